@@ -1,0 +1,69 @@
+/* A context: one device, its queue and its compiled programs.
+ * One thread at a time may use a context and what was made from it. Separate contexts are independent. */
+#ifndef DLPRIM_CONTEXT_H
+#define DLPRIM_CONTEXT_H
+
+#include <dlprim/device.h>
+
+DLP_BEGIN_DECLS
+
+typedef struct dlp_context dlp_context;
+
+typedef enum dlp_log_level {
+    DLP_LOG_ERROR = 0,   /* a kernel did not build; the message holds the compiler's log */
+    DLP_LOG_WARNING = 1, /* something was worked around, such as a cache that cannot be used */
+    DLP_LOG_INFO = 2,    /* a kernel was built or loaded */
+} dlp_log_level;
+
+/* Runs on the thread that called the library, and must not call the library itself. */
+typedef void dlp_log_callback(void *user, dlp_log_level level, const char *message);
+
+/* Zero means default. A string that is NULL or empty comes from the environment variable beside it.
+ * Strings are read during the call that takes them. */
+typedef struct dlp_context_options {
+    /* DLPRIM_DEVICE. "auto" (the default) takes the best GPU, else "cpu". "opencl" takes the best OpenCL
+     * device of any type and "opencl:N" the Nth best. "cpu" and "reference" never load OpenCL. */
+    const char *device;
+    const char *schedule;  /* DLPRIM_SCHEDULE: "desktop", "mobile" or "cpu"; by default the device's own */
+    const char *cpu;       /* DLPRIM_CPU: "portable", "avx2", "avx512" or "neon"; by default the best */
+    const char *cache_dir; /* DLPRIM_CACHE_DIR; by default "dlprim" in the user's cache folder */
+    const char *opencl_library; /* DLPRIM_OPENCL_LIBRARY: the only OpenCL library to try */
+    bool no_disk_cache;         /* keep compiled programs in memory only */
+    int64_t cache_max_bytes;    /* the least recently used programs go past this; by default 256 MiB */
+    int32_t threads;            /* for "cpu"; by default OpenMP's number */
+    dlp_log_callback *log;
+    void *log_user;
+} dlp_context_options;
+
+/* `options` may be NULL. On failure *context is NULL. */
+DLP_API dlp_status dlp_context_create(const dlp_context_options *options, dlp_context **context);
+
+/* Waits for queued work and gives up the caller's hold. Buffers and plans keep their context alive, so
+ * things may be released in any order. NULL is allowed. */
+DLP_API void dlp_context_release(dlp_context *context);
+
+/* The device in use. The pointer lasts as long as the context. */
+DLP_API const dlp_device_info *dlp_context_device(const dlp_context *context);
+
+/* Why "auto" chose the CPU over a GPU, or NULL if it did not. */
+DLP_API const char *dlp_context_fallback_reason(const dlp_context *context);
+
+/* Operators and plans run in the order of their calls, and may return before the work is done.
+ * This waits for all of it. Downloads and maps wait by themselves. */
+DLP_API dlp_status dlp_finish(dlp_context *context);
+
+/* Counts since the context was created. */
+typedef struct dlp_stats {
+    int64_t launches;
+    int64_t programs_compiled; /* from source */
+    int64_t programs_loaded;   /* from the disk cache */
+    int64_t device_bytes;      /* buffers and tables that the library holds on the device now */
+    int64_t peak_device_bytes;
+    const char *last_kernel; /* the static name of the last loop or kernel launched, such as "neon shuffle" */
+} dlp_stats;
+
+DLP_API dlp_stats dlp_context_stats(const dlp_context *context);
+
+DLP_END_DECLS
+
+#endif

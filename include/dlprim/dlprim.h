@@ -1,0 +1,18 @@
+/* dlprim: tensor operators on OpenCL devices and the CPU. tensor.h has the rules that all operators share. */
+#ifndef DLPRIM_DLPRIM_H
+#define DLPRIM_DLPRIM_H
+
+#include <dlprim/buffer.h>
+#include <dlprim/context.h>
+#include <dlprim/crop.h>
+#include <dlprim/device.h>
+#include <dlprim/dtype.h>
+#include <dlprim/plan.h>
+#include <dlprim/resize.h>
+#include <dlprim/shape.h>
+#include <dlprim/slice.h>
+#include <dlprim/split.h>
+#include <dlprim/status.h>
+#include <dlprim/tensor.h>
+
+#endif

@@ -1,0 +1,26 @@
+/* Plans: operator calls recorded once and run many times. */
+#ifndef DLPRIM_PLAN_H
+#define DLPRIM_PLAN_H
+
+#include <dlprim/context.h>
+
+DLP_BEGIN_DECLS
+
+typedef struct dlp_plan dlp_plan;
+
+/* From here to dlp_plan_end, operators on this context are validated, compiled and recorded, but not run.
+ * A call that fails is left out. Uploads, downloads and maps still happen at once. */
+DLP_API dlp_status dlp_plan_begin(dlp_context *context);
+
+/* Ends the recording. The plan keeps its buffers alive. On failure *plan is NULL. */
+DLP_API dlp_status dlp_plan_end(dlp_context *context, dlp_plan **plan);
+
+/* Enqueues the recorded work on the buffers' current contents. It allocates and compiles nothing. */
+DLP_API dlp_status dlp_plan_run(dlp_plan *plan);
+
+/* NULL is allowed. */
+DLP_API void dlp_plan_release(dlp_plan *plan);
+
+DLP_END_DECLS
+
+#endif

@@ -1,0 +1,5 @@
+add_library(dlprim core/broadcast.c core/dtype.c core/error.c core/shape.c)
+add_library(dlprim::dlprim ALIAS dlprim)
+dlprim_compile_options(dlprim)
+target_include_directories(dlprim PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(dlprim PRIVATE DLPRIM_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,46 @@
+/* Raising and passing on errors. */
+#ifndef DLPRIM_CORE_ERROR_H
+#define DLPRIM_CORE_ERROR_H
+
+#include <dlprim/status.h>
+
+#include <inttypes.h>
+
+#define DLPI_MESSAGE_BYTES 1024
+
+#ifdef __MINGW32__
+#define DLPI_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#else
+#define DLPI_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#endif
+
+DLPI_PRINTF(1, 2) void dlpi_set_error(const char *format, ...);
+
+/* Puts "prefix: " before the thread's message. */
+DLPI_PRINTF(1, 2) void dlpi_prefix_error(const char *format, ...);
+
+#define FAIL(status, ...) (dlpi_set_error(__VA_ARGS__), (status))
+#define INVALID(...) FAIL(DLP_INVALID_ARGUMENT, __VA_ARGS__)
+#define NO_HOST_MEMORY(what) FAIL(DLP_OUT_OF_MEMORY, "no host memory for %s", what)
+
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        const dlp_status try_status = (call);                                                                \
+        if (try_status != DLP_OK)                                                                            \
+            return try_status;                                                                               \
+    } while (0)
+
+#define REQUIRE_POINTER(pointer)                                                                             \
+    do {                                                                                                     \
+        if (!(pointer))                                                                                      \
+            return INVALID("%s is NULL", #pointer);                                                          \
+    } while (0)
+
+/* Passes a status through, naming in the message what failed: an operator, or one of its arguments. */
+static inline dlp_status dlpi_within(const char *name, dlp_status status) {
+    if (status != DLP_OK)
+        dlpi_prefix_error("%s", name);
+    return status;
+}
+
+#endif
