@@ -1,0 +1,41 @@
+/* What a file format implements, and what it is given. */
+#ifndef TOOL_FORMAT_H
+#define TOOL_FORMAT_H
+
+#include <dlprim/dlprim.h>
+
+#include <stdio.h>
+
+typedef struct input_file {
+    const char *path;
+    FILE *stream; /* at the first byte */
+    int64_t size;
+    dlp_context *context; /* NULL when only the shape is wanted */
+    dlp_tensor tensor;
+} input_file;
+
+typedef struct output_file {
+    const char *path; /* the final name, for messages */
+    FILE *stream;
+    dlp_dtype dtype;
+    dlp_shape shape;
+    const uint8_t *data; /* dense and row-major */
+    size_t bytes;
+} output_file;
+
+/* A reader describes the file's layout in file->tensor and checks that the file could hold that much.
+ * If there is a context, it then calls map_input and fills the memory. */
+typedef bool format_reader(input_file *file);
+typedef bool format_writer(const output_file *file);
+
+format_reader read_jpeg, read_npy, read_png;
+format_writer write_jpeg, write_npy, write_png;
+
+/* Gives file->tensor its buffer, mapped for writing, or returns NULL after saying why not. */
+uint8_t *map_input(input_file *file);
+
+static inline bool host_is_little_endian(void) {
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+}
+
+#endif

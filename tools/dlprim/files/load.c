@@ -1,0 +1,75 @@
+#include "files/files.h"
+#include "files/format.h"
+#include "message.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const struct {
+    const char *signature;
+    format_reader *read;
+} formats[] = {{"\x93NUMPY", read_npy}, {"\x89PNG", read_png}, {"\xFF\xD8\xFF", read_jpeg}};
+
+uint8_t *map_input(input_file *file) {
+    static uint8_t no_bytes; /* an empty buffer may map to NULL, which would look like a failure */
+    dlp_buffer *buffer = NULL;
+    void *data = NULL;
+    if (dlp_buffer_create(file->context, dlp_tensor_bytes(&file->tensor), &buffer) ||
+        dlp_buffer_map(buffer, DLP_MAP_OVERWRITE, &data)) {
+        say("%s: %s", file->path, dlp_last_error());
+        dlp_buffer_release(buffer);
+        return NULL;
+    }
+    file->tensor.buffer = buffer;
+    file->tensor.owns_buffer = true;
+    return data ? data : &no_bytes;
+}
+
+static bool read_by_signature(input_file *file) {
+    char start[8] = {0};
+    size_t length = fread(start, 1, sizeof start, file->stream);
+    if (ferror(file->stream) || fseek(file->stream, 0, SEEK_SET) != 0)
+        return FAIL("%s: %s", file->path, strerror(errno));
+    if (length == 0)
+        return FAIL("%s: the file is empty", file->path);
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
+        if (memcmp(start, formats[i].signature, strlen(formats[i].signature)) == 0)
+            return formats[i].read(file);
+    return FAIL("%s: not a .npy, PNG or JPEG file", file->path);
+}
+
+static bool read_file(input_file *file) {
+    struct stat status;
+    if (stat(file->path, &status) != 0)
+        return FAIL("%s: %s", file->path, strerror(errno));
+    /* Only a regular file has a size to hold its header's claims against. */
+    if (!S_ISREG(status.st_mode))
+        return FAIL("%s: not a regular file", file->path);
+    file->size = status.st_size;
+    file->stream = fopen(file->path, "rb");
+    if (!file->stream)
+        return FAIL("%s: %s", file->path, strerror(errno));
+    bool good = read_by_signature(file);
+    fclose(file->stream);
+    return good;
+}
+
+bool load_tensor(dlp_context *context, const char *path, dlp_tensor *tensor) {
+    input_file file = {.path = path, .context = context};
+    bool was_read = read_file(&file);
+    dlp_status unmapped = file.tensor.buffer ? dlp_buffer_unmap(file.tensor.buffer) : DLP_OK;
+    if (!was_read || !ok(unmapped)) {
+        dlp_tensor_release(&file.tensor);
+        return false;
+    }
+    *tensor = file.tensor;
+    return true;
+}
+
+bool load_shape(const char *path, dlp_shape *shape) {
+    input_file file = {.path = path};
+    bool good = read_file(&file);
+    *shape = file.tensor.shape;
+    return good;
+}

@@ -1,0 +1,26 @@
+/* How pictures and tensors correspond, for PNG and JPEG alike. */
+#ifndef TOOL_PICTURE_H
+#define TOOL_PICTURE_H
+
+#include "files/format.h"
+
+#define MAX_PICTURE_PIXELS (INT64_C(1) << 30)
+
+/* Rows of interleaved pixels, as a codec reads or writes them. */
+typedef struct picture {
+    dlp_dtype dtype;
+    int64_t height, width, channels;
+} picture;
+
+size_t picture_row_bytes(const picture *pixels);
+
+/* Refuses a size past the limit, or one that needs `least_file_bytes` when the file has fewer. */
+bool check_picture_claim(const input_file *file, int64_t height, int64_t width, double least_file_bytes);
+
+/* The (1,H,W,C) view that shows the stored rows upright, given their EXIF orientation. It has no buffer. */
+dlp_tensor upright_view(const picture *pixels, int32_t orientation);
+
+/* Sees the output as a picture, or says why it is not one. */
+bool output_as_picture(const output_file *file, picture *pixels);
+
+#endif

@@ -1,0 +1,203 @@
+/* Every output is written under a temporary name in its own folder, and renamed once all are complete. */
+#include "files/files.h"
+#include "files/format.h"
+#include "message.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define TEMPORARY_NAME ".dlprim-XXXXXX"
+#define MAX_PIECE_DIGITS 10
+
+typedef struct staged_file {
+    char *path;      /* the final name, past any symbolic link */
+    char *temporary; /* holds the new contents; NULL once they are in place */
+    char *backup;    /* holds the old contents while later files are renamed */
+    bool existed;
+    mode_t mode;
+} staged_file;
+
+static const struct {
+    const char *extension;
+    format_writer *write;
+} formats[] = {{".npy", write_npy}, {".png", write_png}, {".jpg", write_jpeg}, {".jpeg", write_jpeg}};
+
+static volatile sig_atomic_t caught_signal;
+
+static void catch_signal(int number) {
+    caught_signal = number;
+}
+
+static format_writer *find_writer(const char *path) {
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension && i < sizeof formats / sizeof *formats; i++)
+        if (strcasecmp(extension, formats[i].extension) == 0)
+            return formats[i].write;
+    return NULL;
+}
+
+bool check_output_name(const char *path) {
+    return find_writer(path) || FAIL("%s: an output's name must end in .npy, .png, .jpg or .jpeg", path);
+}
+
+static char *number_name(const char *pattern, int32_t number) {
+    char *name = allocate((int64_t)strlen(pattern) * MAX_PIECE_DIGITS + 1, 1);
+    for (char *end = name; name && *pattern;) {
+        if (strncmp(pattern, PIECE_NUMBER, strlen(PIECE_NUMBER)) == 0) {
+            end += snprintf(end, MAX_PIECE_DIGITS + 1, "%" PRId32, number);
+            pattern += strlen(PIECE_NUMBER);
+        } else {
+            *end++ = *pattern++;
+        }
+    }
+    return name;
+}
+
+/* Finds where the file goes and with which permissions, as if it were opened for writing in place. */
+static bool find_target(const char *name, staged_file *file) {
+    struct stat status;
+    file->existed = stat(name, &status) == 0;
+    if (file->existed && !S_ISREG(status.st_mode))
+        return FAIL("%s: exists and is not a regular file", name);
+    if (file->existed ? access(name, W_OK) != 0 : errno != ENOENT)
+        return FAIL("%s: %s", name, strerror(errno));
+    mode_t mask = umask(0);
+    umask(mask);
+    file->mode = file->existed ? status.st_mode & 0777 : 0666 & ~mask;
+    file->path = file->existed ? realpath(name, NULL) : strdup(name);
+    return file->path || FAIL("%s: %s", name, strerror(errno));
+}
+
+/* Creates a file with an unused name in the folder of `path`. Returns its descriptor, or -1. */
+static int create_beside(const char *path, char **name) {
+    const char *slash = strrchr(path, '/');
+    size_t folder_length = slash ? (size_t)(slash - path) + 1 : 0;
+    *name = allocate((int64_t)(folder_length + sizeof TEMPORARY_NAME), 1);
+    if (!*name)
+        return -1;
+    memcpy(*name, path, folder_length);
+    memcpy(*name + folder_length, TEMPORARY_NAME, sizeof TEMPORARY_NAME);
+    int descriptor = mkstemp(*name);
+    if (descriptor < 0) {
+        say("%s: %s", path, strerror(errno));
+        free(*name);
+        *name = NULL;
+    }
+    return descriptor;
+}
+
+static bool write_tensor(const char *name, FILE *stream, const dlp_tensor *tensor) {
+    void *data = NULL;
+    if (!ok(dlp_buffer_map(tensor->buffer, DLP_MAP_READ, &data)))
+        return false;
+    output_file file = {name, stream, tensor->dtype, tensor->shape, data, (size_t)dlp_tensor_bytes(tensor)};
+    bool written = find_writer(name)(&file);
+    dlp_status unmapped = dlp_buffer_unmap(tensor->buffer);
+    return written && ok(unmapped);
+}
+
+static bool stage(const char *name, const dlp_tensor *tensor, staged_file *file) {
+    int descriptor = find_target(name, file) ? create_beside(file->path, &file->temporary) : -1;
+    if (descriptor < 0)
+        return false;
+    (void)fchmod(descriptor, file->mode); /* file systems without permissions refuse this, harmlessly */
+    FILE *stream = fdopen(descriptor, "wb");
+    if (!stream) {
+        say("%s: %s", name, strerror(errno));
+        close(descriptor);
+        return false;
+    }
+    bool written = write_tensor(name, stream, tensor);
+    if (fclose(stream) != 0 && written)
+        return FAIL("%s: %s", name, strerror(errno));
+    return written;
+}
+
+static void discard(char **name) {
+    if (*name)
+        remove(*name);
+    free(*name);
+    *name = NULL;
+}
+
+static bool move_aside(staged_file *file) {
+    int descriptor = create_beside(file->path, &file->backup);
+    if (descriptor < 0)
+        return false;
+    close(descriptor);
+    if (rename(file->path, file->backup) == 0)
+        return true;
+    say("%s: %s", file->path, strerror(errno));
+    discard(&file->backup);
+    return false;
+}
+
+/* Nothing can fail after the last file, so it needs no backup and is replaced atomically. */
+static bool publish(staged_file *file, bool is_last) {
+    if (file->existed && !is_last && !move_aside(file))
+        return false;
+    if (rename(file->temporary, file->path) != 0)
+        return FAIL("%s: %s", file->path, strerror(errno));
+    free(file->temporary);
+    file->temporary = NULL;
+    return true;
+}
+
+static void take_back(staged_file *file) {
+    if (file->backup && rename(file->backup, file->path) != 0)
+        say("%s: the earlier contents are now in %s", file->path, file->backup);
+    else if (!file->existed && !file->temporary)
+        remove(file->path);
+    free(file->backup);
+    file->backup = NULL;
+}
+
+static bool stage_and_publish(const char *pattern, const dlp_tensor *tensors, int32_t count,
+                              staged_file *files) {
+    for (int32_t i = 0; i < count; i++) {
+        char *name = number_name(pattern, i);
+        bool staged = name && stage(name, &tensors[i], &files[i]);
+        free(name);
+        if (!staged || caught_signal)
+            return false;
+    }
+    for (int32_t i = 0; i < count; i++) {
+        if (!publish(&files[i], i == count - 1)) {
+            while (i >= 0)
+                take_back(&files[i--]);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool save_tensors(const char *pattern, const dlp_tensor *tensors, int32_t count) {
+    staged_file *files = check_output_name(pattern) ? allocate(count, sizeof *files) : NULL;
+    if (!files)
+        return false;
+
+    /* An interruption waits until the temporary files are gone; a file size limit becomes a write error. */
+    void (*on_interrupt)(int) = signal(SIGINT, catch_signal);
+    void (*on_terminate)(int) = signal(SIGTERM, catch_signal);
+    signal(SIGXFSZ, SIG_IGN);
+
+    bool good = stage_and_publish(pattern, tensors, count, files);
+    for (int32_t i = 0; i < count; i++) {
+        discard(&files[i].temporary);
+        discard(&files[i].backup);
+        free(files[i].path);
+    }
+    free(files);
+
+    signal(SIGINT, on_interrupt);
+    signal(SIGTERM, on_terminate);
+    if (caught_signal)
+        raise(caught_signal);
+    return good;
+}

@@ -1,0 +1,117 @@
+#include "job.h"
+
+#include "files/files.h"
+#include "json.h"
+#include "message.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct job_result {
+    const dlp_tensor *outputs;
+    int32_t output_count;
+    int64_t launches;
+    double median_ms;
+} job_result;
+
+job_options parse_job(int argc, char **argv, const char *help, const option_spec *options) {
+    job_options job = {0};
+    const option_spec shared[] = {
+        {"output", "FILE", parse_text, &job.output, "where to write: .npy, .png, .jpg or .jpeg"},
+        {"device", "ID", parse_text, &job.device, "auto (the default), opencl, opencl:N, cpu or reference"},
+        {"repeat", "N", parse_count, &job.repeat, "time N more runs, with the data already on the device"},
+        {"json", NULL, parse_flag, &job.json, "print a report on standard output"},
+        {0},
+    };
+    job.input = parse_command(argc, argv, &(command_spec){help, options, shared, .takes_operand = true});
+    if (!job.input)
+        usage_error("%s needs an input file; see 'dlprim %s --help'", argv[0], argv[0]);
+    if (!job.output)
+        usage_error("%s needs an output file: -o FILE", argv[0]);
+    return job;
+}
+
+bool open_context(const char *device, dlp_context **context) {
+    return ok(dlp_context_create(&(dlp_context_options){.device = device, .log = show_library_log}, context));
+}
+
+static void say_what_ran(const dlp_context *context, const job_options *job, const job_result *result) {
+    const dlp_device_info *device = dlp_context_device(context);
+    const char *fallback = dlp_context_fallback_reason(context);
+    char made[sizeof(dlp_shape_text) + 16];
+    char timing[64] = "";
+    if (result->output_count == 1)
+        snprintf(made, sizeof made, "%s %s", dlp_dtype_name(result->outputs->dtype),
+                 dlp_shape_print(result->outputs->shape).text);
+    else
+        snprintf(made, sizeof made, "%" PRId32 " pieces", result->output_count);
+    if (job->repeat)
+        snprintf(timing, sizeof timing, " in %.3f ms (median of %" PRId32 ")", result->median_ms,
+                 job->repeat);
+    if (fallback)
+        say("using the CPU: %s", fallback);
+    say("made %s on %s (%s)%s", made, device->id, device->name, timing);
+}
+
+static void print_json(const dlp_context *context, const job_options *job, const job_result *result) {
+    const dlp_device_info *device = dlp_context_device(context);
+    dlp_stats stats = dlp_context_stats(context);
+    json_writer json = {0};
+    json_open(&json, NULL, '{');
+    json_string(&json, "device", device->id);
+    json_string(&json, "device_name", device->name);
+    json_string(&json, "backend", dlp_backend_name(device->backend));
+    json_string(&json, "schedule", device->schedule);
+    json_string(&json, "fallback_reason", dlp_context_fallback_reason(context));
+    json_string(&json, "kernel", stats.last_kernel);
+    if (job->repeat)
+        json_number(&json, "median_ms", result->median_ms);
+    json_integer(&json, "launches", result->launches);
+    json_integer(&json, "programs_compiled", stats.programs_compiled);
+    json_integer(&json, "programs_loaded", stats.programs_loaded);
+    json_integer(&json, "peak_device_bytes", stats.peak_device_bytes);
+    json_string(&json, "dtype", dlp_dtype_name(result->outputs->dtype));
+    json_open(&json, "shapes", '[');
+    for (int32_t i = 0; i < result->output_count; i++) {
+        json_open(&json, NULL, '[');
+        for (int32_t axis = 0; axis < result->outputs[i].shape.rank; axis++)
+            json_integer(&json, NULL, result->outputs[i].shape.dims[axis]);
+        json_close(&json, ']');
+    }
+    json_close(&json, ']');
+    json_close(&json, '}');
+}
+
+static bool process(dlp_context *context, const job_options *job, const operation *op,
+                    const dlp_tensor *input, dlp_tensor *outputs) {
+    int64_t earlier_launches = dlp_context_stats(context).launches;
+    if (!run_operation(context, op, input, outputs))
+        return false;
+    job_result result = {outputs, op->output_count,
+                         .launches = dlp_context_stats(context).launches - earlier_launches};
+    if (job->repeat && !time_operation(context, op, input, outputs, job->repeat, &result.median_ms))
+        return false;
+    if (!save_tensors(job->output, outputs, op->output_count))
+        return false;
+    say_what_ran(context, job, &result);
+    if (job->json)
+        print_json(context, job, &result);
+    return true;
+}
+
+bool run_job_on(dlp_context *context, const job_options *job, const operation *op) {
+    dlp_tensor input = {0};
+    dlp_tensor *outputs = allocate(op->output_count, sizeof *outputs);
+    bool good = outputs && check_output_name(job->output) && load_tensor(context, job->input, &input) &&
+                process(context, job, op, &input, outputs);
+    free_tensors(outputs, op->output_count);
+    dlp_tensor_release(&input);
+    return good;
+}
+
+bool run_job(const job_options *job, const operation *op) {
+    dlp_context *context = NULL;
+    bool good = open_context(job->device, &context) && run_job_on(context, job, op);
+    dlp_context_release(context);
+    return good;
+}

@@ -1,0 +1,22 @@
+/* Writes one JSON object to standard output, on one line. `key` is NULL for the root and inside an array. */
+#ifndef TOOL_JSON_H
+#define TOOL_JSON_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct json_writer {
+    int32_t depth;
+    bool needs_comma;
+} json_writer;
+
+/* `bracket` is that of an object or of an array. */
+void json_open(json_writer *json, const char *key, char bracket);
+void json_close(json_writer *json, char bracket);
+
+void json_string(json_writer *json, const char *key, const char *value); /* NULL gives null */
+void json_integer(json_writer *json, const char *key, int64_t value);
+void json_number(json_writer *json, const char *key, double value); /* null unless finite */
+void json_bool(json_writer *json, const char *key, bool value);
+
+#endif

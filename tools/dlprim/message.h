@@ -1,0 +1,27 @@
+/* What the tool says on standard error. The code that finds a failure prints it, once, and returns false. */
+#ifndef TOOL_MESSAGE_H
+#define TOOL_MESSAGE_H
+
+#include <dlprim/dlprim.h>
+
+#define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
+
+/* Prints one line, after the tool's name. */
+PRINTF_LIKE void say(const char *format, ...);
+
+/* Says why and is false: `return FAIL("%s is empty", path);`. */
+#define FAIL(...) (say(__VA_ARGS__), false)
+
+/* Says why and exits with 2. Only for use before any work has begun. */
+PRINTF_LIKE _Noreturn void usage_error(const char *format, ...);
+
+/* Whether a library call succeeded; if not, prints the library's message. */
+bool ok(dlp_status status);
+
+/* A dlp_log_callback that shows warnings and build logs. */
+void show_library_log(void *user, dlp_log_level level, const char *message);
+
+/* Zeroed memory for the tool's own bookkeeping, or NULL after saying so. */
+void *allocate(int64_t count, size_t size);
+
+#endif

@@ -1,0 +1,95 @@
+#include "operation.h"
+
+#include "message.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+/* Enough runs to wake the threads and fill the caches, unless the job is so long that neither matters. */
+#define WARM_UP_RUNS 5
+#define WARM_UP_MS 20.0
+
+dlp_status call_copy(dlp_context *context, const dlp_tensor *input, const void *params, dlp_tensor *outputs) {
+    (void)params;
+    return dlp_copy(context, input, outputs);
+}
+
+dlp_status call_crop(dlp_context *context, const dlp_tensor *input, const void *params, dlp_tensor *outputs) {
+    return dlp_crop(context, input, params, outputs);
+}
+
+dlp_status call_resize(dlp_context *context, const dlp_tensor *input, const void *params,
+                       dlp_tensor *outputs) {
+    return dlp_resize(context, input, params, outputs);
+}
+
+dlp_status call_slice(dlp_context *context, const dlp_tensor *input, const void *params,
+                      dlp_tensor *outputs) {
+    return dlp_slice(context, input, params, outputs);
+}
+
+dlp_status call_split(dlp_context *context, const dlp_tensor *input, const void *params,
+                      dlp_tensor *outputs) {
+    return dlp_split(context, input, params, outputs);
+}
+
+bool run_operation(dlp_context *context, const operation *op, const dlp_tensor *input, dlp_tensor *outputs) {
+    return ok(op->call(context, input, op->params, outputs)) && ok(dlp_finish(context));
+}
+
+static bool record(dlp_context *context, const operation *op, const dlp_tensor *input, dlp_tensor *outputs,
+                   dlp_plan **plan) {
+    if (!ok(dlp_plan_begin(context)))
+        return false;
+    bool recorded = ok(op->call(context, input, op->params, outputs));
+    dlp_status ended = dlp_plan_end(context, plan);
+    return recorded && ok(ended);
+}
+
+static bool run_plan(dlp_context *context, dlp_plan *plan) {
+    return ok(dlp_plan_run(plan)) && ok(dlp_finish(context));
+}
+
+bool time_operation(dlp_context *context, const operation *op, const dlp_tensor *input, dlp_tensor *outputs,
+                    int32_t repeat, double *median_ms) {
+    dlp_plan *plan = NULL;
+    double *times = allocate(repeat, sizeof *times);
+    bool good = times && record(context, op, input, outputs, &plan);
+
+    double warm_by = now_ms() + WARM_UP_MS;
+    for (int32_t i = 0; good && i < WARM_UP_RUNS && (i == 0 || now_ms() < warm_by); i++)
+        good = run_plan(context, plan);
+    for (int32_t i = 0; good && i < repeat; i++) {
+        double start = now_ms();
+        good = run_plan(context, plan);
+        times[i] = now_ms() - start;
+    }
+    if (good)
+        *median_ms = median(times, repeat);
+    dlp_plan_release(plan);
+    free(times);
+    return good;
+}
+
+void free_tensors(dlp_tensor *tensors, int32_t count) {
+    for (int32_t i = 0; tensors && i < count; i++)
+        dlp_tensor_release(&tensors[i]);
+    free(tensors);
+}
+
+double now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double median(double *values, int32_t count) {
+    qsort(values, (size_t)count, sizeof *values, compare_doubles);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
