@@ -3,11 +3,13 @@ find_package(JPEG REQUIRED)
 
 add_executable(dlprim_tool
   dlprim/job.c dlprim/json.c dlprim/main.c dlprim/message.c dlprim/operation.c dlprim/options.c
+  dlprim/bench/cases.c dlprim/bench/overhead.c dlprim/bench/report.c dlprim/bench/throughput.c
   dlprim/files/exif.c dlprim/files/jpeg.c dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c
   dlprim/files/picture.c dlprim/files/png.c dlprim/files/save.c
-  dlprim/verbs/crop.c dlprim/verbs/devices.c dlprim/verbs/resize.c dlprim/verbs/slice.c dlprim/verbs/split.c)
+  dlprim/verbs/bench.c dlprim/verbs/crop.c dlprim/verbs/devices.c dlprim/verbs/resize.c
+  dlprim/verbs/slice.c dlprim/verbs/split.c)
 dlprim_compile_options(dlprim_tool)
 target_compile_definitions(dlprim_tool PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
 target_include_directories(dlprim_tool PRIVATE dlprim)
-target_link_libraries(dlprim_tool PRIVATE dlprim::dlprim PNG::PNG JPEG::JPEG)
+target_link_libraries(dlprim_tool PRIVATE dlprim::dlprim PNG::PNG JPEG::JPEG m)
 set_target_properties(dlprim_tool PROPERTIES OUTPUT_NAME dlprim RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -58,10 +58,7 @@ static void print_json(const dlp_context *context, const job_options *job, const
     dlp_stats stats = dlp_context_stats(context);
     json_writer json = {0};
     json_open(&json, NULL, '{');
-    json_string(&json, "device", device->id);
-    json_string(&json, "device_name", device->name);
-    json_string(&json, "backend", dlp_backend_name(device->backend));
-    json_string(&json, "schedule", device->schedule);
+    json_device(&json, device);
     json_string(&json, "fallback_reason", dlp_context_fallback_reason(context));
     json_string(&json, "kernel", stats.last_kernel);
     if (job->repeat)

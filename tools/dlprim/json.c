@@ -85,3 +85,10 @@ void json_bool(json_writer *json, const char *key, bool value) {
     begin_value(json, key);
     fputs(value ? "true" : "false", stdout);
 }
+
+void json_device(json_writer *json, const dlp_device_info *device) {
+    json_string(json, "device", device->id);
+    json_string(json, "device_name", device->name);
+    json_string(json, "backend", dlp_backend_name(device->backend));
+    json_string(json, "schedule", device->schedule);
+}

@@ -2,8 +2,7 @@
 #ifndef TOOL_JSON_H
 #define TOOL_JSON_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <dlprim/dlprim.h>
 
 typedef struct json_writer {
     int32_t depth;
@@ -18,5 +17,8 @@ void json_string(json_writer *json, const char *key, const char *value); /* NULL
 void json_integer(json_writer *json, const char *key, int64_t value);
 void json_number(json_writer *json, const char *key, double value); /* null unless finite */
 void json_bool(json_writer *json, const char *key, bool value);
+
+/* The members that name a device, the same in every report. */
+void json_device(json_writer *json, const dlp_device_info *device);
 
 #endif

@@ -17,6 +17,7 @@ static const struct {
     {"crop", crop_main, "cut out a window"},
     {"split", split_main, "cut along one axis into pieces that may overlap"},
     {"resize", resize_main, "change height and width by nearest neighbour"},
+    {"bench", bench_main, "time and check the operators on every device"},
 };
 
 #define VERB_COUNT (sizeof verbs / sizeof *verbs)

@@ -27,8 +27,8 @@ static void parse_offsets(const option_spec *option, const char *text) {
 }
 
 /* A plan that reads its offsets from a tensor needs the shape in full, and the first run has found it. */
-static dlp_status call_crop_again(dlp_context *context, const dlp_tensor *input, const void *params,
-                                  dlp_tensor *output) {
+static dlp_status call_repeatable_crop(dlp_context *context, const dlp_tensor *input, const void *params,
+                                       dlp_tensor *output) {
     dlp_crop_params crop = *(const dlp_crop_params *)params;
     if (output->buffer) {
         crop.shape = (dlp_ints){0};
@@ -59,7 +59,7 @@ bool crop_main(int argc, char **argv) {
     params.offsets_tensor = offsets.file ? &offsets_tensor : NULL;
     bool good = (!like_file || load_shape(like_file, &like.shape)) && open_context(job.device, &context) &&
                 (!offsets.file || load_tensor(context, offsets.file, &offsets_tensor)) &&
-                run_job_on(context, &job, &(operation){call_crop_again, &params, 1});
+                run_job_on(context, &job, &(operation){call_repeatable_crop, &params, 1});
     dlp_tensor_release(&offsets_tensor);
     dlp_context_release(context);
     return good;

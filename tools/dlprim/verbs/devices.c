@@ -45,10 +45,7 @@ static void print_json(const dlp_device_list *list) {
     for (int32_t i = 0; i < list->count; i++) {
         const dlp_device_info *device = &list->devices[i];
         json_open(&json, NULL, '{');
-        json_string(&json, "device", device->id);
-        json_string(&json, "device_name", device->name);
-        json_string(&json, "backend", dlp_backend_name(device->backend));
-        json_string(&json, "schedule", device->schedule);
+        json_device(&json, device);
         json_string(&json, "family", device->family);
         json_string(&json, "platform", device->platform);
         json_string(&json, "driver", device->driver);

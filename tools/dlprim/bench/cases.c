@@ -1,0 +1,49 @@
+#include "bench/cases.h"
+
+static dlp_status call_slice_text(dlp_context *context, const dlp_tensor *input, const void *index,
+                                  dlp_tensor *output) {
+    dlp_slice_params params;
+    dlp_status status = dlp_slice_parse(index, &params);
+    return status ? status : dlp_slice(context, input, &params, output);
+}
+
+/* clang-format off */
+/* DLP_SHAPE and DLP_INTS are not constant expressions, which a static table needs. */
+#define LIST(...) {sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}}
+#define ARRAY(...) (const int64_t[]){__VA_ARGS__}
+
+#define CROP(...) .op = {call_crop, &(const dlp_crop_params){__VA_ARGS__}, 1}
+#define RESIZE(...) .op = {call_resize, &(const dlp_resize_params){__VA_ARGS__}, 1}
+#define SLICE(index) .op = {call_slice_text, index, 1}
+#define SPLIT(pieces, ...) .op = {call_split, &(const dlp_split_params){.number_split = (pieces), __VA_ARGS__}, pieces}
+
+const bench_case bench_cases[] = {
+    {"crop feature maps", DLP_FLOAT32, LIST(1, 64, 512, 512),
+     CROP(.shape = LIST(1, 64, 496, 496), .offsets = LIST(0, 0, 8, 8)), .unread = 16.0 / 512},
+    {"crop 4K frame", DLP_UINT8, LIST(1, 2160, 3840, 3),
+     CROP(.shape = LIST(1, 1080, 1920, 3), .offsets = LIST(0, 301, 777, 0)), .unread = 3.0 / 4},
+
+    {"slice every second pixel", DLP_FLOAT32, LIST(8, 3, 640, 640), SLICE("..., ::2, ::2"), .unread = 1.0 / 2},
+    {"slice BGR to RGB 4K", DLP_UINT8, LIST(1, 2160, 3840, 3), SLICE("..., ::-1")},
+    {"slice mirror 1080p", DLP_UINT8, LIST(1, 1080, 1920, 3), SLICE(":, :, ::-1")},
+    {"slice drop alpha 4K", DLP_UINT8, LIST(1, 2160, 3840, 4), SLICE("..., :3")},
+    {"slice half the channels", DLP_FLOAT16, LIST(8, 112, 112, 116), SLICE("..., 58:"), .unread = 7.0 / 29},
+
+    {"split rows with overlap", DLP_FLOAT32, LIST(1, 64, 256, 256),
+     SPLIT(4, .split_dim = 2, .extend_top = ARRAY(0, 2, 2, 2), .extend_bottom = ARRAY(2, 2, 2, 0))},
+    {"split detector head", DLP_FLOAT32, LIST(4, 25200, 85), SPLIT(3, .split_dim = 2, .ratio = ARRAY(4, 1, 80))},
+
+    {"resize x2 NCHW", DLP_FLOAT32, LIST(1, 256, 80, 80), RESIZE(.height = 160, .width = 160, .layout = DLP_NCHW)},
+    {"resize x2 NHWC", DLP_FLOAT32, LIST(1, 80, 80, 256), RESIZE(.height = 160, .width = 160)},
+    {"resize mask 65 to 513", DLP_FLOAT32, LIST(2, 21, 65, 65),
+     RESIZE(.height = 513, .width = 513, .layout = DLP_NCHW)},
+    {"resize 1080p to 4K", DLP_UINT8, LIST(1, 1080, 1920, 3), RESIZE(.height = 2160, .width = 3840)},
+    {"resize 4K to 720p", DLP_UINT8, LIST(1, 2160, 3840, 3), RESIZE(.height = 720, .width = 1280),
+     .unread = 2.0 / 3},
+};
+
+const bench_case small_case = {"small crop", DLP_FLOAT32, LIST(1, 3, 8, 8),
+                               CROP(.shape = LIST(1, 3, 4, 4), .offsets = LIST(0, 0, 2, 2))};
+/* clang-format on */
+
+const int32_t bench_case_count = sizeof bench_cases / sizeof *bench_cases;

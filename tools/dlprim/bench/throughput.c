@@ -1,0 +1,98 @@
+#include "bench/throughput.h"
+
+#include "message.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* SplitMix64, so that every run sees the same bits. */
+static void fill_random(uint8_t *data, size_t bytes) {
+    uint64_t state = 0;
+    for (size_t at = 0; at < bytes; at += sizeof state) {
+        uint64_t bits = state += UINT64_C(0x9E3779B97F4A7C15);
+        bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
+        bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
+        bits ^= bits >> 31;
+        memcpy(data + at, &bits, bytes - at < sizeof bits ? bytes - at : sizeof bits);
+    }
+}
+
+bool solve_case(dlp_context *reference, const bench_case *spec, solved_case *solved) {
+    int64_t input_bytes = dlp_shape_total_size(spec->shape) * dlp_dtype_size(spec->dtype);
+    *solved = (solved_case){.spec = spec, .data = allocate(input_bytes, 1)};
+    solved->answers = solved->data ? allocate(spec->op.output_count, sizeof *solved->answers) : NULL;
+    if (!solved->answers)
+        return false;
+    fill_random(solved->data, (size_t)input_bytes);
+
+    dlp_tensor input = {0};
+    bool good = ok(dlp_tensor_wrap(reference, spec->dtype, spec->shape, solved->data, &input)) &&
+                run_operation(reference, &spec->op, &input, solved->answers);
+    dlp_tensor_release(&input);
+    solved->moved_bytes = (int64_t)((double)input_bytes * (1 - spec->unread));
+    for (int32_t i = 0; good && i < spec->op.output_count; i++)
+        solved->moved_bytes += dlp_tensor_bytes(&solved->answers[i]);
+    return good;
+}
+
+void release_solved_case(solved_case *solved) {
+    free_tensors(solved->answers, solved->spec->op.output_count);
+    free(solved->data);
+}
+
+/* Clears *correct if two dense tensors differ. */
+static bool compare(const dlp_tensor *got, const dlp_tensor *answer, bool *correct) {
+    void *got_data = NULL;
+    void *answer_data = NULL;
+    if (!ok(dlp_buffer_map(got->buffer, DLP_MAP_READ, &got_data)))
+        return false;
+    bool mapped = ok(dlp_buffer_map(answer->buffer, DLP_MAP_READ, &answer_data));
+    *correct = *correct && mapped && got->dtype == answer->dtype &&
+               dlp_shape_equal(got->shape, answer->shape) &&
+               memcmp(got_data, answer_data, (size_t)dlp_tensor_bytes(answer)) == 0;
+    return ok(dlp_buffer_unmap(got->buffer)) && mapped && ok(dlp_buffer_unmap(answer->buffer));
+}
+
+static bool time_and_check(dlp_context *context, const solved_case *solved, int32_t repeat,
+                           throughput *result) {
+    const bench_case *spec = solved->spec;
+    dlp_tensor input = {0};
+    dlp_tensor *outputs = allocate(spec->op.output_count, sizeof *outputs);
+    bool good = outputs && ok(dlp_tensor_create(context, spec->dtype, spec->shape, solved->data, &input)) &&
+                time_operation(context, &spec->op, &input, outputs, repeat, &result->median_ms);
+    result->kernel = dlp_context_stats(context).last_kernel;
+    result->correct = true;
+    for (int32_t i = 0; good && i < spec->op.output_count; i++)
+        good = compare(&outputs[i], &solved->answers[i], &result->correct);
+    free_tensors(outputs, spec->op.output_count);
+    dlp_tensor_release(&input);
+    return good;
+}
+
+/* Memory that was never written may all be one page of zeros, which reads far too fast. */
+static bool write_every_byte(dlp_buffer *buffer) {
+    void *data = NULL;
+    if (!ok(dlp_buffer_map(buffer, DLP_MAP_OVERWRITE, &data)))
+        return false;
+    fill_random(data, (size_t)dlp_buffer_size(buffer));
+    return ok(dlp_buffer_unmap(buffer));
+}
+
+static bool time_copy(dlp_context *context, const solved_case *solved, int32_t repeat, double *median_ms) {
+    dlp_dtype dtype = solved->spec->dtype;
+    int64_t elements = solved->moved_bytes / 2 / dlp_dtype_size(dtype); /* each is read and written */
+    dlp_tensor from = {0};
+    dlp_tensor to = {0};
+    bool good = ok(dlp_tensor_create(context, dtype, DLP_SHAPE(elements), NULL, &from)) &&
+                write_every_byte(from.buffer) &&
+                time_operation(context, &(operation){call_copy, NULL, 1}, &from, &to, repeat, median_ms);
+    dlp_tensor_release(&to);
+    dlp_tensor_release(&from);
+    return good;
+}
+
+bool measure_throughput(dlp_context *context, const solved_case *solved, int32_t repeat, throughput *result) {
+    *result = (throughput){solved->spec, dlp_context_device(context), .moved_bytes = solved->moved_bytes};
+    return time_and_check(context, solved, repeat, result) &&
+           time_copy(context, solved, repeat, &result->copy_ms);
+}

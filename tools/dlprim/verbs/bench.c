@@ -1,0 +1,112 @@
+#include "bench/report.h"
+#include "job.h"
+#include "message.h"
+#include "verbs/verbs.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define DEFAULT_REPEAT 30
+#define REFERENCE_REPEAT 1 /* it is there to be right, not to be fast */
+
+static const char help[] =
+    "Usage: dlprim bench [PATTERN] [OPTIONS]\n\n"
+    "Times the operators on every device, beside a plain copy of as many bytes, and checks each result\n"
+    "against the reference. It also shows the cost of one small call, and a cold start against a warm one.\n"
+    "PATTERN picks the cases with that text in their name, such as 'resize' or '4k'.\n";
+
+typedef struct bench {
+    const char *pattern;
+    int32_t repeat; /* 0 for each device's default */
+    bool json;
+    dlp_context *reference;
+    dlp_context *contexts[DLP_MAX_DEVICES];
+    bench_report report;
+} bench;
+
+static bool is_chosen(const bench_case *spec, const char *pattern) {
+    for (const char *rest = spec->name; pattern && *rest; rest++)
+        if (strncasecmp(rest, pattern, strlen(pattern)) == 0)
+            return true;
+    return !pattern;
+}
+
+static bool any_is_chosen(const char *pattern) {
+    for (int32_t i = 0; i < bench_case_count; i++)
+        if (is_chosen(&bench_cases[i], pattern))
+            return true;
+    return FAIL("no case has '%s' in its name", pattern);
+}
+
+static bool add_device(bench *run, const char *id) {
+    int32_t i = run->report.device_count++;
+    return open_context(id, &run->contexts[i]) && measure_overhead(run->contexts[i], &run->report.devices[i]);
+}
+
+static bool add_every_device(bench *run) {
+    dlp_device_list list;
+    bool good = ok(dlp_list_devices(NULL, &list));
+    if (good && list.devices[0].backend != DLP_BACKEND_OPENCL)
+        say("no OpenCL device: %s", list.note);
+    for (int32_t i = 0; good && i < list.count; i++)
+        good = add_device(run, list.devices[i].id);
+    return good;
+}
+
+static bool run_case(bench *run, const bench_case *spec) {
+    bench_report *report = &run->report;
+    solved_case solved;
+    bool good = solve_case(run->reference, spec, &solved);
+    for (int32_t i = 0; good && i < report->device_count; i++) {
+        bool is_reference = report->devices[i].device->backend == DLP_BACKEND_REFERENCE;
+        int32_t usual = is_reference ? REFERENCE_REPEAT : DEFAULT_REPEAT;
+        good = measure_throughput(run->contexts[i], &solved, run->repeat ? run->repeat : usual,
+                                  &report->rows[report->row_count++]);
+        if (good && !run->json)
+            print_last_row(report);
+    }
+    release_solved_case(&solved);
+    return good;
+}
+
+static bool run_cases(bench *run) {
+    bench_report *report = &run->report;
+    report->rows = allocate((int64_t)bench_case_count * report->device_count, sizeof *report->rows);
+    if (!report->rows || !open_context("reference", &run->reference))
+        return false;
+    if (!run->json)
+        print_devices(report);
+    for (int32_t i = 0; i < bench_case_count; i++)
+        if (is_chosen(&bench_cases[i], run->pattern) && !run_case(run, &bench_cases[i]))
+            return false;
+    (run->json ? print_report_as_json : print_means)(report);
+
+    int32_t wrong = 0;
+    for (int32_t i = 0; i < report->row_count; i++)
+        wrong += !report->rows[i].correct;
+    return wrong == 0 ||
+           FAIL("%" PRId32 " of %" PRId32 " results differ from the reference", wrong, report->row_count);
+}
+
+bool bench_main(int argc, char **argv) {
+    bench run = {0};
+    const char *device = NULL;
+    const option_spec options[] = {
+        {"device", "ID", parse_text, &device, "only this one: auto, opencl, opencl:N, cpu or reference"},
+        {"repeat", "N", parse_count, &run.repeat, "timed runs of each case (default 30; 1 on reference)"},
+        {"json", NULL, parse_flag, &run.json, "print the results as JSON"},
+        {0},
+    };
+    run.pattern = parse_command(argc, argv, &(command_spec){help, options, .takes_operand = true});
+
+    disable_driver_caches();
+    bool good = any_is_chosen(run.pattern) && (device ? add_device(&run, device) : add_every_device(&run)) &&
+                run_cases(&run);
+    for (int32_t i = 0; i < run.report.device_count; i++)
+        dlp_context_release(run.contexts[i]);
+    dlp_context_release(run.reference);
+    free(run.report.rows);
+    return good;
+}
