@@ -1,0 +1,19 @@
+/* Runs a job on a target, through any views, and compares it bit for bit with the reference on dense tensors.
+ * Bytes around and between the output's elements must not change. On the CPU the job runs twice, with its
+ * inputs against an unreadable page at their start and then at their end. */
+#ifndef SUPPORT_COMPARE_H
+#define SUPPORT_COMPARE_H
+
+#include "support/job.h"
+#include "support/layout.h"
+
+/* The views of inputs and outputs are random. */
+void compare_random_views(random_case *drawn, const test_job *job, const dlp_shape *input_shapes);
+
+/* The inputs are laid out as given, and the outputs are dense. */
+void compare_layouts(int32_t target, const test_job *job, const view_layout *inputs);
+
+/* `got` and `wanted` are equal, or the test fails with the first difference. */
+void expect_same_bytes(const char *name, const uint8_t *got, const uint8_t *wanted, int64_t bytes);
+
+#endif

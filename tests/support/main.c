@@ -1,0 +1,57 @@
+#include "support/suite.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The user's settings must not steer the tests, and the tests must not fill the user's caches. */
+static void reset_environment(void) {
+    unsetenv("DLPRIM_DEVICE");
+    unsetenv("DLPRIM_SCHEDULE");
+    unsetenv("DLPRIM_CPU");
+    setenv("DLPRIM_CACHE_DIR", SCRATCH_DIR "/programs", 1);
+    setenv("POCL_CACHE_DIR", SCRATCH_DIR "/pocl", 1);
+}
+
+static void report_crash(int number) {
+    const char *description = case_description();
+    if (write(STDERR_FILENO, description, strlen(description)) >= 0)
+        raise(number);
+}
+
+static void describe_case_on_crash(void) {
+    const struct sigaction action = {.sa_handler = report_crash, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGSEGV, &action, NULL);
+    sigaction(SIGBUS, &action, NULL);
+    sigaction(SIGABRT, &action, NULL);
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1) {
+        fprintf(stderr, "%s takes no arguments; docs/testing.md lists its environment variables\n", argv[0]);
+        return 2;
+    }
+    mkdir(SCRATCH_DIR, 0700);
+    reset_environment();
+    describe_case_on_crash();
+    if (!choose_targets())
+        return EXIT_FAILURE;
+
+    TCase *tests = tcase_create("all");
+    tcase_add_checked_fixture(tests, forget_case, reset_environment);
+    add_tests(tests);
+    Suite *suite = suite_create(argv[0]);
+    suite_add_tcase(suite, tests);
+
+    /* Tests share contexts to share compiled programs, and neither OpenMP nor a driver survives a fork. */
+    SRunner *runner = srunner_create(suite);
+    srunner_set_fork_status(runner, CK_NOFORK);
+    srunner_run_all(runner, CK_ENV);
+    const int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    release_targets();
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

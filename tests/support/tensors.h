@@ -1,0 +1,18 @@
+/* Small int32 tensors for examples that a reader can check by eye. */
+#ifndef SUPPORT_TENSORS_H
+#define SUPPORT_TENSORS_H
+
+#include "support/expect.h"
+
+#define SCALAR_SHAPE ((dlp_shape){0})
+
+/* Holds 0, 1, 2, ... in row-major order. The caller releases it. */
+dlp_tensor counting_tensor(dlp_context *context, dlp_shape shape);
+
+void expect_values(source_line where, const dlp_tensor *tensor, const int32_t *wanted, int32_t count);
+
+/* The tensor's elements in row-major order. */
+#define EXPECT_VALUES(tensor, ...)                                                                           \
+    expect_values(HERE, tensor, (const int32_t[]){__VA_ARGS__}, COUNT_OF(((const int32_t[]){__VA_ARGS__})))
+
+#endif
