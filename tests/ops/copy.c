@@ -1,19 +1,7 @@
 #include "support/compare.h"
 #include "support/suite.h"
 
-static dlp_status run(dlp_context *context, const dlp_tensor *input, const void *params, dlp_tensor *output) {
-    (void)params;
-    return dlp_copy(context, input, output);
-}
-
-static dlp_status shape(const dlp_shape *input, const void *params, dlp_shape *output) {
-    (void)params;
-    *output = *input;
-    return DLP_OK;
-}
-
-static const test_operator copy = {.run = run, .shape = shape};
-static const test_job copy_job = {&copy, NULL, 1, 1};
+static const test_job copy_job = {&copy_operator, NULL, 1, 1};
 
 START_TEST(copies_a_transposed_view) {
     dlp_tensor input = counting_tensor(target_context(_i), DLP_SHAPE(2, 3));

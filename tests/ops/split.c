@@ -2,20 +2,122 @@
 #include "support/recorded.h"
 #include "support/suite.h"
 
-static dlp_status run(dlp_context *context, const dlp_tensor *input, const void *params,
-                      dlp_tensor *outputs) {
-    return dlp_split(context, input, params, outputs);
+#define LIST(...) ((const int64_t[]){__VA_ARGS__})
+
+/* `pieces` holds a begin and an end for each piece, and `borders` the borders without the overlap. */
+static void expect_ranges(int64_t length, dlp_split_params params, const int64_t *pieces,
+                          const int64_t *borders) {
+    dlp_split_range ranges[MAX_OPERANDS] = {0};
+    EXPECT_OK(dlp_split_ranges(DLP_SHAPE(length), &params, ranges));
+    for (int64_t i = 0; i < params.number_split; i++) {
+        ck_assert_int_eq(ranges[i].begin, pieces[2 * i]);
+        ck_assert_int_eq(ranges[i].end, pieces[2 * i + 1]);
+        ck_assert_int_eq(ranges[i].own_begin, borders[i]);
+        ck_assert_int_eq(ranges[i].own_end, borders[i + 1]);
+    }
 }
 
-static dlp_status shape(const dlp_shape *input, const void *params, dlp_shape *outputs) {
-    return dlp_split_shape(*input, params, outputs);
+static dlp_status validate(dlp_split_params params) {
+    dlp_shape outputs[MAX_OPERANDS] = {0};
+    return dlp_split_shape(DLP_SHAPE(10, 4), &params, outputs);
 }
 
-static dlp_status view(const dlp_tensor *input, const void *params, dlp_tensor *outputs) {
-    return dlp_split_view(input, params, outputs);
+START_TEST(borders_round_up) {
+    expect_ranges(10, (dlp_split_params){.number_split = 3}, LIST(0, 4, 4, 7, 7, 10), LIST(0, 4, 7, 10));
+    expect_ranges(10, (dlp_split_params){.number_split = 3, .ratio = LIST(1, 0, 3)}, LIST(0, 3, 3, 3, 3, 10),
+                  LIST(0, 3, 3, 10));
+    expect_ranges(10, (dlp_split_params){.number_split = 1}, LIST(0, 10), LIST(0, 10));
+    expect_ranges(1, (dlp_split_params){.number_split = 2}, LIST(0, 1, 1, 1), LIST(0, 1, 1));
+    expect_ranges(0, (dlp_split_params){.number_split = 2}, LIST(0, 0, 0, 0), LIST(0, 0, 0));
 }
+END_TEST
 
-static const test_operator split = {run, shape, view};
+START_TEST(borders_move_up_to_a_convolution_window) {
+    expect_ranges(10, (dlp_split_params){.number_split = 3, .stride = 3}, LIST(0, 6, 6, 9, 9, 10),
+                  LIST(0, 6, 9, 10));
+    expect_ranges(10, (dlp_split_params){.number_split = 3, .stride = 2, .pad_top = 1},
+                  LIST(0, 5, 5, 7, 7, 10), LIST(0, 5, 7, 10));
+    expect_ranges(10, (dlp_split_params){.number_split = 2, .stride = 64}, LIST(0, 10, 10, 10),
+                  LIST(0, 10, 10));
+}
+END_TEST
+
+START_TEST(extends_clamp_and_trim) {
+    const dlp_split_params params = {
+        .number_split = 3, .extend_top = LIST(2, 1, -1), .extend_bottom = LIST(1, -3, 5)};
+    expect_ranges(10, params, LIST(0, 5, 3, 4, 8, 10), LIST(0, 4, 7, 10));
+}
+END_TEST
+
+START_TEST(takes_64_bit_parameters) {
+    const int64_t *const most = LIST(INT64_MAX, INT64_MAX);
+    const int64_t half = INT64_C(1) << 61;
+    expect_ranges(10, (dlp_split_params){.number_split = 2, .extend_top = most, .extend_bottom = most},
+                  LIST(0, 10, 0, 10), LIST(0, 5, 10));
+    expect_ranges(10, (dlp_split_params){.number_split = 2, .stride = INT64_MAX}, LIST(0, 10, 10, 10),
+                  LIST(0, 10, 10));
+    expect_ranges(2 * half, (dlp_split_params){.number_split = 2}, LIST(0, half, half, 2 * half),
+                  LIST(0, half, 2 * half));
+    EXPECT_INVALID(validate((dlp_split_params){.number_split = 2, .ratio = most}), "split", "ratio");
+    EXPECT_INVALID(validate((dlp_split_params){.number_split = 2, .extend_top = LIST(0, INT64_MIN)}),
+                   "extend_top", "-9223372036854775808");
+}
+END_TEST
+
+START_TEST(takes_the_most_pieces_allowed) {
+    static dlp_split_range ranges[DLP_MAX_PIECES];
+    EXPECT_OK(dlp_split_ranges(DLP_SHAPE(DLP_MAX_PIECES), &(dlp_split_params){.number_split = DLP_MAX_PIECES},
+                               ranges));
+    for (int32_t i = 0; i < DLP_MAX_PIECES; i++)
+        EXPECT(ranges[i].begin == i && ranges[i].end == i + 1, "piece %" PRId32 " is misplaced", i);
+}
+END_TEST
+
+START_TEST(refusals_name_the_argument_and_its_value) {
+    EXPECT_INVALID(validate((dlp_split_params){0}), "split", "number_split", "0");
+    EXPECT_INVALID(validate((dlp_split_params){.number_split = DLP_MAX_PIECES + 1}), "number_split", "65537");
+    EXPECT_INVALID(validate((dlp_split_params){.number_split = 2, .split_dim = -3}), "split_dim", "-3");
+    EXPECT_INVALID(validate((dlp_split_params){.number_split = 2, .ratio = LIST(5, -4)}), "ratio", "-4");
+    EXPECT_INVALID(validate((dlp_split_params){.number_split = 2, .ratio = LIST(0, 0)}), "ratio", "0");
+    EXPECT_INVALID(validate((dlp_split_params){.number_split = 2, .extend_bottom = LIST(-6, 0)}),
+                   "extend_bottom", "-6");
+    EXPECT_INVALID(validate((dlp_split_params){.number_split = 2, .stride = -2}), "stride", "-2");
+    EXPECT_INVALID(validate((dlp_split_params){.number_split = 2, .trans_format = true}), "trans_format",
+                   "(10,4)");
+}
+END_TEST
+
+START_TEST(trans_format_writes_planes) {
+    dlp_tensor input = counting_tensor(target_context(_i), DLP_SHAPE(1, 3, 2, 2));
+    const dlp_split_params params = {
+        .split_dim = 1, .number_split = 2, .extend_top = LIST(0, 1), .trans_format = true};
+    dlp_tensor pieces[2] = {0};
+    EXPECT_OK(dlp_split(target_context(_i), &input, &params, pieces));
+    EXPECT_SHAPE(pieces[0].shape, DLP_SHAPE(1, 2, 2, 2));
+    EXPECT_VALUES(&pieces[0], 0, 2, 4, 6, 1, 3, 5, 7);
+    EXPECT_VALUES(&pieces[1], 4, 6, 8, 10, 5, 7, 9, 11);
+    dlp_tensor_release(&pieces[0]);
+    dlp_tensor_release(&pieces[1]);
+    dlp_tensor_release(&input);
+}
+END_TEST
+
+START_TEST(one_bad_output_stops_every_piece) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor input = counting_tensor(context, DLP_SHAPE(6));
+    dlp_tensor pieces[3] = {
+        {0}, counting_tensor(context, DLP_SHAPE(2)), counting_tensor(context, DLP_SHAPE(7))};
+    const int64_t bytes = dlp_context_stats(context).device_bytes;
+    EXPECT_INVALID(dlp_split(context, &input, &(dlp_split_params){.number_split = 3}, pieces), "split", "(7)",
+                   "(2)");
+    ck_assert_ptr_null(pieces[0].buffer);
+    ck_assert_int_eq(dlp_context_stats(context).device_bytes, bytes);
+    EXPECT_VALUES(&pieces[1], 0, 1);
+    dlp_tensor_release(&pieces[1]);
+    dlp_tensor_release(&pieces[2]);
+    dlp_tensor_release(&input);
+}
+END_TEST
 
 static void check_recorded(const recorded_case *recorded) {
     const dlp_ints ratio = case_ints(recorded, "ratio");
@@ -31,7 +133,7 @@ static void check_recorded(const recorded_case *recorded) {
         .pad_top = case_int(recorded, "pad_top"),
         .trans_format = case_has(recorded, "trans_format"),
     };
-    expect_recorded_result(recorded, &split, &params);
+    expect_recorded_result(recorded, &split_operator, &params);
 }
 
 static void check_random(random_case *drawn) {
@@ -57,7 +159,7 @@ static void check_random(random_case *drawn) {
     describe_ints("ratio", ratio, params.number_split);
     describe_ints("extend_top", top, params.number_split);
     describe_ints("extend_bottom", bottom, params.number_split);
-    compare_random_views(drawn, &(test_job){&split, &params, 1, params.number_split}, &input);
+    compare_random_views(drawn, &(test_job){&split_operator, &params, 1, params.number_split}, &input);
 }
 
 START_TEST(recorded_cases) {
@@ -71,6 +173,14 @@ START_TEST(random_cases) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, borders_round_up);
+    tcase_add_test(tests, borders_move_up_to_a_convolution_window);
+    tcase_add_test(tests, extends_clamp_and_trim);
+    tcase_add_test(tests, takes_64_bit_parameters);
+    tcase_add_test(tests, takes_the_most_pieces_allowed);
+    tcase_add_test(tests, refusals_name_the_argument_and_its_value);
+    add_target_test(tests, trans_format_writes_planes);
+    add_target_test(tests, one_bad_output_stops_every_piece);
     add_target_test(tests, recorded_cases);
     add_target_test(tests, random_cases);
 }

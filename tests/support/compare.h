@@ -4,8 +4,8 @@
 #ifndef SUPPORT_COMPARE_H
 #define SUPPORT_COMPARE_H
 
-#include "support/job.h"
 #include "support/layout.h"
+#include "support/operators.h"
 
 /* The views of inputs and outputs are random. */
 void compare_random_views(random_case *drawn, const test_job *job, const dlp_shape *input_shapes);

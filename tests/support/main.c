@@ -12,8 +12,14 @@ static void reset_environment(void) {
     unsetenv("DLPRIM_DEVICE");
     unsetenv("DLPRIM_SCHEDULE");
     unsetenv("DLPRIM_CPU");
+    unsetenv("DLPRIM_OPENCL_LIBRARY");
     setenv("DLPRIM_CACHE_DIR", SCRATCH_DIR "/programs", 1);
     setenv("POCL_CACHE_DIR", SCRATCH_DIR "/pocl", 1);
+}
+
+static void start_test(void) {
+    reset_environment();
+    forget_case();
 }
 
 static void report_crash(int number) {
@@ -41,7 +47,7 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
 
     TCase *tests = tcase_create("all");
-    tcase_add_checked_fixture(tests, forget_case, reset_environment);
+    tcase_add_checked_fixture(tests, start_test, release_applied);
     add_tests(tests);
     Suite *suite = suite_create(argv[0]);
     suite_add_tcase(suite, tests);

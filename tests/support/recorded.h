@@ -2,7 +2,7 @@
 #ifndef SUPPORT_RECORDED_H
 #define SUPPORT_RECORDED_H
 
-#include "support/job.h"
+#include "support/operators.h"
 
 typedef struct recorded_case {
     int32_t target;

@@ -13,6 +13,21 @@ dlp_tensor counting_tensor(dlp_context *context, dlp_shape shape) {
     return tensor;
 }
 
+static dlp_tensor last_result;
+
+const dlp_tensor *applied(dlp_context *context, const test_operator *op, dlp_shape input_shape,
+                          const void *params) {
+    release_applied();
+    dlp_tensor input = counting_tensor(context, input_shape);
+    EXPECT_OK(op->run(context, &input, params, &last_result));
+    dlp_tensor_release(&input);
+    return &last_result;
+}
+
+void release_applied(void) {
+    dlp_tensor_release(&last_result);
+}
+
 void expect_values(source_line where, const dlp_tensor *tensor, const int32_t *wanted, int32_t count) {
     const int64_t bytes = count * (int64_t)sizeof *wanted;
     int32_t *values = (int32_t *)allocate_bytes(bytes);

@@ -1,6 +1,6 @@
-/* An operator call in a form that the shared checks can make, whatever the operator. */
-#ifndef SUPPORT_JOB_H
-#define SUPPORT_JOB_H
+/* Every operator behind one signature, so that the shared checks can call any of them. */
+#ifndef SUPPORT_OPERATORS_H
+#define SUPPORT_OPERATORS_H
 
 #include <dlprim/dlprim.h>
 
@@ -12,6 +12,8 @@ typedef struct test_operator {
     dlp_status (*shape)(const dlp_shape *inputs, const void *params, dlp_shape *outputs);
     dlp_status (*view)(const dlp_tensor *inputs, const void *params, dlp_tensor *views); /* may be NULL */
 } test_operator;
+
+extern const test_operator copy_operator, crop_operator, resize_operator, slice_operator, split_operator;
 
 typedef struct test_job {
     const test_operator *op;

@@ -1,0 +1,70 @@
+/* Typical jobs must take the level's own vector loops: a scalar fallback would pass every other test. */
+#include "support/compare.h"
+#include "support/suite.h"
+
+#include <string.h>
+
+/* The result is right and, on a CPU level with vectors, came from one of that level's loops. */
+static void check(int32_t target, const test_job *job, dlp_dtype dtype, dlp_shape shape) {
+    const view_layout input = dense_layout(dtype, shape);
+    compare_layouts(target, job, &input);
+    const test_target *used = target_at(target);
+    if (used->backend != DLP_BACKEND_CPU)
+        return;
+    const char *kernel = dlp_context_stats(target_context(target)).last_kernel;
+    const bool is_own = strncmp(kernel, used->variant, strlen(used->variant)) == 0;
+    const bool is_scalar = strstr(kernel, "items") && strcmp(used->variant, "portable") != 0;
+    EXPECT(is_own && !is_scalar, "%s ran \"%s\"", used->name, kernel);
+}
+
+static void check_slice(int32_t target, dlp_dtype dtype, dlp_shape shape, const char *index) {
+    dlp_slice_params params = {0};
+    EXPECT_OK(dlp_slice_parse(index, &params));
+    forget_case();
+    describe_case("[%s] on %s", index, target_at(target)->name);
+    check(target, &(test_job){&slice_operator, &params, 1, 1}, dtype, shape);
+}
+
+START_TEST(mirroring) {
+    check_slice(_i, DLP_UINT8, DLP_SHAPE(120, 641, 3), ":, ::-1");
+    check_slice(_i, DLP_FLOAT32, DLP_SHAPE(120, 641), ":, ::-1");
+}
+END_TEST
+
+START_TEST(swapping_and_picking_channels) {
+    check_slice(_i, DLP_UINT8, DLP_SHAPE(120, 641, 3), "..., ::-1");
+    check_slice(_i, DLP_UINT8, DLP_SHAPE(120, 641, 4), "..., :3");
+    check_slice(_i, DLP_UINT8, DLP_SHAPE(120, 641, 3), "..., 1");
+}
+END_TEST
+
+START_TEST(taking_every_other_pixel) {
+    check_slice(_i, DLP_UINT8, DLP_SHAPE(240, 641, 3), "::2, ::2");
+    check_slice(_i, DLP_FLOAT16, DLP_SHAPE(240, 641), "::2, ::2");
+}
+END_TEST
+
+START_TEST(resizing) {
+    const dlp_resize_params pixels = {.height = 200, .width = 500};
+    const dlp_resize_params planes = {.height = 128, .width = 128, .layout = DLP_NCHW};
+    check(_i, &(test_job){&resize_operator, &pixels, 1, 1}, DLP_UINT8, DLP_SHAPE(1, 120, 320, 3));
+    check(_i, &(test_job){&resize_operator, &planes, 1, 1}, DLP_FLOAT32, DLP_SHAPE(1, 8, 64, 64));
+}
+END_TEST
+
+START_TEST(pixels_to_planes) {
+    const dlp_split_params params = {.split_dim = 1, .number_split = 2, .trans_format = true};
+    const test_job job = {&split_operator, &params, 1, 2};
+    check(_i, &job, DLP_UINT8, DLP_SHAPE(1, 120, 641, 3));
+    check(_i, &job, DLP_UINT8, DLP_SHAPE(1, 56, 57, 80));
+    check(_i, &job, DLP_FLOAT32, DLP_SHAPE(1, 56, 57, 80));
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    add_target_test(tests, mirroring);
+    add_target_test(tests, swapping_and_picking_channels);
+    add_target_test(tests, taking_every_other_pixel);
+    add_target_test(tests, resizing);
+    add_target_test(tests, pixels_to_planes);
+}
