@@ -1,0 +1,39 @@
+# The start of every stage: strict mode, the repository's root, a report of the time taken, and shared steps.
+# shellcheck shell=bash
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+source tools/packages.sh
+
+stage=$(basename "$0" .sh)
+echo "== $stage"
+trap 'echo "== $stage: exit $? after $SECONDS s"' EXIT
+
+JOBS=$(getconf _NPROCESSORS_ONLN)
+export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$JOBS CTEST_PARALLEL_LEVEL=$JOBS
+
+# require_tools [NAME...]: what every stage needs, and these.
+require_tools() {
+    # shellcheck disable=SC2086  # the lists are split into names on purpose
+    require_packages $BUILD_PACKAGES $OPENCL_PACKAGES $TEST_PACKAGES git ninja-build "$@"
+}
+
+# require_arm_tools [NAME...]: the same with Debian's cross compilers, the Arm libraries and QEMU.
+require_arm_tools() {
+    require_tools gcc-{aarch64-linux-gnu,arm-linux-gnueabihf} libc6-dev-{arm64,armhf}-cross qemu-user \
+        {check,libgomp1,libpng-dev,libjpeg-dev}:{arm64,armhf} "$@"
+}
+
+# sources PATTERN...: the project's files, whether committed yet or not.
+sources() {
+    git ls-files --cached --others --exclude-standard -- "$@"
+}
+
+configure_preset() {
+    cmake --preset "$1" -DDLPRIM_WERROR=ON --log-level=WARNING >/dev/null
+}
+
+test_preset() {
+    configure_preset "$1"
+    cmake --build --preset "$1"
+    ctest --preset "$1"
+}

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# The operator suites on the AVX-512 loops, compiled over SIMDe so that any AVX2 machine runs them.
+# shellcheck source=.ci/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+
+require_tools libsimde-dev
+test_preset avx512
