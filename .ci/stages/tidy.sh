@@ -3,7 +3,8 @@
 # shellcheck source=.ci/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-require_arm_tools clang-tidy libomp-dev
+require_arm_tools
+require_packages clang-tidy libomp-dev
 
 # tidy PRESET BUILD_FOLDER PATTERN...
 tidy() {

@@ -91,7 +91,7 @@ START_TEST(refuses_bad_tensor_parameters) {
 
     const dlp_tensor like = {.shape = DLP_SHAPE(2, 2)};
     dlp_shape output = {0};
-    EXPECT_INVALID(dlp_crop_shape(DLP_SHAPE(5), &(dlp_crop_params){.like = &like}, &output), "crop", "(5)");
+    EXPECT_INVALID(dlp_crop_shape(DLP_SHAPE(5), &(dlp_crop_params){.like = &like}, &output), "like", "(2,2)");
     EXPECT_INVALID(
         dlp_crop_shape(like.shape, &(dlp_crop_params){.like = &like, .shape = DLP_INTS(2, 2)}, &output),
         "like", "both");

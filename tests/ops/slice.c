@@ -106,8 +106,11 @@ START_TEST(refuses_bad_index_text) {
         "None:2",
         "0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0",
     };
-    for (int32_t i = 0; i < COUNT_OF(texts); i++)
+    for (int32_t i = 0; i < COUNT_OF(texts); i++) {
+        describe_case("\"%s\"", texts[i]);
         EXPECT_INVALID(dlp_slice_parse(texts[i], &(dlp_slice_params){0}), "slice", texts[i]);
+        forget_case();
+    }
     EXPECT_INVALID(dlp_slice_parse(NULL, &(dlp_slice_params){0}), "index");
 }
 END_TEST

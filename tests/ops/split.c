@@ -51,7 +51,7 @@ END_TEST
 
 START_TEST(takes_64_bit_parameters) {
     const int64_t *const most = LIST(INT64_MAX, INT64_MAX);
-    const int64_t half = INT64_C(1) << 61;
+    const int64_t half = INT64_C(1) << 60;
     expect_ranges(10, (dlp_split_params){.number_split = 2, .extend_top = most, .extend_bottom = most},
                   LIST(0, 10, 0, 10), LIST(0, 5, 10));
     expect_ranges(10, (dlp_split_params){.number_split = 2, .stride = INT64_MAX}, LIST(0, 10, 10, 10),

@@ -22,17 +22,20 @@ static void start_test(void) {
     forget_case();
 }
 
+static struct sigaction earlier_actions[NSIG];
+
+/* The fault recurs on return, and then reaches the default action or a sanitizer's report. */
 static void report_crash(int number) {
+    sigaction(number, &earlier_actions[number], NULL);
     const char *description = case_description();
-    if (write(STDERR_FILENO, description, strlen(description)) >= 0)
-        raise(number);
+    if (write(STDERR_FILENO, description, strlen(description)) < 0)
+        _exit(EXIT_FAILURE);
 }
 
 static void describe_case_on_crash(void) {
-    const struct sigaction action = {.sa_handler = report_crash, .sa_flags = (int)SA_RESETHAND};
-    sigaction(SIGSEGV, &action, NULL);
-    sigaction(SIGBUS, &action, NULL);
-    sigaction(SIGABRT, &action, NULL);
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+    for (int32_t i = 0; i < COUNT_OF(crashes); i++)
+        sigaction(crashes[i], &(struct sigaction){.sa_handler = report_crash}, &earlier_actions[crashes[i]]);
 }
 
 int main(int argc, char **argv) {

@@ -84,6 +84,7 @@ static void gather(const char *output, const view_layout *input, const uint8_t *
         int64_t source = 0;
         for (int32_t i = rank - 1; i >= 0; i--) {
             const int64_t axis = order.count ? order.values[i] : i;
+            EXPECT(axis >= 0 && axis < rank && counts[axis] > 0, "order names no axis");
             source += taken[axis][rest % counts[axis]] * input->strides[axis];
             rest /= counts[axis];
         }
