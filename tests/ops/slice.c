@@ -76,6 +76,7 @@ START_TEST(reads_index_text) {
     EXPECT_VALUES(sliced(input, parsed("...,-1")), 3, 7, 11, 15, 19, 23);
     EXPECT_VALUES(sliced(input, parsed(" [ 0 , 1: , :-3 ] ")), 4, 8);
     EXPECT_VALUES(sliced(input, parsed("0, 0, 2:0:-1,")), 2, 1);
+    EXPECT_VALUES(sliced(input, parsed("0, 0, None:2:None")), 0, 1);
     EXPECT_VALUES(sliced(input, parsed("0, 0, -9223372036854775808:9223372036854775807:")), 0, 1, 2, 3);
     EXPECT_SHAPE(sliced(input, parsed("[0, None, 1:-1]"))->shape, DLP_SHAPE(1, 1, 4));
     EXPECT_SHAPE(sliced(input, parsed("None, ..., None"))->shape, DLP_SHAPE(1, 2, 3, 4, 1));
@@ -103,7 +104,7 @@ START_TEST(refuses_bad_index_text) {
         "1]",
         "..",
         "-",
-        "None:2",
+        "Nothing",
         "0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0",
     };
     for (int32_t i = 0; i < COUNT_OF(texts); i++) {
