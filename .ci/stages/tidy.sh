@@ -9,6 +9,7 @@ require_packages clang-tidy libomp-dev
 # tidy PRESET BUILD_FOLDER PATTERN...
 tidy() {
     configure_preset "$1"
+    cmake --build --preset "$1" --target dlprim >/dev/null  # some headers are generated
     sources "${@:3}" | xargs --max-procs="$JOBS" --max-args=4 clang-tidy --quiet -p "$2" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
