@@ -1,5 +1,53 @@
-add_library(dlprim core/broadcast.c core/dtype.c core/error.c core/shape.c)
+option(DLPRIM_EMULATE_AVX512 "Build the AVX-512 level over SIMDe, to test it on any AVX2 processor" OFF)
+
+file(GLOB sources CONFIGURE_DEPENDS core/*.c primitive/*.c reference/*.c cpu/*.c opencl/*.c runtime/*.c ops/*.c)
+file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl */*_format.h)
+
+add_custom_command(
+  OUTPUT kernel_texts.c
+  BYPRODUCTS kernel_texts.h
+  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${kernels}" -DOUTPUT_DIR=${CMAKE_CURRENT_BINARY_DIR}
+          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
+  DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
+  COMMENT "Embedding the kernels"
+  VERBATIM)
+
+add_library(dlprim ${sources} kernel_texts.c)
 add_library(dlprim::dlprim ALIAS dlprim)
 dlprim_compile_options(dlprim)
-target_include_directories(dlprim PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+set_target_properties(dlprim PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
+                                        DEFINE_SYMBOL DLP_BUILDING_DLL)
+target_include_directories(dlprim PUBLIC ${PROJECT_SOURCE_DIR}/include
+                                  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(dlprim PRIVATE DLPRIM_VERSION="${PROJECT_VERSION}")
+
+find_package(OpenMP COMPONENTS C)
+if(OpenMP_C_FOUND)
+  target_link_libraries(dlprim PRIVATE OpenMP::OpenMP_C)
+endif()
+
+if(WIN32)
+  target_sources(dlprim PRIVATE os/windows.c)
+else()
+  find_package(Threads REQUIRED)
+  target_sources(dlprim PRIVATE os/posix.c)
+  set_source_files_properties(os/posix.c PROPERTIES COMPILE_DEFINITIONS "_GNU_SOURCE;_FILE_OFFSET_BITS=64")
+  target_link_libraries(dlprim PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+endif()
+
+# Only a level's own files get its instructions, so the library starts on any processor of its architecture.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  target_sources(dlprim PRIVATE cpu/x86/avx2_half.c cpu/x86/avx2.c cpu/x86/avx512.c)
+  target_compile_definitions(dlprim PRIVATE DLPRIM_X86 $<$<BOOL:${DLPRIM_EMULATE_AVX512}>:DLPRIM_EMULATE_AVX512>)
+  set(avx2 -mavx2 -mfma -mf16c)
+  set(avx512 ${avx2} $<IF:$<BOOL:${DLPRIM_EMULATE_AVX512}>,-Wno-psabi,-mavx512bw>)
+  set_source_files_properties(cpu/x86/avx2_half.c cpu/x86/avx2.c PROPERTIES COMPILE_OPTIONS "${avx2}")
+  set_source_files_properties(cpu/x86/avx512.c PROPERTIES COMPILE_OPTIONS "${avx512}")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
+  file(GLOB neon CONFIGURE_DEPENDS cpu/neon/*.c)
+  target_sources(dlprim PRIVATE ${neon})
+  target_compile_definitions(dlprim PRIVATE DLPRIM_ARM)
+  if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+    set_source_files_properties(${neon} PROPERTIES COMPILE_OPTIONS -mfpu=neon)
+  endif()
+endif()

@@ -19,7 +19,7 @@ DLPI_PRINTF(1, 2) void dlpi_set_error(const char *format, ...);
 /* Puts "prefix: " before the thread's message. */
 DLPI_PRINTF(1, 2) void dlpi_prefix_error(const char *format, ...);
 
-#define FAIL(status, ...) (dlpi_set_error(__VA_ARGS__), (status))
+#define FAIL(status, ...) (dlpi_set_error(__VA_ARGS__), (dlp_status)(status))
 #define INVALID(...) FAIL(DLP_INVALID_ARGUMENT, __VA_ARGS__)
 #define NO_HOST_MEMORY(what) FAIL(DLP_OUT_OF_MEMORY, "no host memory for %s", what)
 

@@ -1,0 +1,48 @@
+/* Unaligned vectors and byte shuffles for the cpu schedule. */
+
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+/* A compiler for the host's own processor: PoCL's vloadn is several times slower than these pointers. */
+#define UNALIGNED(type, bytes)                                                                               \
+    typedef type __attribute__((aligned(1))) unaligned_##type;                                               \
+    INLINE type load_##bytes(__global const uchar *from) {                                                   \
+        return *(__global const unaligned_##type *)from;                                                     \
+    }                                                                                                        \
+    INLINE void store_##bytes(__global uchar *to, type value) {                                              \
+        *(__global unaligned_##type *)to = value;                                                            \
+    }
+#else
+#define UNALIGNED(type, bytes)                                                                               \
+    INLINE type load_##bytes(__global const uchar *from) {                                                   \
+        return as_##type(vload##bytes(0, from));                                                             \
+    }                                                                                                        \
+    INLINE void store_##bytes(__global uchar *to, type value) {                                              \
+        vstore##bytes(as_uchar##bytes(value), 0, to);                                                        \
+    }
+#endif
+
+UNALIGNED(ushort, 2)
+UNALIGNED(uint, 4)
+UNALIGNED(ulong, 8)
+UNALIGNED(uchar16, 16)
+
+#define load_1(from) (*(from))
+#define store_1(to, value) (*(to) = (value))
+
+INLINE void copy_32(__global uchar *to, __global const uchar *from) {
+#if defined(__clang__) && defined(__x86_64__)
+    typedef uint8 __attribute__((aligned(1))) unaligned_uint8;
+    *(__global unaligned_uint8 *)to = *(__global const unaligned_uint8 *)from;
+#else
+    store_16(to, load_16(from));
+    store_16(to + 16, load_16(from + 16));
+#endif
+}
+
+/* A control byte of 0x80 gives 0. */
+INLINE uchar16 shuffle_bytes(uchar16 bytes, uchar16 control) {
+#if defined(__clang__) && defined(__SSSE3__)
+    return as_uchar16(__builtin_ia32_pshufb128(as_char16(bytes), as_char16(control)));
+#else
+    return select(shuffle(bytes, control), (uchar16)(0), control);
+#endif
+}

@@ -1,0 +1,167 @@
+/* The loops that move one line of a walk, in the cpu schedule. */
+
+typedef struct {
+    __global uchar *dst;
+    __global const uchar *src;
+    __global const long *table; /* this stretch of the line's table, or null */
+    long count, cross_count;
+} remap_line;
+
+INLINE void fill_bytes(__global uchar *dst, long fill, long bytes) {
+    long done = 0;
+    for (; done + 16 <= bytes; done += 16)
+        store_16(dst + done, as_uchar16((long2)(fill)));
+    for (; done < bytes; done++)
+        dst[done] = (uchar)((ulong)fill >> (done % 8 * 8));
+}
+
+#if TRANSPOSE
+
+#if WIDTH == 1
+#define ZIP(a, b)                                                                                            \
+    (LANE)(a.s0, b.s0, a.s1, b.s1, a.s2, b.s2, a.s3, b.s3, a.s4, b.s4, a.s5, b.s5, a.s6, b.s6, a.s7, b.s7)
+#elif WIDTH == 2
+#define ZIP(a, b) (LANE)(a.s0, b.s0, a.s1, b.s1, a.s2, b.s2, a.s3, b.s3)
+#elif WIDTH == 4
+#define ZIP(a, b) (LANE)(a.s0, b.s0, a.s1, b.s1)
+#else
+#define ZIP(a, b) (LANE)(a, b)
+#endif
+
+/* log2(PER_LANE) perfect shuffles of the rows. */
+INLINE void transpose_square(__global uchar *dst, long dst_stride, __global const uchar *src,
+                             long src_stride) {
+    LANE rows[PER_LANE], zipped[PER_LANE];
+#pragma unroll
+    for (int i = 0; i < PER_LANE; i++)
+        rows[i] = as_lane(load_16(src + i * src_stride));
+#pragma unroll
+    for (int done = 1; done < PER_LANE; done *= 2) {
+#pragma unroll
+        for (int i = 0; i < PER_LANE / 2; i++) {
+            const LANE a = rows[i], b = rows[i + PER_LANE / 2];
+            zipped[2 * i] = ZIP(a.lo, b.lo);
+            zipped[2 * i + 1] = ZIP(a.hi, b.hi);
+        }
+#pragma unroll
+        for (int i = 0; i < PER_LANE; i++)
+            rows[i] = zipped[i];
+    }
+#pragma unroll
+    for (int i = 0; i < PER_LANE; i++)
+        store_16(dst + i * dst_stride, as_uchar16(rows[i]));
+}
+
+INLINE void move_line(const remap_walk *walk, __global const long *data, const remap_line line) {
+    const long src_stride = walk->line.along.src_stride;
+    const long dst_stride = walk->cross.along.dst_stride;
+    for (long next_row = 0; next_row < line.cross_count; next_row += PER_LANE) {
+        const long row = LEAST(next_row, line.cross_count - PER_LANE);
+        for (long next_column = 0; next_column < line.count; next_column += PER_LANE) {
+            const long column = LEAST(next_column, line.count - PER_LANE);
+            transpose_square(line.dst + row * dst_stride + column * WIDTH, dst_stride,
+                             line.src + column * src_stride + row * WIDTH, src_stride);
+        }
+    }
+}
+
+#else
+
+/* For 32 bytes or more. The last vector moves back to end in place. */
+INLINE void copy_run(__global uchar *dst, __global const uchar *src, long bytes) {
+    long at = 0;
+    if (bytes >= 256) {
+        copy_32(dst, src);
+        at = 32 - ((size_t)dst & 31);
+    }
+    for (; at < bytes - 32; at += 32)
+        copy_32(dst + at, src + at);
+    copy_32(dst + bytes - 32, src + bytes - 32);
+}
+
+#define COPY_ONE(part) store_##part(to, load_##part(from))
+#define COPY_ENDS(part) COPY_ONE(part), store_##part(to + bytes - part, load_##part(from + bytes - part))
+
+#define FOR_EACH_ITEM(copy)                                                                                  \
+    for (long i = 0; i < line.count; i++) {                                                                  \
+        __global uchar *to = line.dst + i * along.dst_stride;                                                \
+        const long offset = line.table ? line.table[i] : i * along.src_stride;                               \
+        if (offset != FILL) {                                                                                \
+            __global const uchar *from = line.src + offset;                                                  \
+            copy;                                                                                            \
+        } else {                                                                                             \
+            fill_bytes(to, fill, bytes);                                                                     \
+        }                                                                                                    \
+    }
+
+INLINE void move_items(const walk_axis along, long bytes, long fill, const remap_line line) {
+    if (bytes >= 32) {
+        FOR_EACH_ITEM(copy_run(to, from, bytes))
+    } else if (bytes >= 16) {
+        FOR_EACH_ITEM(COPY_ENDS(16))
+    } else if (bytes >= 8) {
+        FOR_EACH_ITEM(COPY_ENDS(8))
+    } else if (bytes == 4) {
+        FOR_EACH_ITEM(COPY_ONE(4))
+    } else if (bytes > 4) {
+        FOR_EACH_ITEM(COPY_ENDS(4))
+    } else if (bytes >= 2) {
+        FOR_EACH_ITEM(COPY_ENDS(2))
+    } else {
+        FOR_EACH_ITEM(COPY_ONE(1))
+    }
+}
+
+/* A span shorter than a window is read byte by byte, so that nothing past it is touched. */
+INLINE uchar16 load_short(__global const uchar *from, long bytes) {
+    uchar padded[16] = {0};
+    for (long i = 0; i < bytes; i++)
+        padded[i] = from[i];
+    return vload16(0, padded);
+}
+
+INLINE void shuffle_blocks(const remap_walk *walk, __global const long *data, const remap_line line,
+                           long windows, bool has_fills, bool is_short) {
+    const walk_axis along = walk->line.along;
+    const walk_shuffle block = walk->shuffle;
+    for (long next = 0; next < line.count; next += block.block_items) {
+        const long first = LEAST(next, line.count - block.block_items);
+        __global uchar *dst = line.dst + first * along.dst_stride;
+        __global const uchar *src = line.src + first * along.src_stride + block.span_start;
+        __global const long *offsets = data + block.offsets;
+        __global const uchar *controls = (__global const uchar *)(data + block.controls);
+        const uchar16 whole_span = is_short ? load_short(src, block.span_bytes) : (uchar16)(0);
+        for (long byte = 0; byte < block.block_bytes; byte += 16) {
+            uchar16 result =
+                has_fills ? load_16((__global const uchar *)(data + block.fills) + byte) : (uchar16)(0);
+            for (long i = 0; i < windows; i++, offsets++, controls += 16)
+                result |= shuffle_bytes(is_short ? whole_span : load_16(src + *offsets), load_16(controls));
+            store_16(dst + LEAST(byte, block.block_bytes - 16), result);
+        }
+    }
+}
+
+INLINE void move_line(const remap_walk *walk, __global const long *data, const remap_line line) {
+    const long windows = walk->shuffle.windows;
+    const bool has_fills = walk->shuffle.fills >= 0;
+    if (walk->method == WALK_COPY)
+        copy_run(line.dst, line.src, line.count * walk->item_bytes);
+    else if (walk->method == WALK_ITEMS)
+        move_items(walk->line.along, walk->item_bytes, walk->fill, line);
+    else if (walk->shuffle.span_bytes < 16)
+        shuffle_blocks(walk, data, line, 1, has_fills, true);
+    else if (windows == 1 && has_fills)
+        shuffle_blocks(walk, data, line, 1, true, false);
+    else if (windows > 4 || has_fills)
+        shuffle_blocks(walk, data, line, windows, has_fills, false);
+    else if (windows == 1)
+        shuffle_blocks(walk, data, line, 1, false, false);
+    else if (windows == 2)
+        shuffle_blocks(walk, data, line, 2, false, false);
+    else if (windows == 3)
+        shuffle_blocks(walk, data, line, 3, false, false);
+    else
+        shuffle_blocks(walk, data, line, 4, false, false);
+}
+
+#endif

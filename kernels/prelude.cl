@@ -1,0 +1,45 @@
+/* The start of every program, after the generator's definitions. */
+
+#if INDEX_BITS == 64
+typedef long index_t;
+typedef long int64_t;
+#define FILL LONG_MIN
+#else
+typedef int index_t;
+#define FILL INT_MIN
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+#define JOIN_NOW(a, b) a##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+/* Built-in functions can be real calls on a processor. */
+#define LEAST(a, b) ((a) < (b) ? (a) : (b))
+
+/* Views are a buffer and a byte offset, because sub-buffers need an alignment that views do not have. */
+#define INPUT(name) __global const uchar *name, index_t name##_offset
+#define OUTPUT(name) __global uchar *name, index_t name##_offset
+
+/* Movement treats an element as WIDTH bytes of an unsigned integer. A lane is 16 bytes of them, and
+ * EACH_OF_LANE(f) lists f(0), f(1) and so on for a lane. */
+#ifdef WIDTH
+#define EACH_OF_2(f) f(0), f(1)
+#define EACH_OF_4(f) EACH_OF_2(f), f(2), f(3)
+#define EACH_OF_8(f) EACH_OF_4(f), f(4), f(5), f(6), f(7)
+#define EACH_OF_16(f) EACH_OF_8(f), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
+#if WIDTH == 1
+#define ELEMENT uchar
+#define PER_LANE 16
+#elif WIDTH == 2
+#define ELEMENT ushort
+#define PER_LANE 8
+#elif WIDTH == 4
+#define ELEMENT uint
+#define PER_LANE 4
+#else
+#define ELEMENT ulong
+#define PER_LANE 2
+#endif
+#define LANE JOIN(ELEMENT, PER_LANE)
+#define as_lane JOIN(as_, LANE)
+#define EACH_OF_LANE JOIN(EACH_OF_, PER_LANE)
+#endif

@@ -1,0 +1,49 @@
+/* The cpu schedule: a work-item moves one share of a walk's lines. */
+
+INLINE long stretch_size(const remap_walk *walk, const walk_cut cut, const long *index) {
+    const bool last = cut.counter < 0 || index[cut.counter] == walk->axes[cut.counter].size - 1;
+    return last ? cut.last_size : cut.along.size;
+}
+
+INLINE long share_start(const remap_walk *walk, long task) {
+    return walk->lines / walk->tasks * task + walk->lines % walk->tasks * task / walk->tasks;
+}
+
+INLINE void fill_line(const remap_walk *walk, const remap_line line) {
+    const bool dense = walk->line.along.dst_stride == walk->item_bytes;
+    for (long row = 0; row < line.cross_count; row++)
+        for (long i = 0; i < (dense ? 1 : line.count); i++)
+            fill_bytes(line.dst + row * walk->cross.along.dst_stride + i * walk->line.along.dst_stride,
+                       walk->fill, (dense ? line.count : 1) * walk->item_bytes);
+}
+
+__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
+remap_lines(INPUT(src), OUTPUT(dst), __global const long *data, const remap_walk walk) {
+    const long first = share_start(&walk, get_global_id(0));
+    const long end = share_start(&walk, get_global_id(0) + 1);
+    long index[WALK_MAX_RANK];
+    for (long axis = walk.rank - 1, rest = first; axis >= 0; rest /= walk.axes[axis--].size)
+        index[axis] = rest % walk.axes[axis].size;
+
+    for (long done = first; done < end; done++) {
+        remap_line line = {dst + dst_offset, src + src_offset, 0, stretch_size(&walk, walk.line, index),
+                           stretch_size(&walk, walk.cross, index)};
+        bool filled = false;
+        for (long i = 0; i < walk.rank; i++) {
+            const walk_axis axis = walk.axes[i];
+            const long offset = axis.table < 0 ? index[i] * axis.src_stride : data[axis.table + index[i]];
+            filled |= offset == FILL;
+            line.src += offset == FILL ? 0 : offset;
+            line.dst += index[i] * axis.dst_stride;
+        }
+        if (walk.line.along.table >= 0)
+            line.table = data + walk.line.along.table +
+                         (walk.line.counter < 0 ? 0 : index[walk.line.counter] * walk.line.along.size);
+        if (filled)
+            fill_line(&walk, line);
+        else
+            move_line(&walk, data, line);
+        for (long axis = walk.rank - 1; axis >= 0 && ++index[axis] == walk.axes[axis].size; axis--)
+            index[axis] = 0;
+    }
+}

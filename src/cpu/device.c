@@ -1,0 +1,114 @@
+#include "cpu/device.h"
+
+#include "core/error.h"
+#include "core/integer.h"
+#include "cpu/cpu.h"
+#include "os/os.h"
+#include "primitive/host.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum cpu_level {
+    PORTABLE,
+    NEON,
+    AVX2,
+    AVX512,
+    LEVEL_COUNT
+} cpu_level;
+
+static const char *const level_names[LEVEL_COUNT] = {"portable", "neon", "avx2", "avx512"};
+
+static bool has_level(cpu_level level) {
+#if defined(DLPRIM_X86)
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    if (level == AVX2)
+        return avx2;
+#ifdef DLPRIM_EMULATE_AVX512
+    if (level == AVX512)
+        return avx2;
+#else
+    if (level == AVX512)
+        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
+#endif
+#elif defined(DLPRIM_ARM)
+    if (level == NEON)
+        return dlpi_os_has_neon();
+#endif
+    return level == PORTABLE;
+}
+
+static void install(cpu_level level, cpu_loops *loops) {
+    dlpi_install_portable(loops);
+#if defined(DLPRIM_X86)
+    if (level >= AVX2) {
+        dlpi_install_avx2_half(loops);
+        dlpi_install_avx2(loops);
+    }
+    if (level == AVX512)
+        dlpi_install_avx512(loops);
+#elif defined(DLPRIM_ARM)
+    if (level == NEON)
+        dlpi_install_neon(loops);
+#else
+    (void)level;
+#endif
+}
+
+/* With no name, the best level that this processor has. */
+static dlp_status find_level(const char *name, cpu_level *found) {
+    for (int32_t level = LEVEL_COUNT - 1; level >= 0; level--) {
+        *found = (cpu_level)level;
+        if (name ? strcmp(name, level_names[level]) == 0 : has_level(*found))
+            return DLP_OK;
+    }
+    return INVALID("CPU level '%s' is not one of portable, avx2, avx512 and neon", name);
+}
+
+dlp_status dlpi_cpu_check_level(const char *name) {
+    cpu_level level = PORTABLE;
+    return find_level(name, &level);
+}
+
+static dlp_status describe(const dlp_context_options *options, cpu_level *level, dlp_device_info *info) {
+    TRY(find_level(options->cpu, level));
+    if (!has_level(*level))
+        return FAIL(DLP_UNSUPPORTED, "this processor cannot run CPU level '%s'", level_names[*level]);
+    dlpi_host_describe(DLP_BACKEND_CPU, info);
+    info->compute_units =
+        options->threads ? options->threads : (int32_t)min_i64(dlpi_default_threads(), CPU_MAX_THREADS);
+    snprintf(info->schedule, sizeof info->schedule, "%s", level_names[*level]);
+    snprintf(info->name, sizeof info->name, "host processor");
+    return DLP_OK;
+}
+
+dlp_status dlpi_cpu_describe(const dlp_context_options *options, dlp_device_info *info) {
+    cpu_level level = PORTABLE;
+    return describe(options, &level, info);
+}
+
+static void destroy(dlpi_device *device) {
+    free(device);
+}
+
+static const backend_table cpu_backend = {
+    .memory = &dlpi_host_memory,
+    .destroy = destroy,
+    .prepare_remap = dlpi_cpu_remap,
+};
+
+dlp_status dlpi_cpu_open(const dlp_context_options *options, dlpi_device **device) {
+    cpu_level level = PORTABLE;
+    dlp_device_info info;
+    TRY(describe(options, &level, &info));
+    cpu_device *made = calloc(1, sizeof *made);
+    if (!made)
+        return NO_HOST_MEMORY("a device");
+    made->base.backend = &cpu_backend;
+    made->base.info = info;
+    made->threads = info.compute_units;
+    install(level, &made->loops);
+    *device = &made->base;
+    return DLP_OK;
+}

@@ -1,0 +1,32 @@
+/* The CPU device, and the table of loops that a level fills. */
+#ifndef DLPRIM_CPU_DEVICE_H
+#define DLPRIM_CPU_DEVICE_H
+
+#include "cpu/remap_loops.h"
+#include "primitive/backend.h"
+
+/* Portable C fills every slot first; each level then overwrites those that it does better. */
+typedef struct cpu_loops {
+    remap_loops remap;
+} cpu_loops;
+
+void dlpi_install_portable(cpu_loops *loops);
+void dlpi_install_neon(cpu_loops *loops);
+void dlpi_install_avx2_half(cpu_loops *loops);
+void dlpi_install_avx2(cpu_loops *loops);
+void dlpi_install_avx512(cpu_loops *loops);
+
+typedef struct cpu_device {
+    dlpi_device base;
+    cpu_loops loops;
+    int32_t threads;
+} cpu_device;
+
+/* Calls body(user, task) for each task below `tasks`. A single task stays on the caller's thread. */
+typedef void task_body(const void *user, int64_t task);
+void dlpi_parallel_for(const cpu_device *device, int64_t tasks, task_body *body, const void *user);
+int32_t dlpi_default_threads(void);
+
+dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch);
+
+#endif

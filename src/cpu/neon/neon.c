@@ -1,0 +1,12 @@
+/* The NEON level. */
+#define LEVEL_NAME "neon"
+#include "cpu/neon/vector.h"
+
+#include "cpu/device.h"
+#include "cpu/neon/pixels.h"
+#include "cpu/remap_vector.h"
+
+void dlpi_install_neon(cpu_loops *loops) {
+    install_remap(&loops->remap);
+    dlpi_install_neon_pixels(&loops->remap);
+}

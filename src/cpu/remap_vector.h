@@ -1,0 +1,178 @@
+/* The remap loops, written once over a level's vector wrappers, which are included first.
+ * A vector is VECTOR_BYTES wide and made of 16-byte lanes; shuffles and zips stay within a lane. */
+#ifndef DLPRIM_CPU_REMAP_VECTOR_H
+#define DLPRIM_CPU_REMAP_VECTOR_H
+
+#include "cpu/remap_loops.h"
+
+#include <string.h>
+
+#define LANES (VECTOR_BYTES / LANE_BYTES)
+#define SPECIALISED static inline __attribute__((always_inline))
+
+/* The last vector moves back to end in place. */
+SPECIALISED void copy_run(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
+    const ptrdiff_t last = bytes - VECTOR_BYTES;
+    ptrdiff_t at = 0;
+    if (bytes >= 8 * (ptrdiff_t)VECTOR_BYTES) {
+        /* Stores that cross a cache line cost more than loads that do. */
+        vector_store(dst, vector_load(src));
+        at = VECTOR_BYTES - (ptrdiff_t)((uintptr_t)dst % VECTOR_BYTES);
+    }
+#pragma GCC unroll 4
+    for (; at < last; at += VECTOR_BYTES)
+        vector_store(dst + at, vector_load(src + at));
+    vector_store(dst + last, vector_load(src + last));
+}
+
+static void copy_line(const remap_line *line) {
+    copy_run(line->dst, line->src, line->count * (ptrdiff_t)line->walk->item_bytes);
+}
+
+static void move_runs(const remap_line *line) {
+    const remap_line at = *line;
+    const walk_axis along = at.walk->line.along;
+    const ptrdiff_t bytes = (ptrdiff_t)at.walk->item_bytes;
+    for (ptrdiff_t i = 0; i < at.count; i++) {
+        uint8_t *dst = at.dst + i * (ptrdiff_t)along.dst_stride;
+        const int64_t offset = at.table ? at.table[i] : i * along.src_stride;
+        if (offset == REMAP_FILL)
+            dlpi_fill_bytes(dst, at.walk->fill, (size_t)bytes);
+        else
+            copy_run(dst, at.src + (ptrdiff_t)offset, bytes);
+    }
+}
+
+SPECIALISED vector shuffle_vector(const uint8_t *src, const int64_t *offsets, const uint8_t *controls,
+                                  ptrdiff_t windows) {
+    vector result = vector_shuffle(vector_load_lanes(src, offsets), vector_load(controls));
+#pragma GCC unroll 3
+    for (ptrdiff_t i = 1; i < windows; i++)
+        result = vector_or(result, vector_shuffle(vector_load_lanes(src, offsets + i * LANES),
+                                                  vector_load(controls + i * VECTOR_BYTES)));
+    return result;
+}
+
+SPECIALISED void shuffle_blocks(const remap_line *line, ptrdiff_t windows, bool has_fills) {
+    const remap_line at = *line;
+    const walk_axis along = at.walk->line.along;
+    const walk_shuffle shuffle = at.walk->shuffle;
+    const ptrdiff_t last_block = at.count - (ptrdiff_t)shuffle.block_items;
+    const ptrdiff_t last_vector = (ptrdiff_t)shuffle.block_bytes - VECTOR_BYTES;
+    uint8_t padded[LANE_BYTES] = {0};
+    for (ptrdiff_t next = 0; next < at.count; next += (ptrdiff_t)shuffle.block_items) {
+        const ptrdiff_t first = next < last_block ? next : last_block;
+        uint8_t *dst = at.dst + first * (ptrdiff_t)along.dst_stride;
+        const uint8_t *src = at.src + (ptrdiff_t)(first * along.src_stride + shuffle.span_start);
+        if (shuffle.span_bytes < LANE_BYTES)
+            src = memcpy(padded, src, (size_t)shuffle.span_bytes);
+        const int64_t *offsets = at.data + shuffle.offsets;
+        const uint8_t *controls = (const uint8_t *)(at.data + shuffle.controls);
+        const uint8_t *fills = has_fills ? (const uint8_t *)(at.data + shuffle.fills) : NULL;
+        for (ptrdiff_t byte = 0; byte < shuffle.block_bytes; byte += VECTOR_BYTES) {
+            vector result = shuffle_vector(src, offsets, controls, windows);
+            if (has_fills)
+                result = vector_or(result, vector_load(fills + byte));
+            vector_store(dst + (byte < last_vector ? byte : last_vector), result);
+            offsets += windows * LANES;
+            controls += windows * VECTOR_BYTES;
+        }
+    }
+}
+
+static void shuffle_line(const remap_line *line) {
+    const ptrdiff_t windows = (ptrdiff_t)line->walk->shuffle.windows;
+    if (line->walk->shuffle.fills >= 0) {
+        if (windows == 1)
+            shuffle_blocks(line, 1, true);
+        else
+            shuffle_blocks(line, windows, true);
+        return;
+    }
+    switch (windows) {
+    case 1:
+        shuffle_blocks(line, 1, false);
+        break;
+    case 2:
+        shuffle_blocks(line, 2, false);
+        break;
+    case 3:
+        shuffle_blocks(line, 3, false);
+        break;
+    case 4:
+        shuffle_blocks(line, 4, false);
+        break;
+    default:
+        shuffle_blocks(line, windows, false);
+    }
+}
+
+/* Transposes one square in each lane: log2(side) perfect shuffles of the rows. */
+SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uint8_t *src,
+                                   ptrdiff_t src_stride, int32_t width) {
+    const ptrdiff_t side = LANE_BYTES / width;
+    vector rows[LANE_BYTES];
+    vector zipped[LANE_BYTES];
+#pragma GCC unroll 16
+    for (ptrdiff_t i = 0; i < side; i++)
+        rows[i] = vector_load_spaced(src + i * src_stride, side * src_stride);
+#pragma GCC unroll 4
+    for (ptrdiff_t done = 1; done < side; done *= 2) {
+#pragma GCC unroll 8
+        for (ptrdiff_t i = 0; i < side / 2; i++) {
+            zipped[2 * i] = vector_zip_low(rows[i], rows[i + side / 2], width);
+            zipped[2 * i + 1] = vector_zip_high(rows[i], rows[i + side / 2], width);
+        }
+#pragma GCC unroll 16
+        for (ptrdiff_t i = 0; i < side; i++)
+            rows[i] = zipped[i];
+    }
+#pragma GCC unroll 16
+    for (ptrdiff_t i = 0; i < side; i++)
+        vector_store(dst + i * dst_stride, rows[i]);
+}
+
+SPECIALISED void transpose_tile(const remap_line *line, int32_t width) {
+    const remap_line at = *line;
+    const ptrdiff_t src_stride = (ptrdiff_t)at.walk->line.along.src_stride;
+    const ptrdiff_t dst_stride = (ptrdiff_t)at.walk->cross.along.dst_stride;
+    const ptrdiff_t side = LANE_BYTES / width;
+    const ptrdiff_t last_row = at.cross_count - side;
+    const ptrdiff_t last_column = at.count - side * LANES;
+    for (ptrdiff_t next_row = 0; next_row < at.cross_count; next_row += side) {
+        const ptrdiff_t row = next_row < last_row ? next_row : last_row;
+        for (ptrdiff_t next_column = 0; next_column < at.count; next_column += side * LANES) {
+            const ptrdiff_t column = next_column < last_column ? next_column : last_column;
+            transpose_squares(at.dst + row * dst_stride + column * width, dst_stride,
+                              at.src + column * src_stride + row * width, src_stride, width);
+        }
+    }
+}
+
+static void transpose_line(const remap_line *line) {
+    switch (line->walk->item_bytes) {
+    case 1:
+        transpose_tile(line, 1);
+        break;
+    case 2:
+        transpose_tile(line, 2);
+        break;
+    case 4:
+        transpose_tile(line, 4);
+        break;
+    default:
+        transpose_tile(line, 8);
+    }
+}
+
+static void install_remap(remap_loops *loops) {
+    loops->vector_bytes = VECTOR_BYTES;
+    loops->vectors[LANES / 2] = (vector_loops){
+        .copy = {LEVEL_NAME " copy", copy_line},
+        .runs = {LEVEL_NAME " runs", move_runs},
+        .shuffle = {LEVEL_NAME " shuffle", shuffle_line},
+        .transpose = {LEVEL_NAME " transpose", transpose_line},
+    };
+}
+
+#endif

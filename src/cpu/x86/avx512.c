@@ -1,0 +1,11 @@
+/* The AVX-512 level. */
+#define LEVEL_NAME "avx512"
+#define VECTOR_BYTES 64
+#include "cpu/x86/vector.h"
+
+#include "cpu/device.h"
+#include "cpu/remap_vector.h"
+
+void dlpi_install_avx512(cpu_loops *loops) {
+    install_remap(&loops->remap);
+}

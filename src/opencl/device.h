@@ -1,0 +1,55 @@
+/* An open OpenCL device: its queue, memory and programs. */
+#ifndef DLPRIM_OPENCL_DEVICE_H
+#define DLPRIM_OPENCL_DEVICE_H
+
+#include "opencl/disk_cache.h"
+#include "opencl/profile.h"
+#include "primitive/backend.h"
+
+typedef struct opencl_program opencl_program;
+
+/* What has been queued since the last marker, and that marker. */
+typedef struct queue_backlog {
+    int64_t unflushed, launches, released_bytes;
+    cl_event marker;
+} queue_backlog;
+
+typedef struct opencl_device {
+    dlpi_device base;
+    opencl_api api;
+    device_profile profile;
+    cl_context context;
+    cl_command_queue queue;
+    queue_backlog backlog;
+    opencl_program *programs;
+    disk_cache cache;
+    dlp_log_callback *log;
+    void *log_user;
+} opencl_device;
+
+typedef struct opencl_memory {
+    dlpi_memory base;
+    cl_mem handle;
+} opencl_memory;
+
+/* A device with no context or queue yet. Its back end's destroy releases those that it is given. */
+dlp_status dlpi_opencl_device(const dlp_context_options *options, const opencl_api *api,
+                              const device_profile *profile, opencl_device **device);
+
+DLPI_PRINTF(3, 4)
+void dlpi_opencl_log(const opencl_device *device, dlp_log_level level, const char *format, ...);
+
+extern const memory_table dlpi_opencl_memory;
+
+/* Read-only memory that holds a copy of `data`. It is made without waiting for the queue. */
+dlp_status dlpi_opencl_constant(opencl_device *device, const void *data, int64_t bytes, dlpi_memory **memory);
+
+/* Queues `groups` work-groups of a kernel whose arguments are set. */
+dlp_status dlpi_opencl_enqueue(opencl_device *device, cl_kernel kernel, const char *name, int64_t groups,
+                               int64_t group_size);
+dlp_status dlpi_opencl_flush(dlpi_device *device);
+dlp_status dlpi_opencl_finish(dlpi_device *device);
+
+dlp_status dlpi_opencl_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch);
+
+#endif

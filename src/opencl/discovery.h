@@ -1,0 +1,20 @@
+/* Finds an OpenCL library that has devices. */
+#ifndef DLPRIM_OPENCL_DISCOVERY_H
+#define DLPRIM_OPENCL_DISCOVERY_H
+
+#include "opencl/profile.h"
+
+typedef struct device_survey {
+    opencl_api api;
+    int32_t count;
+    device_profile devices[DLP_MAX_DEVICES - 2];   /* best first */
+    char note[sizeof((dlp_device_list *)0)->note]; /* what was passed over, and why */
+} device_survey;
+
+/* The caller frees the survey. Finding no device is not a failure. */
+dlp_status dlpi_opencl_survey(const dlp_context_options *options, device_survey **survey);
+
+/* The libraries to try: the one in the options, or this system's. `only` is storage for the former. */
+const char *const *dlpi_opencl_libraries(const dlp_context_options *options, const char *only[2]);
+
+#endif

@@ -1,0 +1,117 @@
+#include "opencl/disk_cache.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An entry is a checksum of the rest, the key with its terminating 0, and the data.
+ * Its name is the key's hash and this suffix; temporary files carry on after it. */
+#define SUFFIX ".dlprim"
+
+enum {
+    HASH_DIGITS = 16,
+    NAME_BYTES = 64,
+    MAX_ENTRY_BYTES = 256 << 20,
+    DEFAULT_CACHE_BYTES = 256 << 20,
+};
+
+/* FNV-1a. */
+static uint64_t hash(const void *data, size_t bytes) {
+    uint64_t value = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < bytes; i++)
+        value = (value ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001b3);
+    return value;
+}
+
+static void name_entry(const char *key, char name[NAME_BYTES]) {
+    snprintf(name, NAME_BYTES, "%0*" PRIx64 SUFFIX, HASH_DIGITS, hash(key, strlen(key)));
+}
+
+dlp_status dlpi_cache_open(const dlp_context_options *options, disk_cache *cache) {
+    char usual[OS_PATH_BYTES];
+    const char *path = options->cache_dir;
+    if (!path) {
+        if (!dlpi_os_cache_home(usual))
+            return FAIL(DLP_UNSUPPORTED, "the user has no cache folder; name one in DLPRIM_CACHE_DIR");
+        dlpi_append(usual, sizeof usual, "/dlprim");
+        path = usual;
+    }
+    char reason[128];
+    cache->max_bytes = options->cache_max_bytes ? options->cache_max_bytes : DEFAULT_CACHE_BYTES;
+    cache->folder = dlpi_os_folder_open(path, reason, sizeof reason);
+    return cache->folder ? DLP_OK : FAIL(DLP_UNSUPPORTED, "%s: %s", path, reason);
+}
+
+void dlpi_cache_close(disk_cache *cache) {
+    dlpi_os_folder_close(cache->folder);
+    cache->folder = NULL;
+}
+
+uint8_t *dlpi_cache_load(const disk_cache *cache, const char *key, size_t *bytes) {
+    char name[NAME_BYTES];
+    name_entry(key, name);
+    size_t total = 0;
+    uint8_t *entry = cache->folder ? dlpi_os_folder_read(cache->folder, name, MAX_ENTRY_BYTES, &total) : NULL;
+    const size_t header = sizeof(uint64_t) + strlen(key) + 1;
+    if (entry && total > header && memcmp(entry + sizeof(uint64_t), key, strlen(key) + 1) == 0) {
+        const uint64_t checksum = hash(entry + sizeof checksum, total - sizeof checksum);
+        if (memcmp(entry, &checksum, sizeof checksum) == 0) {
+            *bytes = total - header;
+            return memmove(entry, entry + header, *bytes);
+        }
+    }
+    free(entry);
+    return NULL;
+}
+
+typedef struct folder_census {
+    const char *newest;
+    int64_t bytes, oldest_use;
+    char oldest[NAME_BYTES];
+} folder_census;
+
+/* The folder may be one that the user keeps other things in, so only our own names count. */
+static void count_file(void *user, const char *name, int64_t bytes, int64_t used) {
+    folder_census *census = user;
+    if (strspn(name, "0123456789abcdef") != HASH_DIGITS ||
+        strncmp(name + HASH_DIGITS, SUFFIX, strlen(SUFFIX)) != 0 || strlen(name) >= NAME_BYTES)
+        return;
+    census->bytes += bytes;
+    if (used < census->oldest_use && strcmp(name, census->newest) != 0) {
+        census->oldest_use = used;
+        memcpy(census->oldest, name, strlen(name) + 1);
+    }
+}
+
+static void evict(const disk_cache *cache, const char *newest) {
+    folder_census census;
+    do {
+        census = (folder_census){.newest = newest, .oldest_use = INT64_MAX};
+        dlpi_os_folder_visit(cache->folder, count_file, &census);
+    } while (census.bytes > cache->max_bytes && census.oldest[0] &&
+             dlpi_os_folder_remove(cache->folder, census.oldest));
+}
+
+bool dlpi_cache_store(const disk_cache *cache, const char *key, const uint8_t *data, size_t bytes) {
+    const size_t header = sizeof(uint64_t) + strlen(key) + 1;
+    const size_t total = header + bytes;
+    if (!cache->folder || total > MAX_ENTRY_BYTES || (int64_t)total > cache->max_bytes)
+        return false;
+    uint8_t *entry = malloc(total);
+    if (!entry)
+        return false;
+    memcpy(entry + sizeof(uint64_t), key, strlen(key) + 1);
+    memcpy(entry + header, data, bytes);
+    const uint64_t checksum = hash(entry + sizeof checksum, total - sizeof checksum);
+    memcpy(entry, &checksum, sizeof checksum);
+
+    char name[NAME_BYTES];
+    name_entry(key, name);
+    const bool stored = dlpi_os_folder_publish(cache->folder, name, entry, total);
+    free(entry);
+    evict(cache, name);
+    return stored;
+}

@@ -1,0 +1,138 @@
+#include "opencl/launch.h"
+
+#include "core/integer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const int64_t group_sizes[SCHEDULE_COUNT] = {
+    [SCHEDULE_DESKTOP] = 256, [SCHEDULE_MOBILE] = 128, [SCHEDULE_CPU] = 1};
+
+typedef struct kernel_call {
+    struct kernel_call *next;
+    const opencl_program *program;
+    int32_t operand_count;
+    cl_mem handles[KERNEL_MAX_OPERANDS];
+    int64_t offsets[KERNEL_MAX_OPERANDS];
+    dlpi_memory *tables;
+    bool wide;
+    int64_t groups, group_size;
+    size_t param_bytes;
+    uint8_t params[];
+} kernel_call;
+
+typedef struct opencl_launch {
+    dlpi_launch base;
+    opencl_device *device;
+    kernel_call *first, *last;
+} opencl_launch;
+
+bool dlpi_request_needs_wide(const kernel_request *request) {
+    /* The margin lets a kernel step a little past the end before it compares. */
+    for (int32_t i = 0; i < request->operand_count; i++)
+        if (request->operands[i].memory->bytes > INT32_MAX - (1 << 20))
+            return true;
+    return false;
+}
+
+size_t dlpi_request_pack(const kernel_request *request, void *values, size_t count) {
+    if (request->wide)
+        return count * sizeof(int64_t);
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = 0;
+        memcpy(&value, (uint8_t *)values + i * sizeof value, sizeof value);
+        const uint32_t narrow = (uint32_t)(value == REMAP_FILL ? INT32_MIN : value);
+        memcpy((uint8_t *)values + i * sizeof narrow, &narrow, sizeof narrow);
+    }
+    return count * sizeof(int32_t);
+}
+
+static dlp_status run_call(opencl_device *device, const kernel_call *call, int64_t source_shift) {
+    const opencl_api *api = &device->api;
+    cl_kernel kernel = call->program->kernel;
+    cl_uint argument = 0;
+    for (int32_t i = 0; i < call->operand_count; i++) {
+        /* Little-endian, so the first four bytes are the narrow value. */
+        const int64_t offset = call->offsets[i] + (i == 0 ? source_shift : 0);
+        TRY(CL_CALL(api, SetKernelArg, kernel, argument++, sizeof(cl_mem), &call->handles[i]));
+        TRY(CL_CALL(api, SetKernelArg, kernel, argument++, call->wide ? sizeof(int64_t) : sizeof(int32_t),
+                    &offset));
+    }
+    /* Not every driver takes a null buffer, so a kernel without tables gets one that it never reads. */
+    const cl_mem *tables = call->tables ? &((const opencl_memory *)call->tables)->handle : &call->handles[0];
+    TRY(CL_CALL(api, SetKernelArg, kernel, argument++, sizeof(cl_mem), tables));
+    TRY(CL_CALL(api, SetKernelArg, kernel, argument, call->param_bytes, call->params));
+    return dlpi_opencl_enqueue(device, kernel, call->program->source->name, call->groups, call->group_size);
+}
+
+static dlp_status run(dlpi_launch *base) {
+    const opencl_launch *launch = (opencl_launch *)base;
+    for (const kernel_call *call = launch->first; call; call = call->next)
+        TRY(dlpi_within(call->program->source->name, run_call(launch->device, call, base->source_shift)));
+    return DLP_OK;
+}
+
+static void destroy(dlpi_launch *base) {
+    opencl_launch *launch = (opencl_launch *)base;
+    while (launch->first) {
+        kernel_call *call = launch->first;
+        launch->first = call->next;
+        if (call->tables)
+            dlpi_opencl_memory.release(&launch->device->base, call->tables);
+        free(call);
+    }
+    free(launch);
+}
+
+dlp_status dlpi_launch_create(opencl_device *device, dlpi_launch **launch) {
+    opencl_launch *made = malloc(sizeof *made);
+    if (!made)
+        return NO_HOST_MEMORY("a launch");
+    *made = (opencl_launch){.base = {.run = run, .destroy = destroy}, .device = device};
+    *launch = &made->base;
+    return DLP_OK;
+}
+
+static dlp_status check_arguments(const opencl_device *device, const kernel_request *request) {
+    const int64_t bytes =
+        (int64_t)request->param_bytes + (2 * request->operand_count + 1) * (int64_t)sizeof(int64_t);
+    if (bytes > device->profile.max_argument_bytes)
+        return FAIL(DLP_UNSUPPORTED, "%s takes %" PRId64 " bytes of arguments, but %s allows %" PRId64,
+                    request->source->name, bytes, device->base.info.name, device->profile.max_argument_bytes);
+    return DLP_OK;
+}
+
+static dlp_status add(opencl_launch *launch, kernel_request *request) {
+    opencl_device *device = launch->device;
+    TRY(check_arguments(device, request));
+    dlpi_text_add(&request->definitions, "#define INDEX_BITS %d\n#define DESKTOP %d\n",
+                  request->wide ? 64 : 32, device->profile.schedule == SCHEDULE_DESKTOP);
+    const opencl_program *program = NULL;
+    TRY(dlpi_opencl_program(device, request->source, &request->definitions, &program));
+
+    kernel_call *call = malloc(sizeof *call + request->param_bytes);
+    if (!call)
+        return NO_HOST_MEMORY("a launch");
+    *call = (kernel_call){.program = program,
+                          .operand_count = request->operand_count,
+                          .wide = request->wide,
+                          .param_bytes = request->param_bytes};
+    *(launch->last ? &launch->last->next : &launch->first) = call;
+    launch->last = call;
+    memcpy(call->params, request->params, request->param_bytes);
+    for (int32_t i = 0; i < request->operand_count; i++) {
+        call->handles[i] = ((const opencl_memory *)request->operands[i].memory)->handle;
+        call->offsets[i] = request->operands[i].offset;
+    }
+    call->group_size = min_i64(group_sizes[device->profile.schedule], program->max_group_size);
+    call->groups = request->group_per_item ? request->items : ceil_div(request->items, call->group_size);
+    if (request->table_bytes > 0)
+        TRY(dlpi_opencl_constant(device, request->tables, (int64_t)request->table_bytes, &call->tables));
+    return DLP_OK;
+}
+
+dlp_status dlpi_launch_add(dlpi_launch *launch, kernel_request *request) {
+    const dlp_status status = add((opencl_launch *)launch, request);
+    dlpi_text_free(&request->definitions);
+    return status;
+}

@@ -1,0 +1,38 @@
+/* Turns a generator's request into a launch. The device's limits are applied here, for every kernel.
+ *
+ * Every kernel is one-dimensional, and takes a buffer and an index_t byte offset for each operand, then its
+ * tables, then one struct of parameters by value. */
+#ifndef DLPRIM_OPENCL_LAUNCH_H
+#define DLPRIM_OPENCL_LAUNCH_H
+
+#include "opencl/program.h"
+
+#define KERNEL_MAX_OPERANDS 5
+
+/* A table entry of REMAP_FILL reaches the kernel as FILL. */
+typedef struct kernel_request {
+    const kernel_source *source;
+    text_builder definitions; /* dlpi_launch_add frees them */
+    int32_t operand_count;
+    struct {
+        const dlpi_memory *memory;
+        int64_t offset;
+    } operands[KERNEL_MAX_OPERANDS]; /* a launch's source_shift moves the first */
+    bool wide;                       /* index_t has 64 bits, not 32 */
+    const void *params, *tables;     /* copied */
+    size_t param_bytes, table_bytes;
+    int64_t items;       /* work-items; the kernel ignores those that round the count up */
+    bool group_per_item; /* or rather work-groups, which must work at any size */
+} kernel_request;
+
+/* Whether a request's operands are too large for 32-bit indices. */
+bool dlpi_request_needs_wide(const kernel_request *request);
+
+/* Rewrites int64_t values in place as the request's index_t, and returns the bytes that they then take. */
+size_t dlpi_request_pack(const kernel_request *request, void *values, size_t count);
+
+/* An empty launch, which runs the requests added to it in order. */
+dlp_status dlpi_launch_create(opencl_device *device, dlpi_launch **launch);
+dlp_status dlpi_launch_add(dlpi_launch *launch, kernel_request *request);
+
+#endif

@@ -1,0 +1,66 @@
+/* Keeps the queue moving and bounded, whatever the caller does. */
+#include "opencl/device.h"
+
+#include "core/integer.h"
+
+enum {
+    /* A longer kernel is cut up, so that no watchdog sees one run for seconds. */
+    ITEMS_PER_LAUNCH = 1 << 24,
+    /* Mobile drivers start nothing until they are flushed. */
+    LAUNCHES_PER_FLUSH = 16,
+    /* Drivers hold commands, and memory released meanwhile, until the host waits. At each marker the host
+     * waits for the one before, so the device always has a stretch of work left. */
+    LAUNCHES_PER_MARKER = 1024,
+    RELEASED_BYTES_PER_MARKER = 128 << 20,
+};
+
+dlp_status dlpi_opencl_flush(dlpi_device *base) {
+    opencl_device *device = (opencl_device *)base;
+    if (device->backlog.unflushed == 0)
+        return DLP_OK;
+    device->backlog.unflushed = 0;
+    return CL_CALL(&device->api, Flush, device->queue);
+}
+
+static void restart_backlog(opencl_device *device, cl_event marker) {
+    if (device->backlog.marker)
+        device->api.ReleaseEvent(device->backlog.marker);
+    device->backlog = (queue_backlog){.marker = marker};
+}
+
+dlp_status dlpi_opencl_finish(dlpi_device *base) {
+    opencl_device *device = (opencl_device *)base;
+    restart_backlog(device, NULL);
+    return CL_CALL(&device->api, Finish, device->queue);
+}
+
+static dlp_status bound_backlog(opencl_device *device) {
+    queue_backlog *backlog = &device->backlog;
+    if (backlog->launches < LAUNCHES_PER_MARKER && backlog->released_bytes < RELEASED_BYTES_PER_MARKER)
+        return DLP_OK;
+    cl_event marker = NULL;
+    TRY(CL_CALL(&device->api, EnqueueMarkerWithWaitList, device->queue, 0, NULL, &marker));
+    dlp_status status = CL_CALL(&device->api, Flush, device->queue);
+    if (status == DLP_OK && backlog->marker)
+        status = CL_CALL(&device->api, WaitForEvents, 1, &backlog->marker);
+    restart_backlog(device, marker);
+    return status;
+}
+
+dlp_status dlpi_opencl_enqueue(opencl_device *device, cl_kernel kernel, const char *name, int64_t groups,
+                               int64_t group_size) {
+    const int64_t groups_per_launch = ITEMS_PER_LAUNCH / group_size;
+    for (int64_t first = 0; first < groups; first += groups_per_launch) {
+        TRY(bound_backlog(device));
+        const size_t offset = (size_t)(first * group_size);
+        const size_t global = (size_t)(min_i64(groups - first, groups_per_launch) * group_size);
+        const size_t local = (size_t)group_size;
+        TRY(CL_CALL(&device->api, EnqueueNDRangeKernel, device->queue, kernel, 1, first ? &offset : NULL,
+                    &global, &local, 0, NULL, NULL));
+        dlpi_count_launch(&device->base, name);
+        device->backlog.launches++;
+        if (++device->backlog.unflushed >= LAUNCHES_PER_FLUSH || groups > groups_per_launch)
+            TRY(dlpi_opencl_flush(&device->base));
+    }
+    return DLP_OK;
+}

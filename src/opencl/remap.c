@@ -1,0 +1,57 @@
+#include "opencl/remap.h"
+
+#include "kernel_texts.h"
+#include "primitive/walk.h"
+
+#include <stdlib.h>
+
+static const kernel_source walk_kernel = {
+    "remap_lines", {dlpi_text_walk_format, dlpi_text_lanes, dlpi_text_line_loops, dlpi_text_remap_lines}};
+
+/* The walk's data says what to do, so only a transpose, which is unrolled for its width, has its own program.
+ */
+static dlp_status add_walk(const remap_job *job, const remap_layout *layout, kernel_request *request,
+                           dlpi_launch *launch) {
+    walk_plan plan = {0};
+    dlp_status status = dlpi_walk_plan(job, layout, LANE_BYTES, &plan);
+    if (status == DLP_OK) {
+        const bool transposes = plan.walk.method == WALK_TRANSPOSE;
+        dlpi_text_add(&request->definitions, "#define TRANSPOSE %d\n#define WIDTH %" PRId64 "\n", transposes,
+                      transposes ? layout->item_bytes : 1);
+        request->source = &walk_kernel;
+        request->wide = true;
+        request->params = &plan.walk;
+        request->param_bytes = sizeof plan.walk;
+        request->tables = plan.data;
+        request->table_bytes = (size_t)plan.data_count * sizeof *plan.data;
+        request->items = plan.walk.tasks;
+        status = dlpi_launch_add(launch, request);
+    }
+    free(plan.data);
+    return status;
+}
+
+static dlp_status add_job(const opencl_device *device, const remap_job *job, dlpi_launch *launch) {
+    remap_layout layout;
+    dlpi_remap_normalise(job, &layout);
+    kernel_request request = {.operand_count = 2,
+                              .operands = {{job->src, layout.src_offset}, {job->dst, layout.dst_offset}}};
+    if (device->profile.schedule == SCHEDULE_CPU)
+        return add_walk(job, &layout, &request, launch);
+    return dlpi_remap_on_grid(device, job, &layout, &request, launch);
+}
+
+dlp_status dlpi_opencl_remap(dlpi_device *base, const remap_job *jobs, int32_t count, dlpi_launch **launch) {
+    opencl_device *device = (opencl_device *)base;
+    dlpi_launch *made = NULL;
+    TRY(dlpi_launch_create(device, &made));
+    for (int32_t i = 0; i < count; i++) {
+        const dlp_status status = add_job(device, &jobs[i], made);
+        if (status != DLP_OK) {
+            made->destroy(made);
+            return status;
+        }
+    }
+    *launch = made;
+    return DLP_OK;
+}

@@ -1,0 +1,17 @@
+/* The generators for remaps on GPUs. */
+#ifndef DLPRIM_OPENCL_REMAP_H
+#define DLPRIM_OPENCL_REMAP_H
+
+#include "opencl/launch.h"
+#include "primitive/remap_layout.h"
+
+/* Completes a request whose operands are set, for the desktop or mobile schedule, and adds it to the launch.
+ */
+dlp_status dlpi_remap_on_grid(const opencl_device *device, const remap_job *job, const remap_layout *layout,
+                              kernel_request *request, dlpi_launch *launch);
+
+/* Writes the definitions that kernels/remap_pixels.cl needs. Returns the pixels that one work-item moves. */
+int64_t dlpi_generate_pixels(const remap_layout *layout, const remap_pixel *pixel, int32_t width,
+                             text_builder *definitions);
+
+#endif

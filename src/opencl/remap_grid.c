@@ -1,0 +1,151 @@
+/* Picks a GPU kernel for a remap's pattern, and spreads the work over a grid. */
+#include "opencl/remap.h"
+
+#include "core/integer.h"
+#include "kernel_texts.h"
+#include "opencl/grid_format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define GRID_KERNEL(name)                                                                                    \
+    {                                                                                                        \
+#name, {                                                                                             \
+            dlpi_text_grid_format, dlpi_text_grid, dlpi_text_##name                                          \
+        }                                                                                                    \
+    }
+
+static const kernel_source run_kernel = GRID_KERNEL(remap_run);
+static const kernel_source pixels_kernel = GRID_KERNEL(remap_pixels);
+static const kernel_source items_kernel = GRID_KERNEL(remap_items);
+static const kernel_source local_tile_kernel = GRID_KERNEL(remap_local_tile);
+static const kernel_source register_tile_kernel = GRID_KERNEL(remap_register_tile);
+
+/* Kernels come for this many outer axes or for the most, so that a change of rank rarely compiles. */
+enum {
+    FEW_AXES = 4
+};
+
+typedef struct grid_builder {
+    remap_grid grid;
+    int64_t *tables;
+    int64_t table_count;
+} grid_builder;
+
+/* For 32-bit indices, n / size is (mul_hi(n, magic) + n) >> shift. */
+static grid_axis place_axis(grid_builder *builder, const remap_axis *axis, int64_t work_items) {
+    grid_axis placed = {
+        .size = work_items, .src_stride = axis->src_stride, .dst_stride = axis->dst_stride, .table = -1};
+    while (work_items <= INT32_MAX && INT64_C(1) << placed.shift < work_items)
+        placed.shift++;
+    if (work_items <= INT32_MAX)
+        placed.magic = (((INT64_C(1) << placed.shift) - work_items) << 32) / work_items + 1;
+    if (axis->table) {
+        placed.table = builder->table_count;
+        memcpy(builder->tables + placed.table, axis->table, (size_t)axis->size * sizeof *axis->table);
+        builder->table_count += axis->size;
+    }
+    builder->grid.items *= work_items;
+    return placed;
+}
+
+static void place_line(grid_builder *builder, const remap_axis *line, int64_t per_work_item) {
+    builder->grid.line_length = line->size;
+    builder->grid.line = place_axis(builder, line, ceil_div(line->size, per_work_item));
+}
+
+static void place_outer_axes(grid_builder *builder, const remap_layout *layout, int32_t count,
+                             int32_t except) {
+    for (int32_t i = count - 1; i >= 0; i--)
+        if (i != except)
+            builder->grid.axes[builder->grid.rank++] =
+                place_axis(builder, &layout->axes[i], layout->axes[i].size);
+}
+
+/* Work-items write aligned vectors, so a run that may start off a boundary needs one more. */
+static void spread_runs(const remap_layout *layout, grid_builder *builder, kernel_request *request) {
+    int64_t misalignment = layout->dst_offset;
+    for (int32_t i = 0; i < layout->rank; i++)
+        misalignment |= layout->axes[i].dst_stride;
+    const int64_t reach = layout->item_bytes + (misalignment % LANE_BYTES ? LANE_BYTES - 1 : 0);
+    request->source = &run_kernel;
+    place_line(builder, &(remap_axis){.size = reach}, LANE_BYTES);
+    place_outer_axes(builder, layout, layout->rank, -1);
+}
+
+static void spread_pixels(const remap_layout *layout, int32_t width, grid_builder *builder,
+                          kernel_request *request) {
+    const remap_pixel pixel = dlpi_remap_pixel(layout);
+    request->source = &pixels_kernel;
+    builder->grid.item_stride = pixel.item_stride;
+    place_line(builder, &layout->axes[pixel.line],
+               dlpi_generate_pixels(layout, &pixel, width, &request->definitions));
+    place_outer_axes(builder, layout, pixel.line, -1);
+}
+
+static void spread_tiles(const opencl_device *device, const remap_layout *layout, grid_builder *builder,
+                         kernel_request *request) {
+    const remap_axis *line = &layout->axes[layout->rank - 1];
+    const remap_axis *cross = &layout->axes[layout->cross];
+    const int64_t width = layout->item_bytes;
+    int64_t side = width <= 2 ? 64 : 32;
+    /* A thin tile would leave most of a work-group idle. */
+    request->group_per_item = device->profile.schedule == SCHEDULE_DESKTOP &&
+                              min_i64(line->size, cross->size) >= side / 2 &&
+                              side * (side + 4) * width <= device->profile.local_bytes;
+    if (!request->group_per_item)
+        side = width == 1 ? 8 : min_i64(4, LANE_BYTES / width);
+    request->source = request->group_per_item ? &local_tile_kernel : &register_tile_kernel;
+    dlpi_text_add(&request->definitions, "#define SIDE %" PRId64 "\n", side);
+    place_line(builder, line, side);
+    builder->grid.cross_length = cross->size;
+    builder->grid.cross = place_axis(builder, cross, ceil_div(cross->size, side));
+    place_outer_axes(builder, layout, layout->rank - 1, layout->cross);
+}
+
+static void spread(const opencl_device *device, const remap_job *job, const remap_layout *layout,
+                   grid_builder *builder, kernel_request *request) {
+    dlpi_text_add(&request->definitions, "#define WIDTH %" PRId32 "\n",
+                  layout->pattern == PATTERN_RUN ? 4 : job->width);
+    if (layout->pattern == PATTERN_RUN) {
+        spread_runs(layout, builder, request);
+    } else if (layout->pattern == PATTERN_SCATTER) {
+        request->source = &items_kernel;
+        place_outer_axes(builder, layout, layout->rank, -1);
+    } else if (layout->pattern == PATTERN_TILE && layout->item_bytes == job->width) {
+        /* Only an element's alignment is certain, so an item of several moves as a pixel. */
+        spread_tiles(device, layout, builder, request);
+    } else {
+        spread_pixels(layout, job->width, builder, request);
+    }
+}
+
+dlp_status dlpi_remap_on_grid(const opencl_device *device, const remap_job *job, const remap_layout *layout,
+                              kernel_request *request, dlpi_launch *launch) {
+    size_t entries = 1;
+    for (int32_t i = 0; i < layout->rank; i++)
+        entries += layout->axes[i].table ? (size_t)layout->axes[i].size : 0;
+    grid_builder builder = {
+        .grid = {.items = 1,
+                 .item_bytes = layout->item_bytes,
+                 .fill_low = (uint32_t)job->fill,
+                 .fill_high = (int64_t)(job->fill >> 32)},
+        .tables = malloc(entries * sizeof(int64_t)),
+    };
+    if (!builder.tables)
+        return NO_HOST_MEMORY("an index table");
+    spread(device, job, layout, &builder, request);
+
+    const size_t axes = builder.grid.rank <= FEW_AXES ? FEW_AXES : GRID_AXES;
+    dlpi_text_add(&request->definitions, "#define GRID_AXES %zu\n", axes);
+    request->wide = dlpi_request_needs_wide(request);
+    request->items = builder.grid.items;
+    request->params = &builder.grid;
+    request->param_bytes = dlpi_request_pack(
+        request, &builder.grid, (offsetof(remap_grid, axes) + axes * sizeof(grid_axis)) / sizeof(index_t));
+    request->tables = builder.tables;
+    request->table_bytes = dlpi_request_pack(request, builder.tables, (size_t)builder.table_count);
+    const dlp_status status = dlpi_launch_add(launch, request);
+    free(builder.tables);
+    return status;
+}

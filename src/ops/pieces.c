@@ -1,0 +1,167 @@
+#include "ops/pieces.h"
+
+#include "core/error.h"
+#include "core/shape.h"
+
+#include <dlprim/split.h>
+
+#include <stdlib.h>
+
+dlp_status dlpi_pieces_start(const dlp_shape *input, int32_t axis, const char *count_name, int32_t count,
+                             piece_list *pieces) {
+    TRY(dlpi_resolve_axis(axis, input->rank, &pieces->axis));
+    if (count < 1 || count > DLP_MAX_PIECES)
+        return INVALID("%s %" PRId32 " is outside 1 to %d", count_name, count, DLP_MAX_PIECES);
+    pieces->count = count;
+    pieces->ranges = malloc(2 * (size_t)count * sizeof *pieces->ranges);
+    return pieces->ranges ? DLP_OK : NO_HOST_MEMORY("the pieces");
+}
+
+static dlp_status list_pieces(piece_rule *rule, const dlp_shape *input, const void *params,
+                              const void *outputs, piece_list *pieces) {
+    REQUIRE_POINTER(params);
+    REQUIRE_POINTER(outputs);
+    TRY(dlpi_within("input", dlpi_shape_check(input)));
+    return rule(input, params, pieces);
+}
+
+static mapped_view cut(const mapped_view *whole, const piece_list *pieces, int32_t piece) {
+    const int64_t *range = pieces->ranges + 2 * (size_t)piece;
+    mapped_view view = *whole;
+    /* This cannot fail, because the view has no table. */
+    dlpi_view_take(&view, pieces->axis, range[0], 1, range[1] - range[0]);
+    if (pieces->to_nchw)
+        dlpi_view_rearrange(&view, (const int32_t[]){0, 3, 1, 2}, 4);
+    return view;
+}
+
+dlp_status dlpi_pieces_shape(piece_rule *rule, const dlp_shape *input, const void *params,
+                             dlp_shape *outputs) {
+    piece_list pieces = {0};
+    const dlp_status status = list_pieces(rule, input, params, outputs, &pieces);
+    mapped_view whole;
+    dlpi_view_of_shape(input, &whole);
+    for (int32_t i = 0; status == DLP_OK && i < pieces.count; i++)
+        outputs[i] = cut(&whole, &pieces, i).shape;
+    free(pieces.ranges);
+    return status;
+}
+
+dlp_status dlpi_pieces_view(piece_rule *rule, const dlp_tensor *input, const void *params,
+                            dlp_tensor *views) {
+    footprint bytes;
+    TRY(dlpi_within("input", dlpi_tensor_check(input, &bytes)));
+    piece_list pieces = {0};
+    const dlp_status status = list_pieces(rule, &input->shape, params, views, &pieces);
+    mapped_view whole;
+    dlpi_view_of_tensor(input, &whole);
+    for (int32_t i = 0; status == DLP_OK && i < pieces.count; i++) {
+        const mapped_view view = cut(&whole, &pieces, i);
+        dlpi_publish_view(&view, input, &views[i]);
+    }
+    free(pieces.ranges);
+    return status;
+}
+
+static int64_t address_of(const operand *piece, int64_t offset) {
+    return piece->tensor.buffer->memory->origin + offset;
+}
+
+static int compare_places(const void *first, const void *second) {
+    const operand *a = *(const operand *const *)first;
+    const operand *b = *(const operand *const *)second;
+    const uintptr_t a_space = (uintptr_t)a->tensor.buffer->memory->space;
+    const uintptr_t b_space = (uintptr_t)b->tensor.buffer->memory->space;
+    if (a_space != b_space)
+        return a_space < b_space ? -1 : 1;
+    const int64_t distance = address_of(a, a->bytes.low) - address_of(b, b->bytes.low);
+    return (distance > 0) - (distance < 0);
+}
+
+/* Sorted by address, a piece need only be compared with those that start before it ends. */
+static dlp_status check_apart(const operand *outputs, const operand **sorted, int32_t count) {
+    for (int32_t i = 0; i < count; i++)
+        sorted[i] = &outputs[i];
+    qsort(sorted, (size_t)count, sizeof(operand *), compare_places);
+    for (int32_t i = 0; i < count; i++) {
+        const operand *a = sorted[i];
+        for (int32_t j = i + 1; j < count; j++) {
+            const operand *b = sorted[j];
+            if (a->tensor.buffer->memory->space != b->tensor.buffer->memory->space ||
+                address_of(a, a->bytes.end) <= address_of(b, b->bytes.low))
+                break;
+            if (dlpi_operands_meet(a, b))
+                return INVALID("outputs %" PRId32 " and %" PRId32 " overlap", (int32_t)(a - outputs),
+                               (int32_t)(b - outputs));
+        }
+    }
+    return DLP_OK;
+}
+
+typedef struct piece_work {
+    operand *outputs;
+    const operand **sorted;
+    remap_job *jobs;
+    dlp_buffer **buffers;
+    int32_t accepted;
+} piece_work;
+
+static dlp_status enqueue(dlp_context *context, const operand *input, const piece_list *pieces,
+                          const dlp_tensor *outputs, piece_work *work) {
+    if (!work->outputs || !work->sorted || !work->jobs || !work->buffers)
+        return NO_HOST_MEMORY("the pieces");
+    mapped_view whole;
+    dlpi_view_of_tensor(&input->tensor, &whole);
+    int32_t jobs = 0;
+    for (int32_t i = 0; i < pieces->count; i++) {
+        const mapped_view view = cut(&whole, pieces, i);
+        operand *output = &work->outputs[i];
+        const dlp_status status =
+            dlpi_accept_output(context, &outputs[i], input->tensor.dtype, &view.shape, output);
+        if (status != DLP_OK) {
+            dlpi_prefix_error("output %" PRId32, i);
+            return status;
+        }
+        work->accepted++;
+        if (dlpi_operands_meet(input, output))
+            return INVALID("output %" PRId32 " overlaps the input", i);
+        if (dlpi_shape_elements(&view.shape) > 0) {
+            work->buffers[jobs] = output->tensor.buffer;
+            dlpi_job_between(&view, &input->tensor, &output->tensor, &work->jobs[jobs++]);
+        }
+    }
+    TRY(check_apart(work->outputs, work->sorted, pieces->count));
+    if (jobs == 0)
+        return DLP_OK;
+    dlpi_launch *launch = NULL;
+    TRY(context->device->backend->prepare_remap(context->device, work->jobs, jobs, &launch));
+    work->buffers[jobs] = input->tensor.buffer;
+    return dlpi_submit(context, launch, work->buffers, jobs + 1);
+}
+
+dlp_status dlpi_pieces(piece_rule *rule, dlp_context *context, const dlp_tensor *input, const void *params,
+                       dlp_tensor *outputs) {
+    REQUIRE_POINTER(context);
+    operand from;
+    TRY(dlpi_within("input", dlpi_accept_input(context, input, &from)));
+    piece_list pieces = {0};
+    dlp_status status = list_pieces(rule, &input->shape, params, outputs, &pieces);
+    if (status == DLP_OK) {
+        const size_t count = (size_t)pieces.count;
+        piece_work work = {
+            .outputs = malloc(count * sizeof(operand)),
+            .sorted = malloc(count * sizeof(operand *)),
+            .jobs = malloc(count * sizeof(remap_job)),
+            .buffers = malloc((count + 1) * sizeof(dlp_buffer *)),
+        };
+        status = enqueue(context, &from, &pieces, outputs, &work);
+        for (int32_t i = 0; i < work.accepted; i++)
+            dlpi_settle_output(&work.outputs[i], status, &outputs[i]);
+        free(work.outputs);
+        free(work.sorted);
+        free(work.jobs);
+        free(work.buffers);
+    }
+    free(pieces.ranges);
+    return status;
+}

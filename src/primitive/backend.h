@@ -1,0 +1,73 @@
+/* What a back end provides. It trusts its arguments: the layers above have validated them. */
+#ifndef DLPRIM_PRIMITIVE_BACKEND_H
+#define DLPRIM_PRIMITIVE_BACKEND_H
+
+#include "primitive/remap.h"
+
+#include <dlprim/buffer.h>
+
+typedef struct dlpi_device dlpi_device;
+
+/* The start of a back end's allocation. Two with the same `space` overlap if their ranges from `origin` do.
+ */
+struct dlpi_memory {
+    int64_t bytes;
+    uint8_t *host; /* the bytes, on back ends that compute on the host */
+    const void *space;
+    int64_t origin;
+    bool borrowed; /* the caller's: neither counted nor freed */
+};
+
+/* The start of work that is ready to run any number of times. It keeps its own copy of any tables, but only
+ * borrows the memory that it reads and writes. */
+typedef struct dlpi_launch dlpi_launch;
+struct dlpi_launch {
+    dlp_status (*run)(dlpi_launch *launch);
+    void (*destroy)(dlpi_launch *launch);
+    int64_t source_shift; /* bytes added to the source offset, so that a window can move between runs */
+    dlpi_launch *next;    /* for the plan that holds it */
+};
+
+typedef struct memory_table {
+    dlp_status (*allocate)(dlpi_device *device, int64_t bytes, dlpi_memory **memory);
+    dlp_status (*wrap_host)(dlpi_device *device, void *host, int64_t bytes, dlpi_memory **memory);
+    void (*release)(dlpi_device *device, dlpi_memory *memory);
+    /* These four are never given zero bytes. */
+    dlp_status (*upload)(dlpi_device *device, dlpi_memory *memory, int64_t offset, const void *data,
+                         int64_t bytes);
+    dlp_status (*download)(dlpi_device *device, dlpi_memory *memory, int64_t offset, void *data,
+                           int64_t bytes);
+    dlp_status (*map)(dlpi_device *device, dlpi_memory *memory, dlp_map_access access, void **data);
+    dlp_status (*unmap)(dlpi_device *device, dlpi_memory *memory, void *data);
+} memory_table;
+
+typedef struct backend_table {
+    const memory_table *memory;
+    void (*destroy)(dlpi_device *device);
+    /* Start, and wait for, queued work. NULL where a launch is done when it returns. */
+    dlp_status (*flush)(dlpi_device *device);
+    dlp_status (*finish)(dlpi_device *device);
+    /* The jobs, one or more, are independent of each other and may run in any order. */
+    dlp_status (*prepare_remap)(dlpi_device *device, const remap_job *jobs, int32_t count,
+                                dlpi_launch **launch);
+} backend_table;
+
+/* The start of a back end's device. */
+struct dlpi_device {
+    const backend_table *backend;
+    dlp_device_info info;
+    dlp_stats stats;
+};
+
+static inline void dlpi_count_bytes(dlpi_device *device, int64_t change) {
+    device->stats.device_bytes += change;
+    if (device->stats.device_bytes > device->stats.peak_device_bytes)
+        device->stats.peak_device_bytes = device->stats.device_bytes;
+}
+
+static inline void dlpi_count_launch(dlpi_device *device, const char *kernel) {
+    device->stats.launches++;
+    device->stats.last_kernel = kernel;
+}
+
+#endif

@@ -1,0 +1,81 @@
+#include "primitive/host.h"
+
+#include "core/error.h"
+#include "core/integer.h"
+#include "os/os.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static dlp_status wrap_host(dlpi_device *device, void *host, int64_t bytes, dlpi_memory **memory) {
+    (void)device;
+    *memory = malloc(sizeof **memory);
+    if (!*memory)
+        return NO_HOST_MEMORY("a buffer");
+    **memory =
+        (dlpi_memory){.bytes = bytes, .host = host, .origin = (int64_t)(uintptr_t)host, .borrowed = true};
+    return DLP_OK;
+}
+
+static dlp_status allocate(dlpi_device *device, int64_t bytes, dlpi_memory **memory) {
+    void *host = dlpi_os_allocate((size_t)bytes);
+    if (!host)
+        return FAIL(DLP_OUT_OF_MEMORY, "no host memory for a buffer of %" PRId64 " bytes", bytes);
+    const dlp_status status = wrap_host(device, host, bytes, memory);
+    if (status != DLP_OK) {
+        dlpi_os_free(host);
+        return status;
+    }
+    (*memory)->borrowed = false;
+    dlpi_count_bytes(device, bytes);
+    return DLP_OK;
+}
+
+static void release(dlpi_device *device, dlpi_memory *memory) {
+    if (!memory->borrowed) {
+        dlpi_count_bytes(device, -memory->bytes);
+        dlpi_os_free(memory->host);
+    }
+    free(memory);
+}
+
+static dlp_status upload(dlpi_device *device, dlpi_memory *memory, int64_t offset, const void *data,
+                         int64_t bytes) {
+    (void)device;
+    memmove(memory->host + offset, data, (size_t)bytes);
+    return DLP_OK;
+}
+
+static dlp_status download(dlpi_device *device, dlpi_memory *memory, int64_t offset, void *data,
+                           int64_t bytes) {
+    (void)device;
+    memmove(data, memory->host + offset, (size_t)bytes);
+    return DLP_OK;
+}
+
+static dlp_status map(dlpi_device *device, dlpi_memory *memory, dlp_map_access access, void **data) {
+    (void)device, (void)access;
+    *data = memory->host;
+    return DLP_OK;
+}
+
+static dlp_status unmap(dlpi_device *device, dlpi_memory *memory, void *data) {
+    (void)device, (void)memory, (void)data;
+    return DLP_OK;
+}
+
+const memory_table dlpi_host_memory = {allocate, wrap_host, release, upload, download, map, unmap};
+
+void dlpi_host_describe(dlp_backend backend, dlp_device_info *info) {
+    *info = (dlp_device_info){.backend = backend, .shares_host_memory = true, .compute_units = 1};
+    snprintf(info->id, sizeof info->id, "%s", dlp_backend_name(backend));
+    info->memory_bytes = dlpi_os_memory_bytes();
+    /* Overcommit would grant more than the machine has, and kill the process when it is touched. */
+    info->max_buffer_bytes = min_i64(info->memory_bytes, PTRDIFF_MAX);
+}
+
+const char *dlp_backend_name(dlp_backend backend) {
+    static const char *const names[] = {"opencl", "cpu", "reference"};
+    return (uint32_t)backend < COUNT_OF(names) ? names[backend] : "unknown";
+}

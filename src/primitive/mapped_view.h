@@ -1,0 +1,43 @@
+/* A view in which an axis may read through a table. Movement operators are edits to one, so any
+ * sequence of them composes into a single remap. */
+#ifndef DLPRIM_PRIMITIVE_MAPPED_VIEW_H
+#define DLPRIM_PRIMITIVE_MAPPED_VIEW_H
+
+#include "primitive/remap.h"
+
+#include <dlprim/tensor.h>
+
+typedef struct mapped_view {
+    dlp_shape shape;
+    int32_t width;
+    bool shape_only;               /* edits change the shape and build no tables */
+    int64_t offset;                /* bytes; may be REMAP_FILL */
+    int64_t strides[DLP_MAX_RANK]; /* bytes */
+    int64_t *tables[DLP_MAX_RANK]; /* owned; byte offsets, or REMAP_FILL, that stand in for the stride */
+    uint64_t fill;
+} mapped_view;
+
+/* A view that only tracks a checked shape. */
+void dlpi_view_of_shape(const dlp_shape *shape, mapped_view *view);
+void dlpi_view_of_tensor(const dlp_tensor *tensor, mapped_view *view);
+void dlpi_view_free(mapped_view *view);
+
+/* Keeps `count` indices of an axis, from `start` in steps of `step`. They are in range. */
+dlp_status dlpi_view_take(mapped_view *view, int32_t axis, int64_t start, int64_t step, int64_t count);
+
+/* Writes the index that each of `count` outputs reads, or -1 for the fill value. */
+typedef void index_rule(const void *user, int64_t input_size, int64_t count, int64_t *indices);
+dlp_status dlpi_view_gather(mapped_view *view, int32_t axis, int64_t count, index_rule *rule,
+                            const void *user);
+
+/* Axis i of the result is axis order[i], or a new axis of size 1 where that is -1.
+ * Axes that are not listed must have size 1. */
+void dlpi_view_rearrange(mapped_view *view, const int32_t *order, int32_t rank);
+
+/* The job that copies the view to `output`, which has its shape. It borrows the view's tables. */
+void dlpi_view_to_job(const mapped_view *view, const dlp_tensor *output, remap_job *job);
+
+/* A view with no tables, as a tensor that borrows the buffer of `input`. */
+dlp_tensor dlpi_view_to_tensor(const mapped_view *view, const dlp_tensor *input);
+
+#endif

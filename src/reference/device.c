@@ -1,0 +1,31 @@
+#include "reference/reference.h"
+
+#include "core/error.h"
+#include "primitive/host.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void destroy(dlpi_device *device) {
+    free(device);
+}
+
+static const backend_table reference_backend = {
+    .memory = &dlpi_host_memory,
+    .destroy = destroy,
+    .prepare_remap = dlpi_reference_remap,
+};
+
+void dlpi_reference_describe(dlp_device_info *info) {
+    dlpi_host_describe(DLP_BACKEND_REFERENCE, info);
+    snprintf(info->name, sizeof info->name, "scalar reference");
+}
+
+dlp_status dlpi_reference_open(dlpi_device **device) {
+    *device = calloc(1, sizeof **device);
+    if (!*device)
+        return NO_HOST_MEMORY("a device");
+    (*device)->backend = &reference_backend;
+    dlpi_reference_describe(&(*device)->info);
+    return DLP_OK;
+}

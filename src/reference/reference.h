@@ -1,0 +1,13 @@
+/* The reference back end: plain scalar loops over the un-normalised descriptions. */
+#ifndef DLPRIM_REFERENCE_REFERENCE_H
+#define DLPRIM_REFERENCE_REFERENCE_H
+
+#include "primitive/backend.h"
+
+void dlpi_reference_describe(dlp_device_info *info);
+dlp_status dlpi_reference_open(dlpi_device **device);
+
+dlp_status dlpi_reference_remap(dlpi_device *device, const remap_job *jobs, int32_t count,
+                                dlpi_launch **launch);
+
+#endif

@@ -1,0 +1,147 @@
+#include "runtime/runtime.h"
+
+#include "core/error.h"
+#include "cpu/cpu.h"
+#include "opencl/opencl.h"
+#include "os/os.h"
+#include "reference/reference.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *or_environment(const char *value, const char *variable) {
+    return value && *value ? value : dlpi_os_environment(variable);
+}
+
+dlp_context_options dlpi_resolve_options(const dlp_context_options *options) {
+    dlp_context_options resolved = options ? *options : (dlp_context_options){0};
+    resolved.device = or_environment(resolved.device, "DLPRIM_DEVICE");
+    resolved.schedule = or_environment(resolved.schedule, "DLPRIM_SCHEDULE");
+    resolved.cpu = or_environment(resolved.cpu, "DLPRIM_CPU");
+    resolved.cache_dir = or_environment(resolved.cache_dir, "DLPRIM_CACHE_DIR");
+    resolved.opencl_library = or_environment(resolved.opencl_library, "DLPRIM_OPENCL_LIBRARY");
+    return resolved;
+}
+
+/* A misspelt option is an error even on a device that would not have used it. */
+static dlp_status check_options(const dlp_context_options *options) {
+    if (options->threads < 0 || options->threads > CPU_MAX_THREADS)
+        return INVALID("threads %" PRId32 " is outside 0 to %d", options->threads, CPU_MAX_THREADS);
+    if (options->cache_max_bytes < 0)
+        return INVALID("cache_max_bytes %" PRId64 " is negative", options->cache_max_bytes);
+    TRY(dlpi_opencl_check_schedule(options->schedule));
+    return dlpi_cpu_check_level(options->cpu);
+}
+
+/* The N of "opencl:N", 0 for "opencl", or -1. */
+static int32_t opencl_index(const char *device) {
+    static const char prefix[] = "opencl:";
+    if (strcmp(device, "opencl") == 0)
+        return 0;
+    if (strncmp(device, prefix, strlen(prefix)) != 0)
+        return -1;
+    const char *digits = device + strlen(prefix);
+    const size_t length = strspn(digits, "0123456789");
+    return length >= 1 && length <= 9 && !digits[length] ? (int32_t)strtol(digits, NULL, 10) : -1;
+}
+
+static dlp_status open_device(const dlp_context_options *options, dlpi_device **device, char *fallback_reason,
+                              size_t capacity) {
+    const char *name = options->device ? options->device : "auto";
+    if (strcmp(name, "reference") == 0)
+        return dlpi_reference_open(device);
+    if (strcmp(name, "auto") == 0) {
+        if (dlpi_opencl_open(options, OPENCL_BEST_GPU, device) == DLP_OK)
+            return DLP_OK;
+        snprintf(fallback_reason, capacity, "%s", dlp_last_error());
+        return dlpi_cpu_open(options, device);
+    }
+    if (strcmp(name, "cpu") == 0)
+        return dlpi_cpu_open(options, device);
+    if (opencl_index(name) < 0)
+        return INVALID("device '%s' is not one of auto, opencl, opencl:N, cpu and reference", name);
+    return dlpi_opencl_open(options, opencl_index(name), device);
+}
+
+dlp_status dlpi_context_adopt(dlpi_device *device, dlp_context **context) {
+    *context = calloc(1, sizeof **context);
+    if (!*context) {
+        device->backend->destroy(device);
+        return NO_HOST_MEMORY("a context");
+    }
+    device->stats.last_kernel = "";
+    (*context)->device = device;
+    (*context)->holders = 1;
+    return DLP_OK;
+}
+
+static dlp_status create(const dlp_context_options *given, dlp_context **context) {
+    REQUIRE_POINTER(context);
+    *context = NULL;
+    const dlp_context_options options = dlpi_resolve_options(given);
+    TRY(check_options(&options));
+    dlpi_device *device = NULL;
+    char reason[sizeof(*context)->fallback_reason] = "";
+    TRY(open_device(&options, &device, reason, sizeof reason));
+    TRY(dlpi_context_adopt(device, context));
+    memcpy((*context)->fallback_reason, reason, sizeof reason);
+    return DLP_OK;
+}
+
+dlp_status dlp_context_create(const dlp_context_options *options, dlp_context **context) {
+    return dlpi_within("context_create", create(options, context));
+}
+
+static dlp_status list_devices(const dlp_context_options *given, dlp_device_list *list) {
+    REQUIRE_POINTER(list);
+    memset(list, 0, sizeof *list);
+    const dlp_context_options options = dlpi_resolve_options(given);
+    TRY(check_options(&options));
+    dlp_device_info cpu;
+    TRY(dlpi_cpu_describe(&options, &cpu));
+    TRY(dlpi_opencl_list(&options, list));
+    list->devices[list->count++] = cpu;
+    dlpi_reference_describe(&list->devices[list->count++]);
+    return DLP_OK;
+}
+
+dlp_status dlp_list_devices(const dlp_context_options *options, dlp_device_list *list) {
+    return dlpi_within("list_devices", list_devices(options, list));
+}
+
+void dlpi_context_drop(dlp_context *context) {
+    if (--context->holders > 0)
+        return;
+    context->device->backend->destroy(context->device);
+    free(context);
+}
+
+void dlp_context_release(dlp_context *context) {
+    if (!context)
+        return;
+    /* An open recording holds the context, and nobody is left to end it. */
+    dlp_plan_release(context->recording);
+    context->recording = NULL;
+    dlp_finish(context);
+    dlpi_context_drop(context);
+}
+
+const dlp_device_info *dlp_context_device(const dlp_context *context) {
+    return context ? &context->device->info : NULL;
+}
+
+const char *dlp_context_fallback_reason(const dlp_context *context) {
+    return context && context->fallback_reason[0] ? context->fallback_reason : NULL;
+}
+
+dlp_status dlp_finish(dlp_context *context) {
+    if (!context)
+        return INVALID("finish: context is NULL");
+    dlpi_device *device = context->device;
+    return device->backend->finish ? dlpi_within("finish", device->backend->finish(device)) : DLP_OK;
+}
+
+dlp_stats dlp_context_stats(const dlp_context *context) {
+    return context ? context->device->stats : (dlp_stats){.last_kernel = ""};
+}

@@ -1,0 +1,107 @@
+#include "runtime/runtime.h"
+
+#include "core/error.h"
+
+#include <stdlib.h>
+
+struct dlp_plan {
+    dlp_context *context;
+    dlpi_launch *first, *last;
+    dlp_buffer **buffers;
+    size_t buffer_count, buffer_capacity;
+};
+
+static dlp_status flush(dlpi_device *device) {
+    return device->backend->flush ? device->backend->flush(device) : DLP_OK;
+}
+
+static dlp_status record(dlp_plan *plan, dlpi_launch *launch, dlp_buffer *const *buffers, int32_t count) {
+    const size_t needed = plan->buffer_count + (size_t)count;
+    if (needed > plan->buffer_capacity) {
+        dlp_buffer **grown = realloc(plan->buffers, 2 * needed * sizeof(dlp_buffer *));
+        if (!grown) {
+            launch->destroy(launch);
+            return NO_HOST_MEMORY("a plan");
+        }
+        plan->buffers = grown;
+        plan->buffer_capacity = 2 * needed;
+    }
+    for (int32_t i = 0; i < count; i++) {
+        buffers[i]->holders++;
+        plan->buffers[plan->buffer_count++] = buffers[i];
+    }
+    *(plan->last ? &plan->last->next : &plan->first) = launch;
+    plan->last = launch;
+    return DLP_OK;
+}
+
+dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, dlp_buffer *const *buffers, int32_t count) {
+    if (context->recording)
+        return record(context->recording, launch, buffers, count);
+    const dlp_status status = launch->run(launch);
+    launch->destroy(launch);
+    return status == DLP_OK ? flush(context->device) : status;
+}
+
+static dlp_status begin(dlp_context *context) {
+    REQUIRE_POINTER(context);
+    if (context->recording)
+        return INVALID("a plan is already being recorded");
+    context->recording = calloc(1, sizeof *context->recording);
+    if (!context->recording)
+        return NO_HOST_MEMORY("a plan");
+    context->recording->context = context;
+    context->holders++;
+    return DLP_OK;
+}
+
+dlp_status dlp_plan_begin(dlp_context *context) {
+    return dlpi_within("plan_begin", begin(context));
+}
+
+static dlp_status end(dlp_context *context, dlp_plan **plan) {
+    REQUIRE_POINTER(plan);
+    *plan = NULL;
+    REQUIRE_POINTER(context);
+    if (!context->recording)
+        return INVALID("no plan is being recorded");
+    *plan = context->recording;
+    context->recording = NULL;
+    return DLP_OK;
+}
+
+dlp_status dlp_plan_end(dlp_context *context, dlp_plan **plan) {
+    return dlpi_within("plan_end", end(context, plan));
+}
+
+static dlp_status run(dlp_plan *plan) {
+    REQUIRE_POINTER(plan);
+    const dlp_context *context = plan->context;
+    if (context->recording)
+        return INVALID("another plan is being recorded");
+    for (size_t i = 0; context->mapped_buffers > 0 && i < plan->buffer_count; i++)
+        if (plan->buffers[i]->mapping)
+            return INVALID("one of the plan's buffers is mapped");
+    for (dlpi_launch *launch = plan->first; launch; launch = launch->next)
+        TRY(launch->run(launch));
+    return flush(context->device);
+}
+
+dlp_status dlp_plan_run(dlp_plan *plan) {
+    return dlpi_within("plan_run", run(plan));
+}
+
+void dlp_plan_release(dlp_plan *plan) {
+    if (!plan)
+        return;
+    while (plan->first) {
+        dlpi_launch *launch = plan->first;
+        plan->first = launch->next;
+        launch->destroy(launch);
+    }
+    for (size_t i = 0; i < plan->buffer_count; i++)
+        dlp_buffer_release(plan->buffers[i]);
+    dlpi_context_drop(plan->context);
+    free(plan->buffers);
+    free(plan);
+}

@@ -1,0 +1,36 @@
+/* Contexts and buffers, as the rest of the library sees them. */
+#ifndef DLPRIM_RUNTIME_RUNTIME_H
+#define DLPRIM_RUNTIME_RUNTIME_H
+
+#include "primitive/backend.h"
+
+#include <dlprim/plan.h>
+
+struct dlp_context {
+    dlpi_device *device;
+    int64_t holders; /* the caller, and each buffer and plan */
+    int64_t mapped_buffers;
+    dlp_plan *recording;
+    char fallback_reason[sizeof((dlp_device_list *)0)->note + 256];
+};
+
+struct dlp_buffer {
+    dlp_context *context;
+    dlpi_memory *memory;
+    int64_t holders; /* the caller, and each use in a plan */
+    void *mapping;   /* NULL unless mapped */
+};
+
+/* Fills unset strings from the environment; those that stay unset are NULL. */
+dlp_context_options dlpi_resolve_options(const dlp_context_options *options);
+
+/* Both take over what they are given, even when they fail. */
+dlp_status dlpi_context_adopt(dlpi_device *device, dlp_context **context);
+dlp_status dlpi_buffer_adopt(dlp_context *context, dlpi_memory *memory, dlp_buffer **buffer);
+
+void dlpi_context_drop(dlp_context *context);
+
+/* Runs the launch, or records it with the `count` buffers that it uses. Takes it over, even when it fails. */
+dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, dlp_buffer *const *buffers, int32_t count);
+
+#endif
