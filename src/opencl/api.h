@@ -9,7 +9,8 @@
 
 #define OPENCL_FUNCTIONS(F)                                                                                  \
     F(GetPlatformIDs)                                                                                        \
-    F(GetPlatformInfo) F(GetDeviceIDs) F(GetDeviceInfo) F(CreateContext) F(RetainContext) F(ReleaseContext)  \
+    F(GetPlatformInfo)                                                                                       \
+    F(GetDeviceIDs) F(GetDeviceInfo) F(CreateContext) F(RetainContext) F(ReleaseContext)                     \
         F(CreateCommandQueue) F(GetCommandQueueInfo) F(RetainCommandQueue) F(ReleaseCommandQueue) F(Flush)   \
             F(Finish) F(CreateBuffer) F(GetMemObjectInfo) F(SetMemObjectDestructorCallback)                  \
                 F(RetainMemObject) F(ReleaseMemObject) F(EnqueueReadBuffer) F(EnqueueWriteBuffer)            \
