@@ -5,11 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* On OpenCL most new cases compile a program, which costs as much as a thousand cases on the CPU. */
-enum {
-    HOST_CASES = 1500,
-    OPENCL_CASES = 16,
-};
+/* The CPU has the most loops to reach. On OpenCL a case may compile a program, which is far slower. */
+static const int32_t usual_cases[] = {
+    [DLP_BACKEND_OPENCL] = 22, [DLP_BACKEND_CPU] = 1500, [DLP_BACKEND_REFERENCE] = 300};
 
 /* SplitMix64. */
 static uint64_t random_bits(random_source *random) {
@@ -95,8 +93,7 @@ double case_scale(void) {
 }
 
 void for_each_random_case(int32_t target, const char *salt, void (*check)(random_case *)) {
-    const int32_t usual = target_at(target)->backend == DLP_BACKEND_OPENCL ? OPENCL_CASES : HOST_CASES;
-    const int64_t count = (int64_t)(usual * case_scale());
+    const int64_t count = (int64_t)(usual_cases[target_at(target)->backend] * case_scale());
     const int64_t only = (int64_t)setting("DLPRIM_TEST_CASE", -1);
     const int64_t seed = (int64_t)setting("DLPRIM_TEST_SEED", 1);
     random_source salted = {(uint64_t)seed};

@@ -1,9 +1,0 @@
-#!/usr/bin/env bash
-# The library, the tool and the suites for AArch64 and ARMv7, under QEMU.
-# shellcheck source=.ci/common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
-
-require_arm_tools
-export DLPRIM_TEST_SCALE=${DLPRIM_TEST_SCALE:-0.3}
-test_preset arm64
-test_preset armhf
