@@ -36,7 +36,7 @@ show() {
     local name=$1 verb=$2 device report verdict=identical
     shift 2
     quietly "$dlprim" "$verb" "$photo" -o "$pictures/$name.png" "$@"
-    printf '%-8s%-14s' "$verb" "${name/'{}'/*}.png"
+    printf '%-10s%-14s' "$verb" "${name/'{}'/*}.png"
     for device in "${devices[@]}"; do
         mkdir "$scratch/$device"
         report=$(quietly "$dlprim" "$verb" "$photo" -o "$scratch/$device/$name.npy" "$@" \
@@ -70,7 +70,7 @@ height=${BASH_REMATCH[1]} width=${BASH_REMATCH[2]}
 longest=$((height > width ? height : width))
 overlap=$((width / 12 + 1))
 
-printf '\n%s, %d wide and %d high\n\n%-8s%-14s' "$photo" "$width" "$height" operator picture
+printf '\n%s, %d wide and %d high\n\n%-10s%-14s' "$photo" "$width" "$height" operator picture
 printf '%12s' "${devices[@]}"
 echo "  results"
 
