@@ -1,6 +1,7 @@
 option(DLPRIM_EMULATE_AVX512 "Build the AVX-512 level over SIMDe, to test it on any AVX2 processor" OFF)
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.c primitive/*.c reference/*.c cpu/*.c opencl/*.c runtime/*.c ops/*.c)
+file(GLOB sources CONFIGURE_DEPENDS core/*.c primitive/*.c reference/*.c cpu/*.c opencl/*.c runtime/*.c ops/*.c
+                                   selftest/*.c)
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl */*_format.h)
 
 add_custom_command(
@@ -21,6 +22,13 @@ target_include_directories(dlprim PUBLIC ${PROJECT_SOURCE_DIR}/include
                                   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(dlprim PRIVATE DLPRIM_VERSION="${PROJECT_VERSION}")
 
+# The headers are the same for every target, so a cross build may use the host's. Only their own folder goes on
+# the include path, because its parent may hold the host's C library.
+find_path(DLPRIM_OPENCL_HEADERS cl_ext.h PATH_SUFFIXES CL include/CL PATHS /usr /usr/local REQUIRED
+          CMAKE_FIND_ROOT_PATH_BOTH DOC "The CL folder of the Khronos OpenCL headers")
+file(COPY ${DLPRIM_OPENCL_HEADERS}/ DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/khronos/CL FILES_MATCHING PATTERN *.h)
+target_include_directories(dlprim SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/khronos)
+
 find_package(OpenMP COMPONENTS C)
 if(OpenMP_C_FOUND)
   target_link_libraries(dlprim PRIVATE OpenMP::OpenMP_C)
@@ -28,6 +36,7 @@ endif()
 
 if(WIN32)
   target_sources(dlprim PRIVATE os/windows.c)
+  target_link_libraries(dlprim PRIVATE advapi32)
 else()
   find_package(Threads REQUIRED)
   target_sources(dlprim PRIVATE os/posix.c)

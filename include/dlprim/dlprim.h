@@ -6,9 +6,11 @@
 #include <dlprim/context.h>
 #include <dlprim/crop.h>
 #include <dlprim/device.h>
+#include <dlprim/dlpack.h>
 #include <dlprim/dtype.h>
 #include <dlprim/plan.h>
 #include <dlprim/resize.h>
+#include <dlprim/selftest.h>
 #include <dlprim/shape.h>
 #include <dlprim/slice.h>
 #include <dlprim/split.h>

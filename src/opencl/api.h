@@ -10,13 +10,14 @@
 #define OPENCL_FUNCTIONS(F)                                                                                  \
     F(GetPlatformIDs)                                                                                        \
     F(GetPlatformInfo)                                                                                       \
-    F(GetDeviceIDs) F(GetDeviceInfo) F(CreateContext) F(RetainContext) F(ReleaseContext)                     \
-        F(CreateCommandQueue) F(GetCommandQueueInfo) F(RetainCommandQueue) F(ReleaseCommandQueue) F(Flush)   \
-            F(Finish) F(CreateBuffer) F(GetMemObjectInfo) F(SetMemObjectDestructorCallback)                  \
-                F(RetainMemObject) F(ReleaseMemObject) F(EnqueueReadBuffer) F(EnqueueWriteBuffer)            \
-                    F(EnqueueMapBuffer) F(EnqueueUnmapMemObject) F(CreateProgramWithSource)                  \
-                        F(CreateProgramWithBinary) F(BuildProgram) F(GetProgramInfo) F(GetProgramBuildInfo)  \
-                            F(ReleaseProgram) F(CreateKernel) F(GetKernelWorkGroupInfo) F(SetKernelArg)      \
+    F(GetDeviceIDs)                                                                                          \
+    F(GetDeviceInfo) F(CreateContext) F(RetainContext) F(ReleaseContext) F(CreateCommandQueue)               \
+        F(GetCommandQueueInfo) F(RetainCommandQueue) F(ReleaseCommandQueue) F(Flush) F(Finish)               \
+            F(CreateBuffer) F(GetMemObjectInfo) F(SetMemObjectDestructorCallback) F(RetainMemObject)         \
+                F(ReleaseMemObject) F(EnqueueReadBuffer) F(EnqueueWriteBuffer) F(EnqueueMapBuffer)           \
+                    F(EnqueueUnmapMemObject) F(CreateProgramWithSource) F(CreateProgramWithBinary)           \
+                        F(BuildProgram) F(GetProgramInfo) F(GetProgramBuildInfo) F(ReleaseProgram)           \
+                            F(CreateKernel) F(GetKernelWorkGroupInfo) F(SetKernelArg)                        \
                                 F(EnqueueNDRangeKernel) F(ReleaseKernel) F(EnqueueMarkerWithWaitList)        \
                                     F(EnqueueBarrierWithWaitList) F(WaitForEvents) F(ReleaseEvent)
 

@@ -15,4 +15,19 @@ dlp_status dlpi_opencl_list(const dlp_context_options *options, dlp_device_list 
 /* `index` is a place in that list, or OPENCL_BEST_GPU. */
 dlp_status dlpi_opencl_open(const dlp_context_options *options, int32_t index, dlpi_device **device);
 
+/* The caller's own objects. Each void pointer stands for the OpenCL type of the same name. */
+typedef struct opencl_handles {
+    void *context, *device, *queue;
+} opencl_handles;
+
+dlp_status dlpi_opencl_adopt_queue(const dlp_context_options *options, void *context, void *queue,
+                                   dlpi_device **device);
+opencl_handles dlpi_opencl_handles(const dlpi_device *device);
+dlp_status dlpi_opencl_wrap(dlpi_device *device, void *handle, dlpi_memory **memory);
+void *dlpi_opencl_memory_handle(const dlpi_memory *memory);
+
+/* `events` is an array of events, and `event` the place for one. */
+dlp_status dlpi_opencl_wait(dlpi_device *device, const void *events, int32_t count);
+dlp_status dlpi_opencl_signal(dlpi_device *device, void *event);
+
 #endif

@@ -1,5 +1,6 @@
 #include <dlprim/crop.h>
 
+#include "core/element.h"
 #include "core/error.h"
 #include "core/shape.h"
 #include "ops/movement.h"
@@ -57,7 +58,7 @@ static dlp_status read_offsets(const dlp_tensor *tensor, dlp_ints *offsets) {
         uint64_t bits = 0;
         memcpy(&bits, raw + i * width, (size_t)width);
         const uint64_t sign = UINT64_C(1) << (8 * width - 1);
-        if (tensor->dtype <= DLP_INT64)
+        if (dlpi_dtype_is_signed_integer(tensor->dtype))
             bits = (bits ^ sign) - sign;
         else if (bits > INT64_MAX)
             return INVALID("entry %" PRId32 " is %" PRIu64 ", which is past any axis", i, bits);

@@ -7,9 +7,7 @@
 
 #include <stdlib.h>
 
-dlp_status dlpi_pieces_start(const dlp_shape *input, int32_t axis, const char *count_name, int32_t count,
-                             piece_list *pieces) {
-    TRY(dlpi_resolve_axis(axis, input->rank, &pieces->axis));
+dlp_status dlpi_pieces_start(const char *count_name, int32_t count, piece_list *pieces) {
     if (count < 1 || count > DLP_MAX_PIECES)
         return INVALID("%s %" PRId32 " is outside 1 to %d", count_name, count, DLP_MAX_PIECES);
     pieces->count = count;

@@ -48,6 +48,12 @@ static void nearest_indices(const void *user, int64_t size, int64_t count, int64
         indices[x] = min_i64(indices[x], size - 1);
 }
 
+static dlp_status check_side(const char *name, int64_t side) {
+    if (side < 1 || side > DLP_MAX_RESIZE_SIDE)
+        return INVALID("%s %" PRId64 " is outside 1 to %" PRId64, name, side, DLP_MAX_RESIZE_SIDE);
+    return DLP_OK;
+}
+
 static dlp_status check_params(const dlp_resize_params *params) {
     if ((uint32_t)params->layout > DLP_NCHW)
         return INVALID("layout %" PRId32 " is not a dlp_layout", (int32_t)params->layout);
@@ -58,11 +64,8 @@ static dlp_status check_params(const dlp_resize_params *params) {
     if ((params->align_corners || params->half_pixel_centers) && params->match != DLP_MATCH_TENSORFLOW)
         return INVALID("%s does not go with OpenCV's or Pillow's rule",
                        params->align_corners ? "align_corners" : "half_pixel_centers");
-    if (min_i64(params->height, params->width) < 1 ||
-        max_i64(params->height, params->width) > DLP_MAX_RESIZE_SIDE)
-        return INVALID("size %" PRId64 "x%" PRId64 " has a side outside 1 to %" PRId64, params->height,
-                       params->width, DLP_MAX_RESIZE_SIDE);
-    return DLP_OK;
+    TRY(check_side("height", params->height));
+    return check_side("width", params->width);
 }
 
 static dlp_status resize(mapped_view *view, const void *untyped) {

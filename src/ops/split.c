@@ -38,7 +38,8 @@ static int64_t align_border(int64_t border, int64_t length, const dlp_split_para
 /* `details` may be NULL. */
 static dlp_status find_ranges(const dlp_shape *input, const dlp_split_params *params, piece_list *pieces,
                               dlp_split_range *details) {
-    TRY(dlpi_pieces_start(input, params->split_dim, "number_split", params->number_split, pieces));
+    TRY(dlpi_within("split_dim", dlpi_resolve_axis(params->split_dim, input->rank, &pieces->axis)));
+    TRY(dlpi_pieces_start("number_split", params->number_split, pieces));
     if (params->stride < 0)
         return INVALID("stride %" PRId64 " is negative", params->stride);
     if (params->pad_top < 0)

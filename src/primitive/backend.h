@@ -15,7 +15,8 @@ struct dlpi_memory {
     uint8_t *host; /* the bytes, on back ends that compute on the host */
     const void *space;
     int64_t origin;
-    bool borrowed; /* the caller's: neither counted nor freed */
+    bool borrowed;              /* the caller's: neither counted nor freed */
+    bool read_only, write_only; /* to kernels */
 };
 
 /* The start of work that is ready to run any number of times. It keeps its own copy of any tables, but only

@@ -63,9 +63,11 @@ void dlp_buffer_release(dlp_buffer *buffer) {
     if (!buffer || --buffer->holders > 0)
         return;
     dlp_context *context = buffer->context;
-    if (buffer->mapping)
-        dlp_buffer_unmap(buffer);
+    if (buffer->mapping && dlp_buffer_unmap(buffer) != DLP_OK)
+        context->mapped_buffers--;
     memory_of(context)->release(context->device, buffer->memory);
+    if (buffer->on_release)
+        buffer->on_release(buffer->owner);
     free(buffer);
     dlpi_context_drop(context);
 }

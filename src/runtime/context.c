@@ -14,18 +14,15 @@ static const char *or_environment(const char *value, const char *variable) {
     return value && *value ? value : dlpi_os_environment(variable);
 }
 
-dlp_context_options dlpi_resolve_options(const dlp_context_options *options) {
-    dlp_context_options resolved = options ? *options : (dlp_context_options){0};
-    resolved.device = or_environment(resolved.device, "DLPRIM_DEVICE");
-    resolved.schedule = or_environment(resolved.schedule, "DLPRIM_SCHEDULE");
-    resolved.cpu = or_environment(resolved.cpu, "DLPRIM_CPU");
-    resolved.cache_dir = or_environment(resolved.cache_dir, "DLPRIM_CACHE_DIR");
-    resolved.opencl_library = or_environment(resolved.opencl_library, "DLPRIM_OPENCL_LIBRARY");
-    return resolved;
-}
+dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_options *options) {
+    *options = given ? *given : (dlp_context_options){0};
+    options->device = or_environment(options->device, "DLPRIM_DEVICE");
+    options->schedule = or_environment(options->schedule, "DLPRIM_SCHEDULE");
+    options->cpu = or_environment(options->cpu, "DLPRIM_CPU");
+    options->cache_dir = or_environment(options->cache_dir, "DLPRIM_CACHE_DIR");
+    options->opencl_library = or_environment(options->opencl_library, "DLPRIM_OPENCL_LIBRARY");
 
-/* A misspelt option is an error even on a device that would not have used it. */
-static dlp_status check_options(const dlp_context_options *options) {
+    /* A misspelt option is an error even on a device that would not have used it. */
     if (options->threads < 0 || options->threads > CPU_MAX_THREADS)
         return INVALID("threads %" PRId32 " is outside 0 to %d", options->threads, CPU_MAX_THREADS);
     if (options->cache_max_bytes < 0)
@@ -79,8 +76,8 @@ dlp_status dlpi_context_adopt(dlpi_device *device, dlp_context **context) {
 static dlp_status create(const dlp_context_options *given, dlp_context **context) {
     REQUIRE_POINTER(context);
     *context = NULL;
-    const dlp_context_options options = dlpi_resolve_options(given);
-    TRY(check_options(&options));
+    dlp_context_options options;
+    TRY(dlpi_resolve_options(given, &options));
     dlpi_device *device = NULL;
     char reason[sizeof(*context)->fallback_reason] = "";
     TRY(open_device(&options, &device, reason, sizeof reason));
@@ -96,8 +93,8 @@ dlp_status dlp_context_create(const dlp_context_options *options, dlp_context **
 static dlp_status list_devices(const dlp_context_options *given, dlp_device_list *list) {
     REQUIRE_POINTER(list);
     memset(list, 0, sizeof *list);
-    const dlp_context_options options = dlpi_resolve_options(given);
-    TRY(check_options(&options));
+    dlp_context_options options;
+    TRY(dlpi_resolve_options(given, &options));
     dlp_device_info cpu;
     TRY(dlpi_cpu_describe(&options, &cpu));
     TRY(dlpi_opencl_list(&options, list));

@@ -17,16 +17,21 @@ struct dlp_context {
 struct dlp_buffer {
     dlp_context *context;
     dlpi_memory *memory;
-    int64_t holders; /* the caller, and each use in a plan */
-    void *mapping;   /* NULL unless mapped */
+    int64_t holders;                 /* the caller, and each use in a plan */
+    void *mapping;                   /* NULL unless mapped */
+    void (*on_release)(void *owner); /* gives borrowed memory back; may be NULL */
+    void *owner;
 };
 
-/* Fills unset strings from the environment; those that stay unset are NULL. */
-dlp_context_options dlpi_resolve_options(const dlp_context_options *options);
+/* Checks the options, and fills unset strings from the environment; those that stay unset are NULL. */
+dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_options *options);
 
 /* Both take over what they are given, even when they fail. */
 dlp_status dlpi_context_adopt(dlpi_device *device, dlp_context **context);
 dlp_status dlpi_buffer_adopt(dlp_context *context, dlpi_memory *memory, dlp_buffer **buffer);
+
+/* `memory` is the caller's OpenCL buffer. */
+dlp_status dlpi_buffer_wrap_opencl(dlp_context *context, void *memory, dlp_buffer **buffer);
 
 void dlpi_context_drop(dlp_context *context);
 

@@ -37,7 +37,7 @@ dlp_status dlpi_tensor_check(const dlp_tensor *tensor, footprint *bytes) {
     return DLP_OK;
 }
 
-dlp_status dlpi_accept_input(const dlp_context *context, const dlp_tensor *input, operand *accepted) {
+static dlp_status accept(const dlp_context *context, const dlp_tensor *input, operand *accepted) {
     TRY(dlpi_tensor_check(input, &accepted->bytes));
     if (input->buffer->context != context)
         return INVALID("the buffer belongs to another context");
@@ -46,6 +46,11 @@ dlp_status dlpi_accept_input(const dlp_context *context, const dlp_tensor *input
     accepted->tensor = *input;
     accepted->created = false;
     return DLP_OK;
+}
+
+dlp_status dlpi_accept_input(const dlp_context *context, const dlp_tensor *input, operand *accepted) {
+    TRY(accept(context, input, accepted));
+    return input->buffer->memory->write_only ? INVALID("the buffer is write-only") : DLP_OK;
 }
 
 /* Takes over `buffer`. */
@@ -83,7 +88,9 @@ dlp_status dlpi_accept_output(dlp_context *context, const dlp_tensor *output, dl
         accepted->created = true;
         return DLP_OK;
     }
-    TRY(dlpi_accept_input(context, output, accepted));
+    TRY(accept(context, output, accepted));
+    if (output->buffer->memory->read_only)
+        return INVALID("the buffer is read-only");
     if (output->dtype != dtype || !dlp_shape_equal(output->shape, *shape))
         return INVALID("it is %s%s, but the result is %s%s", dlp_dtype_name(output->dtype),
                        SHAPE_TEXT(output->shape), dlp_dtype_name(dtype), SHAPE_TEXT(*shape));
@@ -139,6 +146,14 @@ static dlp_status make_view(dlp_tensor made, const int64_t *strides, dlp_tensor 
     TRY(dlpi_tensor_check(&made, &bytes));
     *view = made;
     return DLP_OK;
+}
+
+dlp_status dlpi_tensor_adopt(dlp_tensor made, const int64_t *strides, dlp_tensor *tensor) {
+    made.owns_buffer = true;
+    const dlp_status status = make_view(made, strides, tensor);
+    if (status != DLP_OK)
+        dlp_buffer_release(made.buffer);
+    return status;
 }
 
 dlp_status dlp_tensor_view(dlp_buffer *buffer, int64_t offset, dlp_dtype dtype, dlp_shape shape,

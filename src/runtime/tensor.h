@@ -17,7 +17,11 @@ typedef struct operand {
 /* The type and shape are valid, and the view lies inside its buffer. */
 dlp_status dlpi_tensor_check(const dlp_tensor *tensor, footprint *bytes);
 
-/* The same, and the buffer belongs to `context` and is not mapped. */
+/* Completes `made` as a tensor that owns its buffer, which is released on failure. NULL `strides` means
+ * dense. */
+dlp_status dlpi_tensor_adopt(dlp_tensor made, const int64_t *strides, dlp_tensor *tensor);
+
+/* dlpi_tensor_check, and the buffer belongs to `context` and is not mapped. */
 dlp_status dlpi_accept_input(const dlp_context *context, const dlp_tensor *input, operand *accepted);
 
 /* Checks the caller's output, or creates one if it is zeroed. Follow success with dlpi_settle_output. */

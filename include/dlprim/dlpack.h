@@ -1,0 +1,24 @@
+/* Exchanging tensors with other libraries through DLPack, without a copy: kDLCPU tensors on "cpu" and
+ * "reference", and kDLOpenCL ones, whose data is a cl_mem of the same cl_context, on OpenCL.
+ * Neither call waits, so work on another queue must be ordered as dlprim/opencl.h describes. */
+#ifndef DLPRIM_DLPACK_H
+#define DLPRIM_DLPACK_H
+
+#include <dlprim/tensor.h>
+
+DLP_BEGIN_DECLS
+
+struct DLManagedTensor;
+
+/* On success the tensor takes over `managed`, and calls its deleter when the buffer is released.
+ * On failure `managed` is still the caller's. */
+DLP_API dlp_status dlp_tensor_from_dlpack(dlp_context *context, struct DLManagedTensor *managed,
+                                          dlp_tensor *tensor);
+
+/* The result keeps the tensor's buffer alive until its deleter is called, which counts as a use of the
+ * context. */
+DLP_API dlp_status dlp_tensor_to_dlpack(const dlp_tensor *tensor, struct DLManagedTensor **managed);
+
+DLP_END_DECLS
+
+#endif

@@ -1,0 +1,129 @@
+#include "opencl/device.h"
+#include "opencl/discovery.h"
+#include "opencl/opencl.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static dlp_status load_first(const dlp_context_options *options, opencl_api *api) {
+    const char *only[2];
+    dlp_status status = DLP_NO_DEVICE;
+    for (const char *const *library = dlpi_opencl_libraries(options, only); *library && status != DLP_OK;
+         library++)
+        status = dlpi_opencl_load(*library, api);
+    return status;
+}
+
+static dlp_status inspect_queue(const opencl_api *api, cl_context context, cl_command_queue queue,
+                                cl_device_id *id) {
+    cl_context owner = NULL;
+    cl_command_queue_properties properties = 0;
+    TRY(CL_CALL(api, GetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &owner, NULL));
+    TRY(CL_CALL(api, GetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL));
+    if (owner != context)
+        return INVALID("the queue belongs to another cl_context");
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return FAIL(DLP_UNSUPPORTED, "the queue is out-of-order; pass an in-order one, and join the two with "
+                                     "dlp_opencl_wait and dlp_opencl_signal");
+    return CL_CALL(api, GetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), id, NULL);
+}
+
+static dlp_status retain(opencl_device *device, cl_context context, cl_command_queue queue) {
+    TRY(CL_CALL(&device->api, RetainContext, context));
+    device->context = context;
+    TRY(CL_CALL(&device->api, RetainCommandQueue, queue));
+    device->queue = queue;
+    return DLP_OK;
+}
+
+dlp_status dlpi_opencl_adopt_queue(const dlp_context_options *options, void *context, void *queue,
+                                   dlpi_device **device) {
+    opencl_api api;
+    cl_device_id id = NULL;
+    device_profile profile;
+    opencl_device *made = NULL;
+    TRY(load_first(options, &api));
+    TRY(inspect_queue(&api, context, queue, &id));
+    TRY(dlpi_opencl_profile(&api, id, options->schedule, &profile));
+    snprintf(profile.info.id, sizeof profile.info.id, "opencl");
+    TRY(dlpi_opencl_device(options, &api, &profile, &made));
+    const dlp_status status = retain(made, context, queue);
+    if (status == DLP_OK)
+        *device = &made->base;
+    else
+        made->base.backend->destroy(&made->base);
+    return status;
+}
+
+opencl_handles dlpi_opencl_handles(const dlpi_device *base) {
+    const opencl_device *device = (const opencl_device *)base;
+    return (opencl_handles){device->context, device->profile.id, device->queue};
+}
+
+static dlp_status inspect_memory(const opencl_device *device, cl_mem handle, dlpi_memory *memory) {
+    cl_mem_object_type type = 0;
+    cl_context owner = NULL;
+    cl_mem_flags flags = 0;
+    cl_mem parent = NULL;
+    size_t bytes = 0;
+    size_t origin = 0;
+    const opencl_api *api = &device->api;
+    TRY(CL_CALL(api, GetMemObjectInfo, handle, CL_MEM_TYPE, sizeof type, &type, NULL));
+    TRY(CL_CALL(api, GetMemObjectInfo, handle, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL));
+    if (type != CL_MEM_OBJECT_BUFFER)
+        return INVALID("the cl_mem is an image, not a buffer");
+    if (owner != device->context)
+        return INVALID("the cl_mem belongs to another cl_context");
+    TRY(CL_CALL(api, GetMemObjectInfo, handle, CL_MEM_FLAGS, sizeof flags, &flags, NULL));
+    TRY(CL_CALL(api, GetMemObjectInfo, handle, CL_MEM_SIZE, sizeof bytes, &bytes, NULL));
+    TRY(CL_CALL(api, GetMemObjectInfo, handle, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent, NULL));
+    TRY(CL_CALL(api, GetMemObjectInfo, handle, CL_MEM_OFFSET, sizeof origin, &origin, NULL));
+    *memory = (dlpi_memory){
+        .bytes = (int64_t)bytes,
+        .space = parent ? parent : handle,
+        .origin = (int64_t)origin,
+        .borrowed = true,
+        .read_only = (flags & CL_MEM_READ_ONLY) != 0,
+        .write_only = (flags & CL_MEM_WRITE_ONLY) != 0,
+    };
+    return DLP_OK;
+}
+
+dlp_status dlpi_opencl_wrap(dlpi_device *base, void *handle, dlpi_memory **memory) {
+    const opencl_device *device = (opencl_device *)base;
+    opencl_memory wrapped = {.handle = handle};
+    TRY(inspect_memory(device, handle, &wrapped.base));
+    opencl_memory *made = malloc(sizeof *made);
+    if (!made)
+        return NO_HOST_MEMORY("a buffer");
+    const dlp_status status = CL_CALL(&device->api, RetainMemObject, handle);
+    if (status != DLP_OK) {
+        free(made);
+        return status;
+    }
+    *made = wrapped;
+    *memory = &made->base;
+    return DLP_OK;
+}
+
+void *dlpi_opencl_memory_handle(const dlpi_memory *memory) {
+    return ((const opencl_memory *)memory)->handle;
+}
+
+dlp_status dlpi_opencl_wait(dlpi_device *base, const void *events, int32_t count) {
+    const opencl_device *device = (opencl_device *)base;
+    return CL_CALL(&device->api, EnqueueBarrierWithWaitList, device->queue, (cl_uint)count, events, NULL);
+}
+
+dlp_status dlpi_opencl_signal(dlpi_device *base, void *event) {
+    const opencl_device *device = (opencl_device *)base;
+    cl_event marker = NULL;
+    TRY(CL_CALL(&device->api, EnqueueMarkerWithWaitList, device->queue, 0, NULL, &marker));
+    /* Another queue may wait only for an event that has been flushed. */
+    const dlp_status status = CL_CALL(&device->api, Flush, device->queue);
+    if (status == DLP_OK)
+        *(cl_event *)event = marker;
+    else
+        device->api.ReleaseEvent(marker);
+    return status;
+}
