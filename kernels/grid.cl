@@ -1,4 +1,4 @@
-/* What the GPU remap kernels share: finding a work-item's place, and 16-byte accesses. */
+/* What the GPU remap kernels share: finding a work-item's place. */
 
 #define REMAP_ARGUMENTS INPUT(src), OUTPUT(dst), __global const index_t *tables, const remap_grid grid
 
@@ -42,30 +42,3 @@ INLINE void step_along(place *at, index_t *id, const grid_axis axis, __global co
 #define FILL_LANE                                                                                            \
     ((uint4)((uint)grid.fill_low, (uint)grid.fill_high, (uint)grid.fill_low, (uint)grid.fill_high))
 #define FILL_ELEMENT (as_lane(FILL_LANE).s0)
-
-/* Alignment is tested here and not built in, so that a new offset compiles nothing; neighbours nearly always
- * agree. Desktop compilers split vloadn into its elements, so there the elements are made as wide as
- * possible. */
-INLINE uint4 load_lane(__global const uchar *from) {
-    if (((size_t)from & 15) == 0)
-        return *(__global const uint4 *)from;
-#if DESKTOP
-    if (((size_t)from & 3) == 0)
-        return vload4(0, (__global const uint *)from);
-#endif
-    return as_uint4(vload16(0, from));
-}
-
-INLINE void store_lane(__global uchar *to, uint4 value) {
-    if (((size_t)to & 15) == 0)
-        *(__global uint4 *)to = value;
-#if DESKTOP
-    else if (((size_t)to & 3) == 0)
-        vstore4(value, 0, (__global uint *)to);
-#endif
-    else
-        vstore16(as_uchar16(value), 0, to);
-}
-
-#define ELEMENT_AT(pointer) (*(__global ELEMENT *)(pointer))
-#define SOURCE_AT(pointer) (*(__global const ELEMENT *)(pointer))

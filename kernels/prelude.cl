@@ -43,3 +43,8 @@ typedef int index_t;
 #define as_lane JOIN(as_, LANE)
 #define EACH_OF_LANE JOIN(EACH_OF_, PER_LANE)
 #endif
+
+/* Where share `task` of `tasks` starts, among `count` things. */
+INLINE index_t share_start(index_t count, index_t task, index_t tasks) {
+    return count / tasks * task + count % tasks * task / tasks;
+}

@@ -5,10 +5,6 @@ INLINE long stretch_size(const remap_walk *walk, const walk_cut cut, const long 
     return last ? cut.last_size : cut.along.size;
 }
 
-INLINE long share_start(const remap_walk *walk, long task) {
-    return walk->lines / walk->tasks * task + walk->lines % walk->tasks * task / walk->tasks;
-}
-
 INLINE void fill_line(const remap_walk *walk, const remap_line line) {
     const bool dense = walk->line.along.dst_stride == walk->item_bytes;
     for (long row = 0; row < line.cross_count; row++)
@@ -19,8 +15,8 @@ INLINE void fill_line(const remap_walk *walk, const remap_line line) {
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
 remap_lines(INPUT(src), OUTPUT(dst), __global const long *data, const remap_walk walk) {
-    const long first = share_start(&walk, get_global_id(0));
-    const long end = share_start(&walk, get_global_id(0) + 1);
+    const long first = share_start(walk.lines, get_global_id(0), walk.tasks);
+    const long end = share_start(walk.lines, get_global_id(0) + 1, walk.tasks);
     long index[WALK_MAX_RANK];
     for (long axis = walk.rank - 1, rest = first; axis >= 0; rest /= walk.axes[axis--].size)
         index[axis] = rest % walk.axes[axis].size;

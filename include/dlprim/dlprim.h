@@ -3,12 +3,16 @@
 #define DLPRIM_DLPRIM_H
 
 #include <dlprim/buffer.h>
+#include <dlprim/chain.h>
+#include <dlprim/concat.h>
 #include <dlprim/context.h>
 #include <dlprim/crop.h>
 #include <dlprim/device.h>
 #include <dlprim/dlpack.h>
 #include <dlprim/dtype.h>
+#include <dlprim/pad.h>
 #include <dlprim/plan.h>
+#include <dlprim/rearrange.h>
 #include <dlprim/resize.h>
 #include <dlprim/selftest.h>
 #include <dlprim/shape.h>

@@ -8,11 +8,6 @@ DLP_BEGIN_DECLS
 
 #define DLP_MAX_RESIZE_SIDE (INT64_C(1) << 26)
 
-typedef enum dlp_layout {
-    DLP_NHWC = 0,
-    DLP_NCHW = 1,
-} dlp_layout;
-
 /* Whose result to give. Frameworks round differently, and a model is only right on its own resize. */
 typedef enum dlp_resize_match {
     DLP_MATCH_TENSORFLOW = 0, /* ResizeNearestNeighbor; with no flag also PyTorch's "nearest" */

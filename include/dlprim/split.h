@@ -1,4 +1,4 @@
-/* Split with overlap, after MindSpore Lite's SplitWithOverlap. */
+/* Cutting a tensor along an axis: with overlap, after MindSpore Lite's SplitWithOverlap, or by sizes. */
 #ifndef DLPRIM_SPLIT_H
 #define DLPRIM_SPLIT_H
 
@@ -36,6 +36,20 @@ DLP_API dlp_status dlp_split(dlp_context *context, const dlp_tensor *input, cons
 
 /* The same result as views that borrow the input's buffer. */
 DLP_API dlp_status dlp_split_view(const dlp_tensor *input, const dlp_split_params *params, dlp_tensor *views);
+
+typedef struct dlp_split_sizes_params {
+    int32_t axis;
+    int32_t count;        /* 1 to DLP_MAX_PIECES */
+    const int64_t *sizes; /* `count` sizes that add up to the axis' length; one may be -1, for the rest */
+} dlp_split_sizes_params;
+
+/* Each result array has `count` entries. */
+DLP_API dlp_status dlp_split_sizes_shape(dlp_shape input, const dlp_split_sizes_params *params,
+                                         dlp_shape *outputs);
+DLP_API dlp_status dlp_split_sizes(dlp_context *context, const dlp_tensor *input,
+                                   const dlp_split_sizes_params *params, dlp_tensor *outputs);
+DLP_API dlp_status dlp_split_sizes_view(const dlp_tensor *input, const dlp_split_sizes_params *params,
+                                        dlp_tensor *views);
 
 DLP_END_DECLS
 

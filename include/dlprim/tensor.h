@@ -26,6 +26,15 @@ typedef struct dlp_tensor {
     bool owns_buffer;              /* dlp_tensor_release frees the buffer; false in views */
 } dlp_tensor;
 
+/* The order of the axes in a tensor of rank 4 that holds pictures or feature maps. */
+typedef enum dlp_layout {
+    DLP_NHWC = 0,
+    DLP_NCHW = 1,
+} dlp_layout;
+
+/* The longest axis that a pad, a tile or a change of blocks can make. Each index takes 8 bytes of a table. */
+#define DLP_MAX_TABLE_AXIS (INT64_C(1) << 28)
+
 /* A dense row-major tensor in a new buffer, filled from `data` unless that is NULL. */
 DLP_API dlp_status dlp_tensor_create(dlp_context *context, dlp_dtype dtype, dlp_shape shape, const void *data,
                                      dlp_tensor *tensor);

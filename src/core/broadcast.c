@@ -30,12 +30,17 @@ dlp_status dlp_shape_broadcast(dlp_shape a, dlp_shape b, dlp_shape *result) {
     return dlpi_within("shape_broadcast", broadcast(&a, &b, result));
 }
 
-static dlp_status broadcast_strides(const dlp_shape *shape, const dlp_shape *target, int64_t *strides) {
-    REQUIRE_POINTER(strides);
+dlp_status dlpi_check_stretch(const dlp_shape *shape, const dlp_shape *target) {
     dlp_shape both;
     TRY(broadcast(shape, target, &both));
     if (!dlp_shape_equal(both, *target))
         return INVALID("%s cannot be stretched to %s", SHAPE_TEXT(*shape), SHAPE_TEXT(*target));
+    return DLP_OK;
+}
+
+static dlp_status broadcast_strides(const dlp_shape *shape, const dlp_shape *target, int64_t *strides) {
+    REQUIRE_POINTER(strides);
+    TRY(dlpi_check_stretch(shape, target));
     int64_t dense[DLP_MAX_RANK] = {0};
     dlpi_dense_strides(shape, dense);
     for (int32_t axis = 0; axis < target->rank; axis++) {

@@ -32,6 +32,11 @@ static inline int64_t round_up(int64_t a, int64_t multiple) {
     return ceil_div(a, multiple) * multiple;
 }
 
+/* Where share `task` of `tasks` starts, among `count` things. */
+static inline int64_t share_start(int64_t count, int64_t task, int64_t tasks) {
+    return count / tasks * task + count % tasks * task / tasks;
+}
+
 static inline int64_t gcd_i64(int64_t a, int64_t b) {
     while (b != 0) {
         const int64_t rest = a % b;

@@ -36,4 +36,7 @@ static inline int64_t dlpi_ints_at(const dlp_ints *list, int32_t index, int64_t 
     return index < list->count ? list->values[index] : fallback;
 }
 
+/* `shape` broadcasts to exactly `target`. */
+dlp_status dlpi_check_stretch(const dlp_shape *shape, const dlp_shape *target);
+
 #endif

@@ -29,4 +29,7 @@ int32_t dlpi_default_threads(void);
 
 dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch);
 
+dlp_status dlpi_cpu_weave(cpu_device *device, const vector_loops *loops, const remap_job *jobs,
+                          const remap_weave *weave, dlpi_launch **launch);
+
 #endif

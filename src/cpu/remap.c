@@ -79,11 +79,6 @@ static void move_lines(const planned_job *job, int64_t source_shift, int64_t fir
     }
 }
 
-/* Where share `task` of `tasks` starts. */
-static int64_t share_start(int64_t lines, int64_t task, int64_t tasks) {
-    return lines / tasks * task + lines % tasks * task / tasks;
-}
-
 static void run_task(const void *user, int64_t task) {
     const job_group *group = user;
     for (int32_t i = 0; i < group->count; i++) {
@@ -167,18 +162,16 @@ static dlp_status plan_job(const remap_loops *loops, const remap_job *job, plann
 }
 
 dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch) {
+    remap_weave weave;
+    const vector_loops *vectors = widest(&((cpu_device *)device)->loops.remap, INT64_MAX);
+    if (vectors && dlpi_weave_find(jobs, count, &weave))
+        return dlpi_cpu_weave((cpu_device *)device, vectors, jobs, &weave, launch);
     remap_launch *made = malloc(sizeof *made + (size_t)count * sizeof made->jobs[0]);
     if (!made)
         return NO_HOST_MEMORY("a launch");
     *made = (remap_launch){.base = {.run = run, .destroy = destroy}, .device = (cpu_device *)device};
-    for (int32_t i = 0; i < count; i++) {
-        made->count++;
-        const dlp_status status = plan_job(&made->device->loops.remap, &jobs[i], &made->jobs[i]);
-        if (status != DLP_OK) {
-            destroy(&made->base);
-            return status;
-        }
-    }
-    *launch = &made->base;
-    return DLP_OK;
+    dlp_status status = DLP_OK;
+    for (; status == DLP_OK && made->count < count; made->count++)
+        status = plan_job(&made->device->loops.remap, &jobs[made->count], &made->jobs[made->count]);
+    return dlpi_launch_settle(&made->base, status, launch);
 }

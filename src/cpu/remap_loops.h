@@ -2,7 +2,7 @@
 #ifndef DLPRIM_CPU_REMAP_LOOPS_H
 #define DLPRIM_CPU_REMAP_LOOPS_H
 
-#include "primitive/walk.h"
+#include "primitive/weave.h"
 
 #include <stddef.h>
 
@@ -31,9 +31,20 @@ typedef struct pixel_loop {
 
 #define PIXEL_LOOP_LEAST 17
 
+/* At least a block of a weave's pixels. */
+typedef struct weave_stretch {
+    const remap_weave *weave;
+    const int64_t *data;
+    uint8_t *dst;
+    const uint8_t *src[WEAVE_MAX_SOURCES];
+    ptrdiff_t pixels;
+} weave_stretch;
+
 /* The loops for one vector width. Their items, blocks or lines are at least a vector long. */
 typedef struct vector_loops {
     line_loop copy, runs, shuffle, transpose;
+    const char *weave_name;
+    void (*weave)(const weave_stretch *stretch);
 } vector_loops;
 
 typedef struct remap_loops {

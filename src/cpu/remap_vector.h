@@ -107,6 +107,37 @@ static void shuffle_line(const remap_line *line) {
     }
 }
 
+SPECIALISED void weave_blocks(const weave_stretch *stretch, ptrdiff_t count) {
+    const weave_stretch at = *stretch;
+    const remap_weave weave = *at.weave;
+    const ptrdiff_t last_block = at.pixels - (ptrdiff_t)weave.block_pixels;
+    const ptrdiff_t vectors = (ptrdiff_t)(weave.block_pixels * weave.pixel_bytes / VECTOR_BYTES);
+    for (ptrdiff_t next = 0; next < at.pixels; next += (ptrdiff_t)weave.block_pixels) {
+        const ptrdiff_t first = next < last_block ? next : last_block;
+        for (ptrdiff_t i = 0; i < vectors; i++) {
+            vector parts[WEAVE_MAX_SOURCES];
+#pragma GCC unroll 4
+            for (ptrdiff_t k = 0; k < count; k++) {
+                const weave_source *source = &weave.sources[k];
+                parts[k] =
+                    shuffle_vector(at.src[k] + first * source->bytes, at.data + source->offsets + i * LANES,
+                                   (const uint8_t *)(at.data + source->controls) + i * VECTOR_BYTES, 1);
+                parts[0] = vector_or(parts[0], parts[k]);
+            }
+            vector_store(at.dst + first * weave.pixel_bytes + i * VECTOR_BYTES, parts[0]);
+        }
+    }
+}
+
+static void weave_pixels(const weave_stretch *stretch) {
+    if (stretch->weave->count == 2)
+        weave_blocks(stretch, 2);
+    else if (stretch->weave->count == 3)
+        weave_blocks(stretch, 3);
+    else
+        weave_blocks(stretch, 4);
+}
+
 /* Transposes one square in each lane: log2(side) perfect shuffles of the rows. */
 SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uint8_t *src,
                                    ptrdiff_t src_stride, int32_t width) {
@@ -172,6 +203,8 @@ static void install_remap(remap_loops *loops) {
         .runs = {LEVEL_NAME " runs", move_runs},
         .shuffle = {LEVEL_NAME " shuffle", shuffle_line},
         .transpose = {LEVEL_NAME " transpose", transpose_line},
+        .weave_name = LEVEL_NAME " weave",
+        .weave = weave_pixels,
     };
 }
 

@@ -7,19 +7,20 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+// clang-format off
 #define OPENCL_FUNCTIONS(F)                                                                                  \
-    F(GetPlatformIDs)                                                                                        \
-    F(GetPlatformInfo)                                                                                       \
-    F(GetDeviceIDs)                                                                                          \
-    F(GetDeviceInfo) F(CreateContext) F(RetainContext) F(ReleaseContext) F(CreateCommandQueue)               \
-        F(GetCommandQueueInfo) F(RetainCommandQueue) F(ReleaseCommandQueue) F(Flush) F(Finish)               \
-            F(CreateBuffer) F(GetMemObjectInfo) F(SetMemObjectDestructorCallback) F(RetainMemObject)         \
-                F(ReleaseMemObject) F(EnqueueReadBuffer) F(EnqueueWriteBuffer) F(EnqueueMapBuffer)           \
-                    F(EnqueueUnmapMemObject) F(CreateProgramWithSource) F(CreateProgramWithBinary)           \
-                        F(BuildProgram) F(GetProgramInfo) F(GetProgramBuildInfo) F(ReleaseProgram)           \
-                            F(CreateKernel) F(GetKernelWorkGroupInfo) F(SetKernelArg)                        \
-                                F(EnqueueNDRangeKernel) F(ReleaseKernel) F(EnqueueMarkerWithWaitList)        \
-                                    F(EnqueueBarrierWithWaitList) F(WaitForEvents) F(ReleaseEvent)
+    F(GetPlatformIDs) F(GetPlatformInfo) F(GetDeviceIDs) F(GetDeviceInfo)                                    \
+    F(CreateContext) F(RetainContext) F(ReleaseContext)                                                      \
+    F(CreateCommandQueue) F(GetCommandQueueInfo) F(RetainCommandQueue) F(ReleaseCommandQueue)                \
+    F(CreateBuffer) F(GetMemObjectInfo) F(SetMemObjectDestructorCallback)                                    \
+    F(RetainMemObject) F(ReleaseMemObject)                                                                   \
+    F(EnqueueReadBuffer) F(EnqueueWriteBuffer) F(EnqueueMapBuffer) F(EnqueueUnmapMemObject)                  \
+    F(CreateProgramWithSource) F(CreateProgramWithBinary) F(BuildProgram) F(ReleaseProgram)                  \
+    F(GetProgramInfo) F(GetProgramBuildInfo)                                                                 \
+    F(CreateKernel) F(GetKernelWorkGroupInfo) F(SetKernelArg) F(EnqueueNDRangeKernel) F(ReleaseKernel)       \
+    F(EnqueueMarkerWithWaitList) F(EnqueueBarrierWithWaitList) F(WaitForEvents) F(ReleaseEvent)              \
+    F(Flush) F(Finish)
+// clang-format on
 
 typedef struct opencl_api {
 #define OPENCL_FIELD(name) __typeof__(cl##name) *name; // NOLINT(bugprone-macro-parentheses): a declarator

@@ -9,17 +9,19 @@
 
 #define KERNEL_MAX_OPERANDS 5
 
+typedef struct kernel_operand {
+    const dlpi_memory *memory;
+    int64_t offset;
+} kernel_operand;
+
 /* A table entry of REMAP_FILL reaches the kernel as FILL. */
 typedef struct kernel_request {
     const kernel_source *source;
     text_builder definitions; /* dlpi_launch_add frees them */
     int32_t operand_count;
-    struct {
-        const dlpi_memory *memory;
-        int64_t offset;
-    } operands[KERNEL_MAX_OPERANDS]; /* a launch's source_shift moves the first */
-    bool wide;                       /* index_t has 64 bits, not 32 */
-    const void *params, *tables;     /* copied */
+    kernel_operand operands[KERNEL_MAX_OPERANDS]; /* a launch's source_shift moves the first */
+    bool wide;                                    /* index_t has 64 bits, not 32 */
+    const void *params, *tables;                  /* copied */
     size_t param_bytes, table_bytes;
     int64_t items;       /* work-items; the kernel ignores those that round the count up */
     bool group_per_item; /* or rather work-groups, which must work at any size */

@@ -1,12 +1,12 @@
 #include "opencl/remap.h"
 
 #include "kernel_texts.h"
-#include "primitive/walk.h"
 
 #include <stdlib.h>
 
 static const kernel_source walk_kernel = {
-    "remap_lines", {dlpi_text_walk_format, dlpi_text_lanes, dlpi_text_line_loops, dlpi_text_remap_lines}};
+    "remap_lines",
+    {dlpi_text_walk_format, dlpi_text_cpu_vectors, dlpi_text_line_loops, dlpi_text_remap_lines}};
 
 /* The walk's data says what to do, so only a transpose, which is unrolled for its width, has its own program.
  */
@@ -41,17 +41,19 @@ static dlp_status add_job(const opencl_device *device, const remap_job *job, dlp
     return dlpi_remap_on_grid(device, job, &layout, &request, launch);
 }
 
+static dlp_status add_jobs(const opencl_device *device, const remap_job *jobs, int32_t count,
+                           dlpi_launch *launch) {
+    remap_weave weave;
+    if (dlpi_weave_find(jobs, count, &weave))
+        return dlpi_opencl_weave(device, jobs, &weave, launch);
+    for (int32_t i = 0; i < count; i++)
+        TRY(add_job(device, &jobs[i], launch));
+    return DLP_OK;
+}
+
 dlp_status dlpi_opencl_remap(dlpi_device *base, const remap_job *jobs, int32_t count, dlpi_launch **launch) {
     opencl_device *device = (opencl_device *)base;
     dlpi_launch *made = NULL;
     TRY(dlpi_launch_create(device, &made));
-    for (int32_t i = 0; i < count; i++) {
-        const dlp_status status = add_job(device, &jobs[i], made);
-        if (status != DLP_OK) {
-            made->destroy(made);
-            return status;
-        }
-    }
-    *launch = made;
-    return DLP_OK;
+    return dlpi_launch_settle(made, add_jobs(device, jobs, count, made), launch);
 }

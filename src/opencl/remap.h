@@ -1,9 +1,9 @@
-/* The generators for remaps on GPUs. */
+/* The generators for remaps. */
 #ifndef DLPRIM_OPENCL_REMAP_H
 #define DLPRIM_OPENCL_REMAP_H
 
 #include "opencl/launch.h"
-#include "primitive/remap_layout.h"
+#include "primitive/weave.h"
 
 /* Completes a request whose operands are set, for the desktop or mobile schedule, and adds it to the launch.
  */
@@ -13,5 +13,8 @@ dlp_status dlpi_remap_on_grid(const opencl_device *device, const remap_job *job,
 /* Writes the definitions that kernels/remap_pixels.cl needs. Returns the pixels that one work-item moves. */
 int64_t dlpi_generate_pixels(const remap_layout *layout, const remap_pixel *pixel, int32_t width,
                              text_builder *definitions);
+
+dlp_status dlpi_opencl_weave(const opencl_device *device, const remap_job *jobs, const remap_weave *weave,
+                             dlpi_launch *launch);
 
 #endif

@@ -11,7 +11,7 @@
 #define GRID_KERNEL(name)                                                                                    \
     {                                                                                                        \
 #name, {                                                                                             \
-            dlpi_text_grid_format, dlpi_text_grid, dlpi_text_##name                                          \
+            dlpi_text_grid_format, dlpi_text_gpu_vectors, dlpi_text_grid, dlpi_text_##name                   \
         }                                                                                                    \
     }
 

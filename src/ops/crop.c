@@ -89,6 +89,15 @@ static dlp_status resolve_lists(const dlp_crop_params *params, int32_t rank, cro
     return dlpi_within("offsets_tensor", check_offsets_tensor(params->offsets_tensor, rank));
 }
 
+dlp_status dlpi_crop_by_lists(mapped_view *view, const void *untyped) {
+    const dlp_crop_params *params = untyped;
+    if (params->offsets_tensor)
+        return FAIL(DLP_UNSUPPORTED, "offsets_tensor cannot be part of a chain; give the offsets as a list");
+    crop_window window;
+    TRY(resolve_lists(params, view->shape.rank, &window));
+    return crop(view, &window);
+}
+
 static dlp_status resolve(const dlp_crop_params *params, const dlp_shape *input, crop_window *window) {
     TRY(dlpi_within("input", dlpi_shape_check(input)));
     TRY(resolve_lists(params, input->rank, window));

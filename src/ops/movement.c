@@ -32,11 +32,17 @@ dlp_status dlpi_move_view(movement *move, const dlp_tensor *input, const void *p
     return DLP_OK;
 }
 
-void dlpi_job_between(const mapped_view *view, const dlp_tensor *input, const dlp_tensor *output,
-                      remap_job *job) {
-    job->src = input->buffer->memory;
-    job->dst = output->buffer->memory;
-    dlpi_view_to_job(view, output, job);
+dlp_status dlpi_move_accept(movement *move, dlp_context *context, const dlp_tensor *input, const void *params,
+                            const dlp_tensor *output, operand *from, operand *to) {
+    REQUIRE_POINTER(context);
+    REQUIRE_POINTER(params);
+    TRY(dlpi_within("input", dlpi_accept_input(context, input, from)));
+    /* A rehearsal comes first, so that a result that is too large is refused before any table is built. */
+    mapped_view view;
+    dlpi_view_rehearse(input, &view);
+    TRY(move(&view, params));
+    TRY(dlpi_within("output", dlpi_accept_output(context, output, input->dtype, &view.shape, to)));
+    return !to->created && dlpi_operands_meet(from, to) ? INVALID("the output overlaps the input") : DLP_OK;
 }
 
 static dlp_status prepare(movement *move, const operand *input, const void *params, const operand *output,
@@ -46,9 +52,10 @@ static dlp_status prepare(movement *move, const operand *input, const void *para
     dlp_status status = move(&view, params);
     if (status == DLP_OK) {
         remap_job job;
-        dlpi_job_between(&view, &input->tensor, &output->tensor, &job);
-        dlpi_device *device = input->tensor.buffer->context->device;
-        status = device->backend->prepare_remap(device, &job, 1, launch);
+        dlp_buffer *buffers[2];
+        job_batch batch = {0, &job, buffers};
+        dlpi_batch_add(&batch, &view, &input->tensor, &output->tensor);
+        status = dlpi_batch_prepare(input->tensor.buffer->context, &batch, launch);
     }
     dlpi_view_free(&view);
     return status;
@@ -56,21 +63,12 @@ static dlp_status prepare(movement *move, const operand *input, const void *para
 
 dlp_status dlpi_move_with(movement *move, dlp_context *context, const dlp_tensor *input, const void *params,
                           dlp_tensor *output, launch_handler *handle, const void *user) {
-    REQUIRE_POINTER(context);
     operand from;
     operand to;
-    dlp_shape shape;
-    TRY(dlpi_within("input", dlpi_accept_input(context, input, &from)));
-    /* The shape comes first, so that a result that is too large is refused before any table is built. */
-    TRY(dlpi_move_shape(move, &input->shape, params, &shape));
-    TRY(dlpi_within("output", dlpi_accept_output(context, output, input->dtype, &shape, &to)));
-
-    dlp_status status = DLP_OK;
+    TRY(dlpi_move_accept(move, context, input, params, output, &from, &to));
     dlpi_launch *launch = NULL;
-    if (dlpi_operands_meet(&from, &to))
-        status = INVALID("the output overlaps the input");
-    else if (dlpi_shape_elements(&shape) > 0)
-        status = prepare(move, &from, params, &to, &launch);
+    dlp_status status =
+        dlpi_shape_elements(&to.tensor.shape) > 0 ? prepare(move, &from, params, &to, &launch) : DLP_OK;
     if (launch)
         status = handle(context, launch, &from, &to, user);
     dlpi_settle_output(&to, status, output);

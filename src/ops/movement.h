@@ -3,10 +3,13 @@
 #ifndef DLPRIM_OPS_MOVEMENT_H
 #define DLPRIM_OPS_MOVEMENT_H
 
-#include "primitive/mapped_view.h"
+#include "ops/batch.h"
 #include "runtime/tensor.h"
 
 typedef dlp_status movement(mapped_view *view, const void *params);
+
+movement dlpi_slice, dlpi_crop_by_lists, dlpi_resize_nearest, dlpi_permute, dlpi_flip, dlpi_broadcast,
+    dlpi_tile, dlpi_pad, dlpi_depth_to_space, dlpi_space_to_depth;
 
 dlp_status dlpi_move_shape(movement *move, const dlp_shape *input, const void *params, dlp_shape *output);
 
@@ -26,8 +29,8 @@ dlp_status dlpi_move_with(movement *move, dlp_context *context, const dlp_tensor
 /* Writes a view over the input's buffer. One that replaces its input takes over the buffer. */
 void dlpi_publish_view(const mapped_view *mapped, const dlp_tensor *input, dlp_tensor *view);
 
-/* The job that copies `view`, a view of `input`, to `output`. */
-void dlpi_job_between(const mapped_view *view, const dlp_tensor *input, const dlp_tensor *output,
-                      remap_job *job);
+/* All of dlpi_move's checks. Follow success with dlpi_settle_output. */
+dlp_status dlpi_move_accept(movement *move, dlp_context *context, const dlp_tensor *input, const void *params,
+                            const dlp_tensor *output, operand *from, operand *to);
 
 #endif

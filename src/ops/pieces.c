@@ -99,18 +99,17 @@ static dlp_status check_apart(const operand *outputs, const operand **sorted, in
 typedef struct piece_work {
     operand *outputs;
     const operand **sorted;
-    remap_job *jobs;
-    dlp_buffer **buffers;
+    job_batch batch;
     int32_t accepted;
 } piece_work;
 
 static dlp_status enqueue(dlp_context *context, const operand *input, const piece_list *pieces,
                           const dlp_tensor *outputs, piece_work *work) {
-    if (!work->outputs || !work->sorted || !work->jobs || !work->buffers)
+    TRY(dlpi_batch_start(pieces->count, &work->batch));
+    if (!work->outputs || !work->sorted)
         return NO_HOST_MEMORY("the pieces");
     mapped_view whole;
     dlpi_view_of_tensor(&input->tensor, &whole);
-    int32_t jobs = 0;
     for (int32_t i = 0; i < pieces->count; i++) {
         const mapped_view view = cut(&whole, pieces, i);
         operand *output = &work->outputs[i];
@@ -123,18 +122,10 @@ static dlp_status enqueue(dlp_context *context, const operand *input, const piec
         work->accepted++;
         if (dlpi_operands_meet(input, output))
             return INVALID("output %" PRId32 " overlaps the input", i);
-        if (dlpi_shape_elements(&view.shape) > 0) {
-            work->buffers[jobs] = output->tensor.buffer;
-            dlpi_job_between(&view, &input->tensor, &output->tensor, &work->jobs[jobs++]);
-        }
+        dlpi_batch_add(&work->batch, &view, &input->tensor, &output->tensor);
     }
     TRY(check_apart(work->outputs, work->sorted, pieces->count));
-    if (jobs == 0)
-        return DLP_OK;
-    dlpi_launch *launch = NULL;
-    TRY(context->device->backend->prepare_remap(context->device, work->jobs, jobs, &launch));
-    work->buffers[jobs] = input->tensor.buffer;
-    return dlpi_submit(context, launch, work->buffers, jobs + 1);
+    return dlpi_batch_submit(context, &work->batch);
 }
 
 dlp_status dlpi_pieces(piece_rule *rule, dlp_context *context, const dlp_tensor *input, const void *params,
@@ -149,16 +140,13 @@ dlp_status dlpi_pieces(piece_rule *rule, dlp_context *context, const dlp_tensor 
         piece_work work = {
             .outputs = malloc(count * sizeof(operand)),
             .sorted = malloc(count * sizeof(operand *)),
-            .jobs = malloc(count * sizeof(remap_job)),
-            .buffers = malloc((count + 1) * sizeof(dlp_buffer *)),
         };
         status = enqueue(context, &from, &pieces, outputs, &work);
         for (int32_t i = 0; i < work.accepted; i++)
             dlpi_settle_output(&work.outputs[i], status, &outputs[i]);
         free(work.outputs);
         free(work.sorted);
-        free(work.jobs);
-        free(work.buffers);
+        dlpi_batch_free(&work.batch);
     }
     free(pieces.ranges);
     return status;

@@ -55,8 +55,6 @@ static dlp_status check_side(const char *name, int64_t side) {
 }
 
 static dlp_status check_params(const dlp_resize_params *params) {
-    if ((uint32_t)params->layout > DLP_NCHW)
-        return INVALID("layout %" PRId32 " is not a dlp_layout", (int32_t)params->layout);
     if ((uint32_t)params->match > DLP_MATCH_PILLOW)
         return INVALID("match %" PRId32 " is not a dlp_resize_match", (int32_t)params->match);
     if (params->align_corners && params->half_pixel_centers)
@@ -68,12 +66,11 @@ static dlp_status check_params(const dlp_resize_params *params) {
     return check_side("width", params->width);
 }
 
-static dlp_status resize(mapped_view *view, const void *untyped) {
+dlp_status dlpi_resize_nearest(mapped_view *view, const void *untyped) {
     const dlp_resize_params *params = untyped;
     TRY(check_params(params));
     const int32_t rows = params->layout == DLP_NCHW ? 2 : 1;
-    if (view->shape.rank != 4)
-        return INVALID("the input %s does not have rank 4", SHAPE_TEXT(view->shape));
+    TRY(dlpi_check_picture(&view->shape, params->layout));
     if (view->shape.dims[rows] == 0 || view->shape.dims[rows + 1] == 0)
         return INVALID("the input %s has a height or width of 0", SHAPE_TEXT(view->shape));
     TRY(dlpi_view_gather(view, rows, params->height, nearest_indices, params));
@@ -81,10 +78,10 @@ static dlp_status resize(mapped_view *view, const void *untyped) {
 }
 
 dlp_status dlp_resize_shape(dlp_shape input, const dlp_resize_params *params, dlp_shape *output) {
-    return dlpi_within("resize", dlpi_move_shape(resize, &input, params, output));
+    return dlpi_within("resize", dlpi_move_shape(dlpi_resize_nearest, &input, params, output));
 }
 
 dlp_status dlp_resize(dlp_context *context, const dlp_tensor *input, const dlp_resize_params *params,
                       dlp_tensor *output) {
-    return dlpi_within("resize", dlpi_move(resize, context, input, params, output));
+    return dlpi_within("resize", dlpi_move(dlpi_resize_nearest, context, input, params, output));
 }

@@ -80,7 +80,7 @@ static dlp_status take_range(mapped_view *view, int32_t axis, const dlp_slice_pa
                           ceil_div(distance, abs_i64(max_i64(stride, -INT64_MAX))));
 }
 
-static dlp_status slice(mapped_view *view, const void *untyped) {
+dlp_status dlpi_slice(mapped_view *view, const void *untyped) {
     const dlp_slice_params *params = untyped;
     int32_t unnamed = 0;
     TRY(check_entries(params, &view->shape, &unnamed));
@@ -112,14 +112,14 @@ static dlp_status slice(mapped_view *view, const void *untyped) {
 }
 
 dlp_status dlp_slice_shape(dlp_shape input, const dlp_slice_params *params, dlp_shape *output) {
-    return dlpi_within("slice", dlpi_move_shape(slice, &input, params, output));
+    return dlpi_within("slice", dlpi_move_shape(dlpi_slice, &input, params, output));
 }
 
 dlp_status dlp_slice(dlp_context *context, const dlp_tensor *input, const dlp_slice_params *params,
                      dlp_tensor *output) {
-    return dlpi_within("slice", dlpi_move(slice, context, input, params, output));
+    return dlpi_within("slice", dlpi_move(dlpi_slice, context, input, params, output));
 }
 
 dlp_status dlp_slice_view(const dlp_tensor *input, const dlp_slice_params *params, dlp_tensor *view) {
-    return dlpi_within("slice", dlpi_move_view(slice, input, params, view));
+    return dlpi_within("slice", dlpi_move_view(dlpi_slice, input, params, view));
 }

@@ -29,6 +29,15 @@ struct dlpi_launch {
     dlpi_launch *next;    /* for the plan that holds it */
 };
 
+/* Ends the making of a launch: hands it over after a success, and destroys it after a failure. */
+static inline dlp_status dlpi_launch_settle(dlpi_launch *made, dlp_status status, dlpi_launch **launch) {
+    if (status == DLP_OK)
+        *launch = made;
+    else
+        made->destroy(made);
+    return status;
+}
+
 typedef struct memory_table {
     dlp_status (*allocate)(dlpi_device *device, int64_t bytes, dlpi_memory **memory);
     dlp_status (*wrap_host)(dlpi_device *device, void *host, int64_t bytes, dlpi_memory **memory);

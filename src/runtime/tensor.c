@@ -113,6 +113,12 @@ bool dlpi_operands_meet(const operand *a, const operand *b) {
            dlpi_footprints_meet(&a->bytes, &b->bytes, second->origin - first->origin);
 }
 
+dlp_status dlpi_check_picture(const dlp_shape *input, dlp_layout layout) {
+    if ((uint32_t)layout > DLP_NCHW)
+        return INVALID("layout %" PRId32 " is not a dlp_layout", (int32_t)layout);
+    return input->rank == 4 ? DLP_OK : INVALID("the input %s does not have rank 4", SHAPE_TEXT(*input));
+}
+
 dlp_status dlp_tensor_create(dlp_context *context, dlp_dtype dtype, dlp_shape shape, const void *data,
                              dlp_tensor *tensor) {
     return dlpi_within("tensor_create", create(context, dtype, &shape, data, tensor));

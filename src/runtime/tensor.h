@@ -34,4 +34,7 @@ void dlpi_settle_output(operand *accepted, dlp_status status, dlp_tensor *output
 /* Whether the two share a byte, be it through different buffers. */
 bool dlpi_operands_meet(const operand *a, const operand *b);
 
+/* The layout is one, and the shape has rank 4. */
+dlp_status dlpi_check_picture(const dlp_shape *input, dlp_layout layout);
+
 #endif

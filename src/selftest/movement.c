@@ -25,16 +25,26 @@ static dlp_status scatter(dlp_context *context, const dlp_tensor *input, const v
     return dlp_copy(context, &even, &odd);
 }
 
-static dlp_status to_nchw(dlp_context *context, const dlp_tensor *input, const void *params,
-                          dlp_tensor *output) {
-    (void)params;
-    return dlp_split(context, input, &(dlp_split_params){.number_split = 1, .trans_format = true}, output);
+static dlp_status step(dlp_context *context, const dlp_tensor *input, const void *params,
+                       dlp_tensor *output) {
+    return dlp_chain(context, input, &(dlp_chain_params){params, 1}, output);
 }
 
-static dlp_status resize(dlp_context *context, const dlp_tensor *input, const void *params,
+/* Joins the input's three planes as channels. */
+static dlp_status concat(dlp_context *context, const dlp_tensor *input, const void *params,
                          dlp_tensor *output) {
-    return dlp_resize(context, input, params, output);
+    (void)params;
+    dlp_tensor planes[3];
+    TRY(dlp_split_view(input, &(dlp_split_params){.number_split = COUNT_OF(planes)}, planes));
+    return dlp_concat(context, planes, &(dlp_concat_params){.axis = -1, .count = COUNT_OF(planes)}, output);
 }
+
+#define STEP(kind, ...)                                                                                      \
+    step, &(const dlp_step) {                                                                                \
+        .kind = &(const dlp_##kind##_params) {                                                               \
+            __VA_ARGS__                                                                                      \
+        }                                                                                                    \
+    }
 
 static const selftest_case cases[] = {
     {"copy", DLP_FLOAT32, {1, {20011}}, slice, "...", 0},
@@ -53,26 +63,23 @@ static const selftest_case cases[] = {
     {"every second element", DLP_FLOAT32, {2, {19, 263}}, slice, "::2, ::2", 0},
     {"every seventh element", DLP_UINT16, {2, {9, 1301}}, slice, ":, ::7", 0},
     {"write with gaps", DLP_FLOAT32, {2, {13, 62}}, scatter, NULL, 0},
-    {"transpose", DLP_FLOAT32, {4, {2, 7, 11, 41}}, to_nchw, NULL, 0},
-    {"transpose", DLP_UINT8, {4, {1, 9, 15, 83}}, to_nchw, NULL, 0},
-    {"thin transpose", DLP_FLOAT16, {4, {1, 11, 13, 9}}, to_nchw, NULL, 0},
-    {"nearest resize",
+    {"transpose", DLP_FLOAT32, {3, {2, 77, 41}}, STEP(permute, {3, {0, 2, 1}}), 0},
+    {"transpose", DLP_UINT8, {2, {135, 83}}, STEP(permute, {0}), 0},
+    {"thin transpose", DLP_FLOAT16, {2, {143, 9}}, STEP(permute, {0}), 0},
+    {"interleave", DLP_UINT8, {2, {3, 1201}}, STEP(permute, {0}), 0},
+    {"broadcast", DLP_INT32, {2, {7, 1}}, STEP(broadcast, {3, {2, 7, 301}}), 0},
+    {"pad pixels",
      DLP_UINT8,
-     {4, {1, 17, 41, 3}},
-     resize,
-     &(const dlp_resize_params){.height = 29, .width = 107},
+     {3, {15, 61, 3}},
+     STEP(pad, .before = {3, {2, 3, 0}}, .after = {3, {1, 2, 0}}, .value = 114),
      0},
+    {"pad features", DLP_FLOAT32, {3, {5, 7, 9}}, STEP(pad, .before = {3, {1, 2, 0}}, .value = 0.5), 0},
+    {"concat channels", DLP_UINT8, {3, {3, 517, 3}}, concat, NULL, 0},
+    {"nearest resize", DLP_UINT8, {4, {1, 17, 41, 3}}, STEP(resize, .height = 29, .width = 107), 0},
     {"nearest resize by 2",
      DLP_FLOAT32,
      {4, {1, 3, 9, 37}},
-     resize,
-     &(const dlp_resize_params){.height = 18, .width = 74, .layout = DLP_NCHW},
-     0},
-    {"nearest resize of features",
-     DLP_FLOAT32,
-     {4, {1, 5, 7, 9}},
-     resize,
-     &(const dlp_resize_params){.height = 8, .width = 11},
+     STEP(resize, .height = 18, .width = 74, .layout = DLP_NCHW),
      0},
 };
 

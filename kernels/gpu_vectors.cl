@@ -1,0 +1,28 @@
+/* 16-byte and element accesses for the desktop and mobile schedules. */
+
+/* Alignment is tested here and not built in, so that a new offset compiles nothing; neighbours nearly always
+ * agree. Desktop compilers split vloadn into its elements, so there the elements are made as wide as
+ * possible. */
+INLINE uint4 load_lane(__global const uchar *from) {
+    if (((size_t)from & 15) == 0)
+        return *(__global const uint4 *)from;
+#if DESKTOP
+    if (((size_t)from & 3) == 0)
+        return vload4(0, (__global const uint *)from);
+#endif
+    return as_uint4(vload16(0, from));
+}
+
+INLINE void store_lane(__global uchar *to, uint4 value) {
+    if (((size_t)to & 15) == 0)
+        *(__global uint4 *)to = value;
+#if DESKTOP
+    else if (((size_t)to & 3) == 0)
+        vstore4(value, 0, (__global uint *)to);
+#endif
+    else
+        vstore16(as_uchar16(value), 0, to);
+}
+
+#define ELEMENT_AT(pointer) (*(__global ELEMENT *)(pointer))
+#define SOURCE_AT(pointer) (*(__global const ELEMENT *)(pointer))

@@ -1,0 +1,26 @@
+/* Several independent copies, submitted as one launch. */
+#ifndef DLPRIM_OPS_BATCH_H
+#define DLPRIM_OPS_BATCH_H
+
+#include "primitive/mapped_view.h"
+#include "runtime/runtime.h"
+
+typedef struct job_batch {
+    int32_t count;
+    remap_job *jobs;
+    dlp_buffer **buffers; /* two for each job */
+} job_batch;
+
+/* Free the batch even if this fails. */
+dlp_status dlpi_batch_start(int32_t capacity, job_batch *batch);
+void dlpi_batch_free(job_batch *batch);
+
+/* Adds the copy of `view`, a view of `input`, to `output`, unless it is empty. */
+void dlpi_batch_add(job_batch *batch, const mapped_view *view, const dlp_tensor *input,
+                    const dlp_tensor *output);
+
+/* *launch stays NULL for an empty batch. */
+dlp_status dlpi_batch_prepare(dlp_context *context, const job_batch *batch, dlpi_launch **launch);
+dlp_status dlpi_batch_submit(dlp_context *context, const job_batch *batch);
+
+#endif
