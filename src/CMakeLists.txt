@@ -1,7 +1,7 @@
 option(DLPRIM_EMULATE_AVX512 "Build the AVX-512 level over SIMDe, to test it on any AVX2 processor" OFF)
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.c primitive/*.c reference/*.c cpu/*.c opencl/*.c runtime/*.c ops/*.c
-                                   selftest/*.c)
+file(GLOB sources CONFIGURE_DEPENDS core/*.c primitive/*.c reference/*.c cpu/*.c cpu/portable/*.c opencl/*.c
+                                   runtime/*.c ops/*.c selftest/*.c)
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl */*_format.h)
 
 add_custom_command(
@@ -46,12 +46,14 @@ endif()
 
 # Only a level's own files get its instructions, so the library starts on any processor of its architecture.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  target_sources(dlprim PRIVATE cpu/x86/avx2_half.c cpu/x86/avx2.c cpu/x86/avx512.c)
+  file(GLOB avx2_sources CONFIGURE_DEPENDS cpu/x86/avx2*.c)
+  file(GLOB avx512_sources CONFIGURE_DEPENDS cpu/x86/avx512*.c)
+  target_sources(dlprim PRIVATE ${avx2_sources} ${avx512_sources})
   target_compile_definitions(dlprim PRIVATE DLPRIM_X86 $<$<BOOL:${DLPRIM_EMULATE_AVX512}>:DLPRIM_EMULATE_AVX512>)
   set(avx2 -mavx2 -mfma -mf16c)
   set(avx512 ${avx2} $<IF:$<BOOL:${DLPRIM_EMULATE_AVX512}>,-Wno-psabi,-mavx512bw>)
-  set_source_files_properties(cpu/x86/avx2_half.c cpu/x86/avx2.c PROPERTIES COMPILE_OPTIONS "${avx2}")
-  set_source_files_properties(cpu/x86/avx512.c PROPERTIES COMPILE_OPTIONS "${avx512}")
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "${avx2}")
+  set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS "${avx512}")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
   file(GLOB neon CONFIGURE_DEPENDS cpu/neon/*.c)
   target_sources(dlprim PRIVATE ${neon})

@@ -1,0 +1,102 @@
+/* The wrappers of cpu/floats.h for any processor, in the compiler's own vectors. */
+#ifndef DLPRIM_CPU_PORTABLE_FLOATS_H
+#define DLPRIM_CPU_PORTABLE_FLOATS_H
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LEVEL_NAME "portable"
+#define FLOAT_LANES 4
+#define FLOAT_REGISTERS 16
+
+typedef float floats __attribute__((vector_size(16)));
+typedef int32_t ints __attribute__((vector_size(16)));
+
+static inline floats floats_splat(float value) {
+    return (floats){value, value, value, value};
+}
+
+static inline floats floats_add(floats a, floats b) {
+    return a + b;
+}
+
+static inline floats floats_sub(floats a, floats b) {
+    return a - b;
+}
+
+static inline floats floats_mul(floats a, floats b) {
+    return a * b;
+}
+
+static inline floats floats_div(floats a, floats b) {
+    return a / b;
+}
+
+static inline floats floats_sqrt(floats a) {
+    return (floats){sqrtf(a[0]), sqrtf(a[1]), sqrtf(a[2]), sqrtf(a[3])};
+}
+
+static inline floats floats_fma(floats a, floats b, floats c) {
+    return a * b + c;
+}
+
+static inline ints floats_less(floats a, floats b) {
+    return a < b;
+}
+
+static inline ints floats_less_equal(floats a, floats b) {
+    return a <= b;
+}
+
+static inline ints floats_equal(floats a, floats b) {
+    return a == b;
+}
+
+static inline floats floats_min(floats a, floats b) {
+    return (floats)(((a < b) & (ints)a) | (~(a < b) & (ints)b));
+}
+
+static inline floats floats_max(floats a, floats b) {
+    return (floats)(((a > b) & (ints)a) | (~(a > b) & (ints)b));
+}
+
+static inline floats floats_from_ints(ints value) {
+    return __builtin_convertvector(value, floats);
+}
+
+/* Adding 2^23 of the same sign pushes the fraction out; a larger float has none. */
+static inline ints floats_round(floats value) {
+    const ints has_fraction = ((ints)value & INT32_MAX) < (ints)floats_splat(0x1p23F);
+    const floats shift = (floats)((((ints)value & INT32_MIN) | (ints)floats_splat(0x1p23F)) & has_fraction);
+    return __builtin_convertvector(value + shift - shift, ints);
+}
+
+static inline floats floats_load_u8(const uint8_t *from) {
+    return floats_from_ints((ints){from[0], from[1], from[2], from[3]});
+}
+
+static inline void floats_store_u8(uint8_t *to, floats value) {
+    const ints whole = floats_round(floats_min(floats_max(value, floats_splat(0)), floats_splat(UINT8_MAX)));
+    for (int32_t i = 0; i < FLOAT_LANES; i++)
+        to[i] = (uint8_t)whole[i];
+}
+
+static inline void floats_store_triples(float *to, floats a, floats b, floats c) {
+    for (ptrdiff_t i = 0; i < FLOAT_LANES; i++) {
+        to[3 * i] = a[i];
+        to[3 * i + 1] = b[i];
+        to[3 * i + 2] = c[i];
+    }
+}
+
+static inline ints ints_pick(const uint8_t *base, const int64_t *offsets, const uint8_t *control) {
+    uint8_t bytes __attribute__((vector_size(16)));
+    for (int32_t i = 0; i < 16; i++)
+        bytes[i] = control[i] & 0x80 ? 0 : base[offsets[0] + control[i]];
+    return (ints)bytes;
+}
+
+#include "cpu/soft_halves.h"
+
+#endif
