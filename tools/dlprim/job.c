@@ -7,12 +7,20 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* In a new process, clocks and the placing of threads take this long to settle. */
+#define WARM_UP_MS 200.0
+
 typedef struct job_result {
     const dlp_tensor *outputs;
     int32_t output_count;
     int64_t launches;
     double median_ms;
 } job_result;
+
+static bool verbose;
+
+const option_spec verbose_option = {"verbose", NULL, parse_flag, &verbose,
+                                    "show each OpenCL kernel as it is compiled or loaded"};
 
 job_options parse_job(int argc, char **argv, const char *help, const option_spec *options) {
     job_options job = {0};
@@ -21,6 +29,7 @@ job_options parse_job(int argc, char **argv, const char *help, const option_spec
         {"device", "ID", parse_text, &job.device, "auto (the default), opencl, opencl:N, cpu or reference"},
         {"repeat", "N", parse_count, &job.repeat, "time N more runs, with the data already on the device"},
         {"json", NULL, parse_flag, &job.json, "print a report on standard output"},
+        verbose_option,
         {0},
     };
     job.input = parse_command(argc, argv, &(command_spec){help, options, shared, .takes_operand = true});
@@ -32,12 +41,18 @@ job_options parse_job(int argc, char **argv, const char *help, const option_spec
 }
 
 bool open_context(const char *device, dlp_context **context) {
-    return ok(dlp_context_create(&(dlp_context_options){.device = device, .log = show_library_log}, context));
+    const dlp_context_options options = {.device = device, .log = show_library_log, .log_user = &verbose};
+    return ok(dlp_context_create(&options, context));
+}
+
+void say_fallback(const dlp_context *context) {
+    const char *reason = dlp_context_fallback_reason(context);
+    if (reason)
+        say("no GPU: %s", reason);
 }
 
 static void say_what_ran(const dlp_context *context, const job_options *job, const job_result *result) {
     const dlp_device_info *device = dlp_context_device(context);
-    const char *fallback = dlp_context_fallback_reason(context);
     char made[sizeof(dlp_shape_text) + 16];
     char timing[64] = "";
     if (result->output_count == 1)
@@ -48,8 +63,7 @@ static void say_what_ran(const dlp_context *context, const job_options *job, con
     if (job->repeat)
         snprintf(timing, sizeof timing, " in %.3f ms (median of %" PRId32 ")", result->median_ms,
                  job->repeat);
-    if (fallback)
-        say("using the CPU: %s", fallback);
+    say_fallback(context);
     say("made %s on %s (%s)%s", made, device->id, device->name, timing);
 }
 
@@ -86,7 +100,8 @@ static bool process(dlp_context *context, const job_options *job, const operatio
         return false;
     job_result result = {outputs, op->output_count,
                          .launches = dlp_context_stats(context).launches - earlier_launches};
-    if (job->repeat && !time_operation(context, op, input, outputs, job->repeat, &result.median_ms))
+    if (job->repeat &&
+        !time_operation(context, op, input, outputs, WARM_UP_MS, job->repeat, &result.median_ms))
         return false;
     if (!save_tensors(job->output, outputs, op->output_count))
         return false;

@@ -5,10 +5,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* Enough runs to wake the threads and fill the caches, unless the job is so long that neither matters. */
-#define WARM_UP_RUNS 5
-#define WARM_UP_MS 20.0
-
 dlp_status call_copy(dlp_context *context, const dlp_tensor *input, const void *params, dlp_tensor *outputs) {
     (void)params;
     return dlp_copy(context, input, outputs);
@@ -51,14 +47,15 @@ static bool run_plan(dlp_context *context, dlp_plan *plan) {
 }
 
 bool time_operation(dlp_context *context, const operation *op, const dlp_tensor *input, dlp_tensor *outputs,
-                    int32_t repeat, double *median_ms) {
+                    double warm_up_ms, int32_t repeat, double *median_ms) {
     dlp_plan *plan = NULL;
     double *times = allocate(repeat, sizeof *times);
     bool good = times && record(context, op, input, outputs, &plan);
 
-    double warm_by = now_ms() + WARM_UP_MS;
-    for (int32_t i = 0; good && i < WARM_UP_RUNS && (i == 0 || now_ms() < warm_by); i++)
-        good = run_plan(context, plan);
+    double warm_by = now_ms() + warm_up_ms;
+    do
+        good = good && run_plan(context, plan);
+    while (good && now_ms() < warm_by);
     for (int32_t i = 0; good && i < repeat; i++) {
         double start = now_ms();
         good = run_plan(context, plan);

@@ -21,7 +21,7 @@ bool run_operation(dlp_context *context, const operation *op, const dlp_tensor *
 
 /* Records the operation as a plan, warms it up, and times `repeat` runs from enqueue to completion. */
 bool time_operation(dlp_context *context, const operation *op, const dlp_tensor *input, dlp_tensor *outputs,
-                    int32_t repeat, double *median_ms);
+                    double warm_up_ms, int32_t repeat, double *median_ms);
 
 /* Releases each tensor and frees the array, which may be NULL. */
 void free_tensors(dlp_tensor *tensors, int32_t count);

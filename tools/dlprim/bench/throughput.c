@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Enough to wake the threads and fill the caches. */
+#define WARM_UP_MS 20.0
+
 /* SplitMix64, so that every run sees the same bits. */
 static void fill_random(uint8_t *data, size_t bytes) {
     uint64_t state = 0;
@@ -59,7 +62,7 @@ static bool time_and_check(dlp_context *context, const solved_case *solved, int3
     dlp_tensor input = {0};
     dlp_tensor *outputs = allocate(spec->op.output_count, sizeof *outputs);
     bool good = outputs && ok(dlp_tensor_create(context, spec->dtype, spec->shape, solved->data, &input)) &&
-                time_operation(context, &spec->op, &input, outputs, repeat, &result->median_ms);
+                time_operation(context, &spec->op, &input, outputs, WARM_UP_MS, repeat, &result->median_ms);
     result->kernel = dlp_context_stats(context).last_kernel;
     result->correct = true;
     for (int32_t i = 0; good && i < spec->op.output_count; i++)
@@ -83,9 +86,10 @@ static bool time_copy(dlp_context *context, const solved_case *solved, int32_t r
     int64_t elements = solved->moved_bytes / 2 / dlp_dtype_size(dtype); /* each is read and written */
     dlp_tensor from = {0};
     dlp_tensor to = {0};
-    bool good = ok(dlp_tensor_create(context, dtype, DLP_SHAPE(elements), NULL, &from)) &&
-                write_every_byte(from.buffer) &&
-                time_operation(context, &(operation){call_copy, NULL, 1}, &from, &to, repeat, median_ms);
+    bool good =
+        ok(dlp_tensor_create(context, dtype, DLP_SHAPE(elements), NULL, &from)) &&
+        write_every_byte(from.buffer) &&
+        time_operation(context, &(operation){call_copy, NULL, 1}, &from, &to, WARM_UP_MS, repeat, median_ms);
     dlp_tensor_release(&to);
     dlp_tensor_release(&from);
     return good;
