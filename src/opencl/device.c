@@ -72,14 +72,14 @@ static dlp_status create_queue(opencl_device *device) {
 static dlp_status open_from(const device_survey *survey, const dlp_context_options *options, int32_t index,
                             dlpi_device **device) {
     if (survey->count == 0)
-        return FAIL(DLP_NO_DEVICE, "no OpenCL device: %s", survey->note);
+        return FAIL(DLP_NO_DEVICE, "%s", survey->note);
     if (index >= survey->count)
         return FAIL(DLP_NO_DEVICE,
                     "there is no opencl:%" PRId32 "; the last OpenCL device is opencl:%" PRId32, index,
                     survey->count - 1);
     const device_profile *profile = &survey->devices[index == OPENCL_BEST_GPU ? 0 : index];
     if (index == OPENCL_BEST_GPU && !profile->info.is_gpu)
-        return FAIL(DLP_NO_DEVICE, "OpenCL has no GPU, only %s%s%s", profile->info.name,
+        return FAIL(DLP_NO_DEVICE, "OpenCL offers only %s%s%s", profile->info.name,
                     survey->note[0] ? "; " : "", survey->note);
 
     opencl_device *made = NULL;

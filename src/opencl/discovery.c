@@ -34,7 +34,7 @@ static dlp_status add_platform(device_survey *survey, cl_platform_id platform, c
     cl_uint count = 0;
     const cl_int result = survey->api.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, COUNT_OF(ids), ids, &count);
     if (result == CL_DEVICE_NOT_FOUND || (result == CL_SUCCESS && count == 0))
-        return FAIL(DLP_NO_DEVICE, "platform '%s' has no device", name);
+        return FAIL(DLP_NO_DEVICE, "OpenCL platform '%s' has no device", name);
     TRY(dlpi_within(name, dlpi_opencl_check(result, "GetDeviceIDs")));
     for (int64_t i = 0; i < min_i64(count, COUNT_OF(ids)); i++) {
         device_profile profile;

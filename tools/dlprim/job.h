@@ -16,8 +16,14 @@ typedef struct job_options {
 /* Parses the verb's own options together with those of every job. Exits after --help or wrong usage. */
 job_options parse_job(int argc, char **argv, const char *help, const option_spec *options);
 
-/* `device` may be NULL for the default. */
+/* --verbose, which makes the contexts opened here show each kernel that is built or loaded. */
+extern const option_spec verbose_option;
+
+/* `device` may be NULL for the default. The library's warnings and errors go to standard error. */
 bool open_context(const char *device, dlp_context **context);
+
+/* Says why "auto" took the CPU, if it did. */
+void say_fallback(const dlp_context *context);
 
 bool run_job(const job_options *job, const operation *op);
 

@@ -18,6 +18,7 @@ static const struct {
     {"split", split_main, "cut along one axis into pieces that may overlap"},
     {"resize", resize_main, "change height and width by nearest neighbour"},
     {"bench", bench_main, "time and check the operators on every device"},
+    {"selftest", selftest_main, "check a device's kernels against the reference"},
 };
 
 #define VERB_COUNT (sizeof verbs / sizeof *verbs)

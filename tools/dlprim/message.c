@@ -31,9 +31,8 @@ bool ok(dlp_status status) {
     return status == DLP_OK || FAIL("%s", dlp_last_error());
 }
 
-void show_library_log(void *user, dlp_log_level level, const char *message) {
-    (void)user;
-    if (level != DLP_LOG_INFO)
+void show_library_log(void *verbose, dlp_log_level level, const char *message) {
+    if (level != DLP_LOG_INFO || (verbose && *(const bool *)verbose))
         say("%s%s", level == DLP_LOG_WARNING ? "warning: " : "", message);
 }
 

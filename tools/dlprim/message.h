@@ -18,8 +18,8 @@ PRINTF_LIKE _Noreturn void usage_error(const char *format, ...);
 /* Whether a library call succeeded; if not, prints the library's message. */
 bool ok(dlp_status status);
 
-/* A dlp_log_callback that shows warnings and build logs. */
-void show_library_log(void *user, dlp_log_level level, const char *message);
+/* A dlp_log_callback that shows warnings and errors, and the rest too if `verbose` points to a true bool. */
+void show_library_log(void *verbose, dlp_log_level level, const char *message);
 
 /* Zeroed memory for the tool's own bookkeeping, or NULL after saying so. */
 void *allocate(int64_t count, size_t size);
