@@ -46,3 +46,26 @@ INLINE uchar16 shuffle_bytes(uchar16 bytes, uchar16 control) {
     return select(shuffle(bytes, control), (uchar16)(0), control);
 #endif
 }
+
+#if defined(__clang__) && defined(__x86_64__)
+/* Such a compiler has one address space, so a private array can stand in for the destination. */
+#define CAN_STREAM 1
+#define AS_GLOBAL(pointer) ((__global uchar *)(size_t)(pointer))
+#define prefetch_at(pointer, ahead) __builtin_prefetch((const void *)((size_t)(pointer) + (ahead)))
+
+/* Whole, aligned cache lines, past the caches. */
+INLINE void stream_lines(__global uchar *to, __global const uchar *from, long bytes) {
+    typedef uint8 __attribute__((aligned(1))) unaligned_uint8;
+    for (long at = 0; at < bytes; at += 64) {
+        __builtin_nontemporal_store((uint8) * (__global const unaligned_uint8 *)(from + at),
+                                    (__global uint8 *)(to + at));
+        __builtin_nontemporal_store((uint8) * (__global const unaligned_uint8 *)(from + at + 32),
+                                    (__global uint8 *)(to + at + 32));
+    }
+}
+
+#define stream_fence() __builtin_ia32_sfence()
+#else
+#define CAN_STREAM 0
+#define prefetch_at(pointer, ahead)
+#endif

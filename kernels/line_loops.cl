@@ -5,6 +5,7 @@ typedef struct {
     __global const uchar *src;
     __global const long *table; /* this stretch of the line's table, or null */
     long count, cross_count;
+    long cross_stride; /* in the destination */
 } remap_line;
 
 INLINE void fill_bytes(__global uchar *dst, long fill, long bytes) {
@@ -15,7 +16,7 @@ INLINE void fill_bytes(__global uchar *dst, long fill, long bytes) {
         dst[done] = (uchar)((ulong)fill >> (done % 8 * 8));
 }
 
-#if TRANSPOSE
+#if FORM == WALK_TRANSPOSE
 
 #if WIDTH == 1
 #define ZIP(a, b)                                                                                            \
@@ -54,13 +55,49 @@ INLINE void transpose_square(__global uchar *dst, long dst_stride, __global cons
 
 INLINE void move_line(const remap_walk *walk, __global const long *data, const remap_line line) {
     const long src_stride = walk->line.along.src_stride;
-    const long dst_stride = walk->cross.along.dst_stride;
-    for (long next_row = 0; next_row < line.cross_count; next_row += PER_LANE) {
-        const long row = LEAST(next_row, line.cross_count - PER_LANE);
-        for (long next_column = 0; next_column < line.count; next_column += PER_LANE) {
-            const long column = LEAST(next_column, line.count - PER_LANE);
-            transpose_square(line.dst + row * dst_stride + column * WIDTH, dst_stride,
-                             line.src + column * src_stride + row * WIDTH, src_stride);
+    const bool far_source = walk->far_source;
+    const long last_outer = (far_source ? line.count : line.cross_count) - PER_LANE;
+    const long last_inner = (far_source ? line.cross_count : line.count) - PER_LANE;
+    /* The inner loop runs along rows of the destination, or of a far source. */
+    const long2 along_line = (long2)(src_stride, WIDTH), along_cross = (long2)(WIDTH, line.cross_stride);
+    const long2 outer_step = far_source ? along_line : along_cross,
+                inner_step = far_source ? along_cross : along_line;
+    for (long next_outer = 0; next_outer < last_outer + PER_LANE; next_outer += PER_LANE) {
+        const long outer = LEAST(next_outer, last_outer);
+        for (long next_inner = 0; next_inner < last_inner + PER_LANE; next_inner += PER_LANE) {
+            const long inner = LEAST(next_inner, last_inner);
+            transpose_square(line.dst + outer * outer_step.y + inner * inner_step.y, line.cross_stride,
+                             line.src + outer * outer_step.x + inner * inner_step.x, src_stride);
+        }
+    }
+}
+
+#elif FORM == WALK_BRAID
+
+INLINE void move_line(const remap_walk *walk, __global const long *data, const remap_line line) {
+    const walk_axis along = walk->line.along;
+    const walk_braid braid = walk->braid;
+    const long dst_spacing = line.cross_count > 1 ? line.cross_stride : 16;
+    const long ahead = walk->prefetch;
+    uchar16 controls[WAYS * WAYS];
+#pragma unroll
+    for (int i = 0; i < WAYS * WAYS; i++)
+        controls[i] = load_16((__global const uchar *)(data + braid.controls) + 16 * i);
+    for (long next = 0; next < line.count; next += braid.lane_items) {
+        const long first = LEAST(next, line.count - braid.lane_items);
+        __global const uchar *src = line.src + first * along.src_stride;
+        uchar16 in[WAYS];
+        prefetch_at(src, ahead);
+#pragma unroll
+        for (int j = 0; j < WAYS; j++)
+            in[j] = load_16(src + j * braid.src_spacing);
+#pragma unroll
+        for (int i = 0; i < WAYS; i++) {
+            uchar16 out = 0;
+#pragma unroll
+            for (int j = 0; j < WAYS; j++)
+                out |= shuffle_bytes(in[j], controls[i * WAYS + j]);
+            store_16(line.dst + first * along.dst_stride + i * dst_spacing, out);
         }
     }
 }
@@ -68,14 +105,16 @@ INLINE void move_line(const remap_walk *walk, __global const long *data, const r
 #else
 
 /* For 32 bytes or more. The last vector moves back to end in place. */
-INLINE void copy_run(__global uchar *dst, __global const uchar *src, long bytes) {
+INLINE void copy_run(__global uchar *dst, __global const uchar *src, long bytes, long ahead) {
     long at = 0;
     if (bytes >= 256) {
         copy_32(dst, src);
         at = 32 - ((size_t)dst & 31);
     }
-    for (; at < bytes - 32; at += 32)
+    for (; at < bytes - 32; at += 32) {
+        prefetch_at(src + at, ahead);
         copy_32(dst + at, src + at);
+    }
     copy_32(dst + bytes - 32, src + bytes - 32);
 }
 
@@ -94,9 +133,9 @@ INLINE void copy_run(__global uchar *dst, __global const uchar *src, long bytes)
         }                                                                                                    \
     }
 
-INLINE void move_items(const walk_axis along, long bytes, long fill, const remap_line line) {
+INLINE void move_items(const walk_axis along, long bytes, long fill, long ahead, const remap_line line) {
     if (bytes >= 32) {
-        FOR_EACH_ITEM(copy_run(to, from, bytes))
+        FOR_EACH_ITEM(copy_run(to, from, bytes, ahead))
     } else if (bytes >= 16) {
         FOR_EACH_ITEM(COPY_ENDS(16))
     } else if (bytes >= 8) {
@@ -124,6 +163,7 @@ INLINE void shuffle_blocks(const remap_walk *walk, __global const long *data, co
                            long windows, bool has_fills, bool is_short) {
     const walk_axis along = walk->line.along;
     const walk_shuffle block = walk->shuffle;
+    const long ahead = walk->prefetch;
     for (long next = 0; next < line.count; next += block.block_items) {
         const long first = LEAST(next, line.count - block.block_items);
         __global uchar *dst = line.dst + first * along.dst_stride;
@@ -132,6 +172,7 @@ INLINE void shuffle_blocks(const remap_walk *walk, __global const long *data, co
         __global const uchar *controls = (__global const uchar *)(data + block.controls);
         const uchar16 whole_span = is_short ? load_short(src, block.span_bytes) : (uchar16)(0);
         for (long byte = 0; byte < block.block_bytes; byte += 16) {
+            prefetch_at(src + *offsets, ahead);
             uchar16 result =
                 has_fills ? load_16((__global const uchar *)(data + block.fills) + byte) : (uchar16)(0);
             for (long i = 0; i < windows; i++, offsets++, controls += 16)
@@ -145,9 +186,9 @@ INLINE void move_line(const remap_walk *walk, __global const long *data, const r
     const long windows = walk->shuffle.windows;
     const bool has_fills = walk->shuffle.fills >= 0;
     if (walk->method == WALK_COPY)
-        copy_run(line.dst, line.src, line.count * walk->item_bytes);
+        copy_run(line.dst, line.src, line.count * walk->item_bytes, walk->prefetch);
     else if (walk->method == WALK_ITEMS)
-        move_items(walk->line.along, walk->item_bytes, walk->fill, line);
+        move_items(walk->line.along, walk->item_bytes, walk->fill, walk->prefetch, line);
     else if (walk->shuffle.span_bytes < 16)
         shuffle_blocks(walk, data, line, 1, has_fills, true);
     else if (windows == 1 && has_fills)

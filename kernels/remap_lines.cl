@@ -13,6 +13,25 @@ INLINE void fill_line(const remap_walk *walk, const remap_line line) {
                        walk->fill, (dense ? line.count : 1) * walk->item_bytes);
 }
 
+#if CAN_STREAM
+/* A line that is not streamed is one piece, so that move_line is compiled once. */
+INLINE void move_pieces(const remap_walk *walk, __global const long *data, const remap_line line,
+                        output_stream *stream) {
+    const long usual = walk->stream_items ? walk->stream_items : line.count;
+    remap_line piece = line;
+    for (long done = 0; done < line.count; done += piece.count) {
+        piece.count = line.count - done < 2 * usual ? line.count - done : usual;
+        piece.dst = line.dst + done * walk->item_bytes;
+        piece.src = line.src + done * walk->line.along.src_stride;
+        piece.table = line.table ? line.table + done : 0;
+        const long bytes = piece.count * walk->item_bytes;
+        move_line(walk, data, walk->stream_items ? stage_piece(stream, piece, bytes) : piece);
+        if (walk->stream_items)
+            write_piece(stream, piece, bytes);
+    }
+}
+#endif
+
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
 remap_lines(INPUT(src), OUTPUT(dst), __global const long *data, const remap_walk walk) {
     const long first = share_start(walk.lines, get_global_id(0), walk.tasks);
@@ -21,9 +40,21 @@ remap_lines(INPUT(src), OUTPUT(dst), __global const long *data, const remap_walk
     for (long axis = walk.rank - 1, rest = first; axis >= 0; rest /= walk.axes[axis--].size)
         index[axis] = rest % walk.axes[axis].size;
 
+#if CAN_STREAM
+    uchar stage[WALK_STAGE_BYTES] __attribute__((aligned(CACHE_LINE_BYTES)));
+    output_stream stream = {AS_GLOBAL(stage), 0, 0, 0};
+#define MOVE(line) move_pieces(&walk, data, line, &stream)
+#else
+#define MOVE(line) move_line(&walk, data, line)
+#endif
+
     for (long done = first; done < end; done++) {
-        remap_line line = {dst + dst_offset, src + src_offset, 0, stretch_size(&walk, walk.line, index),
-                           stretch_size(&walk, walk.cross, index)};
+        remap_line line = {dst + dst_offset,
+                           src + src_offset,
+                           0,
+                           stretch_size(&walk, walk.line, index),
+                           stretch_size(&walk, walk.cross, index),
+                           walk.cross.along.dst_stride};
         bool filled = false;
         for (long i = 0; i < walk.rank; i++) {
             const walk_axis axis = walk.axes[i];
@@ -38,8 +69,12 @@ remap_lines(INPUT(src), OUTPUT(dst), __global const long *data, const remap_walk
         if (filled)
             fill_line(&walk, line);
         else
-            move_line(&walk, data, line);
+            MOVE(line);
         for (long axis = walk.rank - 1; axis >= 0 && ++index[axis] == walk.axes[axis].size; axis--)
             index[axis] = 0;
     }
+#if CAN_STREAM
+    drain(&stream);
+    stream_fence();
+#endif
 }

@@ -2,6 +2,10 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
+set(DLPRIM_TEST_SCRATCH ${CMAKE_CURRENT_BINARY_DIR}/scratch CACHE PATH
+    "Where tests keep compiled programs; builds that share it compile each only once")
+file(MAKE_DIRECTORY ${DLPRIM_TEST_SCRATCH})
+
 # An emulated process cannot load the host's OpenCL driver.
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   set(default_targets "reference,cpu")
@@ -10,33 +14,64 @@ else()
 endif()
 
 add_library(test_support STATIC
-  support/compare.c support/expect.c support/fence.c support/layout.c support/main.c support/operators.c
-  support/random.c support/recorded.c support/targets.c support/tensors.c)
+  support/compare.c support/expect.c support/fence.c support/folder.c support/layout.c support/main.c
+  support/operators.c support/random.c support/recorded.c support/targets.c support/tensors.c)
 dlprim_compile_options(test_support)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC dlprim::dlprim PkgConfig::CHECK Threads::Threads)
 target_compile_definitions(test_support
-  PUBLIC _DEFAULT_SOURCE _XOPEN_SOURCE=700 SCRATCH_DIR="${CMAKE_CURRENT_BINARY_DIR}/scratch"
+  PUBLIC _DEFAULT_SOURCE _XOPEN_SOURCE=700 SCRATCH_DIR="${DLPRIM_TEST_SCRATCH}"
   PRIVATE CASES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/cases" DEFAULT_TARGETS="${default_targets}")
 
-# FOLDER/NAME.c becomes the program tests/FOLDER_NAME and the test FOLDER/NAME.
-function(dlprim_add_suites folder)
+# FOLDER/NAME.c becomes the program tests/FOLDER_NAME.
+function(dlprim_add_programs folder)
   foreach(name IN LISTS ARGN)
-    add_executable(${folder}_${name} ${folder}/${name}.c)
+    add_executable(${folder}_${name} ${PROJECT_SOURCE_DIR}/tests/${folder}/${name}.c)
+    set_target_properties(${folder}_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     dlprim_compile_options(${folder}_${name})
     target_link_libraries(${folder}_${name} PRIVATE test_support)
+  endforeach()
+endfunction()
+
+# The same, and the test FOLDER/NAME.
+function(dlprim_add_suites folder)
+  dlprim_add_programs(${folder} ${ARGN})
+  foreach(name IN LISTS ARGN)
     add_test(NAME ${folder}/${name} COMMAND ${folder}_${name})
+    set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 900)
+  endforeach()
+endfunction()
+
+# FOLDER/test_NAME.py becomes the test FOLDER/NAME.
+function(dlprim_add_pytests folder)
+  # Distributions install NumPy, Pillow and pytest for the system's Python, which may not be first on the PATH.
+  find_program(DLPRIM_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python with NumPy, Pillow and pytest")
+  foreach(name IN LISTS ARGN)
+    add_test(NAME ${folder}/${name} COMMAND ${DLPRIM_PYTHON} -B -m pytest -q -p no:cacheprovider
+                                            ${PROJECT_SOURCE_DIR}/tests/${folder}/test_${name}.py)
+    set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 900
+      ENVIRONMENT "DLPRIM_TOOL=${PROJECT_BINARY_DIR}/dlprim;POCL_CACHE_DIR=${DLPRIM_TEST_SCRATCH}/pocl")
   endforeach()
 endfunction()
 
 dlprim_add_suites(core dtype shape status)
-dlprim_add_suites(runtime buffer context device plan tensor)
+dlprim_add_suites(runtime buffer context device dlpack plan tensor threads)
+dlprim_add_suites(ops chain concat pad rearrange)
 dlprim_add_suites(ops copy crop paths resize slice split)
 if(NOT CMAKE_CROSSCOMPILING_EMULATOR)
   dlprim_add_suites(runtime cache)
+  dlprim_add_suites(ops streaming)
 endif()
+target_link_libraries(runtime_dlpack PRIVATE dlpack_header)
 target_compile_definitions(core_status PRIVATE PROJECT_VERSION="${PROJECT_VERSION}")
 
+# These reach the self-test's cases, or replace functions that dlprim calls, which only a static link allows.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_SHARED_LIBS)
+  add_subdirectory(opencl)
+  add_subdirectory(fuzz)
+  dlprim_add_programs(long large soak)
+  target_include_directories(long_large PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endif()
 if(DLPRIM_BUILD_TOOL AND NOT CMAKE_CROSSCOMPILING)
-  add_subdirectory(tool)
+  dlprim_add_pytests(tool bench devices npy operators outputs pictures selftest usage)
 endif()

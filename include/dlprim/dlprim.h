@@ -2,6 +2,7 @@
 #ifndef DLPRIM_DLPRIM_H
 #define DLPRIM_DLPRIM_H
 
+#include <dlprim/activation.h>
 #include <dlprim/buffer.h>
 #include <dlprim/chain.h>
 #include <dlprim/concat.h>
@@ -12,6 +13,7 @@
 #include <dlprim/dtype.h>
 #include <dlprim/pad.h>
 #include <dlprim/plan.h>
+#include <dlprim/preprocess.h>
 #include <dlprim/rearrange.h>
 #include <dlprim/resize.h>
 #include <dlprim/selftest.h>

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "cpu/stream.h"
 
 #include <stdlib.h>
 
@@ -28,6 +29,7 @@ typedef struct job_group {
     const planned_job *jobs;
     int32_t count;
     int64_t tasks, source_shift;
+    const stream_loops *stream;
 } job_group;
 
 static void fill_line(const remap_line *line) {
@@ -45,14 +47,16 @@ static ptrdiff_t stretch_size(const remap_walk *walk, const walk_cut *cut, const
     return (ptrdiff_t)(last ? cut->last_size : cut->along.size);
 }
 
-static void move_lines(const planned_job *job, int64_t source_shift, int64_t first, int64_t end) {
+/* `stream` may be NULL. */
+static void move_lines(const planned_job *job, int64_t source_shift, int64_t first, int64_t end,
+                       output_stream *stream) {
     const remap_walk *walk = &job->plan.walk;
     const int64_t *data = job->plan.data;
     int64_t index[WALK_MAX_RANK] = {0};
     for (int64_t axis = walk->rank - 1, rest = first; rest > 0; rest /= walk->axes[axis--].size)
         index[axis] = rest % walk->axes[axis].size;
 
-    remap_line line = {.walk = walk, .data = data};
+    remap_line line = {.walk = walk, .data = data, .cross_stride = (ptrdiff_t)walk->cross.along.dst_stride};
     for (int64_t done = first; done < end; done++) {
         int64_t src = job->src_offset + source_shift;
         int64_t dst = job->dst_offset;
@@ -72,19 +76,34 @@ static void move_lines(const planned_job *job, int64_t source_shift, int64_t fir
             fill_line(&line);
         } else {
             line.src = job->src->host + src;
-            job->loop->move(&line);
+            if (stream)
+                dlpi_stream_line(stream, job->loop, &line);
+            else
+                job->loop->move(&line);
         }
         for (int64_t axis = walk->rank - 1; axis >= 0 && ++index[axis] == walk->axes[axis].size; axis--)
             index[axis] = 0;
     }
 }
 
+/* Kept apart, so that only streamed jobs have a stage on the stack. */
+__attribute__((noinline)) static void stream_lines(const job_group *group, const planned_job *job,
+                                                   int64_t first, int64_t end) {
+    output_stream stream;
+    dlpi_stream_open(&stream, group->stream);
+    move_lines(job, group->source_shift, first, end, &stream);
+    dlpi_stream_close(&stream);
+}
+
 static void run_task(const void *user, int64_t task) {
     const job_group *group = user;
-    for (int32_t i = 0; i < group->count; i++) {
-        const int64_t lines = group->jobs[i].plan.walk.lines;
-        move_lines(&group->jobs[i], group->source_shift, share_start(lines, task, group->tasks),
-                   share_start(lines, task + 1, group->tasks));
+    for (const planned_job *job = group->jobs; job < group->jobs + group->count; job++) {
+        const int64_t first = share_start(job->plan.walk.lines, task, group->tasks);
+        const int64_t end = share_start(job->plan.walk.lines, task + 1, group->tasks);
+        if (job->plan.walk.stream_items > 0 && group->stream->write)
+            stream_lines(group, job, first, end);
+        else
+            move_lines(job, group->source_shift, first, end, NULL);
     }
 }
 
@@ -92,7 +111,7 @@ static dlp_status run(dlpi_launch *base) {
     const remap_launch *launch = (remap_launch *)base;
     for (int32_t first = 0; first < launch->count; first += JOBS_IN_STEP) {
         job_group group = {launch->jobs + first, (int32_t)min_i64(launch->count - first, JOBS_IN_STEP), 1,
-                           base->source_shift};
+                           base->source_shift, &launch->device->loops.remap.stream};
         for (int32_t i = 0; i < group.count; i++)
             group.tasks += group.jobs[i].plan.walk.tasks - 1;
         dlpi_parallel_for(launch->device, group.tasks, run_task, &group);
@@ -131,13 +150,16 @@ static const vector_loops *widest(const remap_loops *loops, int64_t bytes) {
 }
 
 static const line_loop *choose_loop(const remap_loops *loops, const remap_walk *walk) {
-    const vector_loops *along_line = widest(loops, walk->line.along.size * walk->item_bytes);
+    const vector_loops *along_line =
+        widest(loops, (walk->far_source ? walk->cross : walk->line).along.size * walk->item_bytes);
     const vector_loops *along_item = widest(loops, walk->item_bytes);
     switch (walk->method) {
     case WALK_COPY:
         return along_line ? &along_line->copy : &loops->copy;
     case WALK_SHUFFLE:
         return &widest(loops, walk->shuffle.vector_bytes)->shuffle;
+    case WALK_BRAID:
+        return &loops->braid;
     case WALK_TRANSPOSE:
         return &along_line->transpose;
     default:

@@ -13,6 +13,7 @@ typedef struct remap_line {
     uint8_t *dst;
     const uint8_t *src;
     ptrdiff_t count, cross_count;
+    ptrdiff_t cross_stride; /* in the destination */
 } remap_line;
 
 typedef struct line_loop {
@@ -47,8 +48,16 @@ typedef struct vector_loops {
     void (*weave)(const weave_stretch *stretch);
 } vector_loops;
 
+/* Stores that bypass the caches. Arm cores notice a long write and do this by themselves. */
+typedef struct stream_loops {
+    void (*write)(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes); /* whole, aligned cache lines */
+    void (*fence)(void);                                              /* before another core may read them */
+} stream_loops;
+
 typedef struct remap_loops {
+    stream_loops stream; /* NULL on most levels */
     line_loop copy, items;
+    line_loop braid;         /* with the 16-byte vectors */
     int64_t vector_bytes;    /* the widest of `vectors`, or 0 */
     vector_loops vectors[3]; /* 16, 32 and 64 bytes wide */
     const pixel_loop *pixels;

@@ -10,8 +10,14 @@
 #define LANES (VECTOR_BYTES / LANE_BYTES)
 #define SPECIALISED static inline __attribute__((always_inline))
 
+/* The address may lie outside the buffer, where a pointer may not go. */
+SPECIALISED void prefetch(const uint8_t *from, ptrdiff_t ahead) {
+    __builtin_prefetch(
+        (const void *)((uintptr_t)from + (uintptr_t)ahead)); // NOLINT(performance-no-int-to-ptr)
+}
+
 /* The last vector moves back to end in place. */
-SPECIALISED void copy_run(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
+SPECIALISED void copy_run(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, ptrdiff_t ahead) {
     const ptrdiff_t last = bytes - VECTOR_BYTES;
     ptrdiff_t at = 0;
     if (bytes >= 8 * (ptrdiff_t)VECTOR_BYTES) {
@@ -20,26 +26,30 @@ SPECIALISED void copy_run(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
         at = VECTOR_BYTES - (ptrdiff_t)((uintptr_t)dst % VECTOR_BYTES);
     }
 #pragma GCC unroll 4
-    for (; at < last; at += VECTOR_BYTES)
+    for (; at < last; at += VECTOR_BYTES) {
+        prefetch(src + at, ahead);
         vector_store(dst + at, vector_load(src + at));
+    }
     vector_store(dst + last, vector_load(src + last));
 }
 
 static void copy_line(const remap_line *line) {
-    copy_run(line->dst, line->src, line->count * (ptrdiff_t)line->walk->item_bytes);
+    copy_run(line->dst, line->src, line->count * (ptrdiff_t)line->walk->item_bytes,
+             (ptrdiff_t)line->walk->prefetch);
 }
 
 static void move_runs(const remap_line *line) {
     const remap_line at = *line;
     const walk_axis along = at.walk->line.along;
     const ptrdiff_t bytes = (ptrdiff_t)at.walk->item_bytes;
+    const ptrdiff_t ahead = (ptrdiff_t)at.walk->prefetch;
     for (ptrdiff_t i = 0; i < at.count; i++) {
         uint8_t *dst = at.dst + i * (ptrdiff_t)along.dst_stride;
         const int64_t offset = at.table ? at.table[i] : i * along.src_stride;
         if (offset == REMAP_FILL)
             dlpi_fill_bytes(dst, at.walk->fill, (size_t)bytes);
         else
-            copy_run(dst, at.src + (ptrdiff_t)offset, bytes);
+            copy_run(dst, at.src + (ptrdiff_t)offset, bytes, ahead);
     }
 }
 
@@ -59,6 +69,7 @@ SPECIALISED void shuffle_blocks(const remap_line *line, ptrdiff_t windows, bool 
     const walk_shuffle shuffle = at.walk->shuffle;
     const ptrdiff_t last_block = at.count - (ptrdiff_t)shuffle.block_items;
     const ptrdiff_t last_vector = (ptrdiff_t)shuffle.block_bytes - VECTOR_BYTES;
+    const ptrdiff_t ahead = (ptrdiff_t)at.walk->prefetch;
     uint8_t padded[LANE_BYTES] = {0};
     for (ptrdiff_t next = 0; next < at.count; next += (ptrdiff_t)shuffle.block_items) {
         const ptrdiff_t first = next < last_block ? next : last_block;
@@ -70,6 +81,7 @@ SPECIALISED void shuffle_blocks(const remap_line *line, ptrdiff_t windows, bool 
         const uint8_t *controls = (const uint8_t *)(at.data + shuffle.controls);
         const uint8_t *fills = has_fills ? (const uint8_t *)(at.data + shuffle.fills) : NULL;
         for (ptrdiff_t byte = 0; byte < shuffle.block_bytes; byte += VECTOR_BYTES) {
+            prefetch(src + offsets[0], ahead);
             vector result = shuffle_vector(src, offsets, controls, windows);
             if (has_fills)
                 result = vector_or(result, vector_load(fills + byte));
@@ -138,15 +150,17 @@ static void weave_pixels(const weave_stretch *stretch) {
         weave_blocks(stretch, 4);
 }
 
-/* Transposes one square in each lane: log2(side) perfect shuffles of the rows. */
+/* Transposes one square in each lane: log2(side) perfect shuffles of the rows. The lanes' squares lie side by
+ * side in the source if `wide_loads`, and in the destination if not. */
 SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uint8_t *src,
-                                   ptrdiff_t src_stride, int32_t width) {
+                                   ptrdiff_t src_stride, int32_t width, bool wide_loads) {
     const ptrdiff_t side = LANE_BYTES / width;
     vector rows[LANE_BYTES];
     vector zipped[LANE_BYTES];
 #pragma GCC unroll 16
     for (ptrdiff_t i = 0; i < side; i++)
-        rows[i] = vector_load_spaced(src + i * src_stride, side * src_stride);
+        rows[i] = wide_loads ? vector_load(src + i * src_stride)
+                             : vector_load_spaced(src + i * src_stride, side * src_stride);
 #pragma GCC unroll 4
     for (ptrdiff_t done = 1; done < side; done *= 2) {
 #pragma GCC unroll 8
@@ -159,44 +173,102 @@ SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uin
             rows[i] = zipped[i];
     }
 #pragma GCC unroll 16
-    for (ptrdiff_t i = 0; i < side; i++)
-        vector_store(dst + i * dst_stride, rows[i]);
+    for (ptrdiff_t i = 0; i < side; i++) {
+        if (wide_loads)
+            vector_store_spaced(dst + i * dst_stride, side * dst_stride, rows[i]);
+        else
+            vector_store(dst + i * dst_stride, rows[i]);
+    }
 }
 
-SPECIALISED void transpose_tile(const remap_line *line, int32_t width) {
+/* The inner loop runs along rows of the destination, or of a far source. */
+SPECIALISED void transpose_tile(const remap_line *line, int32_t width, bool far_source) {
     const remap_line at = *line;
     const ptrdiff_t src_stride = (ptrdiff_t)at.walk->line.along.src_stride;
-    const ptrdiff_t dst_stride = (ptrdiff_t)at.walk->cross.along.dst_stride;
     const ptrdiff_t side = LANE_BYTES / width;
-    const ptrdiff_t last_row = at.cross_count - side;
-    const ptrdiff_t last_column = at.count - side * LANES;
-    for (ptrdiff_t next_row = 0; next_row < at.cross_count; next_row += side) {
-        const ptrdiff_t row = next_row < last_row ? next_row : last_row;
-        for (ptrdiff_t next_column = 0; next_column < at.count; next_column += side * LANES) {
-            const ptrdiff_t column = next_column < last_column ? next_column : last_column;
-            transpose_squares(at.dst + row * dst_stride + column * width, dst_stride,
-                              at.src + column * src_stride + row * width, src_stride, width);
+    const ptrdiff_t last_outer = (far_source ? at.count : at.cross_count) - side;
+    const ptrdiff_t last_inner = (far_source ? at.cross_count : at.count) - side * LANES;
+    for (ptrdiff_t next_outer = 0; next_outer < last_outer + side; next_outer += side) {
+        const ptrdiff_t outer = next_outer < last_outer ? next_outer : last_outer;
+        for (ptrdiff_t next_inner = 0; next_inner < last_inner + side * LANES; next_inner += side * LANES) {
+            const ptrdiff_t inner = next_inner < last_inner ? next_inner : last_inner;
+            const ptrdiff_t row = far_source ? inner : outer;
+            const ptrdiff_t column = far_source ? outer : inner;
+            const uint8_t *src = at.src + column * src_stride + row * width;
+            transpose_squares(at.dst + row * at.cross_stride + column * width, at.cross_stride, src,
+                              src_stride, width, far_source);
         }
     }
+}
+
+SPECIALISED void transpose_width(const remap_line *line, int32_t width) {
+    if (line->walk->far_source)
+        transpose_tile(line, width, true);
+    else
+        transpose_tile(line, width, false);
 }
 
 static void transpose_line(const remap_line *line) {
     switch (line->walk->item_bytes) {
     case 1:
-        transpose_tile(line, 1);
+        transpose_width(line, 1);
         break;
     case 2:
-        transpose_tile(line, 2);
+        transpose_width(line, 2);
         break;
     case 4:
-        transpose_tile(line, 4);
+        transpose_width(line, 4);
         break;
     default:
-        transpose_tile(line, 8);
+        transpose_width(line, 8);
     }
 }
 
+#if LANES == 1
+SPECIALISED void braid_lanes(const remap_line *line, ptrdiff_t ways) {
+    const remap_line at = *line;
+    const walk_axis along = at.walk->line.along;
+    const walk_braid braid = at.walk->braid;
+    const ptrdiff_t dst_spacing = at.cross_count > 1 ? at.cross_stride : LANE_BYTES;
+    const ptrdiff_t ahead = (ptrdiff_t)at.walk->prefetch;
+    const ptrdiff_t last = at.count - (ptrdiff_t)braid.lane_items;
+    vector controls[BRAID_MAX_WAYS * BRAID_MAX_WAYS];
+#pragma GCC unroll 16
+    for (ptrdiff_t i = 0; i < ways * ways; i++)
+        controls[i] = vector_load((const uint8_t *)(at.data + braid.controls) + i * LANE_BYTES);
+    for (ptrdiff_t next = 0; next < at.count; next += (ptrdiff_t)braid.lane_items) {
+        const ptrdiff_t first = next < last ? next : last;
+        const uint8_t *src = at.src + first * along.src_stride;
+        vector in[BRAID_MAX_WAYS];
+        prefetch(src, ahead);
+#pragma GCC unroll 4
+        for (ptrdiff_t j = 0; j < ways; j++)
+            in[j] = vector_load(src + j * braid.src_spacing);
+#pragma GCC unroll 4
+        for (ptrdiff_t i = 0; i < ways; i++) {
+            vector out = vector_shuffle(in[0], controls[i * ways]);
+#pragma GCC unroll 3
+            for (ptrdiff_t j = 1; j < ways; j++)
+                out = vector_or(out, vector_shuffle(in[j], controls[i * ways + j]));
+            vector_store(at.dst + first * along.dst_stride + i * dst_spacing, out);
+        }
+    }
+}
+
+static void braid_line(const remap_line *line) {
+    if (line->walk->braid.ways == 2)
+        braid_lanes(line, 2);
+    else if (line->walk->braid.ways == 3)
+        braid_lanes(line, 3);
+    else
+        braid_lanes(line, 4);
+}
+#endif
+
 static void install_remap(remap_loops *loops) {
+#if LANES == 1
+    loops->braid = (line_loop){LEVEL_NAME " braid", braid_line};
+#endif
     loops->vector_bytes = VECTOR_BYTES;
     loops->vectors[LANES / 2] = (vector_loops){
         .copy = {LEVEL_NAME " copy", copy_line},

@@ -4,20 +4,28 @@
 
 #include <stdlib.h>
 
-static const kernel_source walk_kernel = {
-    "remap_lines",
-    {dlpi_text_walk_format, dlpi_text_cpu_vectors, dlpi_text_line_loops, dlpi_text_remap_lines}};
+static const kernel_source walk_kernel = {"remap_lines",
+                                          {dlpi_text_walk_format, dlpi_text_cpu_vectors, dlpi_text_line_loops,
+                                           dlpi_text_stream, dlpi_text_remap_lines}};
 
-/* The walk's data says what to do, so only a transpose, which is unrolled for its width, has its own program.
- */
+/* The walk's data says what to do, so only the loops that are unrolled for their job are programs of their
+ * own. */
+static void define_form(const remap_walk *walk, text_builder *definitions) {
+    if (walk->method == WALK_TRANSPOSE)
+        dlpi_text_add(definitions, "#define FORM WALK_TRANSPOSE\n#define WIDTH %" PRId64 "\n",
+                      walk->item_bytes);
+    else if (walk->method == WALK_BRAID)
+        dlpi_text_add(definitions, "#define FORM WALK_BRAID\n#define WAYS %" PRId64 "\n", walk->braid.ways);
+    else
+        dlpi_text_add(definitions, "#define FORM WALK_ITEMS\n");
+}
+
 static dlp_status add_walk(const remap_job *job, const remap_layout *layout, kernel_request *request,
                            dlpi_launch *launch) {
     walk_plan plan = {0};
     dlp_status status = dlpi_walk_plan(job, layout, LANE_BYTES, &plan);
     if (status == DLP_OK) {
-        const bool transposes = plan.walk.method == WALK_TRANSPOSE;
-        dlpi_text_add(&request->definitions, "#define TRANSPOSE %d\n#define WIDTH %" PRId64 "\n", transposes,
-                      transposes ? layout->item_bytes : 1);
+        define_form(&plan.walk, &request->definitions);
         request->source = &walk_kernel;
         request->wide = true;
         request->params = &plan.walk;

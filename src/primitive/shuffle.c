@@ -1,4 +1,4 @@
-/* Compiles a block's byte map into the loads and shuffle controls of a walk_shuffle. */
+/* Compiles byte maps into the loads and shuffle controls of a walk_shuffle or a walk_braid. */
 #include "primitive/walk.h"
 
 #include "core/error.h"
@@ -116,4 +116,22 @@ dlp_status dlpi_shuffle_compile(const remap_axis *axes, int32_t count, int64_t i
     const dlp_status status = shuffle->windows > 0 ? emit(sources, fills, plan) : DLP_OK;
     free(sources);
     return status;
+}
+
+dlp_status dlpi_braid_compile(bool to_pixels, walk_plan *plan) {
+    walk_braid *braid = &plan->walk.braid;
+    const int64_t ways = braid->ways;
+    const int64_t item = LANE_BYTES / braid->lane_items;
+    TRY(dlpi_walk_reserve(plan, ways * ways * LANE_BYTES / (int64_t)sizeof *plan->data, &braid->controls));
+    uint8_t *controls = (uint8_t *)(plan->data + braid->controls);
+    memset(controls, NO_BYTE, (size_t)(ways * ways * LANE_BYTES));
+    for (int64_t in_pixels = 0; in_pixels < ways * LANE_BYTES; in_pixels++) {
+        const int64_t in_planes =
+            in_pixels / item % ways * LANE_BYTES + in_pixels / (item * ways) * item + in_pixels % item;
+        const int64_t from = to_pixels ? in_planes : in_pixels;
+        const int64_t to = to_pixels ? in_pixels : in_planes;
+        controls[(to / LANE_BYTES * ways + from / LANE_BYTES) * LANE_BYTES + to % LANE_BYTES] =
+            (uint8_t)(from % LANE_BYTES);
+    }
+    return DLP_OK;
 }

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    CACHE_LINE_BYTES = 64,
     STRETCH_BYTES = 32 << 10,     /* the most that one line writes, give or take a factor of two */
     REVISIT_BYTES = 8 << 10,      /* the same where neighbouring lines read the same source */
     BLOCK_BYTES = 256,            /* a shuffled block is at least this long, if the line allows */
@@ -15,7 +14,13 @@ enum {
     TABLE_BLOCK_BYTES = 96 << 10, /* a table has no period, so its block is all of it */
     BLOCK_USES = 6,               /* compiling a block costs about as much as moving it by items this often */
     SHUFFLE_JOB_BYTES = 2 << 10,
-    TILE_BYTES = 16 << 10,
+    TILE_SOURCE_BYTES = 512, /* the runs that a tile reads and writes */
+    TILE_DESTINATION_BYTES = 128,
+    STREAMED_TILE_ROWS = 128,
+    CACHE_SET_PERIOD = 1 << 10, /* rows a multiple of this apart compete for a few sets of the first cache */
+    PREFETCH_BYTES = 2 << 10,
+    STREAM_JOB_BYTES = 30 << 20,  /* read and written; about the largest cache that a core sees */
+    STREAM_PIECE_BYTES = 1 << 10, /* short, so that reading and writing overlap */
 };
 
 static const remap_axis single = {1, 0, 0, NULL};
@@ -82,6 +87,31 @@ static void count_tasks(const remap_layout *layout, remap_walk *walk) {
     walk->tasks = clamp_i64(layout_bytes(layout) / WALK_TASK_BYTES, 1, walk->lines);
 }
 
+static bool outgrows_caches(const remap_layout *layout) {
+    int64_t read = layout->item_bytes;
+    for (int32_t i = 0; i < layout->rank; i++)
+        read *= layout->axes[i].table || layout->axes[i].src_stride != 0 ? layout->axes[i].size : 1;
+    return read + layout_bytes(layout) >= STREAM_JOB_BYTES;
+}
+
+/* `least` is the shortest piece that the line's loop takes. */
+static void plan_streaming(const remap_layout *layout, int64_t least, remap_walk *walk) {
+    const walk_axis *line = &walk->line.along;
+    const int64_t piece = round_up(ceil_div(STREAM_PIECE_BYTES, walk->item_bytes), least);
+    const int64_t staged =
+        min_i64(2 * piece - 1, walk->line.last_size) * walk->item_bytes * walk->cross.last_size;
+    const bool dense = line->dst_stride == walk->item_bytes || line->size == 1;
+    const bool rows_adjoin = walk->cross.along.dst_stride == line->size * walk->item_bytes;
+    const int64_t run = line->size * walk->item_bytes * (rows_adjoin ? walk->cross.along.size : 1);
+    /* A shuffle that expands is busy enough to hide ordinary stores, and staging would only add to its work.
+     */
+    const bool expands =
+        walk->method == WALK_SHUFFLE && walk->shuffle.block_bytes > 4 * walk->shuffle.span_bytes;
+    if (dense && !expands && run >= BLOCK_BYTES && staged <= WALK_STAGE_BYTES - 2 * CACHE_LINE_BYTES &&
+        outgrows_caches(layout))
+        walk->stream_items = piece;
+}
+
 /* When an outer axis reads between the line's items, it goes inside the line's stretches, and they are kept
  * short, so that each source byte comes from memory once. */
 static dlp_status lay_out_lines(const remap_layout *layout, const inner_loop *inner, walk_plan *plan) {
@@ -97,6 +127,12 @@ static dlp_status lay_out_lines(const remap_layout *layout, const inner_loop *in
     if (revisits)
         TRY(store_axis(plan, &layout->axes[layout->cross], &walk->axes[walk->rank++]));
     count_tasks(layout, walk);
+    plan_streaming(layout, inner->least, walk);
+    /* The hardware follows one long run, but not from row to row. */
+    const int64_t ahead = ceil_div(PREFETCH_BYTES, max_i64(min_i64(step, walk->item_bytes), 1));
+    walk->prefetch = inner->line.src_stride * ahead;
+    if (inner->line.size == 1 && walk->rank > 0)
+        walk->prefetch = walk->axes[walk->rank - 1].src_stride;
     return DLP_OK;
 }
 
@@ -131,14 +167,50 @@ static dlp_status plan_transpose(const remap_layout *layout, walk_plan *plan) {
     const remap_axis *cross = &layout->axes[layout->cross];
     walk->method = WALK_TRANSPOSE;
     walk->item_bytes = layout->item_bytes;
-    /* Square tiles, unless one axis is short and leaves room for more of the other. */
-    const int64_t per_line = CACHE_LINE_BYTES / layout->item_bytes;
-    const int64_t items = TILE_BYTES / layout->item_bytes;
-    const int64_t side = layout->item_bytes == 1 ? 128 : 64;
+    walk->far_source =
+        line->src_stride % CACHE_SET_PERIOD == 0 && abs_i64(line->src_stride) > abs_i64(cross->dst_stride);
     TRY(add_outer_axes(plan, layout, layout->rank - 1, layout->cross));
-    TRY(cut_axis(plan, cross, round_up(items / min_i64(line->size, side), per_line), &walk->cross));
-    TRY(cut_axis(plan, line, round_up(items / min_i64(cross->size, side), per_line), &walk->line));
+    if (outgrows_caches(layout)) {
+        /* One cache line of each source row, and runs long enough to stream. */
+        TRY(cut_axis(plan, line, STREAMED_TILE_ROWS, &walk->line));
+        TRY(cut_axis(plan, cross, CACHE_LINE_BYTES / layout->item_bytes, &walk->cross));
+    } else {
+        TRY(cut_axis(plan, cross, TILE_SOURCE_BYTES / layout->item_bytes, &walk->cross));
+        TRY(cut_axis(plan, line, TILE_DESTINATION_BYTES / layout->item_bytes, &walk->line));
+    }
     count_tasks(layout, walk);
+    plan_streaming(layout, walk->line.last_size, walk);
+    return DLP_OK;
+}
+
+/* A transpose whose pixels are too short for square tiles. Leaves the plan's method alone for any other job.
+ */
+static dlp_status try_braid(const remap_layout *layout, walk_plan *plan) {
+    const int64_t item = layout->item_bytes;
+    const int32_t last = layout->rank - 1;
+    if (layout->cross < 0 || LANE_BYTES % item != 0 || layout->axes[layout->cross].src_stride != item)
+        return DLP_OK;
+    const remap_axis *inner = &layout->axes[last];
+    const remap_axis *cross = &layout->axes[layout->cross];
+    const bool to_pixels = cross->dst_stride == inner->size * item && inner->size <= BRAID_MAX_WAYS;
+    const bool to_planes = inner->src_stride == cross->size * item && cross->size <= BRAID_MAX_WAYS;
+    const remap_axis *line = to_pixels ? cross : inner;
+    if ((!to_pixels && !to_planes) || line->size * item < CACHE_LINE_BYTES)
+        return DLP_OK;
+
+    remap_walk *walk = &plan->walk;
+    walk->method = WALK_BRAID;
+    walk->item_bytes = to_pixels ? inner->size * item : item;
+    walk->braid = (walk_braid){(to_pixels ? inner : cross)->size, LANE_BYTES / item,
+                               to_pixels ? inner->src_stride : LANE_BYTES, 0};
+    TRY(dlpi_braid_compile(to_pixels, plan));
+    TRY(add_outer_axes(plan, layout, last, layout->cross));
+    TRY(cut_axis(plan, line, STRETCH_BYTES / 4 / item, &walk->line));
+    if (!to_pixels)
+        TRY(cut_axis(plan, cross, cross->size, &walk->cross));
+    count_tasks(layout, walk);
+    plan_streaming(layout, CACHE_LINE_BYTES, walk);
+    walk->prefetch = PREFETCH_BYTES / 2;
     return DLP_OK;
 }
 
@@ -204,8 +276,12 @@ static void start_plan(const remap_job *job, walk_plan *plan) {
 dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, int64_t vector_bytes,
                           walk_plan *plan) {
     start_plan(job, plan);
-    if (layout->item_bytes >= 2 * STRETCH_BYTES)
+    if (layout->item_bytes >= (outgrows_caches(layout) ? STREAM_PIECE_BYTES : 2 * (int64_t)STRETCH_BYTES))
         return plan_copy(job, layout, plan);
+    if (vector_bytes > 0 && (layout->pattern == PATTERN_PIXELS || layout->pattern == PATTERN_TILE))
+        TRY(try_braid(layout, plan));
+    if (plan->walk.method == WALK_BRAID)
+        return DLP_OK;
     if (vector_bytes > 0 && layout->pattern == PATTERN_TILE)
         return plan_transpose(layout, plan);
     const bool short_runs = layout->item_bytes < CACHE_LINE_BYTES && layout->axes[layout->rank - 1].size <= 4;

@@ -32,4 +32,7 @@ dlp_status dlpi_walk_reserve(walk_plan *plan, int64_t count, int64_t *place);
 dlp_status dlpi_shuffle_compile(const remap_axis *axes, int32_t count, int64_t item_bytes,
                                 int64_t vector_bytes, int64_t max_windows, walk_plan *plan);
 
+/* Writes the controls of plan->walk.braid, from planes to pixels or back. */
+dlp_status dlpi_braid_compile(bool to_pixels, walk_plan *plan);
+
 #endif

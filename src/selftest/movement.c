@@ -67,6 +67,7 @@ static const selftest_case cases[] = {
     {"transpose", DLP_UINT8, {2, {135, 83}}, STEP(permute, {0}), 0},
     {"thin transpose", DLP_FLOAT16, {2, {143, 9}}, STEP(permute, {0}), 0},
     {"interleave", DLP_UINT8, {2, {3, 1201}}, STEP(permute, {0}), 0},
+    {"deinterleave", DLP_FLOAT32, {2, {301, 3}}, STEP(permute, {0}), 0},
     {"broadcast", DLP_INT32, {2, {7, 1}}, STEP(broadcast, {3, {2, 7, 301}}), 0},
     {"pad pixels",
      DLP_UINT8,

@@ -7,7 +7,7 @@
 /* The result is right and, on a CPU level with vectors, came from one of that level's loops. */
 static void check(int32_t target, const test_job *job, dlp_dtype dtype, dlp_shape shape) {
     const view_layout input = dense_layout(dtype, shape);
-    compare_layouts(target, job, &input);
+    compare_layouts(target, job, (view_layout[]){input, input});
     const test_target *used = target_at(target);
     if (used->backend != DLP_BACKEND_CPU)
         return;
@@ -61,7 +61,19 @@ START_TEST(pixels_to_planes) {
 }
 END_TEST
 
+START_TEST(planes_to_pixels_padding_and_joining) {
+    const dlp_permute_params to_pixels = {DLP_INTS(1, 2, 0)};
+    const dlp_pad_params border = {DLP_INTS(1, 2, 0), DLP_INTS(2, 1, 0), .value = 3};
+    check(_i, &(test_job){&permute_operator, &to_pixels, 1, 1}, DLP_UINT8, DLP_SHAPE(3, 120, 641));
+    check(_i, &(test_job){&permute_operator, &to_pixels, 1, 1}, DLP_FLOAT16, DLP_SHAPE(40, 32, 32));
+    check(_i, &(test_job){&pad_operator, &border, 1, 1}, DLP_UINT8, DLP_SHAPE(120, 641, 3));
+    check(_i, &(test_job){&concat_operator, &(dlp_concat_params){.axis = 2, .count = 2}, 2, 1}, DLP_UINT8,
+          DLP_SHAPE(120, 641, 3));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    add_target_test(tests, planes_to_pixels_padding_and_joining);
     add_target_test(tests, mirroring);
     add_target_test(tests, swapping_and_picking_channels);
     add_target_test(tests, taking_every_other_pixel);

@@ -14,58 +14,49 @@ static dlp_status copy_shape(const dlp_shape *input, const void *params, dlp_sha
 
 const test_operator copy_operator = {copy_run, copy_shape, NULL};
 
-static dlp_status crop_run(dlp_context *context, const dlp_tensor *input, const void *params,
-                           dlp_tensor *output) {
-    return dlp_crop(context, input, params, output);
-}
+/* clang-format off */
+#define RUN_AND_SHAPE(name)                                                                                  \
+    static dlp_status name##_run(dlp_context *context, const dlp_tensor *input, const void *params,          \
+                                 dlp_tensor *outputs) {                                                      \
+        return dlp_##name(context, input, params, outputs);                                                  \
+    }                                                                                                        \
+    static dlp_status name##_shape(const dlp_shape *input, const void *params, dlp_shape *outputs) {         \
+        return dlp_##name##_shape(*input, params, outputs);                                                  \
+    }
 
-static dlp_status crop_shape(const dlp_shape *input, const void *params, dlp_shape *output) {
-    return dlp_crop_shape(*input, params, output);
-}
+#define OPERATOR(name)                                                                                       \
+    RUN_AND_SHAPE(name)                                                                                      \
+    const test_operator name##_operator = {name##_run, name##_shape, NULL}
 
-static dlp_status crop_view(const dlp_tensor *input, const void *params, dlp_tensor *output) {
-    return dlp_crop_view(input, params, output);
-}
+#define OPERATOR_WITH_VIEW(name)                                                                             \
+    RUN_AND_SHAPE(name)                                                                                      \
+    static dlp_status name##_view(const dlp_tensor *input, const void *params, dlp_tensor *views) {          \
+        return dlp_##name##_view(input, params, views);                                                      \
+    }                                                                                                        \
+    const test_operator name##_operator = {name##_run, name##_shape, name##_view}
+/* clang-format on */
 
-const test_operator crop_operator = {crop_run, crop_shape, crop_view};
+OPERATOR(chain);
+OPERATOR(depth_to_space);
+OPERATOR(pad);
+OPERATOR(resize);
+OPERATOR(space_to_depth);
+OPERATOR(tile);
+OPERATOR_WITH_VIEW(broadcast);
+OPERATOR_WITH_VIEW(crop);
+OPERATOR_WITH_VIEW(flip);
+OPERATOR_WITH_VIEW(permute);
+OPERATOR_WITH_VIEW(slice);
+OPERATOR_WITH_VIEW(split);
+OPERATOR_WITH_VIEW(split_sizes);
 
-static dlp_status resize_run(dlp_context *context, const dlp_tensor *input, const void *params,
+static dlp_status concat_run(dlp_context *context, const dlp_tensor *inputs, const void *params,
                              dlp_tensor *output) {
-    return dlp_resize(context, input, params, output);
+    return dlp_concat(context, inputs, params, output);
 }
 
-static dlp_status resize_shape(const dlp_shape *input, const void *params, dlp_shape *output) {
-    return dlp_resize_shape(*input, params, output);
+static dlp_status concat_shape(const dlp_shape *inputs, const void *params, dlp_shape *output) {
+    return dlp_concat_shape(inputs, params, output);
 }
 
-const test_operator resize_operator = {resize_run, resize_shape, NULL};
-
-static dlp_status slice_run(dlp_context *context, const dlp_tensor *input, const void *params,
-                            dlp_tensor *output) {
-    return dlp_slice(context, input, params, output);
-}
-
-static dlp_status slice_shape(const dlp_shape *input, const void *params, dlp_shape *output) {
-    return dlp_slice_shape(*input, params, output);
-}
-
-static dlp_status slice_view(const dlp_tensor *input, const void *params, dlp_tensor *output) {
-    return dlp_slice_view(input, params, output);
-}
-
-const test_operator slice_operator = {slice_run, slice_shape, slice_view};
-
-static dlp_status split_run(dlp_context *context, const dlp_tensor *input, const void *params,
-                            dlp_tensor *outputs) {
-    return dlp_split(context, input, params, outputs);
-}
-
-static dlp_status split_shape(const dlp_shape *input, const void *params, dlp_shape *outputs) {
-    return dlp_split_shape(*input, params, outputs);
-}
-
-static dlp_status split_view(const dlp_tensor *input, const void *params, dlp_tensor *outputs) {
-    return dlp_split_view(input, params, outputs);
-}
-
-const test_operator split_operator = {split_run, split_shape, split_view};
+const test_operator concat_operator = {concat_run, concat_shape, NULL};

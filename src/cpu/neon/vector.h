@@ -27,6 +27,11 @@ static inline vector vector_load_spaced(const uint8_t *base, ptrdiff_t spacing) 
     return vld1q_u8(base);
 }
 
+static inline void vector_store_spaced(uint8_t *base, ptrdiff_t spacing, vector value) {
+    (void)spacing;
+    vst1q_u8(base, value);
+}
+
 /* A control byte of 0x80 gives 0. */
 static inline vector vector_shuffle(vector bytes, vector control) {
 #ifdef __aarch64__

@@ -58,6 +58,25 @@ static inline vector vector_load_spaced(const uint8_t *base, ptrdiff_t spacing) 
     return vector_load_lanes(base, (const int64_t[]){0, spacing, 2 * spacing, 3 * spacing});
 }
 
+static inline void lane_store(uint8_t *to, __m128i lane) {
+    _mm_storeu_si128((void *)to, lane);
+}
+
+static inline void vector_store_spaced(uint8_t *base, ptrdiff_t spacing, vector value) {
+#if VECTOR_BYTES == 16
+    (void)spacing;
+    lane_store(base, value);
+#elif VECTOR_BYTES == 32
+    lane_store(base, _mm256_castsi256_si128(value));
+    lane_store(base + spacing, _mm256_extracti128_si256(value, 1));
+#else
+    lane_store(base, _mm512_castsi512_si128(value));
+    lane_store(base + spacing, _mm512_extracti32x4_epi32(value, 1));
+    lane_store(base + 2 * spacing, _mm512_extracti32x4_epi32(value, 2));
+    lane_store(base + 3 * spacing, _mm512_extracti32x4_epi32(value, 3));
+#endif
+}
+
 /* A control byte of 0x80 gives 0. */
 static inline vector vector_shuffle(vector bytes, vector control) {
     return INTRINSIC(shuffle_epi8)(bytes, control);

@@ -7,6 +7,24 @@ static dlp_status call_slice_text(dlp_context *context, const dlp_tensor *input,
     return status ? status : dlp_slice(context, input, &params, output);
 }
 
+static dlp_status call_step(dlp_context *context, const dlp_tensor *input, const void *step,
+                            dlp_tensor *output) {
+    return dlp_chain(context, input, &(dlp_chain_params){step, 1}, output);
+}
+
+static dlp_status call_chain(dlp_context *context, const dlp_tensor *input, const void *params,
+                             dlp_tensor *output) {
+    return dlp_chain(context, input, params, output);
+}
+
+/* Joins the two halves of the input's batch along another axis. */
+static dlp_status call_concat(dlp_context *context, const dlp_tensor *input, const void *params,
+                              dlp_tensor *output) {
+    dlp_tensor halves[2];
+    dlp_status status = dlp_split_view(input, &(dlp_split_params){.number_split = 2}, halves);
+    return status ? status : dlp_concat(context, halves, params, output);
+}
+
 /* clang-format off */
 /* DLP_SHAPE and DLP_INTS are not constant expressions, which a static table needs. */
 #define LIST(...) {sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}}
@@ -16,6 +34,13 @@ static dlp_status call_slice_text(dlp_context *context, const dlp_tensor *input,
 #define RESIZE(...) .op = {call_resize, &(const dlp_resize_params){__VA_ARGS__}, 1}
 #define SLICE(index) .op = {call_slice_text, index, 1}
 #define SPLIT(pieces, ...) .op = {call_split, &(const dlp_split_params){.number_split = (pieces), __VA_ARGS__}, pieces}
+#define STEP(kind, ...) {.kind = &(const dlp_##kind##_params){__VA_ARGS__}}
+#define ONE_STEP(...) .op = {call_step, &(const dlp_step)STEP(__VA_ARGS__), 1}
+#define CONCAT(along) .op = {call_concat, &(const dlp_concat_params){.axis = (along), .count = 2}, 1}
+
+/* One row for each element width. */
+#define WIDTHS(name, ...)                                                                                    \
+    {name " u8", DLP_UINT8, __VA_ARGS__}, {name " f16", DLP_FLOAT16, __VA_ARGS__}, {name " f32", DLP_FLOAT32, __VA_ARGS__}
 
 const bench_case bench_cases[] = {
     {"crop feature maps", DLP_FLOAT32, LIST(1, 64, 512, 512),
@@ -40,6 +65,25 @@ const bench_case bench_cases[] = {
     {"resize 1080p to 4K", DLP_UINT8, LIST(1, 1080, 1920, 3), RESIZE(.height = 2160, .width = 3840)},
     {"resize 4K to 720p", DLP_UINT8, LIST(1, 2160, 3840, 3), RESIZE(.height = 720, .width = 1280),
      .unread = 2.0 / 3},
+
+    WIDTHS("permute to NHWC 3ch", LIST(1, 3, 1080, 1920), ONE_STEP(permute, LIST(0, 2, 3, 1))),
+    WIDTHS("permute to NCHW 3ch", LIST(1, 1080, 1920, 3), ONE_STEP(permute, LIST(0, 3, 1, 2))),
+    WIDTHS("permute to NHWC 64ch", LIST(8, 64, 112, 112), ONE_STEP(permute, LIST(0, 2, 3, 1))),
+    WIDTHS("permute to NCHW 64ch", LIST(8, 112, 112, 64), ONE_STEP(permute, LIST(0, 3, 1, 2))),
+    WIDTHS("concat NHWC 3+3ch", LIST(2, 720, 1280, 3), CONCAT(3)),
+    WIDTHS("concat NHWC 64+64ch", LIST(2, 224, 224, 64), CONCAT(3)),
+    WIDTHS("concat NCHW 3+3ch", LIST(2, 3, 720, 1280), CONCAT(1)),
+    WIDTHS("pad NHWC 3ch", LIST(1, 1080, 1920, 3),
+           ONE_STEP(pad, .before = LIST(0, 3, 3, 0), .after = LIST(0, 3, 3, 0), .mode = DLP_PAD_REFLECT)),
+    WIDTHS("pad NCHW 64ch", LIST(8, 64, 112, 112), ONE_STEP(pad, .before = LIST(0, 0, 1, 1), .after = LIST(0, 0, 1, 1))),
+
+    {"depth_to_space x2 NCHW", DLP_FLOAT32, LIST(1, 12, 540, 960),
+     .op = {call_step, &(const dlp_step){.depth_to_space = &(const dlp_blocks_params){2, DLP_NCHW, DLP_BLOCKS_CRD}}, 1}},
+    {"chain crop, mirror, resize, NCHW", DLP_UINT8, LIST(1, 1080, 1920, 3), .unread = 2.0 / 3,
+     .op = {call_chain, &(const dlp_chain_params){(const dlp_step[]){
+         STEP(crop, .shape = LIST(1, 1080, 1080, 3), .offsets = LIST(0, 0, 420, 0)), STEP(flip, LIST(2)),
+         STEP(resize, .height = 640, .width = 640), STEP(permute, LIST(0, 3, 1, 2))}, 4}, 1}},
+    {"permute rotate RGB 1080p", DLP_UINT8, LIST(1, 1080, 1920, 3), ONE_STEP(permute, LIST(0, 2, 1, 3))},
 };
 
 const bench_case small_case = {"small crop", DLP_FLOAT32, LIST(1, 3, 8, 8),
