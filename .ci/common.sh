@@ -11,16 +11,16 @@ trap 'echo "== $stage: exit $? after $SECONDS s"' EXIT
 JOBS=$(getconf _NPROCESSORS_ONLN)
 export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$JOBS CTEST_PARALLEL_LEVEL=$JOBS
 
-# require_tools [NAME...]: what every stage needs, and these.
+# require_tools [NAME...]: what every stage needs, and these. Stages that run side by side take turns at apt.
 require_tools() {
     # shellcheck disable=SC2086  # the lists are split into names on purpose
-    require_packages $BUILD_PACKAGES $OPENCL_PACKAGES $TEST_PACKAGES git ninja-build "$@"
+    { flock 9 && require_packages $BUILD_PACKAGES $OPENCL_PACKAGES $TEST_PACKAGES git ninja-build "$@"; } 9<.ci/run
 }
 
 # The same with Debian's cross compilers, the Arm libraries and QEMU.
 require_arm_tools() {
     require_tools gcc-{aarch64-linux-gnu,arm-linux-gnueabihf} libc6-dev-{arm64,armhf}-cross qemu-user \
-        {check,libgomp1,libpng-dev,libjpeg-dev}:{arm64,armhf}
+        {check,libgomp1,libpng-dev,libjpeg-dev}:{arm64,armhf} "$@"
 }
 
 # sources PATTERN...: the project's files, whether committed yet or not.
@@ -28,12 +28,19 @@ sources() {
     git ls-files --cached --others --exclude-standard -- "$@"
 }
 
+# configure_preset PRESET [CMAKE_ARGUMENT...]
 configure_preset() {
-    cmake --preset "$1" -DDLPRIM_WERROR=ON --log-level=WARNING >/dev/null
+    cmake --preset "$@" -DDLPRIM_WERROR=ON --log-level=WARNING >/dev/null
 }
 
-test_preset() {
+# build_preset PRESET [BUILD_ARGUMENT...], without the lines of progress.
+build_preset() {
     configure_preset "$1"
-    cmake --build --preset "$1"
-    ctest --preset "$1"
+    cmake --build --preset "$@" | sed -E '/^\[[0-9]+\/[0-9]+\] /d'
+}
+
+# test_preset PRESET [CTEST_ARGUMENT...]
+test_preset() {
+    build_preset "$1"
+    ctest --preset "$@"
 }

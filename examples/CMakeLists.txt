@@ -1,10 +1,19 @@
-add_executable(quickstart quickstart.c)
-dlprim_compile_options(quickstart)
-target_link_libraries(quickstart PRIVATE dlprim::dlprim)
+# NAME.c becomes the program examples/NAME, and a test that its output ends as given.
+function(dlprim_add_example name output)
+  add_executable(${name} ${name}.c)
+  dlprim_compile_options(${name})
+  target_link_libraries(${name} PRIVATE dlprim::dlprim ${ARGN})
+  if(DLPRIM_BUILD_TESTS)
+    add_test(NAME examples/${name} COMMAND ${name})
+    set_tests_properties(examples/${name} PROPERTIES PASS_REGULAR_EXPRESSION "${output}$"
+      ENVIRONMENT "DLPRIM_CACHE_DIR=${DLPRIM_TEST_SCRATCH}/programs;POCL_CACHE_DIR=${DLPRIM_TEST_SCRATCH}/pocl")
+  endif()
+endfunction()
 
-if(DLPRIM_BUILD_TESTS)
-  enable_testing()
-  add_test(NAME examples/quickstart COMMAND quickstart)
-  set_tests_properties(examples/quickstart PROPERTIES
-    PASS_REGULAR_EXPRESSION "3 3 2 2 1 1\n3 3 2 2 1 1\n6 6 5 5 4 4\n6 6 5 5 4 4\n")
+dlprim_add_example(quickstart "3 3 2 2 1 1\n3 3 2 2 1 1\n6 6 5 5 4 4\n6 6 5 5 4 4\n")
+if(DLPRIM_DLPACK_HEADERS)
+  dlprim_add_example(dlpack "the producer has its memory back\n1 4\n2 5\n3 6\n" dlpack_header)
+endif()
+if(DLPRIM_OPENCL_LOADER)
+  dlprim_add_example(interop "22 23\n32 33\n" opencl_headers ${DLPRIM_OPENCL_LOADER})
 endif()

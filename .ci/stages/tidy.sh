@@ -1,21 +1,22 @@
 #!/usr/bin/env bash
-# clang-tidy on every C file. The NEON files are read as each of the two Arm builds compiles them.
+# clang-tidy on every C file. Files for Arm and Windows are read as those builds compile them.
 # shellcheck source=.ci/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-require_arm_tools
-require_packages clang-tidy libomp-dev
+require_arm_tools gcc-mingw-w64-x86-64-win32 clang-tidy libomp-dev
 
-# tidy PRESET BUILD_FOLDER PATTERN...
+# tidy PRESET PATTERN...: in a folder of its own, where nothing but the generated header is built.
 tidy() {
-    configure_preset "$1"
-    cmake --build --preset "$1" --target dlprim >/dev/null  # some headers are generated
-    sources "${@:3}" | xargs --max-procs="$JOBS" --max-args=4 clang-tidy --quiet -p "$2" 2>&1 |
+    local folder=build-tidy/$1
+    configure_preset "$1" -B "$folder"
+    cmake --build "$folder" --target src/kernel_texts.c >/dev/null
+    sources "${@:2}" | xargs --max-procs="$JOBS" --max-args=4 clang-tidy --quiet -p "$folder" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
 status=0
-tidy native build '*.c' ':!*neon*' || status=1
-tidy arm64 build-arm64 '*neon*.c' || status=1
-tidy armhf build-armhf '*neon*.c' || status=1
+tidy native '*.c' ':!*neon*' ':!*windows*' || status=1
+tidy arm64 '*neon*.c' || status=1
+tidy armhf '*neon*.c' || status=1
+tidy windows '*windows*.c' || status=1
 exit $status

@@ -39,7 +39,7 @@ DLP_API dlp_status dlp_opencl_tensor_memory(const dlp_tensor *tensor, cl_mem *me
 
 /* Work enqueued after this call starts once `events`, from any queue of the same cl_context, are complete.
  * Neither this nor dlp_opencl_signal can be recorded: call them around dlp_plan_run.
- * The host does wait once the queue is 2048 launches, or 256 MiB of released buffers, ahead of the device, so
+ * The host may wait once the queue is 1024 launches, or 128 MiB of released buffers, ahead of the device, so
  * complete a user event before then or from another thread. */
 DLP_API dlp_status dlp_opencl_wait(dlp_context *context, const cl_event *events, int32_t count);
 

@@ -59,18 +59,12 @@ static dlp_status add_library(device_survey *survey, const char *library, const 
     return DLP_OK;
 }
 
-const char *const *dlpi_opencl_libraries(const dlp_context_options *options, const char *only[2]) {
-    only[0] = options->opencl_library;
-    only[1] = NULL;
-    return options->opencl_library ? only : dlpi_os_opencl_libraries();
-}
-
 static void search(const dlp_context_options *options, device_survey *survey) {
-    const char *only[2];
+    const char *const only[] = {options->opencl_library, NULL};
+    const char *const *libraries = options->opencl_library ? only : dlpi_os_opencl_libraries();
     char not_loaded[sizeof survey->note] = "";
     __typeof__(survey->api.GetPlatformIDs) tried = NULL;
-    for (const char *const *library = dlpi_opencl_libraries(options, only); *library && survey->count == 0;
-         library++) {
+    for (const char *const *library = libraries; *library && survey->count == 0; library++) {
         if (dlpi_opencl_load(*library, &survey->api) != DLP_OK) {
             /* The first name is the usual one, so its reason is the one worth reading. */
             if (!not_loaded[0])

@@ -14,7 +14,4 @@ typedef struct device_survey {
 /* The caller frees the survey. Finding no device is not a failure. */
 dlp_status dlpi_opencl_survey(const dlp_context_options *options, device_survey **survey);
 
-/* The libraries to try: the one in the options, or this system's. `only` is storage for the former. */
-const char *const *dlpi_opencl_libraries(const dlp_context_options *options, const char *only[2]);
-
 #endif

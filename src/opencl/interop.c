@@ -5,12 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static dlp_status load_first(const dlp_context_options *options, opencl_api *api) {
-    const char *only[2];
-    dlp_status status = DLP_NO_DEVICE;
-    for (const char *const *library = dlpi_opencl_libraries(options, only); *library && status != DLP_OK;
-         library++)
-        status = dlpi_opencl_load(*library, api);
+/* The application's handles come from the library that has devices, which need not be the first that loads.
+ */
+static dlp_status find_library(const dlp_context_options *options, opencl_api *api) {
+    device_survey *survey = NULL;
+    TRY(dlpi_opencl_survey(options, &survey));
+    *api = survey->api;
+    const dlp_status status = survey->count > 0 ? DLP_OK : FAIL(DLP_NO_DEVICE, "%s", survey->note);
+    free(survey);
     return status;
 }
 
@@ -42,7 +44,7 @@ dlp_status dlpi_opencl_adopt_queue(const dlp_context_options *options, void *con
     cl_device_id id = NULL;
     device_profile profile;
     opencl_device *made = NULL;
-    TRY(load_first(options, &api));
+    TRY(find_library(options, &api));
     TRY(inspect_queue(&api, context, queue, &id));
     TRY(dlpi_opencl_profile(&api, id, options->schedule, &profile));
     snprintf(profile.info.id, sizeof profile.info.id, "opencl");

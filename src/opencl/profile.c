@@ -23,7 +23,8 @@ static const struct {
     {"mali-g71 ", "Mali Bifrost", SCHEDULE_MOBILE},
     {"mali-g72 ", "Mali Bifrost", SCHEDULE_MOBILE},
     {"mali-g76 ", "Mali Bifrost", SCHEDULE_MOBILE},
-    {"mali", "Mali Valhall", SCHEDULE_MOBILE}, /* also Immortalis */
+    {"mali", "Mali Valhall", SCHEDULE_MOBILE},
+    {"immortalis", "Mali Valhall", SCHEDULE_MOBILE},
     {"adreno", "Adreno", SCHEDULE_MOBILE},
     {"qualcomm", "Adreno", SCHEDULE_MOBILE},
     {"freedreno", "Adreno", SCHEDULE_MOBILE},

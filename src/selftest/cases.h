@@ -22,4 +22,10 @@ typedef struct selftest_group {
 
 extern const selftest_group dlpi_movement_checks;
 
+/* The cases of all groups in order, and then NULL. */
+const selftest_case *dlpi_selftest_case(int32_t index);
+
+/* Runs a case on both contexts. Results that differ give DLP_DEVICE_ERROR. */
+dlp_status dlpi_selftest_check(dlp_context *context, dlp_context *reference, const selftest_case *test);
+
 #endif

@@ -12,6 +12,13 @@
 
 static const selftest_group *const groups[] = {&dlpi_movement_checks};
 
+const selftest_case *dlpi_selftest_case(int32_t index) {
+    for (int32_t group = 0; group < COUNT_OF(groups); index -= groups[group++]->count)
+        if (index < groups[group]->count)
+            return &groups[group]->cases[index];
+    return NULL;
+}
+
 typedef struct host_tensor {
     dlp_dtype dtype;
     int64_t count;
@@ -78,7 +85,7 @@ static dlp_status compare(const host_tensor *got, const host_tensor *want, doubl
                 dlpi_element_read(want->dtype, want->data + first * width));
 }
 
-static dlp_status check(dlp_context *context, dlp_context *reference, const selftest_case *test) {
+dlp_status dlpi_selftest_check(dlp_context *context, dlp_context *reference, const selftest_case *test) {
     host_tensor input = {0};
     host_tensor got = {0};
     host_tensor want = {0};
@@ -108,7 +115,7 @@ static void describe(const dlp_device_info *info, dlp_selftest_report *report) {
 static void run_case(dlp_context *context, dlp_context *reference, const selftest_case *test,
                      dlp_selftest_report *report) {
     const int64_t launches = dlp_context_stats(context).launches;
-    const bool passed = check(context, reference, test) == DLP_OK;
+    const bool passed = dlpi_selftest_check(context, reference, test) == DLP_OK;
     const dlp_stats stats = dlp_context_stats(context);
     *(passed ? &report->passed : &report->failed) += 1;
     REPORT("%-6s %-34s %-8s %s\n", passed ? "ok" : "FAILED", test->name, dlp_dtype_name(test->dtype),
@@ -127,9 +134,8 @@ static dlp_status selftest(dlp_context *context, dlp_selftest_report *report) {
     dlp_context *reference = NULL;
     TRY(dlp_context_create(&(dlp_context_options){.device = "reference"}, &reference));
     describe(dlp_context_device(context), report);
-    for (int32_t group = 0; group < COUNT_OF(groups); group++)
-        for (int32_t i = 0; i < groups[group]->count; i++)
-            run_case(context, reference, &groups[group]->cases[i], report);
+    for (int32_t i = 0; dlpi_selftest_case(i); i++)
+        run_case(context, reference, dlpi_selftest_case(i), report);
     dlp_context_release(reference);
     REPORT("\n%" PRId32 " passed, %" PRId32 " failed\n", report->passed, report->failed);
     if (report->failed > 0)

@@ -1,28 +1,10 @@
 /* The OpenCL program cache, in memory and on disk. */
+#include "support/folder.h"
 #include "support/suite.h"
 
-#include <ftw.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define FOLDER SCRATCH_DIR "/cache-test"
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status;
-    (void)type;
-    (void)walk;
-    return remove(path);
-}
-
-static bool exists(const char *path) {
-    return access(path, F_OK) == 0;
-}
-
-static void remove_folder(void) {
-    nftw(FOLDER, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    ck_assert(!exists(FOLDER));
-}
 
 /* Runs one small job in a context of its own. */
 static dlp_stats run_once(dlp_context_options options) {
@@ -40,7 +22,7 @@ static void count_info(void *count, dlp_log_level level, const char *message) {
 }
 
 START_TEST(a_second_context_loads_from_disk) {
-    remove_folder();
+    remove_folder(FOLDER);
     int32_t messages = 0;
     dlp_context_options options = target_options(_i);
     options.cache_dir = FOLDER "/made/on/demand";
@@ -48,7 +30,7 @@ START_TEST(a_second_context_loads_from_disk) {
     options.log_user = &messages;
     const dlp_stats first = run_once(options);
     ck_assert(first.programs_compiled == 1 && first.programs_loaded == 0 && messages == 1);
-    ck_assert(exists(options.cache_dir));
+    ck_assert(path_exists(options.cache_dir));
 
     setenv("DLPRIM_CACHE_DIR", options.cache_dir, 1);
     options.cache_dir = NULL;
@@ -58,15 +40,15 @@ START_TEST(a_second_context_loads_from_disk) {
 END_TEST
 
 START_TEST(the_disk_cache_is_on_by_default_and_can_be_turned_off) {
-    remove_folder();
+    remove_folder(FOLDER);
     unsetenv("DLPRIM_CACHE_DIR");
     setenv("XDG_CACHE_HOME", FOLDER, 1);
     dlp_context_options memory_only = target_options(_i);
     memory_only.no_disk_cache = true;
     ck_assert_int_eq(run_once(memory_only).programs_compiled, 1);
-    ck_assert(!exists(FOLDER "/dlprim"));
+    ck_assert(!path_exists(FOLDER "/dlprim"));
     ck_assert_int_eq(run_once(target_options(_i)).programs_compiled, 1);
-    ck_assert(exists(FOLDER "/dlprim"));
+    ck_assert(path_exists(FOLDER "/dlprim"));
     ck_assert_int_eq(run_once(memory_only).programs_loaded, 0);
 }
 END_TEST

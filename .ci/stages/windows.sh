@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# The library as a Windows DLL. Nothing here runs it.
+# shellcheck source=.ci/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+
+require_tools gcc-mingw-w64-x86-64-win32
+build_preset windows
+
+# A function that lacks its export mark would fail only when a user links to it.
+declared=$(cat include/dlprim/*.h | tr '\n' ' ' | grep -oP 'DLP_API [^;(#]*?\Kdlp_\w+(?=\()' | sort)
+exported=$(x86_64-w64-mingw32-objdump -p build-windows/src/libdlprim.dll | grep -oP '^\t\[ *\d+\] \K\w+$' | sort)
+diff --label declared --label exported --unified=0 <(echo "$declared") <(echo "$exported")

@@ -1,0 +1,55 @@
+/* An OpenCL library for tests. It runs kernels on the system's first device, while it poses as other devices,
+ * enforces their limits, fails calls on demand and records how it is used. One thread at a time.
+ *
+ * A suite links to it and steers it through `test_driver`. In any other process, the library at PATH lists
+ * the poses named in the file PATH.platforms. Like a Pixel's, it hands out its functions only through
+ * enableOpenCL and loadOpenCLPointer. */
+#ifndef DRIVER_DRIVER_H
+#define DRIVER_DRIVER_H
+
+#include "opencl/api.h"
+
+#define DRIVER_MAX_PLATFORMS 8
+
+/* A platform and its one device. */
+typedef struct driver_pose {
+    const char *key; /* also the platform's name */
+    const char *name, *vendor, *version, *driver_version;
+    cl_device_type type;
+    cl_bool unified_memory, lacks_compiler;
+    cl_device_local_mem_type local_type;
+    size_t device_group_size, dimension_size, kernel_group_size, argument_bytes;
+    cl_ulong buffer_bytes, local_bytes;
+    cl_int listing_error; /* what clGetDeviceIDs gives */
+} driver_pose;
+
+/* How far a queue has got. */
+typedef struct driver_progress {
+    int64_t launches, released_bytes;
+} driver_progress;
+
+typedef struct driver_record {
+    int64_t live_objects, host_waits;
+    int64_t refusals; /* calls that broke one of the pose's limits */
+    int64_t largest_group, largest_launch;
+    int64_t unflushed, most_unflushed;
+    driver_progress queued, awaited, most_ahead;
+} driver_record;
+
+typedef struct driver_state {
+    int32_t platform_count;
+    driver_pose platforms[DRIVER_MAX_PLATFORMS];
+    int64_t calls_to_failure; /* 1 fails the next call, and 0 none */
+    const char *failed_call;
+    bool breaks_builds;  /* the compiler is given a program that does not compile */
+    bool corrupts_reads; /* the first byte of every read is wrong */
+    driver_record record;
+    opencl_api api; /* the driver's own functions */
+} driver_state;
+
+extern driver_state test_driver;
+
+/* Starts afresh, with a platform for each of the poses in a list such as "empty mali-g610". */
+void driver_pose_as(const char *keys);
+
+#endif

@@ -1,0 +1,15 @@
+option(DLPRIM_FUZZ "Link the libFuzzer targets; the fuzz preset has the compiler and flags for them" OFF)
+
+# They are always compiled, so that they keep up with the API.
+foreach(name index_text npy_header operators)
+  if(DLPRIM_FUZZ)
+    add_executable(fuzz_${name} ${name}.c)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.c)
+  endif()
+  dlprim_compile_options(fuzz_${name})
+  target_link_libraries(fuzz_${name} PRIVATE dlprim::dlprim)
+endforeach()
+target_sources(fuzz_npy_header PRIVATE ${PROJECT_SOURCE_DIR}/tools/dlprim/files/npy_header.c)
+target_include_directories(fuzz_npy_header PRIVATE ${PROJECT_SOURCE_DIR}/tools/dlprim)

@@ -1,0 +1,37 @@
+# The suites that need a driver, and the test driver that most of them run on.
+add_library(test_driver SHARED
+  ../driver/driver.c ../driver/identity.c ../driver/poses.c ../driver/programs.c ../driver/queue.c)
+dlprim_compile_options(test_driver)
+target_include_directories(test_driver PUBLIC .. ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test_driver PUBLIC opencl_headers PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(test_driver
+  PRIVATE _GNU_SOURCE OPENCL_LOADER="${DLPRIM_OPENCL_LOADER}"
+  INTERFACE TEST_DRIVER="$<TARGET_FILE:test_driver>")
+
+dlprim_add_suites(opencl discovery faults interop limits reports)
+foreach(name discovery faults limits reports)
+  target_link_libraries(opencl_${name} PRIVATE test_driver)
+endforeach()
+target_link_libraries(opencl_interop PRIVATE opencl_headers dlpack_header ${DLPRIM_OPENCL_LOADER})
+target_link_libraries(opencl_faults PRIVATE dlpack_header)
+target_sources(opencl_faults PRIVATE heap.c)
+target_link_options(opencl_faults PRIVATE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
+
+# The second client has its own copy of the system module, built to search as on Android.
+add_executable(client client.c)
+add_executable(client_android client.c ${PROJECT_SOURCE_DIR}/src/os/posix.c)
+target_compile_definitions(client_android PRIVATE __ANDROID__)
+target_include_directories(client_android PRIVATE ${PROJECT_SOURCE_DIR}/src)
+foreach(client client client_android)
+  dlprim_compile_options(${client})
+  target_compile_definitions(${client} PRIVATE _GNU_SOURCE)
+  target_link_libraries(${client} PRIVATE dlprim::dlprim)
+  target_link_options(${client} PRIVATE LINKER:--wrap=write)
+endforeach()
+dlprim_add_pytests(opencl disk_cache loading)
+
+# PoCL would otherwise compile every kernel again for each size of work-group.
+set_property(TEST opencl/disk_cache opencl/faults opencl/limits opencl/loading opencl/reports APPEND PROPERTY
+  ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0 DLPRIM_TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR})
+set_tests_properties(opencl/faults opencl/limits PROPERTIES RESOURCE_LOCK selftest_programs)

@@ -1,0 +1,149 @@
+/* Every kernel within a device's limits, and queues that stay flushed and bounded. */
+#include "opencl/posing.h"
+
+#include <stdlib.h>
+
+#define MIB (INT64_C(1) << 20)
+
+static const driver_record *const record = &test_driver.record;
+
+static void expect_selftest_passes(void) {
+    static dlp_selftest_report report;
+    dlp_context *context = posed_context();
+    const dlp_status status = dlp_selftest(context, &report);
+    EXPECT(status == DLP_OK, "%s", strstr(report.text, "FAILED"));
+    release_posed(context);
+}
+
+static const struct {
+    const char *pose;
+    int64_t group;
+} devices[] = {{"mali-g610", 64}, {"adreno-650", 128}, {"nvidia", 256}, {"processor", 1}};
+
+START_TEST(the_selftest_passes_on_each_pose) {
+    driver_pose_as(devices[_i].pose);
+    expect_selftest_passes();
+    ck_assert_int_eq(record->largest_group, devices[_i].group);
+}
+END_TEST
+
+static const struct {
+    size_t device, dimension, kernel;
+    int64_t group;
+} group_limits[] = {{48, 1024, 1024, 48}, {384, 32, 384, 32}, {1024, 1024, 7, 7}, {1024, 1024, 1, 1}};
+
+START_TEST(work_groups_keep_to_the_least_limit) {
+    driver_pose_as(_i % 2 ? "mali-g610" : "nvidia");
+    test_driver.platforms[0].device_group_size = group_limits[_i / 2].device;
+    test_driver.platforms[0].dimension_size = group_limits[_i / 2].dimension;
+    test_driver.platforms[0].kernel_group_size = group_limits[_i / 2].kernel;
+    expect_selftest_passes();
+    ck_assert_int_eq(record->largest_group, group_limits[_i / 2].group);
+}
+END_TEST
+
+START_TEST(arguments_past_the_limit_are_refused_before_the_launch) {
+    driver_pose_as("mali-g610");
+    test_driver.platforms[0].argument_bytes = 64;
+    dlp_context *context = posed_context();
+    dlp_tensor input = counting_tensor(context, DLP_SHAPE(100));
+    dlp_tensor output = {0};
+    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_copy(context, &input, &output), "bytes of arguments", "allows 64");
+    dlp_tensor_release(&input);
+    release_posed(context);
+}
+END_TEST
+
+START_TEST(buffers_and_tables_past_the_limit_never_reach_the_driver) {
+    driver_pose_as("adreno-650");
+    test_driver.platforms[0].buffer_bytes = MIB;
+    dlp_context *context = posed_context();
+    dlp_tensor input = {0};
+    dlp_tensor output = {0};
+    EXPECT_FAILURE(DLP_OUT_OF_MEMORY, dlp_tensor_create(context, DLP_UINT8, DLP_SHAPE(MIB + 1), NULL, &input),
+                   "1048576");
+    EXPECT_OK(dlp_tensor_create(context, DLP_UINT8, DLP_SHAPE(1, 1, MIB, 1), NULL, &input));
+    const dlp_resize_params by_table = {.height = 1, .width = MIB - 77};
+    EXPECT_FAILURE(DLP_OUT_OF_MEMORY, dlp_resize(context, &input, &by_table, &output), "tables");
+    dlp_tensor_release(&input);
+    release_posed(context);
+}
+END_TEST
+
+START_TEST(a_long_plan_is_flushed_and_bounded) {
+    driver_pose_as("mali-g610");
+    dlp_context *context = posed_context();
+    dlp_tensor input = counting_tensor(context, DLP_SHAPE(4));
+    dlp_tensor output = {0};
+    dlp_plan *plan = NULL;
+    EXPECT_OK(dlp_plan_begin(context));
+    for (int32_t i = 0; i < 101; i++)
+        EXPECT_OK(dlp_copy(context, &input, &output));
+    EXPECT_OK(dlp_plan_end(context, &plan));
+    for (int32_t i = 0; i < 60; i++) {
+        EXPECT_OK(dlp_plan_run(plan));
+        ck_assert_int_eq(record->unflushed, 0);
+    }
+    ck_assert_int_eq(record->queued.launches, 6060);
+    ck_assert_int_le(record->most_unflushed, 16);
+    ck_assert_int_le(record->most_ahead.launches, 2048);
+    ck_assert_int_le(record->host_waits, 6);
+    EXPECT_VALUES(&output, 0, 1, 2, 3);
+    dlp_plan_release(plan);
+    dlp_tensor_release(&input);
+    dlp_tensor_release(&output);
+    release_posed(context);
+}
+END_TEST
+
+START_TEST(released_buffers_do_not_pile_up_behind_the_queue) {
+    driver_pose_as("mali-g610");
+    dlp_context *context = posed_context();
+    dlp_tensor input = counting_tensor(context, DLP_SHAPE(2 * MIB));
+    for (int32_t i = 0; i < 80; i++) {
+        dlp_tensor output = {0};
+        EXPECT_OK(dlp_copy(context, &input, &output));
+        ck_assert_int_eq(record->unflushed, 0);
+        dlp_tensor_release(&output);
+    }
+    ck_assert_int_le(record->most_ahead.released_bytes, 256 * MIB);
+    dlp_tensor_release(&input);
+    release_posed(context);
+}
+END_TEST
+
+START_TEST(a_long_kernel_is_cut_into_launches) {
+    const int64_t count = 17 * MIB;
+    driver_pose_as("nvidia");
+    dlp_context *context = posed_context();
+    uint8_t *bytes = allocate_bytes(2 * count);
+    for (int64_t i = 0; i < 2 * count; i++)
+        bytes[i] = (uint8_t)(i % 251);
+    dlp_tensor input = {0};
+    dlp_tensor output = {0};
+    dlp_tensor even = {0};
+    EXPECT_OK(dlp_tensor_create(context, DLP_UINT8, DLP_SHAPE(count), bytes, &input));
+    EXPECT_OK(dlp_tensor_create(context, DLP_UINT8, DLP_SHAPE(2 * count), bytes, &output));
+    EXPECT_OK(dlp_tensor_view(output.buffer, 0, DLP_UINT8, input.shape, (int64_t[]){2}, &even));
+    EXPECT_OK(dlp_copy(context, &input, &even));
+    ck_assert_int_eq(record->largest_launch, 16 * MIB);
+    ck_assert_int_eq(record->most_unflushed, 1);
+    EXPECT_OK(dlp_tensor_download(&output, bytes, 2 * count));
+    for (int64_t i = 0; i < 2 * count; i++)
+        EXPECT(bytes[i] == (i % 2 ? i : i / 2) % 251, "byte %" PRId64 " is wrong", i);
+    free(bytes);
+    dlp_tensor_release(&input);
+    dlp_tensor_release(&output);
+    release_posed(context);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_selftest_passes_on_each_pose, 0, COUNT_OF(devices));
+    tcase_add_loop_test(tests, work_groups_keep_to_the_least_limit, 0, 2 * COUNT_OF(group_limits));
+    tcase_add_test(tests, arguments_past_the_limit_are_refused_before_the_launch);
+    tcase_add_test(tests, buffers_and_tables_past_the_limit_never_reach_the_driver);
+    tcase_add_test(tests, a_long_plan_is_flushed_and_bounded);
+    tcase_add_test(tests, released_buffers_do_not_pile_up_behind_the_queue);
+    tcase_add_test(tests, a_long_kernel_is_cut_into_launches);
+}
