@@ -2,7 +2,7 @@ option(DLPRIM_EMULATE_AVX512 "Build the AVX-512 level over SIMDe, to test it on 
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.c primitive/*.c reference/*.c cpu/*.c cpu/portable/*.c opencl/*.c
                                    runtime/*.c ops/*.c selftest/*.c)
-file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl */*_format.h)
+file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl */*_format.h */*_shared.h)
 
 add_custom_command(
   OUTPUT kernel_texts.c

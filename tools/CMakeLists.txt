@@ -6,7 +6,7 @@ add_executable(dlprim_tool
   dlprim/bench/cases.c dlprim/bench/overhead.c dlprim/bench/report.c dlprim/bench/throughput.c
   dlprim/files/exif.c dlprim/files/jpeg.c dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c
   dlprim/files/picture.c dlprim/files/png.c dlprim/files/save.c
-  dlprim/verbs/bench.c dlprim/verbs/crop.c dlprim/verbs/devices.c dlprim/verbs/resize.c
+  dlprim/verbs/bench.c dlprim/verbs/crop.c dlprim/verbs/devices.c dlprim/verbs/preprocess.c dlprim/verbs/resize.c
   dlprim/verbs/selftest.c dlprim/verbs/slice.c dlprim/verbs/split.c)
 dlprim_compile_options(dlprim_tool)
 target_compile_definitions(dlprim_tool PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)

@@ -96,6 +96,7 @@ static const backend_table cpu_backend = {
     .memory = &dlpi_host_memory,
     .destroy = destroy,
     .prepare_remap = dlpi_cpu_remap,
+    .prepare_resample = dlpi_cpu_resample,
 };
 
 dlp_status dlpi_cpu_open(const dlp_context_options *options, dlpi_device **device) {

@@ -3,11 +3,13 @@
 #define DLPRIM_CPU_DEVICE_H
 
 #include "cpu/remap_loops.h"
+#include "cpu/resample_loops.h"
 #include "primitive/backend.h"
 
 /* Portable C fills every slot first; each level then overwrites those that it does better. */
 typedef struct cpu_loops {
     remap_loops remap;
+    const resample_loops *resample;
 } cpu_loops;
 
 void dlpi_install_portable(cpu_loops *loops);
@@ -31,5 +33,7 @@ dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t co
 
 dlp_status dlpi_cpu_weave(cpu_device *device, const vector_loops *loops, const remap_job *jobs,
                           const remap_weave *weave, dlpi_launch **launch);
+
+dlp_status dlpi_cpu_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch);
 
 #endif

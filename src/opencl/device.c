@@ -40,6 +40,7 @@ static const backend_table opencl_backend = {
     .flush = dlpi_opencl_flush,
     .finish = dlpi_opencl_finish,
     .prepare_remap = dlpi_opencl_remap,
+    .prepare_resample = dlpi_opencl_resample,
 };
 
 dlp_status dlpi_opencl_device(const dlp_context_options *options, const opencl_api *api,

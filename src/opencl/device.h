@@ -52,4 +52,6 @@ dlp_status dlpi_opencl_finish(dlpi_device *device);
 
 dlp_status dlpi_opencl_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch);
 
+dlp_status dlpi_opencl_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch);
+
 #endif

@@ -4,6 +4,7 @@
 #include "core/integer.h"
 #include "core/shape.h"
 #include "ops/movement.h"
+#include "ops/resample.h"
 
 #include <math.h>
 
@@ -48,40 +49,84 @@ static void nearest_indices(const void *user, int64_t size, int64_t count, int64
         indices[x] = min_i64(indices[x], size - 1);
 }
 
-static dlp_status check_side(const char *name, int64_t side) {
-    if (side < 1 || side > DLP_MAX_RESIZE_SIDE)
-        return INVALID("%s %" PRId64 " is outside 1 to %" PRId64, name, side, DLP_MAX_RESIZE_SIDE);
+static dlp_status check_flags(const dlp_resize_params *params) {
+    const bool nearest = params->mode == DLP_RESIZE_NEAREST;
+    if (params->align_corners && params->half_pixel_centers)
+        return INVALID("align_corners and half_pixel_centers exclude each other");
+    if ((params->align_corners || params->half_pixel_centers) &&
+        (params->match == DLP_MATCH_OPENCV || params->match == DLP_MATCH_PILLOW))
+        return INVALID("%s does not go with OpenCV's or Pillow's rule",
+                       params->align_corners ? "align_corners" : "half_pixel_centers");
+    if (params->align_corners && nearest && params->match == DLP_MATCH_PYTORCH)
+        return INVALID("align_corners does not go with PyTorch's nearest");
+    if (params->antialias && nearest)
+        return INVALID("antialias needs mode linear or cubic, not nearest");
+    if (params->antialias && params->match == DLP_MATCH_OPENCV)
+        return INVALID("antialias does not go with OpenCV's rule; Pillow, PyTorch and TensorFlow have it");
+    if (params->antialias && params->align_corners && params->match == DLP_MATCH_TENSORFLOW)
+        return INVALID("antialias and align_corners exclude each other in TensorFlow's rule");
     return DLP_OK;
 }
 
-static dlp_status check_params(const dlp_resize_params *params) {
-    if ((uint32_t)params->match > DLP_MATCH_PILLOW)
+static int32_t row_axis(const dlp_resize_params *params) {
+    return params->layout == DLP_NCHW ? 2 : 1;
+}
+
+static dlp_status check(const dlp_shape *input, const dlp_resize_params *params) {
+    if ((uint32_t)params->match > DLP_MATCH_PYTORCH)
         return INVALID("match %" PRId32 " is not a dlp_resize_match", (int32_t)params->match);
-    if (params->align_corners && params->half_pixel_centers)
-        return INVALID("align_corners and half_pixel_centers exclude each other");
-    if ((params->align_corners || params->half_pixel_centers) && params->match != DLP_MATCH_TENSORFLOW)
-        return INVALID("%s does not go with OpenCV's or Pillow's rule",
-                       params->align_corners ? "align_corners" : "half_pixel_centers");
-    TRY(check_side("height", params->height));
-    return check_side("width", params->width);
+    if ((uint32_t)params->mode > DLP_RESIZE_CUBIC)
+        return INVALID("mode %" PRId32 " is not a dlp_resize_mode", (int32_t)params->mode);
+    TRY(check_flags(params));
+    TRY(dlpi_check_side("height", params->height));
+    TRY(dlpi_check_side("width", params->width));
+    TRY(dlpi_check_picture(input, params->layout));
+    if (input->dims[row_axis(params)] == 0 || input->dims[row_axis(params) + 1] == 0)
+        return INVALID("the input %s has a height or width of 0", SHAPE_TEXT(*input));
+    return DLP_OK;
 }
 
 dlp_status dlpi_resize_nearest(mapped_view *view, const void *untyped) {
     const dlp_resize_params *params = untyped;
-    TRY(check_params(params));
-    const int32_t rows = params->layout == DLP_NCHW ? 2 : 1;
-    TRY(dlpi_check_picture(&view->shape, params->layout));
-    if (view->shape.dims[rows] == 0 || view->shape.dims[rows + 1] == 0)
-        return INVALID("the input %s has a height or width of 0", SHAPE_TEXT(view->shape));
-    TRY(dlpi_view_gather(view, rows, params->height, nearest_indices, params));
-    return dlpi_view_gather(view, rows + 1, params->width, nearest_indices, params);
+    TRY(check(&view->shape, params));
+    if (params->mode != DLP_RESIZE_NEAREST)
+        return INVALID("mode %s computes new values, so it cannot be chained; only nearest can",
+                       params->mode == DLP_RESIZE_LINEAR ? "linear" : "cubic");
+    TRY(dlpi_view_gather(view, row_axis(params), params->height, nearest_indices, params));
+    return dlpi_view_gather(view, row_axis(params) + 1, params->width, nearest_indices, params);
+}
+
+static dlp_status resize_filtered(const dlp_shape *input, const void *untyped, filtered_axes *filtered) {
+    const dlp_resize_params *params = untyped;
+    TRY(check(input, params));
+    const int64_t channels = params->layout == DLP_NHWC ? input->dims[3] : 1;
+    filtered->count = 2;
+    for (int32_t i = 0; i < 2; i++) {
+        const int32_t axis = row_axis(params) + i;
+        filtered->axes[i] = axis;
+        filtered->shape.dims[axis] = i == 0 ? params->height : params->width;
+        filtered->filters[i] =
+            dlpi_preset_filter(params, channels, input->dims[axis], filtered->shape.dims[axis]);
+    }
+    /* These two keep bytes between their passes, which cuts off a cubic's overshoot. */
+    filtered->clamp_rows = params->mode == DLP_RESIZE_CUBIC &&
+                           (params->match == DLP_MATCH_PILLOW || params->match == DLP_MATCH_PYTORCH);
+    return DLP_OK;
+}
+
+static bool is_filtered(const dlp_resize_params *params) {
+    return params && params->mode != DLP_RESIZE_NEAREST;
 }
 
 dlp_status dlp_resize_shape(dlp_shape input, const dlp_resize_params *params, dlp_shape *output) {
-    return dlpi_within("resize", dlpi_move_shape(dlpi_resize_nearest, &input, params, output));
+    return dlpi_within("resize", is_filtered(params)
+                                     ? dlpi_filter_shape(resize_filtered, &input, params, output)
+                                     : dlpi_move_shape(dlpi_resize_nearest, &input, params, output));
 }
 
 dlp_status dlp_resize(dlp_context *context, const dlp_tensor *input, const dlp_resize_params *params,
                       dlp_tensor *output) {
-    return dlpi_within("resize", dlpi_move(dlpi_resize_nearest, context, input, params, output));
+    return dlpi_within("resize", is_filtered(params)
+                                     ? dlpi_filter(resize_filtered, context, input, params, output)
+                                     : dlpi_move(dlpi_resize_nearest, context, input, params, output));
 }

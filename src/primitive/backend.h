@@ -3,6 +3,7 @@
 #define DLPRIM_PRIMITIVE_BACKEND_H
 
 #include "primitive/remap.h"
+#include "primitive/resample.h"
 
 #include <dlprim/buffer.h>
 
@@ -60,6 +61,7 @@ typedef struct backend_table {
     /* The jobs, one or more, are independent of each other and may run in any order. */
     dlp_status (*prepare_remap)(dlpi_device *device, const remap_job *jobs, int32_t count,
                                 dlpi_launch **launch);
+    dlp_status (*prepare_resample)(dlpi_device *device, const resample_job *job, dlpi_launch **launch);
 } backend_table;
 
 /* The start of a back end's device. */

@@ -14,6 +14,7 @@ static const backend_table reference_backend = {
     .memory = &dlpi_host_memory,
     .destroy = destroy,
     .prepare_remap = dlpi_reference_remap,
+    .prepare_resample = dlpi_reference_resample,
 };
 
 void dlpi_reference_describe(dlp_device_info *info) {

@@ -10,4 +10,6 @@ dlp_status dlpi_reference_open(dlpi_device **device);
 dlp_status dlpi_reference_remap(dlpi_device *device, const remap_job *jobs, int32_t count,
                                 dlpi_launch **launch);
 
+dlp_status dlpi_reference_resample(dlpi_device *device, const resample_job *job, dlpi_launch **launch);
+
 #endif

@@ -67,7 +67,8 @@ static void say_what_ran(const dlp_context *context, const job_options *job, con
     say("made %s on %s (%s)%s", made, device->id, device->name, timing);
 }
 
-static void print_json(const dlp_context *context, const job_options *job, const job_result *result) {
+static void print_json(const dlp_context *context, const job_options *job, const operation *op,
+                       const dlp_tensor *input, const job_result *result) {
     const dlp_device_info *device = dlp_context_device(context);
     dlp_stats stats = dlp_context_stats(context);
     json_writer json = {0};
@@ -90,6 +91,8 @@ static void print_json(const dlp_context *context, const job_options *job, const
         json_close(&json, ']');
     }
     json_close(&json, ']');
+    if (job->report)
+        job->report(&json, input, op->params);
     json_close(&json, '}');
 }
 
@@ -107,7 +110,7 @@ static bool process(dlp_context *context, const job_options *job, const operatio
         return false;
     say_what_ran(context, job, &result);
     if (job->json)
-        print_json(context, job, &result);
+        print_json(context, job, op, input, &result);
     return true;
 }
 

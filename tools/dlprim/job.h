@@ -2,6 +2,7 @@
 #ifndef TOOL_JOB_H
 #define TOOL_JOB_H
 
+#include "json.h"
 #include "operation.h"
 #include "options.h"
 
@@ -11,6 +12,8 @@ typedef struct job_options {
     const char *device;
     int32_t repeat; /* 0 when nothing is timed */
     bool json;
+    /* Adds the verb's own members to the JSON report; may be NULL. */
+    void (*report)(json_writer *json, const dlp_tensor *input, const void *params);
 } job_options;
 
 /* Parses the verb's own options together with those of every job. Exits after --help or wrong usage. */

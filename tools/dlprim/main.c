@@ -16,7 +16,8 @@ static const struct {
     {"slice", slice_main, "take a strided slice, as NumPy or TensorFlow would"},
     {"crop", crop_main, "cut out a window"},
     {"split", split_main, "cut along one axis into pieces that may overlap"},
-    {"resize", resize_main, "change height and width by nearest neighbour"},
+    {"resize", resize_main, "change height and width as a named framework would"},
+    {"preprocess", preprocess_main, "turn a picture or a camera frame into a network's input"},
     {"bench", bench_main, "time and check the operators on every device"},
     {"selftest", selftest_main, "check a device's kernels against the reference"},
 };
@@ -29,7 +30,7 @@ static void print_help(void) {
          "Runs tensor operators on .npy, PNG and JPEG files, on an OpenCL device or the CPU.\n\n"
          "Verbs:");
     for (size_t i = 0; i < VERB_COUNT; i++)
-        printf("  %-9s %s\n", verbs[i].name, verbs[i].summary);
+        printf("  %-11s %s\n", verbs[i].name, verbs[i].summary);
     puts("\n'dlprim VERB --help' lists a verb's options.");
 }
 

@@ -7,5 +7,6 @@
 #include "cpu/remap_vector.h"
 
 void dlpi_install_avx512(cpu_loops *loops) {
+    loops->resample = &dlpi_resample_avx512;
     install_remap(&loops->remap);
 }

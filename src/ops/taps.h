@@ -1,0 +1,39 @@
+/* Filters along one axis, and the tables of taps that they make. */
+#ifndef DLPRIM_OPS_TAPS_H
+#define DLPRIM_OPS_TAPS_H
+
+#include "primitive/resample.h"
+
+#include <dlprim/resize.h>
+
+typedef struct axis_filter axis_filter;
+
+/* Where output x lies in the source, whose element i is centred on i. */
+typedef double position_rule(const axis_filter *filter, int64_t x);
+
+struct axis_filter {
+    int64_t size, count; /* of the source and of the output */
+    position_rule *position;
+    double lead, numerator, denominator, shift; /* for the rule */
+    bool cubic;
+    double coefficient;   /* the cubic's slope at 1 */
+    double stretch;       /* 1, or how much wider an antialiasing filter is */
+    bool exclude_outside; /* drops taps beyond the edge, rather than moving them to it */
+    bool extrapolates;    /* outputs that lie outside the source get the fill value */
+};
+
+/* (x + lead) * numerator / denominator + shift, in double. */
+position_rule dlpi_exact_position;
+
+axis_filter dlpi_identity_filter(int64_t size);
+
+/* The filter of a framework's checked linear or cubic resize, for pictures of that many channels. */
+axis_filter dlpi_preset_filter(const dlp_resize_params *params, int64_t channels, int64_t size,
+                               int64_t count);
+
+/* Reads the source from index `origin`, and writes the output from index `margin`. Free `taps` even after a
+ * failure. */
+dlp_status dlpi_taps_build(const axis_filter *filter, int64_t origin, int64_t margin, resample_taps *taps);
+void dlpi_region_free(resample_region *region);
+
+#endif
