@@ -2,15 +2,16 @@
 
 /* Alignment is tested here and not built in, so that a new offset compiles nothing; neighbours nearly always
  * agree. Desktop compilers split vloadn into its elements, so there the elements are made as wide as
- * possible. */
+ * possible. The other loads come in halves, or LLVM merges all three into one with the alignment of a byte.
+ */
 INLINE uint4 load_lane(__global const uchar *from) {
     if (((size_t)from & 15) == 0)
         return *(__global const uint4 *)from;
 #if DESKTOP
     if (((size_t)from & 3) == 0)
-        return vload4(0, (__global const uint *)from);
+        return (uint4)(vload2(0, (__global const uint *)from), vload2(1, (__global const uint *)from));
 #endif
-    return as_uint4(vload16(0, from));
+    return as_uint4((uchar16)(vload8(0, from), vload8(1, from)));
 }
 
 INLINE void store_lane(__global uchar *to, uint4 value) {
