@@ -5,4 +5,9 @@ function(dlprim_compile_options target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
     -ffp-contract=off $<$<BOOL:${DLPRIM_WERROR}>:-Werror>)
+  if(MINGW AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    # Its isnan narrows a double in a branch that is never taken, and GCC spills AVX registers with aligned
+    # moves though it cannot align the stack for them there.
+    target_compile_options(${target} PRIVATE -Wno-float-conversion -Wa,-muse-unaligned-vector-move)
+  endif()
 endfunction()

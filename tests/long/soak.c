@@ -2,6 +2,7 @@
 #include "support/random.h"
 #include "support/suite.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +12,10 @@ enum {
     WARM_UP_CALLS = 20000,
     CALLS = 100000,
     MOST_SIDE = 100,
-    /* Less than one 48-byte block left behind by each call. */
-    ALLOWED_GROWTH_KIB = 4096,
+    /* Less than the smallest block left behind by each call. */
+    ALLOWED_HEAP_GROWTH_KIB = 1024,
+    /* The released buffers that a queue may still hold. */
+    ALLOWED_BACKLOG_KIB = 256 << 10,
 };
 
 static int64_t resident_kib(void) {
@@ -46,28 +49,35 @@ static void call_one(dlp_context *context, random_source *random) {
         dlp_tensor_release(&outputs[i]);
 }
 
-/* The queue's backlog rises and falls, so it is the peaks that are compared. */
-static int64_t peak_kib_over(int32_t calls, dlp_context *context, random_source *random) {
+typedef struct memory_use {
+    int64_t peak_resident_kib, idle_heap_kib;
+} memory_use;
+
+/* How far the device lags is a matter of chance, so leaks are looked for once it has caught up. */
+static memory_use use_over(int32_t calls, dlp_context *context, random_source *random) {
     int64_t peak = 0;
     for (int32_t i = 0; i < calls; i++) {
         call_one(context, random);
         const int64_t now = i % 64 ? 0 : resident_kib();
         peak = now > peak ? now : peak;
     }
-    return peak;
+    EXPECT_OK(dlp_finish(context));
+    const struct mallinfo2 heap = mallinfo2();
+    return (memory_use){peak, (int64_t)((heap.uordblks + heap.hblkhd) / 1024)};
 }
 
 START_TEST(memory_stays_flat) {
     dlp_context *context = new_context(_i);
     random_source random = {1};
-    const int64_t early = peak_kib_over(WARM_UP_CALLS, context, &random);
-    const int64_t late = peak_kib_over(CALLS, context, &random);
+    const memory_use early = use_over(WARM_UP_CALLS, context, &random);
+    const memory_use late = use_over(CALLS, context, &random);
     const dlp_stats stats = dlp_context_stats(context);
     dlp_context_release(context);
-    printf("%s: at most %" PRId64 " KiB while warming up and %" PRId64 " KiB after, with %" PRId64
-           " programs\n",
-           target_at(_i)->name, early, late, stats.programs_compiled + stats.programs_loaded);
-    ck_assert_int_le(late, early + ALLOWED_GROWTH_KIB);
+    printf("%s: heap %" PRId64 " to %" PRId64 " KiB, resident peak %" PRId64 " to %" PRId64 " KiB\n",
+           target_at(_i)->name, early.idle_heap_kib, late.idle_heap_kib, early.peak_resident_kib,
+           late.peak_resident_kib);
+    ck_assert_int_le(late.idle_heap_kib, early.idle_heap_kib + ALLOWED_HEAP_GROWTH_KIB);
+    ck_assert_int_le(late.peak_resident_kib, early.peak_resident_kib + ALLOWED_BACKLOG_KIB);
     ck_assert_int_eq(stats.device_bytes, 0);
 }
 END_TEST
