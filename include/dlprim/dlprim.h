@@ -11,6 +11,9 @@
 #include <dlprim/device.h>
 #include <dlprim/dlpack.h>
 #include <dlprim/dtype.h>
+#include <dlprim/elementwise.h>
+#include <dlprim/expression.h>
+#include <dlprim/gather.h>
 #include <dlprim/pad.h>
 #include <dlprim/plan.h>
 #include <dlprim/preprocess.h>
