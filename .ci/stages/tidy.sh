@@ -3,7 +3,8 @@
 # shellcheck source=.ci/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-require_arm_tools gcc-mingw-w64-x86-64-win32 clang-tidy libomp-dev
+require_arm_tools
+require_tools gcc-mingw-w64-x86-64-win32 clang-tidy libomp-dev
 
 # tidy PRESET PATTERN...: in a folder of its own, where nothing but the generated header is built.
 tidy() {
