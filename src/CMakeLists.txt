@@ -44,6 +44,10 @@ else()
   target_link_libraries(dlprim PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
 endif()
 
+# These are vectors already, and GCC's -O3 spends over a minute unrolling their lanes.
+file(GLOB portable CONFIGURE_DEPENDS cpu/portable/*.c)
+set_source_files_properties(${portable} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
 # Only a level's own files get its instructions, so the library starts on any processor of its architecture.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   file(GLOB avx2_sources CONFIGURE_DEPENDS cpu/x86/avx2*.c)
