@@ -7,6 +7,7 @@
 #include <dlprim/chain.h>
 #include <dlprim/concat.h>
 #include <dlprim/context.h>
+#include <dlprim/conv.h>
 #include <dlprim/crop.h>
 #include <dlprim/device.h>
 #include <dlprim/dlpack.h>
@@ -14,6 +15,7 @@
 #include <dlprim/elementwise.h>
 #include <dlprim/expression.h>
 #include <dlprim/gather.h>
+#include <dlprim/matmul.h>
 #include <dlprim/pad.h>
 #include <dlprim/plan.h>
 #include <dlprim/preprocess.h>
@@ -25,5 +27,6 @@
 #include <dlprim/split.h>
 #include <dlprim/status.h>
 #include <dlprim/tensor.h>
+#include <dlprim/weights.h>
 
 #endif

@@ -1,0 +1,60 @@
+/* Convolution and transposed convolution, with ONNX's rules, of float32 or float16, summed in float32.
+ *
+ * The input is (N, C, ...) with one to three spatial axes, and the output (N, M, ...). The weights are
+ * (M, C / groups, kernel...), or (C, M / groups, kernel...) when transposed. Views whose channels lie next to
+ * each other are the fastest, whatever the stride between pixels. */
+#ifndef DLPRIM_CONV_H
+#define DLPRIM_CONV_H
+
+#include <dlprim/activation.h>
+#include <dlprim/weights.h>
+
+DLP_BEGIN_DECLS
+
+/* The last two are ONNX's auto_pad: the output has ceil(size / stride) elements, or size * stride when
+ * transposed. */
+typedef enum dlp_conv_padding {
+    DLP_CONV_PAD_AS_GIVEN = 0,
+    DLP_CONV_PAD_SAME_UPPER = 1, /* an odd element of padding goes after */
+    DLP_CONV_PAD_SAME_LOWER = 2, /* or before */
+} dlp_conv_padding;
+
+/* Each list has one entry per spatial axis, or is empty. */
+typedef struct dlp_conv_params {
+    dlp_ints strides, dilations;    /* by default 1 */
+    dlp_ints pad_before, pad_after; /* by default 0; when transposed, they are cut from the output */
+    dlp_conv_padding padding;
+    int64_t groups;     /* by default 1 */
+    bool channels_last; /* the shapes of input, residual and output are (N, ..., C) instead */
+    bool transposed;
+    dlp_ints output_padding; /* transposed only: added to the end of each axis */
+    /* Transposed only: ONNX's output_shape. It replaces pad_before and pad_after; an odd element is cut from
+     * the start, or with DLP_CONV_PAD_SAME_UPPER from the end. A longer output grows at the end. */
+    dlp_ints output_size;
+    dlp_epilogue epilogue; /* its bias and slopes have M values, or one */
+} dlp_conv_params;
+
+DLP_API dlp_status dlp_conv_shape(dlp_shape input, dlp_shape weights, const dlp_conv_params *params,
+                                  dlp_shape *output);
+
+/* Reads the weights where they lie, on every run. Pack those that do not change. */
+DLP_API dlp_status dlp_conv(dlp_context *context, const dlp_tensor *input, const dlp_tensor *weights,
+                            const dlp_conv_params *params, dlp_tensor *output);
+
+/* `weights` may be released afterwards. Of `params` only groups and transposed count, and the convolution
+ * must be given the same. On failure *packed is NULL. */
+DLP_API dlp_status dlp_conv_pack(dlp_context *context, const dlp_tensor *weights,
+                                 const dlp_conv_params *params, dlp_weights **packed);
+DLP_API dlp_status dlp_conv_packed(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
+                                   const dlp_conv_params *params, dlp_tensor *output);
+
+/* The most device memory that either call, or a plan of it, takes for copies of its operands. It is 0 when
+ * the channels of input and output lie next to each other, and never more than the size of the two. Only the
+ * tensors' types, shapes and strides are read; `output` may be zeroed. */
+DLP_API dlp_status dlp_conv_workspace(const dlp_tensor *input, dlp_shape weights,
+                                      const dlp_conv_params *params, const dlp_tensor *output,
+                                      int64_t *bytes);
+
+DLP_END_DECLS
+
+#endif

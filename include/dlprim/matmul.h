@@ -1,0 +1,36 @@
+/* Matrix products of float32 or float16, summed in float32. They need no workspace.
+ *
+ * The shapes are those of NumPy's matmul: (..., M, K) times (..., K, N) gives (..., M, N), and the leading
+ * axes broadcast. An `a` of rank 1 is a row and a `b` of rank 1 a column, and the result lacks that axis. */
+#ifndef DLPRIM_MATMUL_H
+#define DLPRIM_MATMUL_H
+
+#include <dlprim/activation.h>
+#include <dlprim/weights.h>
+
+DLP_BEGIN_DECLS
+
+typedef struct dlp_matmul_params {
+    bool transpose_a, transpose_b; /* swap the last two axes; a vector stays as it is */
+    /* With `scaled`, the product is multiplied by alpha and the residual by beta. This is ONNX's Gemm, with C
+     * as the residual. */
+    bool scaled;
+    float alpha, beta;
+    dlp_epilogue epilogue; /* its bias and slopes have N values, or one */
+} dlp_matmul_params;
+
+DLP_API dlp_status dlp_matmul_shape(dlp_shape a, dlp_shape b, const dlp_matmul_params *params,
+                                    dlp_shape *output);
+DLP_API dlp_status dlp_matmul(dlp_context *context, const dlp_tensor *a, const dlp_tensor *b,
+                              const dlp_matmul_params *params, dlp_tensor *output);
+
+/* Packs a `b` that does not change, which may be released afterwards. Of `params` only transpose_b counts,
+ * and the product must be given the same. On failure *packed is NULL. */
+DLP_API dlp_status dlp_matmul_pack(dlp_context *context, const dlp_tensor *b, const dlp_matmul_params *params,
+                                   dlp_weights **packed);
+DLP_API dlp_status dlp_matmul_packed(dlp_context *context, const dlp_tensor *a, const dlp_weights *b,
+                                     const dlp_matmul_params *params, dlp_tensor *output);
+
+DLP_END_DECLS
+
+#endif
