@@ -7,7 +7,7 @@
  *   floats, ints                                 FLOAT_LANES of float and of int32_t; v[i] is a lane
  *   floats_splat, _add, _sub, _mul, _div, _sqrt
  *   floats_fma(a, b, c)                          a * b + c, rounded once or twice
- *   floats_min, _max                             if either is NaN, the result is one of the two
+ *   floats_min, _max                             NaN if b is; if only a is, one of the two
  *   floats_less, _less_equal, _equal             ints of -1 or 0, for floats_select
  *   floats_round, floats_from_ints               to the nearest int32_t, ties to even, and back
  *   floats_from_halves                           from the float16 in the low bits of each lane

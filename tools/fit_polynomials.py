@@ -1,0 +1,42 @@
+#!/usr/bin/env python3
+"""Print the coefficients in src/primitive/math_shared.h, highest power first. Needs NumPy."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+Function = Callable[[float], float]
+
+
+def fit(name: str, function: Function, weight: Function, low: float, high: float, degree: int) -> None:
+    """Minimise the largest weighted error, by Lawson's reweighted least squares."""
+    x = low + (high - low) * (1 - np.cos(np.pi * (np.arange(2000) + 0.5) / 2000)) / 2
+    weights = np.array([weight(v) for v in x])
+    powers = np.vander(x, degree + 1) * weights[:, None]
+    rest = np.array([function(v) for v in x]) * weights
+    fixed: list[float] = []
+    # The lowest coefficient is rounded to float32 first, so that the others can make up for it.
+    for free in range(degree + 1, 0, -1):
+        emphasis = np.ones_like(x)
+        for _ in range(200):
+            root = np.sqrt(emphasis)
+            solution = np.linalg.lstsq(powers[:, :free] * root[:, None], rest * root, rcond=None)[0]
+            emphasis *= np.abs(powers[:, :free] @ solution - rest) + 1e-30
+            emphasis /= emphasis.max()
+        fixed.insert(0, float(np.float32(solution[-1])))
+        rest = rest - powers[:, free - 1] * fixed[0]
+    print(f"{name}, error {np.abs(rest).max():.1e}:", ", ".join(f"{c:.9g}F" for c in fixed))
+
+
+def main() -> None:
+    reach = 0.3467  # ln(2) / 2, and a margin for rounding
+    fit("expm1", lambda x: (math.expm1(x) - x) / x**2, lambda x: x**2 / abs(math.expm1(x)), -reach, reach, 4)
+    fit("log", lambda x: (math.log1p(x) - x) / x**2, lambda x: x**2 / abs(math.log1p(x)), -0.293, 0.4143, 8)
+    fit("log1p", lambda x: (math.log1p(x) - x) / x**2, lambda x: x**2 / math.log1p(x), 0, 1, 8)
+    # The relative error of erf, with a floor that keeps GELU's tail good to a few digits.
+    fit("log erfc", lambda x: math.log(math.erfc(x)) / x, lambda x: x * (math.erfc(x) / math.erf(x) + 1e-4), 0, 4, 9)
+
+
+if __name__ == "__main__":
+    main()
