@@ -16,10 +16,13 @@
 #include <dlprim/expression.h>
 #include <dlprim/gather.h>
 #include <dlprim/matmul.h>
+#include <dlprim/normalize.h>
 #include <dlprim/pad.h>
 #include <dlprim/plan.h>
+#include <dlprim/pool.h>
 #include <dlprim/preprocess.h>
 #include <dlprim/rearrange.h>
+#include <dlprim/reduce.h>
 #include <dlprim/resize.h>
 #include <dlprim/selftest.h>
 #include <dlprim/shape.h>

@@ -1,0 +1,48 @@
+/* Max and average pooling, with ONNX's rules, on float32 and float16; the maximum also takes int8 and uint8.
+ *
+ * The input is (N, C, ...) with one to three spatial axes. Channels-last data is that shape with permuted
+ * strides, and is the fastest case. Global pooling takes any number of spatial axes. */
+#ifndef DLPRIM_POOL_H
+#define DLPRIM_POOL_H
+
+#include <dlprim/tensor.h>
+
+DLP_BEGIN_DECLS
+
+/* Padding never holds the maximum, and a NaN always does. A window with no element of the input in it gives
+ * minus infinity or the type's lowest value, with index -1, or an average of 0. */
+typedef enum dlp_pool_op {
+    DLP_POOL_MAX = 0,
+    DLP_POOL_AVERAGE = 1,
+} dlp_pool_op;
+
+/* The last two pad so that the output has ceil(size / stride) elements, as ONNX's auto_pad does. */
+typedef enum dlp_pool_padding {
+    DLP_POOL_PAD_AS_GIVEN = 0,
+    DLP_POOL_PAD_SAME_UPPER = 1, /* an odd element of padding goes after */
+    DLP_POOL_PAD_SAME_LOWER = 2, /* or before */
+} dlp_pool_padding;
+
+/* Each list has one entry per spatial axis, or is empty. */
+typedef struct dlp_pool_params {
+    dlp_pool_op op;
+    dlp_ints kernel;                /* by default the whole input: global pooling */
+    dlp_ints strides, dilations;    /* by default 1 */
+    dlp_ints pad_before, pad_after; /* by default 0 */
+    dlp_pool_padding padding;
+    /* A last window may run past the padding, unless it would start after the input's end. */
+    bool ceil_mode;
+    bool count_padding; /* the average divides by padding too, though not by what lies past it */
+    /* A second output of DLP_POOL_MAX, if not NULL: the int64 position of each window's first maximum,
+     * counted through the whole input in row-major order. */
+    dlp_tensor *indices;
+    bool column_major; /* indices count the spatial axes from the first: ONNX's storage_order */
+} dlp_pool_params;
+
+DLP_API dlp_status dlp_pool_shape(dlp_shape input, const dlp_pool_params *params, dlp_shape *output);
+DLP_API dlp_status dlp_pool(dlp_context *context, const dlp_tensor *input, const dlp_pool_params *params,
+                            dlp_tensor *output);
+
+DLP_END_DECLS
+
+#endif
