@@ -139,6 +139,23 @@ static void try_split(const dlp_tensor inputs[2]) {
         require_same(&pieces[0][i], &pieces[1][i], shapes[i]);
 }
 
+/* The filters round differently on each back end, so only the status and the shape are compared. */
+static void try_filtered_resize(const dlp_tensor inputs[2]) {
+    const dlp_resize_params resize = {
+        draw(),          draw(),          draw_byte() % 3,         draw_byte() % 5,
+        draw_byte() % 2, draw_byte() % 2, .mode = draw_byte() % 4, .antialias = draw_byte() % 2};
+    dlp_shape shape;
+    const dlp_status valid = dlp_resize_shape(inputs->shape, &resize, &shape);
+    if (valid == DLP_OK && !is_small(shape))
+        return;
+    dlp_tensor outputs[2] = {{0}};
+    const dlp_status status = dlp_resize(contexts[0], &inputs[0], &resize, &outputs[0]);
+    REQUIRE(dlp_resize(contexts[1], &inputs[1], &resize, &outputs[1]) == status);
+    REQUIRE(status != DLP_OK || (valid == DLP_OK && dlp_shape_equal(outputs[1].shape, shape)));
+    dlp_tensor_release(&outputs[0]);
+    dlp_tensor_release(&outputs[1]);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static uint8_t values[8 * MOST_ELEMENTS];
     if (!contexts[0]) {
@@ -156,7 +173,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     dlp_tensor inputs[2];
     for (int32_t i = 0; i < 2; i++)
         REQUIRE(!dlp_tensor_create(contexts[i], dtype, shape, values, &inputs[i]));
-    (draw_byte() % 4 ? try_chain : try_split)(inputs);
+    const uint8_t choice = draw_byte() % 4;
+    (choice == 0 ? try_split : choice == 1 ? try_filtered_resize : try_chain)(inputs);
     dlp_tensor_release(&inputs[0]);
     dlp_tensor_release(&inputs[1]);
     return 0;

@@ -20,7 +20,8 @@ def test_the_report_names_the_device_and_every_check(tool: Tool, device: str) ->
 
 
 def test_a_failed_build_shows_the_compilers_log_and_fails_the_run(tool: Tool) -> None:
-    tool.env |= {"DLPRIM_CACHE_DIR": "cache", "OCL_ICD_VENDORS": "pocl.icd", "POCL_EXTRA_BUILD_FLAGS": "-no-such-option"}
+    tool.env["DLPRIM_CACHE_DIR"] = "cache"
+    tool.env |= {"OCL_ICD_VENDORS": "pocl.icd", "POCL_EXTRA_BUILD_FLAGS": "-no-such-option"}
     done = tool.run("selftest --device=opencl", status=1)
     assert re.search(r"^FAILED copy .*\n +.*clBuildProgram", done.stdout, re.MULTILINE)
     assert "-no-such-option" in done.stderr

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from oclgrind import SimulationError, simulate
@@ -96,7 +96,7 @@ def main() -> None:
     if not any(program.kernel == COPY_KERNEL for program in programs):
         sys.exit(f"The self-test built no {COPY_KERNEL}")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        faults = [fault for found in pool.map(lambda job: find_faults(*job), product(programs, GPUS)) for fault in found]
+        faults = list(chain.from_iterable(pool.map(lambda job: find_faults(*job), product(programs, GPUS))))
     if faults:
         sys.exit("\n".join(faults))
     print(f"{len(programs)} programs compile for NVIDIA and AMD without a spill, and the copy has 16-byte accesses")

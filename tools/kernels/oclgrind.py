@@ -8,14 +8,20 @@ from pathlib import Path
 
 LIBRARY = os.environ.get("OCLGRIND_LIBRARY", "/usr/lib/oclgrind/liboclgrind-rt.so")
 
+# Oclgrind cannot run the intrinsic that LLVM leaves where it inlines a function with a restrict parameter.
+NO_RESTRICT = "-Drestrict="
+
 
 class SimulationError(Exception):
     """The tool failed, or Oclgrind logged something."""
 
 
-def simulate(command: Sequence[str | Path], schedule: str, cache: Path, options: Sequence[str] = ()) -> str:
+def simulate(
+    command: Sequence[str | Path], schedule: str, cache: Path, options: Sequence[str] = (), build_options: str = ""
+) -> str:
     """Returns the standard output, which holds Oclgrind's instruction counts if they were asked for."""
     settings = {"DLPRIM_OPENCL_LIBRARY": LIBRARY, "DLPRIM_SCHEDULE": schedule, "DLPRIM_CACHE_DIR": str(cache)}
+    settings["OCLGRIND_BUILD_OPTIONS"] = f"{NO_RESTRICT} {build_options}"
     # Oclgrind exits with 0 after an error, so only its log tells.
     with tempfile.NamedTemporaryFile("r") as log:
         done = subprocess.run(

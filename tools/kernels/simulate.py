@@ -14,11 +14,12 @@ KERNELS = Path(__file__).parents[2] / "kernels"
 SCHEDULES = ("desktop", "mobile", "cpu")
 GROUP_LIMITS = (1024, 64, 1)
 COPY_BYTES = 1 << 16
+CHECKS = ("--check-api", "--data-races", "--inst-counts")
 
 # In optimised code Oclgrind turns a vector store into a store of undefined bytes and then one for each element,
 # and takes the first for a race where two work-items write the same bytes. Unoptimised code is also the stricter
 # test, since no access has been removed from it.
-CHECKS = ("--check-api", "--data-races", "--inst-counts", "--build-options", "-cl-opt-disable")
+UNOPTIMISED = "-cl-opt-disable"
 
 
 def launched_kernels(tool: Path, schedule: str) -> set[str]:
@@ -26,7 +27,8 @@ def launched_kernels(tool: Path, schedule: str) -> set[str]:
     launched: set[str] = set()
     with tempfile.TemporaryDirectory() as cache:
         for limit in GROUP_LIMITS:
-            output = simulate([tool, "selftest"], schedule, Path(cache), [*CHECKS, "--max-wgsize", str(limit)])
+            options = [*CHECKS, "--max-wgsize", str(limit)]
+            output = simulate([tool, "selftest"], schedule, Path(cache), options, UNOPTIMISED)
             launched.update(re.findall(r"Instructions executed for kernel '(\w+)'", output))
     print(f"{schedule}: clean at work-group limits {GROUP_LIMITS}: {', '.join(sorted(launched))}")
     return launched
