@@ -47,10 +47,10 @@ dlp_status dlpi_opencl_constant(opencl_device *device, const void *data, int64_t
 /* Queues `groups` work-groups of a kernel whose arguments are set. */
 dlp_status dlpi_opencl_enqueue(opencl_device *device, cl_kernel kernel, const char *name, int64_t groups,
                                int64_t group_size);
-dlp_status dlpi_opencl_flush(dlpi_device *device);
-dlp_status dlpi_opencl_finish(dlpi_device *device);
+dlp_status dlpi_opencl_flush(dlpi_device *base);
+dlp_status dlpi_opencl_finish(dlpi_device *base);
 
-dlp_status dlpi_opencl_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch);
+dlp_status dlpi_opencl_remap(dlpi_device *base, const remap_job *jobs, int32_t count, dlpi_launch **launch);
 
 dlp_status dlpi_opencl_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch);
 

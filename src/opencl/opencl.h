@@ -22,12 +22,12 @@ typedef struct opencl_handles {
 
 dlp_status dlpi_opencl_adopt_queue(const dlp_context_options *options, void *context, void *queue,
                                    dlpi_device **device);
-opencl_handles dlpi_opencl_handles(const dlpi_device *device);
-dlp_status dlpi_opencl_wrap(dlpi_device *device, void *handle, dlpi_memory **memory);
+opencl_handles dlpi_opencl_handles(const dlpi_device *base);
+dlp_status dlpi_opencl_wrap(dlpi_device *base, void *handle, dlpi_memory **memory);
 void *dlpi_opencl_memory_handle(const dlpi_memory *memory);
 
 /* `events` is an array of events, and `event` the place for one. */
-dlp_status dlpi_opencl_wait(dlpi_device *device, const void *events, int32_t count);
-dlp_status dlpi_opencl_signal(dlpi_device *device, void *event);
+dlp_status dlpi_opencl_wait(dlpi_device *base, const void *events, int32_t count);
+dlp_status dlpi_opencl_signal(dlpi_device *base, void *event);
 
 #endif

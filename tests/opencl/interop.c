@@ -59,10 +59,11 @@ static dlp_tensor wrap(dlp_context *context, cl_mem memory, int64_t first, int64
 }
 
 static void expect_result(cl_command_queue queue, cl_event after, const int32_t wanted[6]) {
-    int32_t got[6];
+    int32_t got[6] = {0};
     EXPECT_CL(clEnqueueReadBuffer(queue, app.result, CL_TRUE, 0, sizeof got, got, after != NULL,
                                   after ? &after : NULL, NULL));
-    ck_assert_mem_eq(got, wanted, sizeof got);
+    for (int32_t i = 0; i < COUNT_OF(got); i++)
+        ck_assert_int_eq(got[i], wanted[i]);
 }
 
 START_TEST(works_in_place_on_the_applications_buffers) {

@@ -19,8 +19,10 @@ from oclgrind import SimulationError, simulate
 
 LIBCLC = Path(os.environ.get("LIBCLC_DIR", "/usr/lib/clc"))
 LANGUAGE = "-cl-std=CL1.2"
-CLANG = ("clang", "-x", "cl", LANGUAGE, "-D__OPENCL_VERSION__=120", "-O3", "-S")
 COPY_KERNEL = "remap_run"
+
+# A driver defines the version, and clang 14 declares vload_half only with the extension, which it does not need.
+CLANG = ("clang", "-x", "cl", LANGUAGE, "-D__OPENCL_VERSION__=120", "-Xclang", "-cl-ext=+cl_khr_fp16", "-O3", "-S")
 
 
 @dataclass(frozen=True)

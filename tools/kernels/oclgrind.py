@@ -8,8 +8,10 @@ from pathlib import Path
 
 LIBRARY = os.environ.get("OCLGRIND_LIBRARY", "/usr/lib/oclgrind/liboclgrind-rt.so")
 
-# Oclgrind cannot run the intrinsic that LLVM leaves where it inlines a function with a restrict parameter.
-NO_RESTRICT = "-Drestrict="
+# Oclgrind cannot run an intrinsic that LLVM leaves behind when it inlines. In optimised code it also turns a vector
+# store into a store of undefined bytes and one for each element, and may take the first for a race. Code as it is
+# written is the stricter test anyway, since no access has been removed from it.
+AS_WRITTEN = "-cl-opt-disable -Dalways_inline=unused"
 
 
 class SimulationError(Exception):
@@ -17,11 +19,11 @@ class SimulationError(Exception):
 
 
 def simulate(
-    command: Sequence[str | Path], schedule: str, cache: Path, options: Sequence[str] = (), build_options: str = ""
+    command: Sequence[str | Path], schedule: str, cache: Path, options: Sequence[str] = (), optimised: bool = False
 ) -> str:
     """Returns the standard output, which holds Oclgrind's instruction counts if they were asked for."""
     settings = {"DLPRIM_OPENCL_LIBRARY": LIBRARY, "DLPRIM_SCHEDULE": schedule, "DLPRIM_CACHE_DIR": str(cache)}
-    settings["OCLGRIND_BUILD_OPTIONS"] = f"{NO_RESTRICT} {build_options}"
+    settings["OCLGRIND_BUILD_OPTIONS"] = "" if optimised else AS_WRITTEN
     # Oclgrind exits with 0 after an error, so only its log tells.
     with tempfile.NamedTemporaryFile("r") as log:
         done = subprocess.run(

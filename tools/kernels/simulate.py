@@ -16,19 +16,13 @@ GROUP_LIMITS = (1024, 64, 1)
 COPY_BYTES = 1 << 16
 CHECKS = ("--check-api", "--data-races", "--inst-counts")
 
-# In optimised code Oclgrind turns a vector store into a store of undefined bytes and then one for each element,
-# and takes the first for a race where two work-items write the same bytes. Unoptimised code is also the stricter
-# test, since no access has been removed from it.
-UNOPTIMISED = "-cl-opt-disable"
-
 
 def launched_kernels(tool: Path, schedule: str) -> set[str]:
     """Runs the self-test under each work-group limit."""
     launched: set[str] = set()
     with tempfile.TemporaryDirectory() as cache:
         for limit in GROUP_LIMITS:
-            options = [*CHECKS, "--max-wgsize", str(limit)]
-            output = simulate([tool, "selftest"], schedule, Path(cache), options, UNOPTIMISED)
+            output = simulate([tool, "selftest"], schedule, Path(cache), [*CHECKS, "--max-wgsize", str(limit)])
             launched.update(re.findall(r"Instructions executed for kernel '(\w+)'", output))
     print(f"{schedule}: clean at work-group limits {GROUP_LIMITS}: {', '.join(sorted(launched))}")
     return launched
@@ -46,7 +40,7 @@ def check_aligned_copy(tool: Path, schedule: str) -> None:
         array = Path(folder) / "bytes.npy"
         array.write_bytes(b"\x93NUMPY\x01\x00\x76\x00" + header.encode() + bytes(COPY_BYTES))
         copy: list[str | Path] = [tool, "slice", array, "-o", array, "--index=..."]
-        output = simulate(copy, schedule, Path(folder), ["--inst-counts"])
+        output = simulate(copy, schedule, Path(folder), ["--inst-counts"], optimised=True)
     accesses = sorted(re.findall(r"\d+ - (?:(?:load|store) global .*|call \w*v(?:load|store).*)", output))
     if accesses != [f"{COPY_BYTES // 16} - {kind} global ({COPY_BYTES} bytes)" for kind in ("load", "store")]:
         raise SimulationError(f"{schedule}: an aligned copy of {COPY_BYTES} bytes makes narrow accesses: {accesses}")
