@@ -15,10 +15,11 @@ endif()
 
 add_library(test_support STATIC
   support/compare.c support/expect.c support/fence.c support/folder.c support/layout.c support/main.c
-  support/operators.c support/random.c support/recorded.c support/targets.c support/tensors.c)
+  support/operators.c support/random.c support/recorded.c support/samples.c support/targets.c
+  support/tensors.c)
 dlprim_compile_options(test_support)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC dlprim::dlprim PkgConfig::CHECK Threads::Threads)
+target_link_libraries(test_support PUBLIC dlprim::dlprim PkgConfig::CHECK Threads::Threads m)
 target_compile_definitions(test_support
   PUBLIC _DEFAULT_SOURCE _XOPEN_SOURCE=700 SCRATCH_DIR="${DLPRIM_TEST_SCRATCH}"
   PRIVATE CASES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/cases" DEFAULT_TARGETS="${default_targets}")
@@ -55,8 +56,9 @@ function(dlprim_add_pytests folder)
 endfunction()
 
 dlprim_add_suites(core dtype shape status)
-dlprim_add_suites(runtime buffer context device dlpack plan tensor threads)
+dlprim_add_suites(runtime buffer context device dlpack plan tensor)
 dlprim_add_suites(ops chain concat pad rearrange)
+dlprim_add_suites(ops preprocess resample resize_axes)
 dlprim_add_suites(ops copy crop paths resize slice split)
 if(NOT CMAKE_CROSSCOMPILING_EMULATOR)
   dlprim_add_suites(runtime cache)
@@ -73,5 +75,5 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_S
   target_include_directories(long_large PRIVATE ${PROJECT_SOURCE_DIR}/src)
 endif()
 if(DLPRIM_BUILD_TOOL AND NOT CMAKE_CROSSCOMPILING)
-  dlprim_add_pytests(tool bench devices npy operators outputs pictures selftest usage)
+  dlprim_add_pytests(tool bench devices npy operators outputs pictures resampling selftest usage)
 endif()

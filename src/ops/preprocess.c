@@ -88,8 +88,9 @@ static dlp_status build_taps(const dlp_preprocess_params *params, const dlp_regi
         .mode = is_cubic(params->filter) ? DLP_RESIZE_CUBIC : DLP_RESIZE_LINEAR,
         .match = params->filter >= DLP_FILTER_LINEAR_ANTIALIAS ? DLP_MATCH_PILLOW : DLP_MATCH_OPENCV};
     const dlp_region picture = picture_of(params, region);
-    const axis_filter rows = dlpi_preset_filter(&preset, 3, region->height, picture.height);
-    const axis_filter columns = dlpi_preset_filter(&preset, 3, region->width, picture.width);
+    const dlp_shape source = DLP_SHAPE(region->height, region->width, 3);
+    const axis_filter rows = dlpi_preset_filter(&preset, &source, 0, picture.height);
+    const axis_filter columns = dlpi_preset_filter(&preset, &source, 1, picture.width);
     TRY(dlpi_taps_build(&rows, region->y, picture.y, &taps->rows));
     return dlpi_taps_build(&columns, region->x, picture.x, &taps->columns);
 }

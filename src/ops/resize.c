@@ -99,14 +99,14 @@ dlp_status dlpi_resize_nearest(mapped_view *view, const void *untyped) {
 static dlp_status resize_filtered(const dlp_shape *input, const void *untyped, filtered_axes *filtered) {
     const dlp_resize_params *params = untyped;
     TRY(check(input, params));
-    const int64_t channels = params->layout == DLP_NHWC ? input->dims[3] : 1;
+    const int64_t *sides = &input->dims[row_axis(params)];
+    const dlp_shape picture = DLP_SHAPE(sides[0], sides[1], params->layout == DLP_NHWC ? sides[2] : 1);
     filtered->count = 2;
     for (int32_t i = 0; i < 2; i++) {
         const int32_t axis = row_axis(params) + i;
         filtered->axes[i] = axis;
         filtered->shape.dims[axis] = i == 0 ? params->height : params->width;
-        filtered->filters[i] =
-            dlpi_preset_filter(params, channels, input->dims[axis], filtered->shape.dims[axis]);
+        filtered->filters[i] = dlpi_preset_filter(params, &picture, i, filtered->shape.dims[axis]);
     }
     /* These two keep bytes between their passes, which cuts off a cubic's overshoot. */
     filtered->clamp_rows = params->mode == DLP_RESIZE_CUBIC &&

@@ -145,20 +145,24 @@ static axis_filter place(const axis_resize *resize) {
         filter.numerator = (resize->end - resize->start) * (size - 1);
         filter.denominator = single ? 1 : resize->length - 1;
         filter.shift = resize->start * (size - 1);
+    } else if (coordinates == DLP_HALF_PIXEL_SYMMETRIC) {
+        /* Counted from the middle, which then falls exactly on the input's. */
+        filter.lead = (1 - (double)resize->count) / 2;
+        filter.shift = (size - 1) / 2;
     } else if (coordinates != DLP_ASYMMETRIC &&
                !(coordinates == DLP_PYTORCH_HALF_PIXEL && resize->count == 1)) {
         filter.lead = 0.5;
         filter.shift = -0.5;
-        if (coordinates == DLP_HALF_PIXEL_SYMMETRIC)
-            filter.shift += size / 2 * (1 - (double)resize->count / resize->length);
     }
     return filter;
 }
 
-/* Where a sample lies near a tie, rounding picks the pixel. The rules that divide by the scale do so in
+/* Where a sample lies near a tie, rounding picks the pixel. The rules that only divide by the scale do so in
  * float32, as ONNX Runtime does, since that is what exported models are checked against. */
 static double nearest_position(const axis_resize *resize, const axis_filter *filter, int64_t x) {
-    if (resize->params->coordinates == DLP_ALIGN_CORNERS || filter->extrapolates)
+    const dlp_coordinates coordinates = resize->params->coordinates;
+    if (coordinates != DLP_HALF_PIXEL && coordinates != DLP_PYTORCH_HALF_PIXEL &&
+        coordinates != DLP_ASYMMETRIC)
         return dlpi_exact_position(filter, x);
     const float centre = (float)x + (float)filter->lead;
     const float quotient = centre / (float)(filter->denominator / filter->numerator);

@@ -58,15 +58,17 @@ static void follow_pytorch(const dlp_resize_params *params, axis_filter *filter)
         filter->lead = filter->shift = 0;
 }
 
-/* Its usual builds hand 1, 3 and 4 channels to IPP, which places samples in double. Its own code rounds them.
- */
-static void follow_opencv(int64_t channels, axis_filter *filter) {
-    if (channels == 2 || channels > 4)
+/* Its usual x86 builds hand 1, 3 and 4 channels to IPP, which places samples in double, unless the picture is
+ * smaller than the filter. Its own code rounds them. */
+static void follow_opencv(const dlp_shape *picture, axis_filter *filter) {
+    const int64_t taps = filter->cubic ? 4 : 2;
+    if (picture->dims[0] < taps || picture->dims[1] < taps || picture->dims[2] == 2 || picture->dims[2] > 4)
         filter->position = rounded_position;
 }
 
-axis_filter dlpi_preset_filter(const dlp_resize_params *params, int64_t channels, int64_t size,
+axis_filter dlpi_preset_filter(const dlp_resize_params *params, const dlp_shape *picture, int32_t side,
                                int64_t count) {
+    const int64_t size = picture->dims[side];
     const bool antialias = params->antialias || params->match == DLP_MATCH_PILLOW;
     const int64_t corners = params->align_corners && count > 1;
     axis_filter filter = {.size = size,
@@ -84,7 +86,7 @@ axis_filter dlpi_preset_filter(const dlp_resize_params *params, int64_t channels
     else if (params->match == DLP_MATCH_PYTORCH)
         follow_pytorch(params, &filter);
     else if (params->match == DLP_MATCH_OPENCV)
-        follow_opencv(channels, &filter);
+        follow_opencv(picture, &filter);
     filter.stretch = antialias ? fmax(filter.numerator / filter.denominator, 1) : 1;
     return filter;
 }

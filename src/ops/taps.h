@@ -27,8 +27,8 @@ position_rule dlpi_exact_position;
 
 axis_filter dlpi_identity_filter(int64_t size);
 
-/* The filter of a framework's checked linear or cubic resize, for pictures of that many channels. */
-axis_filter dlpi_preset_filter(const dlp_resize_params *params, int64_t channels, int64_t size,
+/* The filter of a framework's checked linear or cubic resize, along side 0 or 1 of an (H, W, C) picture. */
+axis_filter dlpi_preset_filter(const dlp_resize_params *params, const dlp_shape *picture, int32_t side,
                                int64_t count);
 
 /* Reads the source from index `origin`, and writes the output from index `margin`. Free `taps` even after a

@@ -28,6 +28,7 @@ typedef struct resample_layer {
     GLOBAL uint8_t *dst;
 } resample_layer;
 
+/* Passed by pointer: Oclgrind cannot run an inlined function that returns a struct. */
 typedef struct three_floats {
     floats r, g, b;
 } three_floats;
@@ -42,33 +43,36 @@ typedef struct row_picks {
     bool interleaved, clamp;
 } row_picks;
 
-ALWAYS_INLINE three_floats decode(ints words, const resample_colour *colour, int32_t source) {
-    three_floats value;
-    if (!SAMPLE_IS_PIXEL(source)) {
-        value.r = source == SAMPLE_FLOAT32   ? AS_FLOATS(words)
-                  : source == SAMPLE_FLOAT16 ? floats_from_halves(words)
-                                             : floats_from_ints(words);
-        value.g = value.b = value.r;
-        return value;
-    }
-    value.r = floats_from_ints(words & 0xff);
-    value.g = floats_from_ints(words >> 8 & 0xff);
-    value.b = floats_from_ints(words >> 16);
-    if (source == SAMPLE_RGB)
-        return value;
-    const floats y = floats_max(value.r, floats_splat(colour->least_luma));
-    const floats u = value.g;
-    const floats v = value.b;
+ALWAYS_INLINE void yuv_to_rgb(const resample_colour *colour, three_floats *value) {
+    const floats y = floats_max(value->r, floats_splat(colour->least_luma));
+    const floats u = value->g;
+    const floats v = value->b;
 #define LUMA(c) floats_fma(y, floats_splat(colour->luma), floats_splat(colour->offset[c]))
-    value.r = floats_clamp(floats_fma(v, floats_splat(colour->from_v[0]), LUMA(0)), 0, 255);
-    value.g = floats_fma(v, floats_splat(colour->from_v[1]), LUMA(1));
-    value.g = floats_clamp(floats_fma(u, floats_splat(colour->from_u[1]), value.g), 0, 255);
-    value.b = floats_clamp(floats_fma(u, floats_splat(colour->from_u[2]), LUMA(2)), 0, 255);
-    return value;
+    const floats green = floats_fma(v, floats_splat(colour->from_v[1]), LUMA(1));
+    value->r = floats_clamp(floats_fma(v, floats_splat(colour->from_v[0]), LUMA(0)), 0, 255);
+    value->g = floats_clamp(floats_fma(u, floats_splat(colour->from_u[1]), green), 0, 255);
+    value->b = floats_clamp(floats_fma(u, floats_splat(colour->from_u[2]), LUMA(2)), 0, 255);
 }
 
-ALWAYS_INLINE three_floats pick_tap(const row_picks *row, ptrdiff_t record, int32_t source, ptrdiff_t windows,
-                                    bool narrow) {
+/* Elements use only the first of the three, and the compiler drops the work on the others. */
+ALWAYS_INLINE void decode(ints words, const resample_colour *colour, int32_t source, three_floats *value) {
+    if (!SAMPLE_IS_PIXEL(source)) {
+        value->r = source == SAMPLE_FLOAT32   ? AS_FLOATS(words)
+                   : source == SAMPLE_FLOAT16 ? floats_from_halves(words)
+                                              : floats_from_ints(words);
+        value->g = value->b = value->r;
+        return;
+    }
+    value->r = floats_from_ints(words & 0xff);
+    value->g = floats_from_ints(words >> 8 & 0xff);
+    value->b = floats_from_ints(words >> 16);
+    if (source == SAMPLE_YUV)
+        yuv_to_rgb(colour, value);
+}
+
+/* An element, or a pixel's three bytes, in each lane. */
+ALWAYS_INLINE ints pick_tap(const row_picks *row, ptrdiff_t record, int32_t source, ptrdiff_t windows,
+                            bool narrow) {
     ints words = ints_splat(0);
     UNROLLED
     for (ptrdiff_t i = 0; i < windows; i++) {
@@ -78,74 +82,83 @@ ALWAYS_INLINE three_floats pick_tap(const row_picks *row, ptrdiff_t record, int3
             (GLOBAL const uint8_t *)(row->shuffles + (record * (1 + windows) + 1 + i) * FLOAT_LANES);
         words |= narrow ? pick_wanted(from, offsets, control) : ints_pick(from, offsets, control);
     }
-    return decode(words, &row->colour, source);
+    return words;
 }
 
-ALWAYS_INLINE three_floats sum_taps(const row_picks *row, ptrdiff_t first, ptrdiff_t taps, int32_t source,
-                                    ptrdiff_t windows, bool narrow) {
-    three_floats sum = {floats_splat(0), floats_splat(0), floats_splat(0)};
+ALWAYS_INLINE void sum_taps(const row_picks *row, ptrdiff_t first, ptrdiff_t taps, int32_t source,
+                            ptrdiff_t windows, bool narrow, three_floats *sum) {
+    sum->r = sum->g = sum->b = floats_splat(0);
     for (ptrdiff_t record = first; record < first + taps; record++) {
-        const three_floats value = pick_tap(row, record, source, windows, narrow);
+        three_floats value;
+        decode(pick_tap(row, record, source, windows, narrow), &row->colour, source, &value);
         const floats weight = floats_load(row->shuffles + record * (1 + windows) * FLOAT_LANES);
-        sum.r = floats_fma(value.r, weight, sum.r);
-        sum.g = floats_fma(value.g, weight, sum.g);
-        sum.b = floats_fma(value.b, weight, sum.b);
+        sum->r = floats_fma(value.r, weight, sum->r);
+        sum->g = floats_fma(value.g, weight, sum->g);
+        sum->b = floats_fma(value.b, weight, sum->b);
     }
-    return sum;
 }
 
 /* A line is in the output's order: pixels are interleaved, or lie as three runs of row->vectors. */
-ALWAYS_INLINE void put_sum(const row_picks *row, three_floats sum, int32_t source, floats *line,
+ALWAYS_INLINE void put_sum(const row_picks *row, three_floats *sum, int32_t source, floats *line,
                            ptrdiff_t i) {
     if (source >= SAMPLE_UINT8 && row->clamp) {
-        sum.r = floats_clamp(sum.r, 0, 255);
-        sum.g = floats_clamp(sum.g, 0, 255);
-        sum.b = floats_clamp(sum.b, 0, 255);
+        sum->r = floats_clamp(sum->r, 0, 255);
+        sum->g = floats_clamp(sum->g, 0, 255);
+        sum->b = floats_clamp(sum->b, 0, 255);
     }
     if (!SAMPLE_IS_PIXEL(source)) {
-        line[i] = sum.r;
+        line[i] = sum->r;
         return;
     }
 #define SCALED(value, c)                                                                                     \
     floats_fma(value, floats_splat(row->colour.scale[c]), floats_splat(row->colour.bias[c]))
     if (row->interleaved) {
-        floats_store_triples((float *)(line + 3 * i), SCALED(sum.r, 0), SCALED(sum.g, 1), SCALED(sum.b, 2));
+        floats_store_triples((float *)(line + 3 * i), SCALED(sum->r, 0), SCALED(sum->g, 1),
+                             SCALED(sum->b, 2));
     } else {
-        line[i] = SCALED(sum.r, 0);
-        line[i + row->vectors] = SCALED(sum.g, 1);
-        line[i + 2 * row->vectors] = SCALED(sum.b, 2);
+        line[i] = SCALED(sum->r, 0);
+        line[i + row->vectors] = SCALED(sum->g, 1);
+        line[i + 2 * row->vectors] = SCALED(sum->b, 2);
     }
 }
 
-ALWAYS_INLINE void sum_short(const row_picks *row, ptrdiff_t taps, int32_t source, ptrdiff_t windows,
-                             floats *restrict line) {
-    if (taps == 2) {
-        for (ptrdiff_t i = 0; i < row->vectors; i++)
-            put_sum(row, sum_taps(row, 2 * i, 2, source, windows, false), source, line, i);
-        return;
+ALWAYS_INLINE void sum_vectors(const row_picks *row, ptrdiff_t taps, int32_t source, ptrdiff_t windows,
+                               floats *line) {
+    for (ptrdiff_t i = 0; i < row->vectors; i++) {
+        three_floats sum;
+        sum_taps(row, taps * i, taps, source, windows, false, &sum);
+        put_sum(row, &sum, source, line, i);
     }
-    for (ptrdiff_t i = 0; i < row->vectors; i++)
-        put_sum(row, sum_taps(row, taps * i, taps, source, windows, false), source, line, i);
+}
+
+/* For one block of taps and a constant number of windows. A linear filter's two taps are unrolled. */
+ALWAYS_INLINE void sum_short(const row_picks *row, ptrdiff_t taps, int32_t source, ptrdiff_t windows,
+                             floats *line) {
+    if (taps == 2)
+        sum_vectors(row, 2, source, windows, line);
+    else
+        sum_vectors(row, taps, source, windows, line);
 }
 
 ALWAYS_INLINE void sum_any(const row_picks *row, ptrdiff_t taps, int32_t source, ptrdiff_t windows,
-                           bool narrow, floats *restrict line) {
+                           bool narrow, floats *line) {
     for (ptrdiff_t i = 0; i < row->vectors; i++) {
         three_floats sum = {floats_splat(0), floats_splat(0), floats_splat(0)};
         for (ptrdiff_t tap = 0; tap < taps; tap += RESAMPLE_SUM_BLOCK) {
             const ptrdiff_t count = LEAST(taps - tap, RESAMPLE_SUM_BLOCK);
-            const three_floats block = sum_taps(row, taps * i + tap, count, source, windows, narrow);
+            three_floats block;
+            sum_taps(row, taps * i + tap, count, source, windows, narrow, &block);
             sum.r = floats_add(sum.r, block.r);
             sum.g = floats_add(sum.g, block.g);
             sum.b = floats_add(sum.b, block.b);
         }
-        put_sum(row, sum, source, line, i);
+        put_sum(row, &sum, source, line, i);
     }
 }
 
 /* Sums one source row along the columns, for `vectors` vectors from `first`. */
 ALWAYS_INLINE void sum_row(const resample_layer *layer, int32_t source, ptrdiff_t index, ptrdiff_t first,
-                           ptrdiff_t vectors, floats *restrict line) {
+                           ptrdiff_t vectors, floats *line) {
     GLOBAL const pick_table *picks = &layer->region->picks;
     const ptrdiff_t windows = picks->windows;
     const ptrdiff_t taps = layer->region->columns.most_taps;

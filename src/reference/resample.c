@@ -122,12 +122,11 @@ static size_t taps_bytes(const resample_taps *taps) {
 }
 
 /* Returns the end of the copy. */
-static uint8_t *copy_taps(resample_taps *taps, uint8_t *space) {
+static uint8_t *copy_taps(const resample_taps *taps, resample_taps *copy, uint8_t *space) {
     const size_t span_bytes = (size_t)(taps->end - taps->begin) * sizeof(tap_span);
-    if (span_bytes > 0) {
-        taps->spans = memcpy(space, taps->spans, span_bytes);
-        taps->weights = memcpy(space + span_bytes, taps->weights, taps_bytes(taps) - span_bytes);
-    }
+    *copy = *taps;
+    copy->spans = memcpy(space, taps->spans, span_bytes);
+    copy->weights = memcpy(space + span_bytes, taps->weights, taps_bytes(taps) - span_bytes);
     return space + taps_bytes(taps);
 }
 
@@ -143,8 +142,8 @@ dlp_status dlpi_reference_resample(dlpi_device *device, const resample_job *job,
     made->job.regions = made->regions;
     uint8_t *space = (uint8_t *)&made->regions[job->region_count];
     for (int32_t i = 0; i < job->region_count; i++) {
-        made->regions[i] = job->regions[i];
-        space = copy_taps(&made->regions[i].columns, copy_taps(&made->regions[i].rows, space));
+        space = copy_taps(&job->regions[i].rows, &made->regions[i].rows, space);
+        space = copy_taps(&job->regions[i].columns, &made->regions[i].columns, space);
     }
     *launch = &made->base;
     return DLP_OK;

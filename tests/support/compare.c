@@ -1,8 +1,10 @@
 #include "support/compare.h"
 
 #include "support/fence.h"
+#include "support/samples.h"
 #include "support/targets.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +16,7 @@ typedef struct operand {
 
 typedef struct comparison {
     const test_job *job;
+    double tolerance; /* 0 compares bits */
     operand inputs[MAX_OPERANDS];
     operand outputs[MAX_OPERANDS];
 } comparison;
@@ -87,6 +90,24 @@ static dlp_tensor uploaded(dlp_context *context, const operand *source) {
     return view_with_layout(buffer, &source->layout);
 }
 
+/* Checks the elements, and then makes them the wanted ones, which leaves the bytes around them to compare. */
+static void absorb_rounding(const operand *output, double tolerance, uint8_t *got) {
+    const view_layout dense = dense_layout(output->layout.dtype, output->layout.shape);
+    uint8_t *values = allocate_bytes(dense.buffer_bytes);
+    uint8_t *wanted = allocate_bytes(dense.buffer_bytes);
+    copy_elements(&output->layout, got, &dense, values);
+    copy_elements(&output->layout, output->after, &dense, wanted);
+    const int64_t count = dlp_shape_total_size(dense.shape);
+    for (int64_t i = 0; i < count; i++) {
+        const double a = sample_at(dense.dtype, values, i);
+        const double b = sample_at(dense.dtype, wanted, i);
+        EXPECT(fabs(a - b) <= tolerance, "element %" PRId64 " is %.9g, not %.9g", i, a, b);
+    }
+    copy_elements(&dense, wanted, &output->layout, got);
+    free(values);
+    free(wanted);
+}
+
 static void run_and_check(dlp_context *context, const comparison *compared, const dlp_tensor *inputs) {
     const test_job *job = compared->job;
     dlp_tensor outputs[MAX_OPERANDS] = {0};
@@ -98,6 +119,8 @@ static void run_and_check(dlp_context *context, const comparison *compared, cons
         const int64_t bytes = compared->outputs[i].layout.buffer_bytes;
         uint8_t *got = allocate_bytes(bytes);
         EXPECT_OK(dlp_buffer_download(outputs[i].buffer, 0, got, bytes));
+        if (compared->tolerance > 0)
+            absorb_rounding(&compared->outputs[i], compared->tolerance, got);
         expect_same_bytes(kernel ? kernel : "no kernel", got, compared->outputs[i].after, bytes);
         free(got);
         dlp_buffer_release(outputs[i].buffer);
@@ -131,10 +154,13 @@ static void check_fenced(dlp_context *context, const comparison *compared, fence
 }
 
 static void compare(int32_t target, const test_job *job, const view_layout *inputs, random_source *random,
-                    layout_maker *make_output_layout) {
-    comparison compared = {.job = job};
-    for (int32_t i = 0; i < job->input_count; i++)
+                    layout_maker *make_output_layout, double tolerance) {
+    comparison compared = {.job = job, .tolerance = tolerance};
+    for (int32_t i = 0; i < job->input_count; i++) {
         compared.inputs[i] = random_operand(random, "input", inputs[i]);
+        if (tolerance > 0)
+            tame_floats(inputs[i].dtype, compared.inputs[i].before, inputs[i].buffer_bytes);
+    }
     predict_outputs(&compared, random, make_output_layout);
     if (target_at(target)->backend == DLP_BACKEND_CPU) {
         check_fenced(target_context(target), &compared, FENCE_BEFORE);
@@ -149,11 +175,23 @@ static void compare(int32_t target, const test_job *job, const view_layout *inpu
     }
 }
 
-void compare_random_views(random_case *drawn, const test_job *job, const dlp_shape *input_shapes) {
+void compare_random_views_within(random_case *drawn, const test_job *job, const dlp_shape *input_shapes,
+                                 double tolerance) {
     view_layout inputs[MAX_OPERANDS] = {0};
     for (int32_t i = 0; i < job->input_count; i++)
         inputs[i] = random_input_layout(&drawn->random, drawn->dtype, input_shapes[i]);
-    compare(drawn->target, job, inputs, &drawn->random, random_output_layout);
+    compare(drawn->target, job, inputs, &drawn->random, random_output_layout, tolerance);
+}
+
+void compare_random_views(random_case *drawn, const test_job *job, const dlp_shape *input_shapes) {
+    compare_random_views_within(drawn, job, input_shapes, 0);
+}
+
+double draw_filtered_type(random_case *drawn) {
+    static const dlp_dtype dtypes[] = {DLP_FLOAT32, DLP_FLOAT32, DLP_FLOAT16, DLP_UINT8, DLP_UINT8};
+    drawn->dtype = RANDOM_PICK(&drawn->random, dtypes);
+    drawn->elements = drawn->elements / 4 + 1;
+    return drawn->dtype == DLP_UINT8 ? 1 : drawn->dtype == DLP_FLOAT16 ? 1e-3 : 2e-6;
 }
 
 static view_layout guarded_dense_layout(random_source *random, dlp_dtype dtype, dlp_shape shape) {
@@ -165,5 +203,5 @@ static view_layout guarded_dense_layout(random_source *random, dlp_dtype dtype, 
 }
 
 void compare_layouts(int32_t target, const test_job *job, const view_layout *inputs) {
-    compare(target, job, inputs, &(random_source){0}, guarded_dense_layout);
+    compare(target, job, inputs, &(random_source){0}, guarded_dense_layout, 0);
 }

@@ -10,6 +10,15 @@
 /* The views of inputs and outputs are random. */
 void compare_random_views(random_case *drawn, const test_job *job, const dlp_shape *input_shapes);
 
+/* The same for float32, float16 or uint8 results that may differ by `tolerance`. Float inputs are under 1 in
+ * size. */
+void compare_random_views_within(random_case *drawn, const test_job *job, const dlp_shape *input_shapes,
+                                 double tolerance);
+
+/* Gives the case one of those three types and a smaller size, since the reference sums many taps for each
+ * element. Returns the tolerance of a result near 1, or of any level. */
+double draw_filtered_type(random_case *drawn);
+
 /* The inputs are laid out as given, and the outputs are dense. */
 void compare_layouts(int32_t target, const test_job *job, const view_layout *inputs);
 

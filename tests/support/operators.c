@@ -40,6 +40,7 @@ OPERATOR(chain);
 OPERATOR(depth_to_space);
 OPERATOR(pad);
 OPERATOR(resize);
+OPERATOR(resize_axes);
 OPERATOR(space_to_depth);
 OPERATOR(tile);
 OPERATOR_WITH_VIEW(broadcast);

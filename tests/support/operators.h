@@ -16,8 +16,8 @@ typedef struct test_operator {
 extern const test_operator copy_operator, crop_operator, resize_operator, slice_operator, split_operator;
 
 extern const test_operator broadcast_operator, chain_operator, concat_operator, depth_to_space_operator,
-    flip_operator, pad_operator, permute_operator, space_to_depth_operator, split_sizes_operator,
-    tile_operator;
+    flip_operator, pad_operator, permute_operator, resize_axes_operator, space_to_depth_operator,
+    split_sizes_operator, tile_operator;
 
 typedef struct test_job {
     const test_operator *op;

@@ -25,6 +25,11 @@ static dlp_status call_concat(dlp_context *context, const dlp_tensor *input, con
     return status ? status : dlp_concat(context, halves, params, output);
 }
 
+static dlp_status call_preprocess(dlp_context *context, const dlp_tensor *input, const void *params,
+                                  dlp_tensor *output) {
+    return dlp_preprocess(context, input, params, output);
+}
+
 /* clang-format off */
 /* DLP_SHAPE and DLP_INTS are not constant expressions, which a static table needs. */
 #define LIST(...) {sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}}
@@ -37,6 +42,8 @@ static dlp_status call_concat(dlp_context *context, const dlp_tensor *input, con
 #define STEP(kind, ...) {.kind = &(const dlp_##kind##_params){__VA_ARGS__}}
 #define ONE_STEP(...) .op = {call_step, &(const dlp_step)STEP(__VA_ARGS__), 1}
 #define CONCAT(along) .op = {call_concat, &(const dlp_concat_params){.axis = (along), .count = 2}, 1}
+#define LINEAR(...) RESIZE(__VA_ARGS__, .mode = DLP_RESIZE_LINEAR)
+#define PREPROCESS(...) .op = {call_preprocess, &(const dlp_preprocess_params){__VA_ARGS__}, 1}, .tolerance = 1e-5
 
 /* One row for each element width. */
 #define WIDTHS(name, ...)                                                                                    \
@@ -84,6 +91,15 @@ const bench_case bench_cases[] = {
          STEP(crop, .shape = LIST(1, 1080, 1080, 3), .offsets = LIST(0, 0, 420, 0)), STEP(flip, LIST(2)),
          STEP(resize, .height = 640, .width = 640), STEP(permute, LIST(0, 3, 1, 2))}, 4}, 1}},
     {"permute rotate RGB 1080p", DLP_UINT8, LIST(1, 1080, 1920, 3), ONE_STEP(permute, LIST(0, 2, 1, 3))},
+
+    {"resize linear to 1080p", DLP_UINT8, LIST(1, 720, 1280, 3),
+     LINEAR(1080, 1920, .match = DLP_MATCH_OPENCV), .tolerance = 1},
+    {"resize linear x2 NCHW", DLP_FLOAT32, LIST(1, 64, 80, 80),
+     LINEAR(160, 160, DLP_NCHW, DLP_MATCH_PYTORCH), .tolerance = 1e-5},
+    {"resize antialias to 224", DLP_UINT8, LIST(1, 1080, 1920, 3),
+     LINEAR(224, 224, .match = DLP_MATCH_PILLOW), .tolerance = 1},
+    {"preprocess RGB 720p", DLP_UINT8, LIST(720, 1280, 3), PREPROCESS(640, 640, .letterbox = true)},
+    {"preprocess NV12 720p", DLP_UINT8, LIST(1080, 1280), PREPROCESS(640, 640, DLP_PIXELS_NV12, .letterbox = true)},
 };
 
 const bench_case small_case = {"small crop", DLP_FLOAT32, LIST(1, 3, 8, 8),

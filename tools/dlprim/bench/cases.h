@@ -10,6 +10,8 @@ typedef struct bench_case {
     dlp_shape shape;
     operation op;
     double unread; /* the share of the input's 64-byte cache lines that the job has no need to touch */
+    double
+        tolerance; /* of uint8 or float32 results, whose float inputs then lie in 0 to 1; 0 compares bits */
 } bench_case;
 
 extern const bench_case bench_cases[];

@@ -2,6 +2,7 @@
 
 #include "message.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,12 @@ static void fill_random(uint8_t *data, size_t bytes) {
     }
 }
 
+/* Random bits would be NaNs and denormals, which arithmetic neither keeps nor handles at its usual speed. */
+static void make_fractions(uint8_t *data, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += (int64_t)sizeof(float))
+        *(float *)(data + at) = (float)data[at] / UINT8_MAX;
+}
+
 bool solve_case(dlp_context *reference, const bench_case *spec, solved_case *solved) {
     int64_t input_bytes = dlp_shape_total_size(spec->shape) * dlp_dtype_size(spec->dtype);
     *solved = (solved_case){.spec = spec, .data = allocate(input_bytes, 1)};
@@ -27,6 +34,8 @@ bool solve_case(dlp_context *reference, const bench_case *spec, solved_case *sol
     if (!solved->answers)
         return false;
     fill_random(solved->data, (size_t)input_bytes);
+    if (spec->tolerance > 0 && spec->dtype == DLP_FLOAT32)
+        make_fractions(solved->data, input_bytes);
 
     dlp_tensor input = {0};
     bool good = ok(dlp_tensor_wrap(reference, spec->dtype, spec->shape, solved->data, &input)) &&
@@ -43,16 +52,28 @@ void release_solved_case(solved_case *solved) {
     free(solved->data);
 }
 
+static bool agree(const dlp_tensor *answer, const void *a, const void *b, double tolerance) {
+    if (tolerance == 0)
+        return memcmp(a, b, (size_t)dlp_tensor_bytes(answer)) == 0;
+    for (int64_t i = dlp_shape_total_size(answer->shape) - 1; i >= 0; i--) {
+        const float difference = answer->dtype == DLP_UINT8
+                                     ? (float)(((const uint8_t *)a)[i] - ((const uint8_t *)b)[i])
+                                     : ((const float *)a)[i] - ((const float *)b)[i];
+        if (!(fabsf(difference) <= tolerance))
+            return false;
+    }
+    return true;
+}
+
 /* Clears *correct if two dense tensors differ. */
-static bool compare(const dlp_tensor *got, const dlp_tensor *answer, bool *correct) {
+static bool compare(const dlp_tensor *got, const dlp_tensor *answer, double tolerance, bool *correct) {
     void *got_data = NULL;
     void *answer_data = NULL;
     if (!ok(dlp_buffer_map(got->buffer, DLP_MAP_READ, &got_data)))
         return false;
     bool mapped = ok(dlp_buffer_map(answer->buffer, DLP_MAP_READ, &answer_data));
     *correct = *correct && mapped && got->dtype == answer->dtype &&
-               dlp_shape_equal(got->shape, answer->shape) &&
-               memcmp(got_data, answer_data, (size_t)dlp_tensor_bytes(answer)) == 0;
+               dlp_shape_equal(got->shape, answer->shape) && agree(answer, got_data, answer_data, tolerance);
     return ok(dlp_buffer_unmap(got->buffer)) && mapped && ok(dlp_buffer_unmap(answer->buffer));
 }
 
@@ -66,7 +87,7 @@ static bool time_and_check(dlp_context *context, const solved_case *solved, int3
     result->kernel = dlp_context_stats(context).last_kernel;
     result->correct = true;
     for (int32_t i = 0; good && i < spec->op.output_count; i++)
-        good = compare(&outputs[i], &solved->answers[i], &result->correct);
+        good = compare(&outputs[i], &solved->answers[i], spec->tolerance, &result->correct);
     free_tensors(outputs, spec->op.output_count);
     dlp_tensor_release(&input);
     return good;

@@ -1,0 +1,11 @@
+# The libraries that dlprim is compared with: micromamba create -y -p DIR -f environment.yml
+# TensorFlow is needed only by the scripts that name it, and installs best on its own: pip install tensorflow-cpu
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - numpy
+  - onnx=1.21
+  - onnxruntime=1.24.*=*cpu*
+  - pillow
+  - py-opencv=4.13
+  - pytorch=2.10.*=cpu*
