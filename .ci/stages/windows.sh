@@ -7,6 +7,6 @@ require_tools gcc-mingw-w64-x86-64-win32
 build_preset windows
 
 # A function that lacks its export mark would fail only when a user links to it.
-declared=$(cat include/dlprim/*.h | tr '\n' ' ' | grep -oP 'DLP_API [^;(#]*?\Kdlp_\w+(?=\()' | sort)
+declared=$(grep -ohP '^(?!typedef|static|extern|[#/ ])[^(]*?\K\bdlp_\w+(?=\()' include/dlprim/*.h | sort)
 exported=$(x86_64-w64-mingw32-objdump -p build-windows/src/libdlprim.dll | grep -oP '^\t\[ *\d+\] \K\w+$' | sort)
 diff --label declared --label exported --unified=0 <(echo "$declared") <(echo "$exported")
