@@ -8,7 +8,7 @@ target_compile_definitions(test_driver
   PRIVATE _GNU_SOURCE OPENCL_LOADER="${DLPRIM_OPENCL_LOADER}"
   INTERFACE TEST_DRIVER="$<TARGET_FILE:test_driver>")
 
-dlprim_add_suites(opencl discovery faults interop limits reports)
+dlprim_add_suites(opencl discovery faults interop limits reports threads)
 foreach(name discovery faults limits reports)
   target_link_libraries(opencl_${name} PRIVATE test_driver)
 endforeach()
@@ -32,6 +32,7 @@ endforeach()
 dlprim_add_pytests(opencl disk_cache loading)
 
 # PoCL would otherwise compile every kernel again for each size of work-group.
-set_property(TEST opencl/disk_cache opencl/faults opencl/limits opencl/loading opencl/reports APPEND PROPERTY
-  ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0 DLPRIM_TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR})
-set_tests_properties(opencl/faults opencl/limits PROPERTIES RESOURCE_LOCK selftest_programs)
+set_property(TEST opencl/disk_cache opencl/faults opencl/limits opencl/loading opencl/reports opencl/threads
+  APPEND PROPERTY ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0 DLPRIM_TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR})
+# Side by side, these would each compile all of the self-test's programs.
+set_tests_properties(opencl/faults opencl/limits opencl/threads PROPERTIES RESOURCE_LOCK selftest_programs)
