@@ -8,6 +8,7 @@ enum {
 };
 
 static const uint8_t *next_byte, *end_of_bytes;
+static int32_t input_rank;
 
 static uint8_t draw_byte(void) {
     return next_byte < end_of_bytes ? *next_byte++ : 0;
@@ -18,11 +19,13 @@ static int64_t draw(void) {
     static const int64_t edges[] = {INT64_MIN, INT64_MIN + 1, INT32_MIN,        -1000,     1000,
                                     INT32_MAX, UINT32_MAX,    INT64_C(1) << 62, INT64_MAX, INT64_MAX - 1};
     const uint8_t byte = draw_byte();
-    return byte >= 246 ? edges[byte - 246] : byte >= 200 ? 199 - byte : byte % 40;
+    return byte >= 246 ? edges[byte - 246] : byte >= 200 ? (199 - byte) / 4 : byte % (byte < 160 ? 5 : 40);
 }
 
+/* Mostly with one entry for each axis. */
 static dlp_ints draw_ints(void) {
-    dlp_ints list = {.count = draw_byte() % 10};
+    const uint8_t byte = draw_byte();
+    dlp_ints list = {.count = byte < 200 ? input_rank : byte % 10};
     for (int32_t i = 0; i < list.count; i++)
         list.values[i] = draw();
     return list;
@@ -168,6 +171,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     end_of_bytes = data + size;
     const dlp_dtype dtype = draw_byte() % DLP_DTYPE_COUNT;
     const dlp_shape shape = draw_shape();
+    input_rank = shape.rank;
     if (!is_small(shape))
         return 0;
     dlp_tensor inputs[2];
