@@ -2,10 +2,12 @@ find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
 
 add_executable(dlprim_tool
-  dlprim/job.c dlprim/json.c dlprim/main.c dlprim/message.c dlprim/operation.c dlprim/options.c
+  dlprim/frame_options.c dlprim/job.c dlprim/json.c dlprim/main.c dlprim/message.c dlprim/operation.c
+  dlprim/options.c dlprim/text.c
   dlprim/bench/cases.c dlprim/bench/overhead.c dlprim/bench/report.c dlprim/bench/throughput.c
   dlprim/files/exif.c dlprim/files/jpeg.c dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c
   dlprim/files/picture.c dlprim/files/png.c dlprim/files/save.c
+  dlprim/model/feed_options.c
   dlprim/verbs/bench.c dlprim/verbs/crop.c dlprim/verbs/devices.c dlprim/verbs/preprocess.c dlprim/verbs/resize.c
   dlprim/verbs/selftest.c dlprim/verbs/slice.c dlprim/verbs/split.c)
 dlprim_compile_options(dlprim_tool)
@@ -13,3 +15,11 @@ target_compile_definitions(dlprim_tool PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BI
 target_include_directories(dlprim_tool PRIVATE dlprim)
 target_link_libraries(dlprim_tool PRIVATE dlprim::dlprim PNG::PNG JPEG::JPEG m)
 set_target_properties(dlprim_tool PROPERTIES OUTPUT_NAME dlprim RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(TARGET dlprim_onnx)
+  target_sources(dlprim_tool PRIVATE
+    dlprim/bench/model.c dlprim/model/classes.c dlprim/model/feed.c dlprim/model/picture.c dlprim/model/profile.c
+    dlprim/model/session.c dlprim/verbs/info.c dlprim/verbs/run.c)
+  target_compile_definitions(dlprim_tool PRIVATE TOOL_HAS_MODELS)
+  target_link_libraries(dlprim_tool PRIVATE dlprim::onnx)
+endif()

@@ -7,34 +7,33 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* In a new process, clocks and the placing of threads take this long to settle. */
-#define WARM_UP_MS 200.0
-
-typedef struct job_result {
-    const dlp_tensor *outputs;
-    int32_t output_count;
-    int64_t launches;
-    double median_ms;
-} job_result;
-
 static bool verbose;
 
 const option_spec verbose_option = {"verbose", NULL, parse_flag, &verbose,
                                     "show each OpenCL kernel as it is compiled or loaded"};
 
-job_options parse_job(int argc, char **argv, const char *help, const option_spec *options) {
-    job_options job = {0};
+void parse_job_command(int argc, char **argv, command_spec command, job_options *job) {
     const option_spec shared[] = {
-        {"output", "FILE", parse_text, &job.output, "where to write: .npy, .png, .jpg or .jpeg"},
-        {"device", "ID", parse_text, &job.device, "auto (the default), opencl, opencl:N, cpu or reference"},
-        {"repeat", "N", parse_count, &job.repeat, "time N more runs, with the data already on the device"},
-        {"json", NULL, parse_flag, &job.json, "print a report on standard output"},
+        {"device", "ID", parse_text, &job->device, "auto (the default), opencl, opencl:N, cpu or reference"},
+        {"repeat", "N", parse_count, &job->repeat, "time N more runs, with the data already on the device"},
+        {"json", NULL, parse_flag, &job->json, "print a report on standard output"},
         verbose_option,
         {0},
     };
-    job.input = parse_command(argc, argv, &(command_spec){help, options, shared, .takes_operand = true});
-    if (!job.input)
+    command.shared = shared;
+    command.takes_operand = true;
+    job->input = parse_command(argc, argv, &command);
+    if (!job->input)
         usage_error("%s needs an input file; see 'dlprim %s --help'", argv[0], argv[0]);
+}
+
+job_options parse_job(int argc, char **argv, const char *help, const option_spec *options) {
+    job_options job = {0};
+    const option_spec output[] = {
+        {"output", "FILE", parse_text, &job.output, "where to write: .npy, .png, .jpg or .jpeg"},
+        {0},
+    };
+    parse_job_command(argc, argv, (command_spec){help, options, .group = output}, &job);
     if (!job.output)
         usage_error("%s needs an output file: -o FILE", argv[0]);
     return job;
@@ -51,7 +50,7 @@ void say_fallback(const dlp_context *context) {
         say("no GPU: %s", reason);
 }
 
-static void say_what_ran(const dlp_context *context, const job_options *job, const job_result *result) {
+void say_what_ran(const dlp_context *context, const job_options *job, const job_result *result) {
     const dlp_device_info *device = dlp_context_device(context);
     char made[sizeof(dlp_shape_text) + 16];
     char timing[64] = "";
@@ -59,7 +58,7 @@ static void say_what_ran(const dlp_context *context, const job_options *job, con
         snprintf(made, sizeof made, "%s %s", dlp_dtype_name(result->outputs->dtype),
                  dlp_shape_print(result->outputs->shape).text);
     else
-        snprintf(made, sizeof made, "%" PRId32 " pieces", result->output_count);
+        snprintf(made, sizeof made, "%" PRId32 " %s", result->output_count, result->plural);
     if (job->repeat)
         snprintf(timing, sizeof timing, " in %.3f ms (median of %" PRId32 ")", result->median_ms,
                  job->repeat);
@@ -67,29 +66,25 @@ static void say_what_ran(const dlp_context *context, const job_options *job, con
     say("made %s on %s (%s)%s", made, device->id, device->name, timing);
 }
 
+void json_job(json_writer *json, const dlp_context *context, const job_options *job,
+              const job_result *result) {
+    json_device(json, dlp_context_device(context));
+    json_string(json, "fallback_reason", dlp_context_fallback_reason(context));
+    if (job->repeat)
+        json_number(json, "median_ms", result->median_ms);
+    json_costs(json, result->launches, dlp_context_stats(context));
+}
+
 static void print_json(const dlp_context *context, const job_options *job, const operation *op,
                        const dlp_tensor *input, const job_result *result) {
-    const dlp_device_info *device = dlp_context_device(context);
-    dlp_stats stats = dlp_context_stats(context);
     json_writer json = {0};
     json_open(&json, NULL, '{');
-    json_device(&json, device);
-    json_string(&json, "fallback_reason", dlp_context_fallback_reason(context));
-    json_string(&json, "kernel", stats.last_kernel);
-    if (job->repeat)
-        json_number(&json, "median_ms", result->median_ms);
-    json_integer(&json, "launches", result->launches);
-    json_integer(&json, "programs_compiled", stats.programs_compiled);
-    json_integer(&json, "programs_loaded", stats.programs_loaded);
-    json_integer(&json, "peak_device_bytes", stats.peak_device_bytes);
+    json_job(&json, context, job, result);
+    json_string(&json, "kernel", dlp_context_stats(context).last_kernel);
     json_string(&json, "dtype", dlp_dtype_name(result->outputs->dtype));
     json_open(&json, "shapes", '[');
-    for (int32_t i = 0; i < result->output_count; i++) {
-        json_open(&json, NULL, '[');
-        for (int32_t axis = 0; axis < result->outputs[i].shape.rank; axis++)
-            json_integer(&json, NULL, result->outputs[i].shape.dims[axis]);
-        json_close(&json, ']');
-    }
+    for (int32_t i = 0; i < result->output_count; i++)
+        json_shape(&json, NULL, result->outputs[i].shape);
     json_close(&json, ']');
     if (job->report)
         job->report(&json, input, op->params);
@@ -101,7 +96,7 @@ static bool process(dlp_context *context, const job_options *job, const operatio
     int64_t earlier_launches = dlp_context_stats(context).launches;
     if (!run_operation(context, op, input, outputs))
         return false;
-    job_result result = {outputs, op->output_count,
+    job_result result = {outputs, op->output_count, "pieces",
                          .launches = dlp_context_stats(context).launches - earlier_launches};
     if (job->repeat &&
         !time_operation(context, op, input, outputs, WARM_UP_MS, job->repeat, &result.median_ms))

@@ -6,6 +6,9 @@
 #include "operation.h"
 #include "options.h"
 
+/* In a new process, clocks and the placing of threads take this long to settle. */
+#define WARM_UP_MS 200.0
+
 typedef struct job_options {
     const char *input;
     const char *output;
@@ -19,6 +22,9 @@ typedef struct job_options {
 /* Parses the verb's own options together with those of every job. Exits after --help or wrong usage. */
 job_options parse_job(int argc, char **argv, const char *help, const option_spec *options);
 
+/* The same for a verb that has its own --output, or none. It supplies the command's shared options. */
+void parse_job_command(int argc, char **argv, command_spec command, job_options *job);
+
 /* --verbose, which makes the contexts opened here show each kernel that is built or loaded. */
 extern const option_spec verbose_option;
 
@@ -27,6 +33,20 @@ bool open_context(const char *device, dlp_context **context);
 
 /* Says why "auto" took the CPU, if it did. */
 void say_fallback(const dlp_context *context);
+
+typedef struct job_result {
+    const dlp_tensor *outputs;
+    int32_t output_count;
+    const char *plural; /* what to call several outputs */
+    int64_t launches;
+    double median_ms;
+} job_result;
+
+void say_what_ran(const dlp_context *context, const job_options *job, const job_result *result);
+
+/* The members that every job's report has. */
+void json_job(json_writer *json, const dlp_context *context, const job_options *job,
+              const job_result *result);
 
 bool run_job(const job_options *job, const operation *op);
 

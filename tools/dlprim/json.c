@@ -1,24 +1,10 @@
 #include "json.h"
 
+#include "text.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-
-/* The length of the well-formed multi-byte UTF-8 sequence at `text`, or 0. */
-static size_t utf8_length(const uint8_t *text) {
-    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    if (*text < 0xC0 || *text >= 0xF8)
-        return 0;
-    size_t length = 2U + (*text >= 0xE0) + (*text >= 0xF0);
-    uint32_t code = *text & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return code >= smallest[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
-}
 
 /* File and device names are arbitrary bytes, so what is not UTF-8 is escaped as if it were Latin-1. */
 static void put_quoted(const char *value) {
@@ -42,8 +28,10 @@ static void begin_value(json_writer *json, const char *key) {
     if (json->needs_comma)
         fputs(", ", stdout);
     json->needs_comma = true;
-    if (key)
-        printf("\"%s\": ", key);
+    if (key) {
+        put_quoted(key);
+        fputs(": ", stdout);
+    }
 }
 
 void json_open(json_writer *json, const char *key, char bracket) {
@@ -86,9 +74,23 @@ void json_bool(json_writer *json, const char *key, bool value) {
     fputs(value ? "true" : "false", stdout);
 }
 
+void json_shape(json_writer *json, const char *key, dlp_shape shape) {
+    json_open(json, key, '[');
+    for (int32_t axis = 0; axis < shape.rank; axis++)
+        json_integer(json, NULL, shape.dims[axis]);
+    json_close(json, ']');
+}
+
 void json_device(json_writer *json, const dlp_device_info *device) {
     json_string(json, "device", device->id);
     json_string(json, "device_name", device->name);
     json_string(json, "backend", dlp_backend_name(device->backend));
     json_string(json, "schedule", device->schedule);
+}
+
+void json_costs(json_writer *json, int64_t launches, dlp_stats stats) {
+    json_integer(json, "launches", launches);
+    json_integer(json, "programs_compiled", stats.programs_compiled);
+    json_integer(json, "programs_loaded", stats.programs_loaded);
+    json_integer(json, "peak_device_bytes", stats.peak_device_bytes);
 }

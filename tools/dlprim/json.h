@@ -17,8 +17,12 @@ void json_string(json_writer *json, const char *key, const char *value); /* NULL
 void json_integer(json_writer *json, const char *key, int64_t value);
 void json_number(json_writer *json, const char *key, double value); /* null unless finite */
 void json_bool(json_writer *json, const char *key, bool value);
+void json_shape(json_writer *json, const char *key, dlp_shape shape);
 
 /* The members that name a device, the same in every report. */
 void json_device(json_writer *json, const dlp_device_info *device);
+
+/* The members that count one run's launches, and a context's programs and memory. */
+void json_costs(json_writer *json, int64_t launches, dlp_stats stats);
 
 #endif

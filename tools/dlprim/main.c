@@ -18,7 +18,11 @@ static const struct {
     {"split", split_main, "cut along one axis into pieces that may overlap"},
     {"resize", resize_main, "change height and width as a named framework would"},
     {"preprocess", preprocess_main, "turn a picture or a camera frame into a network's input"},
-    {"bench", bench_main, "time and check the operators on every device"},
+#ifdef TOOL_HAS_MODELS
+    {"run", run_main, "run an ONNX model on arrays or pictures"},
+    {"info", info_main, "show an ONNX model's inputs, outputs, operators and memory"},
+#endif
+    {"bench", bench_main, "time the operators, or a model, on every device"},
     {"selftest", selftest_main, "check a device's kernels against the reference"},
 };
 
@@ -27,7 +31,8 @@ static const struct {
 static void print_help(void) {
     puts("Usage: dlprim VERB [OPTIONS]\n"
          "       dlprim --help | --version\n\n"
-         "Runs tensor operators on .npy, PNG and JPEG files, on an OpenCL device or the CPU.\n\n"
+         "Runs tensor operators and ONNX models on .npy, PNG and JPEG files, on an OpenCL device or the "
+         "CPU.\n\n"
          "Verbs:");
     for (size_t i = 0; i < VERB_COUNT; i++)
         printf("  %-11s %s\n", verbs[i].name, verbs[i].summary);

@@ -1,14 +1,20 @@
 #include "message.h"
 
+#include "text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define EXIT_USAGE 2
+#define MAX_MESSAGE_BYTES 65536
 
 __attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list arguments) {
+    static char line[MAX_MESSAGE_BYTES];
+    vsnprintf(line, sizeof line, format, arguments);
     fputs("dlprim: ", stderr);
-    vfprintf(stderr, format, arguments);
+    put_escaped(stderr, line, "\n\t"); /* a compiler's log has many lines */
     fputc('\n', stderr);
 }
 
@@ -41,4 +47,16 @@ void *allocate(int64_t count, size_t size) {
     if (!memory)
         say("out of memory");
     return memory;
+}
+
+void *grow(void *list, int32_t count, size_t size) {
+    const bool is_full = (count & (count - 1)) == 0; /* the room doubles at each power of two */
+    if (!is_full)
+        return list;
+    void *grown = allocate(2 * (int64_t)count, size);
+    if (grown && count > 0) {
+        memcpy(grown, list, (size_t)count * size);
+        free(list);
+    }
+    return grown;
 }

@@ -6,7 +6,7 @@
 
 #define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
 
-/* Prints one line, after the tool's name. */
+/* Prints one line, after the tool's name, with control characters escaped. */
 PRINTF_LIKE void say(const char *format, ...);
 
 /* Says why and is false: `return FAIL("%s is empty", path);`. */
@@ -23,5 +23,9 @@ void show_library_log(void *verbose, dlp_log_level level, const char *message);
 
 /* Zeroed memory for the tool's own bookkeeping, or NULL after saying so. */
 void *allocate(int64_t count, size_t size);
+
+/* Makes room for one more element in a list of `count` that only ever grew this way. On failure it says so,
+ * and returns NULL with the list left as it was. */
+void *grow(void *list, int32_t count, size_t size);
 
 #endif

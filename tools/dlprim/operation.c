@@ -42,29 +42,40 @@ static bool record(dlp_context *context, const operation *op, const dlp_tensor *
     return recorded && ok(ended);
 }
 
-static bool run_plan(dlp_context *context, dlp_plan *plan) {
-    return ok(dlp_plan_run(plan)) && ok(dlp_finish(context));
+static bool run_and_wait(dlp_context *context, timed_work *enqueue, void *work) {
+    return ok(enqueue(work)) && ok(dlp_finish(context));
+}
+
+bool time_work(dlp_context *context, timed_work *enqueue, void *work, double warm_up_ms, int32_t repeat,
+               double *median_ms) {
+    double *times = allocate(repeat, sizeof *times);
+    bool good = times != NULL;
+
+    double warm_by = now_ms() + warm_up_ms;
+    do
+        good = good && run_and_wait(context, enqueue, work);
+    while (good && now_ms() < warm_by);
+    for (int32_t i = 0; good && i < repeat; i++) {
+        double start = now_ms();
+        good = run_and_wait(context, enqueue, work);
+        times[i] = now_ms() - start;
+    }
+    if (good)
+        *median_ms = median(times, repeat);
+    free(times);
+    return good;
+}
+
+static dlp_status enqueue_plan(void *plan) {
+    return dlp_plan_run(plan);
 }
 
 bool time_operation(dlp_context *context, const operation *op, const dlp_tensor *input, dlp_tensor *outputs,
                     double warm_up_ms, int32_t repeat, double *median_ms) {
     dlp_plan *plan = NULL;
-    double *times = allocate(repeat, sizeof *times);
-    bool good = times && record(context, op, input, outputs, &plan);
-
-    double warm_by = now_ms() + warm_up_ms;
-    do
-        good = good && run_plan(context, plan);
-    while (good && now_ms() < warm_by);
-    for (int32_t i = 0; good && i < repeat; i++) {
-        double start = now_ms();
-        good = run_plan(context, plan);
-        times[i] = now_ms() - start;
-    }
-    if (good)
-        *median_ms = median(times, repeat);
+    bool good = record(context, op, input, outputs, &plan) &&
+                time_work(context, enqueue_plan, plan, warm_up_ms, repeat, median_ms);
     dlp_plan_release(plan);
-    free(times);
     return good;
 }
 

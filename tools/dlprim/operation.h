@@ -19,7 +19,13 @@ operator_call call_copy, call_crop, call_resize, call_slice, call_split;
 /* Runs the operation once and waits for it. Outputs that are zeroed are created. */
 bool run_operation(dlp_context *context, const operation *op, const dlp_tensor *input, dlp_tensor *outputs);
 
-/* Records the operation as a plan, warms it up, and times `repeat` runs from enqueue to completion. */
+typedef dlp_status timed_work(void *work);
+
+/* Warms up, and then times `repeat` runs from enqueue to completion. */
+bool time_work(dlp_context *context, timed_work *enqueue, void *work, double warm_up_ms, int32_t repeat,
+               double *median_ms);
+
+/* The same for an operation, which is recorded as a plan first. */
 bool time_operation(dlp_context *context, const operation *op, const dlp_tensor *input, dlp_tensor *outputs,
                     double warm_up_ms, int32_t repeat, double *median_ms);
 

@@ -18,7 +18,7 @@
 
 /* The only options that also have a one-letter form, which is their initial. */
 static bool has_letter(const char *name) {
-    return strcmp(name, "output") == 0 || strcmp(name, "help") == 0;
+    return strcmp(name, "input") == 0 || strcmp(name, "output") == 0 || strcmp(name, "help") == 0;
 }
 
 static void print_option(const char *name, const char *value, const char *help) {
@@ -57,7 +57,9 @@ static void take_operand(const command_spec *command, const char *verb, const ch
 
 const char *parse_command(int argc, char **argv, const command_spec *command) {
     const option_spec *specs[MAX_OPTIONS];
-    int32_t count = append_specs(specs, append_specs(specs, 0, command->options), command->shared);
+    int32_t count = append_specs(specs, 0, command->options);
+    count = append_specs(specs, count, command->group);
+    count = append_specs(specs, count, command->shared);
 
     struct option longs[MAX_OPTIONS + 2] = {{0}};
     for (int32_t i = 0; i < count; i++)
@@ -66,7 +68,7 @@ const char *parse_command(int argc, char **argv, const command_spec *command) {
     longs[count] = (struct option){"help", no_argument, NULL, 'h'};
 
     const char *operand = NULL;
-    for (int at = optind, code; (code = getopt_long(argc, argv, "-:ho:", longs, NULL)) != -1; at = optind) {
+    for (int at = optind, code; (code = getopt_long(argc, argv, "-:hi:o:", longs, NULL)) != -1; at = optind) {
         int32_t i = 0;
         while (i < count && longs[i].val != code)
             i++;
@@ -178,4 +180,12 @@ void parse_long_list(const option_spec *option, const char *text) {
     if (!list->values)
         exit(EXIT_FAILURE);
     read_list(option, text, list->count, list->values);
+}
+
+void parse_text_list(const option_spec *option, const char *text) {
+    text_list *list = option->target;
+    list->values = grow(list->values, list->count, sizeof *list->values);
+    if (!list->values)
+        exit(EXIT_FAILURE);
+    list->values[list->count++] = text;
 }

@@ -23,6 +23,7 @@ typedef struct command_spec {
     const option_spec *options; /* the verb's own */
     const option_spec *shared;  /* those it has in common with other verbs, or NULL */
     bool takes_operand;
+    const option_spec *group; /* one more table, shown after the verb's own, or NULL */
 } command_spec;
 
 /* Applies the options in argv, whose first entry is the verb, and returns the operand or NULL.
@@ -35,6 +36,12 @@ typedef struct long_list {
     int64_t *values;
 } long_list;
 
+/* The values of an option that may be repeated. The verb frees `values`. */
+typedef struct text_list {
+    int32_t count;
+    const char **values;
+} text_list;
+
 option_parser parse_flag;      /* bool */
 option_parser parse_text;      /* const char * */
 option_parser parse_int32;     /* int32_t */
@@ -45,5 +52,6 @@ option_parser parse_choice;    /* int32_t: the position of the text in option->v
 option_parser parse_size;      /* int64_t[2], from "HxW" */
 option_parser parse_ints;      /* dlp_ints, from "A,B" */
 option_parser parse_long_list; /* long_list, from "A,B" */
+option_parser parse_text_list; /* text_list, which grows by one */
 
 #endif

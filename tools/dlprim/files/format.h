@@ -12,6 +12,7 @@ typedef struct input_file {
     int64_t size;
     dlp_context *context; /* NULL when only the shape is wanted */
     dlp_tensor tensor;
+    bool is_picture;
 } input_file;
 
 typedef struct output_file {

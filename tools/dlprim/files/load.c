@@ -33,9 +33,12 @@ static bool read_by_signature(input_file *file) {
         return FAIL("%s: %s", file->path, strerror(errno));
     if (length == 0)
         return FAIL("%s: the file is empty", file->path);
-    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
-        if (memcmp(start, formats[i].signature, strlen(formats[i].signature)) == 0)
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+        if (memcmp(start, formats[i].signature, strlen(formats[i].signature)) == 0) {
+            file->is_picture = formats[i].read != read_npy;
             return formats[i].read(file);
+        }
+    }
     return FAIL("%s: not a .npy, PNG or JPEG file", file->path);
 }
 
@@ -55,7 +58,7 @@ static bool read_file(input_file *file) {
     return good;
 }
 
-bool load_tensor(dlp_context *context, const char *path, dlp_tensor *tensor) {
+bool load_tensor_or_picture(dlp_context *context, const char *path, dlp_tensor *tensor, bool *is_picture) {
     input_file file = {.path = path, .context = context};
     bool was_read = read_file(&file);
     dlp_status unmapped = file.tensor.buffer ? dlp_buffer_unmap(file.tensor.buffer) : DLP_OK;
@@ -64,7 +67,13 @@ bool load_tensor(dlp_context *context, const char *path, dlp_tensor *tensor) {
         return false;
     }
     *tensor = file.tensor;
+    *is_picture = file.is_picture;
     return true;
+}
+
+bool load_tensor(dlp_context *context, const char *path, dlp_tensor *tensor) {
+    bool is_picture;
+    return load_tensor_or_picture(context, path, tensor, &is_picture);
 }
 
 bool load_shape(const char *path, dlp_shape *shape) {

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define TEMPORARY_NAME ".dlprim-XXXXXX"
+#define NAME_IN_FOLDER "/output_" PIECE_NUMBER ".npy"
 #define MAX_PIECE_DIGITS 10
 
 typedef struct staged_file {
@@ -42,14 +43,19 @@ static format_writer *find_writer(const char *path) {
     return NULL;
 }
 
-bool check_output_name(const char *path) {
-    return find_writer(path) || FAIL("%s: an output's name must end in .npy, .png, .jpg or .jpeg", path);
+bool is_output_name(const char *path) {
+    return find_writer(path) != NULL;
 }
 
-static char *number_name(const char *pattern, int32_t number) {
+bool check_output_name(const char *path) {
+    return is_output_name(path) || FAIL("%s: an output's name must end in .npy, .png, .jpg or .jpeg", path);
+}
+
+/* Numbers go in from `numbered` onwards, so that a folder's own name may hold braces. */
+static char *number_name(const char *pattern, const char *numbered, int32_t number) {
     char *name = allocate((int64_t)strlen(pattern) * MAX_PIECE_DIGITS + 1, 1);
     for (char *end = name; name && *pattern;) {
-        if (strncmp(pattern, PIECE_NUMBER, strlen(PIECE_NUMBER)) == 0) {
+        if (pattern >= numbered && strncmp(pattern, PIECE_NUMBER, strlen(PIECE_NUMBER)) == 0) {
             end += snprintf(end, MAX_PIECE_DIGITS + 1, "%" PRId32, number);
             pattern += strlen(PIECE_NUMBER);
         } else {
@@ -158,10 +164,10 @@ static void take_back(staged_file *file) {
     file->backup = NULL;
 }
 
-static bool stage_and_publish(const char *pattern, const dlp_tensor *tensors, int32_t count,
-                              staged_file *files) {
+static bool stage_and_publish(const char *pattern, const char *numbered, const dlp_tensor *tensors,
+                              int32_t count, staged_file *files) {
     for (int32_t i = 0; i < count; i++) {
-        char *name = number_name(pattern, i);
+        char *name = number_name(pattern, numbered, i);
         bool staged = name && stage(name, &tensors[i], &files[i]);
         free(name);
         if (!staged || caught_signal)
@@ -177,7 +183,7 @@ static bool stage_and_publish(const char *pattern, const dlp_tensor *tensors, in
     return true;
 }
 
-bool save_tensors(const char *pattern, const dlp_tensor *tensors, int32_t count) {
+static bool save(const char *pattern, const char *numbered, const dlp_tensor *tensors, int32_t count) {
     staged_file *files = check_output_name(pattern) ? allocate(count, sizeof *files) : NULL;
     if (!files)
         return false;
@@ -187,7 +193,7 @@ bool save_tensors(const char *pattern, const dlp_tensor *tensors, int32_t count)
     void (*on_terminate)(int) = signal(SIGTERM, catch_signal);
     signal(SIGXFSZ, SIG_IGN);
 
-    bool good = stage_and_publish(pattern, tensors, count, files);
+    bool good = stage_and_publish(pattern, numbered, tensors, count, files);
     for (int32_t i = 0; i < count; i++) {
         discard(&files[i].temporary);
         discard(&files[i].backup);
@@ -199,5 +205,43 @@ bool save_tensors(const char *pattern, const dlp_tensor *tensors, int32_t count)
     signal(SIGTERM, on_terminate);
     if (caught_signal)
         raise(caught_signal);
+    return good;
+}
+
+bool save_tensors(const char *pattern, const dlp_tensor *tensors, int32_t count) {
+    return save(pattern, pattern, tensors, count);
+}
+
+/* Makes each folder on the way to a file. *first_made is where the name of the first new one ends. */
+static bool make_folders(char *path, char **first_made) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        struct stat status;
+        *slash = '\0';
+        const bool exists = stat(path, &status) == 0;
+        const bool good = exists ? S_ISDIR(status.st_mode) || FAIL("%s: exists and is not a folder", path)
+                                 : mkdir(path, 0777) == 0 || FAIL("%s: %s", path, strerror(errno));
+        *slash = '/';
+        if (!good)
+            return false;
+        if (!exists && !*first_made)
+            *first_made = slash;
+    }
+    return true;
+}
+
+bool save_in_folder(const char *folder, const dlp_tensor *tensors, int32_t count) {
+    const size_t size = strlen(folder) + sizeof NAME_IN_FOLDER;
+    char *pattern = allocate((int64_t)size, 1);
+    if (!pattern)
+        return false;
+    snprintf(pattern, size, "%s%s", folder, NAME_IN_FOLDER);
+    char *first_made = NULL;
+    const bool good =
+        make_folders(pattern, &first_made) && save(pattern, pattern + strlen(folder), tensors, count);
+    for (char *slash; !good && first_made && (slash = strrchr(first_made, '/'));) {
+        *slash = '\0';
+        rmdir(pattern);
+    }
+    free(pattern);
     return good;
 }

@@ -1,3 +1,4 @@
+#include "bench/model.h"
 #include "bench/report.h"
 #include "job.h"
 #include "message.h"
@@ -12,10 +13,11 @@
 #define REFERENCE_REPEAT 1 /* it is there to be right, not to be fast */
 
 static const char help[] =
-    "Usage: dlprim bench [PATTERN] [OPTIONS]\n\n"
+    "Usage: dlprim bench [PATTERN | MODEL.onnx] [OPTIONS]\n\n"
     "Times the operators on every device, beside a plain copy of as many bytes, and checks each result\n"
     "against the reference. It also shows the cost of one small call, and a cold start against a warm one.\n"
-    "PATTERN picks the cases with that text in their name, such as 'resize' or '4k'.\n";
+    "PATTERN picks the cases with that text in their name, such as 'resize' or '4k'.\n\n"
+    "A model is timed on every device but the reference. Inputs that are not given are made up.\n";
 
 typedef struct bench {
     const char *pattern;
@@ -90,23 +92,47 @@ static bool run_cases(bench *run) {
            FAIL("%" PRId32 " of %" PRId32 " results differ from the reference", wrong, report->row_count);
 }
 
+static bool bench_operators(bench *run, const char *device) {
+    disable_driver_caches();
+    bool good = any_is_chosen(run->pattern) && (device ? add_device(run, device) : add_every_device(run)) &&
+                run_cases(run);
+    for (int32_t i = 0; i < run->report.device_count; i++)
+        dlp_context_release(run->contexts[i]);
+    dlp_context_release(run->reference);
+    free(run->report.rows);
+    return good;
+}
+
+static bool is_model(const char *operand) {
+    const char *extension = operand ? strrchr(operand, '.') : NULL;
+    return extension && strcasecmp(extension, ".onnx") == 0;
+}
+
 bool bench_main(int argc, char **argv) {
     bench run = {0};
     const char *device = NULL;
+    feed_options feed = {0};
     const option_spec options[] = {
+        input_option(&feed),
+        dim_option(&feed),
         {"device", "ID", parse_text, &device, "only this one: auto, opencl, opencl:N, cpu or reference"},
         {"repeat", "N", parse_count, &run.repeat, "timed runs of each case (default 30; 1 on reference)"},
         {"json", NULL, parse_flag, &run.json, "print the results as JSON"},
         {0},
     };
     run.pattern = parse_command(argc, argv, &(command_spec){help, options, .takes_operand = true});
-
-    disable_driver_caches();
-    bool good = any_is_chosen(run.pattern) && (device ? add_device(&run, device) : add_every_device(&run)) &&
-                run_cases(&run);
-    for (int32_t i = 0; i < run.report.device_count; i++)
-        dlp_context_release(run.contexts[i]);
-    dlp_context_release(run.reference);
-    free(run.report.rows);
+    if (!is_model(run.pattern)) {
+        if (feed.files.count || feed.sizes.count)
+            usage_error("--input and --dim are for a model, whose name ends in .onnx");
+        return bench_operators(&run, device);
+    }
+#ifdef TOOL_HAS_MODELS
+    const job_options job = {run.pattern, .device = device,
+                             .repeat = run.repeat ? run.repeat : DEFAULT_REPEAT, .json = run.json};
+    const bool good = bench_model(&job, &feed);
+#else
+    const bool good = FAIL("this build has no ONNX reader; configure it with -DDLPRIM_BUILD_ONNX=ON");
+#endif
+    release_feed_options(&feed);
     return good;
 }

@@ -1,0 +1,142 @@
+#include "model/feed.h"
+
+#include "files/files.h"
+#include "message.h"
+#include "model/picture.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The input that "NAME=FILE" names, or -1. A name may hold '=' itself, so the longest that fits wins. */
+static int32_t named_input(const dlp_model_info *info, const char *text) {
+    int32_t found = -1;
+    for (int32_t i = 0; i < info->input_count; i++) {
+        const char *name = info->inputs[i].name;
+        const size_t length = strlen(name);
+        if (strncmp(text, name, length) == 0 && text[length] == '=' &&
+            (found < 0 || length > strlen(info->inputs[found].name)))
+            found = i;
+    }
+    return found;
+}
+
+/* Named files go first, and the rest fill the gaps in order. */
+static bool assign_files(const dlp_model_info *info, text_list given, const char **files) {
+    for (int32_t i = 0; i < given.count; i++) {
+        const int32_t input = named_input(info, given.values[i]);
+        if (input >= 0 && files[input])
+            return FAIL("input '%s' is given twice", info->inputs[input].name);
+        if (input >= 0)
+            files[input] = given.values[i] + strlen(info->inputs[input].name) + 1;
+    }
+    for (int32_t i = 0, next = 0; i < given.count; i++) {
+        const char *text = given.values[i];
+        if (named_input(info, text) >= 0)
+            continue;
+        if (strchr(text, '=') && access(text, F_OK) != 0)
+            return FAIL("the model has no input named '%.*s'; 'dlprim info' lists its inputs",
+                        (int)strcspn(text, "="), text);
+        while (next < info->input_count && files[next])
+            next++;
+        if (next == info->input_count)
+            return FAIL("%s: no input is left for it, since the model has %" PRId32, text, info->input_count);
+        files[next] = text;
+    }
+    return true;
+}
+
+static bool feed_file(model_session *session, int32_t index, const char *path, const frame_options *frame) {
+    dlp_tensor loaded;
+    bool is_picture;
+    if (!load_tensor_or_picture(session->context, path, &loaded, &is_picture))
+        return false;
+    const bool is_raw_frame = frame->pixels != NOT_GIVEN && loaded.dtype == DLP_UINT8;
+    if (!is_picture && !is_raw_frame) {
+        session->inputs[index] = loaded;
+        return true;
+    }
+    const bool good = feed_picture(session, index, &loaded, frame);
+    dlp_tensor_release(&loaded);
+    return good;
+}
+
+static bool has_symbol(const dlp_model_info *info, const char *text) {
+    for (int32_t i = 0; i < info->input_count; i++)
+        for (int32_t axis = 0; axis < info->inputs[i].shape.rank; axis++)
+            if (names_symbol(text, info->inputs[i].symbols[axis]))
+                return true;
+    return FAIL("--dim=%s: no input has a size of that name", text);
+}
+
+bool feed_files(model_session *session, const feed_options *options, const frame_options *frame) {
+    const dlp_model_info *info = session->info;
+    frame_options defaults;
+    init_frame_options(&defaults);
+    const char **files = allocate(info->input_count, sizeof *files);
+    bool good = files && assign_files(info, options->files, files);
+    for (int32_t i = 0; good && i < options->sizes.count; i++)
+        good = has_symbol(info, options->sizes.values[i]);
+    for (int32_t i = 0; good && i < info->input_count; i++)
+        good = !files[i] || feed_file(session, i, files[i], frame ? frame : &defaults);
+    free(files);
+    return good;
+}
+
+bool check_fed(const model_session *session) {
+    for (int32_t i = 0; i < session->info->input_count; i++)
+        if (!session->inputs[i].buffer)
+            return FAIL("input '%s' needs a file: -i NAME=FILE", session->info->inputs[i].name);
+    return true;
+}
+
+static bool choose_shape(const dlp_port *port, const feed_options *options, dlp_shape *shape) {
+    *shape = port->shape;
+    for (int32_t axis = 0; axis < shape->rank; axis++) {
+        if (shape->dims[axis] >= 0)
+            continue;
+        const int64_t given = given_size(options, port->symbols[axis]);
+        if (given < 0 && axis > 0)
+            return false;
+        shape->dims[axis] = given < 0 ? 1 : given;
+    }
+    return shape->rank >= 0;
+}
+
+const dlp_port *find_unsized_input(const model_session *session, const feed_options *options) {
+    dlp_shape shape;
+    for (int32_t i = 0; i < session->info->input_count; i++)
+        if (!session->inputs[i].buffer && !choose_shape(&session->info->inputs[i], options, &shape))
+            return &session->info->inputs[i];
+    return NULL;
+}
+
+/* Zeros are valid as indices and masks. Fractions stand for pixels. */
+static bool fill(const dlp_tensor *tensor) {
+    const size_t bytes = (size_t)dlp_tensor_bytes(tensor);
+    void *data = NULL;
+    if (bytes == 0)
+        return true;
+    if (!ok(dlp_buffer_map(tensor->buffer, DLP_MAP_OVERWRITE, &data)))
+        return false;
+    memset(data, 0, bytes);
+    for (size_t i = 0; tensor->dtype == DLP_FLOAT32 && i < bytes / sizeof(float); i++)
+        ((float *)data)[i] = (float)(i % 251) / 251;
+    return ok(dlp_buffer_unmap(tensor->buffer));
+}
+
+bool make_up_inputs(model_session *session, const feed_options *options) {
+    for (int32_t i = 0; i < session->info->input_count; i++) {
+        const dlp_port *port = &session->info->inputs[i];
+        dlp_tensor *input = &session->inputs[i];
+        dlp_shape shape;
+        if (input->buffer)
+            continue;
+        if (!choose_shape(port, options, &shape))
+            return FAIL("the size of input '%s' is open; give --dim=NAME=N or -i FILE", port->name);
+        if (!ok(dlp_tensor_create(session->context, port->dtype, shape, NULL, input)) || !fill(input))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,22 @@
+/* Filling a model's inputs, from files or with made-up values. */
+#ifndef TOOL_MODEL_FEED_H
+#define TOOL_MODEL_FEED_H
+
+#include "frame_options.h"
+#include "model/feed_options.h"
+#include "model/session.h"
+
+/* Reads the files that were given, and leaves the other inputs zeroed. `frame` may be NULL for the defaults.
+ */
+bool feed_files(model_session *session, const feed_options *options, const frame_options *frame);
+
+/* Refuses a session in which an input is still zeroed. */
+bool check_fed(const model_session *session);
+
+/* The first input that is neither fed nor of a known size, or NULL. A first axis that is open counts as 1. */
+const dlp_port *find_unsized_input(const model_session *session, const feed_options *options);
+
+/* Fills the inputs that are still zeroed: float32 with fractions, and other types with zeros. */
+bool make_up_inputs(model_session *session, const feed_options *options);
+
+#endif
