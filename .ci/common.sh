@@ -20,7 +20,7 @@ require_tools() {
 # The same with Debian's cross compilers, the Arm libraries and QEMU.
 require_arm_tools() {
     require_tools gcc-{aarch64-linux-gnu,arm-linux-gnueabihf} libc6-dev-{arm64,armhf}-cross qemu-user \
-        {check,libgomp1,libpng-dev,libjpeg-dev}:{arm64,armhf}
+        {check,libgomp1,libpng-dev,libjpeg-dev,libprotobuf-c-dev}:{arm64,armhf}
 }
 
 # sources PATTERN...: the project's files, whether committed yet or not.

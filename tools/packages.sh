@@ -2,7 +2,7 @@
 # Every name is valid on both Debian and Ubuntu: libjpeg-dev stands for each one's own libjpeg-turbo package.
 # shellcheck shell=bash disable=SC2034  # the lists are used by the scripts that source this file
 
-BUILD_PACKAGES="gcc libc6-dev make cmake opencl-c-headers libpng-dev libjpeg-dev"
+BUILD_PACKAGES="gcc libc6-dev make cmake opencl-c-headers libpng-dev libjpeg-dev libprotobuf-c-dev protobuf-c-compiler"
 OPENCL_PACKAGES="ocl-icd-libopencl1 pocl-opencl-icd"
 TEST_PACKAGES="check libdlpack-dev pkg-config python3-numpy python3-pil python3-pytest"
 
