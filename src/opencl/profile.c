@@ -193,6 +193,7 @@ dlp_status dlpi_opencl_profile(const opencl_api *api, cl_device_id id, const cha
     identify(&facts, profile);
     if (schedule)
         profile->schedule = find_schedule(schedule);
-    snprintf(info->schedule, sizeof info->schedule, "%s", schedule_names[profile->schedule]);
+    snprintf(info->schedule, sizeof info->schedule, "%s",
+             schedule ? schedule : schedule_names[profile->schedule]);
     return DLP_OK;
 }
