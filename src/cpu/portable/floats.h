@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define LEVEL_NAME "portable"
 #define FLOAT_LANES 4
@@ -90,11 +91,18 @@ static inline void floats_store_triples(float *to, floats a, floats b, floats c)
     }
 }
 
-static inline ints ints_pick(const uint8_t *base, const int64_t *offsets, const uint8_t *control) {
-    uint8_t bytes __attribute__((vector_size(16)));
-    for (int32_t i = 0; i < 16; i++)
-        bytes[i] = control[i] & 0x80 ? 0 : base[offsets[0] + control[i]];
-    return (ints)bytes;
+/* Sixteen byte moves, which would swell every loop that they were inlined in. */
+static __attribute__((noinline, unused)) ints ints_pick(const uint8_t *base, const int64_t *offsets,
+                                                        const uint8_t *control) {
+    uint8_t window[0x80 + 1];
+    memcpy(window, base + offsets[0], 16);
+    window[0x80] = 0;
+    ints words = {0};
+#pragma GCC unroll 4
+    for (int32_t lane = 0; lane < FLOAT_LANES; lane++, control += 4)
+        words[lane] = (int32_t)(window[control[0]] | (uint32_t)window[control[1]] << 8 |
+                                (uint32_t)window[control[2]] << 16 | (uint32_t)window[control[3]] << 24);
+    return words;
 }
 
 #include "cpu/soft_halves.h"
