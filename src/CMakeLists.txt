@@ -29,6 +29,10 @@ find_path(DLPRIM_OPENCL_HEADERS cl_ext.h PATH_SUFFIXES CL include/CL PATHS /usr 
 file(COPY ${DLPRIM_OPENCL_HEADERS}/ DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/khronos/CL FILES_MATCHING PATTERN *.h)
 target_include_directories(dlprim SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/khronos)
 
+# "omp simd" loops become vectors with or without threads. Nothing reads errno or the floating-point flags, and
+# keeping them exact would stop the compiler from making vectors of square roots and choices.
+target_compile_options(dlprim PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
+
 find_package(OpenMP COMPONENTS C)
 if(OpenMP_C_FOUND)
   target_link_libraries(dlprim PRIVATE OpenMP::OpenMP_C)

@@ -17,6 +17,7 @@ add_library(test_support STATIC
   support/compare.c support/expect.c support/fence.c support/folder.c support/layout.c support/main.c
   support/operators.c support/random.c support/recorded.c support/samples.c support/targets.c
   support/tensors.c)
+target_sources(test_support PRIVATE support/host_array.c)
 dlprim_compile_options(test_support)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC dlprim::dlprim PkgConfig::CHECK Threads::Threads m)
@@ -57,6 +58,7 @@ endfunction()
 
 dlprim_add_suites(core dtype shape status)
 dlprim_add_suites(runtime buffer context device dlpack plan tensor)
+dlprim_add_suites(ops elementwise_values)
 dlprim_add_suites(ops chain concat pad rearrange)
 dlprim_add_suites(ops preprocess resample resize_axes)
 dlprim_add_suites(ops copy crop paths resize slice split)

@@ -4,15 +4,21 @@
 
 #include <math.h>
 
+int32_t dlpi_activation_parameters(dlp_activation_kind kind) {
+    if (kind == DLP_CLIP || kind == DLP_SELU || kind == DLP_HARD_SIGMOID)
+        return 2;
+    return kind == DLP_LEAKY_RELU || kind == DLP_ELU;
+}
+
 dlp_status dlpi_activation_check(dlp_activation activation) {
     const dlp_activation_kind kind = activation.kind;
     if ((uint32_t)kind > DLP_GELU_TANH)
         return INVALID("activation %" PRId32 " is not a dlp_activation_kind", (int32_t)kind);
-    const bool uses_beta = kind == DLP_CLIP || kind == DLP_SELU || kind == DLP_HARD_SIGMOID;
-    const bool uses_alpha = uses_beta || kind == DLP_LEAKY_RELU || kind == DLP_ELU;
-    if (uses_alpha && isnan(activation.alpha))
+    if (dlpi_activation_parameters(kind) > 0 && isnan(activation.alpha))
         return INVALID("the activation's alpha is NaN");
-    return uses_beta && isnan(activation.beta) ? INVALID("the activation's beta is NaN") : DLP_OK;
+    if (dlpi_activation_parameters(kind) > 1 && isnan(activation.beta))
+        return INVALID("the activation's beta is NaN");
+    return DLP_OK;
 }
 
 static double clip(double x, double low, double high) {

@@ -95,6 +95,9 @@ static void destroy(dlpi_device *device) {
 static const backend_table cpu_backend = {
     .memory = &dlpi_host_memory,
     .destroy = destroy,
+    .prepare_map = dlpi_cpu_map,
+    .prepare_gather = dlpi_cpu_gather,
+    .prepare_scatter = dlpi_cpu_scatter,
     .prepare_remap = dlpi_cpu_remap,
     .prepare_resample = dlpi_cpu_resample,
 };

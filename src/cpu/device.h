@@ -2,12 +2,14 @@
 #ifndef DLPRIM_CPU_DEVICE_H
 #define DLPRIM_CPU_DEVICE_H
 
+#include "cpu/map_loops.h"
 #include "cpu/remap_loops.h"
 #include "cpu/resample_loops.h"
 #include "primitive/backend.h"
 
 /* Portable C fills every slot first; each level then overwrites those that it does better. */
 typedef struct cpu_loops {
+    const map_loops *map;
     remap_loops remap;
     const resample_loops *resample;
 } cpu_loops;
@@ -28,6 +30,10 @@ typedef struct cpu_device {
 typedef void task_body(const void *user, int64_t task);
 void dlpi_parallel_for(const cpu_device *device, int64_t tasks, task_body *body, const void *user);
 int32_t dlpi_default_threads(void);
+
+dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **launch);
+dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
+dlp_status dlpi_cpu_scatter(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
 
 dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch);
 

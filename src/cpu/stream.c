@@ -35,16 +35,24 @@ static void write_whole_lines(output_stream *stream) {
     stream->end -= whole;
 }
 
-static void stream_piece(output_stream *stream, const line_loop *loop, remap_line piece, ptrdiff_t bytes) {
-    if (!stream->dst || stream->dst + stream->end != piece.dst) {
+uint8_t *dlpi_stream_reserve(output_stream *stream, uint8_t *dst) {
+    if (!stream->dst || stream->dst + stream->end != dst) {
         drain(stream);
-        stream->begin = stream->end = (ptrdiff_t)((uintptr_t)piece.dst % CACHE_LINE_BYTES);
-        stream->dst = piece.dst - stream->begin;
+        stream->begin = stream->end = (ptrdiff_t)((uintptr_t)dst % CACHE_LINE_BYTES);
+        stream->dst = dst - stream->begin;
     }
-    piece.dst = stream->stage + stream->end;
-    loop->move(&piece);
+    return stream->stage + stream->end;
+}
+
+void dlpi_stream_commit(output_stream *stream, ptrdiff_t bytes) {
     stream->end += bytes;
     write_whole_lines(stream);
+}
+
+static void stream_piece(output_stream *stream, const line_loop *loop, remap_line piece, ptrdiff_t bytes) {
+    piece.dst = dlpi_stream_reserve(stream, piece.dst);
+    loop->move(&piece);
+    dlpi_stream_commit(stream, bytes);
 }
 
 /* A piece with rows that do not adjoin: each is written out at once, its ragged ends plainly. */

@@ -13,6 +13,11 @@ typedef struct output_stream {
 } output_stream;
 
 void dlpi_stream_open(output_stream *stream, const stream_loops *loops);
+
+/* Where to put the bytes that are meant for `dst`. Commit them before the next call. */
+uint8_t *dlpi_stream_reserve(output_stream *stream, uint8_t *dst);
+void dlpi_stream_commit(output_stream *stream, ptrdiff_t bytes);
+
 void dlpi_stream_line(output_stream *stream, const line_loop *loop, const remap_line *line);
 void dlpi_stream_close(output_stream *stream);
 

@@ -19,6 +19,13 @@ void dlpi_opencl_log(const opencl_device *device, dlp_log_level level, const cha
     device->log(device->log_user, level, message);
 }
 
+dlp_status dlpi_opencl_require_doubles(const opencl_device *device) {
+    if (device->profile.has_doubles)
+        return DLP_OK;
+    return FAIL(DLP_UNSUPPORTED, "%s cannot compute in float64; use float32, or the device \"cpu\"",
+                device->base.info.name);
+}
+
 static void destroy(dlpi_device *base) {
     opencl_device *device = (opencl_device *)base;
     if (device->queue) {
@@ -28,6 +35,8 @@ static void destroy(dlpi_device *base) {
         device->api.ReleaseCommandQueue(device->queue);
     }
     dlpi_opencl_release_programs(device);
+    if (device->faults.handle)
+        device->api.ReleaseMemObject(device->faults.handle);
     if (device->context)
         device->api.ReleaseContext(device->context);
     dlpi_cache_close(&device->cache);
@@ -39,6 +48,9 @@ static const backend_table opencl_backend = {
     .destroy = destroy,
     .flush = dlpi_opencl_flush,
     .finish = dlpi_opencl_finish,
+    .prepare_map = dlpi_opencl_map,
+    .prepare_gather = dlpi_opencl_indexing,
+    .prepare_scatter = dlpi_opencl_indexing,
     .prepare_remap = dlpi_opencl_remap,
     .prepare_resample = dlpi_opencl_resample,
 };

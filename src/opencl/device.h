@@ -14,6 +14,11 @@ typedef struct queue_backlog {
     cl_event marker;
 } queue_backlog;
 
+typedef struct opencl_memory {
+    dlpi_memory base;
+    cl_mem handle;
+} opencl_memory;
+
 typedef struct opencl_device {
     dlpi_device base;
     opencl_api api;
@@ -21,16 +26,13 @@ typedef struct opencl_device {
     cl_context context;
     cl_command_queue queue;
     queue_backlog backlog;
+    opencl_memory faults; /* an index_fault; made when first needed */
+    bool may_have_faults;
     opencl_program *programs;
     disk_cache cache;
     dlp_log_callback *log;
     void *log_user;
 } opencl_device;
-
-typedef struct opencl_memory {
-    dlpi_memory base;
-    cl_mem handle;
-} opencl_memory;
 
 /* A device with no context or queue yet. Its back end's destroy releases those that it is given. */
 dlp_status dlpi_opencl_device(const dlp_context_options *options, const opencl_api *api,
@@ -49,6 +51,15 @@ dlp_status dlpi_opencl_enqueue(opencl_device *device, cl_kernel kernel, const ch
                                int64_t group_size);
 dlp_status dlpi_opencl_flush(dlpi_device *base);
 dlp_status dlpi_opencl_finish(dlpi_device *base);
+
+dlp_status dlpi_opencl_require_doubles(const opencl_device *device);
+
+dlp_status dlpi_opencl_expect_faults(opencl_device *device);
+/* Waits, and fails once, if a kernel has met an index out of range. */
+dlp_status dlpi_opencl_report_faults(opencl_device *device);
+
+dlp_status dlpi_opencl_map(dlpi_device *base, const map_job *job, dlpi_launch **launch);
+dlp_status dlpi_opencl_indexing(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
 
 dlp_status dlpi_opencl_remap(dlpi_device *base, const remap_job *jobs, int32_t count, dlpi_launch **launch);
 

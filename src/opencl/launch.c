@@ -15,16 +15,22 @@ typedef struct kernel_call {
     cl_mem handles[KERNEL_MAX_OPERANDS];
     int64_t offsets[KERNEL_MAX_OPERANDS];
     dlpi_memory *tables;
-    bool wide;
+    bool wide, may_fault;
     int64_t groups, group_size;
     size_t param_bytes;
     uint8_t params[];
 } kernel_call;
 
+typedef struct workspace {
+    struct workspace *next;
+    dlpi_memory *memory;
+} workspace;
+
 typedef struct opencl_launch {
     dlpi_launch base;
     opencl_device *device;
     kernel_call *first, *last;
+    workspace *workspaces;
 } opencl_launch;
 
 bool dlpi_request_needs_wide(const kernel_request *request) {
@@ -62,6 +68,7 @@ static dlp_status run_call(opencl_device *device, const kernel_call *call, int64
     const cl_mem *tables = call->tables ? &((const opencl_memory *)call->tables)->handle : &call->handles[0];
     TRY(CL_CALL(api, SetKernelArg, kernel, argument++, sizeof(cl_mem), tables));
     TRY(CL_CALL(api, SetKernelArg, kernel, argument, call->param_bytes, call->params));
+    device->may_have_faults |= call->may_fault;
     return dlpi_opencl_enqueue(device, kernel, call->program->source->name, call->groups, call->group_size);
 }
 
@@ -80,6 +87,13 @@ static void destroy(dlpi_launch *base) {
         if (call->tables)
             dlpi_opencl_memory.release(&launch->device->base, call->tables);
         free(call);
+    }
+    while (launch->workspaces) {
+        workspace *held = launch->workspaces;
+        launch->workspaces = held->next;
+        if (held->memory)
+            dlpi_opencl_memory.release(&launch->device->base, held->memory);
+        free(held);
     }
     free(launch);
 }
@@ -116,6 +130,7 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
     *call = (kernel_call){.program = program,
                           .operand_count = request->operand_count,
                           .wide = request->wide,
+                          .may_fault = request->may_fault,
                           .param_bytes = request->param_bytes};
     *(launch->last ? &launch->last->next : &launch->first) = call;
     launch->last = call;
@@ -135,4 +150,21 @@ dlp_status dlpi_launch_add(dlpi_launch *launch, kernel_request *request) {
     const dlp_status status = add((opencl_launch *)launch, request);
     dlpi_text_free(&request->definitions);
     return status;
+}
+
+dlp_status dlpi_launch_workspace(dlpi_launch *base, int64_t bytes, dlpi_memory **memory) {
+    opencl_launch *launch = (opencl_launch *)base;
+    const dlp_device_info *info = &launch->device->base.info;
+    if (bytes > info->max_buffer_bytes)
+        return FAIL(DLP_OUT_OF_MEMORY,
+                    "a workspace of %" PRId64 " bytes is more than one buffer on %s can hold", bytes,
+                    info->id);
+    workspace *held = malloc(sizeof *held);
+    if (!held)
+        return NO_HOST_MEMORY("a launch");
+    *held = (workspace){launch->workspaces, NULL};
+    launch->workspaces = held;
+    TRY(dlpi_opencl_memory.allocate(&launch->device->base, bytes, memory));
+    held->memory = *memory;
+    return DLP_OK;
 }

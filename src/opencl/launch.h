@@ -7,7 +7,7 @@
 
 #include "opencl/program.h"
 
-#define KERNEL_MAX_OPERANDS 5
+#define KERNEL_MAX_OPERANDS 9
 
 typedef struct kernel_operand {
     const dlpi_memory *memory;
@@ -25,6 +25,7 @@ typedef struct kernel_request {
     size_t param_bytes, table_bytes;
     int64_t items;       /* work-items; the kernel ignores those that round the count up */
     bool group_per_item; /* or rather work-groups, which must work at any size */
+    bool may_fault;      /* it writes the device's record of faults */
 } kernel_request;
 
 /* Whether a request's operands are too large for 32-bit indices. */
@@ -36,5 +37,8 @@ size_t dlpi_request_pack(const kernel_request *request, void *values, size_t cou
 /* An empty launch, which runs the requests added to it in order. */
 dlp_status dlpi_launch_create(opencl_device *device, dlpi_launch **launch);
 dlp_status dlpi_launch_add(dlpi_launch *launch, kernel_request *request);
+
+/* Device memory that lasts as long as the launch, for its kernels to pass results through. */
+dlp_status dlpi_launch_workspace(dlpi_launch *base, int64_t bytes, dlpi_memory **memory);
 
 #endif

@@ -97,7 +97,8 @@ static dlp_status upload(dlpi_device *base, dlpi_memory *memory, int64_t offset,
 
 static dlp_status download(dlpi_device *base, dlpi_memory *memory, int64_t offset, void *data,
                            int64_t bytes) {
-    const opencl_device *device = (opencl_device *)base;
+    opencl_device *device = (opencl_device *)base;
+    TRY(dlpi_opencl_report_faults(device));
     return CL_CALL(&device->api, EnqueueReadBuffer, device->queue, handle_of(memory), CL_TRUE, (size_t)offset,
                    (size_t)bytes, data, 0, NULL, NULL);
 }
@@ -108,7 +109,8 @@ static dlp_status map(dlpi_device *base, dlpi_memory *memory, dlp_map_access acc
         [DLP_MAP_READ] = CL_MAP_READ,
         [DLP_MAP_OVERWRITE] = CL_MAP_WRITE_INVALIDATE_REGION,
     };
-    const opencl_device *device = (opencl_device *)base;
+    opencl_device *device = (opencl_device *)base;
+    TRY(dlpi_opencl_report_faults(device));
     cl_int result = CL_SUCCESS;
     *data = device->api.EnqueueMapBuffer(device->queue, handle_of(memory), CL_TRUE, flags[access], 0,
                                          (size_t)memory->bytes, 0, NULL, NULL, &result);

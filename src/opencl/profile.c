@@ -81,6 +81,7 @@ typedef struct device_facts {
     cl_device_type type;
     cl_bool available, has_compiler, little_endian, unified;
     cl_uint compute_units, megahertz;
+    cl_uint double_lanes;
     cl_device_local_mem_type local_type;
     cl_ulong memory_bytes, max_buffer_bytes, local_bytes;
     size_t max_group_size, max_item_sizes[16], max_argument_bytes;
@@ -104,6 +105,7 @@ static dlp_status ask_facts(const opencl_api *api, device_profile *profile, devi
         FACT(CL_DEVICE_HOST_UNIFIED_MEMORY, unified),
         FACT(CL_DEVICE_MAX_COMPUTE_UNITS, compute_units),
         FACT(CL_DEVICE_MAX_CLOCK_FREQUENCY, megahertz),
+        FACT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, double_lanes),
         FACT(CL_DEVICE_LOCAL_MEM_TYPE, local_type),
         FACT(CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes),
         FACT(CL_DEVICE_MAX_MEM_ALLOC_SIZE, max_buffer_bytes),
@@ -177,6 +179,7 @@ dlp_status dlpi_opencl_profile(const opencl_api *api, cl_device_id id, const cha
 
     info->is_gpu = (facts.type & CL_DEVICE_TYPE_GPU) != 0;
     profile->is_cpu = !info->is_gpu && (facts.type & CL_DEVICE_TYPE_CPU);
+    profile->has_doubles = facts.double_lanes > 0;
     info->shares_host_memory = facts.unified || profile->is_cpu;
     info->compute_units = (int32_t)at_most(facts.compute_units, 1 << 16);
     info->memory_bytes = at_most(facts.memory_bytes, INT64_MAX);

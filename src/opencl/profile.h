@@ -19,6 +19,7 @@ typedef struct device_profile {
     dlp_device_info info;
     opencl_schedule schedule;
     bool is_cpu;
+    bool has_doubles;
     int64_t merit; /* the higher, the sooner in the list */
     int64_t max_group_size, local_bytes, max_argument_bytes;
 } device_profile;

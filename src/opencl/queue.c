@@ -31,7 +31,8 @@ static void restart_backlog(opencl_device *device, cl_event marker) {
 dlp_status dlpi_opencl_finish(dlpi_device *base) {
     opencl_device *device = (opencl_device *)base;
     restart_backlog(device, NULL);
-    return CL_CALL(&device->api, Finish, device->queue);
+    TRY(CL_CALL(&device->api, Finish, device->queue));
+    return dlpi_opencl_report_faults(device);
 }
 
 static dlp_status bound_backlog(opencl_device *device) {

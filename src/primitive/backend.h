@@ -2,6 +2,8 @@
 #ifndef DLPRIM_PRIMITIVE_BACKEND_H
 #define DLPRIM_PRIMITIVE_BACKEND_H
 
+#include "primitive/gather.h"
+#include "primitive/map.h"
 #include "primitive/remap.h"
 #include "primitive/resample.h"
 
@@ -58,6 +60,9 @@ typedef struct backend_table {
     /* Start, and wait for, queued work. NULL where a launch is done when it returns. */
     dlp_status (*flush)(dlpi_device *device);
     dlp_status (*finish)(dlpi_device *device);
+    dlp_status (*prepare_map)(dlpi_device *device, const map_job *job, dlpi_launch **launch);
+    dlp_status (*prepare_gather)(dlpi_device *device, const indexing_job *job, dlpi_launch **launch);
+    dlp_status (*prepare_scatter)(dlpi_device *device, const indexing_job *job, dlpi_launch **launch);
     /* The jobs, one or more, are independent of each other and may run in any order. */
     dlp_status (*prepare_remap)(dlpi_device *device, const remap_job *jobs, int32_t count,
                                 dlpi_launch **launch);

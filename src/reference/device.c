@@ -13,6 +13,9 @@ static void destroy(dlpi_device *device) {
 static const backend_table reference_backend = {
     .memory = &dlpi_host_memory,
     .destroy = destroy,
+    .prepare_map = dlpi_reference_map,
+    .prepare_gather = dlpi_reference_indexing,
+    .prepare_scatter = dlpi_reference_indexing,
     .prepare_remap = dlpi_reference_remap,
     .prepare_resample = dlpi_reference_resample,
 };

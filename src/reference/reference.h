@@ -7,6 +7,9 @@
 void dlpi_reference_describe(dlp_device_info *info);
 dlp_status dlpi_reference_open(dlpi_device **device);
 
+dlp_status dlpi_reference_map(dlpi_device *device, const map_job *job, dlpi_launch **launch);
+dlp_status dlpi_reference_indexing(dlpi_device *device, const indexing_job *job, dlpi_launch **launch);
+
 dlp_status dlpi_reference_remap(dlpi_device *device, const remap_job *jobs, int32_t count,
                                 dlpi_launch **launch);
 

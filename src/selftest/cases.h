@@ -20,6 +20,7 @@ typedef struct selftest_group {
     int32_t count;
 } selftest_group;
 
+extern const selftest_group dlpi_elementwise_checks;
 extern const selftest_group dlpi_movement_checks, dlpi_resampling_checks;
 
 /* The cases of all groups in order, and then NULL. */

@@ -7,6 +7,7 @@
 #include "cpu/remap_vector.h"
 
 void dlpi_install_neon(cpu_loops *loops) {
+    loops->map = &dlpi_map_neon;
     loops->resample = &dlpi_resample_neon;
     install_remap(&loops->remap);
     dlpi_install_neon_pixels(&loops->remap);

@@ -1,0 +1,64 @@
+/* Finding a work-item's place in VIEWS strided views. src/opencl/strided.c fills these structs. */
+
+/* With 32-bit indices, `magic` and `shift` divide by `size` with a multiplication. */
+typedef struct {
+    index_t size, magic, shift;
+} divisor;
+
+typedef struct {
+    divisor count;
+    index_t strides[VIEWS];
+} strided_axis;
+
+/* Axis 0 runs along a line of `length`, and axis 1 across `rows`. A work-item takes `chunk` and `chunk_rows`
+ * of those, and the sizes of these two axes count work-items. */
+typedef struct {
+    index_t items, length, rows, chunk, chunk_rows, rank;
+    strided_axis axes[AXES]; /* innermost first */
+} strided_grid;
+
+INLINE index_t quotient(index_t number, const divisor by) {
+#if INDEX_BITS == 64
+    return number / by.size;
+#elif defined(__x86_64__) || defined(__aarch64__)
+    return ((uint)((ulong)(uint)number * (uint)by.magic >> 32) + (uint)number) >> by.shift;
+#else
+    return (mul_hi((uint)number, (uint)by.magic) + (uint)number) >> by.shift;
+#endif
+}
+
+INLINE index_t remainder_of(index_t number, const divisor by) {
+    return number - quotient(number, by) * by.size;
+}
+
+/* Divides `number` by the size, and returns the remainder. */
+INLINE index_t take_remainder(index_t *number, const divisor by) {
+    const index_t whole = *number;
+    *number = quotient(whole, by);
+    return whole - *number * by.size;
+}
+
+INLINE void move_along(index_t *offsets, const strided_axis axis, index_t index) {
+#pragma unroll
+    for (int view = 0; view < VIEWS; view++)
+        offsets[view] += index * axis.strides[view];
+}
+
+/* On a processor the last chunk of a line takes what is left, so that none is short. */
+INLINE index_t chunk_end(index_t length, index_t chunk, index_t first_column) {
+    return length - first_column < 2 * chunk ? length : first_column + chunk;
+}
+
+/* Moves the offsets to the start of the work-item's first line, and declares its `first_column`, its
+ * `first_row`, and `number`, which counts repeats of the grid. Unrolling keeps the arrays in registers. */
+#define LOCATE_CHUNK(offsets, grid)                                                                          \
+    if (get_global_id(0) >= (size_t)grid.items)                                                              \
+        return;                                                                                              \
+    index_t number = get_global_id(0);                                                                       \
+    const index_t first_column = take_remainder(&number, grid.axes[0].count) * grid.chunk;                   \
+    const index_t first_row = take_remainder(&number, grid.axes[1].count) * grid.chunk_rows;                 \
+    move_along(offsets, grid.axes[1], first_row);                                                            \
+    _Pragma("unroll") for (int axis = 2; axis < AXES; axis++) {                                              \
+        if (axis < grid.rank)                                                                                \
+            move_along(offsets, grid.axes[axis], take_remainder(&number, grid.axes[axis].count));            \
+    }

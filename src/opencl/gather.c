@@ -1,0 +1,165 @@
+/* The launches of gathers and scatters. */
+#include "opencl/strided.h"
+
+#include "core/element.h"
+#include "core/integer.h"
+#include "kernel_texts.h"
+
+enum {
+    LANE = 16, /* bytes */
+    CPU_CHUNK_BYTES = 32 << 10,
+    STREAMED_ROW_BYTES = 256,
+    SHARED_SLICE_BYTES = 64, /* below this, reading the list is most of a scatter's work */
+};
+
+static const kernel_source lanes_kernel = {
+    "gather_lanes", {dlpi_text_gpu_vectors, dlpi_text_strided, dlpi_text_indices, dlpi_text_gather_lanes}};
+static const kernel_source lines_kernel = {
+    "gather_lines", {dlpi_text_cpu_vectors, dlpi_text_strided, dlpi_text_indices, dlpi_text_gather_lines}};
+static const kernel_source list_kernel = {"scatter_list",
+                                          {dlpi_text_strided, dlpi_text_indices, dlpi_text_scatter_list}};
+static const kernel_source merge_kernel = {"scatter_merge", {dlpi_text_scatter_merge}};
+static const kernel_source apply_kernel = {"scatter_apply", {dlpi_text_strided, dlpi_text_scatter_apply}};
+
+static kernel_operand operand_of(const indexing_job *job, int32_t view) {
+    return (kernel_operand){job->views[view].memory, job->views[view].offset};
+}
+
+/* The kernels of a job share offsets, so they must agree on the width. A scatter counts its updates too. */
+static bool needs_wide(const indexing_job *job) {
+    const kernel_request all = {.operand_count = INDEXING_VIEWS,
+                                .operands = {operand_of(job, VIEW_LISTED), operand_of(job, VIEW_INDEXED),
+                                             operand_of(job, VIEW_INDICES)}};
+    return dlpi_request_needs_wide(&all) || dlp_shape_total_size(job->shape) > INT32_MAX / 2;
+}
+
+/* Adds a kernel that takes indexing_params, and after its other operands, the device's record of faults. */
+static dlp_status add_index_reader(opencl_device *device, const indexing_job *job, const strided_loops *loops,
+                                   int64_t chunk, kernel_request *request, dlpi_launch *launch) {
+    request->operands[request->operand_count++] = (kernel_operand){&device->faults.base, 0};
+    request->may_fault = true;
+    request->wide = needs_wide(job);
+    dlpi_text_add(&request->definitions, "#define DEPTH %" PRId32 "\n#define INDEX_TYPE %s\n", job->depth,
+                  dlpi_kernel_type(job->views[VIEW_INDICES].dtype));
+    index_list params = {3, {job->caller, job->first_axis, job->index_stride}};
+    for (int32_t k = 0; k < job->depth; k++) {
+        dlpi_list_index(&params, job->limits[k] & UINT32_MAX);
+        dlpi_list_index(&params, job->limits[k] >> 32);
+        dlpi_list_index(&params, job->steps[k]);
+    }
+    dlpi_list_grid(device, loops, chunk, 1, &params, request);
+    return dlpi_launch_add(launch, request);
+}
+
+static dlp_status add_gather(opencl_device *device, const indexing_job *job, dlpi_launch *launch) {
+    strided_loops loops;
+    dlpi_strided_loops(&job->shape, 0, job->shape.rank, job->views, INDEXING_VIEWS, true, &loops);
+    const bool on_cpu = device->profile.schedule == SCHEDULE_CPU;
+    const int64_t width = dlp_dtype_size(job->views[VIEW_LISTED].dtype);
+    const int64_t row_bytes = loops.axes[0].size * width;
+    const bool runs = dlpi_gathers_runs(&loops, width) && row_bytes >= LANE;
+    const bool streams = on_cpu && runs && row_bytes >= STREAMED_ROW_BYTES &&
+                         dlpi_strided_count(&loops) * width >= UNCACHED_JOB_BYTES / 2;
+    kernel_request request = {on_cpu ? &lines_kernel : &lanes_kernel, .operand_count = INDEXING_VIEWS,
+                              .operands = {operand_of(job, VIEW_LISTED), operand_of(job, VIEW_INDEXED),
+                                           operand_of(job, VIEW_INDICES)}};
+    dlpi_text_add(&request.definitions, "#define WIDTH %" PRId64 "\n#define RUNS %d\n#define STREAMS %d\n",
+                  width, runs, streams);
+    return add_index_reader(device, job, &loops,
+                            on_cpu ? CPU_CHUNK_BYTES / width
+                            : runs ? LANE / width
+                                   : 1,
+                            &request, launch);
+}
+
+static dlp_status add_list(opencl_device *device, const indexing_job *job, const dlpi_memory *list,
+                           dlpi_launch *launch) {
+    strided_view views[INDEXING_VIEWS] = {job->views[VIEW_LISTED], {0}, job->views[VIEW_INDICES]};
+    int64_t entries = 1;
+    for (int32_t axis = job->list_rank - 1; axis >= 0; entries *= job->shape.dims[axis--])
+        views[VIEW_INDEXED].strides[axis] = entries;
+    strided_loops loops;
+    dlpi_strided_loops(&job->shape, 0, job->list_rank, views, INDEXING_VIEWS, false, &loops);
+    kernel_request request = {&list_kernel, .operand_count = 2,
+                              .operands = {{list, 0}, operand_of(job, VIEW_INDICES)}};
+    const int64_t chunk = device->profile.schedule == SCHEDULE_CPU ? CPU_CHUNK_BYTES / 8 : 1;
+    return add_index_reader(device, job, &loops, chunk, &request, launch);
+}
+
+static dlp_status add_merge(dlpi_memory *const lists[2], int64_t count, int64_t run, bool wide,
+                            dlpi_launch *launch) {
+    int64_t params[] = {count, run};
+    kernel_request request = {&merge_kernel, .operand_count = 2, .operands = {{lists[1], 0}, {lists[0], 0}},
+                              .wide = wide,  .params = params,   .items = count};
+    request.param_bytes = dlpi_request_pack(&request, params, 2);
+    return dlpi_launch_add(launch, &request);
+}
+
+/* Whatever ignores signs works on unsigned integers, which wrap around. */
+static void define_update(const indexing_job *job, text_builder *text) {
+    static const char *const unsigned_types[] = {[1] = "uchar", [2] = "ushort", [4] = "uint", [8] = "ulong"};
+    const dlp_dtype dtype = job->views[VIEW_LISTED].dtype;
+    const int32_t width = dlp_dtype_size(dtype);
+    if (job->reduction == DLP_OP_INPUT) {
+        dlpi_text_add(text, "#define TYPE %s\n", unsigned_types[width]);
+        return;
+    }
+    const bool is_float = dlpi_dtype_is_float(dtype);
+    const char *const products[2][2] = {{"uint", "ulong"}, {"float", "double"}};
+    dlpi_text_add(text,
+                  "#define TYPE %s\n#define PRODUCT_TYPE %s\n#define REDUCE reduce_%s\n#define DOUBLES %d\n"
+                  "#define FLOAT16 %d\n#define BFLOAT16 %d\n",
+                  is_float || job->reduction >= DLP_OP_MIN ? dlpi_kernel_type(dtype) : unsigned_types[width],
+                  products[is_float][width == 8], dlp_op_name(job->reduction), dtype == DLP_FLOAT64,
+                  dtype == DLP_FLOAT16, dtype == DLP_BFLOAT16);
+}
+
+static dlp_status add_apply(opencl_device *device, const indexing_job *job, const dlpi_memory *list,
+                            int64_t count, dlpi_launch *launch) {
+    strided_loops slice;
+    dlpi_strided_loops(&job->shape, job->list_rank, job->shape.rank, job->views, 2, true, &slice);
+    const bool sorted = device->profile.schedule != SCHEDULE_CPU;
+    const int64_t width = dlp_dtype_size(job->views[VIEW_LISTED].dtype);
+    const int64_t owners = sorted ? count
+                           : dlpi_strided_count(&slice) * width < SHARED_SLICE_BYTES
+                               ? 1
+                               : clamp_i64(device->base.info.compute_units, 1, count);
+    kernel_request request = {
+        &apply_kernel, .operand_count = 3, .wide = needs_wide(job),
+        .operands = {operand_of(job, VIEW_INDEXED), operand_of(job, VIEW_LISTED), {list, 0}}};
+    dlpi_text_add(&request.definitions, "#define SORTED %d\n", sorted);
+    define_update(job, &request.definitions);
+    index_list params = {2, {count, owners}};
+    dlpi_list_grid(device, &slice, sorted ? 1 : CPU_CHUNK_BYTES / width, owners, &params, &request);
+    return dlpi_launch_add(launch, &request);
+}
+
+static dlp_status add_scatter(opencl_device *device, const indexing_job *job, dlpi_launch *launch) {
+    if (job->reduction != DLP_OP_INPUT && job->views[VIEW_LISTED].dtype == DLP_FLOAT64)
+        TRY(dlpi_opencl_require_doubles(device));
+    int64_t count = 1;
+    for (int32_t axis = 0; axis < job->list_rank; axis++)
+        count *= job->shape.dims[axis];
+    const bool wide = needs_wide(job);
+    const bool sorts = device->profile.schedule != SCHEDULE_CPU && count > 1;
+    dlpi_memory *lists[2] = {NULL, NULL};
+    for (int32_t i = 0; i <= sorts; i++)
+        TRY(dlpi_launch_workspace(launch, min_i64(count, INT64_MAX / 16) * (wide ? 16 : 8), &lists[i]));
+    TRY(add_list(device, job, lists[0], launch));
+    for (int64_t run = 1; sorts && run < count; run *= 2) {
+        TRY(add_merge(lists, count, run, wide, launch));
+        dlpi_memory *merged = lists[1];
+        lists[1] = lists[0];
+        lists[0] = merged;
+    }
+    return add_apply(device, job, lists[0], count, launch);
+}
+
+dlp_status dlpi_opencl_indexing(dlpi_device *base, const indexing_job *job, dlpi_launch **launch) {
+    opencl_device *device = (opencl_device *)base;
+    TRY(dlpi_opencl_expect_faults(device));
+    dlpi_launch *made = NULL;
+    TRY(dlpi_launch_create(device, &made));
+    return dlpi_launch_settle(
+        made, (job->caller == INDEXING_SCATTER_ND ? add_scatter : add_gather)(device, job, made), launch);
+}
