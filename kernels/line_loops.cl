@@ -10,8 +10,10 @@ typedef struct {
 
 INLINE void fill_bytes(__global uchar *dst, long fill, long bytes) {
     long done = 0;
+#pragma nounroll
     for (; done + 16 <= bytes; done += 16)
         store_16(dst + done, as_uchar16((long2)(fill)));
+#pragma nounroll
     for (; done < bytes; done++)
         dst[done] = (uchar)((ulong)fill >> (done % 8 * 8));
 }
@@ -23,10 +25,25 @@ INLINE void fill_bytes(__global uchar *dst, long fill, long bytes) {
     (LANE)(a.s0, b.s0, a.s1, b.s1, a.s2, b.s2, a.s3, b.s3, a.s4, b.s4, a.s5, b.s5, a.s6, b.s6, a.s7, b.s7)
 #elif WIDTH == 2
 #define ZIP(a, b) (LANE)(a.s0, b.s0, a.s1, b.s1, a.s2, b.s2, a.s3, b.s3)
-#elif WIDTH == 4
+#elif WIDTH <= 4
 #define ZIP(a, b) (LANE)(a.s0, b.s0, a.s1, b.s1)
 #else
 #define ZIP(a, b) (LANE)(a, b)
+#endif
+
+#if WIDTH == 3
+INLINE uchar16 load_row(__global const uchar *from) {
+    return as_uchar16((uint4)(as_uint2(load_8(from)), load_4(from + 8), 0)).s012f345f678f9abf;
+}
+
+INLINE void store_row(__global uchar *to, uchar16 row) {
+    const uint4 packed = as_uint4(row.s01245689acdeffff);
+    store_8(to, as_ulong(packed.lo));
+    store_4(to + 8, packed.z);
+}
+#else
+#define load_row load_16
+#define store_row store_16
 #endif
 
 /* log2(PER_LANE) perfect shuffles of the rows. */
@@ -35,7 +52,7 @@ INLINE void transpose_square(__global uchar *dst, long dst_stride, __global cons
     LANE rows[PER_LANE], zipped[PER_LANE];
 #pragma unroll
     for (int i = 0; i < PER_LANE; i++)
-        rows[i] = as_lane(load_16(src + i * src_stride));
+        rows[i] = as_lane(load_row(src + i * src_stride));
 #pragma unroll
     for (int done = 1; done < PER_LANE; done *= 2) {
 #pragma unroll
@@ -50,7 +67,7 @@ INLINE void transpose_square(__global uchar *dst, long dst_stride, __global cons
     }
 #pragma unroll
     for (int i = 0; i < PER_LANE; i++)
-        store_16(dst + i * dst_stride, as_uchar16(rows[i]));
+        store_row(dst + i * dst_stride, as_uchar16(rows[i]));
 }
 
 INLINE void move_line(const remap_walk *walk, __global const long *data, const remap_line line) {
@@ -62,6 +79,8 @@ INLINE void move_line(const remap_walk *walk, __global const long *data, const r
     const long2 along_line = (long2)(src_stride, WIDTH), along_cross = (long2)(WIDTH, line.cross_stride);
     const long2 outer_step = far_source ? along_line : along_cross,
                 inner_step = far_source ? along_cross : along_line;
+    for (long i = 0; walk->prefetch != 0 && i < line.count; i++)
+        prefetch_at(line.src + i * src_stride, walk->prefetch);
     for (long next_outer = 0; next_outer < last_outer + PER_LANE; next_outer += PER_LANE) {
         const long outer = LEAST(next_outer, last_outer);
         for (long next_inner = 0; next_inner < last_inner + PER_LANE; next_inner += PER_LANE) {
@@ -154,6 +173,7 @@ INLINE void move_items(const walk_axis along, long bytes, long fill, long ahead,
 /* A span shorter than a window is read byte by byte, so that nothing past it is touched. */
 INLINE uchar16 load_short(__global const uchar *from, long bytes) {
     uchar padded[16] = {0};
+#pragma nounroll
     for (long i = 0; i < bytes; i++)
         padded[i] = from[i];
     return vload16(0, padded);
@@ -167,7 +187,12 @@ INLINE void shuffle_blocks(const remap_walk *walk, __global const long *data, co
     for (long next = 0; next < line.count; next += block.block_items) {
         const long first = LEAST(next, line.count - block.block_items);
         __global uchar *dst = line.dst + first * along.dst_stride;
-        __global const uchar *src = line.src + first * along.src_stride + block.span_start;
+        const long offset = line.table ? line.table[first] : first * along.src_stride;
+        if (offset == FILL) {
+            fill_bytes(dst, walk->fill, block.block_bytes);
+            continue;
+        }
+        __global const uchar *src = line.src + offset + block.span_start;
         __global const long *offsets = data + block.offsets;
         __global const uchar *controls = (__global const uchar *)(data + block.controls);
         const uchar16 whole_span = is_short ? load_short(src, block.span_bytes) : (uchar16)(0);
@@ -182,13 +207,35 @@ INLINE void shuffle_blocks(const remap_walk *walk, __global const long *data, co
     }
 }
 
+/* Items, but for a core that is copied as one run. Without a core, the whole line is border. */
+INLINE void move_bordered(const remap_walk *walk, __global const long *data, const remap_line line) {
+    long begin = 0, end = 0;
+    if (walk->method == WALK_BORDERED) {
+        begin = clamp(walk->core_begin - (long)(line.table - data), 0L, line.count);
+        end = clamp(walk->core_end - (long)(line.table - data), 0L, line.count);
+        if ((end - begin) * walk->item_bytes >= 32)
+            copy_run(line.dst + begin * walk->item_bytes, line.src + line.table[begin],
+                     (end - begin) * walk->item_bytes, walk->prefetch);
+        else
+            end = begin;
+    }
+#pragma nounroll
+    for (int after = begin == 0; after < 2; after++) {
+        remap_line border = line;
+        border.count = after ? line.count - end : begin;
+        border.dst += after * end * walk->item_bytes;
+        border.table = line.table ? line.table + after * end : 0;
+        move_items(walk->line.along, walk->item_bytes, walk->fill, walk->prefetch, border);
+    }
+}
+
 INLINE void move_line(const remap_walk *walk, __global const long *data, const remap_line line) {
     const long windows = walk->shuffle.windows;
     const bool has_fills = walk->shuffle.fills >= 0;
     if (walk->method == WALK_COPY)
         copy_run(line.dst, line.src, line.count * walk->item_bytes, walk->prefetch);
-    else if (walk->method == WALK_ITEMS)
-        move_items(walk->line.along, walk->item_bytes, walk->fill, walk->prefetch, line);
+    else if (walk->method != WALK_SHUFFLE)
+        move_bordered(walk, data, line);
     else if (walk->shuffle.span_bytes < 16)
         shuffle_blocks(walk, data, line, 1, has_fills, true);
     else if (windows == 1 && has_fills)

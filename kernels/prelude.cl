@@ -32,7 +32,7 @@ typedef int index_t;
 #elif WIDTH == 2
 #define ELEMENT ushort
 #define PER_LANE 8
-#elif WIDTH == 4
+#elif WIDTH == 4 || WIDTH == 3 /* pixels of three bytes are widened */
 #define ELEMENT uint
 #define PER_LANE 4
 #else

@@ -1,6 +1,8 @@
 /* The loops in plain C, which serve every pattern. */
 #include "cpu/device.h"
 
+#include "core/integer.h"
+
 #include <string.h>
 
 void dlpi_fill_bytes(uint8_t *dst, int64_t fill, size_t bytes) {
@@ -73,9 +75,28 @@ static void move_items(const remap_line *line) {
     }
 }
 
+/* The core goes to memcpy, which has this processor's vectors. */
+static void move_bordered(const remap_line *line) {
+    const ptrdiff_t bytes = (ptrdiff_t)line->walk->item_bytes;
+    const ptrdiff_t begin =
+        (ptrdiff_t)clamp_i64(line->walk->core_begin - (line->table - line->data), 0, line->count);
+    const ptrdiff_t end =
+        (ptrdiff_t)clamp_i64(line->walk->core_end - (line->table - line->data), 0, line->count);
+    remap_line border = *line;
+    border.count = begin;
+    move_items(&border);
+    if (begin < end)
+        memcpy(line->dst + begin * bytes, line->src + line->table[begin], (size_t)((end - begin) * bytes));
+    border.dst += end * bytes;
+    border.table += end;
+    border.count = line->count - end;
+    move_items(&border);
+}
+
 void dlpi_install_portable(cpu_loops *loops) {
     loops->map = &dlpi_map_portable;
     loops->resample = &dlpi_resample_portable;
-    loops->remap =
-        (remap_loops){.copy = {"portable copy", copy_line}, .items = {"portable items", move_items}};
+    loops->remap = (remap_loops){.copy = {"portable copy", copy_line},
+                                 .items = {"portable items", move_items},
+                                 .bordered = {"portable bordered", move_bordered}};
 }

@@ -158,10 +158,12 @@ static const line_loop *choose_loop(const remap_loops *loops, const remap_walk *
         return along_line ? &along_line->copy : &loops->copy;
     case WALK_SHUFFLE:
         return &widest(loops, walk->shuffle.vector_bytes)->shuffle;
+    case WALK_BORDERED:
+        return &loops->bordered;
     case WALK_BRAID:
         return &loops->braid;
     case WALK_TRANSPOSE:
-        return &along_line->transpose;
+        return walk->item_bytes == 3 ? &loops->triples : &along_line->transpose;
     default:
         return along_item ? &along_item->runs : &loops->items;
     }

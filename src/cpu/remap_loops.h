@@ -56,10 +56,10 @@ typedef struct stream_loops {
 
 typedef struct remap_loops {
     stream_loops stream; /* NULL on most levels */
-    line_loop copy, items;
-    line_loop braid;         /* with the 16-byte vectors */
-    int64_t vector_bytes;    /* the widest of `vectors`, or 0 */
-    vector_loops vectors[3]; /* 16, 32 and 64 bytes wide */
+    line_loop copy, items, bordered;
+    line_loop braid, triples; /* with the 16-byte vectors */
+    int64_t vector_bytes;     /* the widest of `vectors`, or 0 */
+    vector_loops vectors[3];  /* 16, 32 and 64 bytes wide */
     const pixel_loop *pixels;
     int32_t pixel_count;
 } remap_loops;

@@ -63,32 +63,43 @@ SPECIALISED vector shuffle_vector(const uint8_t *src, const int64_t *offsets, co
     return result;
 }
 
+SPECIALISED vector shuffle_numbered(const remap_line *at, const walk_shuffle *shuffle, const uint8_t *src,
+                                    ptrdiff_t number, ptrdiff_t windows, bool has_fills) {
+    const uint8_t *controls =
+        (const uint8_t *)(at->data + shuffle->controls) + number * windows * VECTOR_BYTES;
+    const vector result =
+        shuffle_vector(src, at->data + shuffle->offsets + number * windows * LANES, controls, windows);
+    return has_fills
+               ? vector_or(result,
+                           vector_load((const uint8_t *)(at->data + shuffle->fills) + number * VECTOR_BYTES))
+               : result;
+}
+
 SPECIALISED void shuffle_blocks(const remap_line *line, ptrdiff_t windows, bool has_fills) {
     const remap_line at = *line;
     const walk_axis along = at.walk->line.along;
     const walk_shuffle shuffle = at.walk->shuffle;
-    const ptrdiff_t last_block = at.count - (ptrdiff_t)shuffle.block_items;
-    const ptrdiff_t last_vector = (ptrdiff_t)shuffle.block_bytes - VECTOR_BYTES;
     const ptrdiff_t ahead = (ptrdiff_t)at.walk->prefetch;
+    const ptrdiff_t last_block = at.count - (ptrdiff_t)shuffle.block_items;
+    const ptrdiff_t last_vector = (ptrdiff_t)shuffle.vectors - 1;
     uint8_t padded[LANE_BYTES] = {0};
     for (ptrdiff_t next = 0; next < at.count; next += (ptrdiff_t)shuffle.block_items) {
         const ptrdiff_t first = next < last_block ? next : last_block;
         uint8_t *dst = at.dst + first * (ptrdiff_t)along.dst_stride;
-        const uint8_t *src = at.src + (ptrdiff_t)(first * along.src_stride + shuffle.span_start);
+        const int64_t offset = at.table ? at.table[first] : first * along.src_stride;
+        if (offset == REMAP_FILL) {
+            dlpi_fill_bytes(dst, at.walk->fill, (size_t)shuffle.block_bytes);
+            continue;
+        }
+        const uint8_t *src = at.src + (ptrdiff_t)(offset + shuffle.span_start);
         if (shuffle.span_bytes < LANE_BYTES)
             src = memcpy(padded, src, (size_t)shuffle.span_bytes);
-        const int64_t *offsets = at.data + shuffle.offsets;
-        const uint8_t *controls = (const uint8_t *)(at.data + shuffle.controls);
-        const uint8_t *fills = has_fills ? (const uint8_t *)(at.data + shuffle.fills) : NULL;
-        for (ptrdiff_t byte = 0; byte < shuffle.block_bytes; byte += VECTOR_BYTES) {
-            prefetch(src + offsets[0], ahead);
-            vector result = shuffle_vector(src, offsets, controls, windows);
-            if (has_fills)
-                result = vector_or(result, vector_load(fills + byte));
-            vector_store(dst + (byte < last_vector ? byte : last_vector), result);
-            offsets += windows * LANES;
-            controls += windows * VECTOR_BYTES;
+        for (ptrdiff_t i = 0; i < last_vector; i++) {
+            prefetch(src + at.data[shuffle.offsets + i * windows * LANES], ahead);
+            vector_store(dst + i * VECTOR_BYTES, shuffle_numbered(&at, &shuffle, src, i, windows, has_fills));
         }
+        vector_store(dst + shuffle.block_bytes - VECTOR_BYTES,
+                     shuffle_numbered(&at, &shuffle, src, last_vector, windows, has_fills));
     }
 }
 
@@ -150,17 +161,10 @@ static void weave_pixels(const weave_stretch *stretch) {
         weave_blocks(stretch, 4);
 }
 
-/* Transposes one square in each lane: log2(side) perfect shuffles of the rows. The lanes' squares lie side by
- * side in the source if `wide_loads`, and in the destination if not. */
-SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uint8_t *src,
-                                   ptrdiff_t src_stride, int32_t width, bool wide_loads) {
+/* Transposes one square in each lane: log2(side) perfect shuffles of the rows. */
+SPECIALISED void transpose_rows(vector *rows, int32_t width) {
     const ptrdiff_t side = LANE_BYTES / width;
-    vector rows[LANE_BYTES];
     vector zipped[LANE_BYTES];
-#pragma GCC unroll 16
-    for (ptrdiff_t i = 0; i < side; i++)
-        rows[i] = wide_loads ? vector_load(src + i * src_stride)
-                             : vector_load_spaced(src + i * src_stride, side * src_stride);
 #pragma GCC unroll 4
     for (ptrdiff_t done = 1; done < side; done *= 2) {
 #pragma GCC unroll 8
@@ -172,6 +176,18 @@ SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uin
         for (ptrdiff_t i = 0; i < side; i++)
             rows[i] = zipped[i];
     }
+}
+
+/* The lanes' squares lie side by side in the source if `wide_loads`, and in the destination if not. */
+SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uint8_t *src,
+                                   ptrdiff_t src_stride, int32_t width, bool wide_loads) {
+    const ptrdiff_t side = LANE_BYTES / width;
+    vector rows[LANE_BYTES];
+#pragma GCC unroll 16
+    for (ptrdiff_t i = 0; i < side; i++)
+        rows[i] = wide_loads ? vector_load(src + i * src_stride)
+                             : vector_load_spaced(src + i * src_stride, side * src_stride);
+    transpose_rows(rows, width);
 #pragma GCC unroll 16
     for (ptrdiff_t i = 0; i < side; i++) {
         if (wide_loads)
@@ -185,6 +201,7 @@ SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uin
 SPECIALISED void transpose_tile(const remap_line *line, int32_t width, bool far_source) {
     const remap_line at = *line;
     const ptrdiff_t src_stride = (ptrdiff_t)at.walk->line.along.src_stride;
+    const ptrdiff_t ahead = (ptrdiff_t)at.walk->prefetch;
     const ptrdiff_t side = LANE_BYTES / width;
     const ptrdiff_t last_outer = (far_source ? at.count : at.cross_count) - side;
     const ptrdiff_t last_inner = (far_source ? at.cross_count : at.count) - side * LANES;
@@ -195,6 +212,9 @@ SPECIALISED void transpose_tile(const remap_line *line, int32_t width, bool far_
             const ptrdiff_t row = far_source ? inner : outer;
             const ptrdiff_t column = far_source ? outer : inner;
             const uint8_t *src = at.src + column * src_stride + row * width;
+            if (ahead != 0 && row == 0)
+                for (ptrdiff_t i = 0; i < (far_source ? side : side * LANES); i++)
+                    prefetch(src + i * src_stride, ahead);
             transpose_squares(at.dst + row * at.cross_stride + column * width, at.cross_stride, src,
                               src_stride, width, far_source);
         }
@@ -255,6 +275,31 @@ SPECIALISED void braid_lanes(const remap_line *line, ptrdiff_t ways) {
     }
 }
 
+/* Pixels of three bytes are widened to four for the transpose. */
+static void transpose_triples(const remap_line *line) {
+    static const uint8_t widen[LANE_BYTES] = {0, 1, 2, 0x80, 3, 4, 5, 0x80, 6, 7, 8, 0x80, 9, 10, 11, 0x80};
+    static const uint8_t narrow[LANE_BYTES] = {0,  1,  2,  4,  5,    6,    8,    9,
+                                               10, 12, 13, 14, 0x80, 0x80, 0x80, 0x80};
+    const remap_line at = *line;
+    const ptrdiff_t src_stride = (ptrdiff_t)at.walk->line.along.src_stride;
+    for (ptrdiff_t next_row = 0; next_row < at.cross_count; next_row += 4) {
+        const ptrdiff_t row = next_row < at.cross_count - 4 ? next_row : at.cross_count - 4;
+        for (ptrdiff_t next_column = 0; next_column < at.count; next_column += 4) {
+            const ptrdiff_t column = next_column < at.count - 4 ? next_column : at.count - 4;
+            vector rows[LANE_BYTES];
+#pragma GCC unroll 4
+            for (ptrdiff_t i = 0; i < 4; i++)
+                rows[i] = vector_shuffle(lane_load_twelve(at.src + (column + i) * src_stride + row * 3),
+                                         vector_load(widen));
+            transpose_rows(rows, 4);
+#pragma GCC unroll 4
+            for (ptrdiff_t i = 0; i < 4; i++)
+                lane_store_twelve(at.dst + (row + i) * at.cross_stride + column * 3,
+                                  vector_shuffle(rows[i], vector_load(narrow)));
+        }
+    }
+}
+
 static void braid_line(const remap_line *line) {
     if (line->walk->braid.ways == 2)
         braid_lanes(line, 2);
@@ -268,6 +313,7 @@ static void braid_line(const remap_line *line) {
 static void install_remap(remap_loops *loops) {
 #if LANES == 1
     loops->braid = (line_loop){LEVEL_NAME " braid", braid_line};
+    loops->triples = (line_loop){LEVEL_NAME " transpose", transpose_triples};
 #endif
     loops->vector_bytes = VECTOR_BYTES;
     loops->vectors[LANES / 2] = (vector_loops){

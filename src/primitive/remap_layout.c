@@ -2,13 +2,21 @@
 
 #include "core/integer.h"
 
+enum {
+    SHORT_PIXEL_ITEMS = 8
+};
+
+/* Visits an axis with no table from its other end. */
+static void reverse_axis(remap_layout *layout, remap_axis *axis) {
+    layout->src_offset += (axis->size - 1) * axis->src_stride;
+    layout->dst_offset += (axis->size - 1) * axis->dst_stride;
+    axis->src_stride = -axis->src_stride;
+    axis->dst_stride = -axis->dst_stride;
+}
+
 static void insert_sorted(remap_layout *layout, remap_axis axis) {
-    if (axis.dst_stride < 0 && !axis.table) {
-        layout->src_offset += (axis.size - 1) * axis.src_stride;
-        layout->dst_offset += (axis.size - 1) * axis.dst_stride;
-        axis.src_stride = -axis.src_stride;
-        axis.dst_stride = -axis.dst_stride;
-    }
+    if (axis.dst_stride < 0 && !axis.table)
+        reverse_axis(layout, &axis);
     int32_t place = layout->rank++;
     for (; place > 0 && abs_i64(layout->axes[place - 1].dst_stride) < abs_i64(axis.dst_stride); place--)
         layout->axes[place] = layout->axes[place - 1];
@@ -106,12 +114,15 @@ static void name_pattern(remap_layout *layout) {
             layout->cross = i;
         }
     }
-    const remap_axis *cross = layout->cross >= 0 ? &layout->axes[layout->cross] : NULL;
+    remap_axis *cross = layout->cross >= 0 ? &layout->axes[layout->cross] : NULL;
+    /* A rotation is a transpose that writes its rows backwards. */
+    if (cross && cross->src_stride == -item && inner->size > SHORT_PIXEL_ITEMS)
+        reverse_axis(layout, cross);
     if (item >= LANE_BYTES)
         layout->pattern = PATTERN_RUN;
     else if (inner->dst_stride != item)
         layout->pattern = PATTERN_SCATTER;
-    else if (cross && cross->src_stride == item && LANE_BYTES % item == 0 &&
+    else if (cross && cross->src_stride == item && (LANE_BYTES % item == 0 || item == 3) &&
              min_i64(cross->size, inner->size) * item >= LANE_BYTES)
         layout->pattern = PATTERN_TILE;
     else
@@ -145,7 +156,7 @@ remap_pixel dlpi_remap_pixel(const remap_layout *layout) {
     const remap_axis *inner = &layout->axes[last];
     const int64_t bytes = inner->size * layout->item_bytes;
     /* A few vectors must hold a whole number of pixels. */
-    const bool is_short = inner->size <= 8 && bytes / gcd_i64(bytes, LANE_BYTES) <= 7;
+    const bool is_short = inner->size <= SHORT_PIXEL_ITEMS && bytes / gcd_i64(bytes, LANE_BYTES) <= 7;
     if (last > 0 && !inner->table && is_short && layout->axes[last - 1].dst_stride == bytes)
         return (remap_pixel){inner->size, inner->src_stride, last - 1};
     return (remap_pixel){1, 0, last};

@@ -19,6 +19,7 @@ enum {
     STREAMED_TILE_ROWS = 128,
     CACHE_SET_PERIOD = 1 << 10, /* rows a multiple of this apart compete for a few sets of the first cache */
     PREFETCH_BYTES = 2 << 10,
+    CORE_BYTES = 1 << 10,
     STREAM_JOB_BYTES = 30 << 20,  /* read and written; about the largest cache that a core sees */
     STREAM_PIECE_BYTES = 1 << 10, /* short, so that reading and writing overlap */
 };
@@ -131,7 +132,9 @@ static dlp_status lay_out_lines(const remap_layout *layout, const inner_loop *in
     /* The hardware follows one long run, but not from row to row. */
     const int64_t ahead = ceil_div(PREFETCH_BYTES, max_i64(min_i64(step, walk->item_bytes), 1));
     walk->prefetch = inner->line.src_stride * ahead;
-    if (inner->line.size == 1 && walk->rank > 0)
+    if (inner->line.table)
+        walk->prefetch = PREFETCH_BYTES;
+    else if (inner->line.size == 1 && walk->rank > 0)
         walk->prefetch = walk->axes[walk->rank - 1].src_stride;
     return DLP_OK;
 }
@@ -180,6 +183,35 @@ static dlp_status plan_transpose(const remap_layout *layout, walk_plan *plan) {
     }
     count_tasks(layout, walk);
     plan_streaming(layout, walk->line.last_size, walk);
+    /* A streamed tile reads more rows than the hardware can follow: a few tiles on, or else the next rows. */
+    const bool long_rows = cross->size * layout->item_bytes > 2 * (int64_t)TILE_SOURCE_BYTES;
+    if (walk->stream_items > 0)
+        walk->prefetch = long_rows ? 3 * (int64_t)CACHE_LINE_BYTES : STREAMED_TILE_ROWS * line->src_stride;
+    return DLP_OK;
+}
+
+/* Leaves the plan's method alone unless most of the innermost table is one contiguous run. */
+static dlp_status try_bordered(const remap_layout *layout, walk_plan *plan) {
+    const remap_axis *line = &layout->axes[layout->rank - 1];
+    const int64_t middle = line->size / 2;
+    if (!line->table || line->dst_stride != layout->item_bytes || line->table[middle] == REMAP_FILL)
+        return DLP_OK;
+    int64_t begin = middle;
+    int64_t end = middle + 1;
+    while (begin > 0 && line->table[begin - 1] == line->table[begin] - layout->item_bytes)
+        begin--;
+    while (end < line->size && line->table[end] == line->table[end - 1] + layout->item_bytes)
+        end++;
+    /* Each item outside the core costs about as much as a cache line inside it. */
+    if ((end - begin) * layout->item_bytes <
+        max_i64(CORE_BYTES, (line->size - (end - begin)) * CACHE_LINE_BYTES))
+        return DLP_OK;
+    remap_walk *walk = &plan->walk;
+    walk->method = WALK_BORDERED;
+    walk->item_bytes = layout->item_bytes;
+    TRY(lay_out_lines(layout, &(inner_loop){layout->rank - 1, *line, 1}, plan));
+    walk->core_begin = walk->line.along.table + begin;
+    walk->core_end = walk->line.along.table + end;
     return DLP_OK;
 }
 
@@ -222,7 +254,8 @@ static int32_t absorb_axes(const remap_layout *layout, int64_t *bytes) {
          *bytes *= layout->axes[--first].size) {
         const remap_axis *axis = &layout->axes[first - 1];
         const int64_t limit = min_i64(affordable, axis->table ? TABLE_BLOCK_BYTES : WHOLE_AXIS_BYTES);
-        if (axis->dst_stride != *bytes || *bytes * axis->size > limit)
+        if (axis->dst_stride != *bytes || (axis->table && *bytes >= CACHE_LINE_BYTES) ||
+            *bytes * axis->size > limit)
             break;
     }
     return first;
@@ -240,9 +273,9 @@ static int64_t block_items(int64_t item_bytes, int64_t line_size) {
 static dlp_status try_shuffle(const remap_layout *layout, int64_t vector_bytes, walk_plan *plan) {
     int64_t bytes = 0;
     const int32_t first = absorb_axes(layout, &bytes);
-    const bool has_line = first > 0 && !layout->axes[first - 1].table;
+    const bool has_line = first > 0;
     inner_loop inner = {first - has_line, has_line ? layout->axes[first - 1] : single, 1};
-    if (inner.line.dst_stride == bytes)
+    if (inner.line.dst_stride == bytes && !inner.line.table)
         inner.least = block_items(bytes, inner.line.size);
     const int64_t block_bytes = inner.least * bytes;
     if (block_bytes < LANE_BYTES)
@@ -280,7 +313,8 @@ dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, int6
         return plan_copy(job, layout, plan);
     if (vector_bytes > 0 && (layout->pattern == PATTERN_PIXELS || layout->pattern == PATTERN_TILE))
         TRY(try_braid(layout, plan));
-    if (plan->walk.method == WALK_BRAID)
+    TRY(try_bordered(layout, plan));
+    if (plan->walk.method == WALK_BRAID || plan->walk.method == WALK_BORDERED)
         return DLP_OK;
     if (vector_bytes > 0 && layout->pattern == PATTERN_TILE)
         return plan_transpose(layout, plan);

@@ -19,7 +19,8 @@
 #define WALK_SHUFFLE 2   /* block by block, with byte shuffles */
 #define WALK_TRANSPOSE 3 /* together with its neighbours along `cross`, in square tiles */
 #define WALK_BRAID 4     /* the same where one side has pixels of 2 to 4 items and the other has planes */
-#define WALK_PIXELS 5    /* by a loop that the back end has for this very pixel */
+#define WALK_BORDERED 5  /* item by item, but for a long contiguous core, as in a padded row */
+#define WALK_PIXELS 6    /* by a loop that the back end has for this very pixel */
 
 /* `table` is where the axis' table starts in the walk's data, or -1. */
 typedef struct walk_axis {
@@ -57,11 +58,12 @@ typedef struct walk_braid {
 
 typedef struct remap_walk {
     int64_t method;
-    int64_t item_bytes;   /* what one index of the line writes */
-    int64_t item_stride;  /* WALK_PIXELS: from one part of a pixel to the next, in the source */
-    int64_t far_source;   /* WALK_TRANSPOSE: the source's rows evict each other, so follow a few at a time */
-    int64_t fill;         /* 8 bytes of the fill value */
-    int64_t lines, tasks; /* the product of the outer axes, and how many shares to make of it */
+    int64_t item_bytes;  /* what one index of the line writes */
+    int64_t item_stride; /* WALK_PIXELS: from one part of a pixel to the next, in the source */
+    int64_t far_source;  /* WALK_TRANSPOSE: the source's rows evict each other, so follow a few at a time */
+    int64_t core_begin, core_end; /* WALK_BORDERED: places in the walk's data, within the line's table */
+    int64_t fill;                 /* 8 bytes of the fill value */
+    int64_t lines, tasks;         /* the product of the outer axes, and how many shares to make of it */
     /* If not 0, the job is too large for the caches and its lines are dense: it pays to stream them, in
      * pieces of this many indices. A line's last piece takes the remainder too. With its neighbours along
      * `cross`, a piece fits the stage. */

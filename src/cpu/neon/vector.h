@@ -27,6 +27,17 @@ static inline vector vector_load_spaced(const uint8_t *base, ptrdiff_t spacing) 
     return vld1q_u8(base);
 }
 
+/* As two halves that overlap by four bytes. */
+static inline vector lane_load_twelve(const uint8_t *from) {
+    const uint8x8_t last = vld1_u8(from + 4);
+    return vcombine_u8(vld1_u8(from), vext_u8(last, last, 4));
+}
+
+static inline void lane_store_twelve(uint8_t *to, vector lane) {
+    vst1_u8(to, vget_low_u8(lane));
+    vst1_u8(to + 4, vext_u8(vget_low_u8(lane), vget_high_u8(lane), 4));
+}
+
 static inline void vector_store_spaced(uint8_t *base, ptrdiff_t spacing, vector value) {
     (void)spacing;
     vst1q_u8(base, value);

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #if VECTOR_BYTES == 64 && defined(DLPRIM_EMULATE_AVX512)
 #define SIMDE_ENABLE_NATIVE_ALIASES
@@ -60,6 +61,18 @@ static inline vector vector_load_spaced(const uint8_t *base, ptrdiff_t spacing) 
 
 static inline void lane_store(uint8_t *to, __m128i lane) {
     _mm_storeu_si128((void *)to, lane);
+}
+
+static inline __m128i lane_load_twelve(const uint8_t *from) {
+    int32_t last = 0;
+    memcpy(&last, from + 8, sizeof last);
+    return _mm_insert_epi32(_mm_loadl_epi64((const void *)from), last, 2);
+}
+
+static inline void lane_store_twelve(uint8_t *to, __m128i lane) {
+    const int32_t last = _mm_extract_epi32(lane, 2);
+    _mm_storel_epi64((void *)to, lane);
+    memcpy(to + 8, &last, sizeof last);
 }
 
 static inline void vector_store_spaced(uint8_t *base, ptrdiff_t spacing, vector value) {

@@ -86,7 +86,7 @@ const bench_case bench_cases[] = {
 
     {"depth_to_space x2 NCHW", DLP_FLOAT32, LIST(1, 12, 540, 960),
      .op = {call_step, &(const dlp_step){.depth_to_space = &(const dlp_blocks_params){2, DLP_NCHW, DLP_BLOCKS_CRD}}, 1}},
-    {"chain crop, mirror, resize, NCHW", DLP_UINT8, LIST(1, 1080, 1920, 3), .unread = 2.0 / 3,
+    {"chain of four steps", DLP_UINT8, LIST(1, 1080, 1920, 3), .unread = 2.0 / 3,
      .op = {call_chain, &(const dlp_chain_params){(const dlp_step[]){
          STEP(crop, .shape = LIST(1, 1080, 1080, 3), .offsets = LIST(0, 0, 420, 0)), STEP(flip, LIST(2)),
          STEP(resize, .height = 640, .width = 640), STEP(permute, LIST(0, 3, 1, 2))}, 4}, 1}},
