@@ -26,7 +26,12 @@
 #include <stdint.h>
 #include <string.h>
 
+/* With a sanitizer's checks in every copy, a file of specialised loops would take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define ALWAYS_INLINE static inline
+#else
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#endif
 
 typedef uint32_t uints __attribute__((vector_size(sizeof(ints))));
 
