@@ -4,6 +4,7 @@
 
 #include <dlprim/activation.h>
 #include <dlprim/buffer.h>
+#include <dlprim/ceiling.h>
 #include <dlprim/chain.h>
 #include <dlprim/concat.h>
 #include <dlprim/context.h>

@@ -89,6 +89,7 @@ dlp_status dlpi_cpu_describe(const dlp_context_options *options, dlp_device_info
 }
 
 static void destroy(dlpi_device *device) {
+    dlpi_os_free(((cpu_device *)device)->product_scratch);
     free(device);
 }
 
@@ -100,6 +101,8 @@ static const backend_table cpu_backend = {
     .prepare_scatter = dlpi_cpu_scatter,
     .prepare_remap = dlpi_cpu_remap,
     .prepare_resample = dlpi_cpu_resample,
+    .prepare_product = dlpi_cpu_product,
+    .prepare_ceiling = dlpi_cpu_ceiling,
 };
 
 dlp_status dlpi_cpu_open(const dlp_context_options *options, dlpi_device **device) {

@@ -3,6 +3,7 @@
 #define DLPRIM_CPU_DEVICE_H
 
 #include "cpu/map_loops.h"
+#include "cpu/product_loops.h"
 #include "cpu/remap_loops.h"
 #include "cpu/resample_loops.h"
 #include "primitive/backend.h"
@@ -12,6 +13,7 @@ typedef struct cpu_loops {
     const map_loops *map;
     remap_loops remap;
     const resample_loops *resample;
+    const product_loops *product;
 } cpu_loops;
 
 void dlpi_install_portable(cpu_loops *loops);
@@ -24,12 +26,15 @@ typedef struct cpu_device {
     dlpi_device base;
     cpu_loops loops;
     int32_t threads;
+    uint8_t *product_scratch; /* for all threads; NULL until the first product */
 } cpu_device;
 
 /* Calls body(user, task) for each task below `tasks`. A single task stays on the caller's thread. */
 typedef void task_body(const void *user, int64_t task);
 void dlpi_parallel_for(const cpu_device *device, int64_t tasks, task_body *body, const void *user);
 int32_t dlpi_default_threads(void);
+/* From 0 to below the device's threads, inside one of several tasks that run in parallel. */
+int32_t dlpi_thread_number(void);
 
 dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **launch);
 dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
@@ -41,5 +46,8 @@ dlp_status dlpi_cpu_weave(cpu_device *device, const vector_loops *loops, const r
                           const remap_weave *weave, dlpi_launch **launch);
 
 dlp_status dlpi_cpu_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch);
+
+dlp_status dlpi_cpu_product(dlpi_device *base, const product_job *job, dlpi_launch **launch);
+dlp_status dlpi_cpu_ceiling(dlpi_device *base, const ceiling_job *job, int64_t *lanes, dlpi_launch **launch);
 
 #endif

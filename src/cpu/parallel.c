@@ -24,6 +24,10 @@ int32_t dlpi_default_threads(void) {
     return omp_get_max_threads();
 }
 
+int32_t dlpi_thread_number(void) {
+    return omp_get_thread_num();
+}
+
 /* A thread starts on the same share every time, whose data its caches may still hold. Then it helps with the
  * others, because cores differ in speed and some threads wake late. */
 static void work(task_share *shares, int32_t count, task_body *body, const void *user) {

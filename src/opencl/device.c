@@ -53,6 +53,8 @@ static const backend_table opencl_backend = {
     .prepare_scatter = dlpi_opencl_indexing,
     .prepare_remap = dlpi_opencl_remap,
     .prepare_resample = dlpi_opencl_resample,
+    .prepare_product = dlpi_opencl_product,
+    .prepare_ceiling = dlpi_opencl_ceiling,
 };
 
 dlp_status dlpi_opencl_device(const dlp_context_options *options, const opencl_api *api,

@@ -65,4 +65,8 @@ dlp_status dlpi_opencl_remap(dlpi_device *base, const remap_job *jobs, int32_t c
 
 dlp_status dlpi_opencl_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch);
 
+dlp_status dlpi_opencl_product(dlpi_device *base, const product_job *job, dlpi_launch **launch);
+dlp_status dlpi_opencl_ceiling(dlpi_device *base, const ceiling_job *job, int64_t *lanes,
+                               dlpi_launch **launch);
+
 #endif

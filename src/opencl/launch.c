@@ -123,6 +123,9 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
                   request->wide ? 64 : 32, device->profile.schedule == SCHEDULE_DESKTOP);
     const opencl_program *program = NULL;
     TRY(dlpi_opencl_program(device, request->source, &request->definitions, &program));
+    if (request->group_size > program->max_group_size)
+        return FAIL(DLP_UNSUPPORTED, "%s needs work-groups of %" PRId64 ", but may have %" PRId64,
+                    request->source->name, request->group_size, program->max_group_size);
 
     kernel_call *call = malloc(sizeof *call + request->param_bytes);
     if (!call)
@@ -139,7 +142,9 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
         call->handles[i] = ((const opencl_memory *)request->operands[i].memory)->handle;
         call->offsets[i] = request->operands[i].offset;
     }
-    call->group_size = min_i64(group_sizes[device->profile.schedule], program->max_group_size);
+    call->group_size = request->group_size
+                           ? request->group_size
+                           : min_i64(group_sizes[device->profile.schedule], program->max_group_size);
     call->groups = request->group_per_item ? request->items : ceil_div(request->items, call->group_size);
     if (request->table_bytes > 0)
         TRY(dlpi_opencl_constant(device, request->tables, (int64_t)request->table_bytes, &call->tables));

@@ -26,6 +26,7 @@ typedef struct kernel_request {
     int64_t items;       /* work-items; the kernel ignores those that round the count up */
     bool group_per_item; /* or rather work-groups, which must work at any size */
     bool may_fault;      /* it writes the device's record of faults */
+    int64_t group_size;  /* if not 0, the kernel needs exactly this, or the request is DLP_UNSUPPORTED */
 } kernel_request;
 
 /* Whether a request's operands are too large for 32-bit indices. */

@@ -2,8 +2,10 @@
 #ifndef DLPRIM_PRIMITIVE_BACKEND_H
 #define DLPRIM_PRIMITIVE_BACKEND_H
 
+#include "primitive/ceiling.h"
 #include "primitive/gather.h"
 #include "primitive/map.h"
+#include "primitive/product.h"
 #include "primitive/remap.h"
 #include "primitive/resample.h"
 
@@ -67,6 +69,10 @@ typedef struct backend_table {
     dlp_status (*prepare_remap)(dlpi_device *device, const remap_job *jobs, int32_t count,
                                 dlpi_launch **launch);
     dlp_status (*prepare_resample)(dlpi_device *device, const resample_job *job, dlpi_launch **launch);
+    dlp_status (*prepare_product)(dlpi_device *device, const product_job *job, dlpi_launch **launch);
+    /* Each of the chains runs on *lanes floats. */
+    dlp_status (*prepare_ceiling)(dlpi_device *device, const ceiling_job *job, int64_t *lanes,
+                                  dlpi_launch **launch);
 } backend_table;
 
 /* The start of a back end's device. */

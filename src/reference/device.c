@@ -18,6 +18,8 @@ static const backend_table reference_backend = {
     .prepare_scatter = dlpi_reference_indexing,
     .prepare_remap = dlpi_reference_remap,
     .prepare_resample = dlpi_reference_resample,
+    .prepare_product = dlpi_reference_product,
+    .prepare_ceiling = dlpi_reference_ceiling,
 };
 
 void dlpi_reference_describe(dlp_device_info *info) {

@@ -15,4 +15,8 @@ dlp_status dlpi_reference_remap(dlpi_device *device, const remap_job *jobs, int3
 
 dlp_status dlpi_reference_resample(dlpi_device *device, const resample_job *job, dlpi_launch **launch);
 
+dlp_status dlpi_reference_product(dlpi_device *device, const product_job *job, dlpi_launch **launch);
+dlp_status dlpi_reference_ceiling(dlpi_device *device, const ceiling_job *job, int64_t *lanes,
+                                  dlpi_launch **launch);
+
 #endif

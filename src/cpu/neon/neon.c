@@ -9,6 +9,7 @@
 void dlpi_install_neon(cpu_loops *loops) {
     loops->map = &dlpi_map_neon;
     loops->resample = &dlpi_resample_neon;
+    loops->product = &dlpi_product_neon;
     install_remap(&loops->remap);
     dlpi_install_neon_pixels(&loops->remap);
 }

@@ -1,0 +1,132 @@
+/* A product in the desktop schedule. A work-group sums a tile of outputs, TILE_DEPTH channels at a time, from
+ * input and weights in local memory, while the loads of the next step are under way. Its items lie
+ * ITEMS_ACROSS to a row, and each has ITEM_QUADS squared blocks of 4 by 4 sums, spread over the tile so that
+ * neighbours read neighbouring words of local memory.
+ *
+ * The depth runs over taps and then channels, with a tap's channels rounded up to whole quads. */
+
+#define TILE_DEPTH 16
+#define ITEMS_DOWN (GROUP_SIZE / ITEMS_ACROSS)
+#define ROW_QUADS (ITEMS_DOWN * ITEM_QUADS)
+#define COLUMN_QUADS (ITEMS_ACROSS * ITEM_QUADS)
+/* In a step, an item loads one quad of channels from each of a few rows, and quads of one channel's weights.
+ */
+#define ROWS_PER_LOAD (GROUP_SIZE * 4 / TILE_DEPTH)
+#define INPUT_LOADS (4 * ROW_QUADS / ROWS_PER_LOAD)
+#define QUADS_PER_LOAD (GROUP_SIZE / TILE_DEPTH)
+#define WEIGHT_LOADS ((COLUMN_QUADS + QUADS_PER_LOAD - 1) / QUADS_PER_LOAD)
+#define EACH(i, count) UNROLLED for (int i = 0; i < (count); i++)
+
+typedef struct depth_cursor {
+    index_t tap, channel;
+} depth_cursor;
+
+INLINE void advance(const product_grid *grid, depth_cursor *cursor, index_t steps) {
+    const index_t padded = (grid->shape.channels + 3) & ~3;
+    cursor->channel += steps;
+    for (; cursor->channel >= padded && cursor->tap < grid->tap_count; cursor->tap++)
+        cursor->channel -= padded;
+}
+
+INLINE product_row locate_flat_row(const product_grid *grid, index_t row) {
+    row = LEAST(row, grid->row_count - 1);
+    return locate_row(grid, row / LAST_AXIS(grid).size, row % LAST_AXIS(grid).size);
+}
+
+INLINE float4 fetch_input(const product_grid *grid, const product_view *view, const product_row *row,
+                          depth_cursor at) {
+    __global const product_tap *tap = view->taps + at.tap;
+    const index_t stride = grid->shape.input_channel_stride;
+    if (at.tap >= grid->tap_count || !(line_is_inside(grid, row, tap) &
+                                       is_within(row->corner[2] + tap->shifts[2], LAST_AXIS(grid).extent)))
+        return 0;
+    return load_input(view->input + (row->input + tap->input + at.channel * stride), stride,
+                      grid->shape.channels - at.channel);
+}
+
+INLINE float4 fetch_weights(const product_grid *grid, const product_view *view, index_t column,
+                            depth_cursor at) {
+    if (at.tap >= grid->tap_count || at.channel >= grid->shape.channels)
+        return 0;
+    return load_weights(grid,
+                        view->weights +
+                            (view->taps[at.tap].weights + at.channel * grid->shape.weight_channel_stride +
+                             WEIGHT_COLUMN(grid->shape, column)),
+                        column);
+}
+
+__kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void KERNEL_NAME(PRODUCT_ARGUMENTS) {
+    /* The input is transposed on its way in; the extra quad spreads those stores over the banks. */
+    __local float4 input_tile[TILE_DEPTH][ROW_QUADS + 1];
+    __local float4 weight_tile[TILE_DEPTH][COLUMN_QUADS];
+    const product_grid *grid = &parameters;
+    const int own = get_local_id(0);
+    const index_t group = get_global_id(0) / GROUP_SIZE;
+    const index_t first_column = group % grid->column_blocks * 4 * COLUMN_QUADS;
+    const index_t first_row = group / grid->column_blocks % grid->row_blocks * 4 * ROW_QUADS;
+    const product_view view = VIEW_OF_BATCH(group / grid->column_blocks / grid->row_blocks);
+
+    const int load_row = own / (TILE_DEPTH / 4);
+    const int load_channel = own % (TILE_DEPTH / 4) * 4;
+    const int load_quad = own % QUADS_PER_LOAD;
+    product_row rows[INPUT_LOADS];
+    EACH(i, INPUT_LOADS) rows[i] = locate_flat_row(grid, first_row + load_row + i * ROWS_PER_LOAD);
+    depth_cursor input_at = {0, 0};
+    depth_cursor weights_at = {0, 0};
+    advance(grid, &input_at, load_channel);
+    advance(grid, &weights_at, own / QUADS_PER_LOAD);
+
+    float4 sums[4 * ITEM_QUADS][ITEM_QUADS];
+    EACH(r, 4 * ITEM_QUADS) EACH(q, ITEM_QUADS) sums[r][q] = 0;
+    const index_t depth = grid->tap_count * ((grid->shape.channels + 3) & ~3);
+    for (index_t start = 0; start < depth + TILE_DEPTH; start += TILE_DEPTH) {
+        float4 inputs[INPUT_LOADS];
+        float4 quads[WEIGHT_LOADS];
+        EACH(i, INPUT_LOADS) inputs[i] = fetch_input(grid, &view, &rows[i], input_at);
+        EACH(i, WEIGHT_LOADS) {
+            const int quad = LEAST(load_quad + i * QUADS_PER_LOAD, COLUMN_QUADS - 1);
+            quads[i] = fetch_weights(grid, &view, readable_column(grid, first_column + 4 * quad), weights_at);
+        }
+        advance(grid, &input_at, TILE_DEPTH);
+        advance(grid, &weights_at, TILE_DEPTH);
+
+        _Pragma("unroll 4") for (int k = start > 0 ? 0 : TILE_DEPTH; k < TILE_DEPTH; k++) {
+            EACH(i, ITEM_QUADS) EACH(q, ITEM_QUADS) {
+                const float4 values = input_tile[k][i * ITEMS_DOWN + own / ITEMS_ACROSS];
+                const float4 weight = weight_tile[k][q * ITEMS_ACROSS + own % ITEMS_ACROSS];
+                sums[4 * i][q] += values.x * weight;
+                sums[4 * i + 1][q] += values.y * weight;
+                sums[4 * i + 2][q] += values.z * weight;
+                sums[4 * i + 3][q] += values.w * weight;
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        EACH(i, INPUT_LOADS) {
+            const int row = load_row + i * ROWS_PER_LOAD;
+            ((__local float *)input_tile[load_channel])[row] = inputs[i].x;
+            ((__local float *)input_tile[load_channel + 1])[row] = inputs[i].y;
+            ((__local float *)input_tile[load_channel + 2])[row] = inputs[i].z;
+            ((__local float *)input_tile[load_channel + 3])[row] = inputs[i].w;
+        }
+        EACH(i, WEIGHT_LOADS) {
+            if (load_quad + i * QUADS_PER_LOAD < COLUMN_QUADS)
+                weight_tile[own / QUADS_PER_LOAD][load_quad + i * QUADS_PER_LOAD] = quads[i];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+
+    column_quad columns[ITEM_QUADS];
+    EACH(q, ITEM_QUADS) {
+        const index_t column = first_column + 4 * (q * ITEMS_ACROSS + own % ITEMS_ACROSS);
+        columns[q] = open_columns(grid, &view, readable_column(grid, column));
+        columns[q].column = column;
+    }
+    EACH(r, 4 * ITEM_QUADS) {
+        const index_t index = first_row + 4 * (r / 4 * ITEMS_DOWN + own / ITEMS_ACROSS) + r % 4;
+        const product_row row = locate_flat_row(grid, index);
+        EACH(q, ITEM_QUADS) {
+            if (index < grid->row_count && columns[q].column < grid->shape.columns)
+                finish_quad(grid, &view, row.output, row.residual, &columns[q], sums[r][q]);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+/* A product with no local tiles: a work-item keeps ITEM_ROWS neighbours on the last axis by ITEM_QUADS quads
+ * of columns in registers. Items run through block_columns such tiles across and then down, so that a
+ * work-group shares both input and weights in the cache.
+ *
+ * With SLICES above 1, for a job with few outputs, the SLICES * block_columns items of a group share the
+ * channels between them, and add their sums in local memory in a fixed order. */
+
+#define EACH_ROW UNROLLED for (int r = 0; r < ITEM_ROWS; r++)
+#define EACH_QUAD UNROLLED for (int q = 0; q < ITEM_QUADS; q++)
+
+typedef struct register_tile {
+    product_row row; /* the first */
+    index_t rows, column, slice;
+    float4 sums[ITEM_ROWS][ITEM_QUADS];
+} register_tile;
+
+#if DEPTHWISE
+/* The taps along the last axis come WINDOW_TAPS at a time. If that is more than 1, their dilation is 1 and
+ * the step is WINDOW_STEP, and each input that the tile's windows share is loaded once. */
+#define WINDOW_SPAN ((ITEM_ROWS - 1) * WINDOW_STEP + WINDOW_TAPS)
+
+INLINE void sum_tile(const product_grid *grid, const product_view *view, register_tile *tile) {
+    const product_row_axis last = LAST_AXIS(grid);
+    const index_t column = readable_column(grid, tile->column);
+    const index_t stride = grid->shape.column_strides[PRODUCT_INPUT];
+    const index_t spacing = WINDOW_TAPS > 1 ? 1 : last.step;
+    __global const uchar *weights = view->weights + WEIGHT_COLUMN(grid->shape, column);
+    for (index_t t = 0; t < grid->tap_count; t += WINDOW_TAPS) {
+        __global const product_tap *tap = view->taps + t;
+        const bool inside = line_is_inside(grid, &tile->row, tap);
+        const index_t first = tile->row.corner[2] + tap->shifts[2];
+        const index_t offset = tile->row.input + tap->input + column * stride;
+        float4 filter[WINDOW_TAPS];
+        UNROLLED
+        for (int i = 0; i < WINDOW_TAPS; i++)
+            filter[i] = load_weights(grid, weights + (tap->weights + i * last.tap_stride), column);
+        UNROLLED
+        for (int x = 0; x < WINDOW_SPAN; x++) {
+            float4 value = 0;
+            if (inside & is_within(first + x * spacing, last.extent))
+                value = load_input(view->input + (offset + x * spacing * last.input_stride), stride,
+                                   grid->shape.columns - column);
+            EACH_ROW {
+                if (x >= r * WINDOW_STEP && x < r * WINDOW_STEP + WINDOW_TAPS)
+                    tile->sums[r][0] += value * filter[x - r * WINDOW_STEP];
+            }
+        }
+    }
+}
+#else
+INLINE void add_channel(const product_grid *grid, __global const uchar *weights, const index_t *columns,
+                        const float *values, register_tile *tile) {
+    EACH_QUAD {
+        const float4 weight =
+            load_weights(grid, weights + columns[q], readable_column(grid, tile->column + 4 * q));
+        EACH_ROW tile->sums[r][q] += values[r] * weight;
+    }
+}
+
+INLINE void sum_tile(const product_grid *grid, const product_view *view, register_tile *tile) {
+    const product_row_axis last = LAST_AXIS(grid);
+    const index_t channels = grid->shape.channels;
+    const index_t channel_stride = INPUT_QUADS ? ELEMENT_BYTES : grid->shape.input_channel_stride;
+    const index_t weight_stride = grid->shape.weight_channel_stride;
+    const index_t row_stride = last.step * last.input_stride;
+    index_t columns[ITEM_QUADS];
+    EACH_QUAD columns[q] = WEIGHT_COLUMN(grid->shape, readable_column(grid, tile->column + 4 * q));
+    for (index_t t = 0; t < grid->tap_count; t++) {
+        __global const product_tap *tap = view->taps + t;
+        const bool line_inside = line_is_inside(grid, &tile->row, tap);
+        const index_t offset = tile->row.input + tap->input;
+        __global const uchar *weights = view->weights + tap->weights;
+        bool inside[ITEM_ROWS];
+        float values[ITEM_ROWS];
+        EACH_ROW inside[r] = line_inside & (r < tile->rows) &
+                             is_within(tile->row.corner[2] + r * last.step + tap->shifts[2], last.extent);
+        for (index_t c = 4 * tile->slice; c + 4 <= channels; c += 4 * SLICES) {
+            float4 quads[ITEM_ROWS];
+            EACH_ROW quads[r] = inside[r]
+                                    ? load_input(view->input + (offset + r * row_stride + c * channel_stride),
+                                                 channel_stride, 4)
+                                    : (float4)(0);
+            UNROLLED
+            for (int i = 0; i < 4; i++) {
+                EACH_ROW values[r] = i == 0   ? quads[r].x
+                                     : i == 1 ? quads[r].y
+                                     : i == 2 ? quads[r].z
+                                              : quads[r].w;
+                add_channel(grid, weights + (c + i) * weight_stride, columns, values, tile);
+            }
+        }
+        for (index_t c = (channels & ~3) + tile->slice; !INPUT_QUADS && c < channels; c += SLICES) {
+            EACH_ROW values[r] =
+                inside[r] ? load_element(view->input + (offset + r * row_stride + c * channel_stride)) : 0.0F;
+            add_channel(grid, weights + c * weight_stride, columns, values, tile);
+        }
+    }
+}
+#endif
+
+#if SLICES > 1
+__attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+#endif
+__kernel void
+KERNEL_NAME(PRODUCT_ARGUMENTS) {
+    const product_grid *grid = &parameters;
+    const product_row_axis last = LAST_AXIS(grid);
+    const index_t tiles_per_line = (last.size + ITEM_ROWS - 1) / ITEM_ROWS;
+    const index_t across = (index_t)get_global_id(0) % grid->block_columns;
+    index_t rest = (index_t)get_global_id(0) / grid->block_columns;
+    register_tile tile;
+    tile.slice = rest % SLICES;
+    rest /= SLICES;
+    const index_t down = rest % grid->row_blocks;
+    rest /= grid->row_blocks;
+    tile.column = (rest % grid->column_blocks * grid->block_columns + across) * 4 * ITEM_QUADS;
+    rest /= grid->column_blocks;
+    if (SLICES == 1 && (rest >= grid->batch_count || tile.column >= grid->shape.columns))
+        return;
+    const product_view view = VIEW_OF_BATCH(rest);
+    const index_t first = down % tiles_per_line * ITEM_ROWS;
+    tile.row = locate_row(grid, down / tiles_per_line, first);
+    tile.rows = last.size - first;
+    EACH_ROW EACH_QUAD tile.sums[r][q] = 0;
+    sum_tile(grid, &view, &tile);
+
+#if SLICES > 1
+    __local float4 parts[GROUP_SIZE];
+    const int own = get_local_id(0);
+    parts[own] = tile.sums[0][0];
+    for (int reach = GROUP_SIZE / 2; reach >= GROUP_SIZE / SLICES; reach /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (own < reach)
+            parts[own] += parts[own + reach];
+    }
+    tile.sums[0][0] = parts[own];
+#endif
+    EACH_QUAD {
+        if (tile.slice == 0 && tile.column + 4 * q < grid->shape.columns) {
+            const column_quad quad = open_columns(grid, &view, tile.column + 4 * q);
+            EACH_ROW {
+                if (r < tile.rows)
+                    finish_quad(grid, &view, tile.row.output + r * last.output_stride,
+                                tile.row.residual + r * last.residual_stride, &quad, tile.sums[r][q]);
+            }
+        }
+    }
+}

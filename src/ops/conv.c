@@ -1,0 +1,278 @@
+/* Lowers a convolution to products whose rows are pixels and whose batches are groups. */
+#include "core/error.h"
+#include "core/integer.h"
+#include "core/shape.h"
+#include "ops/conv_geometry.h"
+#include "ops/product.h"
+
+/* With fewer channels than this, planes are read and written where they lie. */
+#define LEAST_COPIED_CHANNELS 8
+
+/* The operands that the workspace can stand in for. */
+static const int32_t copied_operands[] = {PRODUCT_INPUT, PRODUCT_OUTPUT};
+
+static weight_role role_of(const dlp_conv_params *params) {
+    return (weight_role){true, params->transposed, params->groups ? params->groups : 1};
+}
+
+/* The groups then make the columns, and a group's outputs the batches. */
+static bool is_depthwise(const conv_groups *groups, const dlp_shape *weights) {
+    return groups->inputs == 1 && groups->count > 1 && groups->count >= groups->outputs &&
+           groups->outputs > 0 &&
+           dlpi_shape_elements(weights) / groups->count / groups->outputs <= DEPTHWISE_MAX_TAPS;
+}
+
+static dlp_status borrow(const dlp_context *context, const dlp_tensor *tensor, const dlp_conv_params *params,
+                         dlp_weights *weights) {
+    REQUIRE_POINTER(context);
+    REQUIRE_POINTER(params);
+    TRY(dlpi_within("weights", dlpi_weights_borrow(context, tensor, role_of(params), weights)));
+    conv_groups groups;
+    TRY(dlpi_conv_groups(&tensor->shape, params, &groups));
+    for (int32_t axis = 2; axis < tensor->shape.rank; axis++)
+        weights->taps[axis - 2] = dlpi_tensor_axis(tensor, axis);
+    const weight_axis first = dlpi_tensor_axis(tensor, 0);
+    const weight_axis in_group = {first.size / groups.count, first.stride};
+    const weight_axis across_groups = {groups.count, groups.count > 1 ? in_group.size * first.stride : 0};
+    const weight_axis outputs = params->transposed ? dlpi_tensor_axis(tensor, 1) : in_group;
+    const bool depthwise = is_depthwise(&groups, &tensor->shape);
+    weights->channels = params->transposed ? in_group : dlpi_tensor_axis(tensor, 1);
+    weights->columns = depthwise ? across_groups : outputs;
+    weights->batches[0] = depthwise ? outputs : across_groups;
+    return DLP_OK;
+}
+
+/* The loops want each pixel's channels side by side. Two fast transposes cost less than doing without. */
+static bool needs_copy(const dlp_tensor *tensor, int32_t channel_axis) {
+    return tensor->shape.dims[channel_axis] >= LEAST_COPIED_CHANNELS && tensor->strides[channel_axis] != 1 &&
+           dlpi_shape_elements(&tensor->shape) > 0;
+}
+
+static dlp_status create_interleaved(dlp_context *context, const dlp_tensor *like, int32_t channel_axis,
+                                     dlp_tensor *tensor) {
+    TRY(dlp_tensor_create(context, like->dtype, like->shape, NULL, tensor));
+    int64_t stride = like->shape.dims[channel_axis];
+    for (int32_t axis = like->shape.rank - 1; axis >= 0; axis--) {
+        tensor->strides[axis] = axis == channel_axis ? 1 : stride;
+        stride *= axis == channel_axis ? 1 : like->shape.dims[axis];
+    }
+    return DLP_OK;
+}
+
+/* Sets the strides of channels and columns, and the batch of groups. */
+static void lower_channels(const product_call *call, const dlp_weights *weights, const conv_groups *groups,
+                           int32_t channel_axis, product_job *job) {
+    product_shape *shape = &job->shape;
+    product_batch *batch = &job->batches[job->batch_rank++];
+    *batch = (product_batch){weights->batches[0].size, {[PRODUCT_WEIGHTS] = weights->batches[0].stride}};
+    job->depthwise = is_depthwise(groups, &weights->source.tensor.shape);
+    int64_t *across_groups = job->depthwise ? shape->column_strides : batch->strides;
+    int64_t *in_group = job->depthwise ? batch->strides : shape->column_strides;
+    shape->input_channel_stride = dlpi_product_stride(call, PRODUCT_INPUT, channel_axis);
+    across_groups[PRODUCT_INPUT] = groups->inputs * shape->input_channel_stride;
+    for (int32_t k = PRODUCT_OUTPUT; k < PRODUCT_OPERANDS; k++) {
+        in_group[k] =
+            dlpi_product_stride(call, k, k == PRODUCT_BIAS || k == PRODUCT_SLOPES ? 0 : channel_axis);
+        across_groups[k] = groups->outputs * in_group[k];
+    }
+}
+
+static product_row_axis lower_rows(const product_call *call, int32_t axis) {
+    product_row_axis rows = dlpi_plain_rows(call->operands[PRODUCT_OUTPUT].tensor.shape.dims[axis]);
+    rows.extent = call->operands[PRODUCT_INPUT].tensor.shape.dims[axis];
+    rows.input_stride = dlpi_product_stride(call, PRODUCT_INPUT, axis);
+    rows.output_stride = dlpi_product_stride(call, PRODUCT_OUTPUT, axis);
+    rows.residual_stride = dlpi_product_stride(call, PRODUCT_RESIDUAL, axis);
+    return rows;
+}
+
+/* Every stride-th output of a transposed convolution, from `phase` on, is an ordinary convolution with some
+ * of the taps, taken backwards. */
+static void select_phase(const conv_axis *axis, int64_t phase, product_row_axis *rows, product_job *job) {
+    const int64_t common = gcd_i64(axis->stride, axis->dilation);
+    const int64_t period = axis->stride / common;
+    const int64_t position = phase + axis->pad_before;
+    int64_t tap = 0;
+    while (tap < min_i64(axis->kernel, period) && (position - tap * axis->dilation) % axis->stride != 0)
+        tap++;
+    const bool has_taps = tap < min_i64(axis->kernel, period);
+    job->operands[PRODUCT_WEIGHTS].offset += has_taps ? tap * rows->tap_stride : 0;
+    job->operands[PRODUCT_OUTPUT].offset += phase * rows->output_stride;
+    job->operands[PRODUCT_RESIDUAL].offset += phase * rows->residual_stride;
+    rows->size = ceil_div(axis->output - phase, axis->stride);
+    rows->first = (position - tap * axis->dilation) / axis->stride;
+    rows->taps = has_taps ? ceil_div(axis->kernel - tap, period) : 0;
+    rows->dilation = -axis->dilation / common;
+    rows->tap_stride *= period;
+    rows->output_stride *= axis->stride;
+    rows->residual_stride *= axis->stride;
+}
+
+/* How many jobs an axis of a transposed convolution takes. Phases that differ only in their offsets, as with
+ * a kernel of 2 and a stride of 2, make a batch of one job. */
+static int64_t plan_phases(const conv_axis *axis, const product_row_axis *rows, product_job *job) {
+    const int64_t stride = axis->stride;
+    if (axis->dilation != 1 || axis->kernel % stride || axis->pad_before % stride || axis->output % stride)
+        return min_i64(stride, axis->output);
+    job->batches[job->batch_rank++] = (product_batch){stride,
+                                                      {[PRODUCT_WEIGHTS] = rows->tap_stride,
+                                                       [PRODUCT_OUTPUT] = rows->output_stride,
+                                                       [PRODUCT_RESIDUAL] = rows->residual_stride}};
+    return 1;
+}
+
+static dlp_status add_phases(product_call *call, const conv_geometry *geometry, product_job *whole) {
+    int64_t phases[WINDOW_AXES] = {1, 1, 1};
+    for (int32_t i = 0; i < geometry->spatial_rank; i++)
+        phases[i] = plan_phases(&geometry->axes[i], &whole->shape.rows[i + 1], whole);
+    for (int64_t index = 0; index < phases[0] * phases[1] * phases[2]; index++) {
+        product_job job = *whole;
+        int64_t rest = index;
+        for (int32_t i = 0; i < geometry->spatial_rank; rest /= phases[i++])
+            select_phase(&geometry->axes[i], rest % phases[i], &job.shape.rows[i + 1], &job);
+        TRY(dlpi_product_add(call, &job));
+    }
+    return DLP_OK;
+}
+
+static dlp_status add_products(product_call *call, const dlp_weights *weights, const dlp_conv_params *params,
+                               const conv_geometry *geometry) {
+    conv_groups groups;
+    TRY(dlpi_conv_groups(&weights->source.tensor.shape, params, &groups));
+    product_job *job = &call->job;
+    lower_channels(call, weights, &groups, geometry->channel_axis, job);
+    job->shape.rows[0] = lower_rows(call, 0);
+    for (int32_t i = 0; i < geometry->spatial_rank; i++) {
+        const conv_axis *axis = &geometry->axes[i];
+        product_row_axis *rows = &job->shape.rows[i + 1];
+        *rows = lower_rows(call, geometry->first_spatial_axis + i);
+        rows->first = -axis->pad_before;
+        rows->step = params->transposed ? 1 : axis->stride;
+        rows->taps = axis->kernel;
+        rows->dilation = axis->dilation;
+        rows->tap_stride = weights->taps[i].stride;
+    }
+    return params->transposed ? add_phases(call, geometry, job) : dlpi_product_add(call, job);
+}
+
+static dlp_status lower(product_call *call, const dlp_weights *weights, const dlp_conv_params *params,
+                        const conv_geometry *geometry) {
+    dlp_tensor originals[COUNT_OF(copied_operands)];
+    dlp_status status = DLP_OK;
+    for (int32_t i = 0; i < COUNT_OF(copied_operands); i++) {
+        dlp_tensor *tensor = &call->operands[copied_operands[i]].tensor;
+        originals[i] = *tensor;
+        if (status == DLP_OK && needs_copy(tensor, geometry->channel_axis))
+            status = create_interleaved(call->context, tensor, geometry->channel_axis, &call->workspace[i]);
+        if (call->workspace[i].buffer) {
+            *tensor = call->workspace[i];
+            call->job.operands[copied_operands[i]] = (product_operand){tensor->buffer->memory, 0};
+        }
+    }
+    if (status == DLP_OK && call->workspace[0].buffer)
+        status = dlpi_product_add_copy(call, &originals[0], &call->workspace[0]);
+    if (status == DLP_OK)
+        status = add_products(call, weights, params, geometry);
+    if (status == DLP_OK && call->workspace[1].buffer)
+        status = dlpi_product_add_copy(call, &call->workspace[1], &originals[1]);
+    for (int32_t i = 0; i < COUNT_OF(copied_operands); i++)
+        call->operands[copied_operands[i]].tensor = originals[i];
+    return status;
+}
+
+static dlp_status convolve(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
+                           const dlp_conv_params *params, dlp_tensor *output) {
+    operand from;
+    TRY(dlpi_within("input", dlpi_accept_input(context, input, &from)));
+    conv_geometry geometry;
+    TRY(dlpi_conv_geometry(&input->shape, &weights->source.tensor.shape, params, &geometry));
+    const dlp_shape *shape = &geometry.output;
+    product_call call;
+    TRY(dlpi_product_begin(&from, weights, &params->epilogue, shape, shape->dims[geometry.channel_axis],
+                           output, &call));
+    const dlp_status status =
+        dlpi_shape_elements(shape) > 0 ? lower(&call, weights, params, &geometry) : DLP_OK;
+    return dlpi_product_end(&call, status, output);
+}
+
+static dlp_status conv_shape(const dlp_shape *input, const dlp_shape *weights, const dlp_conv_params *params,
+                             dlp_shape *output) {
+    REQUIRE_POINTER(output);
+    conv_geometry geometry;
+    TRY(dlpi_conv_geometry(input, weights, params, &geometry));
+    *output = geometry.output;
+    return DLP_OK;
+}
+
+static dlp_status conv(dlp_context *context, const dlp_tensor *input, const dlp_tensor *tensor,
+                       const dlp_conv_params *params, dlp_tensor *output) {
+    dlp_weights weights;
+    TRY(borrow(context, tensor, params, &weights));
+    return convolve(context, input, &weights, params, output);
+}
+
+static dlp_status conv_pack(dlp_context *context, const dlp_tensor *tensor, const dlp_conv_params *params,
+                            dlp_weights **packed) {
+    REQUIRE_POINTER(packed);
+    *packed = NULL;
+    dlp_weights weights;
+    TRY(borrow(context, tensor, params, &weights));
+    return dlpi_weights_pack(&weights, packed);
+}
+
+static dlp_status conv_packed(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
+                              const dlp_conv_params *params, dlp_tensor *output) {
+    REQUIRE_POINTER(context);
+    REQUIRE_POINTER(params);
+    TRY(dlpi_weights_check(context, weights, role_of(params)));
+    return convolve(context, input, weights, params, output);
+}
+
+static dlp_status conv_workspace(const dlp_tensor *input, const dlp_shape *weights,
+                                 const dlp_conv_params *params, const dlp_tensor *output, int64_t *bytes) {
+    REQUIRE_POINTER(input);
+    REQUIRE_POINTER(output);
+    REQUIRE_POINTER(bytes);
+    conv_geometry geometry;
+    TRY(dlpi_conv_geometry(&input->shape, weights, params, &geometry));
+    dlp_tensor result = *output;
+    if (output->shape.rank == 0) {
+        result = (dlp_tensor){.dtype = input->dtype, .shape = geometry.output};
+        dlpi_dense_strides(&result.shape, result.strides);
+    }
+    if (result.dtype != input->dtype || !dlp_shape_equal(result.shape, geometry.output))
+        return INVALID("the output is %s%s, but the result is %s%s", dlp_dtype_name(result.dtype),
+                       SHAPE_TEXT(result.shape), dlp_dtype_name(input->dtype), SHAPE_TEXT(geometry.output));
+    const int64_t input_bytes = dlp_tensor_bytes(input);
+    const int64_t output_bytes = dlp_tensor_bytes(&result);
+    if (input_bytes < 0 || output_bytes < 0)
+        return DLP_INVALID_ARGUMENT; /* dlp_tensor_bytes has said why */
+    *bytes = saturating_add(output_bytes > 0 && needs_copy(input, geometry.channel_axis) ? input_bytes : 0,
+                            needs_copy(&result, geometry.channel_axis) ? output_bytes : 0);
+    return DLP_OK;
+}
+
+dlp_status dlp_conv_shape(dlp_shape input, dlp_shape weights, const dlp_conv_params *params,
+                          dlp_shape *output) {
+    return dlpi_within("conv", conv_shape(&input, &weights, params, output));
+}
+
+dlp_status dlp_conv(dlp_context *context, const dlp_tensor *input, const dlp_tensor *weights,
+                    const dlp_conv_params *params, dlp_tensor *output) {
+    return dlpi_within("conv", conv(context, input, weights, params, output));
+}
+
+dlp_status dlp_conv_pack(dlp_context *context, const dlp_tensor *weights, const dlp_conv_params *params,
+                         dlp_weights **packed) {
+    return dlpi_within("conv_pack", conv_pack(context, weights, params, packed));
+}
+
+dlp_status dlp_conv_packed(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
+                           const dlp_conv_params *params, dlp_tensor *output) {
+    return dlpi_within("conv", conv_packed(context, input, weights, params, output));
+}
+
+dlp_status dlp_conv_workspace(const dlp_tensor *input, dlp_shape weights, const dlp_conv_params *params,
+                              const dlp_tensor *output, int64_t *bytes) {
+    return dlpi_within("conv_workspace", conv_workspace(input, &weights, params, output, bytes));
+}

@@ -1,0 +1,165 @@
+/* Packs weights into panels. Every back end reads the same layout, so the host does it and no kernel is
+ * compiled. */
+#include "ops/weights.h"
+
+#include "core/error.h"
+#include "core/integer.h"
+#include "core/shape.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+weight_axis dlpi_tensor_axis(const dlp_tensor *tensor, int32_t axis) {
+    const int64_t size = tensor->shape.dims[axis];
+    const bool taken = size > 1 && dlpi_shape_elements(&tensor->shape) > 0;
+    return (weight_axis){size, taken ? tensor->strides[axis] * dlp_dtype_size(tensor->dtype) : 0};
+}
+
+dlp_status dlpi_weights_borrow(const dlp_context *context, const dlp_tensor *tensor, weight_role role,
+                               dlp_weights *weights) {
+    const weight_axis unit = {1, 0};
+    *weights = (dlp_weights){.role = role, .taps = {unit, unit, unit}, .channels = unit, .columns = unit};
+    for (int32_t i = 0; i < PRODUCT_MAX_BATCH_RANK; i++)
+        weights->batches[i] = unit;
+    TRY(dlpi_accept_input(context, tensor, &weights->source));
+    if (tensor->dtype != DLP_FLOAT32 && tensor->dtype != DLP_FLOAT16)
+        return FAIL(DLP_UNSUPPORTED, "it is %s, not float32 or float16", dlp_dtype_name(tensor->dtype));
+    return DLP_OK;
+}
+
+/* Gives the axes their packed strides, innermost first. False if the size overflows. */
+static bool stack_axes(weight_axis *axes, int32_t count, int64_t *bytes) {
+    for (int32_t i = count - 1; i >= 0; i--) {
+        axes[i].stride = axes[i].size > 1 ? *bytes : 0;
+        if (__builtin_mul_overflow(*bytes, axes[i].size, bytes))
+            return false;
+    }
+    return true;
+}
+
+/* The order is batches, panels, taps, channels and then a panel's columns. */
+static bool lay_out(dlp_weights *weights, int64_t *bytes) {
+    weight_axis panels = {ceil_div(weights->columns.size, PANEL_COLUMNS), 0};
+    weights->columns.stride = dlp_dtype_size(weights->source.tensor.dtype);
+    *bytes = PANEL_COLUMNS * weights->columns.stride;
+    const int64_t line = *bytes;
+    const bool fits = stack_axes(&weights->channels, 1, bytes) &&
+                      stack_axes(weights->taps, WINDOW_AXES, bytes) && stack_axes(&panels, 1, bytes) &&
+                      stack_axes(weights->batches, PRODUCT_MAX_BATCH_RANK, bytes);
+    weights->channels.stride = line;
+    weights->panel_stride = panels.stride;
+    return fits;
+}
+
+static int64_t count_places(const weight_axis *axes, int32_t count) {
+    int64_t places = 1;
+    for (int32_t i = 0; i < count; i++)
+        places *= axes[i].size;
+    return places;
+}
+
+static int64_t offset_of(const weight_axis *axes, int32_t count, int64_t place) {
+    int64_t offset = 0;
+    for (int32_t i = count - 1; i >= 0; place /= axes[i--].size)
+        offset += place % axes[i].size * axes[i].stride;
+    return offset;
+}
+
+/* One tap of one panel. `width` is a constant. */
+static inline uint8_t *pack_lines(const dlp_weights *weights, const uint8_t *from, int64_t columns,
+                                  uint8_t *to, size_t width) {
+    const int64_t stride = weights->columns.stride;
+    for (int64_t c = 0; c < weights->channels.size; c++, to += PANEL_COLUMNS * width) {
+        const uint8_t *line = from + c * weights->channels.stride;
+        memset(to, 0, PANEL_COLUMNS * width);
+        for (int64_t i = 0; i < columns; i++)
+            memcpy(to + (size_t)i * width, line + i * stride, width);
+    }
+    return to;
+}
+
+static void pack_values(const dlp_weights *weights, const uint8_t *from, uint8_t *to) {
+    const int64_t batches = count_places(weights->batches, PRODUCT_MAX_BATCH_RANK);
+    const int64_t taps = count_places(weights->taps, WINDOW_AXES);
+    for (int64_t batch = 0; batch < batches; batch++)
+        for (int64_t column = 0; column < weights->columns.size; column += PANEL_COLUMNS) {
+            const int64_t columns = min_i64(weights->columns.size - column, PANEL_COLUMNS);
+            const uint8_t *panel = from + offset_of(weights->batches, PRODUCT_MAX_BATCH_RANK, batch) +
+                                   column * weights->columns.stride;
+            for (int64_t tap = 0; tap < taps; tap++) {
+                const uint8_t *lines = panel + offset_of(weights->taps, WINDOW_AXES, tap);
+                to = weights->source.tensor.dtype == DLP_FLOAT16 ? pack_lines(weights, lines, columns, to, 2)
+                                                                 : pack_lines(weights, lines, columns, to, 4);
+            }
+        }
+}
+
+static dlp_status pack_into(const dlp_weights *weights, const uint8_t *from, dlp_buffer *buffer) {
+    void *to = NULL;
+    TRY(dlp_buffer_map(buffer, DLP_MAP_OVERWRITE, &to));
+    pack_values(weights, from, to);
+    return dlp_buffer_unmap(buffer);
+}
+
+/* Only the bytes of the view are fetched, since its buffer may hold a whole model. */
+static dlp_status fill(const dlp_weights *weights, dlp_buffer *buffer) {
+    const dlp_tensor *tensor = &weights->source.tensor;
+    const footprint *bytes = &weights->source.bytes;
+    if (tensor->buffer->memory->host)
+        return pack_into(weights, tensor->buffer->memory->host + tensor->offset, buffer);
+    uint8_t *copy = malloc((size_t)(bytes->end - bytes->low));
+    if (!copy)
+        return NO_HOST_MEMORY("a copy of the weights");
+    dlp_status status = dlp_buffer_download(tensor->buffer, bytes->low, copy, bytes->end - bytes->low);
+    if (status == DLP_OK)
+        status = pack_into(weights, copy + (tensor->offset - bytes->low), buffer);
+    free(copy);
+    return status;
+}
+
+dlp_status dlpi_weights_pack(const dlp_weights *borrowed, dlp_weights **packed) {
+    dlp_weights *made = malloc(sizeof *made);
+    if (!made)
+        return NO_HOST_MEMORY("the weights");
+    const dlp_tensor *original = &borrowed->source.tensor;
+    *made = *borrowed;
+    made->packed = true;
+    made->source = (operand){.tensor = {.dtype = original->dtype, .shape = original->shape}};
+    int64_t bytes = 0;
+    dlp_status status = lay_out(made, &bytes)
+                            ? dlp_buffer_create(original->buffer->context, bytes, &made->source.tensor.buffer)
+                            : INVALID("the packed size of %s overflows 64 bits", SHAPE_TEXT(original->shape));
+    if (status == DLP_OK && bytes > 0)
+        status = fill(borrowed, made->source.tensor.buffer);
+    if (status == DLP_OK)
+        *packed = made;
+    else
+        dlp_weights_release(made);
+    return status;
+}
+
+dlp_status dlpi_weights_check(const dlp_context *context, const dlp_weights *weights, weight_role role) {
+    REQUIRE_POINTER(weights);
+    const weight_role *own = &weights->role;
+    if (weights->source.tensor.buffer->context != context)
+        return INVALID("the weights belong to another context");
+    if (own->is_conv != role.is_conv)
+        return INVALID("the weights were packed for a %s", own->is_conv ? "convolution" : "matrix product");
+    if (own->transposed != role.transposed)
+        return INVALID("the weights were packed with %s %s", role.is_conv ? "transposed" : "transpose_b",
+                       own->transposed ? "true" : "false");
+    if (own->groups != role.groups)
+        return INVALID("the weights were packed for %" PRId64 " groups, not %" PRId64, own->groups,
+                       role.groups);
+    return DLP_OK;
+}
+
+int64_t dlp_weights_bytes(const dlp_weights *weights) {
+    return weights ? dlp_buffer_size(weights->source.tensor.buffer) : 0;
+}
+
+void dlp_weights_release(dlp_weights *weights) {
+    if (weights)
+        dlp_buffer_release(weights->source.tensor.buffer);
+    free(weights);
+}

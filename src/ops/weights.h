@@ -1,0 +1,40 @@
+/* The second operand of a product, packed or where the caller has it. */
+#ifndef DLPRIM_OPS_WEIGHTS_H
+#define DLPRIM_OPS_WEIGHTS_H
+
+#include "runtime/tensor.h"
+
+#include <dlprim/weights.h>
+
+/* The stride is in bytes. */
+typedef struct weight_axis {
+    int64_t size, stride;
+} weight_axis;
+
+/* Which operator the weights are for, and the parameters that gave their axes a meaning. */
+typedef struct weight_role {
+    bool is_conv, transposed;
+    int64_t groups;
+} weight_role;
+
+struct dlp_weights {
+    operand source; /* the original's type and shape, and the buffer and offset of the values */
+    weight_role role;
+    bool packed;
+    weight_axis batches[PRODUCT_MAX_BATCH_RANK], taps[WINDOW_AXES], channels, columns;
+    int64_t panel_stride;
+};
+
+/* The size and the stride of an axis; the stride is 0 where it is never taken. */
+weight_axis dlpi_tensor_axis(const dlp_tensor *tensor, int32_t axis);
+
+/* Checks `tensor`, and gives weights over it whose axes all have size 1, for the operator to fill in. */
+dlp_status dlpi_weights_borrow(const dlp_context *context, const dlp_tensor *tensor, weight_role role,
+                               dlp_weights *weights);
+
+dlp_status dlpi_weights_pack(const dlp_weights *borrowed, dlp_weights **packed);
+
+/* The weights were packed on this context and for this role. */
+dlp_status dlpi_weights_check(const dlp_context *context, const dlp_weights *weights, weight_role role);
+
+#endif

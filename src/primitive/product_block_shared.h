@@ -1,0 +1,255 @@
+/* One block of a product on a processor: where its rows lie, and how its sums become outputs. This file is
+ * both C and OpenCL C: it serves every level of the CPU back end, and the cpu schedule. It is written over
+ * the float wrappers and floats_activate, and the includer adds:
+ *
+ *   GLOBAL, LEAST, NEVER_INLINE, UNROLLED, UNROLLED_TWICE, prefetch_line
+ *   IS_FLOAT16(grid), ACTIVATION(grid)      constants in a kernel
+ *   load_run, store_run                     a vector of either type in GLOBAL memory
+ *   load_element, store_element             one element of it
+ *   scratch_load, scratch_store             a vector of floats in private memory
+ *   CAN_READ_IN_PLACE, IN_PLACE(pointer)    whether, and how, GLOBAL floats pass for private ones */
+#ifndef DLPRIM_PRIMITIVE_PRODUCT_BLOCK_SHARED_H
+#define DLPRIM_PRIMITIVE_PRODUCT_BLOCK_SHARED_H
+
+/* A tile's sums take three quarters of the registers. */
+#define TILE_VECTORS (FLOAT_REGISTERS / 8)
+#define ELEMENT_BYTES(grid) (IS_FLOAT16(grid) ? 2 : 4)
+#define FINISH_IN_REGISTERS(grid)                                                                            \
+    (!IS_FLOAT16(grid) && ACTIVATION(grid) == DLP_CLIP && (grid)->finish_in_registers)
+
+typedef struct product_row {
+    ptrdiff_t input, output, residual;
+    product_index corner[WINDOW_AXES]; /* the first tap's place in the input */
+    bool reads_padding;
+} product_row;
+
+/* What a thread keeps at hand while it works on a block. */
+typedef struct product_scratch {
+    float sums[BLOCK_SUM_FLOATS];
+    float weights[BLOCK_WEIGHT_FLOATS + BLOCK_MAX_COLUMNS];
+    float bias[BLOCK_MAX_COLUMNS], slopes[BLOCK_MAX_COLUMNS];
+    product_row rows[BLOCK_MAX_ROWS];
+    union {
+        struct {
+            float input[TILE_ROWS][BLOCK_MAX_DEPTH + PANEL_COLUMNS];
+            ptrdiff_t offsets[BLOCK_MAX_DEPTH], staged_offsets[BLOCK_MAX_DEPTH];
+        } tiles;
+        GLOBAL const uint8_t *sources[DEPTHWISE_MAX_TAPS][TILE_ROWS];
+    } path;
+} product_scratch;
+
+/* The operands start at the block's batch and its first column. */
+typedef struct product_block {
+    const product_grid *grid;
+    GLOBAL const product_tap *taps;
+    product_scratch *scratch;
+    GLOBAL const uint8_t *input, *weights, *residual;
+    GLOBAL uint8_t *output;
+    ptrdiff_t rows, columns;
+} product_block;
+
+/* The first `count` lanes, with the rest 0. */
+ALWAYS_INLINE floats load_lanes(const product_grid *grid, GLOBAL const uint8_t *from, ptrdiff_t stride,
+                                ptrdiff_t count) {
+    if (count >= FLOAT_LANES && stride == ELEMENT_BYTES(grid))
+        return load_run(from, IS_FLOAT16(grid));
+    float lanes[FLOAT_LANES];
+    scratch_store(lanes, floats_splat(0.0F));
+    for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)
+        lanes[i] = load_element(from + i * stride, IS_FLOAT16(grid));
+    return scratch_load(lanes);
+}
+
+ALWAYS_INLINE void store_lanes(const product_grid *grid, GLOBAL uint8_t *to, ptrdiff_t stride,
+                               ptrdiff_t count, floats value) {
+    if (count >= FLOAT_LANES && stride == ELEMENT_BYTES(grid)) {
+        store_run(to, value, IS_FLOAT16(grid));
+        return;
+    }
+    float lanes[FLOAT_LANES];
+    scratch_store(lanes, value);
+    for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)
+        store_element(to + i * stride, lanes[i], IS_FLOAT16(grid));
+}
+
+ALWAYS_INLINE bool tap_is_inside(const product_grid *grid, const product_row *row,
+                                 GLOBAL const product_tap *tap) {
+    bool inside = true;
+    UNROLLED
+    for (int32_t i = 0; i < WINDOW_AXES; i++)
+        inside &= (uint64_t)(row->corner[i] + tap->shifts[i]) < (uint64_t)grid->shape.rows[i + 1].extent;
+    return inside;
+}
+
+/* The row at `at` and those after it on the last axis, up to `most`. Returns how many. */
+ALWAYS_INLINE ptrdiff_t locate_line(const product_grid *grid, const product_index *at, ptrdiff_t most,
+                                    product_row *rows) {
+    product_row row = {0};
+    bool padded_line = false;
+    UNROLLED
+    for (int32_t i = 0; i < ROW_AXES; i++) {
+        const product_row_axis *axis = &grid->shape.rows[i];
+        const product_index corner = axis->first + at[i] * axis->step;
+        row.input += (ptrdiff_t)(corner * axis->input_stride);
+        row.output += (ptrdiff_t)(at[i] * axis->output_stride);
+        row.residual += (ptrdiff_t)(at[i] * axis->residual_stride);
+        if (i > 0)
+            row.corner[i - 1] = corner;
+        if (i > 0 && i < WINDOW_AXES)
+            padded_line |= at[i] < grid->inside_begin[i - 1] || at[i] >= grid->inside_end[i - 1];
+    }
+    const product_row_axis last = grid->shape.rows[WINDOW_AXES];
+    const product_index begin = grid->inside_begin[WINDOW_AXES - 1] - at[WINDOW_AXES];
+    const product_index end = padded_line ? 0 : grid->inside_end[WINDOW_AXES - 1] - at[WINDOW_AXES];
+    const ptrdiff_t count = (ptrdiff_t)LEAST(most, last.size - at[WINDOW_AXES]);
+    for (ptrdiff_t i = 0; i < count; i++) {
+        rows[i].input = row.input + (ptrdiff_t)(i * last.step * last.input_stride);
+        rows[i].output = row.output + (ptrdiff_t)(i * last.output_stride);
+        rows[i].residual = row.residual + (ptrdiff_t)(i * last.residual_stride);
+        rows[i].corner[0] = row.corner[0];
+        rows[i].corner[1] = row.corner[1];
+        rows[i].corner[2] = row.corner[2] + i * last.step;
+        rows[i].reads_padding = i < begin || i >= end;
+    }
+    return count;
+}
+
+/* The last row is repeated to fill its tile, which then stores the same values twice. */
+NEVER_INLINE void locate_rows(const product_grid *grid, product_index first, ptrdiff_t count,
+                              product_row *rows) {
+    product_index at[ROW_AXES];
+    for (int32_t i = ROW_AXES - 1; i >= 0; i--) {
+        at[i] = first % grid->shape.rows[i].size;
+        first /= grid->shape.rows[i].size;
+    }
+    for (ptrdiff_t done = 0; done < count;) {
+        done += locate_line(grid, at, count - done, rows + done);
+        at[WINDOW_AXES] = 0;
+        for (int32_t i = WINDOW_AXES - 1; i >= 0 && ++at[i] == grid->shape.rows[i].size; i--)
+            at[i] = 0;
+    }
+    for (ptrdiff_t i = count; i % TILE_ROWS != 0; i++)
+        rows[i] = rows[count - 1];
+}
+
+/* One value for each column: the operand's if it is present, else `otherwise`. */
+NEVER_INLINE void stage_columns(const product_block *block, GLOBAL const uint8_t *from, ptrdiff_t stride,
+                                bool present, float otherwise, float *to) {
+    for (ptrdiff_t i = 0; i < block->columns; i += FLOAT_LANES)
+        scratch_store(to + i, present ? load_lanes(block->grid, from + i * stride, stride, block->columns - i)
+                                      : floats_splat(otherwise));
+}
+
+ALWAYS_INLINE product_block open_block(const product_grid *grid, GLOBAL const product_batch *batches,
+                                       GLOBAL uint8_t *const *operands, product_index index,
+                                       product_scratch *scratch) {
+    const product_index per_batch = grid->row_blocks * grid->column_blocks;
+    const product_index within = index % per_batch;
+    const product_index row = grid->block_rows * (grid->columns_outermost ? within % grid->row_blocks
+                                                                          : within / grid->column_blocks);
+    const product_index column =
+        grid->block_columns *
+        (grid->columns_outermost ? within / grid->row_blocks : within % grid->column_blocks);
+    GLOBAL uint8_t *at[PRODUCT_OPERANDS];
+    for (int32_t k = 0; k < PRODUCT_OPERANDS; k++)
+        at[k] = operands[k] + (k == PRODUCT_WEIGHTS ? WEIGHT_COLUMN(grid->shape, column)
+                                                    : column * grid->shape.column_strides[k]);
+    index /= per_batch;
+    for (product_index i = grid->batch_rank - 1; i >= 0; index /= batches[i--].size)
+        for (int32_t k = 0; k < PRODUCT_OPERANDS; k++)
+            at[k] += index % batches[i].size * batches[i].strides[k];
+
+    const product_block block = {grid,
+                                 (GLOBAL const product_tap *)(batches + grid->batch_rank),
+                                 scratch,
+                                 at[PRODUCT_INPUT],
+                                 at[PRODUCT_WEIGHTS],
+                                 at[PRODUCT_RESIDUAL],
+                                 at[PRODUCT_OUTPUT],
+                                 (ptrdiff_t)LEAST(grid->block_rows, grid->row_count - row),
+                                 (ptrdiff_t)LEAST(grid->block_columns, grid->shape.columns - column)};
+    locate_rows(grid, row, block.rows, scratch->rows);
+    stage_columns(&block, at[PRODUCT_BIAS], (ptrdiff_t)grid->shape.column_strides[PRODUCT_BIAS],
+                  grid->finish.has_bias, 0.0F, scratch->bias);
+    stage_columns(&block, at[PRODUCT_SLOPES], (ptrdiff_t)grid->shape.column_strides[PRODUCT_SLOPES],
+                  grid->finish.has_slopes, grid->finish.alpha, scratch->slopes);
+    return block;
+}
+
+/* Any epilogue, from column `begin` on, for sums in memory whose rows lie block_columns apart. */
+NEVER_INLINE void finish_rows(const product_block *block, const product_row *rows, ptrdiff_t count,
+                              const float *sums, ptrdiff_t begin) {
+    const product_grid *grid = block->grid;
+    const product_finish finish = grid->finish;
+    const product_scratch *scratch = block->scratch;
+    const ptrdiff_t output_stride = (ptrdiff_t)grid->shape.column_strides[PRODUCT_OUTPUT];
+    const ptrdiff_t residual_stride = (ptrdiff_t)grid->shape.column_strides[PRODUCT_RESIDUAL];
+    const ptrdiff_t end = block->columns;
+    /* A last vector that is not full steps back over the one before. */
+    const ptrdiff_t last = end - begin >= FLOAT_LANES ? end - FLOAT_LANES : begin;
+    for (ptrdiff_t r = 0; r < count; r++, sums += grid->block_columns) {
+        GLOBAL uint8_t *output = block->output + rows[r].output;
+        GLOBAL const uint8_t *residuals = block->residual + rows[r].residual;
+        for (ptrdiff_t next = begin; next < end; next += FLOAT_LANES) {
+            const ptrdiff_t at = LEAST(next, last);
+            floats value = floats_fma(scratch_load(sums + at), floats_splat(finish.sum_scale),
+                                      scratch_load(scratch->bias + at));
+            floats residual = floats_splat(0.0F);
+            if (finish.residual_first || finish.residual_last)
+                residual =
+                    floats_mul(load_lanes(grid, residuals + at * residual_stride, residual_stride, end - at),
+                               floats_splat(finish.residual_scale));
+            if (finish.residual_first)
+                value = floats_add(value, residual);
+            value = floats_activate(ACTIVATION(grid), value, scratch_load(scratch->slopes + at),
+                                    floats_splat(finish.beta));
+            if (finish.residual_last)
+                value = floats_add(value, residual);
+            store_lanes(grid, output + at * output_stride, output_stride, end - at, value);
+        }
+    }
+}
+
+/* A tile is `height` rows of `width` vectors. Both are constants, so that its sums stay in registers. */
+#define TILE_SUMS (TILE_ROWS * TILE_VECTORS)
+#define EACH_SUM(r, v)                                                                                       \
+    UNROLLED for (ptrdiff_t r = 0; r < height; r++) UNROLLED for (ptrdiff_t v = 0; v < width; v++)
+
+/* The usual epilogue, straight from the registers: bias, residual and a clip, on whole runs of float32. */
+ALWAYS_INLINE void finish_tile(const product_block *block, const product_row *rows, ptrdiff_t column,
+                               floats *sums, ptrdiff_t height, ptrdiff_t width) {
+    const product_finish *finish = &block->grid->finish;
+    const float *bias = block->scratch->bias + column;
+    GLOBAL const uint8_t *residual = block->residual + 4 * column;
+    GLOBAL uint8_t *output = block->output + 4 * column;
+    EACH_SUM(r, v) {
+        sums[r * width + v] = floats_add(sums[r * width + v], scratch_load(bias + v * FLOAT_LANES));
+    }
+    if (finish->residual_first)
+        EACH_SUM(r, v) {
+            sums[r * width + v] = floats_add(
+                sums[r * width + v], load_run(residual + rows[r].residual + 4 * v * FLOAT_LANES, false));
+        }
+    const floats low = floats_splat(finish->alpha);
+    const floats high = floats_splat(finish->beta);
+    EACH_SUM(r, v) {
+        sums[r * width + v] = floats_activate(DLP_CLIP, sums[r * width + v], low, high);
+    }
+    if (finish->residual_last)
+        EACH_SUM(r, v) {
+            sums[r * width + v] = floats_add(
+                sums[r * width + v], load_run(residual + rows[r].residual + 4 * v * FLOAT_LANES, false));
+        }
+    EACH_SUM(r, v) {
+        store_run(output + rows[r].output + 4 * v * FLOAT_LANES, sums[r * width + v], false);
+    }
+}
+
+ALWAYS_INLINE void spill_tile(float *to, ptrdiff_t row_stride, const floats *sums, ptrdiff_t height,
+                              ptrdiff_t width) {
+    EACH_SUM(r, v) {
+        scratch_store(to + r * row_stride + v * FLOAT_LANES, sums[r * width + v]);
+    }
+}
+
+#endif

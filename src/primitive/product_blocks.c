@@ -1,0 +1,141 @@
+/* Cuts a product into blocks that fit a processor's caches, and shares them between its threads. */
+#include "primitive/product_plan.h"
+
+#include "core/error.h"
+#include "core/integer.h"
+
+#include <dlprim/activation.h>
+
+enum {
+    /* Blocks are cut at multiples of the widest tile of any level. */
+    COLUMN_GRAIN = 64,
+    /* Copied weights come in shallower blocks, which are then wider. */
+    STAGED_DEPTH = 256,
+    TASKS_PER_THREAD = 4,
+    MOST_TASKS_PER_THREAD = 32,
+    /* In multiplications: a few microseconds, which is what waking a thread costs. */
+    LEAST_TASK_WORK = 1 << 17,
+    /* Storing an output, or loading a weight, takes about as long as this many multiplications. */
+    ACCESS_WORK = 8,
+};
+
+static product_path choose_path(const product_job *job, const product_grid *grid) {
+    if (job->depthwise)
+        return PATH_DEPTHWISE;
+    const product_shape *shape = &grid->shape;
+    const int64_t width = dlpi_product_width(&grid->finish);
+    const bool runs = grid->tap_count == 1 && dlpi_product_is_unpadded(grid) && shape->channels >= 16 &&
+                      shape->input_channel_stride == width && shape->weight_channel_stride == width;
+    return runs && min_i64(grid->row_count, shape->columns) <= 4 ? PATH_DOTS : PATH_TILES;
+}
+
+/* Whether each tap's weights follow on from those of the tap before. */
+static bool taps_are_even(const product_shape *shape) {
+    int64_t stride = shape->channels * shape->weight_channel_stride;
+    for (int32_t i = ROW_AXES - 1; i > 0; i--) {
+        if (shape->rows[i].taps > 1 && shape->rows[i].tap_stride != stride)
+            return false;
+        stride *= shape->rows[i].taps;
+    }
+    return true;
+}
+
+static bool is_run(const product_shape *shape, int32_t operand, int64_t width) {
+    return shape->column_strides[operand] == width;
+}
+
+static void choose_access(const product_job *job, product_grid *grid) {
+    const product_shape *shape = &grid->shape;
+    const product_finish *finish = &grid->finish;
+    const int64_t width = dlpi_product_width(finish);
+    const bool has_residual = finish->residual_first || finish->residual_last;
+    grid->is_packed = job->packed;
+    grid->finish_in_registers = !finish->is_float16 && finish->activation == DLP_CLIP &&
+                                finish->sum_scale == 1 && finish->residual_scale == 1 &&
+                                is_run(shape, PRODUCT_OUTPUT, width) &&
+                                (!has_residual || is_run(shape, PRODUCT_RESIDUAL, width));
+    if (job->depthwise) {
+        grid->input_in_place = is_run(shape, PRODUCT_INPUT, width);
+        return;
+    }
+    /* Many channels that lie far apart would evict each other before they are used again. */
+    grid->input_in_place =
+        !finish->is_float16 && (shape->input_channel_stride == width || shape->channels < 8);
+    /* The same goes for the rows of a wide matrix, unless they are used only once or twice. */
+    const bool stays_cached =
+        grid->row_count <= 2 * (int64_t)TILE_ROWS || abs_i64(shape->weight_channel_stride) <= 256;
+    grid->weights_in_place = !finish->is_float16 && is_run(shape, PRODUCT_WEIGHTS, width) &&
+                             taps_are_even(shape) && (job->packed || stays_cached);
+}
+
+/* The size of the fewest equal parts that are multiples of `grain` and no larger than `limit`. */
+static int64_t even_part(int64_t size, int64_t limit, int64_t grain) {
+    return round_up(ceil_div(size, ceil_div(size, limit / grain * grain)), grain);
+}
+
+static void fit_caches(product_path path, product_grid *grid) {
+    const int64_t depth = max_i64(grid->tap_count * grid->shape.channels, 1);
+    int64_t most_rows = BLOCK_MAX_ROWS;
+    int64_t most_columns = BLOCK_MAX_COLUMNS;
+    grid->block_depth = depth;
+    if (path == PATH_TILES)
+        grid->block_depth = even_part(depth, grid->weights_in_place ? BLOCK_MAX_DEPTH : STAGED_DEPTH, 1);
+    if (path != PATH_DOTS)
+        most_columns = min_i64(most_columns, BLOCK_WEIGHT_FLOATS / grid->block_depth);
+    grid->block_columns = even_part(grid->shape.columns, most_columns,
+                                    most_columns >= COLUMN_GRAIN ? COLUMN_GRAIN : PANEL_COLUMNS);
+    if (grid->block_depth < depth || path == PATH_DOTS)
+        most_rows = min_i64(most_rows, BLOCK_SUM_FLOATS / grid->block_columns);
+    grid->block_rows = even_part(grid->row_count, most_rows, TILE_ROWS);
+}
+
+static int64_t count_blocks(product_grid *grid) {
+    grid->row_blocks = ceil_div(grid->row_count, grid->block_rows);
+    grid->column_blocks = ceil_div(grid->shape.columns, grid->block_columns);
+    return grid->batch_count * grid->row_blocks * grid->column_blocks;
+}
+
+static int64_t wanted_tasks(const product_grid *grid, int64_t threads) {
+    const double depth = (double)(grid->tap_count * grid->shape.channels);
+    const double work = (double)grid->batch_count * (double)max_i64(grid->shape.columns, ACCESS_WORK) *
+                        (double)(grid->row_count + ACCESS_WORK) * (depth + ACCESS_WORK);
+    const int64_t most = threads * MOST_TASKS_PER_THREAD;
+    if (threads == 1 || work < 2.0 * LEAST_TASK_WORK)
+        return 1;
+    return work < (double)most * LEAST_TASK_WORK ? (int64_t)(work / LEAST_TASK_WORK) : most;
+}
+
+/* Shrinks the blocks' longer side, since a square block reads the least for its work. */
+static void share_out(product_path path, int64_t threads, product_grid *grid) {
+    const int64_t tasks = wanted_tasks(grid, threads);
+    const int64_t wanted = min_i64(tasks, threads * TASKS_PER_THREAD);
+    int64_t blocks = count_blocks(grid);
+    for (; blocks < wanted || (blocks < 2 * wanted && wanted > 1 && blocks % threads != 0);
+         blocks = count_blocks(grid)) {
+        const bool can_narrow = grid->block_columns > COLUMN_GRAIN;
+        const bool can_shorten = grid->block_rows > TILE_ROWS;
+        /* A depthwise block shares no input between columns, but does share the search for it. */
+        const bool is_wide = path != PATH_DEPTHWISE && grid->block_columns >= grid->block_rows;
+        if (can_narrow && (is_wide || !can_shorten))
+            grid->block_columns = even_part(grid->shape.columns, grid->block_columns - 1, COLUMN_GRAIN);
+        else if (can_shorten &&
+                 (blocks < threads || grid->block_rows > 10 * (int64_t)TILE_ROWS || path != PATH_TILES))
+            grid->block_rows = even_part(grid->row_count, grid->block_rows - 1, TILE_ROWS);
+        else
+            break;
+    }
+    grid->tasks = min_i64(blocks, max_i64(tasks, wanted > 1 ? 2 * wanted : 1));
+    /* Each thread then reads only its own part of the larger operand. */
+    grid->columns_outermost = path != PATH_DEPTHWISE && grid->shape.columns > grid->row_count;
+}
+
+dlp_status dlpi_product_plan_blocks(const product_job *job, int64_t threads, product_plan *plan,
+                                    product_path *path) {
+    const size_t zeros = job->depthwise ? BLOCK_MAX_COLUMNS * sizeof(float) / sizeof(int64_t) : 0;
+    TRY(dlpi_product_plan(job, zeros, plan));
+    *path = choose_path(job, &plan->grid);
+    choose_access(job, &plan->grid);
+    fit_caches(*path, &plan->grid);
+    share_out(*path, threads, &plan->grid);
+    return DLP_OK;
+}

@@ -1,0 +1,260 @@
+/* The main loop of matrix products and convolutions on a processor, after product_block_shared.h.
+ *
+ * A block is summed in slices of its depth, which runs over taps and then channels. A slice's weights stay in
+ * the second-level cache, and a strip of TILE_ROWS rows of its input in the first. A table gives each step's
+ * offset from a row's start, so one loop serves any window and any strides. What cannot be read where it
+ * lies, such as float16 or a strip that touches the padding, is first copied into the scratch. */
+#ifndef DLPRIM_PRIMITIVE_PRODUCT_TILES_SHARED_H
+#define DLPRIM_PRIMITIVE_PRODUCT_TILES_SHARED_H
+
+/* The last rows of a block go two at a time, in tiles twice as wide. */
+#define SHORT_ROWS 2
+
+typedef struct product_slice {
+    product_index first_tap, first_channel;
+    ptrdiff_t depth;
+    bool is_first, is_last;
+    const float *weights;
+    ptrdiff_t weight_step, panel_step; /* in floats */
+} product_slice;
+
+typedef struct product_strip {
+    const product_row *rows;
+    const float *input[TILE_ROWS];
+    const ptrdiff_t *offsets; /* in floats */
+    float *sums;
+} product_strip;
+
+/* The part of a slice that lies in one tap. */
+typedef struct tap_run {
+    GLOBAL const product_tap *tap;
+    product_index channel;
+    ptrdiff_t start, length;
+} tap_run;
+
+ALWAYS_INLINE tap_run first_run(const product_block *block, const product_slice *slice) {
+    const tap_run run = {block->taps + slice->first_tap, slice->first_channel, 0,
+                         (ptrdiff_t)LEAST(slice->depth, block->grid->shape.channels - slice->first_channel)};
+    return run;
+}
+
+ALWAYS_INLINE tap_run next_run(const product_block *block, const product_slice *slice, tap_run run) {
+    const ptrdiff_t start = run.start + run.length;
+    const tap_run next = {run.tap + 1, 0, start,
+                          (ptrdiff_t)LEAST(slice->depth - start, block->grid->shape.channels)};
+    return next;
+}
+
+#define EACH_RUN(run)                                                                                        \
+    for (tap_run run = first_run(block, slice); (run).length > 0; (run) = next_run(block, slice, run))
+
+NEVER_INLINE void list_offsets(const product_block *block, const product_slice *slice) {
+    ptrdiff_t *offsets = block->scratch->path.tiles.offsets;
+    ptrdiff_t *staged_offsets = block->scratch->path.tiles.staged_offsets;
+    const ptrdiff_t step = (ptrdiff_t)block->grid->shape.input_channel_stride / 4;
+    EACH_RUN(run) {
+        const ptrdiff_t first = (ptrdiff_t)(run.tap->input / 4 + run.channel * step);
+        for (ptrdiff_t i = 0; i < run.length; i++) {
+            offsets[run.start + i] = first + i * step;
+            staged_offsets[run.start + i] = run.start + i;
+        }
+    }
+}
+
+/* Packs the slice's weights into panels in the scratch. */
+NEVER_INLINE void stage_weights(const product_block *block, product_slice *slice) {
+    const product_grid *grid = block->grid;
+    const ptrdiff_t channel_stride = (ptrdiff_t)grid->shape.weight_channel_stride;
+    const ptrdiff_t column_stride = (ptrdiff_t)grid->shape.column_strides[PRODUCT_WEIGHTS];
+    const ptrdiff_t panel_stride = (ptrdiff_t)grid->shape.panel_stride;
+    const ptrdiff_t columns = block->columns;
+    /* The extra step keeps the panels out of each other's cache sets. */
+    const ptrdiff_t panel_step = (slice->depth + 1) * PANEL_COLUMNS;
+    const ptrdiff_t run_panels = column_stride == ELEMENT_BYTES(grid) ? columns / PANEL_COLUMNS : 0;
+    slice->weights = block->scratch->weights;
+    slice->weight_step = PANEL_COLUMNS;
+    slice->panel_step = panel_step;
+    EACH_RUN(run) {
+        GLOBAL const uint8_t *from = block->weights + run.tap->weights + run.channel * channel_stride;
+        float *to = block->scratch->weights + run.start * PANEL_COLUMNS;
+        for (ptrdiff_t k = 0; k < run.length; k++)
+            for (ptrdiff_t panel = 0; panel < run_panels; panel++) {
+                GLOBAL const uint8_t *line = from + k * channel_stride + panel * panel_stride;
+                prefetch_line(line, 8 * channel_stride);
+                UNROLLED
+                for (ptrdiff_t i = 0; i < PANEL_COLUMNS; i += FLOAT_LANES)
+                    scratch_store(to + panel * panel_step + k * PANEL_COLUMNS + i,
+                                  load_run(line + i * column_stride, IS_FLOAT16(grid)));
+            }
+        for (ptrdiff_t column = run_panels * PANEL_COLUMNS; column < columns; column += FLOAT_LANES) {
+            GLOBAL const uint8_t *source = from + WEIGHT_COLUMN(grid->shape, column);
+            float *target = to + column / PANEL_COLUMNS * panel_step + column % PANEL_COLUMNS;
+            const ptrdiff_t count = LEAST(columns - column, FLOAT_LANES);
+            for (ptrdiff_t k = 0; k < run.length; k++, source += channel_stride, target += PANEL_COLUMNS) {
+                if (count == FLOAT_LANES && !IS_FLOAT16(grid)) {
+                    UNROLLED
+                    for (ptrdiff_t i = 0; i < FLOAT_LANES; i++)
+                        target[i] = load_element(source + i * column_stride, false);
+                    continue;
+                }
+                scratch_store(target, floats_splat(0.0F));
+                for (ptrdiff_t i = 0; i < count; i++)
+                    target[i] = load_element(source + i * column_stride, IS_FLOAT16(grid));
+            }
+        }
+    }
+}
+
+ALWAYS_INLINE void stage_run(GLOBAL const uint8_t *from, ptrdiff_t stride, ptrdiff_t length, float *to,
+                             bool is_float16) {
+    const ptrdiff_t bytes = is_float16 ? 2 : 4;
+    if (stride != bytes || length < FLOAT_LANES) {
+        for (ptrdiff_t i = 0; i < length; i++, from += stride)
+            to[i] = load_element(from, is_float16);
+        return;
+    }
+    const ptrdiff_t last = length - FLOAT_LANES;
+    for (ptrdiff_t i = 0; i < last; i += FLOAT_LANES)
+        scratch_store(to + i, load_run(from + i * bytes, is_float16));
+    scratch_store(to + last, load_run(from + last * bytes, is_float16));
+}
+
+/* Copies the strip's input into the scratch, with zeros for the padding. */
+NEVER_INLINE void stage_input(const product_block *block, const product_slice *slice, product_strip *strip,
+                              ptrdiff_t count) {
+    const product_grid *grid = block->grid;
+    const ptrdiff_t stride = (ptrdiff_t)grid->shape.input_channel_stride;
+    strip->offsets = block->scratch->path.tiles.staged_offsets;
+    for (ptrdiff_t r = 0; r < TILE_ROWS; r++)
+        strip->input[r] = block->scratch->path.tiles.input[LEAST(r, count - 1)];
+    EACH_RUN(run) {
+        const ptrdiff_t offset = (ptrdiff_t)(run.tap->input + run.channel * stride);
+        for (ptrdiff_t r = 0; r < count; r++) {
+            const product_row *row = &strip->rows[r];
+            float *to = block->scratch->path.tiles.input[r] + run.start;
+            if (row->reads_padding && !tap_is_inside(grid, row, run.tap))
+                for (ptrdiff_t i = 0; i < run.length; i += FLOAT_LANES)
+                    scratch_store(to + i, floats_splat(0.0F));
+            else if (IS_FLOAT16(grid))
+                stage_run(block->input + (row->input + offset), stride, run.length, to, true);
+            else
+                stage_run(block->input + (row->input + offset), stride, run.length, to, false);
+        }
+    }
+}
+
+/* Returns whether the tile's outputs have been stored. If not, its sums are in the strip's. */
+ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice *slice,
+                                 const product_strip *strip, ptrdiff_t column, ptrdiff_t height,
+                                 ptrdiff_t width) {
+    const ptrdiff_t panel_step = slice->panel_step;
+    const ptrdiff_t weight_step = slice->weight_step;
+    const float *weights = slice->weights + column / PANEL_COLUMNS * panel_step + column % PANEL_COLUMNS;
+    const float *input[TILE_ROWS];
+    floats sums[TILE_SUMS];
+    EACH_SUM(r, v) {
+        input[r] = strip->input[r];
+        sums[r * width + v] = floats_splat(0.0F);
+    }
+    const ptrdiff_t *end = strip->offsets + slice->depth;
+    UNROLLED_TWICE
+    for (const ptrdiff_t *next = strip->offsets; next != end; next++, weights += weight_step) {
+        const ptrdiff_t offset = *next;
+        EACH_SUM(r, v) {
+            const ptrdiff_t lane = v * FLOAT_LANES;
+            const floats weight =
+                scratch_load(weights + lane / PANEL_COLUMNS * panel_step + lane % PANEL_COLUMNS);
+            sums[r * width + v] = floats_fma(floats_splat(input[r][offset]), weight, sums[r * width + v]);
+        }
+    }
+    float *kept = strip->sums + column;
+    const ptrdiff_t row_stride = (ptrdiff_t)block->grid->block_columns;
+    if (!slice->is_first)
+        EACH_SUM(r, v) {
+            sums[r * width + v] =
+                floats_add(sums[r * width + v], scratch_load(kept + r * row_stride + v * FLOAT_LANES));
+        }
+    if (slice->is_last && FINISH_IN_REGISTERS(block->grid) &&
+        column + width * FLOAT_LANES <= block->columns) {
+        finish_tile(block, strip->rows, column, sums, height, width);
+        return true;
+    }
+    spill_tile(kept, row_stride, sums, height, width);
+    return false;
+}
+
+/* Tiles from `column` on, while `width` vectors start before the block's end. Returns the next column. */
+#define TILE_LOOP(name, height, width)                                                                       \
+    NEVER_INLINE ptrdiff_t name(const product_block *block, const product_slice *slice,                      \
+                                const product_strip *strip, ptrdiff_t column, ptrdiff_t *stored) {           \
+        const ptrdiff_t span = (ptrdiff_t)(width)*FLOAT_LANES;                                               \
+        for (; column + span - FLOAT_LANES < block->columns; column += span)                                 \
+            if (multiply_tile(block, slice, strip, column, height, width))                                   \
+                *stored = column + span;                                                                     \
+        return column;                                                                                       \
+    }
+
+TILE_LOOP(short_tiles, SHORT_ROWS, TILE_VECTORS + TILE_VECTORS)
+TILE_LOOP(full_tiles, TILE_ROWS, TILE_VECTORS)
+#if TILE_VECTORS == 4
+TILE_LOOP(triple_tiles, TILE_ROWS, 3)
+TILE_LOOP(double_tiles, TILE_ROWS, 2)
+#endif
+TILE_LOOP(single_tiles, TILE_ROWS, 1)
+
+ALWAYS_INLINE void multiply_strip(const product_block *block, const product_slice *slice, ptrdiff_t row) {
+    const product_grid *grid = block->grid;
+    product_scratch *scratch = block->scratch;
+    const ptrdiff_t count = LEAST(block->rows - row, TILE_ROWS);
+    product_strip strip;
+    strip.rows = scratch->rows + row;
+    strip.offsets = scratch->path.tiles.offsets;
+    strip.sums = scratch->sums + (slice->is_first && slice->is_last ? 0 : row * grid->block_columns);
+    bool in_place = CAN_READ_IN_PLACE && grid->input_in_place;
+    UNROLLED
+    for (ptrdiff_t r = 0; r < TILE_ROWS; r++) {
+        in_place &= !strip.rows[r].reads_padding;
+        strip.input[r] = IN_PLACE(block->input + (in_place ? strip.rows[r].input : 0));
+    }
+    if (!in_place)
+        stage_input(block, slice, &strip, count);
+
+    ptrdiff_t stored = 0;
+    ptrdiff_t column = count <= SHORT_ROWS ? short_tiles(block, slice, &strip, 0, &stored) : 0;
+    column = full_tiles(block, slice, &strip, column, &stored);
+#if TILE_VECTORS == 4
+    if (column < block->columns)
+        column =
+            double_tiles(block, slice, &strip, triple_tiles(block, slice, &strip, column, &stored), &stored);
+#endif
+    if (column < block->columns)
+        single_tiles(block, slice, &strip, column, &stored);
+    if (slice->is_last && stored < block->columns)
+        finish_rows(block, strip.rows, count, strip.sums, stored);
+}
+
+ALWAYS_INLINE void tiles_block(const product_block *block) {
+    const product_grid *grid = block->grid;
+    const product_index channels = grid->shape.channels;
+    const product_index depth = grid->tap_count * channels;
+    /* Whole vectors of weights can be read if there are such columns, or a panel's zeros. */
+    const bool weights_in_place =
+        CAN_READ_IN_PLACE && grid->weights_in_place && (grid->is_packed || block->columns % FLOAT_LANES == 0);
+    for (product_index start = 0; start == 0 || start < depth; start += grid->block_depth) {
+        product_slice slice = {start > 0 ? start / channels : 0,
+                               start > 0 ? start % channels : 0,
+                               (ptrdiff_t)LEAST(grid->block_depth, depth - start),
+                               start == 0,
+                               start + grid->block_depth >= depth,
+                               IN_PLACE(block->weights + start * grid->shape.weight_channel_stride),
+                               (ptrdiff_t)grid->shape.weight_channel_stride / 4,
+                               (ptrdiff_t)grid->shape.panel_stride / 4};
+        list_offsets(block, &slice);
+        if (!weights_in_place)
+            stage_weights(block, &slice);
+        for (ptrdiff_t row = 0; row < block->rows; row += TILE_ROWS)
+            multiply_strip(block, &slice, row);
+    }
+}
+
+#endif

@@ -1,0 +1,78 @@
+#include "selftest/cases.h"
+
+#include "core/error.h"
+#include "core/integer.h"
+
+/* Every operand is a dense view of the input's first elements. A bias is always added. */
+typedef struct product_check {
+    dlp_shape input, weights;
+    int64_t columns;
+    dlp_matmul_params matmul;
+    dlp_conv_params conv;
+} product_check;
+
+typedef struct product_views {
+    dlp_tensor input, weights, bias;
+} product_views;
+
+static dlp_status make_views(const dlp_tensor *data, const product_check *check, product_views *views) {
+    TRY(dlp_tensor_view(data->buffer, 0, data->dtype, check->input, NULL, &views->input));
+    TRY(dlp_tensor_view(data->buffer, 64, data->dtype, check->weights, NULL, &views->weights));
+    return dlp_tensor_view(data->buffer, 128, data->dtype, DLP_SHAPE(check->columns), NULL, &views->bias);
+}
+
+static dlp_status matmul(dlp_context *context, const dlp_tensor *data, const void *user, dlp_tensor *output) {
+    const product_check *check = user;
+    product_views views;
+    TRY(make_views(data, check, &views));
+    dlp_matmul_params params = check->matmul;
+    params.epilogue.bias = params.epilogue.residual = &views.bias;
+    return dlp_matmul(context, &views.input, &views.weights, &params, output);
+}
+
+static dlp_status conv(dlp_context *context, const dlp_tensor *data, const void *user, dlp_tensor *output) {
+    const product_check *check = user;
+    product_views views;
+    TRY(make_views(data, check, &views));
+    dlp_conv_params params = check->conv;
+    params.channels_last = true;
+    params.padding = DLP_CONV_PAD_SAME_UPPER;
+    params.epilogue.bias = &views.bias;
+    dlp_weights *packed = NULL;
+    TRY(dlp_conv_pack(context, &views.weights, &params, &packed));
+    const dlp_status status = dlp_conv_packed(context, &views.input, packed, &params, output);
+    dlp_weights_release(packed);
+    return status;
+}
+
+/* It has no result, so this shows only that it runs. */
+static dlp_status multiply_adds(dlp_context *context, const dlp_tensor *data, const void *user,
+                                dlp_tensor *output) {
+    (void)user;
+    double flops = 0;
+    TRY(dlp_tensor_create(context, data->dtype, DLP_SHAPE(1), &(float){0}, output));
+    return dlp_multiply_adds(context, 1, &flops);
+}
+
+/* clang-format off */
+#define LIST(...) {sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}}
+#define CHECK(run, ...) LIST(4096), run, &(const product_check){__VA_ARGS__}
+
+static const selftest_case cases[] = {
+    {"matmul, batched", DLP_FLOAT32, CHECK(matmul, LIST(2, 19, 24), LIST(2, 24, 68), .columns = 68), 1e-5},
+    {"matmul, large tiles", DLP_FLOAT32, CHECK(matmul, LIST(250, 4), LIST(4, 252), .columns = 252), 1e-5},
+    {"matmul, vector", DLP_FLOAT32,
+     CHECK(matmul, LIST(261), LIST(7, 261), 7, .matmul = {.transpose_b = true}), 1e-4},
+    {"conv, 3 channels, SiLU", DLP_FLOAT32,
+     CHECK(conv, LIST(1, 9, 19, 3), LIST(18, 3, 3, 3), 18,
+           .conv = {.strides = LIST(2, 2), .epilogue.activation.kind = DLP_SILU}), 1e-5},
+    {"conv, transposed", DLP_FLOAT16,
+     CHECK(conv, LIST(1, 4, 5, 8), LIST(8, 36, 2, 2), 36, .conv = {.strides = LIST(2, 2), .transposed = true}), 4e-3},
+    {"conv, depthwise", DLP_FLOAT32,
+     CHECK(conv, LIST(1, 5, 9, 20), LIST(20, 1, 3, 3), 20,
+           .conv = {.groups = 20, .epilogue.activation = {DLP_CLIP, 0, 1}}), 1e-5},
+    {"multiply-adds", DLP_FLOAT32, LIST(1), multiply_adds, NULL, 0},
+};
+/* clang-format on */
+
+const selftest_group dlpi_product_checks = {cases, COUNT_OF(cases)};
