@@ -4,6 +4,7 @@ find_package(JPEG REQUIRED)
 add_executable(dlprim_tool
   dlprim/frame_options.c dlprim/job.c dlprim/json.c dlprim/main.c dlprim/message.c dlprim/operation.c
   dlprim/options.c dlprim/text.c
+  dlprim/bench/arithmetic.c dlprim/bench/layers.c
   dlprim/bench/cases.c dlprim/bench/overhead.c dlprim/bench/report.c dlprim/bench/throughput.c
   dlprim/files/exif.c dlprim/files/jpeg.c dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c
   dlprim/files/picture.c dlprim/files/png.c dlprim/files/save.c

@@ -14,6 +14,12 @@ def test_every_case_is_right_on_the_cpu(tool):
         assert case["correct"]
         assert case["gb_per_s"] == pytest.approx(case["bytes"] / case["median_ms"] / 1e6, rel=1e-3)
         assert case["share_of_copy"] == pytest.approx(case["gb_per_s"] / case["copy_gb_per_s"], rel=1e-3)
+    assert {layer["name"].split()[0] for layer in device["layers"]} == {"matmul", "conv"}
+    for layer in device["layers"]:
+        assert layer["correct"]
+        assert layer["share_of_ceiling"] == pytest.approx(layer["gflops"] / device["ceiling_gflops"], rel=1e-3)
+    (cubed,) = (layer for layer in device["layers"] if layer["name"] == "matmul 1024 cubed")
+    assert cubed["gflops"] == pytest.approx(2 * 1024**3 / cubed["median_ms"] / 1e6, rel=1e-3)
 
 
 def test_a_cold_start_compiles_and_a_warm_one_loads(tool):

@@ -16,6 +16,7 @@ static const char help[] =
     "Usage: dlprim bench [PATTERN | MODEL.onnx] [OPTIONS]\n\n"
     "Times the operators on every device, beside a plain copy of as many bytes, and checks each result\n"
     "against the reference. It also shows the cost of one small call, and a cold start against a warm one.\n"
+    "Matrix products and convolutions are set against the most arithmetic that the device can do.\n"
     "PATTERN picks the cases with that text in their name, such as 'resize' or '4k'.\n\n"
     "A model is timed on every device but the reference. Inputs that are not given are made up.\n";
 
@@ -28,8 +29,8 @@ typedef struct bench {
     bench_report report;
 } bench;
 
-static bool is_chosen(const bench_case *spec, const char *pattern) {
-    for (const char *rest = spec->name; pattern && *rest; rest++)
+static bool is_chosen(const char *name, const char *pattern) {
+    for (const char *rest = name; pattern && *rest; rest++)
         if (strncasecmp(rest, pattern, strlen(pattern)) == 0)
             return true;
     return !pattern;
@@ -37,7 +38,10 @@ static bool is_chosen(const bench_case *spec, const char *pattern) {
 
 static bool any_is_chosen(const char *pattern) {
     for (int32_t i = 0; i < bench_case_count; i++)
-        if (is_chosen(&bench_cases[i], pattern))
+        if (is_chosen(bench_cases[i].name, pattern))
+            return true;
+    for (int32_t i = 0; i < layer_case_count; i++)
+        if (is_chosen(layer_cases[i].name, pattern))
             return true;
     return FAIL("no case has '%s' in its name", pattern);
 }
@@ -57,14 +61,17 @@ static bool add_every_device(bench *run) {
     return good;
 }
 
+static int32_t repeat_on(const bench *run, int32_t device) {
+    bool is_reference = run->report.devices[device].device->backend == DLP_BACKEND_REFERENCE;
+    return run->repeat ? run->repeat : is_reference ? REFERENCE_REPEAT : DEFAULT_REPEAT;
+}
+
 static bool run_case(bench *run, const bench_case *spec) {
     bench_report *report = &run->report;
     solved_case solved;
     bool good = solve_case(run->reference, spec, &solved);
     for (int32_t i = 0; good && i < report->device_count; i++) {
-        bool is_reference = report->devices[i].device->backend == DLP_BACKEND_REFERENCE;
-        int32_t usual = is_reference ? REFERENCE_REPEAT : DEFAULT_REPEAT;
-        good = measure_throughput(run->contexts[i], &solved, run->repeat ? run->repeat : usual,
+        good = measure_throughput(run->contexts[i], &solved, repeat_on(run, i),
                                   &report->rows[report->row_count++]);
         if (good && !run->json)
             print_last_row(report);
@@ -73,23 +80,54 @@ static bool run_case(bench *run, const bench_case *spec) {
     return good;
 }
 
+/* The reference would take minutes over the layers, so it times them only when it is the one device. */
+static bool times_layers(const bench_report *report, int32_t device) {
+    return report->device_count == 1 || report->devices[device].device->backend != DLP_BACKEND_REFERENCE;
+}
+
+static bool run_layer(bench *run, const layer_case *spec) {
+    bench_report *report = &run->report;
+    for (int32_t i = 0; report->layer_count == 0 && i < report->device_count; i++)
+        if (times_layers(report, i) && !measure_ceiling(run->contexts[i], &report->ceilings[i]))
+            return false;
+    for (int32_t i = 0; i < report->device_count; i++) {
+        if (!times_layers(report, i))
+            continue;
+        if (!measure_arithmetic(run->contexts[i], run->reference, spec, repeat_on(run, i),
+                                &report->layers[report->layer_count++]))
+            return false;
+        if (!run->json)
+            print_last_layer(report, i);
+    }
+    return true;
+}
+
 static bool run_cases(bench *run) {
     bench_report *report = &run->report;
     report->rows = allocate((int64_t)bench_case_count * report->device_count, sizeof *report->rows);
-    if (!report->rows || !open_context("reference", &run->reference))
+    report->layers = allocate((int64_t)layer_case_count * report->device_count, sizeof *report->layers);
+    if (!report->rows || !report->layers || !open_context("reference", &run->reference))
         return false;
     if (!run->json)
         print_devices(report);
     for (int32_t i = 0; i < bench_case_count; i++)
-        if (is_chosen(&bench_cases[i], run->pattern) && !run_case(run, &bench_cases[i]))
+        if (is_chosen(bench_cases[i].name, run->pattern) && !run_case(run, &bench_cases[i]))
             return false;
-    (run->json ? print_report_as_json : print_means)(report);
+    if (!run->json)
+        print_means(report);
+    for (int32_t i = 0; i < layer_case_count; i++)
+        if (is_chosen(layer_cases[i].name, run->pattern) && !run_layer(run, &layer_cases[i]))
+            return false;
+    if (run->json)
+        print_report_as_json(report);
 
     int32_t wrong = 0;
     for (int32_t i = 0; i < report->row_count; i++)
         wrong += !report->rows[i].correct;
-    return wrong == 0 ||
-           FAIL("%" PRId32 " of %" PRId32 " results differ from the reference", wrong, report->row_count);
+    for (int32_t i = 0; i < report->layer_count; i++)
+        wrong += !report->layers[i].correct;
+    return wrong == 0 || FAIL("%" PRId32 " of %" PRId32 " results differ from the reference", wrong,
+                              report->row_count + report->layer_count);
 }
 
 static bool bench_operators(bench *run, const char *device) {
@@ -100,6 +138,7 @@ static bool bench_operators(bench *run, const char *device) {
         dlp_context_release(run->contexts[i]);
     dlp_context_release(run->reference);
     free(run->report.rows);
+    free(run->report.layers);
     return good;
 }
 
