@@ -4,7 +4,8 @@
 #define GLOBAL __global
 #define ALWAYS_INLINE INLINE
 #define NEVER_INLINE static __attribute__((noinline))
-#define UNROLLED _Pragma("unroll")
+/* A plain "unroll" would let clang unroll a loop in part, before inlining has made its length a constant. */
+#define UNROLLED _Pragma("clang loop unroll(full)")
 #define UNROLLED_TWICE _Pragma("unroll 2")
 #define IS_FLOAT16(grid) FLOAT16
 #define ACTIVATION(grid) ACTIVATION_KIND

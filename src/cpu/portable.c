@@ -100,6 +100,4 @@ void dlpi_install_portable(cpu_loops *loops) {
                                  .items = {"portable items", move_items},
                                  .bordered = {"portable bordered", move_bordered}};
     loops->product = &dlpi_product_portable;
-    loops->remap =
-        (remap_loops){.copy = {"portable copy", copy_line}, .items = {"portable items", move_items}};
 }

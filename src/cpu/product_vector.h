@@ -10,7 +10,7 @@
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define NEVER_INLINE static __attribute__((noinline))
 #ifdef __clang__
-#define UNROLLED _Pragma("unroll")
+#define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif

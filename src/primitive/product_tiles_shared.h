@@ -91,7 +91,7 @@ NEVER_INLINE void stage_weights(const product_block *block, product_slice *slice
             float *target = to + column / PANEL_COLUMNS * panel_step + column % PANEL_COLUMNS;
             const ptrdiff_t count = LEAST(columns - column, FLOAT_LANES);
             for (ptrdiff_t k = 0; k < run.length; k++, source += channel_stride, target += PANEL_COLUMNS) {
-                if (count == FLOAT_LANES && !IS_FLOAT16(grid)) {
+                if (!IS_FLOAT16(grid) && count == FLOAT_LANES) {
                     UNROLLED
                     for (ptrdiff_t i = 0; i < FLOAT_LANES; i++)
                         target[i] = load_element(source + i * column_stride, false);
