@@ -70,3 +70,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
     set_source_files_properties(${neon} PROPERTIES COMPILE_OPTIONS -mfpu=neon)
   endif()
 endif()
+
+# The reductions unroll by hand, and want only the vectoriser from -O3.
+file(GLOB reduce_levels CONFIGURE_DEPENDS cpu/*/*reduce.c)
+set_property(SOURCE ${reduce_levels} APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")

@@ -4,6 +4,7 @@
 
 #include "cpu/map_loops.h"
 #include "cpu/product_loops.h"
+#include "cpu/reduce_loops.h"
 #include "cpu/remap_loops.h"
 #include "cpu/resample_loops.h"
 #include "primitive/backend.h"
@@ -11,6 +12,7 @@
 /* Portable C fills every slot first; each level then overwrites those that it does better. */
 typedef struct cpu_loops {
     const map_loops *map;
+    const reduce_loops *reduce;
     remap_loops remap;
     const resample_loops *resample;
     const product_loops *product;
@@ -39,6 +41,9 @@ int32_t dlpi_thread_number(void);
 dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **launch);
 dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
 dlp_status dlpi_cpu_scatter(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
+
+dlp_status dlpi_cpu_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch **launch);
+dlp_status dlpi_cpu_pool(dlpi_device *base, const pool_job *job, dlpi_launch **launch);
 
 dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch);
 

@@ -95,6 +95,7 @@ static void move_bordered(const remap_line *line) {
 
 void dlpi_install_portable(cpu_loops *loops) {
     loops->map = &dlpi_map_portable;
+    loops->reduce = &dlpi_reduce_portable;
     loops->resample = &dlpi_resample_portable;
     loops->remap = (remap_loops){.copy = {"portable copy", copy_line},
                                  .items = {"portable items", move_items},

@@ -60,6 +60,8 @@ dlp_status dlpi_opencl_report_faults(opencl_device *device);
 
 dlp_status dlpi_opencl_map(dlpi_device *base, const map_job *job, dlpi_launch **launch);
 dlp_status dlpi_opencl_indexing(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
+dlp_status dlpi_opencl_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch **launch);
+dlp_status dlpi_opencl_pool(dlpi_device *base, const pool_job *job, dlpi_launch **launch);
 
 dlp_status dlpi_opencl_remap(dlpi_device *base, const remap_job *jobs, int32_t count, dlpi_launch **launch);
 

@@ -145,7 +145,10 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
     call->group_size = request->group_size
                            ? request->group_size
                            : min_i64(group_sizes[device->profile.schedule], program->max_group_size);
-    call->groups = request->group_per_item ? request->items : ceil_div(request->items, call->group_size);
+    while (request->team > 0 && (call->group_size & (call->group_size - 1)) != 0)
+        call->group_size &= call->group_size - 1;
+    const int64_t per_group = call->group_size / clamp_i64(request->team, 1, call->group_size);
+    call->groups = request->group_per_item ? request->items : ceil_div(request->items, per_group);
     if (request->table_bytes > 0)
         TRY(dlpi_opencl_constant(device, request->tables, (int64_t)request->table_bytes, &call->tables));
     return DLP_OK;

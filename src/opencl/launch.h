@@ -27,6 +27,9 @@ typedef struct kernel_request {
     bool group_per_item; /* or rather work-groups, which must work at any size */
     bool may_fault;      /* it writes the device's record of faults */
     int64_t group_size;  /* if not 0, the kernel needs exactly this, or the request is DLP_UNSUPPORTED */
+    /* If not 0, an item is a team of this many, a power of two. So is the group size; a team shrinks to it.
+     */
+    int64_t team;
 } kernel_request;
 
 /* Whether a request's operands are too large for 32-bit indices. */

@@ -6,6 +6,8 @@
 #include "primitive/gather.h"
 #include "primitive/map.h"
 #include "primitive/product.h"
+#include "primitive/pool.h"
+#include "primitive/reduce.h"
 #include "primitive/remap.h"
 #include "primitive/resample.h"
 
@@ -68,6 +70,8 @@ typedef struct backend_table {
     /* The jobs, one or more, are independent of each other and may run in any order. */
     dlp_status (*prepare_remap)(dlpi_device *device, const remap_job *jobs, int32_t count,
                                 dlpi_launch **launch);
+    dlp_status (*prepare_reduce)(dlpi_device *device, const reduce_job *job, dlpi_launch **launch);
+    dlp_status (*prepare_pool)(dlpi_device *device, const pool_job *job, dlpi_launch **launch);
     dlp_status (*prepare_resample)(dlpi_device *device, const resample_job *job, dlpi_launch **launch);
     dlp_status (*prepare_product)(dlpi_device *device, const product_job *job, dlpi_launch **launch);
     /* Each of the chains runs on *lanes floats. */

@@ -9,6 +9,8 @@ dlp_status dlpi_reference_open(dlpi_device **device);
 
 dlp_status dlpi_reference_map(dlpi_device *device, const map_job *job, dlpi_launch **launch);
 dlp_status dlpi_reference_indexing(dlpi_device *device, const indexing_job *job, dlpi_launch **launch);
+dlp_status dlpi_reference_reduce(dlpi_device *device, const reduce_job *job, dlpi_launch **launch);
+dlp_status dlpi_reference_pool(dlpi_device *device, const pool_job *job, dlpi_launch **launch);
 
 dlp_status dlpi_reference_remap(dlpi_device *device, const remap_job *jobs, int32_t count,
                                 dlpi_launch **launch);

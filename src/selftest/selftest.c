@@ -11,7 +11,8 @@
 #include <string.h>
 
 static const selftest_group *const groups[] = {&dlpi_movement_checks, &dlpi_resampling_checks,
-                                               &dlpi_elementwise_checks, &dlpi_product_checks};
+                                               &dlpi_elementwise_checks, &dlpi_product_checks,
+                                               &dlpi_reduction_checks};
 
 const selftest_case *dlpi_selftest_case(int32_t index) {
     for (int32_t group = 0; group < COUNT_OF(groups); index -= groups[group++]->count)

@@ -8,6 +8,7 @@
 
 void dlpi_install_neon(cpu_loops *loops) {
     loops->map = &dlpi_map_neon;
+    loops->reduce = &dlpi_reduce_neon;
     loops->resample = &dlpi_resample_neon;
     loops->product = &dlpi_product_neon;
     install_remap(&loops->remap);

@@ -18,6 +18,7 @@ static void fence(void) {
 
 void dlpi_install_avx2(cpu_loops *loops) {
     loops->map = &dlpi_map_avx2;
+    loops->reduce = &dlpi_reduce_avx2;
     loops->resample = &dlpi_resample_avx2;
     loops->product = &dlpi_product_avx2;
     loops->remap.stream = (stream_loops){stream_lines, fence};

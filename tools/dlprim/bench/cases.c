@@ -1,5 +1,7 @@
 #include "bench/cases.h"
 
+#include "bench/reductions.h"
+
 static dlp_status call_slice_text(dlp_context *context, const dlp_tensor *input, const void *index,
                                   dlp_tensor *output) {
     dlp_slice_params params;
@@ -41,6 +43,9 @@ static dlp_status call_preprocess(dlp_context *context, const dlp_tensor *input,
 #define SPLIT(pieces, ...) .op = {call_split, &(const dlp_split_params){.number_split = (pieces), __VA_ARGS__}, pieces}
 #define STEP(kind, ...) {.kind = &(const dlp_##kind##_params){__VA_ARGS__}}
 #define ONE_STEP(...) .op = {call_step, &(const dlp_step)STEP(__VA_ARGS__), 1}
+#define CALL(kind, ...) .op = {call_##kind, &(const dlp_##kind##_params){__VA_ARGS__}, 1}
+#define CALL_NHWC(kind, ...) .op = {call_##kind##_nhwc, &(const dlp_##kind##_params){__VA_ARGS__}, 1}
+#define WINDOW(size, step) .kernel = LIST(size, size), .strides = LIST(step, step), .padding = DLP_POOL_PAD_SAME_LOWER
 #define CONCAT(along) .op = {call_concat, &(const dlp_concat_params){.axis = (along), .count = 2}, 1}
 #define LINEAR(...) RESIZE(__VA_ARGS__, .mode = DLP_RESIZE_LINEAR)
 #define PREPROCESS(...) .op = {call_preprocess, &(const dlp_preprocess_params){__VA_ARGS__}, 1}, .tolerance = 1e-5
@@ -83,6 +88,31 @@ const bench_case bench_cases[] = {
     WIDTHS("pad NHWC 3ch", LIST(1, 1080, 1920, 3),
            ONE_STEP(pad, .before = LIST(0, 3, 3, 0), .after = LIST(0, 3, 3, 0), .mode = DLP_PAD_REFLECT)),
     WIDTHS("pad NCHW 64ch", LIST(8, 64, 112, 112), ONE_STEP(pad, .before = LIST(0, 0, 1, 1), .after = LIST(0, 0, 1, 1))),
+
+    {"reduce mean of all", DLP_FLOAT32, LIST(4096, 1024), CALL(reduce, .op = DLP_REDUCE_MEAN), .tolerance = 1e-6},
+    {"reduce max of rows", DLP_FLOAT32, LIST(25200, 80), CALL(reduce, .op = DLP_REDUCE_MAX, .axes = LIST(1)), .tolerance = 1e-6},
+    {"reduce mean of columns", DLP_FLOAT32, LIST(4096, 1024), CALL(reduce, .op = DLP_REDUCE_MEAN, .axes = LIST(0)), .tolerance = 1e-6},
+    {"reduce sum of rows i32", DLP_INT32, LIST(1024, 1024), CALL(reduce, .op = DLP_REDUCE_SUM, .axes = LIST(1))},
+    {"arg_max of 21 planes", DLP_FLOAT32, LIST(1, 21, 256, 256), CALL(arg_max, .axis = 1)},
+    {"cumsum of rows", DLP_FLOAT32, LIST(1024, 1024), CALL(cumsum, .axis = 1), .tolerance = 1e-3},
+    {"top_k 300 of 8400", DLP_FLOAT32, LIST(1, 8400), .op = {call_top_k, &(const dlp_top_k_params){1, 300, false}, 2}},
+    {"top_k 5 of 50257", DLP_FLOAT32, LIST(16, 50257), .op = {call_top_k, &(const dlp_top_k_params){1, 5, false}, 2}},
+    {"softmax attention", DLP_FLOAT32, LIST(12, 197, 197), CALL(softmax, .log = false), .tolerance = 1e-7},
+    {"softmax rows of 16", DLP_FLOAT32, LIST(8400, 4, 16), CALL(softmax, .log = false), .tolerance = 1e-7},
+    {"softmax across 16 planes", DLP_FLOAT32, LIST(1, 16, 4, 8400), CALL(softmax, .axes = LIST(1)), .tolerance = 1e-7},
+    {"layer_norm 768", DLP_FLOAT32, LIST(4, 197, 768), .op = {call_layer_norm, NULL, 1}, .tolerance = 1e-5},
+    {"layer_norm 96", DLP_FLOAT32, LIST(56, 56, 96), .op = {call_layer_norm, NULL, 1}, .tolerance = 1e-5},
+    {"group_norm instance NCHW", DLP_FLOAT32, LIST(1, 64, 128, 128), CALL(group_norm, .groups = 0), .tolerance = 1e-5},
+    {"group_norm instance NHWC", DLP_FLOAT32, LIST(1, 128, 128, 64), CALL_NHWC(group_norm, .groups = 0), .tolerance = 1e-5},
+    {"group_norm 32 NHWC", DLP_FLOAT32, LIST(1, 64, 64, 320), CALL_NHWC(group_norm, .groups = 32), .tolerance = 1e-5},
+    {"pool max 3x3/2 NHWC", DLP_FLOAT32, LIST(1, 112, 112, 64), CALL_NHWC(pool, WINDOW(3, 2)), .tolerance = 1e-6},
+    {"pool max 3x3/2 NCHW", DLP_FLOAT32, LIST(1, 64, 112, 112), CALL(pool, WINDOW(3, 2)), .tolerance = 1e-6},
+    {"pool max 5x5 NHWC", DLP_FLOAT32, LIST(4, 20, 20, 128), CALL_NHWC(pool, WINDOW(5, 1)), .tolerance = 1e-6},
+    {"pool average 3x3 NHWC", DLP_FLOAT32, LIST(1, 35, 35, 256), CALL_NHWC(pool, .op = DLP_POOL_AVERAGE, WINDOW(3, 1)),
+     .tolerance = 1e-6},
+    {"pool global 7x7 NHWC", DLP_FLOAT32, LIST(8, 7, 7, 2048), CALL_NHWC(pool, .op = DLP_POOL_AVERAGE), .tolerance = 1e-6},
+    {"pool global 7x7 NCHW", DLP_FLOAT32, LIST(8, 2048, 7, 7), CALL(pool, .op = DLP_POOL_AVERAGE), .tolerance = 1e-6},
+    {"pool global 112x112 NHWC", DLP_FLOAT32, LIST(1, 112, 112, 96), CALL_NHWC(pool, .op = DLP_POOL_AVERAGE), .tolerance = 1e-6},
 
     {"depth_to_space x2 NCHW", DLP_FLOAT32, LIST(1, 12, 540, 960),
      .op = {call_step, &(const dlp_step){.depth_to_space = &(const dlp_blocks_params){2, DLP_NCHW, DLP_BLOCKS_CRD}}, 1}},

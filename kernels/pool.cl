@@ -1,0 +1,20 @@
+/* Pooling in any schedule. LAYOUT, AVERAGE, PLAIN, HAS_INDICES and FORMAT are built in. */
+
+KERNEL void pool(INPUT(src), OUTPUT(dst), OUTPUT(indices), __global const pool_span *spans,
+                 const pool_grid grid) {
+    pool_work work = {grid, spans, src + src_offset, dst + dst_offset, indices + indices_offset};
+    work.grid.average = AVERAGE;
+    work.grid.has_indices = HAS_INDICES;
+    work.grid.format = FORMAT;
+#if !ON_PROCESSOR
+    work.grid.block = FLOAT_LANES;
+    work.grid.strip = work.grid.band = 1;
+#endif
+    const pool_style style = {LAYOUT, AVERAGE, PLAIN};
+    FOR_EACH_UNIT(unit) {
+        if (LAYOUT == POOL_WINDOWS)
+            pool_windows(&work, unit);
+        else
+            pool_lines(style, &work, unit);
+    }
+}

@@ -1,0 +1,8 @@
+/* An integer reduction, in any schedule. */
+
+KERNEL void reduce_integer_tiles(REDUCE_ARGUMENTS) {
+    REDUCE_WORK();
+    FOR_EACH_UNIT(unit) {
+        reduce_integers(&work, unit);
+    }
+}

@@ -1,0 +1,26 @@
+/* The arguments of every reduction kernel. MODE, FAMILY and the input's WIDTH are built in. */
+
+#define REDUCE_ARGUMENTS                                                                                     \
+    INPUT(src), OUTPUT(dst), INPUT(scale), INPUT(bias), OUTPUT(mean), OUTPUT(deviation), OUTPUT(workspace),  \
+        __global const reduce_axis *axes, const reduce_grid grid
+
+#define REDUCE_WORK()                                                                                        \
+    reduce_work work = {                                                                                     \
+        grid,                                                                                                \
+        axes,                                                                                                \
+        {{(__global uchar *)src + src_offset, dst + dst_offset, (__global uchar *)scale + scale_offset,      \
+          (__global uchar *)bias + bias_offset, mean + mean_offset, deviation + deviation_offset}},          \
+        workspace};                                                                                          \
+    specialize(&work.grid)
+
+/* Constants in the grid let the compiler drop what this program never does. */
+INLINE void specialize(reduce_grid *grid) {
+    grid->family = FAMILY;
+#ifdef WIDTH
+    grid->widths[OPERAND_SRC] = WIDTH;
+    if (FAMILY != FAMILY_ARG_MAX)
+        grid->widths[OPERAND_DST] = WIDTH;
+#endif
+    if (FAMILY != FAMILY_NORMALIZE)
+        grid->widths[OPERAND_SCALE] = grid->widths[OPERAND_BIAS] = 0;
+}

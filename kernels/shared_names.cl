@@ -1,0 +1,35 @@
+/* The names that text shared with C relies on, given ON_PROCESSOR, which is 1 in the cpu schedule. */
+
+#define GLOBAL __global
+#define ALWAYS_INLINE INLINE
+#define UNROLL _Pragma("unroll")
+#define uint8_t uchar
+#define uint16_t ushort
+#define int32_t int
+#define uint32_t uint
+#define int64_t long
+#define uint64_t ulong
+
+#if !ON_PROCESSOR
+#define MATH_LANES 4
+#define SLOW_PATH INLINE
+#else
+#ifdef __AVX512F__
+#define MATH_LANES 16
+#else
+#define MATH_LANES 8
+#endif
+#define SLOW_PATH static __attribute__((noinline))
+#endif
+
+/* A work-item's units: its share of the grid's on a processor, and one or none on a GPU. */
+#if ON_PROCESSOR
+#define FOR_EACH_UNIT(unit)                                                                                  \
+    for (index_t unit = share_start(grid.units, get_global_id(0), grid.tasks),                               \
+                 end = share_start(grid.units, get_global_id(0) + 1, grid.tasks);                            \
+         unit < end; unit++)
+#define KERNEL __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+#else
+#define FOR_EACH_UNIT(unit) for (index_t unit = get_global_id(0); unit < grid.units; unit = grid.units)
+#define KERNEL __kernel
+#endif

@@ -1,0 +1,5 @@
+/* The reduction and pooling loops for NEON. */
+#include "cpu/neon/floats.h"
+
+#define REDUCE_LOOPS dlpi_reduce_neon
+#include "cpu/reduce_vector.h"

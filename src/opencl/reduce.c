@@ -1,0 +1,94 @@
+#include "opencl/launch.h"
+
+#include "kernel_texts.h"
+#include "primitive/reduce_plan.h"
+
+#define WALK_PARTS                                                                                           \
+    dlpi_text_shared_names, dlpi_text_reduce_format, dlpi_text_reduce_walk_shared, dlpi_text_reduce_work
+#define FLOAT_PARTS                                                                                          \
+    WALK_PARTS, dlpi_text_activation, dlpi_text_math_shared, dlpi_text_lanes, dlpi_text_lanes_shared,        \
+        dlpi_text_reduce_terms_shared
+
+static const kernel_source tiles_kernel = {
+    "reduce_tiles",
+    {FLOAT_PARTS, dlpi_text_reduce_passes_shared, dlpi_text_reduce_steps_shared, dlpi_text_reduce_tiles}};
+static const kernel_source teams_kernel = {
+    "reduce_teams",
+    {FLOAT_PARTS, dlpi_text_reduce_passes, dlpi_text_reduce_steps_shared, dlpi_text_reduce_teams}};
+static const kernel_source integers_kernel = {
+    "reduce_integer_tiles", {WALK_PARTS, dlpi_text_reduce_integers_shared, dlpi_text_reduce_integers}};
+static const kernel_source heap_kernel = {"top_k_heap",
+                                          {WALK_PARTS, dlpi_text_top_k_shared, dlpi_text_top_k_heap}};
+static const kernel_source select_kernel = {"top_k_select",
+                                            {WALK_PARTS, dlpi_text_top_k_shared, dlpi_text_top_k_select}};
+
+/* Local memory is slow on a mobile GPU, so its teams are smaller and meet after more work. */
+static const team_rules gpu_rules[] = {
+    [SCHEDULE_DESKTOP] = {.max_team = REDUCE_MAX_TEAM, .steps = 4, .items = 1 << 17},
+    [SCHEDULE_MOBILE] = {.max_team = 32, .steps = 16, .items = 1 << 13},
+};
+
+enum {
+    SHORTEST_SELECT = 128, /* a shorter row would leave most of a work-group idle */
+    NARROW_COUNT = 1 << 29,
+};
+
+static const kernel_source *kernel_for(const reduce_grid *grid, bool on_processor) {
+    if (grid->op == REDUCE_TOP_K)
+        return on_processor || grid->length < SHORTEST_SELECT || grid->length > NARROW_COUNT ? &heap_kernel
+                                                                                             : &select_kernel;
+    return !grid->is_float ? &integers_kernel : on_processor ? &tiles_kernel : &teams_kernel;
+}
+
+/* Not every driver takes a null buffer, so the output stands in for what is absent. */
+static void set_operands(const reduce_job *job, const dlpi_memory *workspace, kernel_request *request) {
+    for (int32_t slot = 0; slot < REDUCE_OPERANDS; slot++) {
+        const reduce_operand *operand = &job->operands[job->operands[slot].memory ? slot : OPERAND_DST];
+        request->operands[slot] = (kernel_operand){operand->memory, operand->offset};
+    }
+    request->operands[REDUCE_OPERANDS] =
+        workspace ? (kernel_operand){workspace, 0} : request->operands[OPERAND_DST];
+    request->operand_count = REDUCE_OPERANDS + 1;
+}
+
+static dlp_status add_phase(const reduce_job *job, reduce_plan plan, int32_t phase, bool on_processor,
+                            const dlpi_memory *workspace, dlpi_launch *launch) {
+    reduce_grid *grid = &plan.phases[phase];
+    kernel_request request = {.source = kernel_for(grid, on_processor),
+                              .params = grid,
+                              .tables = plan.axes,
+                              .items = on_processor ? grid->tasks : grid->units};
+    request.group_per_item = request.source == &select_kernel;
+    request.team = request.source == &teams_kernel ? grid->team : 0;
+    set_operands(job, workspace, &request);
+    request.wide =
+        on_processor || dlpi_request_needs_wide(&request) || grid->length > NARROW_COUNT / grid->siblings;
+
+    /* One program serves all integer reductions, and one each mode of top-k. */
+    const bool floats = request.source == &tiles_kernel || request.source == &teams_kernel;
+    dlpi_text_add(&request.definitions,
+                  "#define ON_PROCESSOR %d\n#define MODE %" PRId64 "\n#define FAMILY %" PRId64 "\n",
+                  on_processor, request.source == &integers_kernel ? 0 : grid->mode,
+                  floats ? grid->family : 0);
+    if (floats)
+        dlpi_text_add(&request.definitions, "#define WIDTH %" PRId64 "\n", grid->widths[OPERAND_SRC]);
+    const size_t axes = (size_t)(grid->outer_rows + grid->outer_lines);
+    request.table_bytes = dlpi_request_pack(&request, plan.axes, axes * (1 + REDUCE_OPERANDS));
+    request.param_bytes = dlpi_request_pack(&request, grid, sizeof *grid / sizeof(grid_index));
+    return dlpi_launch_add(launch, &request);
+}
+
+dlp_status dlpi_opencl_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch **launch) {
+    opencl_device *device = (opencl_device *)base;
+    const bool on_processor = device->profile.schedule == SCHEDULE_CPU;
+    reduce_plan plan;
+    dlpi_reduce_plan(job, on_processor ? NULL : &gpu_rules[device->profile.schedule], &plan);
+    dlpi_launch *made = NULL;
+    TRY(dlpi_launch_create(device, &made));
+    dlpi_memory *workspace = NULL;
+    dlp_status status =
+        plan.workspace_bytes > 0 ? dlpi_launch_workspace(made, plan.workspace_bytes, &workspace) : DLP_OK;
+    for (int32_t phase = 0; status == DLP_OK && phase < plan.phase_count; phase++)
+        status = add_phase(job, plan, phase, on_processor, workspace, made);
+    return dlpi_launch_settle(made, status, launch);
+}

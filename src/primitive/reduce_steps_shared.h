@@ -1,0 +1,273 @@
+/* What each float reduction does with a unit, on any device. This file is both C and OpenCL C, and comes
+ * after reduce_passes_shared.h or kernels/reduce_passes.cl.
+ *
+ * The workspace has three planes of floats for each piece, with one float for each row, and then three for
+ * the merged state. */
+#ifndef DLPRIM_PRIMITIVE_REDUCE_STEPS_SHARED_H
+#define DLPRIM_PRIMITIVE_REDUCE_STEPS_SHARED_H
+
+enum {
+    PLANE_PIVOT,
+    PLANE_FIRST,
+    PLANE_SECOND,
+    STATE_PLANES,
+};
+
+#define ROWS_IN(tile, v) LANES_OF((tile)->rows - (v)*FLOAT_LANES)
+
+ALWAYS_INLINE GLOBAL uint8_t *state_address(const reduce_work *work, grid_index piece, int32_t plane,
+                                            grid_index row) {
+    return work->workspace + 4 * ((piece * STATE_PLANES + plane) * work->grid.rows + row);
+}
+
+/* While merging, a tile's rows are whole groups of siblings. */
+ALWAYS_INLINE grid_index siblings_of(const reduce_grid *grid) {
+    return grid->family == FAMILY_NORMALIZE && grid->phase == PHASE_MERGE ? grid->siblings : 1;
+}
+
+ALWAYS_INLINE m_floats load_state(const reduce_work *work, const reduce_tile *tile, grid_index v,
+                                  grid_index piece, int32_t plane, grid_index sibling) {
+    const grid_index siblings = siblings_of(&work->grid);
+    const grid_index row = (tile->first_row + v * FLOAT_LANES) * siblings + sibling;
+    return lanes_load(state_address(work, piece, plane, row), 4 * siblings, ROWS_IN(tile, v), 4);
+}
+
+ALWAYS_INLINE void store_state(const reduce_work *work, const reduce_tile *tile, grid_index piece,
+                               const tile_state *state) {
+    const grid_index siblings = siblings_of(&work->grid);
+    for (grid_index v = 0; v < VECTORS_OF(tile); v++)
+        for (grid_index sibling = 0; sibling < siblings; sibling++)
+            for (int32_t plane = 0; plane < STATE_PLANES; plane++) {
+                const grid_index row = (tile->first_row + v * FLOAT_LANES) * siblings + sibling;
+                const m_floats total =
+                    plane == PLANE_FIRST ? state->totals[v].first : state->totals[v].second;
+                lanes_scatter(state_address(work, piece, plane, row), 4 * siblings, ROWS_IN(tile, v), 4,
+                              plane == PLANE_PIVOT ? state->pivots[v] : total);
+            }
+}
+
+/* What one stored piece adds to a fold about `pivot`. */
+ALWAYS_INLINE fold_pair piece_fold(reduce_term term, const reduce_work *work, const reduce_tile *tile,
+                                   grid_index v, grid_index piece, grid_index sibling, m_floats pivot) {
+    const reduce_grid *grid = &work->grid;
+    const bool has_pivot = grid->family != FAMILY_FOLD && grid->family != FAMILY_SCAN;
+    const m_floats own = load_state(work, tile, v, piece, has_pivot ? PLANE_PIVOT : PLANE_FIRST, sibling);
+    const m_floats count =
+        m_splat((float)LEAST(grid->piece_length, grid->length - piece * grid->piece_length));
+    const m_floats shift = m_sub(own, pivot);
+    fold_pair fold = {own, m_splat(0.0F)};
+    if (term == TERM_SUM && has_pivot) {
+        fold.first = m_mul(own, count);
+    } else if (term == TERM_FIND) {
+        fold.first = position_if_found(own, pivot, m_splat((float)piece), grid->last_wins ? 1.0F : -1.0F);
+    } else if (term == TERM_EXP) {
+        fold.first = m_mul(load_state(work, tile, v, piece, PLANE_FIRST, sibling), floats_exp_bounded(shift));
+    } else if (term == TERM_MOMENTS) {
+        const m_floats sum = load_state(work, tile, v, piece, PLANE_FIRST, sibling);
+        fold.first = m_fma(count, shift, sum);
+        fold.second =
+            m_fma(shift, m_add(fold.first, sum), load_state(work, tile, v, piece, PLANE_SECOND, sibling));
+        /* An RMS has no pivot, and an infinite sum must not spoil its squares. */
+        if (grid->op == REDUCE_RMS)
+            fold.second = load_state(work, tile, v, piece, PLANE_SECOND, sibling);
+    }
+    return fold;
+}
+
+ALWAYS_INLINE void fold_pieces(reduce_term term, const reduce_work *work, const reduce_team *team,
+                               const reduce_tile *tile, grid_index pieces, tile_state *state) {
+    for (grid_index v = 0; v < VECTORS_OF(tile); v++) {
+        fold_pair total = empty_fold(term);
+        fold_pair error = empty_fold(TERM_SUM);
+        for (grid_index piece = team->member; piece < pieces; piece += team->size)
+            for (grid_index sibling = 0; sibling < siblings_of(&work->grid); sibling++)
+                total = block_joined(term, total, &error,
+                                     piece_fold(term, work, tile, v, piece, sibling, state->pivots[v]));
+        /* A GPU keeps a lone row in every lane, and lanes_load has repeated it there. */
+        state->totals[v] = total;
+    }
+}
+
+/* One fold, of the tile's elements or of its pieces. */
+ALWAYS_INLINE void fold(reduce_term term, int32_t mode, const reduce_work *work, const reduce_team *team,
+                        const reduce_tile *tile, tile_state *state) {
+    const reduce_grid *grid = &work->grid;
+    const bool scans = grid->family == FAMILY_SCAN;
+    if (grid->phase == PHASE_GATHER || (grid->phase == PHASE_WHOLE && !scans))
+        fold_tile(term, mode, work, team, tile, state);
+    else
+        fold_pieces(term, work, team, tile,
+                    grid->phase == PHASE_MERGE ? grid->pieces
+                    : scans                    ? tile->piece
+                                               : 0,
+                    state);
+    state->totals[0] = team_joined(term, team, state->totals[0]);
+}
+
+ALWAYS_INLINE reduce_term first_term(const reduce_grid *grid) {
+    if (grid->family != FAMILY_FOLD)
+        return grid->family == FAMILY_ARG_MAX || grid->family == FAMILY_SOFTMAX ? TERM_MAX : TERM_SUM;
+    if (grid->op == REDUCE_L2 || grid->op == REDUCE_SUM_SQUARE)
+        return TERM_SQUARE;
+    if (grid->op == REDUCE_MAX || grid->op == REDUCE_MIN)
+        return TERM_MAX;
+    return grid->op == REDUCE_PRODUCT ? TERM_PRODUCT : TERM_SUM;
+}
+
+ALWAYS_INLINE void first_fold(int32_t mode, const reduce_work *work, const reduce_team *team,
+                              const reduce_tile *tile, tile_state *state) {
+    const reduce_term term = first_term(&work->grid);
+#if ON_PROCESSOR
+    /* A loop for each term. A GPU has time to choose inside one, which keeps its barriers out of branches. */
+    if (term == TERM_SQUARE)
+        fold(TERM_SQUARE, mode, work, team, tile, state);
+    else if (term == TERM_MAX)
+        fold(TERM_MAX, mode, work, team, tile, state);
+    else if (term == TERM_PRODUCT)
+        fold(TERM_PRODUCT, mode, work, team, tile, state);
+    else if (work->grid.op != REDUCE_RMS)
+        fold(TERM_SUM, mode, work, team, tile, state);
+#else
+    reduce_tile wanted = *tile;
+    wanted.end = work->grid.op == REDUCE_RMS ? tile->begin : tile->end;
+    fold(term, mode, work, team, &wanted, state);
+#endif
+}
+
+ALWAYS_INLINE void second_fold(int32_t mode, const reduce_work *work, const reduce_team *team,
+                               const reduce_tile *tile, tile_state *state) {
+    const reduce_grid *grid = &work->grid;
+    const grid_index count =
+        grid->phase == PHASE_GATHER ? tile->end - tile->begin : grid->length * grid->siblings;
+    for (grid_index v = 0; grid->op != REDUCE_RMS && v < VECTORS_OF(tile); v++) {
+        m_floats pivot = state->totals[v].first;
+        if (grid->family == FAMILY_NORMALIZE)
+            pivot = m_div(pivot, m_splat((float)count));
+        /* A piece that is all minus infinity then adds nothing, rather than NaN. */
+        state->pivots[v] = grid->family == FAMILY_SOFTMAX ? m_max(m_splat(-FLT_MAX), pivot) : pivot;
+    }
+    if (grid->family == FAMILY_ARG_MAX)
+        fold(TERM_FIND, mode, work, team, tile, state);
+    else if (grid->family == FAMILY_SOFTMAX)
+        fold(TERM_EXP, mode, work, team, tile, state);
+    else
+        fold(TERM_MOMENTS, mode, work, team, tile, state);
+}
+
+/* One value for each row. */
+ALWAYS_INLINE void store_rows(const reduce_grid *grid, const reduce_tile *tile, int32_t slot, grid_index v,
+                              m_floats values) {
+    const grid_index stride = grid->row.strides[slot];
+    if (grid->widths[slot] != 0)
+        lanes_store(tile->start.at[slot] + v * FLOAT_LANES * stride, stride, ROWS_IN(tile, v),
+                    (int32_t)grid->widths[slot], values);
+}
+
+ALWAYS_INLINE void finish_fold(const reduce_grid *grid, const reduce_tile *tile, const tile_state *state) {
+    for (grid_index v = 0; v < VECTORS_OF(tile); v++) {
+        m_floats result = state->totals[v].first;
+        if (grid->op == REDUCE_MEAN)
+            result = m_div(result, m_splat((float)grid->length));
+        else if (grid->op == REDUCE_L2)
+            result = m_sqrt(result);
+        else if (grid->op == REDUCE_MIN)
+            result = m_from_bits(m_bits(result) ^ SIGN_BIT);
+        store_rows(grid, tile, OPERAND_DST, v, result);
+    }
+}
+
+ALWAYS_INLINE void finish_arg_max(const reduce_work *work, const reduce_tile *tile, const tile_state *state) {
+    const reduce_grid *grid = &work->grid;
+    for (grid_index v = 0; v < VECTORS_OF(tile); v++) {
+        const m_floats found = m_abs(state->totals[v].first);
+        UNROLL
+        for (int32_t lane = 0; lane < FLOAT_LANES; lane++) {
+            const grid_index row = v * FLOAT_LANES + lane;
+            if (row >= tile->rows)
+                continue;
+            grid_index index = (int32_t)lane_of(found, lane);
+            if (grid->phase == PHASE_MERGE) {
+                const float within =
+                    *(GLOBAL float *)state_address(work, index, PLANE_FIRST, tile->first_row + row);
+                index = index * grid->piece_length + (int32_t)(within < 0 ? -within : within);
+            }
+            *(GLOBAL int64_t *)(tile->start.at[OPERAND_DST] + row * grid->row.strides[OPERAND_DST]) = index;
+        }
+    }
+}
+
+ALWAYS_INLINE row_terms terms_of_state(const reduce_grid *grid, m_floats pivot, fold_pair totals) {
+    row_terms terms = {pivot, m_splat(0.0F), m_splat(1.0F)};
+    if (grid->family == FAMILY_SOFTMAX) {
+        if (grid->op == REDUCE_SOFTMAX)
+            terms.factor = m_div(terms.factor, totals.first);
+        else
+            terms.offset = floats_log(totals.first);
+        return terms;
+    }
+    /* The offset is what the rough mean missed by. It stays apart, as their sum would round it away. */
+    const m_floats count = m_splat((float)(grid->length * grid->siblings));
+    if (grid->op != REDUCE_RMS)
+        terms.offset = m_div(totals.first, count);
+    const m_floats variance = m_sub(m_div(totals.second, count), m_mul(terms.offset, terms.offset));
+    const m_floats epsilon = m_from_bits(lane_numbers() * 0 + (int32_t)grid->epsilon_bits);
+    terms.factor = m_div(terms.factor, m_sqrt(m_add(m_max(m_splat(0.0F), variance), epsilon)));
+    return terms;
+}
+
+ALWAYS_INLINE void finish_rows(int32_t mode, const reduce_work *work, const reduce_team *team,
+                               const reduce_tile *tile, const tile_state *state) {
+    const reduce_grid *grid = &work->grid;
+    row_terms terms[TILE_VECTORS];
+    for (grid_index v = 0; v < VECTORS_OF(tile); v++) {
+        m_floats pivot = state->pivots[v];
+        fold_pair totals = state->totals[v];
+        if (grid->phase == PHASE_APPLY) {
+            pivot = load_state(work, tile, v, grid->pieces, PLANE_PIVOT, 0);
+            totals.first = load_state(work, tile, v, grid->pieces, PLANE_FIRST, 0);
+            totals.second = load_state(work, tile, v, grid->pieces, PLANE_SECOND, 0);
+        }
+        terms[v] = terms_of_state(grid, pivot, totals);
+        if (grid->family == FAMILY_NORMALIZE && tile->piece == 0 && team->member == 0) {
+            const m_ints finite = m_less(m_abs(pivot), m_splat(INFINITY));
+            store_rows(grid, tile, OPERAND_MEAN, v, m_select(finite, m_add(pivot, terms[v].offset), pivot));
+            store_rows(grid, tile, OPERAND_DEVIATION, v, terms[v].factor);
+        }
+    }
+    if (grid->family == FAMILY_NORMALIZE || grid->op == REDUCE_LOG_SOFTMAX)
+        write_tile(WRITE_AFFINE, mode, work, team, tile, terms);
+    else if ((mode & MODE_PLAIN) && grid->reuses_dst)
+        write_tile(WRITE_RESCALED, mode, work, team, tile, terms);
+    else
+        write_tile(WRITE_EXP, mode, work, team, tile, terms);
+}
+
+ALWAYS_INLINE void reduce_floats(int32_t mode, const reduce_work *work, const reduce_team *team,
+                                 grid_index unit) {
+    const reduce_grid *grid = &work->grid;
+    reduce_tile tile = tile_of(work, unit);
+    tile.end = team->writes ? tile.end : tile.begin;
+    tile_state state;
+    for (grid_index v = 0; v < VECTORS_OF(&tile); v++)
+        state.pivots[v] = m_splat(0.0F);
+    first_fold(mode, work, team, &tile, &state);
+    if (grid->family != FAMILY_FOLD && grid->family != FAMILY_SCAN)
+        second_fold(mode, work, team, &tile, &state);
+
+    const bool writes_rows = grid->family >= FAMILY_SOFTMAX;
+    const bool leads = team->writes && team->member == 0;
+    if (grid->phase == PHASE_GATHER || (grid->phase == PHASE_MERGE && writes_rows)) {
+        if (leads)
+            store_state(work, &tile, grid->phase == PHASE_GATHER ? tile.piece : grid->pieces, &state);
+    } else if (grid->family == FAMILY_SCAN) {
+        scan_tile(mode, work, team, &tile, &state);
+    } else if (writes_rows && team->writes) {
+        finish_rows(mode, work, team, &tile, &state);
+    } else if (leads && grid->family == FAMILY_ARG_MAX) {
+        finish_arg_max(work, &tile, &state);
+    } else if (leads && grid->family == FAMILY_FOLD) {
+        finish_fold(grid, &tile, &state);
+    }
+}
+
+#endif
