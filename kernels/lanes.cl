@@ -15,31 +15,31 @@ typedef union {
     ushort each_half[FLOAT_LANES];
 } lanes;
 
-INLINE float lane_of(m_floats value, int lane) {
-    const lanes all = {.floats = value};
-    return all.each_float[lane];
-}
+#ifdef __clang__
+/* Subscripts compile much sooner than the union does. */
+#define lane_of(value, lane) (value)[lane]
+#define int_lane_of(value, lane) (value)[lane]
+#else
+#define lane_of(value, lane) ((lanes){.floats = (value)}).each_float[lane]
+#define int_lane_of(value, lane) ((lanes){.ints = (value)}).each_int[lane]
+#endif
 
-INLINE int int_lane_of(m_ints value, int lane) {
-    const lanes all = {.ints = value};
-    return all.each_int[lane];
-}
+#define EACH_OF_FOUR(f, n) f(n), f(n + 1), f(n + 2), f(n + 3)
+#if FLOAT_LANES == 4
+#define EACH_LANE(f) EACH_OF_FOUR(f, 0)
+#elif FLOAT_LANES == 8
+#define EACH_LANE(f) EACH_OF_FOUR(f, 0), EACH_OF_FOUR(f, 4)
+#else
+#define EACH_LANE(f) EACH_OF_FOUR(f, 0), EACH_OF_FOUR(f, 4), EACH_OF_FOUR(f, 8), EACH_OF_FOUR(f, 12)
+#endif
 
-INLINE m_ints lane_numbers(void) {
-    lanes all;
-    UNROLL
-    for (int i = 0; i < FLOAT_LANES; i++)
-        all.each_int[i] = i;
-    return all.ints;
-}
+#define lane_numbers() ((m_ints)(EACH_LANE()))
 
 INLINE m_floats lanes_pick(m_floats a, m_floats b, m_ints which) {
-    lanes picked;
-    UNROLL
-    for (int i = 0; i < FLOAT_LANES; i++)
-        picked.each_float[i] =
-            lane_of(int_lane_of(which, i) < FLOAT_LANES ? a : b, int_lane_of(which, i) % FLOAT_LANES);
-    return picked.floats;
+    const m_ints within = which & (FLOAT_LANES - 1);
+#define FROM_A(i) lane_of(a, int_lane_of(within, i))
+#define FROM_B(i) lane_of(b, int_lane_of(within, i))
+    return which < FLOAT_LANES ? (m_floats)(EACH_LANE(FROM_A)) : (m_floats)(EACH_LANE(FROM_B));
 }
 
 /* PoCL's built-in functions are several times slower than what its compiler makes of these. */

@@ -2,35 +2,71 @@
  * MODE_ACROSS four, and a team of work-items takes turns along it. Barriers are reached by the whole group
  * alike. */
 
-#define STEP_ELEMENTS (MODE & MODE_ACROSS ? 1 : FLOAT_LANES)
-#define BLOCK_STEPS 4
+#define ACROSS MODE /* a GPU has no other mode */
+#define STEP_ELEMENTS (ACROSS ? 1 : FLOAT_LANES)
+#define BLOCK_STEPS 8
+
+/* Along a row all lanes agree, so one is enough to show the team. */
+#if ACROSS
+typedef m_floats shown;
+#define SHOW(value) (value)
+#else
+typedef float shown;
+#define SHOW(value) (value).x
+#endif
+
+/* A team meets in two rounds, each on its own board, so that a round needs only one barrier. */
+typedef struct team_board {
+    shown firsts[REDUCE_MAX_TEAM], seconds[FAMILY == FAMILY_NORMALIZE ? REDUCE_MAX_TEAM : 1];
+} team_board;
 
 typedef struct reduce_team {
     int member, size;
     bool writes; /* false in the teams that round a group up */
     int spacing; /* between its members' local ids */
-    __local m_floats *firsts, *seconds;
+    __local team_board *boards;
 } reduce_team;
 
-/* Shows `fold` to the team, and returns what the member `distance` further on showed. */
-INLINE fold_pair team_exchange(const reduce_team *team, fold_pair fold, int distance) {
+/* Joins the folds of `count` members that are 2^`shift` apart, in the same order for each of them. Those
+ * before this member's are also added to `earlier`. */
+INLINE fold_pair team_round(reduce_term term, const reduce_team *team, __local team_board *board, int shift,
+                            int count, fold_pair fold, m_floats *earlier) {
     const int own = get_local_id(0);
-    team->firsts[own] = fold.first;
-    if (FAMILY == FAMILY_NORMALIZE)
-        team->seconds[own] = fold.second;
+    const int place = team->member >> shift & (count - 1);
+    board->firsts[own] = SHOW(fold.first);
+    if (term == TERM_MOMENTS)
+        board->seconds[own] = SHOW(fold.second);
     barrier(CLK_LOCAL_MEM_FENCE);
-    fold.first = team->firsts[own + distance * team->spacing];
-    if (FAMILY == FAMILY_NORMALIZE)
-        fold.second = team->seconds[own + distance * team->spacing];
-    barrier(CLK_LOCAL_MEM_FENCE);
+    fold = empty_fold(term);
+    ROLLED
+    for (int i = 0; i < count; i++) {
+        const int other = own + (i - place) * (team->spacing << shift);
+        const fold_pair seen = {(m_floats)(board->firsts[other]),
+                                (m_floats)(term == TERM_MOMENTS ? board->seconds[other] : (shown)(0.0F))};
+        *earlier += i < place ? seen.first : 0.0F;
+        fold = folds_joined(term, fold, seen);
+    }
     return fold;
+}
+
+INLINE fold_pair team_scanned(reduce_term term, const reduce_team *team, fold_pair fold, m_floats *earlier) {
+    const int shift = (31 - clz(team->size)) / 2;
+    fold = team_round(term, team, &team->boards[0], 0, 1 << shift, fold, earlier);
+    return team_round(term, team, &team->boards[1], shift, team->size >> shift, fold, earlier);
 }
 
 /* Every member gets the fold of them all. */
 INLINE fold_pair team_joined(reduce_term term, const reduce_team *team, fold_pair fold) {
-    for (int bit = 1; bit < team->size; bit *= 2)
-        fold = folds_joined(term, fold, team_exchange(team, fold, (team->member ^ bit) - team->member));
-    return fold;
+    m_floats earlier = 0.0F;
+    return team_scanned(term, team, fold, &earlier);
+}
+
+/* Every lane gets the fold of all four. */
+INLINE fold_pair lanes_joined(reduce_term term, fold_pair fold) {
+    const fold_pair halves = {fold.first.zwxy, fold.second.zwxy};
+    fold = folds_joined(term, fold, halves);
+    const fold_pair neighbours = {fold.first.yxwz, fold.second.yxwz};
+    return folds_joined(term, fold, neighbours);
 }
 
 INLINE vector_run run_at(const reduce_work *work, const reduce_stretch *stretch, index_t at) {
@@ -38,7 +74,7 @@ INLINE vector_run run_at(const reduce_work *work, const reduce_stretch *stretch,
 }
 
 INLINE int lanes_at(const reduce_tile *tile, const reduce_stretch *stretch, index_t at) {
-    return MODE & MODE_ACROSS ? (int)tile->rows : LANES_OF(stretch->count - at);
+    return ACROSS ? (int)tile->rows : LANES_OF(stretch->count - at);
 }
 
 INLINE void fold_tile(reduce_term term, int mode, const reduce_work *work, const reduce_team *team,
@@ -50,6 +86,7 @@ INLINE void fold_tile(reduce_term term, int mode, const reduce_work *work, const
         const reduce_stretch stretch = stretch_at(work, tile, start);
         for (index_t at = team->member * STEP_ELEMENTS; at < stretch.count;) {
             fold_pair block = empty_fold(term);
+            ROLLED
             for (int i = 0; i < BLOCK_STEPS && at < stretch.count; i++, at += turn) {
                 const vector_run run = run_at(work, &stretch, at);
                 block = fold_vector(term, mode, &run, 0, lanes_at(tile, &stretch, at), state->pivots[0],
@@ -59,7 +96,7 @@ INLINE void fold_tile(reduce_term term, int mode, const reduce_work *work, const
         }
         start += stretch.count;
     }
-    state->totals[0] = mode & MODE_ACROSS ? total : lanes_joined(term, total);
+    state->totals[0] = ACROSS ? total : lanes_joined(term, total);
 }
 
 INLINE void write_tile(write_kind kind, int mode, const reduce_work *work, const reduce_team *team,
@@ -80,25 +117,22 @@ INLINE void scan_tile(int mode, const reduce_work *work, const reduce_team *team
     const reduce_stretch stretch = stretch_at(work, tile, tile->begin);
     m_floats before = state->totals[0].first;
     m_floats error = 0.0F;
-    for (index_t turn = 0; turn < work->grid.piece_length; turn += team->size * STEP_ELEMENTS) {
+    index_t turn = 0;
+    do {
         const index_t at = turn + team->member * STEP_ELEMENTS;
         const vector_run run = run_at(work, &stretch, at);
         const int count = lanes_at(tile, &stretch, at);
         m_floats own = at < stretch.count ? run_load(&run, mode, OPERAND_SRC, 0, count) : 0.0F;
-        if (!(mode & MODE_ACROSS))
+        if (!ACROSS)
             own = lanes_running_sums(own);
-        /* At each level, a member learns the sum of a block twice as wide, and of its part before itself. */
-        fold_pair block = {mode & MODE_ACROSS ? own : own.wwww, own};
+        fold_pair all = {ACROSS ? own : own.wwww, own};
         m_floats earlier = 0.0F;
-        for (int bit = 1; bit < team->size; bit *= 2) {
-            const m_floats other = team_exchange(team, block, (team->member ^ bit) - team->member).first;
-            earlier += team->member & bit ? other : 0.0F;
-            block.first += other;
-        }
+        all = team_scanned(TERM_SUM, team, all, &earlier);
         if (work->grid.exclusive)
-            own = mode & MODE_ACROSS ? 0.0F : lanes_shift(own, 1);
+            own = ACROSS ? 0.0F : lanes_shift(own, 1);
         if (at < stretch.count)
             run_store(&run, mode, 0, count, before + (earlier + own));
-        before = add_carefully(before, &error, block.first);
-    }
+        before = add_carefully(before, &error, all.first);
+        turn += team->size * STEP_ELEMENTS;
+    } while (turn < work->grid.piece_length);
 }

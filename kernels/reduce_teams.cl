@@ -3,17 +3,15 @@
  */
 
 __kernel void reduce_teams(REDUCE_ARGUMENTS) {
-    __local m_floats firsts[REDUCE_MAX_TEAM];
-    __local m_floats seconds[FAMILY == FAMILY_NORMALIZE ? REDUCE_MAX_TEAM : 1];
+    __local team_board boards[2];
     REDUCE_WORK();
     const uint id = get_local_id(0);
     const uint size = LEAST((uint)grid.team, (uint)get_local_size(0));
     const uint teams = (uint)get_local_size(0) >> (31 - clz(size));
-    const uint inner = MODE & MODE_ACROSS ? teams : size;
+    const uint inner = ACROSS ? teams : size;
     const uint fast = id & (inner - 1);
     const uint slow = id >> (31 - clz(inner));
-    const index_t unit = (index_t)get_group_id(0) * teams + (MODE & MODE_ACROSS ? fast : slow);
-    const reduce_team team = {MODE & MODE_ACROSS ? slow : fast, size,   unit < grid.units,
-                              MODE & MODE_ACROSS ? teams : 1,   firsts, seconds};
+    const index_t unit = (index_t)get_group_id(0) * teams + (ACROSS ? fast : slow);
+    const reduce_team team = {ACROSS ? slow : fast, size, unit < grid.units, ACROSS ? teams : 1, boards};
     reduce_floats(MODE, &work, &team, LEAST(unit, grid.units - 1));
 }

@@ -1,4 +1,5 @@
-/* The arguments of every reduction kernel. MODE, FAMILY and the input's WIDTH are built in. */
+/* The arguments of every reduction kernel. MODE is built in, and for floats FAMILY, PHASE and the input's
+ * WIDTH. */
 
 #define REDUCE_ARGUMENTS                                                                                     \
     INPUT(src), OUTPUT(dst), INPUT(scale), INPUT(bias), OUTPUT(mean), OUTPUT(deviation), OUTPUT(workspace),  \
@@ -15,12 +16,13 @@
 
 /* Constants in the grid let the compiler drop what this program never does. */
 INLINE void specialize(reduce_grid *grid) {
-    grid->family = FAMILY;
-#ifdef WIDTH
+#ifdef FAMILY
+    if (PHASE == PHASE_WHOLE)
+        grid->pieces = grid->siblings = 1;
     grid->widths[OPERAND_SRC] = WIDTH;
     if (FAMILY != FAMILY_ARG_MAX)
         grid->widths[OPERAND_DST] = WIDTH;
-#endif
     if (FAMILY != FAMILY_NORMALIZE)
         grid->widths[OPERAND_SCALE] = grid->widths[OPERAND_BIAS] = 0;
+#endif
 }

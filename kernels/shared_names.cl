@@ -1,8 +1,14 @@
 /* The names that text shared with C relies on, given ON_PROCESSOR, which is 1 in the cpu schedule. */
 
+/* What is a variable to C is often a constant here, and PoCL prints its compiler's warnings. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
+#endif
+
 #define GLOBAL __global
 #define ALWAYS_INLINE INLINE
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 #define uint8_t uchar
 #define uint16_t ushort
 #define int32_t int

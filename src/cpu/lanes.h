@@ -15,6 +15,7 @@
 #define GLOBAL
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define UNROLL _Pragma("GCC unroll 16")
+#define ROLLED
 #define SLOW_PATH static __attribute__((noinline, unused))
 
 #define m_equal floats_equal

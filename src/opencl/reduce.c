@@ -65,13 +65,12 @@ static dlp_status add_phase(const reduce_job *job, reduce_plan plan, int32_t pha
         on_processor || dlpi_request_needs_wide(&request) || grid->length > NARROW_COUNT / grid->siblings;
 
     /* One program serves all integer reductions, and one each mode of top-k. */
-    const bool floats = request.source == &tiles_kernel || request.source == &teams_kernel;
-    dlpi_text_add(&request.definitions,
-                  "#define ON_PROCESSOR %d\n#define MODE %" PRId64 "\n#define FAMILY %" PRId64 "\n",
-                  on_processor, request.source == &integers_kernel ? 0 : grid->mode,
-                  floats ? grid->family : 0);
-    if (floats)
-        dlpi_text_add(&request.definitions, "#define WIDTH %" PRId64 "\n", grid->widths[OPERAND_SRC]);
+    dlpi_text_add(&request.definitions, "#define ON_PROCESSOR %d\n#define MODE %" PRId64 "\n", on_processor,
+                  request.source == &integers_kernel ? 0 : grid->mode);
+    if (request.source == &tiles_kernel || request.source == &teams_kernel)
+        dlpi_text_add(&request.definitions,
+                      "#define FAMILY %" PRId64 "\n#define PHASE %" PRId64 "\n#define WIDTH %" PRId64 "\n",
+                      grid->family, grid->phase, grid->widths[OPERAND_SRC]);
     const size_t axes = (size_t)(grid->outer_rows + grid->outer_lines);
     request.table_bytes = dlpi_request_pack(&request, plan.axes, axes * (1 + REDUCE_OPERANDS));
     request.param_bytes = dlpi_request_pack(&request, grid, sizeof *grid / sizeof(grid_index));

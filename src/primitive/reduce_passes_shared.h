@@ -27,6 +27,7 @@ ALWAYS_INLINE fold_pair fold_row(reduce_term term, int32_t mode, const vector_ru
     /* Four folds hide the latency of one. An exponential is long enough by itself. */
     if ((mode & MODE_PLAIN) && term != TERM_EXP && count >= 8 * FLOAT_LANES) {
         fold_pair folds[4] = {fold, fold, fold, fold};
+        ROLLED
         for (; at + 4 * FLOAT_LANES <= count; at += 4 * FLOAT_LANES) {
             UNROLL
             for (grid_index i = 0; i < 4; i++)
@@ -36,32 +37,63 @@ ALWAYS_INLINE fold_pair fold_row(reduce_term term, int32_t mode, const vector_ru
         fold = folds_joined(term, folds_joined(term, folds[0], folds[1]),
                             folds_joined(term, folds[2], folds[3]));
     }
+    ROLLED
     for (; at + FLOAT_LANES <= count; at += FLOAT_LANES)
         fold = fold_vector(term, mode, run, at, FLOAT_LANES, pivot, position + at, fold);
     if (at < count)
         fold = fold_vector(term, mode, run, at, (int32_t)(count - at), pivot, position + at, fold);
-    return lanes_joined(term, fold);
+    return fold;
+}
+
+/* Halves the lanes that each of two folds takes up, and interleaves them in runs of `width`. */
+ALWAYS_INLINE fold_pair folds_interleaved(reduce_term term, fold_pair a, fold_pair b, int32_t width) {
+    const m_ints own = lane_numbers() + (((lane_numbers() & width) != 0) & FLOAT_LANES);
+    const fold_pair near = {lanes_pick(a.first, b.first, own), lanes_pick(a.second, b.second, own)};
+    const fold_pair far = {lanes_pick(a.first, b.first, own ^ width),
+                           lanes_pick(a.second, b.second, own ^ width)};
+    return folds_joined(term, near, far);
+}
+
+ALWAYS_INLINE void halve_folds(reduce_term term, fold_pair *folds, int32_t width) {
+    UNROLL
+    for (int32_t i = 0; i < width; i++)
+        folds[i] = folds_interleaved(term, folds[i], folds[i + width], width);
+}
+
+/* Lane i gets the fold of all lanes of folds[i], for a third of the cost of taking them one by one. */
+ALWAYS_INLINE fold_pair rows_joined(reduce_term term, fold_pair *folds) {
+#if FLOAT_LANES > 8
+    halve_folds(term, folds, 8);
+#endif
+#if FLOAT_LANES > 4
+    halve_folds(term, folds, 4);
+#endif
+    halve_folds(term, folds, 2);
+    halve_folds(term, folds, 1);
+    return folds[0];
 }
 
 /* One block of `steps` elements, for the `count` rows of vector `v`. */
 ALWAYS_INLINE fold_pair fold_block(reduce_term term, int32_t mode, const reduce_grid *grid, vector_run run,
-                                   grid_index v, int32_t count, grid_index steps, m_floats pivots,
+                                   grid_index v, int32_t count, grid_index steps, const m_floats *pivots,
                                    grid_index position) {
     fold_pair block = empty_fold(term);
     if (mode & MODE_ACROSS) {
         const reduce_axis line = grid->line;
         for (grid_index step = 0; step < steps; step++, run = run_moved(run, &line, 1))
-            block = fold_vector(term, mode, &run, v * FLOAT_LANES, count, pivots, position + step, block);
+            block = fold_vector(term, mode, &run, v * FLOAT_LANES, count, *pivots, position + step, block);
         return block;
     }
-    for (int32_t lane = 0; lane < count; lane++) {
-        const vector_run row = run_moved(run, &grid->row, v * FLOAT_LANES + lane);
-        const fold_pair fold = fold_row(term, mode, &row, steps, m_splat(lane_of(pivots, lane)), position);
-        const m_ints here = lane_numbers() == lane;
-        block.first = m_select(here, fold.first, block.first);
-        block.second = m_select(here, fold.second, block.second);
-    }
-    return block;
+    const reduce_axis row = grid->row;
+    fold_pair folds[FLOAT_LANES];
+    run = run_moved(run, &row, v * FLOAT_LANES);
+    ROLLED
+    for (int32_t lane = 0; lane < count; lane++, run = run_moved(run, &row, 1))
+        folds[lane] = fold_row(term, mode, &run, steps, m_splat(((const float *)pivots)[lane]), position);
+    ROLLED
+    for (int32_t lane = count; lane < FLOAT_LANES; lane++)
+        folds[lane] = block;
+    return rows_joined(term, folds);
 }
 
 ALWAYS_INLINE void fold_tile(reduce_term term, int32_t mode, const reduce_work *work, const reduce_team *team,
@@ -70,6 +102,7 @@ ALWAYS_INLINE void fold_tile(reduce_term term, int32_t mode, const reduce_work *
     const reduce_grid *grid = &work->grid;
     const grid_index limit = mode & MODE_ACROSS ? ACROSS_BLOCK : ALONG_BLOCK;
     fold_pair errors[TILE_VECTORS];
+    ROLLED
     for (grid_index v = 0; v < VECTORS_OF(tile); v++) {
         state->totals[v] = empty_fold(term);
         errors[v] = empty_fold(TERM_SUM);
@@ -86,13 +119,13 @@ ALWAYS_INLINE void fold_tile(reduce_term term, int32_t mode, const reduce_work *
                    v < tile->rows / FLOAT_LANES;
                  v++) {
                 const fold_pair block = fold_block(term, mode, grid, run, v, FLOAT_LANES, ACROSS_BLOCK,
-                                                   state->pivots[v], position);
+                                                   &state->pivots[v], position);
                 state->totals[v] = block_joined(term, state->totals[v], &errors[v], block);
             }
             for (; v < VECTORS_OF(tile); v++) {
                 const fold_pair block =
                     fold_block(term, mode, grid, run, v, LANES_OF(tile->rows - v * FLOAT_LANES), steps,
-                               state->pivots[v], position);
+                               &state->pivots[v], position);
                 state->totals[v] = block_joined(term, state->totals[v], &errors[v], block);
             }
         }
@@ -122,6 +155,7 @@ ALWAYS_INLINE void write_tile(write_kind kind, int32_t mode, const reduce_work *
                 run_moved(run_from(grid, mode, stretch.start), across ? &grid->line : &grid->row, i);
             const row_terms own = terms_of_lane(terms, across ? 0 : i);
             grid_index v = 0;
+            ROLLED
             for (; (v + 1) * FLOAT_LANES <= count; v++)
                 write_vector(kind, mode, &run, v * FLOAT_LANES, FLOAT_LANES, across ? terms[v] : own);
             if (v * FLOAT_LANES < count)
@@ -137,6 +171,7 @@ ALWAYS_INLINE void scan_row(int32_t mode, const vector_run *run, grid_index coun
     m_floats error = m_splat(0.0F);
     for (grid_index block = 0; block < count; block += SCAN_BLOCK) {
         m_floats within = m_splat(0.0F);
+        ROLLED
         for (grid_index at = block; at < LEAST(block + SCAN_BLOCK, count); at += FLOAT_LANES) {
             const int32_t lanes = LANES_OF(count - at);
             const m_floats sums = lanes_running_sums(run_load(run, mode, OPERAND_SRC, at, lanes));

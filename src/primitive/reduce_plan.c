@@ -9,7 +9,7 @@
 enum {
     WIDEST_VECTOR = 16,
     GPU_VECTOR = 4,
-    FIRST_CACHE_ELEMENTS = 2048,   /* of a tile that is read again, with room for its output */
+    FIRST_CACHE_ELEMENTS = 3200,   /* of a tile that is read again, with room for its output */
     SECOND_CACHE_ELEMENTS = 32768, /* likewise; also the least that is worth a piece */
     TASK_ELEMENTS = 16384,
     ENOUGH_TILES = 8,
@@ -153,10 +153,16 @@ static void set_tiles(reduce_grid *grid, int64_t tile_rows) {
     grid->tiles = grid->rows / grid->row.size * grid->tiles_per_run;
 }
 
+/* Whole vectors of rows share the work of finishing best. */
+static int64_t along_tile_rows(int64_t length) {
+    const int64_t fitting = clamp_i64(FIRST_CACHE_ELEMENTS / length, 1, REDUCE_TILE_ROWS);
+    return fitting < WIDEST_VECTOR ? fitting : fitting / WIDEST_VECTOR * WIDEST_VECTOR;
+}
+
 static int64_t processor_tile_rows(const reduce_grid *grid) {
     const int64_t length = max_i64(grid->length, 1);
     if (!(grid->mode & MODE_ACROSS))
-        return grid->is_float ? clamp_i64(FIRST_CACHE_ELEMENTS / length, 1, REDUCE_TILE_ROWS) : 1;
+        return grid->is_float ? along_tile_rows(length) : 1;
     if (!grid->is_float)
         return REDUCE_INTEGER_TILE_ROWS;
     /* Wide tiles stream best. One that is read again narrows to stay in the cache, unless it will be cut. */

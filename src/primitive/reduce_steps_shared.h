@@ -13,6 +13,17 @@ enum {
     STATE_PLANES,
 };
 
+/* A program has its family and phase built in. The CPU back end has them all, and saves room instead. */
+#ifdef FAMILY
+#define FAMILY_OF(grid) FAMILY
+#define PHASE_OF(grid) PHASE
+#define BRIEF_PASS ALWAYS_INLINE
+#else
+#define FAMILY_OF(grid) ((grid)->family)
+#define PHASE_OF(grid) ((grid)->phase)
+#define BRIEF_PASS SLOW_PATH
+#endif
+
 #define ROWS_IN(tile, v) LANES_OF((tile)->rows - (v)*FLOAT_LANES)
 
 ALWAYS_INLINE GLOBAL uint8_t *state_address(const reduce_work *work, grid_index piece, int32_t plane,
@@ -22,7 +33,7 @@ ALWAYS_INLINE GLOBAL uint8_t *state_address(const reduce_work *work, grid_index 
 
 /* While merging, a tile's rows are whole groups of siblings. */
 ALWAYS_INLINE grid_index siblings_of(const reduce_grid *grid) {
-    return grid->family == FAMILY_NORMALIZE && grid->phase == PHASE_MERGE ? grid->siblings : 1;
+    return FAMILY_OF(grid) == FAMILY_NORMALIZE && PHASE_OF(grid) == PHASE_MERGE ? grid->siblings : 1;
 }
 
 ALWAYS_INLINE m_floats load_state(const reduce_work *work, const reduce_tile *tile, grid_index v,
@@ -32,9 +43,10 @@ ALWAYS_INLINE m_floats load_state(const reduce_work *work, const reduce_tile *ti
     return lanes_load(state_address(work, piece, plane, row), 4 * siblings, ROWS_IN(tile, v), 4);
 }
 
-ALWAYS_INLINE void store_state(const reduce_work *work, const reduce_tile *tile, grid_index piece,
-                               const tile_state *state) {
+BRIEF_PASS void store_state(const reduce_work *work, const reduce_tile *tile, grid_index piece,
+                            const tile_state *state) {
     const grid_index siblings = siblings_of(&work->grid);
+    ROLLED
     for (grid_index v = 0; v < VECTORS_OF(tile); v++)
         for (grid_index sibling = 0; sibling < siblings; sibling++)
             for (int32_t plane = 0; plane < STATE_PLANES; plane++) {
@@ -50,7 +62,7 @@ ALWAYS_INLINE void store_state(const reduce_work *work, const reduce_tile *tile,
 ALWAYS_INLINE fold_pair piece_fold(reduce_term term, const reduce_work *work, const reduce_tile *tile,
                                    grid_index v, grid_index piece, grid_index sibling, m_floats pivot) {
     const reduce_grid *grid = &work->grid;
-    const bool has_pivot = grid->family != FAMILY_FOLD && grid->family != FAMILY_SCAN;
+    const bool has_pivot = FAMILY_OF(grid) != FAMILY_FOLD && FAMILY_OF(grid) != FAMILY_SCAN;
     const m_floats own = load_state(work, tile, v, piece, has_pivot ? PLANE_PIVOT : PLANE_FIRST, sibling);
     const m_floats count =
         m_splat((float)LEAST(grid->piece_length, grid->length - piece * grid->piece_length));
@@ -74,8 +86,9 @@ ALWAYS_INLINE fold_pair piece_fold(reduce_term term, const reduce_work *work, co
     return fold;
 }
 
-ALWAYS_INLINE void fold_pieces(reduce_term term, const reduce_work *work, const reduce_team *team,
-                               const reduce_tile *tile, grid_index pieces, tile_state *state) {
+BRIEF_PASS void fold_pieces(reduce_term term, const reduce_work *work, const reduce_team *team,
+                            const reduce_tile *tile, grid_index pieces, tile_state *state) {
+    ROLLED
     for (grid_index v = 0; v < VECTORS_OF(tile); v++) {
         fold_pair total = empty_fold(term);
         fold_pair error = empty_fold(TERM_SUM);
@@ -92,63 +105,56 @@ ALWAYS_INLINE void fold_pieces(reduce_term term, const reduce_work *work, const 
 ALWAYS_INLINE void fold(reduce_term term, int32_t mode, const reduce_work *work, const reduce_team *team,
                         const reduce_tile *tile, tile_state *state) {
     const reduce_grid *grid = &work->grid;
-    const bool scans = grid->family == FAMILY_SCAN;
-    if (grid->phase == PHASE_GATHER || (grid->phase == PHASE_WHOLE && !scans))
+    if (PHASE_OF(grid) == PHASE_GATHER || PHASE_OF(grid) == PHASE_WHOLE)
         fold_tile(term, mode, work, team, tile, state);
     else
-        fold_pieces(term, work, team, tile,
-                    grid->phase == PHASE_MERGE ? grid->pieces
-                    : scans                    ? tile->piece
-                                               : 0,
+        fold_pieces(term, work, team, tile, PHASE_OF(grid) == PHASE_MERGE ? grid->pieces : tile->piece,
                     state);
     state->totals[0] = team_joined(term, team, state->totals[0]);
 }
 
-ALWAYS_INLINE reduce_term first_term(const reduce_grid *grid) {
-    if (grid->family != FAMILY_FOLD)
-        return grid->family == FAMILY_ARG_MAX || grid->family == FAMILY_SOFTMAX ? TERM_MAX : TERM_SUM;
-    if (grid->op == REDUCE_L2 || grid->op == REDUCE_SUM_SQUARE)
+ALWAYS_INLINE reduce_term term_of_fold(grid_index op) {
+    if (op == REDUCE_L2 || op == REDUCE_SUM_SQUARE)
         return TERM_SQUARE;
-    if (grid->op == REDUCE_MAX || grid->op == REDUCE_MIN)
-        return TERM_MAX;
-    return grid->op == REDUCE_PRODUCT ? TERM_PRODUCT : TERM_SUM;
+    return op == REDUCE_MAX || op == REDUCE_MIN ? TERM_MAX : op == REDUCE_PRODUCT ? TERM_PRODUCT : TERM_SUM;
 }
 
 ALWAYS_INLINE void first_fold(int32_t mode, const reduce_work *work, const reduce_team *team,
                               const reduce_tile *tile, tile_state *state) {
-    const reduce_term term = first_term(&work->grid);
-#if ON_PROCESSOR
-    /* A loop for each term. A GPU has time to choose inside one, which keeps its barriers out of branches. */
-    if (term == TERM_SQUARE)
-        fold(TERM_SQUARE, mode, work, team, tile, state);
-    else if (term == TERM_MAX)
+    const reduce_grid *grid = &work->grid;
+    const reduce_term term = term_of_fold(grid->op);
+    /* A processor has a loop for each term. A GPU chooses inside one, to keep its barriers out of branches.
+     */
+    if (FAMILY_OF(grid) == FAMILY_SOFTMAX)
+        fold(TERM_PEAK, mode, work, team, tile, state);
+    else if (!ON_PROCESSOR && FAMILY_OF(grid) == FAMILY_FOLD)
+        fold(term, mode, work, team, tile, state);
+    else if (FAMILY_OF(grid) == FAMILY_ARG_MAX || (FAMILY_OF(grid) == FAMILY_FOLD && term == TERM_MAX))
         fold(TERM_MAX, mode, work, team, tile, state);
-    else if (term == TERM_PRODUCT)
+    else if (FAMILY_OF(grid) == FAMILY_FOLD && term == TERM_SQUARE)
+        fold(TERM_SQUARE, mode, work, team, tile, state);
+    else if (FAMILY_OF(grid) == FAMILY_FOLD && term == TERM_PRODUCT)
         fold(TERM_PRODUCT, mode, work, team, tile, state);
-    else if (work->grid.op != REDUCE_RMS)
+    else
         fold(TERM_SUM, mode, work, team, tile, state);
-#else
-    reduce_tile wanted = *tile;
-    wanted.end = work->grid.op == REDUCE_RMS ? tile->begin : tile->end;
-    fold(term, mode, work, team, &wanted, state);
-#endif
 }
 
 ALWAYS_INLINE void second_fold(int32_t mode, const reduce_work *work, const reduce_team *team,
                                const reduce_tile *tile, tile_state *state) {
     const reduce_grid *grid = &work->grid;
     const grid_index count =
-        grid->phase == PHASE_GATHER ? tile->end - tile->begin : grid->length * grid->siblings;
+        PHASE_OF(grid) == PHASE_GATHER ? tile->end - tile->begin : grid->length * grid->siblings;
+    ROLLED
     for (grid_index v = 0; grid->op != REDUCE_RMS && v < VECTORS_OF(tile); v++) {
         m_floats pivot = state->totals[v].first;
-        if (grid->family == FAMILY_NORMALIZE)
+        if (FAMILY_OF(grid) == FAMILY_NORMALIZE)
             pivot = m_div(pivot, m_splat((float)count));
         /* A piece that is all minus infinity then adds nothing, rather than NaN. */
-        state->pivots[v] = grid->family == FAMILY_SOFTMAX ? m_max(m_splat(-FLT_MAX), pivot) : pivot;
+        state->pivots[v] = FAMILY_OF(grid) == FAMILY_SOFTMAX ? m_max(m_splat(-FLT_MAX), pivot) : pivot;
     }
-    if (grid->family == FAMILY_ARG_MAX)
+    if (FAMILY_OF(grid) == FAMILY_ARG_MAX)
         fold(TERM_FIND, mode, work, team, tile, state);
-    else if (grid->family == FAMILY_SOFTMAX)
+    else if (FAMILY_OF(grid) == FAMILY_SOFTMAX)
         fold(TERM_EXP, mode, work, team, tile, state);
     else
         fold(TERM_MOMENTS, mode, work, team, tile, state);
@@ -164,6 +170,7 @@ ALWAYS_INLINE void store_rows(const reduce_grid *grid, const reduce_tile *tile, 
 }
 
 ALWAYS_INLINE void finish_fold(const reduce_grid *grid, const reduce_tile *tile, const tile_state *state) {
+    ROLLED
     for (grid_index v = 0; v < VECTORS_OF(tile); v++) {
         m_floats result = state->totals[v].first;
         if (grid->op == REDUCE_MEAN)
@@ -178,6 +185,7 @@ ALWAYS_INLINE void finish_fold(const reduce_grid *grid, const reduce_tile *tile,
 
 ALWAYS_INLINE void finish_arg_max(const reduce_work *work, const reduce_tile *tile, const tile_state *state) {
     const reduce_grid *grid = &work->grid;
+    ROLLED
     for (grid_index v = 0; v < VECTORS_OF(tile); v++) {
         const m_floats found = m_abs(state->totals[v].first);
         UNROLL
@@ -186,7 +194,7 @@ ALWAYS_INLINE void finish_arg_max(const reduce_work *work, const reduce_tile *ti
             if (row >= tile->rows)
                 continue;
             grid_index index = (int32_t)lane_of(found, lane);
-            if (grid->phase == PHASE_MERGE) {
+            if (PHASE_OF(grid) == PHASE_MERGE) {
                 const float within =
                     *(GLOBAL float *)state_address(work, index, PLANE_FIRST, tile->first_row + row);
                 index = index * grid->piece_length + (int32_t)(within < 0 ? -within : within);
@@ -198,7 +206,7 @@ ALWAYS_INLINE void finish_arg_max(const reduce_work *work, const reduce_tile *ti
 
 ALWAYS_INLINE row_terms terms_of_state(const reduce_grid *grid, m_floats pivot, fold_pair totals) {
     row_terms terms = {pivot, m_splat(0.0F), m_splat(1.0F)};
-    if (grid->family == FAMILY_SOFTMAX) {
+    if (FAMILY_OF(grid) == FAMILY_SOFTMAX) {
         if (grid->op == REDUCE_SOFTMAX)
             terms.factor = m_div(terms.factor, totals.first);
         else
@@ -219,22 +227,23 @@ ALWAYS_INLINE void finish_rows(int32_t mode, const reduce_work *work, const redu
                                const reduce_tile *tile, const tile_state *state) {
     const reduce_grid *grid = &work->grid;
     row_terms terms[TILE_VECTORS];
+    ROLLED
     for (grid_index v = 0; v < VECTORS_OF(tile); v++) {
         m_floats pivot = state->pivots[v];
         fold_pair totals = state->totals[v];
-        if (grid->phase == PHASE_APPLY) {
+        if (PHASE_OF(grid) == PHASE_APPLY) {
             pivot = load_state(work, tile, v, grid->pieces, PLANE_PIVOT, 0);
             totals.first = load_state(work, tile, v, grid->pieces, PLANE_FIRST, 0);
             totals.second = load_state(work, tile, v, grid->pieces, PLANE_SECOND, 0);
         }
         terms[v] = terms_of_state(grid, pivot, totals);
-        if (grid->family == FAMILY_NORMALIZE && tile->piece == 0 && team->member == 0) {
+        if (FAMILY_OF(grid) == FAMILY_NORMALIZE && tile->piece == 0 && team->member == 0) {
             const m_ints finite = m_less(m_abs(pivot), m_splat(INFINITY));
             store_rows(grid, tile, OPERAND_MEAN, v, m_select(finite, m_add(pivot, terms[v].offset), pivot));
             store_rows(grid, tile, OPERAND_DEVIATION, v, terms[v].factor);
         }
     }
-    if (grid->family == FAMILY_NORMALIZE || grid->op == REDUCE_LOG_SOFTMAX)
+    if (FAMILY_OF(grid) == FAMILY_NORMALIZE || grid->op == REDUCE_LOG_SOFTMAX)
         write_tile(WRITE_AFFINE, mode, work, team, tile, terms);
     else if ((mode & MODE_PLAIN) && grid->reuses_dst)
         write_tile(WRITE_RESCALED, mode, work, team, tile, terms);
@@ -248,24 +257,34 @@ ALWAYS_INLINE void reduce_floats(int32_t mode, const reduce_work *work, const re
     reduce_tile tile = tile_of(work, unit);
     tile.end = team->writes ? tile.end : tile.begin;
     tile_state state;
-    for (grid_index v = 0; v < VECTORS_OF(&tile); v++)
+    ROLLED
+    for (grid_index v = 0; v < VECTORS_OF(&tile); v++) {
         state.pivots[v] = m_splat(0.0F);
-    first_fold(mode, work, team, &tile, &state);
-    if (grid->family != FAMILY_FOLD && grid->family != FAMILY_SCAN)
+        state.totals[v] = empty_fold(TERM_SUM);
+    }
+    /* A scan folds only to learn what came before its piece, and the others have done so by PHASE_APPLY. */
+    const bool folds = PHASE_OF(grid) != (FAMILY_OF(grid) == FAMILY_SCAN ? PHASE_WHOLE : PHASE_APPLY);
+    if (folds) {
+        /* An RMS needs no mean. */
+        reduce_tile first = tile;
+        first.end = grid->op == REDUCE_RMS ? tile.begin : tile.end;
+        first_fold(mode, work, team, &first, &state);
+    }
+    if (folds && FAMILY_OF(grid) != FAMILY_FOLD && FAMILY_OF(grid) != FAMILY_SCAN)
         second_fold(mode, work, team, &tile, &state);
 
-    const bool writes_rows = grid->family >= FAMILY_SOFTMAX;
     const bool leads = team->writes && team->member == 0;
-    if (grid->phase == PHASE_GATHER || (grid->phase == PHASE_MERGE && writes_rows)) {
+    if (PHASE_OF(grid) == PHASE_GATHER ||
+        (PHASE_OF(grid) == PHASE_MERGE && FAMILY_OF(grid) >= FAMILY_SOFTMAX)) {
         if (leads)
-            store_state(work, &tile, grid->phase == PHASE_GATHER ? tile.piece : grid->pieces, &state);
-    } else if (grid->family == FAMILY_SCAN) {
+            store_state(work, &tile, PHASE_OF(grid) == PHASE_GATHER ? tile.piece : grid->pieces, &state);
+    } else if (FAMILY_OF(grid) == FAMILY_SCAN) {
         scan_tile(mode, work, team, &tile, &state);
-    } else if (writes_rows && team->writes) {
+    } else if (FAMILY_OF(grid) >= FAMILY_SOFTMAX && team->writes) {
         finish_rows(mode, work, team, &tile, &state);
-    } else if (leads && grid->family == FAMILY_ARG_MAX) {
+    } else if (leads && FAMILY_OF(grid) == FAMILY_ARG_MAX) {
         finish_arg_max(work, &tile, &state);
-    } else if (leads && grid->family == FAMILY_FOLD) {
+    } else if (leads && FAMILY_OF(grid) == FAMILY_FOLD) {
         finish_fold(grid, &tile, &state);
     }
 }

@@ -20,6 +20,7 @@ typedef enum reduce_term {
     TERM_SQUARE,
     TERM_PRODUCT,
     TERM_MAX,
+    TERM_PEAK,    /* a quicker maximum, which may miss a NaN */
     TERM_FIND,    /* the best position of the pivot */
     TERM_EXP,     /* the sum of exp(x - pivot) */
     TERM_MOMENTS, /* the sums of x - pivot, and of its square */
@@ -94,7 +95,7 @@ ALWAYS_INLINE void run_store(const vector_run *run, int32_t mode, grid_index ind
 }
 
 ALWAYS_INLINE bool is_maximum(reduce_term term) {
-    return term == TERM_MAX || term == TERM_FIND;
+    return term == TERM_MAX || term == TERM_PEAK || term == TERM_FIND;
 }
 
 ALWAYS_INLINE fold_pair empty_fold(reduce_term term) {
@@ -104,8 +105,8 @@ ALWAYS_INLINE fold_pair empty_fold(reduce_term term) {
 }
 
 ALWAYS_INLINE fold_pair folds_joined(reduce_term term, fold_pair a, fold_pair b) {
-    if (term == TERM_FIND)
-        a.first = m_max(a.first, b.first);
+    if (term == TERM_PEAK || term == TERM_FIND)
+        a.first = m_max(b.first, a.first);
     else if (term == TERM_MAX)
         a.first = lanes_max(a.first, b.first);
     else
@@ -113,24 +114,6 @@ ALWAYS_INLINE fold_pair folds_joined(reduce_term term, fold_pair a, fold_pair b)
     if (term == TERM_MOMENTS)
         a.second = m_add(a.second, b.second);
     return a;
-}
-
-ALWAYS_INLINE fold_pair lanes_joined_at(reduce_term term, fold_pair fold, int32_t distance) {
-    const m_ints partners = lane_numbers() ^ distance;
-    const fold_pair other = {lanes_pick(fold.first, fold.first, partners),
-                             lanes_pick(fold.second, fold.second, partners)};
-    return folds_joined(term, fold, other);
-}
-
-/* Every lane gets the fold of them all. */
-ALWAYS_INLINE fold_pair lanes_joined(reduce_term term, fold_pair fold) {
-#if FLOAT_LANES > 8
-    fold = lanes_joined_at(term, fold, 8);
-#endif
-#if FLOAT_LANES > 4
-    fold = lanes_joined_at(term, fold, 4);
-#endif
-    return lanes_joined_at(term, lanes_joined_at(term, fold, 2), 1);
 }
 
 /* Kahan's sum. The error is dropped once it is not finite, or an infinite sum would turn into NaN. */
@@ -163,7 +146,7 @@ ALWAYS_INLINE fold_pair fold_vector(reduce_term term, int32_t mode, const vector
     m_floats x = run_load(run, mode, OPERAND_SRC, index, count);
     if (term == TERM_SUM)
         x = m_from_bits(m_bits(x) & run->kept_bits);
-    if (is_maximum(term))
+    if (term == TERM_MAX || term == TERM_FIND)
         x = m_from_bits(m_bits(x) ^ run->flipped_bits);
     if (term == TERM_FIND) {
         const m_ints positions =
