@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(dlprim VERSION 0.1.0 LANGUAGES C)
 
 option(DLPRIM_BUILD_TOOL "Build the dlprim tool and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(DLPRIM_BUILD_ONNX "Build the ONNX library, which needs protobuf-c" ON)
 option(DLPRIM_BUILD_TESTS "Build the test suites" OFF)
 option(DLPRIM_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -12,6 +13,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/CompileOptions.cmake)
 add_subdirectory(src)
+if(DLPRIM_BUILD_ONNX)
+  add_subdirectory(src/onnx)
+endif()
 
 if(DLPRIM_BUILD_TOOL OR DLPRIM_BUILD_TESTS)
   include(cmake/InteropTargets.cmake)

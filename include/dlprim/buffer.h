@@ -15,6 +15,9 @@ DLP_API dlp_status dlp_buffer_create(dlp_context *context, int64_t bytes, dlp_bu
  * plan that uses it. An OpenCL context gives DLP_UNSUPPORTED: map one of its own buffers instead. */
 DLP_API dlp_status dlp_buffer_wrap(dlp_context *context, void *memory, int64_t bytes, dlp_buffer **buffer);
 
+/* Takes one more hold, which needs a release of its own. */
+DLP_API void dlp_buffer_retain(dlp_buffer *buffer);
+
 /* Gives up the caller's hold; queued work and plans keep what they use. NULL is allowed. */
 DLP_API void dlp_buffer_release(dlp_buffer *buffer);
 

@@ -60,6 +60,9 @@ DLP_API int64_t dlp_tensor_bytes(const dlp_tensor *tensor);
 /* Whether the elements lie in row-major order with no gaps. */
 DLP_API bool dlp_tensor_is_dense(const dlp_tensor *tensor);
 
+/* Whether two valid tensors share a byte, be it through different buffers. */
+DLP_API bool dlp_tensors_overlap(const dlp_tensor *a, const dlp_tensor *b);
+
 /* Copy between any view and dense row-major host data of exactly dlp_tensor_bytes. Both wait for earlier work
  * and return once the copy is done. */
 DLP_API dlp_status dlp_tensor_upload(const dlp_tensor *tensor, const void *data, int64_t bytes);

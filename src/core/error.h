@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-#define DLPI_MESSAGE_BYTES 1024
+#define DLPI_MESSAGE_BYTES 2048
 
 #ifdef __MINGW32__
 #define DLPI_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
@@ -14,10 +14,11 @@
 #define DLPI_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #endif
 
-DLPI_PRINTF(1, 2) void dlpi_set_error(const char *format, ...);
+/* Exported, because the ONNX library shares the message. */
+DLP_API DLPI_PRINTF(1, 2) void dlpi_set_error(const char *format, ...);
 
 /* Puts "prefix: " before the thread's message. */
-DLPI_PRINTF(1, 2) void dlpi_prefix_error(const char *format, ...);
+DLP_API DLPI_PRINTF(1, 2) void dlpi_prefix_error(const char *format, ...);
 
 #define FAIL(status, ...) (dlpi_set_error(__VA_ARGS__), (dlp_status)(status))
 #define INVALID(...) FAIL(DLP_INVALID_ARGUMENT, __VA_ARGS__)

@@ -59,6 +59,11 @@ dlp_status dlp_buffer_wrap(dlp_context *context, void *memory, int64_t bytes, dl
     return dlpi_within("buffer_wrap", wrap(context, memory, bytes, buffer));
 }
 
+void dlp_buffer_retain(dlp_buffer *buffer) {
+    if (buffer)
+        buffer->holders++;
+}
+
 void dlp_buffer_release(dlp_buffer *buffer) {
     if (!buffer || --buffer->holders > 0)
         return;

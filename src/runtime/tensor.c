@@ -207,3 +207,13 @@ bool dlp_tensor_is_dense(const dlp_tensor *tensor) {
             return false;
     return true;
 }
+
+bool dlp_tensors_overlap(const dlp_tensor *a, const dlp_tensor *b) {
+    operand first;
+    operand second;
+    if (dlpi_tensor_check(a, &first.bytes) != DLP_OK || dlpi_tensor_check(b, &second.bytes) != DLP_OK)
+        return false;
+    first.tensor = *a;
+    second.tensor = *b;
+    return dlpi_operands_meet(&first, &second);
+}

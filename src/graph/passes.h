@@ -1,0 +1,33 @@
+/* From a built graph to a plan, in this order. */
+#ifndef DLPRIM_GRAPH_PASSES_H
+#define DLPRIM_GRAPH_PASSES_H
+
+#include "graph/graph.h"
+
+/* Removes what no output needs, and counts each value's uses. */
+void dlpi_graph_prune(graph *g);
+
+/* Joins elementwise nodes, and moves what it can of them into the product before. */
+void dlpi_graph_fuse(graph *g);
+
+/* Gives every value its strides and its root. Afterwards only the nodes that run are left. */
+void dlpi_graph_place(graph *g);
+
+/* Gives every root its offset in the arena. */
+void dlpi_graph_allocate(graph *g);
+
+/* All of the above. */
+dlp_status dlpi_graph_compile(graph *g);
+
+/* What a compiled graph runs on. Inputs and outputs have the shapes and strides that it was built for. */
+typedef struct graph_binding {
+    const graph *g;
+    dlp_buffer *arena;
+    const dlp_tensor *inputs, *outputs;
+} graph_binding;
+
+/* Records the nodes from `first` up to `end`, which may be NULL. */
+dlp_status dlpi_graph_record(const graph_binding *binding, const graph_node *first, const graph_node *end,
+                             dlp_plan **plan);
+
+#endif

@@ -1,0 +1,66 @@
+#include "graph/products.h"
+
+#include "graph/views.h"
+
+static dlp_status run_product(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                              dlp_tensor *outputs) {
+    product_params params = *(const product_params *)node->params;
+    params.conv.epilogue = params.matmul.epilogue = (dlp_epilogue){
+        .bias = optional_input(&inputs[PRODUCT_BIAS]),
+        .residual = optional_input(&inputs[PRODUCT_RESIDUAL]),
+        .residual_last = params.residual_last,
+        .activation = params.activation,
+        .slopes = optional_input(&inputs[PRODUCT_SLOPES]),
+    };
+    const dlp_weights *packed = params.weights.packed;
+    if (params.is_conv)
+        return packed ? dlp_conv_packed(context, inputs, packed, &params.conv, outputs)
+                      : dlp_conv(context, inputs, &inputs[PRODUCT_WEIGHTS], &params.conv, outputs);
+    return packed ? dlp_matmul_packed(context, inputs, packed, &params.matmul, outputs)
+                  : dlp_matmul(context, inputs, &inputs[PRODUCT_WEIGHTS], &params.matmul, outputs);
+}
+
+static double count_flops(const product_params *params, const dlp_shape *input, const dlp_shape *weights,
+                          const dlp_shape *output) {
+    if (params->is_conv)
+        return 2.0 * (double)dlp_shape_total_size(params->conv.transposed ? *input : *output) *
+               (double)dlp_shape_size_no_batch(*weights);
+    const int64_t depth = input->dims[input->rank - 1 - (params->matmul.transpose_a && input->rank > 1)];
+    return 2.0 * (double)dlp_shape_total_size(*output) * (double)depth;
+}
+
+graph_value *dlpi_graph_product(graph *g, const product_params *params, graph_value *inputs[PRODUCT_INPUTS]) {
+    const dlp_tensor *input = &inputs[PRODUCT_INPUT]->tensor;
+    const dlp_shape weights =
+        params->weights.packed ? params->weights.shape : inputs[PRODUCT_WEIGHTS]->tensor.shape;
+    dlp_shape shape = {0};
+    if (!dlpi_graph_check(g, params->is_conv
+                                 ? dlp_conv_shape(input->shape, weights, &params->conv, &shape)
+                                 : dlp_matmul_shape(input->shape, weights, &params->matmul, &shape)))
+        return &g->stand_in;
+    product_params kept = *params;
+    kept.weights.shape = weights;
+    const graph_node node = {
+        params->is_conv ? "conv" : "matmul",
+        run_product,
+        NODE_PRODUCT,
+        params->is_conv ? LAYOUT_CHANNELS_LAST : LAYOUT_ROW_MAJOR,
+        .params = &kept,
+        .input_count = PRODUCT_INPUTS,
+        .inputs = inputs,
+        .output_count = 1,
+        .outputs = {dlpi_graph_value(g, input->dtype, shape)},
+        .flops = count_flops(params, &input->shape, &weights, &shape),
+    };
+    return dlpi_graph_add(g, &node, sizeof kept);
+}
+
+graph_value *dlpi_per_channel(graph *g, const product_params *params, dlp_shape output, graph_value *value) {
+    const dlp_shape *shape = &value->tensor.shape;
+    const int32_t axis = params->is_conv ? 1 : output.rank - 1;
+    const int32_t own = axis - (output.rank - shape->rank);
+    if (!value->constant || params->weights.shape.rank < 2 || own < 0 || shape->rank > output.rank ||
+        shape->dims[own] != output.dims[axis] || value_elements(value) != output.dims[axis])
+        return NULL;
+    return dlpi_graph_reshape(g, value, DLP_SHAPE(output.dims[axis]));
+}

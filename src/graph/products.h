@@ -1,0 +1,38 @@
+/* Convolutions and matrix products, as nodes that can take on an epilogue. */
+#ifndef DLPRIM_GRAPH_PRODUCTS_H
+#define DLPRIM_GRAPH_PRODUCTS_H
+
+#include "graph/graph.h"
+
+/* The node's inputs. */
+enum {
+    PRODUCT_INPUT,
+    PRODUCT_WEIGHTS, /* absent when they are packed */
+    PRODUCT_BIAS,
+    PRODUCT_RESIDUAL,
+    PRODUCT_SLOPES,
+    PRODUCT_INPUTS
+};
+
+/* Borrowed; `packed` is NULL if the weights are a value. */
+typedef struct packed_weights {
+    dlp_weights *packed;
+    dlp_shape shape;
+} packed_weights;
+
+typedef struct product_params {
+    bool is_conv;
+    dlp_conv_params conv;
+    dlp_matmul_params matmul;
+    packed_weights weights;
+    dlp_activation activation;
+    bool residual_last;
+} product_params;
+
+graph_value *dlpi_graph_product(graph *g, const product_params *params, graph_value *inputs[PRODUCT_INPUTS]);
+
+/* `value` as the node's bias or slopes, if it is a constant that varies only by channel or column; else NULL.
+ */
+graph_value *dlpi_per_channel(graph *g, const product_params *params, dlp_shape output, graph_value *value);
+
+#endif

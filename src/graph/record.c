@@ -1,0 +1,46 @@
+#include "graph/passes.h"
+
+dlp_status dlpi_graph_compile(graph *g) {
+    g->source = NULL;
+    if (g->status == DLP_OK)
+        dlpi_graph_prune(g);
+    if (g->status == DLP_OK && g->optimise)
+        dlpi_graph_fuse(g);
+    if (g->status == DLP_OK)
+        dlpi_graph_place(g);
+    if (g->status == DLP_OK)
+        dlpi_graph_allocate(g);
+    return dlpi_graph_status(g);
+}
+
+static dlp_status bound_tensor(const void *user, const graph_value *value, dlp_tensor *tensor) {
+    const graph_binding *binding = user;
+    if (value->constant)
+        return dlpi_constant_to_device(&binding->g->devices, value->constant, tensor);
+    const graph_value *root = value->root;
+    const dlp_tensor in_arena = {.buffer = binding->arena, .offset = root->arena_offset};
+    const dlp_tensor *base = root->storage == STORAGE_ARENA   ? &in_arena
+                             : root->storage == STORAGE_INPUT ? &binding->inputs[root->port]
+                                                              : &binding->outputs[root->port];
+    *tensor = value->tensor;
+    tensor->buffer = base->buffer;
+    tensor->offset += base->offset;
+    return DLP_OK;
+}
+
+dlp_status dlpi_graph_record(const graph_binding *binding, const graph_node *first, const graph_node *end,
+                             dlp_plan **plan) {
+    dlp_context *context = binding->g->devices.device;
+    TRY(dlp_plan_begin(context));
+    dlp_status status = DLP_OK;
+    for (const graph_node *node = first; node != end && status == DLP_OK; node = node->next)
+        status = dlpi_within(node->source_count > 0 ? node->sources[0] : node->operation,
+                             dlpi_node_call(context, node, bound_tensor, binding, NULL));
+    /* This cannot fail once the recording has begun. */
+    dlp_plan_end(context, plan);
+    if (status != DLP_OK) {
+        dlp_plan_release(*plan);
+        *plan = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,226 @@
+#include "graph/views.h"
+
+#include "core/integer.h"
+
+view_params dlpi_whole_view(void) {
+    return (view_params){.axes = {0, 1, 2, 3, 4, 5, 6, 7}, .steps = {1, 1, 1, 1, 1, 1, 1, 1}};
+}
+
+dlp_tensor dlpi_apply_view(const dlp_tensor *input, const view_params *view, dlp_shape shape) {
+    dlp_tensor result = {
+        .buffer = input->buffer, .offset = input->offset, .dtype = input->dtype, .shape = shape};
+    if (dlp_shape_total_size(shape) == 0)
+        return result;
+    for (int32_t axis = 0; axis < input->shape.rank; axis++)
+        result.offset += view->starts[axis] * input->strides[axis] * dlp_dtype_size(input->dtype);
+    for (int32_t axis = 0; axis < shape.rank; axis++)
+        if (view->axes[axis] >= 0)
+            result.strides[axis] =
+                input->strides[view->axes[axis]] * (shape.dims[axis] > 1 ? view->steps[axis] : 1);
+    return result;
+}
+
+bool dlpi_apply_reshape(const dlp_tensor *input, dlp_shape shape, dlp_tensor *result) {
+    *result =
+        (dlp_tensor){.buffer = input->buffer, .offset = input->offset, .dtype = input->dtype, .shape = shape};
+    if (dlp_shape_total_size(shape) == 0)
+        return true;
+    /* From the inside out, `left` elements `stride` apart are ready to be dealt to the new axes. */
+    int64_t left = 1;
+    int64_t stride = 1;
+    int32_t from = input->shape.rank;
+    for (int32_t axis = shape.rank - 1; axis >= 0; axis--) {
+        while (left % shape.dims[axis] != 0) {
+            if (input->shape.dims[--from] == 1)
+                continue;
+            if (left == 1)
+                stride = input->strides[from];
+            if (input->strides[from] != stride * left)
+                return false;
+            left *= input->shape.dims[from];
+        }
+        result->strides[axis] = stride;
+        stride *= shape.dims[axis];
+        left /= shape.dims[axis];
+    }
+    return true;
+}
+
+dlp_tensor dlpi_concat_slot(const dlp_tensor *output, int32_t axis, int64_t start, dlp_shape shape) {
+    view_params view = dlpi_whole_view();
+    view.starts[axis] = start;
+    return dlpi_apply_view(output, &view, shape);
+}
+
+static dlp_status run_view(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                           dlp_tensor *outputs) {
+    const dlp_tensor view = dlpi_apply_view(inputs, node->params, node->outputs[0]->tensor.shape);
+    return dlp_copy(context, &view, outputs);
+}
+
+graph_value *dlpi_graph_view(graph *g, graph_value *input, const view_params *view, dlp_shape shape) {
+    const graph_node node = {"view",
+                             run_view,
+                             NODE_VIEW,
+                             .params = (void *)view,
+                             .input_count = 1,
+                             .inputs = &input,
+                             .output_count = 1,
+                             .outputs = {dlpi_graph_value(g, input->tensor.dtype, shape)}};
+    return dlpi_graph_add(g, &node, sizeof *view);
+}
+
+graph_value *dlpi_graph_narrow(graph *g, graph_value *input, int32_t axis, int64_t start, int64_t size) {
+    view_params view = dlpi_whole_view();
+    dlp_shape shape = input->tensor.shape;
+    view.starts[axis] = start;
+    shape.dims[axis] = size;
+    return dlpi_graph_view(g, input, &view, shape);
+}
+
+graph_value *dlpi_graph_permute(graph *g, graph_value *input, dlp_ints order) {
+    dlp_shape shape = {0};
+    view_params view = dlpi_whole_view();
+    dlpi_graph_check(g, dlp_permute_shape(input->tensor.shape, &(dlp_permute_params){order}, &shape));
+    for (int32_t axis = 0; axis < shape.rank; axis++)
+        view.axes[axis] =
+            order.count ? (int32_t)(order.values[axis] + shape.rank) % shape.rank : shape.rank - 1 - axis;
+    return dlpi_graph_view(g, input, &view, shape);
+}
+
+graph_value *dlpi_graph_broadcast(graph *g, graph_value *input, dlp_shape shape) {
+    const dlp_shape *own = &input->tensor.shape;
+    if (!dlpi_graph_check(g, dlp_broadcast_shape(*own, &(dlp_broadcast_params){shape}, &shape)) ||
+        dlp_shape_equal(*own, shape))
+        return input;
+    view_params view = dlpi_whole_view();
+    for (int32_t axis = 0; axis < shape.rank; axis++) {
+        const int32_t from = axis - (shape.rank - own->rank);
+        view.axes[axis] = from >= 0 && own->dims[from] == shape.dims[axis] ? from : -1;
+    }
+    return dlpi_graph_view(g, input, &view, shape);
+}
+
+/* The output's layout was chosen so that it can be seen in the input's shape. */
+static dlp_status run_copy(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                           dlp_tensor *outputs) {
+    if (!outputs->buffer)
+        TRY(dlp_tensor_create(context, inputs->dtype, node->outputs[0]->tensor.shape, NULL, outputs));
+    dlp_tensor target;
+    dlpi_apply_reshape(outputs, inputs->shape, &target);
+    return dlp_copy(context, inputs, &target);
+}
+
+graph_value *dlpi_graph_reshape(graph *g, graph_value *input, dlp_shape shape) {
+    if (dlp_shape_equal(input->tensor.shape, shape))
+        return input;
+    graph_value *result = dlpi_graph_value(g, input->tensor.dtype, shape);
+    if (value_elements(result) != value_elements(input))
+        dlpi_graph_check(g, INVALID("%s cannot be reshaped to %s", dlp_shape_print(input->tensor.shape).text,
+                                    dlp_shape_print(shape).text));
+    const graph_node node = {"copy",           run_copy,          NODE_RESHAPE,       .input_count = 1,
+                             .inputs = &input, .output_count = 1, .outputs = {result}};
+    return dlpi_graph_add(g, &node, 0);
+}
+
+graph_node *dlpi_graph_copy(graph *g, graph_value *input, layout_rule layout) {
+    graph_value *result = dlpi_graph_value(g, input->tensor.dtype, input->tensor.shape);
+    /* Added as a copy of its own result, which is no constant, and then pointed at the input. */
+    const graph_node node = {"copy",           run_copy,          NODE_COPY,         layout,
+                             .input_count = 1, .inputs = &result, .output_count = 1, .outputs = {result}};
+    dlpi_graph_add(g, &node, 0);
+    if (g->status != DLP_OK)
+        return NULL;
+    g->last->inputs[0] = input;
+    return g->last;
+}
+
+graph_value *dlpi_graph_output(graph *g, graph_value *value, const dlp_tensor *given, int32_t port) {
+    const graph_node *copy = dlpi_graph_copy(g, value, LAYOUT_ROW_MAJOR);
+    if (!copy)
+        return &g->stand_in;
+    graph_value *output = copy->outputs[0];
+    output->storage = STORAGE_OUTPUT;
+    output->port = port;
+    output->has_layout =
+        given->buffer && dlp_shape_equal(given->shape, value->tensor.shape) && !dlp_tensor_is_dense(given);
+    for (int32_t axis = 0; output->has_layout && axis < given->shape.rank; axis++)
+        output->tensor.strides[axis] = given->shape.dims[axis] > 1 ? given->strides[axis] : 0;
+    return output;
+}
+
+/* An input whose producer wrote it straight into the output is already there. */
+static dlp_status run_concat(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                             dlp_tensor *outputs) {
+    const dlp_concat_params *params = node->params;
+    bool any_in_place = false;
+    for (int32_t i = 0; i < node->input_count; i++)
+        any_in_place |= node->inputs[i]->home == node->outputs[0];
+    if (!any_in_place)
+        return dlp_concat(context, inputs, params, outputs);
+    int64_t start = 0;
+    for (int32_t i = 0; i < node->input_count; start += inputs[i++].shape.dims[params->axis]) {
+        dlp_tensor slot = dlpi_concat_slot(outputs, params->axis, start, inputs[i].shape);
+        if (node->inputs[i]->home != node->outputs[0] || slot.offset != inputs[i].offset)
+            TRY(dlp_copy(context, &inputs[i], &slot));
+    }
+    return DLP_OK;
+}
+
+/* How many of the inputs, from the first on, are the pieces of one value in their order, as after a split. */
+static int32_t pieces_of_whole(graph_value *const *inputs, int32_t count, int32_t axis) {
+    const graph_node *first = inputs[0]->producer;
+    int64_t reached = 0;
+    for (int32_t i = 0; i < count && inputs[i]->producer && inputs[i]->producer->kind == NODE_VIEW; i++) {
+        const graph_node *node = inputs[i]->producer;
+        const view_params *view = node->params;
+        dlp_shape whole = node->inputs[0]->tensor.shape;
+        const int64_t length = whole.dims[axis];
+        whole.dims[axis] = inputs[i]->tensor.shape.dims[axis];
+        bool is_next = node->inputs[0] == first->inputs[0] &&
+                       dlp_shape_equal(whole, inputs[i]->tensor.shape) && view->starts[axis] == reached;
+        for (int32_t other = 0; other < whole.rank; other++)
+            is_next = is_next && view->axes[other] == other && view->steps[other] == 1;
+        if (!is_next)
+            break;
+        reached += whole.dims[axis];
+        if (reached == length)
+            return i + 1;
+    }
+    return 0;
+}
+
+graph_value *dlpi_graph_concat(graph *g, graph_value *const *inputs, int32_t count, int32_t axis) {
+    dlp_shape *shapes = dlpi_graph_keep(g, NULL, (size_t)count * sizeof *shapes);
+    graph_value **joined = dlpi_graph_keep(g, NULL, (size_t)count * sizeof(graph_value *));
+    if (!shapes || !joined)
+        return &g->stand_in;
+    for (int32_t i = 0; i < count; i++) {
+        shapes[i] = inputs[i]->tensor.shape;
+        if (inputs[i]->tensor.dtype != inputs[0]->tensor.dtype)
+            dlpi_graph_check(g, INVALID("input %" PRId32 " is %s, but input 0 is %s", i,
+                                        dlp_dtype_name(inputs[i]->tensor.dtype),
+                                        dlp_dtype_name(inputs[0]->tensor.dtype)));
+    }
+    dlp_shape shape = {0};
+    if (!dlpi_graph_check(
+            g, dlp_concat_shape(shapes, &(dlp_concat_params){.axis = axis, .count = count}, &shape)))
+        return &g->stand_in;
+    dlp_concat_params params = {.axis = axis};
+    for (int32_t i = 0; i < count;) {
+        const int32_t pieces = g->optimise ? pieces_of_whole(inputs + i, count - i, axis) : 0;
+        joined[params.count++] = pieces > 0 ? inputs[i]->producer->inputs[0] : inputs[i];
+        i += (int32_t)max_i64(pieces, 1);
+    }
+    if (params.count == 1)
+        return joined[0];
+    const graph_node node = {"concat",
+                             run_concat,
+                             NODE_CONCAT,
+                             .params = &params,
+                             .input_count = params.count,
+                             .inputs = joined,
+                             .output_count = 1,
+                             .outputs = {dlpi_graph_value(g, inputs[0]->tensor.dtype, shape)}};
+    return dlpi_graph_add(g, &node, sizeof params);
+}

@@ -1,0 +1,144 @@
+/* Operators that usually move no data. */
+#include "onnx/operators.h"
+
+#include "core/element.h"
+#include "core/integer.h"
+#include "graph/views.h"
+
+graph_value *dlpi_onnx_identity(const onnx_call *call) {
+    return call->inputs[0];
+}
+
+static bool is_zero(graph *g, const graph_value *value) {
+    const void *data = value_elements(value) == 1 ? dlpi_graph_data(g, value) : NULL;
+    return data && dlpi_element_read(value->tensor.dtype, data) == 0;
+}
+
+/* Outside training it drops nothing, whatever its ratio and seed. */
+graph_value *dlpi_onnx_dropout(const onnx_call *call) {
+    graph *g = call->g;
+    if (call->inputs[2] && !is_zero(g, call->inputs[2]) && !(call->inputs[1] && is_zero(g, call->inputs[1])))
+        dlpi_graph_check(g, FAIL(DLP_UNSUPPORTED, "training_mode is not supported"));
+    const dlp_dtype mask_type = call->network->opset < 10 ? call->inputs[0]->tensor.dtype : DLP_BOOL;
+    if (call->node->output_count > 1)
+        call->outputs[1] = dlpi_graph_broadcast(g, dlpi_graph_scalar(g, mask_type, 1), input_shape(call, 0));
+    return call->inputs[0];
+}
+
+graph_value *dlpi_onnx_reshape(const onnx_call *call) {
+    const dlp_ints dims = dlpi_call_short(call, NULL, 1);
+    bool has_zero = false;
+    for (int32_t i = 0; i < dims.count; i++)
+        has_zero |= dims.values[i] == 0;
+    dlp_shape shape = {0};
+    dlpi_graph_check(call->g, has_zero && dlpi_call_int(call, "allowzero", 0)
+                                  ? dlp_shape_from_range(dims.values, dims.count, &shape)
+                                  : dlp_shape_reshape(input_shape(call, 0), dims, &shape));
+    return dlpi_graph_reshape(call->g, call->inputs[0], shape);
+}
+
+graph_value *dlpi_onnx_flatten(const onnx_call *call) {
+    const dlp_shape shape = input_shape(call, 0);
+    const int64_t given = dlpi_call_int(call, "axis", 1);
+    const int32_t axis = given == shape.rank ? shape.rank : dlpi_call_axis(call, given, shape.rank);
+    dlp_shape matrix = DLP_SHAPE(1, 1);
+    for (int32_t i = 0; i < shape.rank; i++)
+        matrix.dims[i >= axis] *= shape.dims[i];
+    return dlpi_graph_reshape(call->g, call->inputs[0], matrix);
+}
+
+graph_value *dlpi_onnx_squeeze(const onnx_call *call) {
+    const dlp_ints axes = dlpi_call_short(call, "axes", 1);
+    dlp_shape shape = {0};
+    dlpi_graph_check(call->g, axes.count > 0 ? dlp_shape_squeeze(input_shape(call, 0), axes, &shape)
+                                             : dlp_shape_squeeze_all(input_shape(call, 0), &shape));
+    return dlpi_graph_reshape(call->g, call->inputs[0], shape);
+}
+
+graph_value *dlpi_onnx_unsqueeze(const onnx_call *call) {
+    const dlp_ints axes = dlpi_call_short(call, "axes", 1);
+    dlp_shape shape = input_shape(call, 0);
+    const int32_t rank = shape.rank + axes.count;
+    int32_t listed[2 * DLP_MAX_RANK] = {0};
+    for (int32_t i = 0; i < axes.count; i++)
+        if (listed[dlpi_call_axis(call, axes.values[i], rank)]++ > 0)
+            return REFUSE(call, "axis %" PRId64 " is listed twice", axes.values[i]);
+    for (int32_t axis = 0; axis < rank; axis++)
+        if (listed[axis])
+            dlpi_graph_check(call->g, dlp_shape_unsqueeze(shape, axis, &shape));
+    return dlpi_graph_reshape(call->g, call->inputs[0], shape);
+}
+
+graph_value *dlpi_onnx_transpose(const onnx_call *call) {
+    return dlpi_graph_permute(call->g, call->inputs[0], dlpi_call_short(call, "perm", ABSENT));
+}
+
+graph_value *dlpi_onnx_expand(const onnx_call *call) {
+    const dlp_ints dims = dlpi_call_short(call, NULL, 1);
+    dlp_shape shape = {0};
+    dlpi_graph_check(call->g, dlp_shape_from_range(dims.values, dims.count, &shape));
+    dlpi_graph_check(call->g, dlp_shape_broadcast(input_shape(call, 0), shape, &shape));
+    return dlpi_graph_broadcast(call->g, call->inputs[0], shape);
+}
+
+/* Unlike Python, ONNX clamps a backward slice's start to the first element. */
+graph_value *dlpi_onnx_slice(const onnx_call *call) {
+    const dlp_ints starts = dlpi_call_short(call, "starts", 1);
+    const dlp_ints ends = dlpi_call_short(call, "ends", 2);
+    const dlp_ints axes = dlpi_call_short(call, "axes", 3);
+    const dlp_ints steps = dlpi_call_short(call, NULL, 4);
+    if (ends.count != starts.count || (axes.count && axes.count != starts.count) ||
+        (steps.count && steps.count != starts.count))
+        return REFUSE(call,
+                      "starts, ends, axes and steps have %" PRId32 ", %" PRId32 ", %" PRId32 " and %" PRId32
+                      " entries",
+                      starts.count, ends.count, axes.count, steps.count);
+    dlp_shape shape = input_shape(call, 0);
+    view_params view = dlpi_whole_view();
+    int32_t listed[DLP_MAX_RANK] = {0};
+    for (int32_t i = 0; i < starts.count; i++) {
+        const int32_t axis = dlpi_call_axis(call, axes.count ? axes.values[i] : i, shape.rank);
+        const int64_t size = shape.dims[axis];
+        const int64_t step = steps.count ? max_i64(steps.values[i], -INT64_MAX) : 1;
+        if (step == 0 || listed[axis]++ > 0)
+            return REFUSE(call, "axis %" PRId32 " %s", axis,
+                          step == 0 ? "has a step of 0" : "is listed twice");
+        const int64_t highest = step > 0 ? size : size - 1;
+        const int64_t start = clamp_i64(starts.values[i] + (starts.values[i] < 0 ? size : 0), 0, highest);
+        const int64_t end =
+            clamp_i64(ends.values[i] + (ends.values[i] < 0 ? size : 0), step > 0 ? 0 : -1, highest);
+        view.starts[axis] = start;
+        view.steps[axis] = step;
+        shape.dims[axis] = ceil_div(max_i64(step > 0 ? end - start : start - end, 0), abs_i64(step));
+    }
+    return dlpi_graph_view(call->g, call->inputs[0], &view, shape);
+}
+
+graph_value *dlpi_onnx_split(const onnx_call *call) {
+    const int32_t count = call->node->output_count;
+    const int32_t axis = dlpi_call_axis(call, dlpi_call_int(call, "axis", 0), input_shape(call, 0).rank);
+    const int64_t length = input_shape(call, 0).dims[axis];
+    const onnx_list sizes = dlpi_call_ints(call, "split", 1);
+    const int64_t asked = sizes.count > 0 ? sizes.count : dlpi_call_int(call, "num_outputs", count);
+    if (asked != count || dlpi_call_int(call, "num_outputs", count) != count)
+        return REFUSE(call, "it has %" PRId32 " outputs, which is not the number of pieces that it asks for",
+                      count);
+    int64_t start = 0;
+    for (int32_t i = 0; i < count; i++) {
+        const int64_t size =
+            sizes.count > 0 ? sizes.ints[i] : min_i64(ceil_div(length, count), length - start);
+        if (size < 0 || size > length - start || (i == count - 1 && size != length - start))
+            return REFUSE(call, "its sizes do not add up to %" PRId64 ", the size of axis %" PRId32, length,
+                          axis);
+        call->outputs[i] = dlpi_graph_narrow(call->g, call->inputs[0], axis, start, size);
+        start += size;
+    }
+    return call->outputs[0];
+}
+
+graph_value *dlpi_onnx_concat(const onnx_call *call) {
+    if (!dlpi_onnx_attribute(call->node->stored, "axis"))
+        return REFUSE(call, "it has no axis");
+    const int32_t axis = dlpi_call_axis(call, dlpi_call_int(call, "axis", 0), input_shape(call, 0).rank);
+    return dlpi_graph_concat(call->g, call->inputs, call->node->input_count, axis);
+}

@@ -1,0 +1,17 @@
+/* Reading a model's files. Only the ONNX library needs this. */
+#ifndef DLPRIM_OS_FILES_H
+#define DLPRIM_OS_FILES_H
+
+#include "os/os.h"
+
+#include <dlprim/status.h>
+
+/* The absolute path with every link followed. */
+dlp_status dlpi_os_real_path(const char *path, char real[OS_PATH_BYTES]);
+
+/* Refuses anything but a regular file. */
+dlp_status dlpi_os_file_size(const char *path, int64_t *bytes);
+
+dlp_status dlpi_os_file_read(const char *path, int64_t offset, void *data, int64_t bytes);
+
+#endif
