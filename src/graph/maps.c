@@ -1,6 +1,7 @@
 #include "graph/maps.h"
 
 #include "core/element.h"
+#include "core/integer.h"
 
 #include <string.h>
 
@@ -22,15 +23,18 @@ static bool terms_equal(const dlp_term_definition *a, const dlp_term_definition 
            a->activation.beta == b->activation.beta;
 }
 
-dlp_term dlpi_map_term(map_builder *map, const dlp_term_definition *term) {
+dlp_term dlpi_map_term(map_builder *map, const dlp_term_definition *given) {
+    dlp_term_definition term = *given;
+    for (int32_t i = dlpi_term_operand_count(&term); i < COUNT_OF(term.operands); i++)
+        term.operands[i] = -1;
     dlp_expression *expression = &map->expression;
     for (dlp_term i = 0; i < expression->count; i++)
-        if (terms_equal(&expression->terms[i], term))
+        if (terms_equal(&expression->terms[i], &term))
             return i;
     map->full |= expression->count == DLP_MAX_EXPRESSION_TERMS;
     if (map->full)
         return 0;
-    expression->terms[expression->count] = *term;
+    expression->terms[expression->count] = term;
     return expression->count++;
 }
 
