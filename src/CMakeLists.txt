@@ -44,7 +44,8 @@ if(WIN32)
 else()
   find_package(Threads REQUIRED)
   target_sources(dlprim PRIVATE os/posix.c)
-  set_source_files_properties(os/posix.c PROPERTIES COMPILE_DEFINITIONS "_GNU_SOURCE;_FILE_OFFSET_BITS=64")
+  set_source_files_properties(os/posix.c PROPERTIES COMPILE_DEFINITIONS
+    "_GNU_SOURCE;_FILE_OFFSET_BITS=64;DLPRIM_MULTIARCH=\"${CMAKE_LIBRARY_ARCHITECTURE}\"")
   target_link_libraries(dlprim PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
 endif()
 

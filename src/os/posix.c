@@ -26,6 +26,10 @@
 #define LIB "lib"
 #endif
 
+#ifndef DLPRIM_MULTIARCH
+#define DLPRIM_MULTIARCH ""
+#endif
+
 enum {
     HUGE_PAGE_BYTES = 2 << 20,
     PAGE_BYTES = 4096,
@@ -51,6 +55,9 @@ const char *const *dlpi_os_opencl_libraries(void) {
         "libOpenCL.so",
         "libmali.so.1",
         "libmali.so",
+        /* A package environment such as conda's can hide the system's loader behind one that has no drivers. */
+        "/usr/lib/" DLPRIM_MULTIARCH "/libOpenCL.so.1",
+        "/usr/" LIB "/libOpenCL.so.1",
 #endif
         NULL,
     };

@@ -39,4 +39,4 @@ def test_the_table_has_a_row_for_every_device(tool):
 
 
 def test_a_pattern_that_picks_nothing(tool):
-    tool.refuses("bench rotate", "'rotate'")
+    tool.refuses("bench fourier", "'fourier'")
