@@ -6,7 +6,7 @@
 #define NEVER_INLINE static __attribute__((noinline))
 /* A plain "unroll" would let clang unroll a loop in part, before inlining has made its length a constant. */
 #define UNROLLED _Pragma("clang loop unroll(full)")
-#define UNROLLED_TWICE _Pragma("unroll 2")
+#define keep_in_register(value)
 #define IS_FLOAT16(grid) FLOAT16
 #define ACTIVATION(grid) ACTIVATION_KIND
 #define uint8_t uchar
@@ -29,7 +29,7 @@ typedef floats __attribute__((aligned(4))) unaligned_floats;
 #define scratch_store(to, value) (*(unaligned_floats *)(to) = (value))
 #define load_floats(from) (*(__global const unaligned_floats *)(from))
 #define store_floats(to, value) (*(__global unaligned_floats *)(to) = (value))
-#define prefetch_line(pointer, ahead) __builtin_prefetch((const void *)((size_t)(pointer) + (ahead)))
+#define prefetch_line(address) __builtin_prefetch((const void *)(address), 0, 2)
 #else
 #define CAN_READ_IN_PLACE false
 #define IN_PLACE(pointer) ((const float *)0)
@@ -37,7 +37,7 @@ typedef floats __attribute__((aligned(4))) unaligned_floats;
 #define scratch_store(to, value) M_VECTOR(vstore)(value, 0, to)
 #define load_floats(from) M_VECTOR(vload)(0, (__global const float *)(from))
 #define store_floats(to, value) M_VECTOR(vstore)(value, 0, (__global float *)(to))
-#define prefetch_line(pointer, ahead)
+#define prefetch_line(address)
 #endif
 
 #if HOST_COMPILER && defined(__F16C__) && FLOAT_LANES >= 8

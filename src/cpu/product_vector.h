@@ -12,16 +12,23 @@
 #ifdef __clang__
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED _Pragma("GCC unroll 32")
 #endif
-#define UNROLLED_TWICE _Pragma("GCC unroll 2")
 #define IS_FLOAT16(grid) ((grid)->finish.is_float16 != 0)
 #define ACTIVATION(grid) ((dlp_activation_kind)(grid)->finish.activation)
 #define CAN_READ_IN_PLACE true
 #define IN_PLACE(pointer) ((const float *)(const void *)(pointer))
 #define scratch_load floats_load
 #define scratch_store floats_store
-#define prefetch_line(pointer, ahead) __builtin_prefetch((pointer) + (ahead))
+/* The address is an integer because it may lie outside any object. NOLINTNEXTLINE(performance-no-int-to-ptr)
+ */
+#define prefetch_line(address) __builtin_prefetch((const void *)(address), 0, 2)
+/* GCC would load the vector again for each use, as an operand in memory. */
+#if defined(__x86_64__) && !defined(DLPRIM_EMULATE_AVX512)
+#define keep_in_register(value) __asm__("" : "+v"(value))
+#else
+#define keep_in_register(value) (void)(value)
+#endif
 
 ALWAYS_INLINE floats load_run(const void *from, bool is_float16) {
     return is_float16 ? floats_load_f16(from) : floats_load(from);

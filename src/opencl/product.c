@@ -44,7 +44,6 @@ enum {
     LOCAL_BYTES_NEEDED = 17 << 10,
     /* Below this, a mobile GPU's core cannot hide the latency of its loads. */
     ITEMS_PER_UNIT = 256,
-    LONGEST_SHARED_WINDOW = 7,
 };
 
 typedef struct product_kernel {
@@ -145,7 +144,7 @@ static void choose_register_tile(product_kernel *kernel) {
 static void choose_depthwise(product_kernel *kernel) {
     const product_row_axis *last = &kernel->plan.grid.shape.rows[WINDOW_AXES];
     const bool shares =
-        last->dilation == 1 && last->step <= 2 && last->taps > 1 && last->taps <= LONGEST_SHARED_WINDOW;
+        last->dilation == 1 && last->step <= 2 && last->taps > 1 && last->taps <= WIDEST_SHARED_WINDOW;
     dlpi_text_add(&kernel->request.definitions,
                   "#define WINDOW_TAPS %" PRId64 "\n#define WINDOW_STEP %" PRId64 "\n",
                   shares ? last->taps : 1, shares ? last->step : 1);

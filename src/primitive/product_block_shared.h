@@ -2,7 +2,7 @@
  * both C and OpenCL C: it serves every level of the CPU back end, and the cpu schedule. It is written over
  * the float wrappers and floats_activate, and the includer adds:
  *
- *   GLOBAL, LEAST, NEVER_INLINE, UNROLLED, UNROLLED_TWICE, prefetch_line
+ *   GLOBAL, LEAST, NEVER_INLINE, UNROLLED, prefetch_line, keep_in_register
  *   IS_FLOAT16(grid), ACTIVATION(grid)      constants in a kernel
  *   load_run, store_run                     a vector of either type in GLOBAL memory
  *   load_element, store_element             one element of it
@@ -34,7 +34,7 @@ typedef struct product_scratch {
             float input[TILE_ROWS][BLOCK_MAX_DEPTH + PANEL_COLUMNS];
             ptrdiff_t offsets[BLOCK_MAX_DEPTH], staged_offsets[BLOCK_MAX_DEPTH];
         } tiles;
-        GLOBAL const uint8_t *sources[DEPTHWISE_MAX_TAPS][TILE_ROWS];
+        GLOBAL const uint8_t *sources[DEPTHWISE_MAX_TAPS * STRIP_PIXELS];
     } path;
 } product_scratch;
 
@@ -72,13 +72,8 @@ ALWAYS_INLINE void store_lanes(const product_grid *grid, GLOBAL uint8_t *to, ptr
         store_element(to + i * stride, lanes[i], IS_FLOAT16(grid));
 }
 
-ALWAYS_INLINE bool tap_is_inside(const product_grid *grid, const product_row *row,
-                                 GLOBAL const product_tap *tap) {
-    bool inside = true;
-    UNROLLED
-    for (int32_t i = 0; i < WINDOW_AXES; i++)
-        inside &= (uint64_t)(row->corner[i] + tap->shifts[i]) < (uint64_t)grid->shape.rows[i + 1].extent;
-    return inside;
+ALWAYS_INLINE bool is_within(product_index at, product_index extent) {
+    return (uint64_t)at < (uint64_t)extent;
 }
 
 /* The row at `at` and those after it on the last axis, up to `most`. Returns how many. */
@@ -176,38 +171,66 @@ ALWAYS_INLINE product_block open_block(const product_grid *grid, GLOBAL const pr
     return block;
 }
 
-/* Any epilogue, from column `begin` on, for sums in memory whose rows lie block_columns apart. */
-NEVER_INLINE void finish_rows(const product_block *block, const product_row *rows, ptrdiff_t count,
-                              const float *sums, ptrdiff_t begin) {
+/* `runs` says that all vectors are whole runs of float32. */
+ALWAYS_INLINE void finish_vectors(const product_block *block, const product_row *rows, ptrdiff_t count,
+                                  const float *sums, ptrdiff_t begin, dlp_activation_kind activation,
+                                  bool runs) {
     const product_grid *grid = block->grid;
     const product_finish finish = grid->finish;
-    const product_scratch *scratch = block->scratch;
+    const ptrdiff_t row_stride = (ptrdiff_t)grid->block_columns;
     const ptrdiff_t output_stride = (ptrdiff_t)grid->shape.column_strides[PRODUCT_OUTPUT];
     const ptrdiff_t residual_stride = (ptrdiff_t)grid->shape.column_strides[PRODUCT_RESIDUAL];
     const ptrdiff_t end = block->columns;
     /* A last vector that is not full steps back over the one before. */
     const ptrdiff_t last = end - begin >= FLOAT_LANES ? end - FLOAT_LANES : begin;
-    for (ptrdiff_t r = 0; r < count; r++, sums += grid->block_columns) {
-        GLOBAL uint8_t *output = block->output + rows[r].output;
-        GLOBAL const uint8_t *residuals = block->residual + rows[r].residual;
-        for (ptrdiff_t next = begin; next < end; next += FLOAT_LANES) {
-            const ptrdiff_t at = LEAST(next, last);
-            floats value = floats_fma(scratch_load(sums + at), floats_splat(finish.sum_scale),
-                                      scratch_load(scratch->bias + at));
+    for (ptrdiff_t next = begin; next < end; next += FLOAT_LANES) {
+        const ptrdiff_t at = LEAST(next, last);
+        const floats bias = scratch_load(block->scratch->bias + at);
+        const floats alpha = scratch_load(block->scratch->slopes + at);
+        GLOBAL const uint8_t *residuals = block->residual + at * residual_stride;
+        GLOBAL uint8_t *output = block->output + at * output_stride;
+        for (ptrdiff_t r = 0; r < count; r++) {
+            floats value =
+                floats_fma(scratch_load(sums + r * row_stride + at), floats_splat(finish.sum_scale), bias);
             floats residual = floats_splat(0.0F);
-            if (finish.residual_first || finish.residual_last)
-                residual =
-                    floats_mul(load_lanes(grid, residuals + at * residual_stride, residual_stride, end - at),
-                               floats_splat(finish.residual_scale));
+            if (finish.residual_first || finish.residual_last) {
+                GLOBAL const uint8_t *from = residuals + rows[r].residual;
+                residual = floats_mul(runs ? load_run(from, false)
+                                           : load_lanes(grid, from, residual_stride, end - at),
+                                      floats_splat(finish.residual_scale));
+            }
             if (finish.residual_first)
                 value = floats_add(value, residual);
-            value = floats_activate(ACTIVATION(grid), value, scratch_load(scratch->slopes + at),
-                                    floats_splat(finish.beta));
+            value = floats_activate(activation, value, alpha, floats_splat(finish.beta));
             if (finish.residual_last)
                 value = floats_add(value, residual);
-            store_lanes(grid, output + at * output_stride, output_stride, end - at, value);
+            if (runs)
+                store_run(output + rows[r].output, value, false);
+            else
+                store_lanes(grid, output + rows[r].output, output_stride, end - at, value);
         }
     }
+}
+
+/* Any epilogue, from column `begin` on, for sums in memory whose rows lie block_columns apart. The common
+ * activations get loops of their own. */
+NEVER_INLINE void finish_rows(const product_block *block, const product_row *rows, ptrdiff_t count,
+                              const float *sums, ptrdiff_t begin) {
+    const dlp_activation_kind activation = ACTIVATION(block->grid);
+    const bool runs =
+        !IS_FLOAT16(block->grid) && block->grid->output_runs && block->columns - begin >= FLOAT_LANES;
+    if (runs && activation == DLP_SILU)
+        finish_vectors(block, rows, count, sums, begin, DLP_SILU, true);
+    else if (runs && activation == DLP_GELU)
+        finish_vectors(block, rows, count, sums, begin, DLP_GELU, true);
+    else if (runs && activation == DLP_HARD_SWISH)
+        finish_vectors(block, rows, count, sums, begin, DLP_HARD_SWISH, true);
+    else if (runs && activation == DLP_LEAKY_RELU)
+        finish_vectors(block, rows, count, sums, begin, DLP_LEAKY_RELU, true);
+    else if (runs && activation == DLP_CLIP)
+        finish_vectors(block, rows, count, sums, begin, DLP_CLIP, true);
+    else
+        finish_vectors(block, rows, count, sums, begin, activation, false);
 }
 
 /* A tile is `height` rows of `width` vectors. Both are constants, so that its sums stay in registers. */

@@ -11,6 +11,10 @@ enum {
     COLUMN_GRAIN = 64,
     /* Copied weights come in shallower blocks, which are then wider. */
     STAGED_DEPTH = 256,
+    /* Rows of weights that are read in place and lie this far apart are separate streams, of which the
+     * hardware follows only a few. */
+    FAR_BYTES = 256,
+    FAR_DEPTH = 16,
     TASKS_PER_THREAD = 4,
     MOST_TASKS_PER_THREAD = 32,
     /* In multiplications: a few microseconds, which is what waking a thread costs. */
@@ -50,10 +54,10 @@ static void choose_access(const product_job *job, product_grid *grid) {
     const int64_t width = dlpi_product_width(finish);
     const bool has_residual = finish->residual_first || finish->residual_last;
     grid->is_packed = job->packed;
-    grid->finish_in_registers = !finish->is_float16 && finish->activation == DLP_CLIP &&
-                                finish->sum_scale == 1 && finish->residual_scale == 1 &&
-                                is_run(shape, PRODUCT_OUTPUT, width) &&
-                                (!has_residual || is_run(shape, PRODUCT_RESIDUAL, width));
+    grid->output_runs = !finish->is_float16 && is_run(shape, PRODUCT_OUTPUT, width) &&
+                        (!has_residual || is_run(shape, PRODUCT_RESIDUAL, width));
+    grid->finish_in_registers = grid->output_runs && finish->activation == DLP_CLIP &&
+                                finish->sum_scale == 1 && finish->residual_scale == 1;
     if (job->depthwise) {
         grid->input_in_place = is_run(shape, PRODUCT_INPUT, width);
         return;
@@ -63,7 +67,7 @@ static void choose_access(const product_job *job, product_grid *grid) {
         !finish->is_float16 && (shape->input_channel_stride == width || shape->channels < 8);
     /* The same goes for the rows of a wide matrix, unless they are used only once or twice. */
     const bool stays_cached =
-        grid->row_count <= 2 * (int64_t)TILE_ROWS || abs_i64(shape->weight_channel_stride) <= 256;
+        grid->row_count <= 2 * (int64_t)TILE_ROWS || abs_i64(shape->weight_channel_stride) <= FAR_BYTES;
     grid->weights_in_place = !finish->is_float16 && is_run(shape, PRODUCT_WEIGHTS, width) &&
                              taps_are_even(shape) && (job->packed || stays_cached);
 }
@@ -73,20 +77,32 @@ static int64_t even_part(int64_t size, int64_t limit, int64_t grain) {
     return round_up(ceil_div(size, ceil_div(size, limit / grain * grain)), grain);
 }
 
+/* Depthwise strips do not cross lines, so a block holds whole ones if they are short. */
+static int64_t row_grain(product_path path, const product_grid *grid) {
+    const int64_t line = grid->shape.rows[WINDOW_AXES].size;
+    return path != PATH_DEPTHWISE ? TILE_ROWS : line <= BLOCK_MAX_ROWS / 2 ? line : STRIP_PIXELS;
+}
+
+static int64_t most_depth(const product_grid *grid) {
+    if (!grid->weights_in_place)
+        return STAGED_DEPTH;
+    return abs_i64(grid->shape.weight_channel_stride) > FAR_BYTES ? FAR_DEPTH : BLOCK_MAX_DEPTH;
+}
+
 static void fit_caches(product_path path, product_grid *grid) {
     const int64_t depth = max_i64(grid->tap_count * grid->shape.channels, 1);
     int64_t most_rows = BLOCK_MAX_ROWS;
     int64_t most_columns = BLOCK_MAX_COLUMNS;
     grid->block_depth = depth;
     if (path == PATH_TILES)
-        grid->block_depth = even_part(depth, grid->weights_in_place ? BLOCK_MAX_DEPTH : STAGED_DEPTH, 1);
+        grid->block_depth = even_part(depth, most_depth(grid), 1);
     if (path != PATH_DOTS)
         most_columns = min_i64(most_columns, BLOCK_WEIGHT_FLOATS / grid->block_depth);
     grid->block_columns = even_part(grid->shape.columns, most_columns,
                                     most_columns >= COLUMN_GRAIN ? COLUMN_GRAIN : PANEL_COLUMNS);
     if (grid->block_depth < depth || path == PATH_DOTS)
         most_rows = min_i64(most_rows, BLOCK_SUM_FLOATS / grid->block_columns);
-    grid->block_rows = even_part(grid->row_count, most_rows, TILE_ROWS);
+    grid->block_rows = even_part(grid->row_count, most_rows, row_grain(path, grid));
 }
 
 static int64_t count_blocks(product_grid *grid) {
@@ -113,14 +129,14 @@ static void share_out(product_path path, int64_t threads, product_grid *grid) {
     for (; blocks < wanted || (blocks < 2 * wanted && wanted > 1 && blocks % threads != 0);
          blocks = count_blocks(grid)) {
         const bool can_narrow = grid->block_columns > COLUMN_GRAIN;
-        const bool can_shorten = grid->block_rows > TILE_ROWS;
+        const bool can_shorten = grid->block_rows > row_grain(path, grid);
         /* A depthwise block shares no input between columns, but does share the search for it. */
         const bool is_wide = path != PATH_DEPTHWISE && grid->block_columns >= grid->block_rows;
         if (can_narrow && (is_wide || !can_shorten))
             grid->block_columns = even_part(grid->shape.columns, grid->block_columns - 1, COLUMN_GRAIN);
         else if (can_shorten &&
                  (blocks < threads || grid->block_rows > 10 * (int64_t)TILE_ROWS || path != PATH_TILES))
-            grid->block_rows = even_part(grid->row_count, grid->block_rows - 1, TILE_ROWS);
+            grid->block_rows = even_part(grid->row_count, grid->block_rows - 1, row_grain(path, grid));
         else
             break;
     }

@@ -28,8 +28,10 @@ enum {
     ROW_AXES = 4,
     WINDOW_AXES = 3,
     DEPTHWISE_MAX_TAPS = 1024,
+    WIDEST_SHARED_WINDOW = 7,
     /* What a processor works on at once. The two sizes in floats share its second-level cache. */
     TILE_ROWS = 6,
+    STRIP_PIXELS = 7,
     BLOCK_MAX_ROWS = 384,
     BLOCK_MAX_COLUMNS = 512,
     BLOCK_MAX_DEPTH = 512,
@@ -79,7 +81,7 @@ typedef struct product_grid {
     product_index block_rows, block_columns, block_depth, row_blocks, column_blocks;
     /* The rest is for processors. */
     product_index tasks, columns_outermost;
-    product_index is_packed, input_in_place, weights_in_place, finish_in_registers;
+    product_index is_packed, input_in_place, weights_in_place, output_runs, finish_in_registers;
 } product_grid;
 
 #define WEIGHT_COLUMN(shape, column)                                                                         \

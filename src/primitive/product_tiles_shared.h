@@ -9,13 +9,15 @@
 
 /* The last rows of a block go two at a time, in tiles twice as wide. */
 #define SHORT_ROWS 2
+#define TILE_PANELS ((TILE_VECTORS * FLOAT_LANES + PANEL_COLUMNS - 1) / PANEL_COLUMNS)
 
 typedef struct product_slice {
     product_index first_tap, first_channel;
     ptrdiff_t depth;
     bool is_first, is_last;
     const float *weights;
-    ptrdiff_t weight_step, panel_step; /* in floats */
+    ptrdiff_t weight_step, panel_step;     /* in floats */
+    ptrdiff_t next_weights, prefetch_step; /* in bytes; see plan_prefetch */
 } product_slice;
 
 typedef struct product_strip {
@@ -23,6 +25,7 @@ typedef struct product_strip {
     const float *input[TILE_ROWS];
     const ptrdiff_t *offsets; /* in floats */
     float *sums;
+    ptrdiff_t prefetch; /* bytes from a tile's weights to those that it prefetches */
 } product_strip;
 
 /* The part of a slice that lies in one tap. */
@@ -80,7 +83,7 @@ NEVER_INLINE void stage_weights(const product_block *block, product_slice *slice
         for (ptrdiff_t k = 0; k < run.length; k++)
             for (ptrdiff_t panel = 0; panel < run_panels; panel++) {
                 GLOBAL const uint8_t *line = from + k * channel_stride + panel * panel_stride;
-                prefetch_line(line, 8 * channel_stride);
+                prefetch_line((size_t)line + (size_t)(8 * channel_stride));
                 UNROLLED
                 for (ptrdiff_t i = 0; i < PANEL_COLUMNS; i += FLOAT_LANES)
                     scratch_store(to + panel * panel_step + k * PANEL_COLUMNS + i,
@@ -119,6 +122,15 @@ ALWAYS_INLINE void stage_run(GLOBAL const uint8_t *from, ptrdiff_t stride, ptrdi
     scratch_store(to + last, load_run(from + last * bytes, is_float16));
 }
 
+ALWAYS_INLINE bool tap_is_inside(const product_grid *grid, const product_row *row,
+                                 GLOBAL const product_tap *tap) {
+    bool inside = true;
+    UNROLLED
+    for (int32_t i = 0; i < WINDOW_AXES; i++)
+        inside &= is_within(row->corner[i] + tap->shifts[i], grid->shape.rows[i + 1].extent);
+    return inside;
+}
+
 /* Copies the strip's input into the scratch, with zeros for the padding. */
 NEVER_INLINE void stage_input(const product_block *block, const product_slice *slice, product_strip *strip,
                               ptrdiff_t count) {
@@ -143,6 +155,16 @@ NEVER_INLINE void stage_input(const product_block *block, const product_slice *s
     }
 }
 
+ALWAYS_INLINE void multiply_step(const float *const *input, ptrdiff_t offset, const float *weights,
+                                 ptrdiff_t panel_step, floats *sums, ptrdiff_t height, ptrdiff_t width) {
+    EACH_SUM(r, v) {
+        const ptrdiff_t lane = v * FLOAT_LANES;
+        const floats weight =
+            scratch_load(weights + lane / PANEL_COLUMNS * panel_step + lane % PANEL_COLUMNS);
+        sums[r * width + v] = floats_fma(floats_splat(input[r][offset]), weight, sums[r * width + v]);
+    }
+}
+
 /* Returns whether the tile's outputs have been stored. If not, its sums are in the strip's. */
 ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice *slice,
                                  const product_strip *strip, ptrdiff_t column, ptrdiff_t height,
@@ -156,17 +178,17 @@ ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice
         input[r] = strip->input[r];
         sums[r * width + v] = floats_splat(0.0F);
     }
-    const ptrdiff_t *end = strip->offsets + slice->depth;
-    UNROLLED_TWICE
-    for (const ptrdiff_t *next = strip->offsets; next != end; next++, weights += weight_step) {
-        const ptrdiff_t offset = *next;
-        EACH_SUM(r, v) {
-            const ptrdiff_t lane = v * FLOAT_LANES;
-            const floats weight =
-                scratch_load(weights + lane / PANEL_COLUMNS * panel_step + lane % PANEL_COLUMNS);
-            sums[r * width + v] = floats_fma(floats_splat(input[r][offset]), weight, sums[r * width + v]);
-        }
+    const ptrdiff_t *next = strip->offsets;
+    const ptrdiff_t *end = next + (slice->depth & ~1);
+    const ptrdiff_t prefetch_step = slice->prefetch_step;
+    size_t ahead = (size_t)weights + (size_t)strip->prefetch;
+    for (; next != end; next += 2, weights += 2 * weight_step, ahead += (size_t)prefetch_step) {
+        prefetch_line(ahead);
+        multiply_step(input, next[0], weights, panel_step, sums, height, width);
+        multiply_step(input, next[1], weights + weight_step, panel_step, sums, height, width);
     }
+    if (slice->depth & 1)
+        multiply_step(input, *next, weights, panel_step, sums, height, width);
     float *kept = strip->sums + column;
     const ptrdiff_t row_stride = (ptrdiff_t)block->grid->block_columns;
     if (!slice->is_first)
@@ -183,12 +205,15 @@ ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice
     return false;
 }
 
-/* Tiles from `column` on, while `width` vectors start before the block's end. Returns the next column. */
+/* Whether `width` vectors from `column` on all start before the block's end. */
+#define TILE_FITS(column, width) ((column) + ((ptrdiff_t)(width)-1) * FLOAT_LANES < block->columns)
+
+/* As many tiles as fit from `column` on. Returns the next column. */
 #define TILE_LOOP(name, height, width)                                                                       \
     NEVER_INLINE ptrdiff_t name(const product_block *block, const product_slice *slice,                      \
                                 const product_strip *strip, ptrdiff_t column, ptrdiff_t *stored) {           \
         const ptrdiff_t span = (ptrdiff_t)(width)*FLOAT_LANES;                                               \
-        for (; column + span - FLOAT_LANES < block->columns; column += span)                                 \
+        for (; TILE_FITS(column, width); column += span)                                                     \
             if (multiply_tile(block, slice, strip, column, height, width))                                   \
                 *stored = column + span;                                                                     \
         return column;                                                                                       \
@@ -210,6 +235,9 @@ ALWAYS_INLINE void multiply_strip(const product_block *block, const product_slic
     strip.rows = scratch->rows + row;
     strip.offsets = scratch->path.tiles.offsets;
     strip.sums = scratch->sums + (slice->is_first && slice->is_last ? 0 : row * grid->block_columns);
+    const ptrdiff_t index = row / TILE_ROWS;
+    strip.prefetch = slice->next_weights + index % TILE_PANELS * 4 * slice->panel_step +
+                     index / TILE_PANELS * (slice->depth / 2) * slice->prefetch_step;
     bool in_place = CAN_READ_IN_PLACE && grid->input_in_place;
     UNROLLED
     for (ptrdiff_t r = 0; r < TILE_ROWS; r++) {
@@ -221,16 +249,34 @@ ALWAYS_INLINE void multiply_strip(const product_block *block, const product_slic
 
     ptrdiff_t stored = 0;
     ptrdiff_t column = count <= SHORT_ROWS ? short_tiles(block, slice, &strip, 0, &stored) : 0;
-    column = full_tiles(block, slice, &strip, column, &stored);
+    if (TILE_FITS(column, TILE_VECTORS))
+        column = full_tiles(block, slice, &strip, column, &stored);
 #if TILE_VECTORS == 4
-    if (column < block->columns)
-        column =
-            double_tiles(block, slice, &strip, triple_tiles(block, slice, &strip, column, &stored), &stored);
+    if (TILE_FITS(column, 3))
+        column = triple_tiles(block, slice, &strip, column, &stored);
+    if (TILE_FITS(column, 2))
+        column = double_tiles(block, slice, &strip, column, &stored);
 #endif
-    if (column < block->columns)
+    if (TILE_FITS(column, 1))
         single_tiles(block, slice, &strip, column, &stored);
     if (slice->is_last && stored < block->columns)
         finish_rows(block, strip.rows, count, strip.sums, stored);
+}
+
+/* A network's weights come from main memory. So that no strip waits for them, each one prefetches its share
+ * of the next slice, or of the next block's first. */
+ALWAYS_INLINE void plan_prefetch(const product_block *block, product_index start, product_slice *slice) {
+    const product_grid *grid = block->grid;
+    const ptrdiff_t line = 4 * slice->weight_step;
+    const ptrdiff_t shares = block->rows / TILE_ROWS / TILE_PANELS;
+    const bool moves_across = grid->row_blocks == 1 || !grid->columns_outermost;
+    if (!slice->is_last)
+        slice->next_weights = slice->depth * line;
+    else if (moves_across && grid->column_blocks > 1)
+        slice->next_weights = (ptrdiff_t)(WEIGHT_COLUMN(grid->shape, grid->block_columns) - start * line);
+    else
+        return;
+    slice->prefetch_step = shares > 2 ? (2 * line + shares - 1) / shares : line;
 }
 
 ALWAYS_INLINE void tiles_block(const product_block *block) {
@@ -248,10 +294,14 @@ ALWAYS_INLINE void tiles_block(const product_block *block) {
                                start + grid->block_depth >= depth,
                                IN_PLACE(block->weights + start * grid->shape.weight_channel_stride),
                                (ptrdiff_t)grid->shape.weight_channel_stride / 4,
-                               (ptrdiff_t)grid->shape.panel_stride / 4};
+                               (ptrdiff_t)grid->shape.panel_stride / 4,
+                               0,
+                               0};
         list_offsets(block, &slice);
         if (!weights_in_place)
             stage_weights(block, &slice);
+        else if (grid->is_packed)
+            plan_prefetch(block, start, &slice);
         for (ptrdiff_t row = 0; row < block->rows; row += TILE_ROWS)
             multiply_strip(block, &slice, row);
     }
