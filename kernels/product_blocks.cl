@@ -1,8 +1,8 @@
 /* A product in the cpu schedule: a work-item does one task, with BLOCK_LOOP for each of its blocks. */
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
-KERNEL_NAME(INPUT(input), INPUT(weights), OUTPUT(output), INPUT(bias), INPUT(residual), INPUT(slopes),
-            __global const product_batch *table, const product_grid grid) {
+product_blocks(INPUT(input), INPUT(weights), OUTPUT(output), INPUT(bias), INPUT(residual), INPUT(slopes),
+               __global const product_batch *table, const product_grid grid) {
     __global uchar *const operands[PRODUCT_OPERANDS] = {(__global uchar *)input + input_offset,
                                                         (__global uchar *)weights + weights_offset,
                                                         output + output_offset,

@@ -55,7 +55,7 @@ INLINE float4 fetch_weights(const product_grid *grid, const product_view *view, 
                         column);
 }
 
-__kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void KERNEL_NAME(PRODUCT_ARGUMENTS) {
+__kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void product_local_tile(PRODUCT_ARGUMENTS) {
     /* The input is transposed on its way in; the extra quad spreads those stores over the banks. */
     __local float4 input_tile[TILE_DEPTH][ROW_QUADS + 1];
     __local float4 weight_tile[TILE_DEPTH][COLUMN_QUADS];

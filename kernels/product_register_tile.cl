@@ -102,7 +102,7 @@ INLINE void sum_tile(const product_grid *grid, const product_view *view, registe
 __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 #endif
 __kernel void
-KERNEL_NAME(PRODUCT_ARGUMENTS) {
+product_register_tile(PRODUCT_ARGUMENTS) {
     const product_grid *grid = &parameters;
     const product_row_axis last = LAST_AXIS(grid);
     const index_t tiles_per_line = (last.size + ITEM_ROWS - 1) / ITEM_ROWS;

@@ -7,36 +7,24 @@
 
 #include <stdlib.h>
 
-#define PROCESSOR_KERNEL(name, loop)                                                                         \
-    {                                                                                                        \
-        name, {                                                                                              \
-            dlpi_text_product_format, dlpi_text_product_registers, dlpi_text_activation,                     \
-                dlpi_text_math_shared, dlpi_text_product_processor, dlpi_text_product_block_shared, loop,    \
-                dlpi_text_product_blocks                                                                     \
-        }                                                                                                    \
-    }
-#define GPU_KERNEL(name, text)                                                                               \
-    {                                                                                                        \
-        name, {                                                                                              \
-            dlpi_text_product_format, dlpi_text_activation, dlpi_text_math_shared, dlpi_text_product_quads,  \
-                text                                                                                         \
-        }                                                                                                    \
-    }
+#define PROCESSOR_PARTS(loop)                                                                                \
+    dlpi_text_product_format, dlpi_text_product_registers, dlpi_text_activation, dlpi_text_math_shared,      \
+        dlpi_text_product_processor, dlpi_text_product_block_shared, loop, dlpi_text_product_blocks
+#define GPU_PARTS(kernel)                                                                                    \
+    dlpi_text_product_format, dlpi_text_activation, dlpi_text_math_shared, dlpi_text_product_quads, kernel
 
 static const struct {
     kernel_source source;
     const char *loop;
 } processor_kernels[PATH_COUNT] = {
-    [PATH_TILES] = {PROCESSOR_KERNEL("product_tiles", dlpi_text_product_tiles_shared), "tiles_block"},
-    [PATH_DOTS] = {PROCESSOR_KERNEL("product_dots", dlpi_text_product_dots_shared), "dots_block"},
-    [PATH_DEPTHWISE] = {PROCESSOR_KERNEL("depthwise_strips", dlpi_text_product_depthwise_shared),
+    [PATH_TILES] = {{"product_blocks", {PROCESSOR_PARTS(dlpi_text_product_tiles_shared)}}, "tiles_block"},
+    [PATH_DOTS] = {{"product_blocks", {PROCESSOR_PARTS(dlpi_text_product_dots_shared)}}, "dots_block"},
+    [PATH_DEPTHWISE] = {{"product_blocks", {PROCESSOR_PARTS(dlpi_text_product_depthwise_shared)}},
                         "depthwise_block"},
 };
-static const kernel_source local_kernel = GPU_KERNEL("product_local_tile", dlpi_text_product_local_tile);
-static const kernel_source register_kernel =
-    GPU_KERNEL("product_register_tile", dlpi_text_product_register_tile);
-static const kernel_source sliced_kernel = GPU_KERNEL("product_slices", dlpi_text_product_register_tile);
-static const kernel_source depthwise_kernel = GPU_KERNEL("depthwise_quads", dlpi_text_product_register_tile);
+static const kernel_source local_kernel = {"product_local_tile", {GPU_PARTS(dlpi_text_product_local_tile)}};
+static const kernel_source register_kernel = {"product_register_tile",
+                                              {GPU_PARTS(dlpi_text_product_register_tile)}};
 
 enum {
     GROUP_SIZE = 256,
@@ -121,8 +109,8 @@ static int64_t count_items(product_grid *grid, register_tile tile) {
     return grid->batch_count * grid->column_blocks * grid->row_blocks * tile.slices * grid->block_columns;
 }
 
-static void use_register_tile(product_kernel *kernel, const kernel_source *source, register_tile tile) {
-    kernel->request.source = source;
+static void use_register_tile(product_kernel *kernel, register_tile tile) {
+    kernel->request.source = &register_kernel;
     kernel->request.items = count_items(&kernel->plan.grid, tile);
     kernel->request.group_size = tile.slices > 1 ? GROUP_SIZE : 0;
     dlpi_text_add(&kernel->request.definitions,
@@ -138,7 +126,7 @@ static void choose_register_tile(product_kernel *kernel) {
     register_tile tile = {grid->shape.rows[WINDOW_AXES].size > 2 ? 4 : 1, 2, 1};
     if (tile.rows == 1 || grid->shape.columns <= 4 || count_items(grid, tile) < enough)
         tile.quads = 1;
-    use_register_tile(kernel, &register_kernel, tile);
+    use_register_tile(kernel, tile);
 }
 
 static void choose_depthwise(product_kernel *kernel) {
@@ -148,7 +136,7 @@ static void choose_depthwise(product_kernel *kernel) {
     dlpi_text_add(&kernel->request.definitions,
                   "#define WINDOW_TAPS %" PRId64 "\n#define WINDOW_STEP %" PRId64 "\n",
                   shares ? last->taps : 1, shares ? last->step : 1);
-    use_register_tile(kernel, &depthwise_kernel, (register_tile){4, 1, 1});
+    use_register_tile(kernel, (register_tile){4, 1, 1});
 }
 
 static void choose_gpu_kernel(product_kernel *kernel, bool has_groups) {
@@ -158,7 +146,7 @@ static void choose_gpu_kernel(product_kernel *kernel, bool has_groups) {
     if (kernel->job->depthwise)
         choose_depthwise(kernel);
     else if (has_groups && shorter_side <= 4 && grid->shape.channels >= GROUP_SIZE)
-        use_register_tile(kernel, &sliced_kernel,
+        use_register_tile(kernel,
                           (register_tile){1, 1, grid->shape.columns <= 4 ? GROUP_SIZE : GROUP_SIZE / 4});
     else if (has_groups && shorter_side >= 16)
         choose_local_tile(kernel);
@@ -188,10 +176,8 @@ static dlp_status add_kernel(product_kernel *kernel, dlpi_launch *launch) {
         request->operands[i] =
             (kernel_operand){kernel->job->operands[i].memory, kernel->job->operands[i].offset};
     request->wide = request->wide || dlpi_request_needs_wide(request) || reaches_far(kernel);
-    dlpi_text_add(&request->definitions,
-                  "#define KERNEL_NAME %s\n#define FLOAT16 %" PRId32 "\n#define ACTIVATION_KIND %" PRId32
-                  "\n",
-                  request->source->name, grid->finish.is_float16, grid->finish.activation);
+    dlpi_text_add(&request->definitions, "#define FLOAT16 %" PRId32 "\n#define ACTIVATION_KIND %" PRId32 "\n",
+                  grid->finish.is_float16, grid->finish.activation);
     const size_t indices = (sizeof *grid - sizeof grid->finish) / sizeof(product_index);
     request->params = grid;
     request->param_bytes =
