@@ -7,6 +7,7 @@ add_executable(dlprim_tool
   dlprim/bench/arithmetic.c dlprim/bench/layers.c
   dlprim/bench/cases.c dlprim/bench/overhead.c dlprim/bench/report.c dlprim/bench/throughput.c
   dlprim/bench/reductions.c
+  dlprim/bench/elementwise.c
   dlprim/files/exif.c dlprim/files/jpeg.c dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c
   dlprim/files/picture.c dlprim/files/png.c dlprim/files/save.c
   dlprim/model/feed_options.c

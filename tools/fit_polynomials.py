@@ -34,6 +34,7 @@ def main() -> None:
     fit("expm1", lambda x: (math.expm1(x) - x) / x**2, lambda x: x**2 / abs(math.expm1(x)), -reach, reach, 4)
     fit("log", lambda x: (math.log1p(x) - x) / x**2, lambda x: x**2 / abs(math.log1p(x)), -0.293, 0.4143, 8)
     fit("log1p", lambda x: (math.log1p(x) - x) / x**2, lambda x: x**2 / math.log1p(x), 0, 1, 8)
+    fit("sin", lambda s: (math.sin(s**0.5) / s**0.5 - 1) / s, lambda s: s**1.5 / math.sin(s**0.5), 0, 1.573**2, 3)
     # The relative error of erf, with a floor that keeps GELU's tail good to a few digits.
     fit("log erfc", lambda x: math.log(math.erfc(x)) / x, lambda x: x * (math.erfc(x) / math.erf(x) + 1e-4), 0, 4, 9)
 

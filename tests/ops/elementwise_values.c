@@ -1,5 +1,6 @@
 /* Every operation on every type, over awkward values, against the reference. An OpenCL program is slow to
- * build, so one expression holds several operations, and row k of its output is the result of the kth. */
+ * build, so there one expression holds several operations, and row k of its output is the result of the kth.
+ */
 #include "support/host_array.h"
 #include "support/suite.h"
 
@@ -9,7 +10,7 @@
 
 enum {
     MOST_ROWS = 10,
-    SWEEP = 6000,
+    SWEEP = 2000,
     OPENCL_SAMPLE = 20, /* one in so many of the other types' expressions runs in each schedule */
 };
 
@@ -102,7 +103,7 @@ static const int64_t awkward_integers[] = {0,
 /* Every pair of awkward values, and then a sweep. */
 static host_array make_operand(random_source *random, dlp_dtype dtype, bool is_second) {
     const int64_t kinds = is_float_dtype(dtype) ? COUNT_OF(awkward_floats) : COUNT_OF(awkward_integers);
-    const int64_t count = kinds * kinds + SWEEP;
+    const int64_t count = kinds * kinds + (int64_t)(SWEEP * case_scale() * (dtype == DLP_FLOAT32 ? 4 : 0.25));
     if (!is_float_dtype(dtype)) {
         const host_array array = random_array(random, dtype, DLP_SHAPE(count));
         const int64_t width = dlp_dtype_size(dtype);
@@ -155,26 +156,34 @@ static float_margin margin_on(int32_t target, float_margin margin) {
     return margin;
 }
 
-static void check_group(int32_t target, dlp_dtype dtype, const op_group *group) {
-    dlp_expression e = {0};
+static void check_rows(int32_t target, const host_array *inputs, const int32_t *ops, int32_t rows,
+                       float_margin margin) {
+    const dlp_dtype dtype = inputs[0].dtype;
+    dlp_expression e = {.shape = DLP_SHAPE(rows, 1)};
     dlp_term_input(&e, 0);
     dlp_term_input(&e, 1);
-    const dlp_term row = dlp_term_index(&e, DLP_INT32, 0);
-    dlp_term result = add_operation(&e, group->ops[0], dtype);
-    int32_t rows = 1;
-    for (; group->ops[rows]; rows++) {
-        const dlp_term here = dlp_term_binary(&e, DLP_OP_EQUAL, row, dlp_term_integer(&e, DLP_INT32, rows));
-        result =
-            dlp_term_ternary(&e, DLP_OP_SELECT, here, add_operation(&e, group->ops[rows], dtype), result);
+    const dlp_term row = rows > 1 ? dlp_term_index(&e, DLP_INT32, 0) : -1;
+    dlp_term result = add_operation(&e, ops[0], dtype);
+    for (int32_t k = 1; k < rows; k++) {
+        const dlp_term here = dlp_term_binary(&e, DLP_OP_EQUAL, row, dlp_term_integer(&e, DLP_INT32, k));
+        result = dlp_term_ternary(&e, DLP_OP_SELECT, here, add_operation(&e, ops[k], dtype), result);
     }
-    e.shape = DLP_SHAPE(rows, 1);
     forget_case();
     describe_case("%s on %s, from operation %" PRId32, dlp_dtype_name(dtype), target_at(target)->name,
-                  group->ops[0]);
+                  ops[0]);
+    compare_arrays(target, NULL, &(array_job){evaluate, &e, inputs, 2}, margin_on(target, margin));
+}
+
+static void check_group(int32_t target, dlp_dtype dtype, const op_group *group) {
     random_source random = {(uint64_t)dtype};
     host_array inputs[2] = {make_operand(&random, dtype, false)};
     inputs[1] = make_operand(&random, dtype, true);
-    compare_arrays(target, NULL, &(array_job){evaluate, &e, inputs, 2}, margin_on(target, group->margin));
+    int32_t count = 0;
+    while (group->ops[count])
+        count++;
+    const int32_t rows = target_at(target)->backend == DLP_BACKEND_OPENCL ? count : 1;
+    for (int32_t first = 0; first < count; first += rows)
+        check_rows(target, inputs, group->ops + first, rows, group->margin);
     free_arrays(inputs, 2);
 }
 
@@ -200,5 +209,6 @@ START_TEST(every_operation) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, every_operation, targets_of(DLP_BACKEND_REFERENCE).end, target_count());
+    add_backend_test(tests, every_operation, DLP_BACKEND_CPU);
+    add_backend_test(tests, every_operation, DLP_BACKEND_OPENCL);
 }

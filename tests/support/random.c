@@ -93,7 +93,11 @@ double case_scale(void) {
 }
 
 void for_each_random_case(int32_t target, const char *salt, void (*check)(random_case *)) {
-    const int64_t count = (int64_t)(usual_cases[target_at(target)->backend] * case_scale());
+    for_some_random_cases(target, salt, 1, check);
+}
+
+void for_some_random_cases(int32_t target, const char *salt, double share, void (*check)(random_case *)) {
+    const int64_t count = (int64_t)(usual_cases[target_at(target)->backend] * share * case_scale());
     const int64_t only = (int64_t)setting("DLPRIM_TEST_CASE", -1);
     const int64_t seed = (int64_t)setting("DLPRIM_TEST_SEED", 1);
     random_source salted = {(uint64_t)seed};

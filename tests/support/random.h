@@ -34,6 +34,9 @@ typedef struct random_case {
 /* Calls `check` for each of the target's cases. `salt` gives each suite cases of its own. */
 void for_each_random_case(int32_t target, const char *salt, void (*check)(random_case *));
 
+/* The same with `share` of the usual number, for operators whose cases are slow or each need a program. */
+void for_some_random_cases(int32_t target, const char *salt, double share, void (*check)(random_case *));
+
 /* DLPRIM_TEST_SCALE: how many times the usual number of cases to run. */
 double case_scale(void);
 

@@ -1,5 +1,6 @@
 #include "bench/cases.h"
 
+#include "bench/elementwise.h"
 #include "bench/reductions.h"
 
 static dlp_status call_slice_text(dlp_context *context, const dlp_tensor *input, const void *index,
@@ -49,6 +50,10 @@ static dlp_status call_preprocess(dlp_context *context, const dlp_tensor *input,
 #define CONCAT(along) .op = {call_concat, &(const dlp_concat_params){.axis = (along), .count = 2}, 1}
 #define LINEAR(...) RESIZE(__VA_ARGS__, .mode = DLP_RESIZE_LINEAR)
 #define PREPROCESS(...) .op = {call_preprocess, &(const dlp_preprocess_params){__VA_ARGS__}, 1}, .tolerance = 1e-5
+
+#define WITH(call, type, ...) .op = {call, &(const type){__VA_ARGS__}, 1}
+#define ACTIVATE(name) WITH(call_activate, dlp_activation, .kind = DLP_##name), .tolerance = 1e-6
+#define SCALE_AND_SHIFT(axis) WITH(call_scale_and_shift, int32_t, axis), .tolerance = 1e-6
 
 /* One row for each element width. */
 #define WIDTHS(name, ...)                                                                                    \
@@ -130,6 +135,28 @@ const bench_case bench_cases[] = {
      LINEAR(224, 224, .match = DLP_MATCH_PILLOW), .tolerance = 1},
     {"preprocess RGB 720p", DLP_UINT8, LIST(720, 1280, 3), PREPROCESS(640, 640, .letterbox = true)},
     {"preprocess NV12 720p", DLP_UINT8, LIST(1080, 1280), PREPROCESS(640, 640, DLP_PIXELS_NV12, .letterbox = true)},
+
+    {"elementwise add 4M", DLP_FLOAT32, LIST(2, 64, 256, 256), WITH(call_binary, dlp_op, DLP_OP_ADD), .tolerance = 1e-6},
+    {"elementwise add", DLP_FLOAT32, LIST(2, 112, 112, 64), WITH(call_binary, dlp_op, DLP_OP_ADD), .tolerance = 1e-6},
+    {"elementwise add f16", DLP_FLOAT16, LIST(2, 112, 112, 64), WITH(call_binary, dlp_op, DLP_OP_ADD)},
+    {"elementwise add u8", DLP_UINT8, LIST(2, 720, 1280, 3), WITH(call_binary, dlp_op, DLP_OP_ADD)},
+    {"elementwise add i64", DLP_INT64, LIST(2, 112, 112, 64), WITH(call_binary, dlp_op, DLP_OP_ADD)},
+    {"elementwise less", DLP_FLOAT32, LIST(2, 112, 112, 64), WITH(call_binary, dlp_op, DLP_OP_LESS)},
+    {"elementwise cast u8 to f32", DLP_UINT8, LIST(1, 640, 640, 3), WITH(call_cast, dlp_dtype, DLP_FLOAT32)},
+    {"elementwise relu 4M", DLP_FLOAT32, LIST(1, 64, 256, 256), ACTIVATE(RELU)},
+    {"elementwise relu", DLP_FLOAT32, LIST(1, 112, 112, 64), ACTIVATE(RELU)},
+    {"elementwise affine NHWC 3ch", DLP_FLOAT32, LIST(1, 512, 512, 3), SCALE_AND_SHIFT(3)},
+    {"elementwise affine NHWC 58ch", DLP_FLOAT32, LIST(1, 112, 112, 58), SCALE_AND_SHIFT(3)},
+    {"elementwise affine NHWC 256ch", DLP_FLOAT32, LIST(1, 56, 56, 256), SCALE_AND_SHIFT(3)},
+    {"elementwise affine NCHW 56x56", DLP_FLOAT32, LIST(1, 256, 56, 56), SCALE_AND_SHIFT(1)},
+    {"elementwise affine NCHW 7x7", DLP_FLOAT32, LIST(8, 2048, 7, 7), SCALE_AND_SHIFT(1)},
+    {"elementwise exp", DLP_FLOAT32, LIST(1, 112, 112, 64), WITH(call_unary, dlp_op, DLP_OP_EXP), .tolerance = 1e-6},
+    {"elementwise sin", DLP_FLOAT32, LIST(1, 112, 112, 64), WITH(call_unary, dlp_op, DLP_OP_SIN), .tolerance = 1e-6},
+    {"elementwise silu", DLP_FLOAT32, LIST(1, 112, 112, 64), ACTIVATE(SILU)},
+    {"elementwise gelu", DLP_FLOAT32, LIST(1, 112, 112, 64), ACTIVATE(GELU)},
+    {"gather embeddings 384", DLP_FLOAT32, LIST(4096, 384), .op = {call_embedding, NULL, 1}},
+    {"gather embeddings 768", DLP_FLOAT32, LIST(8192, 768), .op = {call_embedding, NULL, 1}},
+    {"gather embeddings 32", DLP_FLOAT32, LIST(32768, 32), .op = {call_embedding, NULL, 1}},
 };
 
 const bench_case small_case = {"small crop", DLP_FLOAT32, LIST(1, 3, 8, 8),

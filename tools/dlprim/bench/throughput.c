@@ -36,6 +36,9 @@ bool solve_case(dlp_context *reference, const bench_case *spec, solved_case *sol
     fill_random(solved->data, (size_t)input_bytes);
     if (spec->tolerance > 0 && spec->dtype == DLP_FLOAT32)
         make_fractions(solved->data, input_bytes);
+    /* Without its top exponent bit, a float16 is no NaN. */
+    for (int64_t at = 1; spec->dtype == DLP_FLOAT16 && at < input_bytes; at += 2)
+        ((uint8_t *)solved->data)[at] &= 0xbf;
 
     dlp_tensor input = {0};
     bool good = ok(dlp_tensor_wrap(reference, spec->dtype, spec->shape, solved->data, &input)) &&
