@@ -1,30 +1,29 @@
 /* A gather on a processor. A work-item runs along part of a long line, or several short ones. With RUNS, each
  * is a dense row of 16 bytes or more that one set of indices chooses. */
 
-#define PREFETCH_BYTES 2048
-
-INLINE void copy_row(__global uchar *to, __global const uchar *from, index_t bytes) {
+/* No hardware can guess where a later row is, so it is fetched along with this one. */
+INLINE void copy_row(__global uchar *to, __global const uchar *from, __global const uchar *later,
+                     index_t bytes) {
+    index_t at = 0;
 #if STREAMS && CAN_STREAM
-    const index_t head = -(size_t)to % 64;
-    const index_t tail = (bytes - head) % 64;
-    if (head > 0) {
+    at = -(size_t)to % 64;
+    if (at > 0) {
         copy_32(to, from);
         copy_32(to + 32, from + 32);
     }
-    stream_lines(to + head, from + head, bytes - head - tail);
-    if (tail > 0) {
-        copy_32(to + bytes - 64, from + bytes - 64);
-        copy_32(to + bytes - 32, from + bytes - 32);
-    }
-#else
-    index_t at = 0;
-    for (; at + 32 <= bytes; at += 32)
-        copy_32(to + at, from + at);
-    if (at + 16 < bytes)
-        store_16(to + at, load_16(from + at));
-    if (at < bytes)
-        store_16(to + bytes - 16, load_16(from + bytes - 16));
 #endif
+    for (; at + 64 <= bytes; at += 64) {
+        prefetch_at(later, at);
+#if STREAMS && CAN_STREAM
+        stream_lines(to + at, from + at, 64);
+#else
+        copy_32(to + at, from + at);
+        copy_32(to + at + 32, from + at + 32);
+#endif
+    }
+    prefetch_at(later, bytes - 1);
+    for (; at < bytes; at += 16)
+        store_16(to + LEAST(at, bytes - 16), load_16(from + LEAST(at, bytes - 16)));
 }
 
 __kernel void gather_lines(GATHER_ARGUMENTS) {
@@ -39,15 +38,12 @@ __kernel void gather_lines(GATHER_ARGUMENTS) {
         __global const uchar *index = indices + at[VIEW_INDICES];
 #if RUNS
         const index_t chosen = chosen_offset(index, params.rules, faults);
-        /* No hardware can guess where a later row is. */
-        const index_t ahead = count * WIDTH < 256 ? 8 : 1;
-        const index_t later =
-            row > ahead ? chosen_offset(index + ahead * down.strides[VIEW_INDICES], params.rules, faults)
-                        : FILL;
-        for (index_t i = 0; later != FILL && i < LEAST(count * WIDTH, PREFETCH_BYTES); i += 64)
-            prefetch_at(input, at[VIEW_INDEXED] + ahead * down.strides[VIEW_INDEXED] + later + i);
+        const index_t ahead = LEAST(count * WIDTH < 512 ? 8 : 1, row - 1);
+        const index_t later = chosen_offset(index + ahead * down.strides[VIEW_INDICES], params.rules, faults);
+        const index_t later_row =
+            later == FILL ? 0 : at[VIEW_INDEXED] + ahead * down.strides[VIEW_INDEXED] + later;
         if (chosen != FILL)
-            copy_row(to, input + (at[VIEW_INDEXED] + chosen), count * WIDTH);
+            copy_row(to, input + (at[VIEW_INDEXED] + chosen), input + later_row, count * WIDTH);
         for (index_t i = 0; chosen == FILL && i < count; i++)
             ((__global ELEMENT *)to)[i] = 0;
 #else

@@ -49,7 +49,8 @@
 #define IS_SIGNED(T) ((T)-1 < (T)1)
 #define NEGATES(T, b) ((b == (T)-1) & (MASK(T)) - IS_SIGNED(T))
 #define SAFE_DIVISOR(T, b) (NEGATES(T, b) | (b == (T)0) ? (V(T))((T)1) : b)
-#define integer_div(T, a, b) ((NEGATES(T, b) ? AS(T, -UNSIGNED(T, a)) : a / SAFE_DIVISOR(T, b)) & AS(T, b != (T)0))
+#define integer_div(T, a, b)                                                                                 \
+    ((NEGATES(T, b) ? AS(T, -UNSIGNED(T, a)) : a / SAFE_DIVISOR(T, b)) & AS(T, b != (T)0))
 #define integer_fmod(T, a, b) (a % SAFE_DIVISOR(T, b))
 
 #if INTEGER_POWERS
@@ -69,14 +70,14 @@ INLINE V(ulong) whole_power(V(ulong) base, V(ulong) exponent) {
 #define float_div(T, a, b) (a / b)
 #define float_neg(T, a) (-a)
 #define float_sqrt(T, a) sqrt(a)
-#define float_sin(T, a) sin(a)
-#define float_cos(T, a) cos(a)
 #define float_fmod(T, a, b) fmod(a, b)
 
 /* The others differ by type. */
 #define float_abs(T, a) T##_abs_of(a)
 #define float_exp(T, a) T##_exp_of(a)
 #define float_log(T, a) T##_log_of(a)
+#define float_sin(T, a) T##_sin_of(a)
+#define float_cos(T, a) T##_cos_of(a)
 #define float_erf(T, a) T##_erf_of(a)
 #define float_floor(T, a) T##_floor_of(a)
 #define float_ceil(T, a) T##_ceil_of(a)
@@ -93,6 +94,26 @@ INLINE V(ulong) whole_power(V(ulong) base, V(ulong) exponent) {
 #define float_round_of floats_nearest
 #define float_activation_of floats_activate
 
+#if ON_HOST
+#define float_sin_of(a) any_sine(a, 0.0F)
+#define float_cos_of(a) any_sine(a, 0.5F)
+
+/* PoCL's vector sin and cos are slow, and go wrong when large and small lanes meet. */
+INLINE V(float) any_sine(V(float) x, float phase) {
+    V(float) result = m_sine(x, phase);
+    if (any(m_abs(x) >= SINE_REACH)) {
+#pragma unroll 1
+        for (int lane = 0; lane < LANES; lane++)
+            if (fabs(x[lane]) >= SINE_REACH)
+                result[lane] = phase == 0.0F ? sin(x[lane]) : cos(x[lane]);
+    }
+    return result;
+}
+#else
+#define float_sin_of sin
+#define float_cos_of cos
+#endif
+
 /* Networks mostly square and cube. */
 INLINE V(float) float_pow_of(V(float) x, V(float) y) {
     const V(int) is_small = (y == 2.0F) | (y == 3.0F);
@@ -108,7 +129,8 @@ INLINE V(float) float_pow_of(V(float) x, V(float) y) {
 #define END(T, to) ((T)(MOST(to) / 2 + 1) * 2)
 #define RAISED(T, to, a) (a > (T)LOWEST(to) ? a : (V(T))((T)LOWEST(to)))
 #define saturating_cast(T, to, a)                                                                            \
-    (CONVERT(MASK(to), a >= END(T, to)) ? (V(to))(MOST(to)) : CONVERT(to, a < END(T, to) ? RAISED(T, to, a) : (V(T))((T)0)))
+    (CONVERT(MASK(to), a >= END(T, to)) ? (V(to))(MOST(to))                                                  \
+                                        : CONVERT(to, a < END(T, to) ? RAISED(T, to, a) : (V(T))((T)0)))
 
 #define from_bfloat16(T, to, a) AS(float, CONVERT(uint, a) << 16)
 #define to_bfloat16(T, to, a)                                                                                \
@@ -143,6 +165,8 @@ INLINE V(ushort) narrow_to_halves(V(float) value) {
 #define double_abs_of fabs
 #define double_exp_of exp
 #define double_log_of log
+#define double_sin_of sin
+#define double_cos_of cos
 #define double_erf_of erf
 #define double_floor_of floor
 #define double_ceil_of ceil
@@ -162,7 +186,8 @@ INLINE V(double) double_softplus(V(double) x) {
     return double_clip(x, 0.0, INFINITY) + log1p(exp(-fabs(x)));
 }
 
-INLINE V(double) double_activation_of(dlp_activation_kind kind, V(double) x, V(double) alpha, V(double) beta) {
+INLINE V(double)
+    double_activation_of(dlp_activation_kind kind, V(double) x, V(double) alpha, V(double) beta) {
     switch (kind) {
     case DLP_RELU:
         return double_clip(x, 0.0, INFINITY);

@@ -8,7 +8,8 @@
 
 enum {
     STREAMED_ROW_BYTES = 256,
-    PREFETCH_BYTES = 2 << 10, /* of rows to come, since no hardware can guess where they are */
+    BATCH_ROWS = 64,
+    PREFETCH_BYTES = 1 << 10, /* of rows to come, since no hardware can guess where they are */
     PREFETCH_ROWS = 16,
 };
 
@@ -17,9 +18,9 @@ typedef struct gather_launch {
     cpu_device *device;
     indexing_job job;
     strided_loops loops;
-    ptrdiff_t width, rows_ahead, prefetch_bytes;
+    ptrdiff_t width, rows_ahead;
     int64_t count, tasks;
-    bool streams;
+    bool runs, streams;
 } gather_launch;
 
 /* Part of a line. The indexed view is an offset, which means nothing until the indices have been added. */
@@ -32,12 +33,18 @@ typedef struct gather_line {
 
 static const uint8_t zeros[8];
 
-static void stream_row(const stream_loops *stream, uint8_t *to, const uint8_t *from, ptrdiff_t bytes) {
-    const ptrdiff_t head = (ptrdiff_t)min_i64((int64_t)(-(uintptr_t)to % CACHE_LINE_BYTES), bytes);
-    const ptrdiff_t tail = (bytes - head) % CACHE_LINE_BYTES;
+static void stream_row(const stream_loops *stream, uint8_t *to, const uint8_t *from, const uint8_t *later,
+                       ptrdiff_t bytes) {
+    const ptrdiff_t head = (ptrdiff_t)(-(uintptr_t)to % CACHE_LINE_BYTES);
+    const ptrdiff_t end = bytes - (bytes - head) % CACHE_LINE_BYTES;
     copy_short(to, from, head);
-    stream->write(to + head, from + head, bytes - head - tail);
-    copy_short(to + bytes - tail, from + bytes - tail, tail);
+    for (ptrdiff_t at = head; at < end; at += STREAMED_ROW_BYTES) {
+        const ptrdiff_t piece = (ptrdiff_t)min_i64(end - at, STREAMED_ROW_BYTES);
+        for (ptrdiff_t i = 0; i < piece; i += CACHE_LINE_BYTES)
+            __builtin_prefetch(later + at + i);
+        stream->write(to + at, from + at, piece);
+    }
+    copy_short(to + end, from + end, bytes - end);
 }
 
 /* A line that one set of indices chooses. */
@@ -49,24 +56,35 @@ static void copy_row(const gather_launch *launch, gather_line line, index_fault 
         return;
     }
     const uint8_t *from = view_origin(&launch->job, VIEW_INDEXED) + (line.from + chosen);
-    if (launch->streams)
-        stream_row(&launch->device->loops.remap.stream, line.to, from, line.count * launch->width);
-    else
-        copy_strided(line.to, (ptrdiff_t)strides[VIEW_LISTED], from, (ptrdiff_t)strides[VIEW_INDEXED],
-                     line.count, launch->width);
+    copy_strided(line.to, (ptrdiff_t)strides[VIEW_LISTED], from, (ptrdiff_t)strides[VIEW_INDEXED], line.count,
+                 launch->width);
 }
 
-static void prefetch_row(const gather_launch *launch, gather_line line) {
+/* Up to `count` whole, dense rows, stopping at an index that is out of range. Returns how many it moved. */
+static ptrdiff_t copy_runs(const gather_launch *launch, gather_line line, int64_t count) {
     const int64_t *strides = launch->loops.axes[1].strides;
-    const int64_t chosen =
-        chosen_offset(&launch->job, line.indices + launch->rows_ahead * strides[VIEW_INDICES],
-                      &(index_fault){.found = true});
-    if (chosen == OUT_OF_RANGE)
-        return;
-    const uint8_t *row = view_origin(&launch->job, VIEW_INDEXED) +
-                         (line.from + launch->rows_ahead * strides[VIEW_INDEXED] + chosen);
-    for (ptrdiff_t at = 0; at < launch->prefetch_bytes; at += CACHE_LINE_BYTES)
-        __builtin_prefetch(row + at);
+    const uint8_t *origin = view_origin(&launch->job, VIEW_INDEXED);
+    const uint8_t *rows[BATCH_ROWS + 2 * PREFETCH_ROWS];
+    index_fault ignored = {.found = true};
+    ptrdiff_t found = 0;
+    for (count = min_i64(count, BATCH_ROWS + launch->rows_ahead); found < count; found++) {
+        const int64_t chosen =
+            chosen_offset(&launch->job, line.indices + found * strides[VIEW_INDICES], &ignored);
+        if (chosen == OUT_OF_RANGE)
+            break;
+        rows[found] = origin + (line.from + found * strides[VIEW_INDEXED] + chosen);
+    }
+    for (ptrdiff_t i = 0; found > 0 && i < launch->rows_ahead; i++)
+        rows[found + i] = rows[found - 1];
+    const ptrdiff_t moved = (ptrdiff_t)min_i64(found, BATCH_ROWS);
+    const ptrdiff_t bytes = line.count * launch->width;
+    for (ptrdiff_t i = 0; launch->streams && i < moved; i++)
+        stream_row(&launch->device->loops.remap.stream, line.to + i * strides[VIEW_LISTED], rows[i],
+                   rows[i + launch->rows_ahead], bytes);
+    if (!launch->streams)
+        launch->device->loops.map->copy_rows(line.to, (ptrdiff_t)strides[VIEW_LISTED], rows,
+                                             rows + launch->rows_ahead, moved, bytes);
+    return moved;
 }
 
 /* Elements with one index each, up to the first that is out of range. Returns how many it moved. */
@@ -119,17 +137,22 @@ static void run_task(const void *user, int64_t task) {
     for (int64_t plane = first / axes[0].size / axes[1].size; left > 0; plane++, row = 0) {
         int64_t offsets[INDEXING_VIEWS] = {0};
         dlpi_strided_locate(&launch->loops, 2, plane, offsets);
-        for (; left > 0 && row < axes[1].size; row++, column = 0) {
+        for (; left > 0 && row < axes[1].size; column = 0) {
             int64_t at[INDEXING_VIEWS];
             for (int32_t i = 0; i < INDEXING_VIEWS; i++)
                 at[i] = offsets[i] + row * axes[1].strides[i] + column * axes[0].strides[i];
             const gather_line line = {view_origin(&launch->job, VIEW_LISTED) + at[VIEW_LISTED],
                                       view_origin(&launch->job, VIEW_INDICES) + at[VIEW_INDICES],
                                       at[VIEW_INDEXED], (ptrdiff_t)min_i64(axes[0].size - column, left)};
-            if (launch->prefetch_bytes > 0 && column == 0 && row + launch->rows_ahead < axes[1].size)
-                prefetch_row(launch, line);
-            (axes[0].strides[VIEW_INDICES] == 0 ? copy_row : pick_elements)(launch, line, &run->faults[task]);
-            left -= line.count;
+            const ptrdiff_t runs =
+                launch->runs && column == 0
+                    ? copy_runs(launch, line, min_i64(axes[1].size - row, left / axes[0].size))
+                    : 0;
+            if (runs == 0)
+                (axes[0].strides[VIEW_INDICES] == 0 ? copy_row : pick_elements)(launch, line,
+                                                                                &run->faults[task]);
+            row += max_i64(runs, 1);
+            left -= line.count * max_i64(runs, 1);
         }
     }
     if (launch->streams)
@@ -165,7 +188,7 @@ dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_laun
         clamp_i64(bytes / (runs ? INDEXING_TASK_BYTES : INDEXING_TASK_BYTES / 4), 1, INDEXING_MAX_TASKS);
     made->streams = runs && made->device->loops.remap.stream.write && row_bytes >= STREAMED_ROW_BYTES &&
                     bytes >= UNCACHED_JOB_BYTES / 2;
-    made->prefetch_bytes = runs ? (ptrdiff_t)min_i64(row_bytes, PREFETCH_BYTES) : 0;
+    made->runs = runs;
     made->rows_ahead = (ptrdiff_t)min_i64(ceil_div(PREFETCH_BYTES, row_bytes), PREFETCH_ROWS);
     *launch = &made->base;
     return DLP_OK;

@@ -62,7 +62,8 @@ typedef struct worker {
 } worker;
 
 static rows_at own_array(worker *work, const cpu_step *step) {
-    return (rows_at){work->scratch + step->place * work->launch->register_bytes, work->columns * step->width, step->width};
+    return (rows_at){work->scratch + step->place * work->launch->register_bytes, work->columns * step->width,
+                     step->width};
 }
 
 static map_block block_of(const worker *work, int32_t view, ptrdiff_t width) {
@@ -90,7 +91,9 @@ static rows_at read_input(worker *work, const cpu_step *step) {
         return (rows_at){block.data, block.row_stride, block.width};
     const rows_at array = own_array(work, step);
     map_block *loaded = &work->loaded[step->view];
-    if (loaded->data != block.data || loaded->columns != block.columns || loaded->rows < block.rows) {
+    const bool fits = block.rows == 1 ? loaded->columns >= block.columns
+                                      : loaded->columns == block.columns && loaded->rows >= block.rows;
+    if (loaded->data != block.data || !fits) {
         work->launch->loops->load(array.data, &block);
         *loaded = block;
     }
@@ -191,7 +194,8 @@ static void start_worker(worker *work, const map_launch *launch) {
     memset(work->loaded, 0, (size_t)launch->axes.view_count * sizeof *work->loaded);
     for (int32_t i = 0; i < launch->step_count; i++) {
         cpu_step step = launch->steps[i];
-        const map_block repeated = {(uint8_t *)&step.bits, 1, launch->rows * launch->columns, .width = step.width};
+        const map_block repeated = {(uint8_t *)&step.bits, 1, launch->rows * launch->columns,
+                                    .width = step.width};
         if (step.op == DLP_OP_CONSTANT)
             launch->loops->load(work->scratch + step.place * launch->register_bytes, &repeated);
     }
@@ -238,6 +242,8 @@ static void destroy(dlpi_launch *launch) {
 static map_loop *find_loop(const map_loops *loops, const map_program *program, const map_step *step) {
     if (dlpi_step_arity(step) == 0)
         return NULL;
+    if (step->op == MAP_MULTIPLY_ADD)
+        return loops->multiply_add;
     const dlp_dtype type = program->steps[step->operands[dlpi_step_arity(step) - 1]].type;
     if (step->op == DLP_OP_ACTIVATE)
         return loops->activations[step->choice][type == DLP_FLOAT64];
@@ -257,8 +263,12 @@ static void assign_registers(const map_program *program, map_launch *launch) {
         const map_step *step = &program->steps[i];
         const int32_t arity = dlpi_step_arity(step);
         cpu_step *made = &launch->steps[i];
-        *made = (cpu_step){find_loop(launch->loops, program, step), step->op, step->choice,
-                           .place = arity == 0 ? launch->registers : 0, .width = dlp_dtype_size(step->type), .bits = step->bits};
+        *made = (cpu_step){find_loop(launch->loops, program, step),
+                           step->op,
+                           step->choice,
+                           .place = arity == 0 ? launch->registers : 0,
+                           .width = dlp_dtype_size(step->type),
+                           .bits = step->bits};
         for (int32_t k = 0; k < 3 && arity > 0; k++)
             made->operands[k] = launch->steps[step->operands[k < arity ? k : 0]].place;
         while (made->place < launch->registers && busy_until[made->place] >= i)
@@ -302,11 +312,13 @@ static void cut_blocks(const map_program *program, map_launch *launch) {
     const bool transposes = turn_rows_across(program, &launch->axes);
     const strided_axis *axes = launch->axes.axes;
     launch->streams = program->streams && launch->device->loops.remap.stream.write && !transposes;
-    const int64_t room = SCRATCH_BYTES / launch->registers / CACHE_LINE_BYTES * CACHE_LINE_BYTES - MAP_LOAD_SLACK;
+    const int64_t room =
+        SCRATCH_BYTES / launch->registers / CACHE_LINE_BYTES * CACHE_LINE_BYTES - MAP_LOAD_SLACK;
     const int64_t bytes = min_i64(launch->streams ? STREAMED_BLOCK_BYTES : BLOCK_BYTES, room);
     const int64_t elements = bytes / widest / MAP_GRANULE * MAP_GRANULE;
     launch->register_bytes = (ptrdiff_t)bytes + MAP_LOAD_SLACK;
-    launch->columns = (ptrdiff_t)min_i64(axes[0].size, transposes ? min_i64(elements, TRANSPOSED_COLUMNS) : elements);
+    launch->columns =
+        (ptrdiff_t)min_i64(axes[0].size, transposes ? min_i64(elements, TRANSPOSED_COLUMNS) : elements);
     /* A number of rows that makes whole granules is best. */
     const int64_t rows = elements / launch->columns;
     const int64_t multiple = MAP_GRANULE / gcd_i64(launch->columns, MAP_GRANULE);
@@ -322,11 +334,14 @@ static void cut_blocks(const map_program *program, map_launch *launch) {
 dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **launch) {
     cpu_device *device = (cpu_device *)base;
     map_program *program = NULL;
-    TRY(dlpi_map_compile(job, &program));
+    TRY(dlpi_map_compile(job, true, &program));
     map_launch *made = malloc(sizeof *made + (size_t)program->step_count * sizeof *made->steps);
     if (made) {
-        *made = (map_launch){.base = {.run = run, .destroy = destroy}, .loops = device->loops.map, .device = device,
-                             .axes = program->loops, .step_count = program->step_count};
+        *made = (map_launch){.base = {.run = run, .destroy = destroy},
+                             .loops = device->loops.map,
+                             .device = device,
+                             .axes = program->loops,
+                             .step_count = program->step_count};
         for (int32_t i = 0; i < program->view_count; i++)
             if (program->views[i].memory)
                 made->origins[i] = program->views[i].memory->host + program->views[i].offset;

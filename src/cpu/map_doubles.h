@@ -1,4 +1,4 @@
-/* The map loops for float32 sin, cos, pow and fmod. These work in vectors of doubles, whose spare bits make
+/* The map loops for float32 pow and fmod. These work in vectors of doubles, whose spare bits make
  * the hard part of each easy, and leave the rare elements past their reach to the C library. */
 #ifndef DLPRIM_CPU_MAP_DOUBLES_H
 #define DLPRIM_CPU_MAP_DOUBLES_H
@@ -13,23 +13,6 @@ typedef union double_bits {
     uint64_t bits;
 } double_bits;
 
-/* sin(x + quarters * pi / 2), from the Taylor series around the nearest zero. */
-static inline float shifted_sine(float x, double quarters) {
-    const double_bits shifted = {x * 0x1.45f306dc9c883p-2 + quarters / 2 + DOUBLE_ROUNDING_SHIFT};
-    const double turns = shifted.real - DOUBLE_ROUNDING_SHIFT - quarters / 2;
-    /* The first part of pi has 27 bits, so its product is exact. */
-    const double r = x - turns * 0x1.921fb54p1 - turns * 0x1.10b4611a62633p-29;
-    const double s = r * r;
-    const double high = 1.0 / 362880 + s * (-1.0 / 39916800 + s * (1.0 / 6227020800));
-    double_bits sine = {r * (1 + s * (-1.0 / 6 + s * (1.0 / 120 + s * (-1.0 / 5040 + s * high))))};
-    sine.bits ^= shifted.bits << 63;
-    return (float)sine.real;
-}
-
-static inline bool sine_reaches(float x) {
-    return fabsf(x) < 0x1p24F;
-}
-
 /* 2^(y * log2(x)), for a finite x above 0. */
 static inline float positive_power(float x, float y) {
     const double_bits whole = {x};
@@ -39,7 +22,8 @@ static inline float positive_power(float x, float y) {
     const double_bits n = {.bits = biased | (double_bits){0x1p52}.bits};
     const double t = (m.real - 1) / (m.real + 1);
     const double s = t * t;
-    const double atanh = t + t * s * (1.0 / 3 + s * (1.0 / 5 + s * (1.0 / 7 + s * (1.0 / 9 + s * (1.0 / 11)))));
+    const double atanh =
+        t + t * s * (1.0 / 3 + s * (1.0 / 5 + s * (1.0 / 7 + s * (1.0 / 9 + s * (1.0 / 11)))));
     const double product = y * (n.real - (0x1p52 + 1023) + atanh * 0x1.71547652b82fep1);
     const double raised = product > -200 ? product : -200;
     const double exponent = raised < 200 ? raised : 200;
@@ -61,7 +45,8 @@ static inline float signed_power(float x, float y) {
 }
 
 static inline bool power_reaches(float x, float y) {
-    return (fabsf(x) < INFINITY) & (fabsf(y) < 0x1p22F) & ((x > 0) | ((x < 0) & is_whole(y)) | ((x == 0) & (y > 0)));
+    return (fabsf(x) < INFINITY) & (fabsf(y) < 0x1p22F) &
+           ((x > 0) | ((x < 0) & is_whole(y)) | ((x == 0) & (y > 0)));
 }
 
 /* The quotient's whole part has few enough bits that its product with y is exact. */
@@ -110,10 +95,12 @@ static inline bool any_of_granule(const int32_t *flags) {
     return any != 0;
 }
 
-GUARDED_LOOP(sin_f32, sine_reaches(a), shifted_sine(a, 0), sinf(a))
-GUARDED_LOOP(cos_f32, sine_reaches(a), shifted_sine(a, 1), cosf(a))
 GUARDED_LOOP(fmod_f32, remainder_reaches(a, b), short_remainder(a, b), fmodf(a, b))
-GUARDED_LOOP(any_power_f32, power_reaches(a, b), b == 2 ? a * a : b == 3 ? a * a * a : signed_power(a, b), powf(a, b))
+GUARDED_LOOP(any_power_f32, power_reaches(a, b),
+             b == 2   ? a * a
+             : b == 3 ? a * a * a
+                      : signed_power(a, b),
+             powf(a, b))
 SAME_LOOP(small_power_f32, float, b == 2 ? a * a : a * a * a)
 
 /* Networks mostly square and cube. */

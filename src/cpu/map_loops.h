@@ -24,6 +24,10 @@ typedef struct map_loops {
     map_loop *operations[DLP_OP_COUNT][DLP_DTYPE_COUNT]; /* by the type of the last operand */
     map_loop *activations[DLP_GELU_TANH + 1][2];         /* float32, then float64 */
     map_loop *casts[DLP_DTYPE_COUNT][DLP_DTYPE_COUNT];   /* from, to */
+    map_loop *multiply_add;
+    /* For gathers. While it copies a row, it prefetches the one at the same place in `later`. */
+    void (*copy_rows)(uint8_t *to, ptrdiff_t stride, const uint8_t *const *rows, const uint8_t *const *later,
+                      ptrdiff_t count, ptrdiff_t bytes);
     void (*load)(uint8_t *dense, const map_block *block);
     void (*store)(const map_block *block, const uint8_t *dense);
 } map_loops;

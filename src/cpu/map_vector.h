@@ -33,6 +33,53 @@ FLOAT_LOOP(ceil_f32, floats_ceil(a))
 FLOAT_LOOP(round_f32, floats_nearest(a))
 VECTOR_LOOP(f32_to_f16, floats_store_f16((uint16_t *)to + i, a))
 
+/* These two are fused into one pass, but still round twice. */
+FLOAT_LOOP(multiply_add_f32, floats_add(floats_mul(a, b), c))
+
+#define HALF_LOOP(name, result)                                                                              \
+    static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
+        (void)cs;                                                                                            \
+        _Pragma("GCC unroll 2") for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES) {                         \
+            const floats a = floats_load_f16((const uint16_t *)as + i);                                      \
+            const floats b = floats_load_f16((const uint16_t *)bs + i);                                      \
+            floats_store_f16((uint16_t *)to + i, result);                                                    \
+        }                                                                                                    \
+    }
+
+HALF_LOOP(add_f16, floats_add(a, b))
+HALF_LOOP(sub_f16, floats_sub(a, b))
+HALF_LOOP(mul_f16, floats_mul(a, b))
+HALF_LOOP(div_f16, floats_div(a, b))
+
+/* The rare large arguments go to the C library. */
+ALWAYS_INLINE void sines(float *to, const float *from, ptrdiff_t count, float phase, float (*exact)(float)) {
+    for (ptrdiff_t at = 0; at < count; at += MAP_GRANULE) {
+        float xs[MAP_GRANULE];
+        int32_t missed[MAP_GRANULE];
+#pragma GCC unroll 4
+        for (ptrdiff_t i = 0; i < MAP_GRANULE; i += FLOAT_LANES) {
+            const floats x = floats_load(from + at + i);
+            floats_store(xs + i, x);
+            ints_store(missed + i, floats_less_equal(floats_splat(SINE_REACH), floats_abs(x)));
+            floats_store(to + at + i, m_sine(x, phase));
+        }
+        const bool any_missed = any_of_granule(missed);
+        for (ptrdiff_t i = 0; any_missed && i < MAP_GRANULE; i++)
+            if (missed[i])
+                to[at + i] = exact(xs[i]);
+    }
+}
+
+static void sin_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
+    (void)b, (void)c;
+    sines(to, from, count, 0, sinf);
+}
+
+static void cos_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
+    (void)b, (void)c;
+    sines(to, from, count, 0.5F, cosf);
+}
+
 #ifdef __arm__
 /* Compilers leave plain float code scalar on ARMv7. */
 #define FLOAT_TEST_LOOP(name, test, mask)                                                                    \
@@ -55,9 +102,9 @@ static void f16_to_f32(void *to, const void *from, const void *b, const void *c,
 
 #define EACH_ACTIVATION(f)                                                                                   \
     f(relu, DLP_RELU) f(clip, DLP_CLIP) f(leaky_relu, DLP_LEAKY_RELU) f(elu, DLP_ELU) f(selu, DLP_SELU)      \
-    f(sigmoid, DLP_SIGMOID) f(hard_sigmoid, DLP_HARD_SIGMOID) f(silu, DLP_SILU)                              \
-    f(hard_swish, DLP_HARD_SWISH) f(tanh, DLP_TANH) f(softplus, DLP_SOFTPLUS) f(mish, DLP_MISH)              \
-    f(gelu, DLP_GELU) f(gelu_tanh, DLP_GELU_TANH)
+        f(sigmoid, DLP_SIGMOID) f(hard_sigmoid, DLP_HARD_SIGMOID) f(silu, DLP_SILU)                          \
+            f(hard_swish, DLP_HARD_SWISH) f(tanh, DLP_TANH) f(softplus, DLP_SOFTPLUS) f(mish, DLP_MISH)      \
+                f(gelu, DLP_GELU) f(gelu_tanh, DLP_GELU_TANH)
 
 #define ACTIVATION_LOOPS(name, kind)                                                                         \
     FLOAT_LOOP(name##_f32, floats_activate(kind, a, b, c))                                                   \
@@ -103,8 +150,27 @@ static void load_block(uint8_t *dense, const map_block *given) {
 static void store_block(const map_block *given, const uint8_t *dense) {
     const map_block block = *given;
     for (ptrdiff_t row = 0; row < block.rows; row++, dense += block.columns * block.width)
-        copy_strided(block.data + row * block.row_stride, block.column_stride, dense, block.width, block.columns,
-                     block.width);
+        copy_strided(block.data + row * block.row_stride, block.column_stride, dense, block.width,
+                     block.columns, block.width);
+}
+
+static void copy_rows(uint8_t *to, ptrdiff_t stride, const uint8_t *const *rows, const uint8_t *const *later,
+                      ptrdiff_t count, ptrdiff_t bytes) {
+    for (ptrdiff_t row = 0; row < count; row++, to += stride) {
+        const uint8_t *from = rows[row];
+        const uint8_t *next = later[row];
+        ptrdiff_t at = 0;
+        for (; at + 64 <= bytes; at += 64) {
+            __builtin_prefetch(next + at);
+#pragma GCC unroll 4
+            for (ptrdiff_t i = 0; i < 64; i += (ptrdiff_t)sizeof(ints))
+                ints_store(to + at + i, ints_load(from + at + i));
+        }
+        if (at < bytes) {
+            __builtin_prefetch(next + at);
+            copy_short(to + at, from + at, bytes - at);
+        }
+    }
 }
 
 #define FLOATS(op) [DLP_FLOAT32] = op##_f32, [DLP_FLOAT64] = op##_f64
@@ -118,50 +184,57 @@ static void store_block(const map_block *given, const uint8_t *dense) {
 
 const map_loops MAP_LOOPS = {
     .name = LEVEL_NAME " map",
-    .operations = {
-        [DLP_OP_NEG] = {FLOATS(neg)},
-        [DLP_OP_ABS] = {FLOATS(abs)},
-        [DLP_OP_SQRT] = {FLOATS(sqrt)},
-        [DLP_OP_EXP] = {FLOATS(exp)},
-        [DLP_OP_LOG] = {FLOATS(log)},
-        [DLP_OP_SIN] = {FLOATS(sin)},
-        [DLP_OP_COS] = {FLOATS(cos)},
-        [DLP_OP_ERF] = {FLOATS(erf)},
-        [DLP_OP_FLOOR] = {FLOATS(floor)},
-        [DLP_OP_CEIL] = {FLOATS(ceil)},
-        [DLP_OP_ROUND] = {FLOATS(round)},
-        [DLP_OP_ADD] = {FLOATS(add), WIDTHS(add)},
-        [DLP_OP_SUB] = {FLOATS(sub), WIDTHS(sub)},
-        [DLP_OP_MUL] = {FLOATS(mul), WIDTHS(mul)},
-        [DLP_OP_DIV] = {FLOATS(div), INTEGERS(div)},
-        [DLP_OP_FMOD] = {FLOATS(fmod), INTEGERS(fmod)},
-        [DLP_OP_POW] = {FLOATS(pow), [DLP_UINT64] = pow_u64},
-        [DLP_OP_MIN] = {FLOATS(min), INTEGERS(min)},
-        [DLP_OP_MAX] = {FLOATS(max), INTEGERS(max)},
-        [DLP_OP_EQUAL] = {FLOATS(equal), WIDTHS(equal)},
-        [DLP_OP_NOT_EQUAL] = {FLOATS(not_equal), WIDTHS(not_equal)},
-        [DLP_OP_LESS] = {FLOATS(less), INTEGERS(less)},
-        [DLP_OP_LESS_EQUAL] = {FLOATS(less_equal), INTEGERS(less_equal)},
-        [DLP_OP_AND] = {WIDTHS(and)},
-        [DLP_OP_OR] = {WIDTHS(or)},
-        [DLP_OP_XOR] = {WIDTHS(xor)},
-        [DLP_OP_SELECT] = {[DLP_FLOAT32] = select_32, [DLP_FLOAT64] = select_64, WIDTHS(select)},
-    },
+    .operations =
+        {
+            [DLP_OP_NEG] = {FLOATS(neg)},
+            [DLP_OP_ABS] = {FLOATS(abs)},
+            [DLP_OP_SQRT] = {FLOATS(sqrt)},
+            [DLP_OP_EXP] = {FLOATS(exp)},
+            [DLP_OP_LOG] = {FLOATS(log)},
+            [DLP_OP_SIN] = {FLOATS(sin)},
+            [DLP_OP_COS] = {FLOATS(cos)},
+            [DLP_OP_ERF] = {FLOATS(erf)},
+            [DLP_OP_FLOOR] = {FLOATS(floor)},
+            [DLP_OP_CEIL] = {FLOATS(ceil)},
+            [DLP_OP_ROUND] = {FLOATS(round)},
+            [DLP_OP_ADD] = {[DLP_FLOAT16] = add_f16, FLOATS(add), WIDTHS(add)},
+            [DLP_OP_SUB] = {[DLP_FLOAT16] = sub_f16, FLOATS(sub), WIDTHS(sub)},
+            [DLP_OP_MUL] = {[DLP_FLOAT16] = mul_f16, FLOATS(mul), WIDTHS(mul)},
+            [DLP_OP_DIV] = {[DLP_FLOAT16] = div_f16, FLOATS(div), INTEGERS(div)},
+            [DLP_OP_FMOD] = {FLOATS(fmod), INTEGERS(fmod)},
+            [DLP_OP_POW] = {FLOATS(pow), [DLP_UINT64] = pow_u64},
+            [DLP_OP_MIN] = {FLOATS(min), INTEGERS(min)},
+            [DLP_OP_MAX] = {FLOATS(max), INTEGERS(max)},
+            [DLP_OP_EQUAL] = {FLOATS(equal), WIDTHS(equal)},
+            [DLP_OP_NOT_EQUAL] = {FLOATS(not_equal), WIDTHS(not_equal)},
+            [DLP_OP_LESS] = {FLOATS(less), INTEGERS(less)},
+            [DLP_OP_LESS_EQUAL] = {FLOATS(less_equal), INTEGERS(less_equal)},
+            [DLP_OP_AND] = {WIDTHS(and)},
+            [DLP_OP_OR] = {WIDTHS(or)},
+            [DLP_OP_XOR] = {WIDTHS(xor)},
+            [DLP_OP_SELECT] = {[DLP_FLOAT32] = select_32, [DLP_FLOAT64] = select_64, WIDTHS(select)},
+        },
     .activations = {EACH_ACTIVATION(ACTIVATION_ROW)},
-    .casts = {
-        [DLP_FLOAT32] = {[DLP_FLOAT16] = f32_to_f16, [DLP_BFLOAT16] = f32_to_bf16, [DLP_FLOAT64] = f32_to_f64, INTEGERS(f32_to)},
-        [DLP_FLOAT16] = {[DLP_FLOAT32] = f16_to_f32},
-        [DLP_BFLOAT16] = {[DLP_FLOAT32] = bf16_to_f32},
-        [DLP_FLOAT64] = {[DLP_FLOAT32] = f64_to_f32, INTEGERS(f64_to)},
-        [DLP_INT8] = {FLOATS(i8_to), WIDTHS(i8_to)},
-        [DLP_INT16] = {FLOATS(i16_to), WIDTHS(i16_to)},
-        [DLP_INT32] = {FLOATS(i32_to), WIDTHS(i32_to)},
-        [DLP_INT64] = {FLOATS(i64_to), WIDTHS(i64_to)},
-        [DLP_UINT8] = {FLOATS(u8_to), WIDTHS(u8_to)},
-        [DLP_UINT16] = {FLOATS(u16_to), WIDTHS(u16_to)},
-        [DLP_UINT32] = {FLOATS(u32_to), WIDTHS(u32_to)},
-        [DLP_UINT64] = {FLOATS(u64_to), WIDTHS(u64_to)},
-    },
+    .casts =
+        {
+            [DLP_FLOAT32] = {[DLP_FLOAT16] = f32_to_f16,
+                             [DLP_BFLOAT16] = f32_to_bf16,
+                             [DLP_FLOAT64] = f32_to_f64,
+                             INTEGERS(f32_to)},
+            [DLP_FLOAT16] = {[DLP_FLOAT32] = f16_to_f32},
+            [DLP_BFLOAT16] = {[DLP_FLOAT32] = bf16_to_f32},
+            [DLP_FLOAT64] = {[DLP_FLOAT32] = f64_to_f32, INTEGERS(f64_to)},
+            [DLP_INT8] = {FLOATS(i8_to), WIDTHS(i8_to)},
+            [DLP_INT16] = {FLOATS(i16_to), WIDTHS(i16_to)},
+            [DLP_INT32] = {FLOATS(i32_to), WIDTHS(i32_to)},
+            [DLP_INT64] = {FLOATS(i64_to), WIDTHS(i64_to)},
+            [DLP_UINT8] = {FLOATS(u8_to), WIDTHS(u8_to)},
+            [DLP_UINT16] = {FLOATS(u16_to), WIDTHS(u16_to)},
+            [DLP_UINT32] = {FLOATS(u32_to), WIDTHS(u32_to)},
+            [DLP_UINT64] = {FLOATS(u64_to), WIDTHS(u64_to)},
+        },
+    .multiply_add = multiply_add_f32,
+    .copy_rows = copy_rows,
     .load = load_block,
     .store = store_block,
 };

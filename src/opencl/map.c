@@ -228,7 +228,7 @@ static dlp_status add_kernel(const opencl_device *device, map_program *program, 
 dlp_status dlpi_opencl_map(dlpi_device *base, const map_job *job, dlpi_launch **launch) {
     opencl_device *device = (opencl_device *)base;
     map_program *program = NULL;
-    TRY(dlpi_map_compile(job, &program));
+    TRY(dlpi_map_compile(job, false, &program));
     dlpi_launch *made = NULL;
     dlp_status status = dlpi_launch_create(device, &made);
     if (status == DLP_OK)

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char build_options[] = "-cl-std=CL1.2";
+/* Without -w, PoCL prints a count of its warnings on standard error. */
+static const char build_options[] = "-cl-std=CL1.2 -w";
 
 static void release_handles(const opencl_device *device, opencl_program *program) {
     if (program->kernel)

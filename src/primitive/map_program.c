@@ -110,7 +110,8 @@ static value modulo(map_program *program, value a, value b) {
     const value rest = binary(program, DLP_OP_FMOD, a, b);
     const value rest_negative = is_negative(program, rest);
     const value opposed = binary(program, DLP_OP_XOR, rest_negative, is_negative(program, b));
-    const value wraps = binary(program, DLP_OP_AND, opposed, with_literal(program, DLP_OP_NOT_EQUAL, rest, 0));
+    const value wraps =
+        binary(program, DLP_OP_AND, opposed, with_literal(program, DLP_OP_NOT_EQUAL, rest, 0));
     return choose(program, wraps, binary(program, DLP_OP_ADD, rest, b), rest);
 }
 
@@ -131,12 +132,14 @@ static value power(map_program *program, value base, value exponent) {
     if (!dlpi_dtype_is_float(type_of(program, exponent)))
         return integer_power(program, base, exponent);
     const value exact = integer_power(program, base, convert(program, exponent, DLP_INT64));
-    const value real = binary(program, DLP_OP_POW, convert(program, base, type_of(program, exponent)), exponent);
+    const value real =
+        binary(program, DLP_OP_POW, convert(program, base, type_of(program, exponent)), exponent);
     const value whole = binary(program, DLP_OP_EQUAL, unary(program, DLP_OP_FLOOR, exponent), exponent);
     return choose(program, whole, exact, convert(program, real, type));
 }
 
-static value activation_step(map_program *program, dlp_activation_kind kind, value x, value alpha, value beta) {
+static value activation_step(map_program *program, dlp_activation_kind kind, value x, value alpha,
+                             value beta) {
     return add(program,
                (map_step){DLP_OP_ACTIVATE, type_of(program, x), {x, alpha, beta}, .choice = (int32_t)kind});
 }
@@ -213,11 +216,39 @@ static value lower_leaf(map_program *program, const map_job *job, const dlp_term
     if (term->op == DLP_OP_CONSTANT)
         return constant(program, dlpi_scalar_read(dtype, &term->bits), dtype, false);
     if (term->op == DLP_OP_INPUT)
-        return convert(program, add(program, (map_step){DLP_OP_INPUT, stored_dtype(dtype), .choice = term->index}),
+        return convert(program,
+                       add(program, (map_step){DLP_OP_INPUT, stored_dtype(dtype), .choice = term->index}),
                        dlpi_arithmetic_dtype(dtype));
     const int32_t axis = term->index < 0 ? term->index + job->shape.rank : term->index;
     const dlp_dtype counter = job->shape.dims[axis] <= INT32_MAX ? DLP_INT32 : DLP_INT64;
     return cast(program, add(program, (map_step){DLP_OP_INDEX, counter, .choice = axis}), dtype);
+}
+
+static void fuse_multiply_add(const map_program *program, map_step *step) {
+    for (int32_t k = 0; k < 2 && step->op == DLP_OP_ADD && step->type == DLP_FLOAT32; k++) {
+        const map_step *product = &program->steps[step->operands[k]];
+        if (product->op == DLP_OP_MUL)
+            *step =
+                (map_step){MAP_MULTIPLY_ADD, DLP_FLOAT32,
+                           .operands = {product->operands[0], product->operands[1], step->operands[1 - k]}};
+    }
+}
+
+/* Two casts from float16, one operation and a cast back. */
+static void fuse_halves(const map_program *program, map_step *step) {
+    if (step->op != DLP_OP_CAST || step->type != DLP_FLOAT16)
+        return;
+    const map_step *operation = &program->steps[step->operands[0]];
+    if (operation->op < DLP_OP_ADD || operation->op > DLP_OP_DIV)
+        return;
+    map_step fused = {.op = operation->op, .type = DLP_FLOAT16};
+    for (int32_t k = 0; k < 2; k++) {
+        const map_step *widened = &program->steps[operation->operands[k]];
+        if (widened->op != DLP_OP_CAST || type_of(program, widened->operands[0]) != DLP_FLOAT16)
+            return;
+        fused.operands[k] = widened->operands[0];
+    }
+    *step = fused;
 }
 
 static int32_t add_view(map_program *program, const map_job *job, const map_step *step) {
@@ -264,7 +295,7 @@ static bool outgrows_caches(const map_program *program) {
     return bytes >= UNCACHED_JOB_BYTES;
 }
 
-dlp_status dlpi_map_compile(const map_job *job, map_program **program) {
+dlp_status dlpi_map_compile(const map_job *job, bool fuse, map_program **program) {
     map_program *made = malloc(sizeof *made);
     if (!made)
         return NO_HOST_MEMORY("an expression");
@@ -280,7 +311,12 @@ dlp_status dlpi_map_compile(const map_job *job, map_program **program) {
         else
             values[i] = lower_operation(made, term, job->types[i], operands[0], operands[1], operands[2]);
     }
-    keep_needed(made, job, convert(made, values[job->expression->count - 1], stored_dtype(job->output.dtype)));
+    const value result = convert(made, values[job->expression->count - 1], stored_dtype(job->output.dtype));
+    for (value i = 0; fuse && i <= result; i++) {
+        fuse_multiply_add(made, &made->steps[i]);
+        fuse_halves(made, &made->steps[i]);
+    }
+    keep_needed(made, job, result);
     dlpi_strided_loops(&job->shape, 0, job->shape.rank, made->views, made->view_count, true, &made->loops);
     /* In place, the output's cache lines have been read anyway. */
     made->streams = !job->in_place && outgrows_caches(made);

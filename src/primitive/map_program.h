@@ -15,6 +15,8 @@
 /* The longest expansion of a term is that of an integer to a float's power. */
 #define MAP_MAX_STEPS (24 * DLP_MAX_EXPRESSION_TERMS)
 
+#define MAP_MULTIPLY_ADD ((dlp_op)DLP_OP_COUNT)
+
 typedef struct map_step {
     dlp_op op;
     dlp_dtype type;
@@ -33,8 +35,9 @@ typedef struct map_program {
     map_step steps[MAP_MAX_STEPS];
 } map_program;
 
-/* The caller frees the program. */
-dlp_status dlpi_map_compile(const map_job *job, map_program **program);
+/* The caller frees the program. Where each step is a pass over memory, `fuse` saves some, with two more kinds
+ * of step: ADD to DIV on float16, and MAP_MULTIPLY_ADD on float32. Neither changes a result. */
+dlp_status dlpi_map_compile(const map_job *job, bool fuse, map_program **program);
 
 static inline int32_t dlpi_step_arity(const map_step *step) {
     return step->op == DLP_OP_ACTIVATE ? 3 : dlpi_op_arity(step->op);

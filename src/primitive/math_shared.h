@@ -101,10 +101,15 @@ MATH_FUNCTION m_floats m_log1p(m_floats x) {
 
 /* log(erfc(x)), for x from 0 to ERF_REACH. It is smooth enough that one polynomial serves erf and GELU. */
 MATH_FUNCTION m_floats m_log_erfc(m_floats x) {
-    m_floats sum = m_horner(m_horner(m_splat(1.31208208e-06F), x, -1.20885197e-05F), x, 1.02601443e-05F);
-    sum = m_horner(m_horner(m_horner(sum, x, 0.00025560116F), x, -0.00106509367F), x, -0.000368392764F);
-    sum = m_horner(m_horner(m_horner(sum, x, 0.0193989966F), x, -0.10283199F), x, -0.636615038F);
-    return m_mul(m_horner(sum, x, -1.12837923F), x);
+    /* Two short chains, which a processor runs side by side. */
+    const m_floats square = m_mul(x, x);
+    m_floats odd =
+        m_horner(m_horner(m_splat(1.31208208e-06F), square, 1.02601443e-05F), square, -0.00106509367F);
+    m_floats even =
+        m_horner(m_horner(m_splat(-1.20885197e-05F), square, 0.00025560116F), square, -0.000368392764F);
+    odd = m_horner(m_horner(odd, square, 0.0193989966F), square, -0.636615038F);
+    even = m_horner(even, square, -0.10283199F);
+    return m_fma(m_fma(even, x, odd), square, m_mul(x, m_splat(-1.12837923F)));
 }
 
 MATH_FUNCTION m_floats floats_erf(m_floats x) {
@@ -179,6 +184,22 @@ MATH_FUNCTION m_floats floats_activate(dlp_activation_kind kind, m_floats x, m_f
     default:
         return x;
     }
+}
+
+/* Below this, multiples of pi have few enough bits for m_sine. */
+#define SINE_REACH 8192.0F
+
+/* sin(x + phase * pi), for a phase of 0 or 1/2. The parts of pi are short, so their products are exact. */
+MATH_FUNCTION m_floats m_sine(m_floats x, float phase) {
+    const m_floats shifted = m_add(m_horner(x, m_splat(0x1.45f306p-2F), phase), m_splat(ROUNDING_SHIFT));
+    const m_floats turns = m_sub(m_sub(shifted, m_splat(ROUNDING_SHIFT)), m_splat(phase));
+    m_floats r = m_fma(turns, m_splat(-0x1.fb4p-11F), m_fma(turns, m_splat(-0x1.92p1F), x));
+    r = m_fma(turns, m_splat(-0x1.68cp-38F), m_fma(turns, m_splat(-0x1.444p-23F), r));
+    r = m_fma(turns, m_splat(-0x1.1a6264p-53F), r);
+    const m_floats square = m_mul(r, r);
+    m_floats sum = m_horner(m_splat(2.6057769e-06F), square, -0.000198096648F);
+    sum = m_horner(m_horner(sum, square, 0.00833306834F), square, -0.166666597F);
+    return m_from_bits(m_bits(m_fma(m_mul(sum, square), r, r)) ^ m_shift_left(m_bits(shifted), 31));
 }
 
 /* Ties go to even. Adding 2^23 pushes the fraction out; a larger float has none. */

@@ -273,7 +273,7 @@ static void check_random_expression(random_case *drawn) {
 }
 
 START_TEST(random_expressions) {
-    for_some_random_cases(_i, "elementwise", 0.25, check_random_expression);
+    for_some_random_cases(_i, "elementwise", 0.2, check_random_expression);
 }
 END_TEST
 

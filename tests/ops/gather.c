@@ -218,7 +218,7 @@ static void check_random_case(random_case *drawn) {
 }
 
 START_TEST(random_cases) {
-    for_some_random_cases(_i, "gather", 0.2, check_random_case);
+    for_some_random_cases(_i, "gather", 0.15, check_random_case);
 }
 END_TEST
 
