@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Without -w, PoCL prints a count of its warnings on standard error. */
-static const char build_options[] = "-cl-std=CL1.2 -w";
+static const char build_options[] = "-w -cl-std=CL1.2";
 
 static void release_handles(const opencl_device *device, opencl_program *program) {
     if (program->kernel)

@@ -37,7 +37,21 @@ def record(call: str, operator: str, *inputs: Array, **attributes: Any) -> None:
 
 
 def unary() -> None:
-    for name in ("Neg", "Abs", "Sign", "Sqrt", "Reciprocal", "Exp", "Log", "Sin", "Cos", "Erf", "Floor", "Ceil", "Round"):
+    for name in (
+        "Neg",
+        "Abs",
+        "Sign",
+        "Sqrt",
+        "Reciprocal",
+        "Exp",
+        "Log",
+        "Sin",
+        "Cos",
+        "Erf",
+        "Floor",
+        "Ceil",
+        "Round",
+    ):
         record(name.lower(), name, FLOATS)
     for name in ("Sin", "Cos"):
         record(name.lower(), name, np.array([1e5, -3e7, 1e12, 1e22, -3e38], np.float32))
@@ -80,7 +94,13 @@ def binary() -> None:
     for base, exponent in ((np.float32, np.int64), (np.int64, np.float32), (np.int32, np.int32), (np.int64, np.int64)):
         record("pow", "Pow", np.array([1, 2, 3, -3, -1, 2], base), np.array([4, 5, 6, 3, -3, -1], exponent))
     record("pow", "Pow", np.array([2, 10, 16], np.int32), np.array([0.5, 1.5, 0.25], np.float32))
-    tests = {"equal": "Equal", "less": "Less", "less_equal": "LessOrEqual", "greater": "Greater", "greater_equal": "GreaterOrEqual"}
+    tests = {
+        "equal": "Equal",
+        "less": "Less",
+        "less_equal": "LessOrEqual",
+        "greater": "Greater",
+        "greater_equal": "GreaterOrEqual",
+    }
     for call, name in tests.items():
         record(call, name, SPECIAL, np.array(2, np.float32))
         record(call, name, WHOLES + 2**60, WHOLE_DIVISORS + 2**60)
@@ -116,7 +136,14 @@ def indexing() -> None:
     record("scatter_nd:0", "ScatterND", data, np.array([[1, 0, 2], [0, -1, 3]]), np.array([-1, -2], np.int32))
     updates = np.array([[3, -1], [2, 9], [-4, 5]], np.float32)
     for number, name in enumerate(("add", "mul", "max", "min"), 1):
-        record(f"scatter_nd:{number}", "ScatterND", FLOATS.reshape(5, 2), np.array([[4], [1], [-1]]), updates, reduction=name)
+        record(
+            f"scatter_nd:{number}",
+            "ScatterND",
+            FLOATS.reshape(5, 2),
+            np.array([[4], [1], [-1]]),
+            updates,
+            reduction=name,
+        )
 
 
 def main() -> None:
