@@ -1,7 +1,7 @@
 /* Pooling in any schedule. LAYOUT, AVERAGE, PLAIN, HAS_INDICES and FORMAT are built in. */
 
-KERNEL void pool(INPUT(src), OUTPUT(dst), OUTPUT(indices), __global const pool_span *spans,
-                 const pool_grid grid) {
+__kernel UNIT_GROUPS void pool(INPUT(src), OUTPUT(dst), OUTPUT(indices), __global const pool_span *spans,
+                               const pool_grid grid) {
     pool_work work = {grid, spans, src + src_offset, dst + dst_offset, indices + indices_offset};
     work.grid.average = AVERAGE;
     work.grid.has_indices = HAS_INDICES;

@@ -1,6 +1,6 @@
 /* A float reduction in the cpu schedule. */
 
-KERNEL void reduce_tiles(REDUCE_ARGUMENTS) {
+__kernel UNIT_GROUPS void reduce_tiles(REDUCE_ARGUMENTS) {
     REDUCE_WORK();
     const reduce_team alone = {0, 1, true};
     FOR_EACH_UNIT(unit) {

@@ -34,8 +34,8 @@
     for (index_t unit = share_start(grid.units, get_global_id(0), grid.tasks),                               \
                  end = share_start(grid.units, get_global_id(0) + 1, grid.tasks);                            \
          unit < end; unit++)
-#define KERNEL __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+#define UNIT_GROUPS __attribute__((reqd_work_group_size(1, 1, 1)))
 #else
 #define FOR_EACH_UNIT(unit) for (index_t unit = get_global_id(0); unit < grid.units; unit = grid.units)
-#define KERNEL __kernel
+#define UNIT_GROUPS
 #endif

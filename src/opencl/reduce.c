@@ -16,7 +16,7 @@ static const kernel_source teams_kernel = {
     "reduce_teams",
     {FLOAT_PARTS, dlpi_text_reduce_passes, dlpi_text_reduce_steps_shared, dlpi_text_reduce_teams}};
 static const kernel_source integers_kernel = {
-    "reduce_integer_tiles", {WALK_PARTS, dlpi_text_reduce_integers_shared, dlpi_text_reduce_integers}};
+    "reduce_integer_tiles", {WALK_PARTS, dlpi_text_reduce_integers_shared, dlpi_text_reduce_integer_tiles}};
 static const kernel_source heap_kernel = {"top_k_heap",
                                           {WALK_PARTS, dlpi_text_top_k_shared, dlpi_text_top_k_heap}};
 static const kernel_source select_kernel = {"top_k_select",

@@ -232,11 +232,11 @@ START_TEST(threads_and_reruns_change_no_bit) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    add_target_test(tests, gives_what_pytorch_gives);
-    add_target_test(tests, softmax_takes_masks_and_large_numbers);
-    add_target_test(tests, a_large_mean_costs_nothing);
-    add_target_test(tests, matches_the_reference);
-    add_target_test(tests, pieces_match_the_reference);
+    add_sampled_test(tests, gives_what_pytorch_gives, "desktop, cpu");
+    add_sampled_test(tests, softmax_takes_masks_and_large_numbers, "desktop, cpu");
+    add_sampled_test(tests, a_large_mean_costs_nothing, "desktop, cpu");
+    add_sampled_test(tests, matches_the_reference, "desktop");
+    add_sampled_test(tests, pieces_match_the_reference, "desktop");
     add_backend_test(tests, threads_and_reruns_change_no_bit, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

@@ -152,8 +152,8 @@ START_TEST(matches_the_reference) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    add_target_test(tests, gives_what_pytorch_and_onnx_runtime_give);
-    add_target_test(tests, padding_never_wins_and_a_nan_always_does);
-    add_target_test(tests, matches_the_reference);
+    add_sampled_test(tests, gives_what_pytorch_and_onnx_runtime_give, "mobile, cpu");
+    add_sampled_test(tests, padding_never_wins_and_a_nan_always_does, "mobile, cpu");
+    add_sampled_test(tests, matches_the_reference, "mobile, cpu");
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

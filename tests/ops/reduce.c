@@ -257,14 +257,14 @@ START_TEST(pieces_match_the_reference) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    add_target_test(tests, gives_what_pytorch_gives);
-    add_target_test(tests, a_nan_spreads_and_an_infinity_stays);
-    add_target_test(tests, empty_axes_give_neutral_values);
-    add_target_test(tests, integers_round_towards_zero_and_wrap);
-    add_target_test(tests, ties_go_as_asked);
-    add_target_test(tests, sums_run_either_way);
-    add_target_test(tests, long_rows_stay_accurate);
-    add_target_test(tests, matches_the_reference);
-    add_target_test(tests, pieces_match_the_reference);
+    add_sampled_test(tests, gives_what_pytorch_gives, "desktop, cpu");
+    add_sampled_test(tests, a_nan_spreads_and_an_infinity_stays, "desktop, cpu");
+    add_sampled_test(tests, empty_axes_give_neutral_values, "desktop, cpu");
+    add_sampled_test(tests, integers_round_towards_zero_and_wrap, "desktop, cpu");
+    add_sampled_test(tests, ties_go_as_asked, "desktop, cpu");
+    add_sampled_test(tests, sums_run_either_way, "desktop, cpu");
+    add_sampled_test(tests, long_rows_stay_accurate, "desktop");
+    add_sampled_test(tests, matches_the_reference, "desktop");
+    add_sampled_test(tests, pieces_match_the_reference, "desktop");
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

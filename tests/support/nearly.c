@@ -241,6 +241,13 @@ dlp_dtype random_float_type(random_case *drawn) {
     return random_chance(&drawn->random, 25) && draws_everything(drawn) ? DLP_FLOAT16 : DLP_FLOAT32;
 }
 
+void add_sampled_test(TCase *tests, const TTest *test, const char *schedules) {
+    for (int32_t target = 0; target < target_count(); target++)
+        if (draws_everything(&(random_case){.target = target}) ||
+            strstr(schedules, target_at(target)->variant))
+            tcase_add_loop_test(tests, test, target, target + 1);
+}
+
 dlp_tensor tensor_of(dlp_context *context, dlp_dtype dtype, dlp_shape shape, const double *values) {
     const int64_t width = dlp_dtype_size(dtype);
     uint8_t *data = allocate_bytes(dlp_shape_total_size(shape) * width);

@@ -6,6 +6,8 @@
 #include "support/layout.h"
 #include "support/operators.h"
 
+#include <check.h>
+
 /* Floats are uniform within `spread` of `centre`, and integers have any bits. */
 typedef struct drawn_input {
     dlp_dtype dtype;
@@ -33,6 +35,10 @@ void compare_nearly(random_case *drawn, const test_job *job, const drawn_input *
 bool draws_everything(const random_case *drawn);
 view_style random_style(random_case *drawn);
 dlp_dtype random_float_type(random_case *drawn);
+
+/* As add_target_test, but unless the run is scaled up, OpenCL takes only the schedules that the text names.
+ */
+void add_sampled_test(TCase *tests, const TTest *test, const char *schedules);
 
 /* A dense tensor of these values, which the caller releases. */
 dlp_tensor tensor_of(dlp_context *context, dlp_dtype dtype, dlp_shape shape, const double *values);

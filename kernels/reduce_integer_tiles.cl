@@ -1,6 +1,6 @@
 /* An integer reduction, in any schedule. */
 
-KERNEL void reduce_integer_tiles(REDUCE_ARGUMENTS) {
+__kernel UNIT_GROUPS void reduce_integer_tiles(REDUCE_ARGUMENTS) {
     REDUCE_WORK();
     FOR_EACH_UNIT(unit) {
         reduce_integers(&work, unit);
