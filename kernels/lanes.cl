@@ -103,18 +103,15 @@ INLINE m_halves narrow_floats(m_floats value) {
 #endif
 
 SLOW_PATH m_floats lanes_gather(__global const uchar *from, index_t stride, int count, int format) {
-    lanes got;
-    UNROLL
-    for (int i = 0; i < FLOAT_LANES; i++) {
-        __global const uchar *at = from + LEAST(i, count - 1) * stride;
-        if (format == 4)
-            got.each_float[i] = *(__global const float *)at;
-        else if (format == 2)
-            got.each_half[i] = *(__global const ushort *)at;
-        else
-            got.each_float[i] = format < 0 ? (char)*at : *at;
-    }
-    return format == 2 ? widen_halves(got.halves) : got.floats;
+#define BYTE_OF(i) from[LEAST(i, count - 1) * stride]
+#define FLOAT_OF(i) *(__global const float *)&BYTE_OF(i)
+#define HALF_OF(i) *(__global const ushort *)&BYTE_OF(i)
+    if (format == 4)
+        return (m_floats)(EACH_LANE(FLOAT_OF));
+    if (format == 2)
+        return widen_halves((m_halves)(EACH_LANE(HALF_OF)));
+    const m_ints bytes = (m_ints)(EACH_LANE(BYTE_OF));
+    return m_from_ints(format < 0 ? (bytes ^ 0x80) - 0x80 : bytes);
 }
 
 SLOW_PATH void lanes_scatter(__global uchar *to, index_t stride, int count, int format, m_floats value) {
