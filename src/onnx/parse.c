@@ -30,11 +30,28 @@ static dlp_status find_opset(const Dlpi__Model *stored, int64_t *opset) {
     return DLP_OK;
 }
 
+/* With our own allocator, running out of memory is told from a damaged file, and a weight that is freed early
+ * goes back to the heap that it came from. */
+static void *allocate_field(void *ran_out, size_t bytes) {
+    void *field = malloc(bytes > 0 ? bytes : 1);
+    *(bool *)ran_out |= !field;
+    return field;
+}
+
+static void free_field(void *unused, void *field) {
+    (void)unused;
+    free(field);
+}
+
 dlp_status dlpi_onnx_parse(const void *data, int64_t bytes, onnx_network *network) {
     if (bytes == 0)
         return INVALID("it is empty");
     TRY(dlpi_onnx_refuse_pointer(data, bytes));
-    network->stored = dlpi__model__unpack(NULL, (size_t)bytes, data);
+    bool ran_out = false;
+    network->stored =
+        dlpi__model__unpack(&(ProtobufCAllocator){allocate_field, free_field, &ran_out}, (size_t)bytes, data);
+    if (!network->stored && ran_out)
+        return NO_HOST_MEMORY("the model");
     if (!network->stored)
         return INVALID("its %" PRId64 " bytes do not parse: it is cut short, damaged or not an ONNX model",
                        bytes);
@@ -58,5 +75,5 @@ void dlpi_onnx_free(onnx_network *network) {
     free(network->outputs);
     free(network->ports);
     if (network->stored)
-        dlpi__model__free_unpacked(network->stored, NULL);
+        dlpi__model__free_unpacked(network->stored, &(ProtobufCAllocator){.free = free_field});
 }

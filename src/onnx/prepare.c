@@ -142,7 +142,7 @@ static graph_value *scale_weights(graph *g, const onnx_node *conv, graph_value *
 }
 
 /* Whatever does not fit is left for the nodes themselves to refuse. */
-static void fold_batch_norm(onnx_network *network, onnx_node *conv, onnx_node *norm) {
+static dlp_status fold_batch_norm(onnx_network *network, onnx_node *conv, onnx_node *norm) {
     graph g;
     dlpi_graph_start(&network->devices, &g);
     graph_value *statistics[4];
@@ -162,9 +162,10 @@ static void fold_batch_norm(onnx_network *network, onnx_node *conv, onnx_node *n
         remove_node(network, norm);
     }
     dlpi_graph_free(&g);
+    return g.status == DLP_OUT_OF_MEMORY ? dlpi_graph_status(&g) : DLP_OK;
 }
 
-static void fold_batch_norms(onnx_network *network) {
+static dlp_status fold_batch_norms(onnx_network *network) {
     for (onnx_node *norm = network->nodes; norm < network->nodes + network->node_count; norm++) {
         if (norm->removed || norm->op->lower != dlpi_onnx_batch_norm || !constant_from(network, norm, 1))
             continue;
@@ -175,8 +176,9 @@ static void fold_batch_norms(onnx_network *network) {
             continue;
         const Dlpi__Attribute *group = dlpi_onnx_attribute(conv->stored, "group");
         if (!group || group->i > 0)
-            fold_batch_norm(network, conv, norm);
+            TRY(fold_batch_norm(network, conv, norm));
     }
+    return DLP_OK;
 }
 
 /* Nodes that would pack a weight the same way share one copy. `packers` has each tensor's last. */
@@ -223,7 +225,7 @@ dlp_status dlpi_onnx_prepare(onnx_network *network) {
     TRY(read_weights(network));
     TRY(fold_constants(network));
     if (dlp_context_device(network->devices.device)->backend != DLP_BACKEND_REFERENCE)
-        fold_batch_norms(network);
+        TRY(fold_batch_norms(network));
     return pack_weights(network);
 }
 
