@@ -8,13 +8,13 @@
 #include <string.h>
 
 #define EXIT_USAGE 2
-#define MAX_MESSAGE_BYTES 65536
+#define MAX_MESSAGE_BYTES 16384
 
 __attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list arguments) {
     static char line[MAX_MESSAGE_BYTES];
     vsnprintf(line, sizeof line, format, arguments);
     fputs("dlprim: ", stderr);
-    put_escaped(stderr, line, "\n\t"); /* a compiler's log has many lines */
+    put_escaped(stderr, line, "");
     fputc('\n', stderr);
 }
 
@@ -38,8 +38,11 @@ bool ok(dlp_status status) {
 }
 
 void show_library_log(void *verbose, dlp_log_level level, const char *message) {
-    if (level != DLP_LOG_INFO || (verbose && *(const bool *)verbose))
-        say("%s%s", level == DLP_LOG_WARNING ? "warning: " : "", message);
+    if (level == DLP_LOG_INFO && !(verbose && *(const bool *)verbose))
+        return;
+    fputs(level == DLP_LOG_WARNING ? "dlprim: warning: " : "dlprim: ", stderr);
+    put_escaped(stderr, message, "\n\t"); /* a compiler's log has many lines */
+    fputc('\n', stderr);
 }
 
 void *allocate(int64_t count, size_t size) {
