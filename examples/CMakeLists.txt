@@ -17,3 +17,13 @@ endif()
 if(DLPRIM_OPENCL_LOADER)
   dlprim_add_example(interop "22 23\n32 33\n" opencl_headers ${DLPRIM_OPENCL_LOADER})
 endif()
+
+# These take files, so tests/tool/test_examples.py runs them.
+if(TARGET dlprim_onnx)
+  find_package(JPEG REQUIRED)
+  foreach(name classify detect)
+    add_executable(${name} ${name}.c files.c)
+    dlprim_compile_options(${name})
+    target_link_libraries(${name} PRIVATE dlprim::onnx JPEG::JPEG m)
+  endforeach()
+endif()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds dlprim, sends a photograph through slice, crop, split and resize, writes the pictures to
+# Builds dlprim, sends a photograph through slice, crop, split, resize and a small network, writes the pictures to
 # build/demo/ and shows each device's time.
 set -euo pipefail
 
@@ -80,5 +80,16 @@ show centre crop --shape="1,$(((height + 1) / 2)),$(((width + 1) / 2)),-1" \
     --offsets="0,$((height / 4)),$((width / 4)),0"
 show 'strip{}' split --axis=2 --ratio=1,1,1 --extend-top="0,$overlap,$overlap" --extend-bottom="$overlap,$overlap,0"
 show resized resize --size="$(((height * 1920 + longest - 1) / longest))x$(((width * 1920 + longest - 1) / longest))"
+
+# A large photograph would take the network gigabytes, so it gets the middle.
+rows=$((height < 600 ? height : 600)) columns=$((width < 600 ? width : 600))
+middle=--crop=$(((height - rows) / 2)),$(((width - columns) / 2)),$rows,$columns
+network=$root/examples/models/upscaler.onnx
+quietly "$dlprim" preprocess "$photo" -o "$scratch/middle.png" "$middle" --size="${rows}x$columns" --dtype=uint8 --layout=nhwc
+quietly "$dlprim" resize "$scratch/middle.png" -o "$pictures/doubled-bicubic.png" --size="$((2 * rows))x$((2 * columns))" \
+    --mode=cubic --match=pillow
+quietly "$dlprim" run "$network" -i "$scratch/middle.png" -o "$pictures/doubled-network.png"
+printf '\nA small ONNX network doubles the size: compare doubled-network.png with doubled-bicubic.png\n\n'
+quietly "$dlprim" bench "$network" -i "$scratch/middle.png" --repeat=5
 
 printf '\nThe pictures are in %s\n' "$pictures"
