@@ -1,0 +1,22 @@
+# The C suites. The Python tests here need the onnx package, and tools/test_onnx.sh runs them.
+set(suites api)
+
+# This one replaces functions that dlprim calls, which only a static link allows.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_SHARED_LIBS)
+  list(APPEND suites resources)
+endif()
+
+dlprim_add_suites(model ${suites})
+foreach(name IN LISTS suites)
+  target_link_libraries(model_${name} PRIVATE dlprim::onnx)
+  target_compile_definitions(model_${name} PRIVATE MODELS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/files")
+  set_tests_properties(model/${name} PROPERTIES RESOURCE_LOCK model_programs)
+endforeach()
+
+if(TARGET model_resources)
+  target_sources(model_resources PRIVATE ../opencl/heap.c)
+  target_link_libraries(model_resources PRIVATE opencl_headers ${DLPRIM_OPENCL_LOADER})
+  target_link_options(model_resources PRIVATE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free
+    LINKER:--wrap=dlp_conv_pack,--wrap=dlp_matmul_pack)
+endif()

@@ -1,0 +1,108 @@
+#!/usr/bin/env python3
+"""Write the models in files/, for the tests that run without the onnx package. No weight is trained."""
+
+from pathlib import Path
+
+import numpy as np
+from graphs import build, evaluate, kernel, normal, save, statistics
+
+FILES = Path(__file__).parent / "files"
+PADDED = "pads = [1, 1, 1, 1]"
+
+
+def affine():
+    """Exact in float32 for small integers."""
+    text = """(float[batch, 3] x, float[3] shift) => (float[batch, 3] y, float[batch] total) {
+        scaled = Mul(x, gain)
+        y = Add(scaled, shift)
+        total = ReduceSum <keepdims = 0> (y, last)
+    }"""
+    return build(text, gain=[1.0, 2.0, 3.0], last=[1])
+
+
+def reshape():
+    return build("(int32[6] x, int64[2] shape) => (int32[?, ?] y) { t = Reshape(x, shape) y = Transpose(t) }")
+
+
+def convnet():
+    text = f"""(float[batch, 3, height, width] x) => (float[batch, 10] scores, float[batch, 12, ?, ?] features) {{
+        c1 = Conv <{PADDED}> (x, w1)
+        n1 = BatchNormalization(c1, gain, shift, mean, variance)
+        r1 = Relu(n1)
+        c2 = Conv <{PADDED}, group = 8> (r1, w2, b2)
+        sum = Add(c2, r1)
+        pooled = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (sum)
+        c3 = Conv(pooled, w3)
+        gate = Sigmoid(c3)
+        silu = Mul(c3, gate)
+        features = Concat <axis = 1> (pooled, silu)
+        means = GlobalAveragePool(features)
+        flat = Flatten(means)
+        scores = Gemm <transB = 1> (flat, w4, b4)
+    }}"""
+    weights = {"w1": kernel(8, 3), "w2": kernel(8, 1), "w3": kernel(4, 8, 1), "w4": normal(10, 12)}
+    return build(text, **weights, b2=normal(8), b4=normal(10), **statistics(8))
+
+
+def attention():
+    text = """(int64[batch, length] ids) => (float[batch, length, 8] y) {
+        x = Gather(table, ids)
+        q = MatMul(x, wq)
+        k = MatMul(x, wk)
+        kt = Transpose <perm = [0, 2, 1]> (k)
+        scores = MatMul(q, kt)
+        weights = Softmax(scores)
+        mixed = MatMul(weights, x)
+        sum = Add(mixed, x)
+        normed = LayerNormalization(sum, gain, shift)
+        y = Gelu(normed)
+    }"""
+    projections = {name: normal(8, 8, scale=0.3, seed=seed) for seed, name in enumerate(("wq", "wk"))}
+    return build(text, 20, table=normal(11, 8), gain=normal(8), shift=normal(8, seed=1), **projections)
+
+
+def colours():
+    """A classifier. Its scores are minus the distance from the picture's mean to each colour in colours.txt."""
+    text = """(float[batch, 3, 224, 224] picture) => (float[batch, 6] scores) {
+        mean = ReduceMean <axes = [2, 3], keepdims = 0> (picture)
+        row = Unsqueeze(mean, one)
+        offsets = Sub(row, palette)
+        distances = ReduceL2 <axes = [2], keepdims = 0> (offsets)
+        scores = Neg(distances)
+    }"""
+    levels = np.float32([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 1, 1], [0, 0, 0]])
+    (FILES / "colours.txt").write_text("red\ngreen\nblue\nyellow\nwhite\nblack\n")
+    return build(text, one=[1], palette=np.float32((levels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]))
+
+
+def squares():
+    """A detector with YOLOv8's ports. It scores windows of 32 pixels, 4 apart, by how red, green or blue they are."""
+    text = """(float[1, 3, 64, 64] images) => (float[1, 7, 81] output0) {
+        means = AveragePool <kernel_shape = [32, 32], strides = [4, 4]> (images)
+        purity = Conv(means, contrast)
+        sharpened = Pow(purity, seven)
+        scores = Reshape(sharpened, rows)
+        output0 = Concat <axis = 1> (boxes, scores)
+    }"""
+    y, x = np.mgrid[16:49:4, 16:49:4].reshape(2, -1)
+    boxes = np.float32([[x, y, np.full(81, 32), np.full(81, 32)]])
+    contrast = np.float32(1.5 * np.eye(3) - 0.5).reshape(3, 3, 1, 1)
+    return build(text, contrast=contrast, seven=7.0, rows=[1, 3, 81], boxes=boxes)
+
+
+def record(name, model, **inputs):
+    """Every output's values, in order, as little-endian float32."""
+    values = np.concatenate([output.ravel() for output in evaluate(model, **inputs)])
+    values.astype("<f4").tofile(FILES / f"{name}.f32")
+
+
+def main():
+    for make in affine, reshape, convnet, attention, colours, squares:
+        save(make(), FILES / f"{make.__name__}.onnx")
+    # api.c makes the same inputs.
+    record("convnet", convnet(), x=np.float32(np.arange(2 * 3 * 10 * 14) * 7 % 23 / 8 - 1).reshape(2, 3, 10, 14))
+    record("attention", attention(), ids=np.arange(2 * 5).reshape(2, 5) * 7 % 11)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+/* The models in files/, which make_files.py writes, and inputs for them. */
+#ifndef MODEL_MODELS_H
+#define MODEL_MODELS_H
+
+#include "support/suite.h"
+
+#include <dlprim/model.h>
+
+#include <math.h>
+#include <stdlib.h>
+
+#define MODEL_FILE(name) MODELS_DIR "/" name
+
+static inline dlp_model *load_model(dlp_context *context, const char *path) {
+    dlp_model *model = NULL;
+    EXPECT_OK(dlp_model_load(context, path, &model));
+    return model;
+}
+
+static inline dlp_tensor new_tensor(dlp_context *context, dlp_dtype dtype, dlp_shape shape,
+                                    const void *data) {
+    dlp_tensor tensor;
+    EXPECT_OK(dlp_tensor_create(context, dtype, shape, data, &tensor));
+    return tensor;
+}
+
+/* Eighths from -1 to 1.75, as in make_files.py. */
+static inline dlp_tensor patterned_tensor(dlp_context *context, dlp_shape shape) {
+    const int64_t count = dlp_shape_total_size(shape);
+    float *values = (float *)allocate_bytes(count * (int64_t)sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (float)(i * 7 % 23) / 8 - 1;
+    const dlp_tensor tensor = new_tensor(context, DLP_FLOAT32, shape, values);
+    free(values);
+    return tensor;
+}
+
+/* The caller frees the result. */
+static inline float *downloaded(const dlp_tensor *tensor) {
+    float *values = (float *)allocate_bytes(dlp_tensor_bytes(tensor));
+    EXPECT_OK(dlp_tensor_download(tensor, values, dlp_tensor_bytes(tensor)));
+    return values;
+}
+
+static inline void expect_floats(const dlp_tensor *tensor, const float *wanted, float tolerance) {
+    float *got = downloaded(tensor);
+    for (int64_t i = 0; i < dlp_shape_total_size(tensor->shape); i++)
+        EXPECT(fabsf(got[i] - wanted[i]) <= tolerance, "element %" PRId64 " is %g, not %g", i, got[i],
+               wanted[i]);
+    free(got);
+}
+
+static inline void release_tensors(dlp_tensor *tensors, int32_t count) {
+    for (int32_t i = 0; i < count; i++)
+        dlp_tensor_release(&tensors[i]);
+}
+
+#endif

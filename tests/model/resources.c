@@ -1,0 +1,129 @@
+/* What a model asks of the host and the driver. The linker's --wrap shows allocations and the packing of
+ * weights. */
+#define CL_TARGET_OPENCL_VERSION 120
+#include "model/models.h"
+#include "opencl/heap.h"
+
+#include <dlprim/opencl.h>
+
+static int32_t packings;
+
+// NOLINTBEGIN(readability-identifier-naming): the names are the linker's
+__typeof__(dlp_conv_pack) __real_dlp_conv_pack, __wrap_dlp_conv_pack;
+__typeof__(dlp_matmul_pack) __real_dlp_matmul_pack, __wrap_dlp_matmul_pack;
+// NOLINTEND(readability-identifier-naming)
+
+dlp_status __wrap_dlp_conv_pack(dlp_context *context, const dlp_tensor *weights,
+                                const dlp_conv_params *params, dlp_weights **packed) {
+    packings++;
+    return __real_dlp_conv_pack(context, weights, params, packed);
+}
+
+dlp_status __wrap_dlp_matmul_pack(dlp_context *context, const dlp_tensor *b, const dlp_matmul_params *params,
+                                  dlp_weights **packed) {
+    packings++;
+    return __real_dlp_matmul_pack(context, b, params, packed);
+}
+
+START_TEST(a_repeated_run_allocates_nothing) {
+    dlp_context *context = target_context(_i);
+    dlp_model *model = load_model(context, MODEL_FILE("convnet.onnx"));
+    dlp_tensor inputs[2];
+    dlp_tensor outputs[2][2] = {{{0}}};
+    for (int32_t i = 0; i < 2; i++) {
+        inputs[i] = patterned_tensor(context, DLP_SHAPE(2, 3, 10, 14));
+        EXPECT_OK(dlp_model_prepare(model, &inputs[i], outputs[i]));
+    }
+    test_heap.calls_to_failure = INT64_MAX;
+    for (int32_t i = 0; i < 6; i++)
+        EXPECT_OK(dlp_model_run(model, &inputs[i % 2], outputs[i % 2]));
+    EXPECT_OK(dlp_finish(context));
+    const int64_t allocations = INT64_MAX - test_heap.calls_to_failure;
+    test_heap.calls_to_failure = 0;
+    ck_assert_int_eq(allocations, 0);
+    release_tensors(outputs[0], 2);
+    release_tensors(outputs[1], 2);
+    release_tensors(inputs, 2);
+    dlp_model_release(model);
+}
+
+START_TEST(new_sizes_pack_no_weights) {
+    dlp_context *context = target_context(_i);
+    packings = 0;
+    dlp_model *model = load_model(context, MODEL_FILE("convnet.onnx"));
+    for (int64_t side = 8; side < 20; side += 5) {
+        dlp_tensor input = patterned_tensor(context, DLP_SHAPE(1, 3, side, side + 1));
+        dlp_tensor outputs[2] = {{0}};
+        EXPECT_OK(dlp_model_prepare(model, &input, outputs));
+        ck_assert_int_eq(packings, 4); /* three convolutions and a Gemm */
+        release_tensors(outputs, 2);
+        dlp_tensor_release(&input);
+    }
+    dlp_model_release(model);
+}
+
+/* Fails the first allocation of a load and a run, then the second, and so on until none is left to fail. */
+START_TEST(survives_each_failed_allocation) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor input = patterned_tensor(context, DLP_SHAPE(1, 3, 4, 4));
+    for (int64_t failing = 1, left = 0; left == 0; failing++) {
+        const int64_t live_blocks = test_heap.live_blocks;
+        dlp_model *model = NULL;
+        dlp_tensor outputs[2] = {{0}};
+        test_heap.calls_to_failure = failing;
+        dlp_status status = dlp_model_load(context, MODEL_FILE("convnet.onnx"), &model);
+        if (status == DLP_OK)
+            status = dlp_model_run(model, &input, outputs);
+        left = test_heap.calls_to_failure;
+        test_heap.calls_to_failure = 0;
+        EXPECT(status == (left ? DLP_OK : DLP_OUT_OF_MEMORY), "allocation %" PRId64 ": %s: %s", failing,
+               dlp_status_name(status), dlp_last_error());
+        if (model)
+            EXPECT_OK(dlp_model_run(model, &input, outputs));
+        release_tensors(outputs, 2);
+        dlp_model_release(model);
+        EXPECT(test_heap.live_blocks == live_blocks, "allocation %" PRId64 " leaks when it fails", failing);
+    }
+    dlp_tensor_release(&input);
+}
+
+START_TEST(runs_in_the_callers_buffer) {
+    dlp_context *context = target_context(_i);
+    dlp_opencl_handles handles;
+    EXPECT_OK(dlp_opencl_context_handles(context, &handles));
+    float values[18] = {1, 2, 3, 4, 5, 6, 10, 20, 30, -1};
+    cl_mem memory = clCreateBuffer(handles.context, CL_MEM_COPY_HOST_PTR, sizeof values, values, NULL);
+    ck_assert_ptr_nonnull(memory);
+
+    /* x, shift, y and total, with one element left alone. */
+    const int64_t firsts[] = {0, 6, 10, 16};
+    const dlp_shape shapes[] = {DLP_SHAPE(2, 3), DLP_SHAPE(3), DLP_SHAPE(2, 3), DLP_SHAPE(2)};
+    dlp_tensor ports[4];
+    for (int32_t i = 0; i < 4; i++)
+        EXPECT_OK(dlp_opencl_tensor_wrap(context, memory, firsts[i] * (int64_t)sizeof(float), DLP_FLOAT32,
+                                         shapes[i], NULL, &ports[i]));
+    dlp_model *model = load_model(context, MODEL_FILE("affine.onnx"));
+    EXPECT_OK(dlp_model_run(model, ports, ports + 2));
+    ck_assert_int_eq(
+        clEnqueueReadBuffer(handles.queue, memory, CL_TRUE, 0, sizeof values, values, 0, NULL, NULL),
+        CL_SUCCESS);
+    const float wanted[] = {1, 2, 3, 4, 5, 6, 10, 20, 30, -1, 11, 24, 39, 14, 30, 48, 74, 92};
+    for (int32_t i = 0; i < COUNT_OF(wanted); i++)
+        ck_assert_float_eq(values[i], wanted[i]);
+
+    /* A second wrapping of the same memory is still the same memory. */
+    dlp_tensor_release(&ports[2]);
+    EXPECT_OK(
+        dlp_opencl_tensor_wrap(context, memory, sizeof(float), DLP_FLOAT32, shapes[2], NULL, &ports[2]));
+    EXPECT_INVALID(dlp_model_run(model, ports, ports + 2), "overlaps input 'x'");
+    dlp_model_release(model);
+    release_tensors(ports, 4);
+    ck_assert_int_eq(clReleaseMemObject(memory), CL_SUCCESS);
+}
+
+void add_tests(TCase *tests) {
+    add_target_test(tests, a_repeated_run_allocates_nothing);
+    add_target_test(tests, new_sizes_pack_no_weights);
+    add_backend_test(tests, survives_each_failed_allocation, DLP_BACKEND_CPU);
+    add_backend_test(tests, runs_in_the_callers_buffer, DLP_BACKEND_OPENCL);
+}
