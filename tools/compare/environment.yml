@@ -9,3 +9,5 @@ dependencies:
   - pillow
   - py-opencv=4.13
   - pytorch=2.10.*=cpu*
+  - scikit-image
+  - timm

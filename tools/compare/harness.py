@@ -28,16 +28,32 @@ class Tool:
     path: Path
     device: str
 
+    def report(self, arguments: Sequence[str]) -> Any:
+        command = [str(self.path), *arguments, f"--device={self.device}", "--json"]
+        done = subprocess.run(command, env=TOOL_ENVIRONMENT, capture_output=True, text=True)
+        if done.returncode:
+            raise SystemExit(done.stderr.strip())
+        return json.loads(done.stdout)
+
     def run(self, verb: str, data: Array, options: Sequence[str]) -> tuple[Array, dict[str, Any]]:
         """The verb's output and its JSON report."""
         with tempfile.TemporaryDirectory() as folder:
             source, result = Path(folder, "in.npy"), Path(folder, "out.npy")
             np.save(source, data)
-            command = [str(self.path), verb, str(source), "-o", str(result), f"--device={self.device}", "--json"]
-            done = subprocess.run([*command, *options], env=TOOL_ENVIRONMENT, capture_output=True, text=True)
-            if done.returncode:
-                raise SystemExit(done.stderr.strip())
-            return np.load(result), json.loads(done.stdout)
+            report = self.report([verb, str(source), "-o", str(result), *options])
+            return np.load(result), report
+
+    def run_model(
+        self, model: Path, inputs: Mapping[str, Array], options: Sequence[str]
+    ) -> tuple[list[Array], dict[str, Any]]:
+        """The model's outputs and the JSON report."""
+        with tempfile.TemporaryDirectory() as folder:
+            arguments = ["run", str(model), "-o", folder, *options]
+            for index, (name, array) in enumerate(inputs.items()):
+                np.save(Path(folder, f"{index}.npy"), array)
+                arguments += ["-i", f"{name}={folder}/{index}.npy"]
+            report = self.report(arguments)
+            return [np.load(Path(folder, f"output_{i}.npy")) for i in range(len(report["outputs"]))], report
 
 
 @dataclass(frozen=True)
