@@ -79,7 +79,7 @@ ALWAYS_INLINE void plain_store(uint8_t *to, int32_t count, floats value) {
         first_lanes_store((float *)to, count, value);
 }
 
-SLOW_PATH floats lanes_gather(const uint8_t *from, ptrdiff_t stride, int32_t count, int32_t format) {
+SLOW_PATH floats lanes_gather(const uint8_t *from, int64_t stride, int32_t count, int32_t format) {
     ints bits = {0};
     if (format == 4 && stride == 4)
         return plain_load(from, count);
@@ -104,7 +104,7 @@ SLOW_PATH floats lanes_gather(const uint8_t *from, ptrdiff_t stride, int32_t cou
 }
 
 /* Bytes must be in range. */
-SLOW_PATH void lanes_scatter(uint8_t *to, ptrdiff_t stride, int32_t count, int32_t format, floats value) {
+SLOW_PATH void lanes_scatter(uint8_t *to, int64_t stride, int32_t count, int32_t format, floats value) {
     if (format == 4 && stride == 4) {
         plain_store(to, count, value);
     } else if (format == 4) {
@@ -125,12 +125,12 @@ SLOW_PATH void lanes_scatter(uint8_t *to, ptrdiff_t stride, int32_t count, int32
 ALWAYS_INLINE floats lanes_load(const uint8_t *from, int64_t stride, int32_t count, int32_t format) {
     if (__builtin_expect(count == FLOAT_LANES && stride == format && format > 1, 1))
         return format == 4 ? floats_load((const float *)from) : floats_load_f16((const uint16_t *)from);
-    return lanes_gather(from, (ptrdiff_t)stride, count, format);
+    return lanes_gather(from, stride, count, format);
 }
 
 ALWAYS_INLINE void lanes_store(uint8_t *to, int64_t stride, int32_t count, int32_t format, floats value) {
     if (__builtin_expect(count != FLOAT_LANES || stride != format || format <= 1, 0))
-        lanes_scatter(to, (ptrdiff_t)stride, count, format, value);
+        lanes_scatter(to, stride, count, format, value);
     else if (format == 4)
         floats_store((float *)to, value);
     else

@@ -2,6 +2,10 @@
 #ifndef DLPRIM_PRIMITIVE_LANES_SHARED_H
 #define DLPRIM_PRIMITIVE_LANES_SHARED_H
 
+enum {
+    FOUR_VECTORS = 4 * FLOAT_LANES
+};
+
 /* The lanes that `left` elements fill. */
 #define LANES_OF(left) ((int32_t)LEAST(left, FLOAT_LANES))
 

@@ -45,7 +45,7 @@ ALWAYS_INLINE void pool_down(pool_style style, const pool_rows *rows, GLOBAL con
 ALWAYS_INLINE void fill_line(pool_style style, const pool_rows *rows, GLOBAL const uint8_t *from,
                              grid_index count, float *to) {
     grid_index at = 0;
-    for (; at + 4 * FLOAT_LANES <= count; at += 4 * FLOAT_LANES)
+    for (; at + FOUR_VECTORS <= count; at += FOUR_VECTORS)
         pool_down(style, rows, from + at * rows->lane_stride, 4, FLOAT_LANES, to + at);
     for (; at < count; at += FLOAT_LANES)
         pool_down(style, rows, from + at * rows->lane_stride, 1, LANES_OF(count - at), to + at);
@@ -95,7 +95,7 @@ ALWAYS_INLINE void pool_pixels(pool_style style, const pool_work *work, const po
         const m_floats divisors = m_splat(rows->divisor * columns.divisor);
         m_floats values[4];
         grid_index at = 0;
-        for (; at + 4 * FLOAT_LANES <= channels; at += 4 * FLOAT_LANES) {
+        for (; at + FOUR_VECTORS <= channels; at += FOUR_VECTORS) {
             pool_along(style, rows, pixel + at, columns.count, width.dilation * block, 4, values);
             UNROLL
             for (grid_index v = 0; v < 4; v++)
@@ -140,7 +140,7 @@ ALWAYS_INLINE void pool_plane(pool_style style, const pool_work *work, const poo
         private_store(line + (x - strip.start), empty);
     if (start < end)
         fill_line(style, rows, from + start * width.src_stride, end - start, line + (start - strip.start));
-    for (grid_index x = end; x < strip.end + 2 * FLOAT_LANES; x += FLOAT_LANES)
+    for (grid_index x = end; x < strip.end + FOUR_VECTORS / 2; x += FLOAT_LANES)
         private_store(line + (x - strip.start), empty);
     for (grid_index x = 0; x < strip.count; x += FLOAT_LANES) {
         const int32_t lanes = LANES_OF(strip.count - x);

@@ -25,10 +25,10 @@ ALWAYS_INLINE fold_pair fold_row(reduce_term term, int32_t mode, const vector_ru
     fold_pair fold = empty_fold(term);
     grid_index at = 0;
     /* Four folds hide the latency of one. An exponential is long enough by itself. */
-    if ((mode & MODE_PLAIN) && term != TERM_EXP && count >= 8 * FLOAT_LANES) {
+    if ((mode & MODE_PLAIN) && term != TERM_EXP && count >= FOUR_VECTORS + FOUR_VECTORS) {
         fold_pair folds[4] = {fold, fold, fold, fold};
         ROLLED
-        for (; at + 4 * FLOAT_LANES <= count; at += 4 * FLOAT_LANES) {
+        for (; at + FOUR_VECTORS <= count; at += FOUR_VECTORS) {
             UNROLL
             for (grid_index i = 0; i < 4; i++)
                 folds[i] = fold_vector(term, mode, run, at + i * FLOAT_LANES, FLOAT_LANES, pivot,

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import onnxruntime
 import torch
-from onnx import TensorProto, helper
 from torch.nn import functional
+
+from onnx import TensorProto, helper
 
 
 def tensor(*shape: int, number: int = 0) -> torch.Tensor:
@@ -21,7 +22,9 @@ def tensor(*shape: int, number: int = 0) -> torch.Tensor:
 
 
 def onnx_pool(operator: str, x: torch.Tensor, outputs: int = 1, **attributes: object) -> tuple[torch.Tensor, ...]:
-    results = [helper.make_tensor_value_info(*pair, None) for pair in (("y", TensorProto.FLOAT), ("i", TensorProto.INT64))]
+    results = [
+        helper.make_tensor_value_info(*pair, None) for pair in (("y", TensorProto.FLOAT), ("i", TensorProto.INT64))
+    ]
     node = helper.make_node(operator, ["x"], ["y", "i"][:outputs], **attributes)
     source = helper.make_tensor_value_info("x", TensorProto.FLOAT, list(x.shape))
     graph = helper.make_graph([node], operator, [source], results[:outputs])
@@ -66,7 +69,10 @@ def cases() -> Iterator[tuple[str, torch.Tensor | tuple[torch.Tensor, ...]]]:
     yield "global average pool", functional.adaptive_avg_pool2d(x, 1)
     yield "same lower", onnx_pool("AveragePool", x, kernel_shape=[2, 3], strides=[2, 2], auto_pad="SAME_LOWER")
     for order, name in enumerate(("indices", "indices, column-major")):
-        yield name, onnx_pool("MaxPool", x, 2, kernel_shape=[3, 3], strides=[3, 3], pads=[0, 1, 2, 0], storage_order=order)
+        yield (
+            name,
+            onnx_pool("MaxPool", x, 2, kernel_shape=[3, 3], strides=[3, 3], pads=[0, 1, 2, 0], storage_order=order),
+        )
 
 
 def main() -> None:

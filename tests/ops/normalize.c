@@ -8,11 +8,12 @@
 
 START_TEST(gives_what_pytorch_gives) {
     const dlp_shape rows[] = {DLP_SHAPE(2, 2, 19), DLP_SHAPE(19), DLP_SHAPE(19)};
-    expect_as_recorded(_i, "softmax", &(test_job){&softmax_operator, &(dlp_softmax_params){.log = false}, 1, 1}, rows);
+    expect_as_recorded(_i, "softmax",
+                       &(test_job){&softmax_operator, &(dlp_softmax_params){.log = false}, 1, 1}, rows);
     expect_as_recorded(_i, "log-softmax",
                        &(test_job){&softmax_operator, &(dlp_softmax_params){.log = true}, 1, 1}, rows);
-    expect_as_recorded(_i, "layer", &(test_job){&layer_norm_operator, &(dlp_layer_norm_params){.epsilon = 0}, 3, 3},
-                       rows);
+    expect_as_recorded(_i, "layer",
+                       &(test_job){&layer_norm_operator, &(dlp_layer_norm_params){.epsilon = 0}, 3, 3}, rows);
     expect_as_recorded(_i, "RMS",
                        &(test_job){&rms_norm_operator, &(dlp_rms_norm_params){.epsilon = 0.01}, 2, 1}, rows);
     const dlp_shape maps[] = {DLP_SHAPE(2, 4, 9), DLP_SHAPE(4), DLP_SHAPE(4), DLP_SHAPE(4), DLP_SHAPE(4)};
@@ -75,7 +76,8 @@ START_TEST(refusals_name_the_argument_and_its_value) {
     dlp_tensor counts = counting_tensor(context, DLP_SHAPE(2));
     dlp_tensor reals = tensor_of(context, DLP_FLOAT32, DLP_SHAPE(1), NUMBERS(1));
     dlp_tensor made = {0};
-    EXPECT_INVALID(dlp_softmax(context, &counts, &(dlp_softmax_params){.log = false}, &made), "input", "int32");
+    EXPECT_INVALID(dlp_softmax(context, &counts, &(dlp_softmax_params){.log = false}, &made), "input",
+                   "int32");
     EXPECT_INVALID(dlp_layer_norm(context, &reals, &(dlp_layer_norm_params){.mean = &reals}, &made), "mean",
                    "overlaps the input");
     ck_assert_ptr_null(made.buffer);
@@ -173,7 +175,7 @@ static void check_any(random_case *drawn) {
 }
 
 START_TEST(matches_the_reference) {
-    for_each_random_case(_i, "normalize", check_any);
+    for_sampled_cases(_i, "normalize", check_any);
 }
 END_TEST
 
@@ -181,8 +183,8 @@ END_TEST
 START_TEST(pieces_match_the_reference) {
     random_case drawn = {.target = _i, .random = {1}};
     const drawn_input row = {.dtype = DLP_FLOAT32, .shape = DLP_SHAPE(131101), .spread = 4};
-    compare_nearly(&drawn, &(test_job){&softmax_operator, &(dlp_softmax_params){.log = false}, 1, 1}, &row, VIEWS_DENSE,
-                   (tolerance){1e-30, 2e-6});
+    compare_nearly(&drawn, &(test_job){&softmax_operator, &(dlp_softmax_params){.log = false}, 1, 1}, &row,
+                   VIEWS_DENSE, (tolerance){1e-30, 2e-6});
     const drawn_input list = {.dtype = DLP_FLOAT32, .shape = DLP_SHAPE(30), .spread = 1};
     const drawn_input maps[] = {
         {.dtype = DLP_FLOAT32, .shape = DLP_SHAPE(1, 30, 67, 67), .centre = 1e4, .spread = 1}, list, list};

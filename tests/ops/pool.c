@@ -147,7 +147,7 @@ static void check_pool(random_case *drawn) {
 }
 
 START_TEST(matches_the_reference) {
-    for_each_random_case(_i, "pool", check_pool);
+    for_sampled_cases(_i, "pool", check_pool);
 }
 END_TEST
 

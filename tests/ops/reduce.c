@@ -230,7 +230,7 @@ static void check_any(random_case *drawn) {
 }
 
 START_TEST(matches_the_reference) {
-    for_each_random_case(_i, "reduce", check_any);
+    for_sampled_cases(_i, "reduce", check_any);
 }
 END_TEST
 

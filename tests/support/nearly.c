@@ -248,6 +248,10 @@ void add_sampled_test(TCase *tests, const TTest *test, const char *schedules) {
             tcase_add_loop_test(tests, test, target, target + 1);
 }
 
+void for_sampled_cases(int32_t target, const char *salt, void (*check)(random_case *)) {
+    for_some_random_cases(target, salt, target_at(target)->backend == DLP_BACKEND_OPENCL ? 0.5 : 0.1, check);
+}
+
 dlp_tensor tensor_of(dlp_context *context, dlp_dtype dtype, dlp_shape shape, const double *values) {
     const int64_t width = dlp_dtype_size(dtype);
     uint8_t *data = allocate_bytes(dlp_shape_total_size(shape) * width);

@@ -40,6 +40,9 @@ dlp_dtype random_float_type(random_case *drawn);
  */
 void add_sampled_test(TCase *tests, const TTest *test, const char *schedules);
 
+/* Fewer cases than for_each_random_case on the host, where the reference's arithmetic takes the time. */
+void for_sampled_cases(int32_t target, const char *salt, void (*check)(random_case *));
+
 /* A dense tensor of these values, which the caller releases. */
 dlp_tensor tensor_of(dlp_context *context, dlp_dtype dtype, dlp_shape shape, const double *values);
 

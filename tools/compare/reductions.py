@@ -52,7 +52,7 @@ def peer_jobs() -> dict[str, Callable[[], object]]:
 
 def bench_rows(tool: Path, device: str, patterns: set[str], repeat: int) -> dict[str, dict[str, Any]]:
     """The tool checks each result against its reference, and fails if one is wrong."""
-    rows = {}
+    rows: dict[str, dict[str, Any]] = {}
     for pattern in sorted(patterns):
         command = [str(tool), "bench", pattern, f"--device={device}", f"--repeat={repeat}", "--json"]
         report = subprocess.run(command, env=TOOL_ENVIRONMENT, stdout=subprocess.PIPE, check=True).stdout
