@@ -1,20 +1,15 @@
 /* A product in the desktop schedule. A work-group sums a tile of outputs, TILE_DEPTH channels at a time, from
  * input and weights in local memory, while the loads of the next step are under way. Its items lie
- * ITEMS_ACROSS to a row, and each has ITEM_QUADS squared blocks of 4 by 4 sums, spread over the tile so that
- * neighbours read neighbouring words of local memory.
+ * ITEMS_ACROSS to a row, and each has ITEM_BLOCKS blocks of 4 by 4 sums, one below the other.
  *
  * The depth runs over taps and then channels, with a tap's channels rounded up to whole quads. */
 
 #define TILE_DEPTH 16
 #define ITEMS_DOWN (GROUP_SIZE / ITEMS_ACROSS)
-#define ROW_QUADS (ITEMS_DOWN * ITEM_QUADS)
-#define COLUMN_QUADS (ITEMS_ACROSS * ITEM_QUADS)
-/* In a step, an item loads one quad of channels from each of a few rows, and quads of one channel's weights.
- */
+#define ROW_QUADS (ITEMS_DOWN * ITEM_BLOCKS)
+/* In a step, an item loads a quad of channels from one or two rows, and at most one quad of weights. */
 #define ROWS_PER_LOAD (GROUP_SIZE * 4 / TILE_DEPTH)
 #define INPUT_LOADS (4 * ROW_QUADS / ROWS_PER_LOAD)
-#define QUADS_PER_LOAD (GROUP_SIZE / TILE_DEPTH)
-#define WEIGHT_LOADS ((COLUMN_QUADS + QUADS_PER_LOAD - 1) / QUADS_PER_LOAD)
 #define EACH(i, count) UNROLLED for (int i = 0; i < (count); i++)
 
 typedef struct depth_cursor {
@@ -58,46 +53,51 @@ INLINE float4 fetch_weights(const product_grid *grid, const product_view *view, 
 __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void product_local_tile(PRODUCT_ARGUMENTS) {
     /* The input is transposed on its way in; the extra quad spreads those stores over the banks. */
     __local float4 input_tile[TILE_DEPTH][ROW_QUADS + 1];
-    __local float4 weight_tile[TILE_DEPTH][COLUMN_QUADS];
+    __local float4 weight_tile[TILE_DEPTH][ITEMS_ACROSS];
     const product_grid *grid = &parameters;
-    const int own = get_local_id(0);
+    const int across = get_local_id(0) % ITEMS_ACROSS;
+    const int down = get_local_id(0) / ITEMS_ACROSS;
     const index_t group = get_global_id(0) / GROUP_SIZE;
-    const index_t first_column = group % grid->column_blocks * 4 * COLUMN_QUADS;
+    const index_t column = 4 * (group % grid->column_blocks * ITEMS_ACROSS + across);
     const index_t first_row = group / grid->column_blocks % grid->row_blocks * 4 * ROW_QUADS;
     const product_view view = VIEW_OF_BATCH(group / grid->column_blocks / grid->row_blocks);
 
-    const int load_row = own / (TILE_DEPTH / 4);
-    const int load_channel = own % (TILE_DEPTH / 4) * 4;
-    const int load_quad = own % QUADS_PER_LOAD;
+    const int load_row = get_local_id(0) / (TILE_DEPTH / 4);
+    const int load_channel = get_local_id(0) % (TILE_DEPTH / 4) * 4;
+    const bool loads_weights = down < TILE_DEPTH;
     product_row rows[INPUT_LOADS];
-    EACH(i, INPUT_LOADS) rows[i] = locate_flat_row(grid, first_row + load_row + i * ROWS_PER_LOAD);
+    EACH(i, INPUT_LOADS) {
+        rows[i] = locate_flat_row(grid, first_row + load_row + i * ROWS_PER_LOAD);
+    }
     depth_cursor input_at = {0, 0};
-    depth_cursor weights_at = {0, 0};
+    depth_cursor weights_at = {loads_weights ? 0 : grid->tap_count, 0};
     advance(grid, &input_at, load_channel);
-    advance(grid, &weights_at, own / QUADS_PER_LOAD);
+    advance(grid, &weights_at, down);
 
-    float4 sums[4 * ITEM_QUADS][ITEM_QUADS];
-    EACH(r, 4 * ITEM_QUADS) EACH(q, ITEM_QUADS) sums[r][q] = 0;
+    float4 sums[4 * ITEM_BLOCKS];
+    EACH(r, 4 * ITEM_BLOCKS) {
+        sums[r] = 0;
+    }
     const index_t depth = grid->tap_count * ((grid->shape.channels + 3) & ~3);
+    /* Each pass loads one step and sums the step before. */
     for (index_t start = 0; start < depth + TILE_DEPTH; start += TILE_DEPTH) {
         float4 inputs[INPUT_LOADS];
-        float4 quads[WEIGHT_LOADS];
-        EACH(i, INPUT_LOADS) inputs[i] = fetch_input(grid, &view, &rows[i], input_at);
-        EACH(i, WEIGHT_LOADS) {
-            const int quad = LEAST(load_quad + i * QUADS_PER_LOAD, COLUMN_QUADS - 1);
-            quads[i] = fetch_weights(grid, &view, readable_column(grid, first_column + 4 * quad), weights_at);
+        EACH(i, INPUT_LOADS) {
+            inputs[i] = fetch_input(grid, &view, &rows[i], input_at);
         }
+        const float4 quad = fetch_weights(grid, &view, readable_column(grid, column), weights_at);
         advance(grid, &input_at, TILE_DEPTH);
         advance(grid, &weights_at, TILE_DEPTH);
 
-        _Pragma("unroll 4") for (int k = start > 0 ? 0 : TILE_DEPTH; k < TILE_DEPTH; k++) {
-            EACH(i, ITEM_QUADS) EACH(q, ITEM_QUADS) {
-                const float4 values = input_tile[k][i * ITEMS_DOWN + own / ITEMS_ACROSS];
-                const float4 weight = weight_tile[k][q * ITEMS_ACROSS + own % ITEMS_ACROSS];
-                sums[4 * i][q] += values.x * weight;
-                sums[4 * i + 1][q] += values.y * weight;
-                sums[4 * i + 2][q] += values.z * weight;
-                sums[4 * i + 3][q] += values.w * weight;
+#pragma unroll 4
+        for (int k = start > 0 ? 0 : TILE_DEPTH; k < TILE_DEPTH; k++) {
+            const float4 weight = weight_tile[k][across];
+            EACH(i, ITEM_BLOCKS) {
+                const float4 values = input_tile[k][down * ITEM_BLOCKS + i];
+                sums[4 * i] += values.x * weight;
+                sums[4 * i + 1] += values.y * weight;
+                sums[4 * i + 2] += values.z * weight;
+                sums[4 * i + 3] += values.w * weight;
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -108,25 +108,18 @@ __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void product_lo
             ((__local float *)input_tile[load_channel + 2])[row] = inputs[i].z;
             ((__local float *)input_tile[load_channel + 3])[row] = inputs[i].w;
         }
-        EACH(i, WEIGHT_LOADS) {
-            if (load_quad + i * QUADS_PER_LOAD < COLUMN_QUADS)
-                weight_tile[own / QUADS_PER_LOAD][load_quad + i * QUADS_PER_LOAD] = quads[i];
-        }
+        if (loads_weights)
+            weight_tile[down][across] = quad;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-    column_quad columns[ITEM_QUADS];
-    EACH(q, ITEM_QUADS) {
-        const index_t column = first_column + 4 * (q * ITEMS_ACROSS + own % ITEMS_ACROSS);
-        columns[q] = open_columns(grid, &view, readable_column(grid, column));
-        columns[q].column = column;
-    }
-    EACH(r, 4 * ITEM_QUADS) {
-        const index_t index = first_row + 4 * (r / 4 * ITEMS_DOWN + own / ITEMS_ACROSS) + r % 4;
+    if (column >= grid->shape.columns)
+        return;
+    const column_quad columns = open_columns(grid, &view, column);
+    EACH(r, 4 * ITEM_BLOCKS) {
+        const index_t index = first_row + 4 * ITEM_BLOCKS * down + r;
         const product_row row = locate_flat_row(grid, index);
-        EACH(q, ITEM_QUADS) {
-            if (index < grid->row_count && columns[q].column < grid->shape.columns)
-                finish_quad(grid, &view, row.output, row.residual, &columns[q], sums[r][q]);
-        }
+        if (index < grid->row_count)
+            finish_quad(grid, &view, row.output, row.residual, &columns, sums[r]);
     }
 }

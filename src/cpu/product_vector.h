@@ -20,15 +20,17 @@
 #define IN_PLACE(pointer) ((const float *)(const void *)(pointer))
 #define scratch_load floats_load
 #define scratch_store floats_store
-/* The address is an integer because it may lie outside any object. NOLINTNEXTLINE(performance-no-int-to-ptr)
- */
-#define prefetch_line(address) __builtin_prefetch((const void *)(address), 0, 2)
 /* GCC would load the vector again for each use, as an operand in memory. */
 #if defined(__x86_64__) && !defined(DLPRIM_EMULATE_AVX512)
 #define keep_in_register(value) __asm__("" : "+v"(value))
 #else
 #define keep_in_register(value) (void)(value)
 #endif
+
+/* The address is an integer because it may lie outside any object. */
+ALWAYS_INLINE void prefetch_line(size_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
 
 ALWAYS_INLINE floats load_run(const void *from, bool is_float16) {
     return is_float16 ? floats_load_f16(from) : floats_load(from);

@@ -6,6 +6,7 @@
 #include "primitive/product_plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define PROCESSOR_PARTS(loop)                                                                                \
     dlpi_text_product_format, dlpi_text_product_registers, dlpi_text_activation, dlpi_text_math_shared,      \
@@ -28,8 +29,8 @@ static const kernel_source register_kernel = {"product_register_tile",
 
 enum {
     GROUP_SIZE = 256,
-    /* The largest local tile takes a little over 16 KiB. */
-    LOCAL_BYTES_NEEDED = 17 << 10,
+    /* The largest local tile takes a little over 12 KiB. */
+    LOCAL_BYTES_NEEDED = 13 << 10,
     /* Below this, a mobile GPU's core cannot hide the latency of its loads. */
     ITEMS_PER_UNIT = 256,
 };
@@ -74,26 +75,27 @@ static void define_quads(product_kernel *kernel) {
                   weight_runs && has_aligned_quads(kernel, PRODUCT_WEIGHTS, weight_strides));
 }
 
-static int64_t count_local_tiles(product_grid *grid, int32_t across, int32_t quads) {
-    grid->row_blocks = ceil_div(grid->row_count, INT64_C(4) * quads * (GROUP_SIZE / across));
-    grid->column_blocks = ceil_div(grid->shape.columns, INT64_C(4) * quads * across);
+static int64_t count_local_tiles(product_grid *grid, int32_t across, int32_t blocks) {
+    grid->row_blocks = ceil_div(grid->row_count, INT64_C(4) * blocks * (GROUP_SIZE / across));
+    grid->column_blocks = ceil_div(grid->shape.columns, INT64_C(4) * across);
     return grid->batch_count * grid->row_blocks * grid->column_blocks;
 }
 
-/* 128 rows by 32 columns for a narrow job, 128 by 128 if that leaves no unit idle, and otherwise 64 by 64. */
+/* 128 rows by 32 columns for a narrow job, 128 by 64 if that keeps the units busy, and otherwise 64 by 64.
+ * With 128 by 128, an item needs so many registers that a unit holds only one group. */
 static void choose_local_tile(product_kernel *kernel) {
     product_grid *grid = &kernel->plan.grid;
     const int32_t across = grid->shape.columns <= 32 ? 8 : 16;
     const int64_t small_tiles = count_local_tiles(grid, across, 1);
-    const int64_t large_tiles = count_local_tiles(grid, across, 2);
-    const bool large = across == 16 && large_tiles >= 2 * (int64_t)kernel->device->base.info.compute_units &&
-                       2 * small_tiles >= 7 * large_tiles;
+    const int64_t tall_tiles = count_local_tiles(grid, across, 2);
+    const bool tall = across == 16 && tall_tiles >= 2 * (int64_t)kernel->device->base.info.compute_units &&
+                      4 * small_tiles >= 7 * tall_tiles;
     kernel->request.source = &local_kernel;
     kernel->request.group_size = GROUP_SIZE;
-    kernel->request.items = count_local_tiles(grid, across, 1 + large) * GROUP_SIZE;
+    kernel->request.items = count_local_tiles(grid, across, 1 + tall) * GROUP_SIZE;
     dlpi_text_add(&kernel->request.definitions,
-                  "#define GROUP_SIZE %d\n#define ITEMS_ACROSS %" PRId32 "\n#define ITEM_QUADS %d\n",
-                  GROUP_SIZE, across, 1 + large);
+                  "#define GROUP_SIZE %d\n#define ITEMS_ACROSS %" PRId32 "\n#define ITEM_BLOCKS %d\n",
+                  GROUP_SIZE, across, 1 + tall);
 }
 
 typedef struct register_tile {
@@ -124,7 +126,9 @@ static void choose_register_tile(product_kernel *kernel) {
     product_grid *grid = &kernel->plan.grid;
     const int64_t enough = (int64_t)kernel->device->base.info.compute_units * ITEMS_PER_UNIT;
     register_tile tile = {grid->shape.rows[WINDOW_AXES].size > 2 ? 4 : 1, 2, 1};
-    if (tile.rows == 1 || grid->shape.columns <= 4 || count_items(grid, tile) < enough)
+    /* A Mali item has 64 registers, which 32 sums and their operands would overflow. */
+    const bool is_mali = strstr(kernel->device->base.info.family, "Mali") != NULL;
+    if (is_mali || tile.rows == 1 || grid->shape.columns <= 4 || count_items(grid, tile) < enough)
         tile.quads = 1;
     use_register_tile(kernel, tile);
 }

@@ -70,11 +70,12 @@ static dlp_status accept_epilogue(const dlp_epilogue *epilogue, const dlp_shape 
 
 static void start_job(const dlp_weights *weights, const dlp_epilogue *epilogue, product_call *call) {
     product_job *job = &call->job;
+    const dlp_tensor *output = &call->operands[PRODUCT_OUTPUT].tensor;
+    const product_operand stand_in = {output->buffer->memory, output->offset};
     for (int32_t i = 0; i < PRODUCT_OPERANDS; i++) {
         const dlp_tensor *tensor = &call->operands[i].tensor;
-        if (!tensor->buffer || dlpi_shape_elements(&tensor->shape) == 0)
-            tensor = &call->operands[PRODUCT_OUTPUT].tensor;
-        job->operands[i] = (product_operand){tensor->buffer->memory, tensor->offset};
+        const bool is_read = tensor->buffer && dlpi_shape_elements(&tensor->shape) > 0;
+        job->operands[i] = is_read ? (product_operand){tensor->buffer->memory, tensor->offset} : stand_in;
     }
     job->packed = weights->packed;
     job->finish = (product_finish){.sum_scale = 1,

@@ -233,9 +233,10 @@ NEVER_INLINE void finish_rows(const product_block *block, const product_row *row
         finish_vectors(block, rows, count, sums, begin, activation, false);
 }
 
-/* A tile is `height` rows of `width` vectors. Both are constants, so that its sums stay in registers. */
+/* A tile is `height` rows of `width` vectors. Both are constants, so that its sums stay in registers.
+ * EACH_SUM counts through them with r and v. */
 #define TILE_SUMS (TILE_ROWS * TILE_VECTORS)
-#define EACH_SUM(r, v)                                                                                       \
+#define EACH_SUM                                                                                             \
     UNROLLED for (ptrdiff_t r = 0; r < height; r++) UNROLLED for (ptrdiff_t v = 0; v < width; v++)
 
 /* The usual epilogue, straight from the registers: bias, residual and a clip, on whole runs of float32. */
@@ -245,32 +246,32 @@ ALWAYS_INLINE void finish_tile(const product_block *block, const product_row *ro
     const float *bias = block->scratch->bias + column;
     GLOBAL const uint8_t *residual = block->residual + 4 * column;
     GLOBAL uint8_t *output = block->output + 4 * column;
-    EACH_SUM(r, v) {
+    EACH_SUM {
         sums[r * width + v] = floats_add(sums[r * width + v], scratch_load(bias + v * FLOAT_LANES));
     }
     if (finish->residual_first)
-        EACH_SUM(r, v) {
+        EACH_SUM {
             sums[r * width + v] = floats_add(
                 sums[r * width + v], load_run(residual + rows[r].residual + 4 * v * FLOAT_LANES, false));
         }
     const floats low = floats_splat(finish->alpha);
     const floats high = floats_splat(finish->beta);
-    EACH_SUM(r, v) {
+    EACH_SUM {
         sums[r * width + v] = floats_activate(DLP_CLIP, sums[r * width + v], low, high);
     }
     if (finish->residual_last)
-        EACH_SUM(r, v) {
+        EACH_SUM {
             sums[r * width + v] = floats_add(
                 sums[r * width + v], load_run(residual + rows[r].residual + 4 * v * FLOAT_LANES, false));
         }
-    EACH_SUM(r, v) {
+    EACH_SUM {
         store_run(output + rows[r].output + 4 * v * FLOAT_LANES, sums[r * width + v], false);
     }
 }
 
 ALWAYS_INLINE void spill_tile(float *to, ptrdiff_t row_stride, const floats *sums, ptrdiff_t height,
                               ptrdiff_t width) {
-    EACH_SUM(r, v) {
+    EACH_SUM {
         scratch_store(to + r * row_stride + v * FLOAT_LANES, sums[r * width + v]);
     }
 }

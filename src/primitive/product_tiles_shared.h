@@ -157,7 +157,7 @@ NEVER_INLINE void stage_input(const product_block *block, const product_slice *s
 
 ALWAYS_INLINE void multiply_step(const float *const *input, ptrdiff_t offset, const float *weights,
                                  ptrdiff_t panel_step, floats *sums, ptrdiff_t height, ptrdiff_t width) {
-    EACH_SUM(r, v) {
+    EACH_SUM {
         const ptrdiff_t lane = v * FLOAT_LANES;
         const floats weight =
             scratch_load(weights + lane / PANEL_COLUMNS * panel_step + lane % PANEL_COLUMNS);
@@ -174,7 +174,7 @@ ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice
     const float *weights = slice->weights + column / PANEL_COLUMNS * panel_step + column % PANEL_COLUMNS;
     const float *input[TILE_ROWS];
     floats sums[TILE_SUMS];
-    EACH_SUM(r, v) {
+    EACH_SUM {
         input[r] = strip->input[r];
         sums[r * width + v] = floats_splat(0.0F);
     }
@@ -192,7 +192,7 @@ ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice
     float *kept = strip->sums + column;
     const ptrdiff_t row_stride = (ptrdiff_t)block->grid->block_columns;
     if (!slice->is_first)
-        EACH_SUM(r, v) {
+        EACH_SUM {
             sums[r * width + v] =
                 floats_add(sums[r * width + v], scratch_load(kept + r * row_stride + v * FLOAT_LANES));
         }

@@ -60,7 +60,7 @@ static dlp_status multiply_adds(dlp_context *context, const dlp_tensor *data, co
 
 static const selftest_case cases[] = {
     {"matmul, batched", DLP_FLOAT32, CHECK(matmul, LIST(2, 19, 24), LIST(2, 24, 68), .columns = 68), 1e-5},
-    {"matmul, large tiles", DLP_FLOAT32, CHECK(matmul, LIST(125, 4), LIST(4, 252), .columns = 252), 1e-5},
+    {"matmul, large tiles", DLP_FLOAT32, CHECK(matmul, LIST(125, 4), LIST(4, 196), .columns = 196), 1e-5},
     {"matmul, vector", DLP_FLOAT32,
      CHECK(matmul, LIST(261), LIST(7, 261), 7, .matmul = {.transpose_b = true}), 1e-4},
     {"conv, 3 channels, SiLU", DLP_FLOAT32,

@@ -29,7 +29,7 @@ START_TEST(the_epilogue_runs_in_order_and_keeps_nan) {
     dlp_tensor b = FLOAT_TENSOR(context, DLP_SHAPE(1, 2), 3, -4);
     dlp_tensor bias = FLOAT_TENSOR(context, DLP_SHAPE(2), 1, 2);
     dlp_tensor c = FLOAT_TENSOR(context, SCALAR_SHAPE, -1);
-    dlp_matmul_params params = {.epilogue = {.bias = &bias, .residual = &c, .activation = {DLP_RELU}}};
+    dlp_matmul_params params = {.epilogue = {.bias = &bias, .residual = &c, .activation.kind = DLP_RELU}};
     dlp_tensor y = {0};
     EXPECT_OK(dlp_matmul(context, &a, &b, &params, &y));
     EXPECT_RESULT(&y, 3, 0, NAN, NAN);
@@ -131,7 +131,7 @@ START_TEST(refusals_show_both_operands) {
     EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){.bias = &three}, y), "bias", "(3)", "2 values");
     EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){.residual = &three}, y), "residual", "(3)", "(2,2)");
     EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){.slopes = &a}, y), "slopes", "DLP_LEAKY_RELU");
-    EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){.activation = {99}}, y), "activation 99");
+    EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){.activation.kind = 99}, y), "activation 99");
     EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){0}, a), "overlaps the input");
 
     dlp_weights *packed = NULL;
