@@ -11,6 +11,7 @@
 #define ACTIVATION(grid) ACTIVATION_KIND
 #define uint8_t uchar
 #define int32_t int
+#define uint32_t uint
 #define uint64_t ulong
 
 typedef m_floats floats;

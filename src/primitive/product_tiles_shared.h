@@ -180,8 +180,14 @@ ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice
     }
     const ptrdiff_t *next = strip->offsets;
     const ptrdiff_t *end = next + (slice->depth & ~1);
-    const ptrdiff_t prefetch_step = slice->prefetch_step;
+    ptrdiff_t prefetch_step = slice->prefetch_step;
     size_t ahead = (size_t)weights + (size_t)strip->prefetch;
+    /* With no weights to fetch, each tile takes a row of the next strip. */
+    if (prefetch_step == 0 && next != end) {
+        ahead = (size_t)strip->input[(uint32_t)column / (TILE_VECTORS * FLOAT_LANES) % TILE_ROWS] +
+                (size_t)(4 * next[0] + TILE_ROWS * (strip->rows[1].input - strip->rows[0].input));
+        prefetch_step = 8;
+    }
     for (; next != end; next += 2, weights += 2 * weight_step, ahead += (size_t)prefetch_step) {
         prefetch_line(ahead);
         multiply_step(input, next[0], weights, panel_step, sums, height, width);

@@ -1,6 +1,7 @@
 """CLBlast's float32 matrix product through ctypes. Debian has it as libclblast1."""
 
 import ctypes
+import os
 from collections.abc import Callable
 from ctypes import POINTER, byref, c_float, c_size_t, c_uint32, c_uint64, c_void_p
 
@@ -26,6 +27,8 @@ def find_device(opencl: ctypes.CDLL, name: str) -> c_void_p:
 
 def square_product(device_name: str, a: Array, b: Array) -> Callable[[], None]:
     """A job that multiplies two square matrices, which are already on the device, and waits."""
+    # A conda environment brings a loader of its own, which looks for drivers only inside it.
+    os.environ.setdefault("OCL_ICD_VENDORS", "/etc/OpenCL/vendors")
     opencl, clblast = ctypes.CDLL("libOpenCL.so.1"), ctypes.CDLL("libclblast.so.1")
     for maker in (opencl.clCreateContext, opencl.clCreateCommandQueue, opencl.clCreateBuffer):
         maker.restype = c_void_p
