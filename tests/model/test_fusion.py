@@ -1,0 +1,143 @@
+"""Each fusion gives the reference device's result, in as few steps as it should, and none is made where it is wrong."""
+
+import os
+
+import numpy as np
+import pytest
+from graphs import assert_close, build, evaluate, kernel, normal, over, run, statistics
+
+X = normal(1, 8, 6, 10)
+WEIGHTS = {
+    "w": kernel(8, 8),
+    "w2": kernel(8, 8, seed=1),
+    "w4": kernel(8, 4),
+    "w16": kernel(8, 16),
+    "wt": kernel(8, 8, 2),
+    "b": normal(8),
+    "per_channel": normal(8, 1, 1),
+    "per_column": normal(10),
+    "m": normal(10, 10, scale=0.3),
+    **statistics(8),
+    **{"zero": 0.0, "half": 0.5, "one": 1.0, "root2": 2**0.5, "three": 3.0, "six": 6.0},
+    **{"cubic": 0.044715, "tanh_scale": (2 / np.pi) ** 0.5},
+    **{"i0": [0], "i1": [1], "i2": [2], "i6": [6], "rest": [-1], "rows": [8, 60]},
+}
+NORM = "gain, shift, mean, variance"
+SAME = "<pads = [1, 1, 1, 1]>"
+CONV = f"c = Conv {SAME} (x, w, b)"
+LINEAR = "p = MatMul(x, m) c = Add(p, per_column)"
+LAST = "y = GlobalAveragePool(z)"  # one step that reads any layout, so the count does not depend on the output's
+GELU = "d = Div(c, root2) e = Erf(d) s = Add(e, one) t = Mul(c, s) z = Mul(t, half)"
+TANH_GELU = """h = Mul(c, half) q = Pow(c, three) k = Mul(q, cubic) s = Add(c, k) u = Mul(s, tanh_scale)
+               t = Tanh(u) g = Add(t, one) z = Mul(h, g)"""
+
+# The most steps, and the nodes.
+FUSED = {
+    "constants": (1, "a = Mul(half, three) e = Exp(per_column) k = Add(a, e) y = Mul(x, k)"),
+    "shape arithmetic": (
+        1,
+        """s = Shape(x) n = Gather(s, i1) h = Div(n, i2) t = Concat <axis = 0> (h, rest)
+           r = Reshape(x, t) y = Relu(r)""",
+    ),
+    "batch norm": (2, f"{CONV} z = BatchNormalization(c, {NORM}) {LAST}"),
+    "batch norm, no bias": (2, f"c = Conv(x, w) n = BatchNormalization(c, {NORM}) z = Relu(n) {LAST}"),
+    "batch norm, transposed": (
+        2,
+        f"c = ConvTranspose <strides = [2, 2]> (x, wt) z = BatchNormalization(c, {NORM}) {LAST}",
+    ),
+    "bias": (2, f"c = Conv(x, w) a = Add(c, per_channel) z = Relu(a) {LAST}"),
+    "residual": (3, f"{CONV} d = Conv {SAME} (c, w2) a = Add(d, c) z = Relu(a) {LAST}"),
+    "relu6": (2, f"{CONV} z = Clip(c, zero, six) {LAST}"),
+    "leaky relu": (2, f"{CONV} z = LeakyRelu <alpha = 0.1> (c) {LAST}"),
+    "prelu": (2, f"{CONV} z = PRelu(c, per_channel) {LAST}"),
+    "silu": (2, f"{CONV} s = Sigmoid(c) z = Mul(c, s) {LAST}"),
+    "silu, then residual": (3, f"{CONV} d = Conv {SAME} (c, w2) s = Sigmoid(d) t = Mul(s, d) z = Add(c, t) {LAST}"),
+    "hard swish": (2, f"{CONV} s = HardSigmoid <alpha = 0.16666667> (c) z = Mul(c, s) {LAST}"),
+    "gelu": (1, f"{LINEAR} {GELU} y = Identity(z)"),
+    "tanh gelu": (1, f"{LINEAR} {TANH_GELU} y = Identity(z)"),
+    "linear with residual": (1, f"{LINEAR} y = Add(c, x)"),
+    "elementwise chain": (1, "a = Mul(x, per_column) t = Tanh(a) k = Greater(t, zero) y = Where(k, t, per_channel)"),
+    "views": (
+        1,
+        """r = Reshape(x, rows) t = Transpose(r) s = Slice(t, i1, i6, i0, i2)
+           p, q = Split <axis = 1> (s) d = Sub(p, q) y = Transpose(d)""",
+    ),
+    "split into convolutions": (3, f"{CONV} p, q = Split <axis = 1> (c) z = Conv(q, w4) {LAST}"),
+    "concat in place": (4, f"{CONV} d = Conv {SAME} (c, w2) j = Concat <axis = 1> (c, d) z = Conv(j, w16) {LAST}"),
+    "nested concats": (
+        4,
+        f"{CONV} d = Relu(c) e = Neg(c) j = Concat <axis = 1> (c, d) z = Concat <axis = 1> (e, j) {LAST}",
+    ),
+}
+
+# These look like the above, but fusing them in the same way would change the result.
+TRAPS = {
+    "read before its activation": f"{CONV} r = Relu(c) y = Concat <axis = 0> (r, c)",
+    "read before its batch norm": f"{CONV} n = BatchNormalization(c, {NORM}) y = Sub(n, c)",
+    "batch norm on shared weights": f"{CONV} n = BatchNormalization(c, {NORM}) y = Conv {SAME} (n, w, b)",
+    "batch norm after an activation": f"{CONV} r = Relu(c) y = BatchNormalization(r, {NORM})",
+    "bias along the width": f"{CONV} y = Add(c, per_column)",
+    "gate from another tensor": f"{CONV} s = Sigmoid(x) y = Mul(c, s)",
+    "gate read twice": f"{CONV} s = Sigmoid(c) t = Mul(c, s) y = Concat <axis = 1> (t, s)",
+    "gelu with another constant": f"{LINEAR} {GELU.replace('root2', 'three')} y = Identity(z)",
+    "residual made later": f"{CONV} d = Conv {SAME} (x, w2) e = Softmax(d) y = Add(c, e)",
+    "residual that broadcasts the product": f"g = GlobalAveragePool(x) c = Conv {SAME} (g, w) y = Add(c, x)",
+    "residual that is transposed": """s = Slice(x, i0, i6, rest) r = Relu(s)
+                                      t = Transpose <perm = [0, 1, 3, 2]> (r) y = Add(r, t)""",
+    "one tensor twice in a concat": f"{CONV} y = Concat <axis = 1> (c, x, c)",
+    "one tensor in two concats": f"{CONV} j = Concat <axis = 1> (c, x) k = Concat <axis = 1> (x, c) y = Sub(j, k)",
+    "reshape of channels-last": f"{CONV} r = Reshape(c, rows) y = Softmax(r)",
+}
+
+
+def devices_for(name):
+    """PoCL takes a second for each program, so OpenCL gets a sample unless DLPRIM_TEST_SCALE is over 1."""
+    sampled = name in ("residual", "gelu", "views", "concat in place")
+    return ["cpu", "opencl"] if sampled or float(os.environ.get("DLPRIM_TEST_SCALE", "1")) > 1 else ["cpu"]
+
+
+def model_of(body, outputs="y"):
+    return over(X, body, outputs=outputs, **WEIGHTS)
+
+
+def compare(tool, body, devices, outputs="y"):
+    """Returns the most steps that any of the devices took."""
+    model = model_of(body, outputs)
+    wanted, _ = run(tool, model, {"x": X}, "--device=reference")
+    assert_close(wanted, evaluate(model, x=X))
+    steps = []
+    for device in devices:
+        got, report = run(tool, model, {"x": X}, f"--device={device}")
+        assert_close(got, wanted)
+        steps.append(report["steps"])
+    return max(steps)
+
+
+@pytest.mark.parametrize("name", FUSED)
+def test_fused(tool, name):
+    most_steps, body = FUSED[name]
+    assert compare(tool, body, devices_for(name)) <= most_steps
+    if LAST in body:  # a mean would hide misplaced elements
+        compare(tool, body, ["cpu"], "z")
+
+
+@pytest.mark.parametrize("name", TRAPS)
+def test_not_fused(tool, name):
+    compare(tool, TRAPS[name], devices_for(name))
+
+
+def test_outputs_that_are_also_read_or_are_the_input(tool):
+    compare(tool, f"{CONV} r = Relu(c) y = Concat <axis = 1> (r, c) v = Identity(r)", ["cpu"], "cryvx")
+
+
+def test_the_reference_device_fuses_nothing(tool):
+    model = model_of(f"{CONV} n = BatchNormalization(c, {NORM}) s = Sigmoid(n) y = Mul(n, s)")
+    assert run(tool, model, {"x": X}, "--device=reference")[1]["steps"] >= len(model.graph.node)
+
+
+def test_the_arena_is_reused(tool):
+    layers = " ".join(f"t{i + 1} = Softmax(t{i})" for i in range(12))
+    x = normal(64, 64)
+    _, report = run(tool, build(f"(float[64, 64] t0) => (float[64, 64] t12) {{ {layers} }}"), {"t0": x})
+    assert x.nbytes <= report["live_bytes"] <= 2 * x.nbytes
+    assert report["arena_bytes"] <= 1.3 * report["live_bytes"]
