@@ -1,7 +1,12 @@
 option(DLPRIM_FUZZ "Link the libFuzzer targets; the fuzz preset has the compiler and flags for them" OFF)
 
+set(names index_text npy_header operators)
+if(TARGET dlprim_onnx)
+  list(APPEND names onnx_model)
+endif()
+
 # They are always compiled, so that they keep up with the API.
-foreach(name index_text npy_header operators)
+foreach(name IN LISTS names)
   if(DLPRIM_FUZZ)
     add_executable(fuzz_${name} ${name}.c)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
@@ -13,3 +18,6 @@ foreach(name index_text npy_header operators)
 endforeach()
 target_sources(fuzz_npy_header PRIVATE ${PROJECT_SOURCE_DIR}/tools/dlprim/files/npy_header.c)
 target_include_directories(fuzz_npy_header PRIVATE ${PROJECT_SOURCE_DIR}/tools/dlprim)
+if(TARGET dlprim_onnx)
+  target_link_libraries(fuzz_onnx_model PRIVATE dlprim::onnx)
+endif()
