@@ -64,7 +64,7 @@ static void copy_row(const gather_launch *launch, gather_line line, index_fault 
 static ptrdiff_t copy_runs(const gather_launch *launch, gather_line line, int64_t count) {
     const int64_t *strides = launch->loops.axes[1].strides;
     const uint8_t *origin = view_origin(&launch->job, VIEW_INDEXED);
-    const uint8_t *rows[BATCH_ROWS + 2 * PREFETCH_ROWS];
+    const uint8_t *rows[BATCH_ROWS + 2 * PREFETCH_ROWS] = {NULL};
     index_fault ignored = {.found = true};
     ptrdiff_t found = 0;
     for (count = min_i64(count, BATCH_ROWS + launch->rows_ahead); found < count; found++) {

@@ -313,7 +313,7 @@ static void cut_blocks(const map_program *program, map_launch *launch) {
     const strided_axis *axes = launch->axes.axes;
     launch->streams = program->streams && launch->device->loops.remap.stream.write && !transposes;
     const int64_t room =
-        SCRATCH_BYTES / launch->registers / CACHE_LINE_BYTES * CACHE_LINE_BYTES - MAP_LOAD_SLACK;
+        SCRATCH_BYTES / max_i64(launch->registers, 1) / CACHE_LINE_BYTES * CACHE_LINE_BYTES - MAP_LOAD_SLACK;
     const int64_t bytes = min_i64(launch->streams ? STREAMED_BLOCK_BYTES : BLOCK_BYTES, room);
     const int64_t elements = bytes / widest / MAP_GRANULE * MAP_GRANULE;
     launch->register_bytes = (ptrdiff_t)bytes + MAP_LOAD_SLACK;

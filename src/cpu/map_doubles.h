@@ -41,7 +41,8 @@ static inline bool is_whole(float x) {
 
 static inline float signed_power(float x, float y) {
     const float size = positive_power(fabsf(x), y);
-    return copysignf(x == 0 ? 0 : size, is_whole(y) & !is_whole(y / 2) ? x : 1);
+    const bool is_odd = is_whole(y) > is_whole(y / 2);
+    return copysignf(x == 0 ? 0 : size, is_odd ? x : 1);
 }
 
 static inline bool power_reaches(float x, float y) {
@@ -68,7 +69,7 @@ static inline bool remainder_reaches(float x, float y) {
         for (ptrdiff_t at = 0; at < count; at += MAP_GRANULE) {                                              \
             float results[MAP_GRANULE];                                                                      \
             int32_t missed[MAP_GRANULE];                                                                     \
-            EACH_OF_GRANULE(i) {                                                                             \
+            EACH_OF_GRANULE {                                                                                \
                 const float a = ((const float *)as)[at + i];                                                 \
                 const float b = ((const float *)bs)[at + i];                                                 \
                 (void)b;                                                                                     \

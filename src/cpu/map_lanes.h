@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-#define EACH_OF_GRANULE(i) _Pragma("omp simd") for (ptrdiff_t i = 0; i < MAP_GRANULE; i++)
+#define EACH_OF_GRANULE _Pragma("omp simd") for (ptrdiff_t i = 0; i < MAP_GRANULE; i++)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses, bugprone-signed-char-misuse, cert-str34-c): types and int8_t */
 
@@ -17,7 +17,7 @@
 #define LANE_LOOP(name, to_type, a_type, type, result)                                                       \
     static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
         for (ptrdiff_t at = 0; at < count; at += MAP_GRANULE) {                                              \
-            EACH_OF_GRANULE(i) {                                                                             \
+            EACH_OF_GRANULE {                                                                                \
                 const a_type a = ((const a_type *)as)[at + i];                                               \
                 const type b = ((const type *)bs)[at + i];                                                   \
                 const type c = ((const type *)cs)[at + i];                                                   \
@@ -34,8 +34,8 @@
 #define WIDTH_LOOPS(bits, type, wide)                                                                        \
     SAME_LOOP(add_##bits, type, a + b)                                                                       \
     SAME_LOOP(sub_##bits, type, a - b)                                                                       \
-    SAME_LOOP(mul_##bits, type, (wide)a * b)                                                                 \
-    SAME_LOOP(and_##bits, type, a & b)                                                                       \
+    SAME_LOOP(mul_##bits, type, (wide)a *b)                                                                  \
+    SAME_LOOP(and_##bits, type, a &b)                                                                        \
     SAME_LOOP(or_##bits, type, a | b)                                                                        \
     SAME_LOOP(xor_##bits, type, a ^ b)                                                                       \
     TEST_LOOP(equal_##bits, type, a == b)                                                                    \
@@ -52,7 +52,7 @@ WIDTH_LOOPS(64, uint64_t, uint64_t)
 #define INTEGER_LOOPS(name, type, bits, exact, is_signed)                                                    \
     static inline type quotient_##name(type a, type b) {                                                     \
         const bool negates = (is_signed) & (b == (type)-1);                                                  \
-        const type divisor = negates | (b == 0) ? 1 : b;                                                     \
+        const type divisor = (negates | (b == 0)) ? 1 : b;                                                   \
         const type quotient = (type)((exact)a / (exact)divisor);                                             \
         return b == 0 ? 0 : negates ? (type)(0 - (uint##bits##_t)a) : quotient;                              \
     }                                                                                                        \
@@ -85,12 +85,12 @@ SAME_LOOP(pow_u64, uint64_t, whole_power(a, b))
 
 SAME_LOOP(add_f64, double, a + b)
 SAME_LOOP(sub_f64, double, a - b)
-SAME_LOOP(mul_f64, double, a * b)
+SAME_LOOP(mul_f64, double, a *b)
 SAME_LOOP(div_f64, double, a / b)
 SAME_LOOP(fmod_f64, double, fmod(a, b))
 SAME_LOOP(pow_f64, double, pow(a, b))
-SAME_LOOP(min_f64, double, (a < b) | (a != a) ? a : b)
-SAME_LOOP(max_f64, double, (a > b) | (a != a) ? a : b)
+SAME_LOOP(min_f64, double, ((a < b) | (a != a)) ? a : b)
+SAME_LOOP(max_f64, double, ((a > b) | (a != a)) ? a : b)
 SAME_LOOP(neg_f64, double, -a)
 SAME_LOOP(abs_f64, double, fabs(a))
 SAME_LOOP(sqrt_f64, double, sqrt(a))
@@ -113,7 +113,6 @@ TEST_LOOP(less_equal_f64, double, a <= b)
     CAST_LOOP(name##_to_16, uint16_t, type, a)                                                               \
     CAST_LOOP(name##_to_32, uint32_t, type, a)                                                               \
     CAST_LOOP(name##_to_64, uint64_t, type, a)                                                               \
-    CAST_LOOP(name##_to_f32, float, type, a)                                                                 \
     CAST_LOOP(name##_to_f64, double, type, a)
 
 /* The test comes before the conversion, which C leaves undefined out of range. */
@@ -138,6 +137,13 @@ CASTS(u8, uint8_t, 0, UINT8_MAX, 0x1p8F)
 CASTS(u16, uint16_t, 0, UINT16_MAX, 0x1p16F)
 CASTS(u32, uint32_t, 0, UINT32_MAX, 0x1p32F)
 CASTS(u64, uint64_t, 0, UINT64_MAX, 0x1p64F)
+CAST_LOOP(i8_to_f32, float, int8_t, a)
+CAST_LOOP(i16_to_f32, float, int16_t, a)
+CAST_LOOP(i32_to_f32, float, int32_t, a)
+CAST_LOOP(i64_to_f32, float, int64_t, a)
+CAST_LOOP(u16_to_f32, float, uint16_t, a)
+CAST_LOOP(u32_to_f32, float, uint32_t, a)
+CAST_LOOP(u64_to_f32, float, uint64_t, a)
 CAST_LOOP(f32_to_f64, double, float, a)
 CAST_LOOP(f64_to_f32, float, double, a)
 CAST_LOOP(bf16_to_f32, uint32_t, uint16_t, (uint32_t)a << 16)

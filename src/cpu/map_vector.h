@@ -93,6 +93,14 @@ FLOAT_TEST_LOOP(not_equal_f32, a != b, ~floats_equal(a, b))
 FLOAT_TEST_LOOP(less_f32, a < b, floats_less(a, b))
 FLOAT_TEST_LOOP(less_equal_f32, a <= b, floats_less_equal(a, b))
 
+/* Every picture takes this cast, and the compiler's own vectors for it are narrow. */
+static void u8_to_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
+    (void)b, (void)c;
+#pragma GCC unroll 2
+    for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES)
+        floats_store((float *)to + i, floats_load_u8((const uint8_t *)from + i));
+}
+
 static void f16_to_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
     (void)b, (void)c;
 #pragma GCC unroll 2

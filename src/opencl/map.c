@@ -140,7 +140,7 @@ static void write_operation(map_kernel *kernel, const map_step *step) {
     if (op == DLP_OP_ACTIVATE)
         dlpi_text_add(text, ", %" PRId32, step->choice);
     for (int32_t k = 0; k < dlpi_step_arity(step); k++)
-        dlpi_text_add(text, ", v%d", step->operands[k]);
+        dlpi_text_add(text, ", v%" PRId32, step->operands[k]);
 }
 
 static void write_steps(map_kernel *kernel) {

@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* A step's place in the program. */
-typedef int16_t value;
+typedef int32_t value;
 
 static value add(map_program *program, map_step step) {
     /* A caller's constant is never shared, or the program would depend on its value. */
@@ -22,7 +22,7 @@ static value add(map_program *program, map_step step) {
             return i;
     }
     program->steps[program->step_count] = step;
-    return (value)program->step_count++;
+    return program->step_count++;
 }
 
 static dlp_dtype type_of(const map_program *program, value a) {
@@ -282,7 +282,7 @@ static void keep_needed(map_program *program, const map_job *job, value result) 
             step.operands[k] = moved_to[step.operands[k]];
         if (step.op == DLP_OP_INPUT || step.op == DLP_OP_INDEX)
             step.choice = add_view(program, job, &step);
-        moved_to[i] = (value)program->step_count;
+        moved_to[i] = program->step_count;
         program->steps[program->step_count++] = step;
     }
 }
@@ -300,6 +300,7 @@ dlp_status dlpi_map_compile(const map_job *job, bool fuse, map_program **program
     if (!made)
         return NO_HOST_MEMORY("an expression");
     made->step_count = 0;
+    made->steps[0] = (map_step){0};
     value values[DLP_MAX_EXPRESSION_TERMS] = {0};
     for (int32_t i = 0; i < job->expression->count; i++) {
         const dlp_term_definition *term = &job->expression->terms[i];

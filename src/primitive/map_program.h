@@ -20,7 +20,7 @@
 typedef struct map_step {
     dlp_op op;
     dlp_dtype type;
-    int16_t operands[3];
+    int32_t operands[3];
     bool literal;   /* a constant that is the same whatever the caller's values */
     int32_t choice; /* the view of an input or an index, or an activation's kind */
     uint64_t bits;  /* a constant's element */

@@ -16,7 +16,7 @@ typedef struct driver_pose {
     const char *key; /* also the platform's name */
     const char *name, *vendor, *version, *driver_version;
     cl_device_type type;
-    cl_bool unified_memory, lacks_compiler;
+    cl_bool unified_memory, lacks_compiler, lacks_doubles;
     cl_device_local_mem_type local_type;
     size_t device_group_size, dimension_size, kernel_group_size, argument_bytes;
     cl_ulong buffer_bytes, local_bytes;

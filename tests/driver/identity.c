@@ -44,6 +44,7 @@ static cl_int device_info(cl_device_id device, cl_device_info what, size_t capac
     const driver_pose *pose = (driver_pose *)device;
     const size_t dimension_sizes[] = {pose->dimension_size, pose->dimension_size, pose->dimension_size};
     const cl_bool has_compiler = !pose->lacks_compiler;
+    const cl_uint double_lanes = !pose->lacks_doubles;
     switch (what) {
     case CL_DEVICE_PLATFORM:
         return answer(&device, sizeof(cl_platform_id), capacity, place, needed);
@@ -59,6 +60,8 @@ static cl_int device_info(cl_device_id device, cl_device_info what, size_t capac
         return ANSWER(pose->type);
     case CL_DEVICE_COMPILER_AVAILABLE:
         return ANSWER(has_compiler);
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE:
+        return ANSWER(double_lanes);
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
         return ANSWER(pose->unified_memory);
     case CL_DEVICE_LOCAL_MEM_TYPE:

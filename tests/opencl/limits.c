@@ -138,7 +138,22 @@ START_TEST(a_long_kernel_is_cut_into_launches) {
 }
 END_TEST
 
+START_TEST(float64_is_refused_without_doubles) {
+    driver_pose_as("mali-g610");
+    test_driver.platforms[0].lacks_doubles = CL_TRUE;
+    dlp_context *context = posed_context();
+    dlp_tensor input = counting_tensor(context, DLP_SHAPE(4));
+    dlp_tensor output = {0};
+    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_cast(context, &input, DLP_FLOAT64, &output), "cast", "Mali",
+                   "float64");
+    ck_assert_ptr_null(output.buffer);
+    dlp_tensor_release(&input);
+    release_posed(context);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, float64_is_refused_without_doubles);
     tcase_add_loop_test(tests, the_selftest_passes_on_each_pose, 0, COUNT_OF(devices));
     tcase_add_loop_test(tests, work_groups_keep_to_the_least_limit, 0, 2 * COUNT_OF(group_limits));
     tcase_add_test(tests, arguments_past_the_limit_are_refused_before_the_launch);

@@ -221,7 +221,7 @@ static void add_random_term(random_source *random, dlp_expression *e, dlp_dtype 
                             dlp_term *usable, int32_t *count) {
     static const dlp_op arithmetic[] = {DLP_OP_ADD, DLP_OP_SUB, DLP_OP_MUL,
                                         DLP_OP_MIN, DLP_OP_MAX, DLP_OP_ADD};
-    const dlp_term a = usable[*count - 1];
+    const dlp_term a = e->count - 1;
     dlp_term b = usable[random_between(random, 0, *count - 1)];
     if (random_chance(random, 15))
         b = dlp_term_integer(e, dtype, random_between(random, -3, 3));
@@ -252,7 +252,7 @@ static void check_random_expression(random_case *drawn) {
                              (int32_t)random_between(random, 1, is_long ? DLP_MAX_EXPRESSION_INPUTS : 3)};
     dlp_expression *e = &job.expression;
     host_array inputs[DLP_MAX_EXPRESSION_INPUTS];
-    dlp_term usable[DLP_MAX_EXPRESSION_TERMS];
+    dlp_term usable[DLP_MAX_EXPRESSION_TERMS] = {0};
     int32_t count = 0;
     for (int32_t i = 0; i < job.input_count; i++) {
         inputs[i] = random_array(random, random_chance(random, 85) ? dtype : drawn->dtype,

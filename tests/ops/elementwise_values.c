@@ -150,8 +150,8 @@ static dlp_status evaluate(dlp_context *context, const dlp_tensor *inputs, const
 
 /* NEON on ARMv7 flushes denormals, so the one result that can be such is only nearly exact there. */
 static float_margin margin_on(int32_t target, float_margin margin) {
-    const char *variant = target_at(target)->variant;
-    if (sizeof(void *) == 4 && variant && strcmp(variant, "neon") == 0)
+    const bool is_neon = strcmp(target_at(target)->name, "cpu-neon") == 0;
+    if (is_neon && UINTPTR_MAX == UINT32_MAX)
         margin.absolute = fmax(margin.absolute, 0x1p-103);
     return margin;
 }

@@ -86,6 +86,7 @@ static bool floats_agree(double got, double wanted, dlp_dtype dtype, float_margi
 void expect_arrays_agree(const host_array *got, const host_array *wanted, float_margin margin) {
     EXPECT(got->dtype == wanted->dtype, "the result is %s, not %s", dlp_dtype_name(got->dtype),
            dlp_dtype_name(wanted->dtype));
+    EXPECT(got->data && wanted->data, "an array has no data");
     EXPECT_SHAPE(got->shape, wanted->shape);
     if (!is_float_dtype(got->dtype) || memcmp(got->data, wanted->data, (size_t)array_bytes(got)) == 0) {
         expect_same_bytes("the result", got->data, wanted->data, array_bytes(got));
