@@ -1,7 +1,6 @@
 #include "support/products.h"
 #include "support/suite.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 START_TEST(convolves_forwards_and_backwards) {
@@ -79,6 +78,28 @@ START_TEST(the_workspace_is_as_reported) {
     ck_assert_int_eq(planned_bytes(context, DLP_SHAPE(1, 8, 5, 5), DLP_SHAPE(16, 8, 3, 3), &planar),
                      800 + 576);
     ck_assert_int_eq(planned_bytes(context, DLP_SHAPE(1, 3, 5, 5), DLP_SHAPE(16, 3, 3, 3), &planar), 576);
+}
+END_TEST
+
+static void expect_loop(dlp_context *context, int64_t groups, int64_t outputs, int64_t kernel,
+                        const char *loop) {
+    const float zeros[32 * 32 * 3] = {0};
+    dlp_tensor x = float_tensor(context, DLP_SHAPE(1, 9, 32), zeros);
+    dlp_tensor w = float_tensor(context, DLP_SHAPE(outputs, 32 / groups, kernel), zeros);
+    dlp_tensor y = {0};
+    EXPECT_OK(dlp_conv(context, &x, &w, &(dlp_conv_params){.groups = groups, .channels_last = true}, &y));
+    const char *name = dlp_context_stats(context).last_kernel;
+    EXPECT(strstr(name, dlp_context_device(context)->schedule) && strstr(name, loop), "%s ran, not %s", name,
+           loop);
+    dlp_tensor_release(&x);
+    dlp_tensor_release(&w);
+    dlp_tensor_release(&y);
+}
+
+START_TEST(each_kind_of_layer_takes_its_own_loop) {
+    expect_loop(target_context(_i), 1, 32, 3, "tiles");
+    expect_loop(target_context(_i), 32, 32, 3, "depthwise");
+    expect_loop(target_context(_i), 1, 1, 1, "dots");
 }
 END_TEST
 
@@ -213,6 +234,7 @@ void add_tests(TCase *tests) {
     add_target_test(tests, convolves_forwards_and_backwards);
     add_target_test(tests, packed_weights_serve_any_size);
     add_backend_test(tests, the_workspace_is_as_reported, DLP_BACKEND_CPU);
+    add_backend_test(tests, each_kind_of_layer_takes_its_own_loop, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
     add_target_test(tests, recorded_cases);
     add_target_test(tests, random_cases);

@@ -102,6 +102,17 @@ START_TEST(long_sums_are_accurate_and_repeatable) {
 }
 END_TEST
 
+START_TEST(multiply_adds_count_their_work) {
+    dlp_context *context = target_context(_i);
+    double once = 0;
+    double thrice = 0;
+    EXPECT_OK(dlp_multiply_adds(context, 1, &once));
+    EXPECT_OK(dlp_multiply_adds(context, 3, &thrice));
+    EXPECT(once > 0 && thrice == 3 * once, "1 round has %g operations, and 3 have %g", once, thrice);
+    EXPECT_INVALID(dlp_multiply_adds(context, 0, &once), "multiply_adds", "rounds 0");
+}
+END_TEST
+
 static dlp_status validate(dlp_shape a, dlp_shape b) {
     return dlp_matmul_shape(a, b, &(dlp_matmul_params){0}, &(dlp_shape){0});
 }
@@ -225,6 +236,7 @@ void add_tests(TCase *tests) {
     add_target_test(tests, the_epilogue_runs_in_order_and_keeps_nan);
     add_target_test(tests, a_plan_keeps_packed_weights_alive);
     add_target_test(tests, long_sums_are_accurate_and_repeatable);
+    add_backend_test(tests, multiply_adds_count_their_work, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals_show_both_operands);
     add_target_test(tests, recorded_cases);
     add_target_test(tests, random_cases);

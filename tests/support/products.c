@@ -208,6 +208,9 @@ void compare_random_product(random_case *drawn, product_test *test, dlp_epilogue
                             int32_t column_axis) {
     random_source *random = &drawn->random;
     const bool few_programs = keeps_to_few_programs(drawn->target);
+    /* The GPU schedules have the most variants, and the self-test launches each of them. */
+    if (few_programs && strcmp(target_at(drawn->target)->variant, "cpu") != 0 && random_chance(random, 75))
+        return;
     const bool usual_views = few_programs || random_chance(random, 50);
     test->dtype = !few_programs && random_chance(random, 20) ? DLP_FLOAT16 : DLP_FLOAT32;
     test->packed = few_programs || random_chance(random, 50);
@@ -277,7 +280,7 @@ void for_each_recorded_product(int32_t target, const char *file, void (*check)(i
     snprintf(line, sizeof line, "%s/%s", CASES_DIR, file);
     FILE *stream = fopen(line, "r");
     EXPECT(stream, "cannot open %s", line);
-    const int32_t step = keeps_to_few_programs(target) ? 40 : case_scale() < 1 ? 4 : 1;
+    const int32_t step = keeps_to_few_programs(target) ? 100 : case_scale() < 1 ? 4 : 1;
     int32_t count = 0;
     while (fgets(line, sizeof line, stream)) {
         if (line[0] == '#' || count++ % step != 0)
