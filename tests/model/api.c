@@ -366,16 +366,16 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, refuses_a_file_cut_at_any_byte);
     tcase_add_test(tests, refuses_null_arguments);
     tcase_add_test(tests, shows_the_input_that_it_expected);
-    add_target_test(tests, loads_from_memory_that_is_then_freed);
+    add_test_in_one_schedule(tests, loads_from_memory_that_is_then_freed);
     add_target_test(tests, runs_a_convolutional_network);
-    add_target_test(tests, runs_an_attention_block);
-    add_target_test(tests, replans_for_new_sizes_and_keeps_its_weights);
-    add_target_test(tests, follows_a_shape_that_an_input_holds);
-    add_target_test(tests, takes_an_empty_batch);
-    add_target_test(tests, reads_and_writes_views_and_nothing_between_them);
-    add_target_test(tests, follows_more_buffers_than_it_remembers);
-    add_target_test(tests, refuses_outputs_that_overlap_and_recovers);
-    add_target_test(tests, refuses_a_tensor_of_another_context);
-    add_target_test(tests, prepares_without_running_and_profiles_what_it_runs);
-    add_target_test(tests, gives_back_all_device_memory);
+    add_test_in_one_schedule(tests, runs_an_attention_block);
+    add_test_in_one_schedule(tests, replans_for_new_sizes_and_keeps_its_weights);
+    add_test_in_one_schedule(tests, follows_a_shape_that_an_input_holds);
+    add_test_in_one_schedule(tests, takes_an_empty_batch);
+    add_test_in_one_schedule(tests, reads_and_writes_views_and_nothing_between_them);
+    add_test_in_one_schedule(tests, follows_more_buffers_than_it_remembers);
+    add_test_in_one_schedule(tests, refuses_outputs_that_overlap_and_recovers);
+    add_test_in_one_schedule(tests, refuses_a_tensor_of_another_context);
+    add_test_in_one_schedule(tests, prepares_without_running_and_profiles_what_it_runs);
+    add_test_in_one_schedule(tests, gives_back_all_device_memory);
 }

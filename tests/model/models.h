@@ -11,6 +11,13 @@
 
 #define MODEL_FILE(name) MODELS_DIR "/" name
 
+/* Each schedule compiles programs of its own, so most tests run in only the first. */
+static inline void add_test_in_one_schedule(TCase *tests, const TTest *test) {
+    const target_range opencl = targets_of(DLP_BACKEND_OPENCL);
+    const bool has_opencl = opencl.begin < opencl.end;
+    tcase_add_loop_test(tests, test, 0, has_opencl ? opencl.begin + 1 : target_count());
+}
+
 static inline dlp_model *load_model(dlp_context *context, const char *path) {
     dlp_model *model = NULL;
     EXPECT_OK(dlp_model_load(context, path, &model));

@@ -122,8 +122,8 @@ START_TEST(runs_in_the_callers_buffer) {
 }
 
 void add_tests(TCase *tests) {
-    add_target_test(tests, a_repeated_run_allocates_nothing);
-    add_target_test(tests, new_sizes_pack_no_weights);
+    add_test_in_one_schedule(tests, a_repeated_run_allocates_nothing);
+    add_test_in_one_schedule(tests, new_sizes_pack_no_weights);
     add_backend_test(tests, survives_each_failed_allocation, DLP_BACKEND_CPU);
     add_backend_test(tests, runs_in_the_callers_buffer, DLP_BACKEND_OPENCL);
 }
