@@ -15,6 +15,7 @@
 
 bool measure_ceiling(dlp_context *context, double *gflops) {
     int64_t rounds = 64;
+    double least_ms = INFINITY;
     *gflops = 0;
     for (int32_t run = 0; run < CEILING_RUNS; run++) {
         double flops = 0;
@@ -23,7 +24,9 @@ bool measure_ceiling(dlp_context *context, double *gflops) {
             return false;
         const double ms = now_ms() - start;
         *gflops = fmax(*gflops, flops / ms * 1e-6);
-        rounds *= ms < CEILING_MS && rounds < (1 << 24) ? 2 : 1;
+        /* The work grows until it outweighs the cost of a call, which a busy machine makes long. */
+        least_ms = fmin(least_ms, ms);
+        rounds *= ms < CEILING_MS + 8 * least_ms && rounds < (1 << 24) ? 2 : 1;
     }
     return true;
 }
