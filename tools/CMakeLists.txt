@@ -22,7 +22,7 @@ set_target_properties(dlprim_tool PROPERTIES OUTPUT_NAME dlprim RUNTIME_OUTPUT_D
 if(TARGET dlprim_onnx)
   target_sources(dlprim_tool PRIVATE
     dlprim/bench/model.c dlprim/model/classes.c dlprim/model/feed.c dlprim/model/picture.c dlprim/model/profile.c
-    dlprim/model/session.c dlprim/verbs/info.c dlprim/verbs/run.c)
+    dlprim/model/picture_output.c dlprim/model/pieces.c dlprim/model/session.c dlprim/verbs/info.c dlprim/verbs/run.c)
   target_compile_definitions(dlprim_tool PRIVATE TOOL_HAS_MODELS)
   target_link_libraries(dlprim_tool PRIVATE dlprim::onnx)
 endif()

@@ -15,6 +15,7 @@
 #include <dlprim/dtype.h>
 #include <dlprim/elementwise.h>
 #include <dlprim/expression.h>
+#include <dlprim/fence.h>
 #include <dlprim/gather.h>
 #include <dlprim/matmul.h>
 #include <dlprim/normalize.h>

@@ -43,6 +43,8 @@ const char *dlp_status_name(dlp_status status) {
         return "no such device";
     case DLP_DEVICE_ERROR:
         return "device error";
+    case DLP_CANCELLED:
+        return "cancelled";
     }
     return "unknown status";
 }

@@ -53,7 +53,8 @@ void *dlpi_graph_keep(graph *g, const void *data, size_t bytes) {
 }
 
 graph_value *dlpi_graph_value(graph *g, dlp_dtype dtype, dlp_shape shape) {
-    const graph_value made = {.tensor = {.dtype = dtype, .shape = shape}, .next = g->values};
+    const graph_value made = {
+        .tensor = {.dtype = dtype, .shape = shape}, .number = g->value_count++, .next = g->values};
     if (dlp_tensor_bytes(&made.tensor) < 0)
         dlpi_graph_check(g, DLP_INVALID_ARGUMENT);
     graph_value *value = dlpi_graph_keep(g, &made, sizeof made);

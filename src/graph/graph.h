@@ -29,6 +29,7 @@ struct graph_value {
     dlp_tensor tensor;
     graph_constant *constant; /* held by the graph */
     graph_node *producer;     /* NULL for constants and inputs */
+    int32_t number;           /* counted in the order of making */
     int32_t uses;
 
     graph_value *root; /* the value whose storage it lies in */
@@ -89,6 +90,7 @@ typedef struct graph {
     char message[DLPI_MESSAGE_BYTES];
     graph_node *first, *last;
     graph_value *values;
+    int32_t value_count;
     graph_value stand_in;
     struct pool_block *pool;
 
@@ -134,6 +136,10 @@ void dlpi_graph_unlink(graph *g, graph_node *node);
 typedef dlp_status tensor_finder(const void *user, const graph_value *value, dlp_tensor *tensor);
 dlp_status dlpi_node_call(dlp_context *context, const graph_node *node, tensor_finder *tensor_of,
                           const void *user, dlp_tensor *outputs);
+
+static inline const char *dlpi_node_name(const graph_node *node) {
+    return node->source_count > 0 ? node->sources[0] : node->operation;
+}
 
 static inline const dlp_tensor *optional_input(const dlp_tensor *input) {
     return input->buffer ? input : NULL;

@@ -16,7 +16,7 @@ bool dlpi_term_number(const dlp_term_definition *term, double *number) {
     return true;
 }
 
-static bool terms_equal(const dlp_term_definition *a, const dlp_term_definition *b) {
+bool dlpi_terms_equal(const dlp_term_definition *a, const dlp_term_definition *b) {
     return a->op == b->op && memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
            a->index == b->index && a->dtype == b->dtype && a->bits == b->bits &&
            a->activation.kind == b->activation.kind && a->activation.alpha == b->activation.alpha &&
@@ -29,7 +29,7 @@ dlp_term dlpi_map_term(map_builder *map, const dlp_term_definition *given) {
         term.operands[i] = -1;
     dlp_expression *expression = &map->expression;
     for (dlp_term i = 0; i < expression->count; i++)
-        if (terms_equal(&expression->terms[i], &term))
+        if (dlpi_terms_equal(&expression->terms[i], &term))
             return i;
     map->full |= expression->count == DLP_MAX_EXPRESSION_TERMS;
     if (map->full)

@@ -26,6 +26,8 @@ graph_value *dlpi_graph_cast(graph *g, graph_value *a, dlp_dtype dtype);
 
 int32_t dlpi_term_operand_count(const dlp_term_definition *term);
 
+bool dlpi_terms_equal(const dlp_term_definition *a, const dlp_term_definition *b);
+
 /* Whether a term is a constant of a float type, and which. */
 bool dlpi_term_number(const dlp_term_definition *term, double *number);
 

@@ -16,7 +16,7 @@ void dlpi_graph_place(graph *g);
 /* Gives every root its offset in the arena. */
 void dlpi_graph_allocate(graph *g);
 
-/* All of the above. */
+/* The last three, on a pruned graph. */
 dlp_status dlpi_graph_compile(graph *g);
 
 /* What a compiled graph runs on. Inputs and outputs have the shapes and strides that it was built for. */

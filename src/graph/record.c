@@ -2,8 +2,6 @@
 
 dlp_status dlpi_graph_compile(graph *g) {
     g->source = NULL;
-    if (g->status == DLP_OK)
-        dlpi_graph_prune(g);
     if (g->status == DLP_OK && g->optimise)
         dlpi_graph_fuse(g);
     if (g->status == DLP_OK)
@@ -34,8 +32,8 @@ dlp_status dlpi_graph_record(const graph_binding *binding, const graph_node *fir
     TRY(dlp_plan_begin(context));
     dlp_status status = DLP_OK;
     for (const graph_node *node = first; node != end && status == DLP_OK; node = node->next)
-        status = dlpi_within(node->source_count > 0 ? node->sources[0] : node->operation,
-                             dlpi_node_call(context, node, bound_tensor, binding, NULL));
+        status =
+            dlpi_within(dlpi_node_name(node), dlpi_node_call(context, node, bound_tensor, binding, NULL));
     /* This cannot fail once the recording has begun. */
     dlp_plan_end(context, plan);
     if (status != DLP_OK) {

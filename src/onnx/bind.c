@@ -83,9 +83,10 @@ static graph_value *enter_input(const onnx_network *network, const dlp_tensor *i
     return value;
 }
 
-static void build_graph(const onnx_network *network, const dlp_tensor *inputs, const dlp_tensor *outputs,
-                        model_plan *plan) {
+void dlpi_model_build(const onnx_network *network, const dlp_tensor *inputs, const dlp_tensor *outputs,
+                      model_plan *plan) {
     graph *g = &plan->g;
+    dlpi_graph_start(&network->devices, g);
     graph_value **values = dlpi_graph_keep(g, NULL, (size_t)network->tensor_count * sizeof(graph_value *));
     plan->inputs = dlpi_graph_keep(g, inputs, (size_t)network->input_count * sizeof *inputs);
     plan->deciding = dlpi_graph_keep(g, NULL, (size_t)network->input_count * sizeof(void *));
@@ -96,7 +97,10 @@ static void build_graph(const onnx_network *network, const dlp_tensor *inputs, c
         values[network->inputs[i]] = enter_input(network, &inputs[i], i, plan);
     dlpi_onnx_trace(network, g, values);
     for (int32_t i = 0; i < network->output_count && g->status == DLP_OK; i++)
-        plan->outputs[i] = dlpi_graph_output(g, values[network->outputs[i]], &outputs[i], i);
+        plan->outputs[i] =
+            dlpi_graph_output(g, values[network->outputs[i]], outputs ? &outputs[i] : &(dlp_tensor){0}, i);
+    if (g->status == DLP_OK)
+        dlpi_graph_prune(g);
 }
 
 static dlp_status make_plan(dlp_model *model, const dlp_tensor *inputs, const dlp_tensor *outputs) {
@@ -104,8 +108,7 @@ static dlp_status make_plan(dlp_model *model, const dlp_tensor *inputs, const dl
     model_plan *plan = model->plan = calloc(1, sizeof *plan);
     if (!plan)
         return NO_HOST_MEMORY("a plan");
-    dlpi_graph_start(&model->network.devices, &plan->g);
-    build_graph(&model->network, inputs, outputs, plan);
+    dlpi_model_build(&model->network, inputs, outputs, plan);
     TRY(dlpi_graph_compile(&plan->g));
     TRY(dlpi_onnx_settle_weights(&model->network, &model->info.weight_bytes));
     TRY(dlpi_within("the arena",
@@ -186,10 +189,7 @@ static dlp_status find_recording(dlp_model *model, const dlp_tensor *inputs, dlp
     return DLP_OK;
 }
 
-dlp_status dlpi_model_bind(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
-    REQUIRE_POINTER(model);
-    REQUIRE_POINTER(outputs);
-    TRY(dlpi_check_model_inputs(&model->network, inputs));
+dlp_status dlpi_model_bind_any_size(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
     bool fits = false;
     TRY(plan_fits(model, inputs, outputs, &fits));
     const dlp_status status = fits ? DLP_OK : make_plan(model, inputs, outputs);
@@ -198,6 +198,13 @@ dlp_status dlpi_model_bind(dlp_model *model, const dlp_tensor *inputs, dlp_tenso
         return status;
     }
     return find_recording(model, inputs, outputs);
+}
+
+dlp_status dlpi_model_bind(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
+    REQUIRE_POINTER(model);
+    REQUIRE_POINTER(outputs);
+    TRY(dlpi_check_model_inputs(&model->network, inputs));
+    return dlpi_model_bind_any_size(model, inputs, outputs);
 }
 
 dlp_status dlp_model_prepare(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {

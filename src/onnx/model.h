@@ -35,4 +35,12 @@ void dlpi_model_forget_plan(dlp_model *model);
 /* Makes model->plan fit the tensors, creates the outputs that are zeroed, and records. */
 dlp_status dlpi_model_bind(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
+/* The same for valid inputs whose sizes need not be the declared ones, as those of a piece are not. */
+dlp_status dlpi_model_bind_any_size(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
+
+/* Builds and prunes the graph of a zeroed plan. Only inputs that a shape depends on need a buffer. NULL
+ * `outputs` are dense. The graph holds any failure, and must be freed. */
+void dlpi_model_build(const onnx_network *network, const dlp_tensor *inputs, const dlp_tensor *outputs,
+                      model_plan *plan);
+
 #endif

@@ -45,6 +45,7 @@ typedef struct onnx_network {
     Dlpi__Model *stored;
     data_folders folders;
     int64_t opset;
+    uint64_t fingerprint; /* of the file: its size and a sample of its bytes */
     int32_t tensor_count, node_count, input_count, output_count;
     onnx_tensor *tensors; /* the named ones by name, then room for two new ones per node */
     onnx_node *nodes;

@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    FINGERPRINT_SAMPLES = 1 << 14
+};
+
 shown_name dlpi_shown(const char *name) {
     shown_name shown = {""};
     const size_t length = name ? strlen(name) : 0;
@@ -47,6 +51,9 @@ dlp_status dlpi_onnx_parse(const void *data, int64_t bytes, onnx_network *networ
     if (bytes == 0)
         return INVALID("it is empty");
     TRY(dlpi_onnx_refuse_pointer(data, bytes));
+    network->fingerprint = (uint64_t)bytes;
+    for (int64_t i = 0; i < bytes; i += 1 + bytes / FINGERPRINT_SAMPLES)
+        network->fingerprint = network->fingerprint * UINT64_C(0x100000001b3) + ((const uint8_t *)data)[i];
     bool ran_out = false;
     network->stored =
         dlpi__model__unpack(&(ProtobufCAllocator){allocate_field, free_field, &ran_out}, (size_t)bytes, data);

@@ -1,30 +1,24 @@
 #include "onnx/model.h"
 
 #include "core/text.h"
+#include "os/threads.h"
 
 #include <math.h>
-#include <time.h>
 
 /* No step writes what it reads, so each can run again. */
 enum {
     RUNS = 4
 };
 
-static double now_ms(void) {
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
-    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
-}
-
 static dlp_status time_step(dlp_context *context, dlp_plan *plan, dlp_step_profile *step) {
     const int64_t launches = dlp_context_stats(context).launches;
     step->milliseconds = INFINITY;
     TRY(dlp_finish(context));
     for (int32_t i = 0; i < RUNS; i++) {
-        const double start = now_ms();
+        const double start = dlpi_os_steady_seconds();
         TRY(dlp_plan_run(plan));
         TRY(dlp_finish(context));
-        step->milliseconds = fmin(step->milliseconds, now_ms() - start);
+        step->milliseconds = fmin(step->milliseconds, 1e3 * (dlpi_os_steady_seconds() - start));
     }
     step->launches = (dlp_context_stats(context).launches - launches) / RUNS;
     step->kernel = step->launches > 0 ? dlp_context_stats(context).last_kernel : "";

@@ -34,6 +34,8 @@ static void destroy(dlpi_device *base) {
             device->api.ReleaseEvent(device->backlog.marker);
         device->api.ReleaseCommandQueue(device->queue);
     }
+    if (device->transfer_queue)
+        device->api.ReleaseCommandQueue(device->transfer_queue);
     dlpi_opencl_release_programs(device);
     if (device->faults.handle)
         device->api.ReleaseMemObject(device->faults.handle);
@@ -45,6 +47,7 @@ static void destroy(dlpi_device *base) {
 
 static const backend_table opencl_backend = {
     .memory = &dlpi_opencl_memory,
+    .fences = &dlpi_opencl_fences,
     .destroy = destroy,
     .flush = dlpi_opencl_flush,
     .finish = dlpi_opencl_finish,

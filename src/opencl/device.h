@@ -25,6 +25,7 @@ typedef struct opencl_device {
     device_profile profile;
     cl_context context;
     cl_command_queue queue;
+    cl_command_queue transfer_queue; /* made with the first fence */
     queue_backlog backlog;
     opencl_memory faults; /* an index_fault; made when first needed */
     bool may_have_faults;
@@ -42,6 +43,7 @@ DLPI_PRINTF(3, 4)
 void dlpi_opencl_log(const opencl_device *device, dlp_log_level level, const char *format, ...);
 
 extern const memory_table dlpi_opencl_memory;
+extern const fence_table dlpi_opencl_fences;
 
 /* Read-only memory that holds a copy of `data`. It is made without waiting for the queue. */
 dlp_status dlpi_opencl_constant(opencl_device *device, const void *data, int64_t bytes, dlpi_memory **memory);

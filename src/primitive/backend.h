@@ -58,8 +58,19 @@ typedef struct memory_table {
     dlp_status (*unmap)(dlpi_device *device, dlpi_memory *memory, void *data);
 } memory_table;
 
+/* A mark stands for the work queued so far. The transfers wait for that alone. */
+typedef struct fence_table {
+    dlp_status (*mark)(dlpi_device *device, void **mark);
+    void (*release)(dlpi_device *device, void *mark);
+    dlp_status (*upload)(dlpi_device *device, void *mark, dlpi_memory *memory, int64_t offset,
+                         const void *data, int64_t bytes);
+    dlp_status (*download)(dlpi_device *device, void *mark, dlpi_memory *memory, int64_t offset, void *data,
+                           int64_t bytes);
+} fence_table;
+
 typedef struct backend_table {
     const memory_table *memory;
+    const fence_table *fences; /* NULL where a launch is done when it returns */
     void (*destroy)(dlpi_device *device);
     /* Start, and wait for, queued work. NULL where a launch is done when it returns. */
     dlp_status (*flush)(dlpi_device *device);

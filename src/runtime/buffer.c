@@ -81,7 +81,7 @@ int64_t dlp_buffer_size(const dlp_buffer *buffer) {
     return buffer ? buffer->memory->bytes : 0;
 }
 
-static dlp_status check_transfer(const dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes) {
+dlp_status dlpi_check_transfer(const dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes) {
     REQUIRE_POINTER(buffer);
     if (buffer->mapping)
         return INVALID("the buffer is mapped");
@@ -94,7 +94,7 @@ static dlp_status check_transfer(const dlp_buffer *buffer, int64_t offset, const
 }
 
 dlp_status dlp_buffer_upload(dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes) {
-    dlp_status status = check_transfer(buffer, offset, data, bytes);
+    dlp_status status = dlpi_check_transfer(buffer, offset, data, bytes);
     if (status == DLP_OK && bytes > 0)
         status =
             memory_of(buffer->context)->upload(buffer->context->device, buffer->memory, offset, data, bytes);
@@ -102,7 +102,7 @@ dlp_status dlp_buffer_upload(dlp_buffer *buffer, int64_t offset, const void *dat
 }
 
 dlp_status dlp_buffer_download(dlp_buffer *buffer, int64_t offset, void *data, int64_t bytes) {
-    dlp_status status = check_transfer(buffer, offset, data, bytes);
+    dlp_status status = dlpi_check_transfer(buffer, offset, data, bytes);
     if (status == DLP_OK && bytes > 0)
         status = memory_of(buffer->context)
                      ->download(buffer->context->device, buffer->memory, offset, data, bytes);

@@ -33,6 +33,9 @@ dlp_status dlpi_buffer_adopt(dlp_context *context, dlpi_memory *memory, dlp_buff
 /* `memory` is the caller's OpenCL buffer. */
 dlp_status dlpi_buffer_wrap_opencl(dlp_context *context, void *memory, dlp_buffer **buffer);
 
+/* The bytes lie inside the buffer, which is not mapped. */
+dlp_status dlpi_check_transfer(const dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes);
+
 void dlpi_context_drop(dlp_context *context);
 
 /* Runs the launch, or records it with the `count` buffers that it uses. Takes it over, even when it fails. */

@@ -66,20 +66,20 @@ void say_what_ran(const dlp_context *context, const job_options *job, const job_
     say("made %s on %s (%s)%s", made, device->id, device->name, timing);
 }
 
-void json_job(json_writer *json, const dlp_context *context, const job_options *job,
+void json_job(json_writer *json, const dlp_context *context, dlp_stats stats, const job_options *job,
               const job_result *result) {
     json_device(json, dlp_context_device(context));
     json_string(json, "fallback_reason", dlp_context_fallback_reason(context));
     if (job->repeat)
         json_number(json, "median_ms", result->median_ms);
-    json_costs(json, result->launches, dlp_context_stats(context));
+    json_costs(json, result->launches, stats);
 }
 
 static void print_json(const dlp_context *context, const job_options *job, const operation *op,
                        const dlp_tensor *input, const job_result *result) {
     json_writer json = {0};
     json_open(&json, NULL, '{');
-    json_job(&json, context, job, result);
+    json_job(&json, context, dlp_context_stats(context), job, result);
     json_string(&json, "kernel", dlp_context_stats(context).last_kernel);
     json_string(&json, "dtype", dlp_dtype_name(result->outputs->dtype));
     json_open(&json, "shapes", '[');

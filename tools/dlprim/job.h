@@ -13,7 +13,8 @@ typedef struct job_options {
     const char *input;
     const char *output;
     const char *device;
-    int32_t repeat; /* 0 when nothing is timed */
+    int32_t repeat;     /* 0 when nothing is timed */
+    int64_t max_memory; /* of each device, for a model; 0 for no budget */
     bool json;
     /* Adds the verb's own members to the JSON report; may be NULL. */
     void (*report)(json_writer *json, const dlp_tensor *input, const void *params);
@@ -45,7 +46,7 @@ typedef struct job_result {
 void say_what_ran(const dlp_context *context, const job_options *job, const job_result *result);
 
 /* The members that every job's report has. */
-void json_job(json_writer *json, const dlp_context *context, const job_options *job,
+void json_job(json_writer *json, const dlp_context *context, dlp_stats stats, const job_options *job,
               const job_result *result);
 
 bool run_job(const job_options *job, const operation *op);

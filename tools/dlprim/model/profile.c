@@ -34,7 +34,9 @@ static void keep_step(void *user, const dlp_step_profile *step) {
 }
 
 bool take_profile(model_session *session, model_profile *profile) {
-    return ok(dlp_model_profile(session->model, session->inputs, session->outputs, keep_step, profile)) &&
+    if (session->host)
+        return FAIL("--profile needs a model that runs in one piece, on one device");
+    return ok(dlp_model_profile(session->models[0], session->inputs, session->outputs, keep_step, profile)) &&
            !profile->out_of_memory;
 }
 

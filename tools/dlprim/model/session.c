@@ -1,22 +1,62 @@
 #include "model/session.h"
 
 #include "message.h"
+#include "model/pieces.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+static bool add_device(model_session *session, const char *id, const char *path) {
+    if (session->device_count == DLP_MAX_SHARING_DEVICES)
+        return FAIL("--device lists more than %d devices", DLP_MAX_SHARING_DEVICES);
+    const int32_t place = session->device_count++;
+    if (!open_context(id, &session->devices[place]))
+        return false;
+    const double start = now_ms();
+    const bool loaded = ok(dlp_model_load(session->devices[place], path, &session->models[place]));
+    session->load_ms += now_ms() - start;
+    return loaded;
+}
+
+static bool add_devices(model_session *session, const job_options *job) {
+    if (!job->device || !strchr(job->device, ','))
+        return add_device(session, job->device, job->input);
+    for (const char *rest = job->device;; rest += strcspn(rest, ",") + 1) {
+        char id[64];
+        snprintf(id, sizeof id, "%.*s", (int32_t)strcspn(rest, ","), rest);
+        if (!*id)
+            return FAIL("--device=%s has an empty entry", job->device);
+        if (!add_device(session, id, job->input))
+            return false;
+        if (!strchr(rest, ','))
+            return true;
+    }
+}
+
+dlp_stats session_stats(const model_session *session) {
+    dlp_stats all = {0};
+    for (int32_t i = 0; i < session->device_count; i++) {
+        const dlp_stats stats = dlp_context_stats(session->devices[i]);
+        all.launches += stats.launches;
+        all.programs_compiled += stats.programs_compiled;
+        all.programs_loaded += stats.programs_loaded;
+        if (stats.peak_device_bytes > all.peak_device_bytes)
+            all.peak_device_bytes = stats.peak_device_bytes;
+    }
+    return all;
+}
 
 bool open_session(const job_options *job, model_session *session) {
     *session = (model_session){0};
-    if (!open_context(job->device, &session->context))
+    if (!add_devices(session, job))
         return false;
-    const double start = now_ms();
-    if (!ok(dlp_model_load(session->context, job->input, &session->model)))
-        return false;
-    session->load_ms = now_ms() - start;
-
-    const dlp_model_info *info = session->info = dlp_model_describe(session->model);
+    session->context = session->devices[0];
+    const dlp_model_info *info = session->info = dlp_model_describe(session->models[0]);
     return (session->inputs = allocate(info->input_count, sizeof *session->inputs)) &&
            (session->pictures = allocate(info->input_count, sizeof *session->pictures)) &&
-           (session->outputs = allocate(info->output_count, sizeof *session->outputs));
+           (session->outputs = allocate(info->output_count, sizeof *session->outputs)) &&
+           ((job->max_memory == 0 && session->device_count == 1) || keep_tensors_on_host(session));
 }
 
 void close_session(model_session *session) {
@@ -25,25 +65,31 @@ void close_session(model_session *session) {
         free_tensors(session->outputs, session->info->output_count);
     }
     free(session->pictures);
-    dlp_model_release(session->model);
-    dlp_context_release(session->context);
+    for (int32_t i = 0; i < session->device_count; i++) {
+        dlp_model_release(session->models[i]);
+        dlp_context_release(session->devices[i]);
+    }
+    dlp_context_release(session->host);
 }
 
 dlp_status prepare_session(model_session *session) {
     const double start = now_ms();
-    const dlp_status status = dlp_model_prepare(session->model, session->inputs, session->outputs);
+    const dlp_status status = dlp_model_prepare(session->models[0], session->inputs, session->outputs);
     session->prepare_ms = now_ms() - start;
     return status;
 }
 
 static dlp_status enqueue_model(void *work) {
     model_session *session = work;
-    return dlp_model_run(session->model, session->inputs, session->outputs);
+    return dlp_model_run(session->models[0], session->inputs, session->outputs);
 }
 
 bool run_session(model_session *session, const job_options *job) {
     dlp_context *context = session->context;
-    if (!ok(prepare_session(session)))
+    const dlp_status status = session->host ? DLP_OK : prepare_session(session);
+    if (session->host || status == DLP_OUT_OF_MEMORY)
+        return keep_tensors_on_host(session) && run_in_pieces(session, job);
+    if (!ok(status))
         return false;
     const int64_t earlier_launches = dlp_context_stats(context).launches;
     if (!ok(enqueue_model(session)) || !ok(dlp_finish(context)))
@@ -62,7 +108,9 @@ void json_plan(json_writer *json, const dlp_model_info *info) {
 }
 
 void json_session(json_writer *json, const model_session *session, const job_options *job) {
-    json_job(json, session->context, job, &session->result);
+    json_job(json, session->devices[0], session_stats(session), job, &session->result);
+    if (session->host)
+        json_pieces(json, session);
     json_number(json, "load_ms", session->load_ms);
     json_number(json, "prepare_ms", session->prepare_ms);
     json_integer(json, "weight_bytes", session->info->weight_bytes);

@@ -1,10 +1,10 @@
-/* A model on one device, with its tensors: what run, info and bench share. */
+/* A model on its devices, with its tensors: what run, info and bench share. */
 #ifndef TOOL_MODEL_SESSION_H
 #define TOOL_MODEL_SESSION_H
 
 #include "job.h"
 
-#include <dlprim/model.h>
+#include <dlprim/tiling.h>
 
 /* How an input was made from a picture. `frame` has rank 0 if it was not. */
 typedef struct picture_fit {
@@ -13,8 +13,12 @@ typedef struct picture_fit {
 } picture_fit;
 
 typedef struct model_session {
-    dlp_context *context;
-    dlp_model *model;
+    int32_t device_count;
+    dlp_context *devices[DLP_MAX_SHARING_DEVICES];
+    dlp_model *models[DLP_MAX_SHARING_DEVICES];
+    dlp_context *host;    /* NULL unless the model runs in pieces */
+    dlp_context *context; /* that of the tensors: the host, or else the one device */
+    dlp_tiling_report pieces;
     const dlp_model_info *info;
     dlp_tensor *inputs, *outputs; /* zeroed until they are fed or made */
     picture_fit *pictures;        /* one for each input */
@@ -22,14 +26,18 @@ typedef struct model_session {
     job_result result;
 } model_session;
 
-/* Loads job->input on job->device. Close the session even if this fails. */
+/* Loads job->input on each device in job->device, a list with commas. Close the session even if this fails.
+ */
 bool open_session(const job_options *job, model_session *session);
 void close_session(model_session *session);
+
+/* The devices' counts added up, with the highest of their peaks. */
+dlp_stats session_stats(const model_session *session);
 
 /* Plans and compiles for the inputs, and creates the outputs. It prints nothing. */
 dlp_status prepare_session(model_session *session);
 
-/* Prepares, runs once, and times job->repeat runs more. */
+/* Prepares, runs once, and times job->repeat runs more. What the device cannot hold runs in pieces. */
 bool run_session(model_session *session, const job_options *job);
 
 /* The members on memory and work, which describe the last plan. */

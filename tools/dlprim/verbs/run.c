@@ -2,11 +2,14 @@
 #include "message.h"
 #include "model/classes.h"
 #include "model/feed.h"
+#include "model/picture.h"
+#include "model/pieces.h"
 #include "model/profile.h"
 #include "verbs/verbs.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #define DEFAULT_TOP 5
 
@@ -42,7 +45,11 @@ static bool check_outputs(const char *target, const dlp_model_info *info) {
     return true;
 }
 
-static bool save_outputs(const char *target, const model_session *session) {
+static bool save_outputs(const char *target, model_session *session) {
+    const bool as_pictures = is_output_name(target) && strcasecmp(strrchr(target, '.'), ".npy") != 0;
+    for (int32_t i = 0; as_pictures && i < session->info->output_count; i++)
+        if (!output_to_picture(session, &session->outputs[i]))
+            return false;
     return (is_output_name(target) ? save_tensors : save_in_folder)(target, session->outputs,
                                                                     session->info->output_count);
 }
@@ -78,7 +85,12 @@ static void print_json(const model_job *run) {
 }
 
 static void report(const model_job *run) {
-    say_what_ran(run->session.context, &run->job, &run->session.result);
+    const model_session *session = &run->session;
+    say_what_ran(session->devices[0], &run->job, &session->result);
+    for (int32_t i = 0; session->pieces.pieces > 1 && i < session->device_count; i++)
+        say("%s ran %" PRId64 " of %" PRId64 " pieces of %s", dlp_context_device(session->devices[i])->id,
+            session->pieces.pieces_by_device[i], session->pieces.pieces,
+            dlp_shape_print(session->pieces.piece).text);
     if (run->job.json) {
         print_json(run);
         return;
@@ -110,6 +122,8 @@ bool run_main(int argc, char **argv) {
          "for output_0.npy and so on; or a .npy, .png, .jpg or .jpeg file"},
         {"top", "N", parse_count, &run.top, "print the first output's N best classes"},
         {"labels", "FILE", parse_text, &run.labels, "their names, one on each line; implies --top=5"},
+        {"max-memory", "SIZE", parse_bytes, &run.job.max_memory,
+         "the most that a device may hold, such as 256M; the model runs in exact pieces"},
         {"profile", NULL, parse_flag, &run.wants_profile,
          "list each step, with its source nodes and its time"},
         {0},

@@ -1,0 +1,128 @@
+#include "graph/reach.h"
+
+#include "core/integer.h"
+#include "graph/maps.h"
+
+#include <string.h>
+
+/* Far beyond any real network, and small enough that products of two fit 64 bits. */
+#define LARGEST_FACTOR (INT64_C(1) << 30)
+
+static int64_t floor_div(int64_t a, int64_t b) {
+    return a >= 0 ? a / b : -ceil_div(-a, b);
+}
+
+static bool pass_through(const value_reach *from, const axis_window *window, int64_t size,
+                         int64_t result_size, value_reach *to) {
+    if (max_i64(max_i64(window->up, window->down), max_i64(window->extent, abs_i64(window->lead))) >
+            LARGEST_FACTOR ||
+        size > INT32_MAX)
+        return false;
+    const int64_t first_clean = (from->before - 1) * window->up + 1;
+    const int64_t last_clean = (size - from->after) * window->up - 1;
+    const int64_t common = gcd_i64(from->up * window->up, from->down * window->down);
+    *to = (value_reach){
+        .is_cut = true,
+        .axis = window->axis,
+        .up = from->up * window->up / common,
+        .down = from->down * window->down / common,
+        .before = max_i64(-floor_div(-(first_clean + window->lead), window->down), 0),
+        .after = max_i64(
+            result_size - 1 - floor_div(last_clean - (window->extent - 1) + window->lead, window->down), 0),
+    };
+    return max_i64(max_i64(to->up, to->down), max_i64(to->before, to->after)) <= LARGEST_FACTOR;
+}
+
+static bool follow_node(const graph_node *node, graph_reach *reach) {
+    value_reach joined = {0};
+    for (int32_t i = 0; i < node->input_count; i++) {
+        const value_reach *from = node->inputs[i] ? &reach->values[node->inputs[i]->number] : NULL;
+        if (!from || !from->is_cut)
+            continue;
+        axis_window window;
+        value_reach to;
+        if (!dlpi_node_window(node, i, from->axis, &window) ||
+            !pass_through(from, &window, node->inputs[i]->tensor.shape.dims[from->axis],
+                          node->outputs[0]->tensor.shape.dims[window.axis], &to) ||
+            (joined.is_cut && (to.axis != joined.axis || to.up != joined.up || to.down != joined.down)))
+            return false;
+        to.before = max_i64(to.before, joined.before);
+        to.after = max_i64(to.after, joined.after);
+        joined = to;
+    }
+    if (!joined.is_cut)
+        return true;
+    for (int32_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && !reach->values[node->inputs[i]->number].is_cut &&
+            dlpi_input_varies(node, i, joined.axis))
+            return false;
+    for (int32_t i = 0; i < node->output_count; i++)
+        reach->values[node->outputs[i]->number] = joined;
+    reach->period *= joined.down / gcd_i64(reach->period, joined.down);
+    return reach->period <= LARGEST_FACTOR;
+}
+
+graph_reach dlpi_graph_reach(graph *g, const bool *cut, int32_t axis) {
+    graph_reach reach = {dlpi_graph_keep(g, NULL, (size_t)g->value_count * sizeof(value_reach)), .period = 1};
+    if (!reach.values)
+        return reach;
+    for (const graph_value *value = g->values; value; value = value->next)
+        if (value->storage == STORAGE_INPUT && cut[value->port])
+            reach.values[value->number] = (value_reach){true, axis, 1, 1, 0, 0};
+    for (reach.obstacle = g->first; reach.obstacle && follow_node(reach.obstacle, &reach);)
+        reach.obstacle = reach.obstacle->next;
+    return reach;
+}
+
+static bool same_constant(graph *whole, const graph_value *a, graph *piece, const graph_value *b) {
+    if (a->constant == b->constant)
+        return true;
+    const void *first = dlpi_graph_data(whole, a);
+    const void *second = dlpi_graph_data(piece, b);
+    return first && second && dlp_shape_equal(a->tensor.shape, b->tensor.shape) &&
+           memcmp(first, second, (size_t)dlpi_constant_bytes(a->constant)) == 0;
+}
+
+static bool same_terms(const dlp_expression *a, const dlp_expression *b) {
+    bool same = a->count == b->count;
+    for (int32_t i = 0; same && i < a->count; i++)
+        same = dlpi_terms_equal(&a->terms[i], &b->terms[i]);
+    return same;
+}
+
+/* A reshape is told by its sizes alone, because an axis that a piece has shrunk to 1 could be any. */
+static bool same_window(const graph_node *a, const graph_node *b, int32_t input, int32_t axis) {
+    axis_window first;
+    axis_window second;
+    return a->kind == NODE_RESHAPE || a->kind == NODE_COPY ||
+           (dlpi_node_window(a, input, axis, &first) && dlpi_node_window(b, input, axis, &second) &&
+            first.axis == second.axis && first.up == second.up && first.down == second.down &&
+            first.extent == second.extent && first.lead == second.lead);
+}
+
+static bool same_node(graph *whole, const graph_node *a, graph *piece, const graph_node *b,
+                      const graph_reach *reach, int64_t shortening) {
+    bool same = b && a->run == b->run && a->input_count == b->input_count &&
+                (a->kind != NODE_MAP || same_terms(a->params, b->params));
+    for (int32_t i = 0; same && i < a->input_count; i++) {
+        if (!a->inputs[i] || !b->inputs[i])
+            same = a->inputs[i] == b->inputs[i];
+        else if (reach->values[a->inputs[i]->number].is_cut)
+            same = same_window(a, b, i, reach->values[a->inputs[i]->number].axis);
+        else
+            same = same_constant(whole, a->inputs[i], piece, b->inputs[i]);
+    }
+    const value_reach *result = &reach->values[a->outputs[0]->number];
+    return same && (!result->is_cut || b->outputs[0]->tensor.shape.dims[result->axis] ==
+                                           a->outputs[0]->tensor.shape.dims[result->axis] -
+                                               shortening / result->down * result->up);
+}
+
+const graph_node *dlpi_graph_departure(graph *whole, graph *piece, const graph_reach *reach,
+                                       int64_t shortening) {
+    const graph_node *other = piece->first;
+    for (const graph_node *node = whole->first; node; node = node->next, other = other->next)
+        if (!same_node(whole, node, piece, other, reach, shortening))
+            return node;
+    return NULL;
+}

@@ -1,0 +1,30 @@
+/* Follows a cut across one axis of the inputs through a graph, to find how far its effects reach. */
+#ifndef DLPRIM_GRAPH_REACH_H
+#define DLPRIM_GRAPH_REACH_H
+
+#include "graph/locality.h"
+
+/* What a cut does to a value. A piece that starts at input index a starts here at a * up / down. */
+typedef struct value_reach {
+    bool is_cut;
+    int32_t axis;
+    int64_t up, down;
+    int64_t before, after; /* how many elements next to a cut differ from those of a whole run */
+} value_reach;
+
+typedef struct graph_reach {
+    value_reach *values; /* by their numbers; it lasts as long as the graph */
+    int64_t period;      /* cuts lie at multiples of this, so that every value is cut between two elements */
+    const graph_node *obstacle; /* the node that prevents the cut, or NULL */
+} graph_reach;
+
+/* The graph is built and pruned, but not compiled. The inputs at the ports marked in `cut` are cut along
+ * `axis`. */
+graph_reach dlpi_graph_reach(graph *g, const bool *cut, int32_t axis);
+
+/* The first node that does something else in `piece`, a graph for inputs that are `shortening` shorter on the
+ * cut axis; or NULL. Shape arithmetic can make a model depend on its input's size. */
+const graph_node *dlpi_graph_departure(graph *whole, graph *piece, const graph_reach *reach,
+                                       int64_t shortening);
+
+#endif

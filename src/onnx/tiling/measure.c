@@ -1,0 +1,104 @@
+#include "onnx/tiling/cuts.h"
+
+#include "core/integer.h"
+
+/* An allowance for a step's index tables, which only its back end knows. */
+enum {
+    TABLE_BYTES_PER_STEP = 2048,
+    TABLE_BYTES_PER_INDEX = 64,
+};
+
+static bool feeds_conv(const graph *g, int32_t port) {
+    for (const graph_node *node = g->first; node; node = node->next)
+        if (node->kind == NODE_PRODUCT && node->layout == LAYOUT_CHANNELS_LAST &&
+            node->inputs[0]->storage == STORAGE_INPUT && node->inputs[0]->port == port)
+            return true;
+    return false;
+}
+
+/* A piece is copied on its way to the device anyway, so it may as well arrive in the layout that suits the
+ * graph. */
+static void shape_pieces(const onnx_network *network, const dlp_tensor *inputs, job_cuts *cuts) {
+    for (int32_t port = 0; port < network->input_count; port++) {
+        dlp_tensor *piece = &cuts->piece_inputs[port];
+        *piece = (dlp_tensor){.dtype = inputs[port].dtype, .shape = inputs[port].shape};
+        const int32_t rank = piece->shape.rank;
+        for (int32_t axis = 0; axis < cuts->rank; axis++)
+            if (cuts->axes[axis].inputs[port])
+                piece->shape.dims[axis] = cuts->axes[axis].piece_length;
+        const bool channels_last = feeds_conv(&cuts->whole.g, port);
+        int64_t stride = 1;
+        for (int32_t i = rank - 1; i >= 0; i--) {
+            const int32_t axis = !channels_last || i == 0 ? i : i == rank - 1 ? 1 : i + 1;
+            piece->strides[axis] = stride;
+            stride *= max_i64(piece->shape.dims[axis], 1);
+        }
+        /* Building the graph reads the values of an input that a shape depends on. */
+        if (network->tensors[network->inputs[port]].decides_shape)
+            *piece = inputs[port];
+    }
+}
+
+static dlp_status step_bytes(const graph_node *node, int64_t *bytes) {
+    const product_params *product = node->params;
+    dlp_tensor output = node->outputs[0]->tensor;
+    *bytes = 0;
+    if (node->kind == NODE_PRODUCT && product->is_conv && !node->inputs[PRODUCT_INPUT]->constant)
+        TRY(dlp_conv_workspace(&node->inputs[PRODUCT_INPUT]->tensor, product->weights.shape, &product->conv,
+                               &output, bytes));
+    *bytes += TABLE_BYTES_PER_STEP;
+    for (int32_t axis = 0; node->kind == NODE_CALL && axis < output.shape.rank; axis++)
+        *bytes += TABLE_BYTES_PER_INDEX * output.shape.dims[axis];
+    return DLP_OK;
+}
+
+static dlp_status count_bytes(const graph *g, int64_t copies, int64_t *bytes, int64_t *largest) {
+    *bytes = *largest = g->arena_bytes;
+    for (const graph_value *value = g->values; value; value = value->next) {
+        const int64_t size = dlp_tensor_bytes(&value->tensor);
+        const bool is_port = value->storage != STORAGE_ARENA;
+        /* A constant that only this graph holds was folded for it. */
+        const bool is_new = value->constant && value->constant->holders == 1 && value->uses > 0;
+        for (int64_t i = 0; i < (is_port ? copies : is_new); i++)
+            *bytes = saturating_add(*bytes, size);
+        *largest = is_port ? max_i64(*largest, size) : *largest;
+    }
+    for (const graph_node *node = g->first; node; node = node->next) {
+        int64_t more = 0;
+        TRY(step_bytes(node, &more));
+        *bytes = saturating_add(*bytes, copies * more);
+        *largest = max_i64(*largest, more);
+    }
+    return DLP_OK;
+}
+
+static dlp_status check_same_work(job_cuts *cuts, graph *piece) {
+    for (int32_t axis = 0; axis < cuts->rank; axis++) {
+        const axis_cut *cut = &cuts->axes[axis];
+        const graph_node *node = cut->count > 1 ? dlpi_graph_departure(&cuts->whole.g, piece, &cut->reach,
+                                                                       cut->length - cut->piece_length)
+                                                : NULL;
+        if (node)
+            return FAIL(DLP_UNSUPPORTED, "what %s does depends on the input's size", dlpi_node_name(node));
+    }
+    return DLP_OK;
+}
+
+dlp_status dlpi_measure_piece(const dlp_model *model, const dlp_tensor *inputs, job_cuts *cuts,
+                              int64_t *bytes, int64_t *largest) {
+    shape_pieces(&model->network, inputs, cuts);
+    model_plan piece = {0};
+    dlpi_model_build(&model->network, cuts->piece_inputs, NULL, &piece);
+    dlp_status status = dlpi_graph_status(&piece.g);
+    /* The whole graph was built, so it is the smaller size that this one cannot take. */
+    if (status == DLP_INVALID_ARGUMENT)
+        status = DLP_UNSUPPORTED;
+    if (status == DLP_OK)
+        status = check_same_work(cuts, &piece.g);
+    if (status == DLP_OK)
+        status = dlpi_graph_compile(&piece.g);
+    if (status == DLP_OK)
+        status = count_bytes(&piece.g, min_i64(cuts->pieces, PIECES_IN_FLIGHT), bytes, largest);
+    dlpi_graph_free(&piece.g);
+    return status;
+}

@@ -1,0 +1,135 @@
+#include "onnx/tiling/worker.h"
+
+#include "onnx/ports.h"
+#include "os/threads.h"
+
+static dlp_status check_devices(dlp_model *const *models, int32_t count, const dlp_context *host) {
+    REQUIRE_POINTER(models);
+    REQUIRE_POINTER(host);
+    if (count < 1 || count > DLP_MAX_SHARING_DEVICES)
+        return INVALID("count %" PRId32 " is outside 1 to %d", count, DLP_MAX_SHARING_DEVICES);
+    if (dlp_context_device(host)->backend == DLP_BACKEND_OPENCL)
+        return INVALID("host is %s, not cpu", dlp_context_device(host)->id);
+    for (int32_t i = 0; i < count; i++) {
+        REQUIRE_POINTER(models[i]);
+        if (models[i]->network.fingerprint != models[0]->network.fingerprint)
+            return INVALID("model %" PRId32 " is not the same file as model 0", i);
+        for (int32_t other = -1; other < i; other++)
+            if (models[i]->network.devices.device ==
+                (other < 0 ? host : models[other]->network.devices.device))
+                return INVALID("model %" PRId32 " does not have a context of its own", i);
+    }
+    return DLP_OK;
+}
+
+/* On the host a mapping is the buffer itself, so the pointer outlasts it. */
+static dlp_status see_on_host(dlp_context *host, const dlp_tensor *tensor, host_view *view) {
+    /* An empty copy checks that the buffer is this context's. */
+    dlp_tensor nothing;
+    TRY(dlp_tensor_view(tensor->buffer, 0, DLP_UINT8, DLP_SHAPE(0), NULL, &nothing));
+    TRY(dlp_copy(host, &nothing, &nothing));
+    *view = (host_view){*tensor, .bytes = dlp_buffer_size(tensor->buffer)};
+    TRY(dlp_buffer_map(tensor->buffer, DLP_MAP_READ_WRITE, &view->data));
+    return dlp_buffer_unmap(tensor->buffer);
+}
+
+static dlp_status report_progress(const tiled_job *job, int64_t done) {
+    const bool goes_on =
+        !job->params.progress || job->params.progress(job->params.progress_user, done, job->cuts->pieces);
+    return goes_on || done == job->cuts->pieces ? DLP_OK : FAIL(DLP_CANCELLED, "cancelled");
+}
+
+static dlp_status run_workers(tiled_job *job, dlp_tiling_report *report) {
+    void *users[DLP_MAX_SHARING_DEVICES];
+    TRY(report_progress(job, 0));
+    for (int32_t i = 0; i < job->worker_count; i++) {
+        users[i] = &job->workers[i];
+        TRY(dlpi_worker_open(&job->workers[i]));
+    }
+    dlpi_os_run_together(dlpi_worker_run, users, job->worker_count);
+    for (int32_t i = 0; i < job->worker_count; i++) {
+        if (job->workers[i].status != DLP_OK)
+            return FAIL(job->workers[i].status, "%s", job->workers[i].message);
+        report->pieces_by_device[i] = job->workers[i].done;
+    }
+    report->pieces = job->cuts->pieces;
+    if (job->input_count > 0)
+        report->piece = job->cuts->piece_inputs[0].shape;
+    return report_progress(job, job->cuts->pieces);
+}
+
+/* `results` start as the caller's outputs, and gain those that are created. */
+static dlp_status accept_ports(const onnx_network *network, const job_cuts *cuts, dlp_context *host,
+                               const dlp_tensor *inputs, dlp_tensor *results, host_view *ports) {
+    for (int32_t i = 0; i < network->output_count; i++) {
+        const dlp_tensor *wanted = &cuts->whole.outputs[i]->tensor;
+        if (!results[i].buffer)
+            TRY(dlpi_within("output",
+                            dlp_tensor_create(host, wanted->dtype, wanted->shape, NULL, &results[i])));
+    }
+    TRY(dlpi_check_model_outputs(network, cuts->whole.outputs, inputs, results));
+    for (int32_t i = 0; i < network->input_count + network->output_count; i++)
+        TRY(see_on_host(host, i < network->input_count ? &inputs[i] : &results[i - network->input_count],
+                        &ports[i]));
+    return DLP_OK;
+}
+
+static dlp_status run_cut(dlp_model *const *models, dlp_context *host, const dlp_tensor *inputs,
+                          tiled_job *job, job_cuts *cuts, dlp_tensor *outputs, dlp_tiling_report *report) {
+    const onnx_network *network = &models[0]->network;
+    graph *g = &cuts->whole.g;
+    dlp_tensor *results = dlpi_graph_keep(g, outputs, (size_t)network->output_count * sizeof *results);
+    host_view *ports = dlpi_graph_keep(g, NULL, (size_t)job->port_count * sizeof *ports);
+    job->workers = dlpi_graph_keep(g, NULL, (size_t)job->worker_count * sizeof *job->workers);
+    if (!results || !ports || !job->workers)
+        return dlpi_graph_status(g);
+    job->ports = ports;
+    for (int32_t i = 0; i < job->worker_count; i++) {
+        job->workers[i].job = job;
+        job->workers[i].model = models[i];
+    }
+    dlp_status status = accept_ports(network, cuts, host, inputs, results, ports);
+    if (status == DLP_OK)
+        status = run_workers(job, report);
+    for (int32_t i = 0; i < job->worker_count; i++)
+        dlpi_worker_close(&job->workers[i]);
+    for (int32_t i = 0; i < network->output_count; i++) {
+        if (status == DLP_OK)
+            outputs[i] = results[i];
+        else if (!outputs[i].buffer)
+            dlp_tensor_release(&results[i]);
+    }
+    return status;
+}
+
+static dlp_status run_tiled(dlp_model *const *models, int32_t count, dlp_context *host,
+                            const dlp_tensor *inputs, const dlp_tiling_params *params, dlp_tensor *outputs,
+                            dlp_tiling_report *report) {
+    TRY(check_devices(models, count, host));
+    REQUIRE_POINTER(outputs);
+    if (params->max_bytes < 0)
+        return INVALID("max_bytes %" PRId64 " is negative", params->max_bytes);
+    const onnx_network *network = &models[0]->network;
+    TRY(dlpi_check_model_inputs(network, inputs));
+    for (int32_t i = 0; i < count; i++)
+        dlpi_model_forget_plan(models[i]);
+    job_cuts cuts = {0};
+    tiled_job job = {&cuts, *params, network->input_count, network->input_count + network->output_count,
+                     .worker_count = count};
+    dlp_status status = dlpi_choose_cuts(models, count, inputs, params->max_bytes, &cuts);
+    if (status == DLP_OK)
+        status = run_cut(models, host, inputs, &job, &cuts, outputs, report);
+    dlpi_graph_free(&cuts.whole.g);
+    return status;
+}
+
+dlp_status dlp_model_run_tiled(dlp_model *const *models, int32_t count, dlp_context *host,
+                               const dlp_tensor *inputs, const dlp_tiling_params *params, dlp_tensor *outputs,
+                               dlp_tiling_report *report) {
+    dlp_tiling_report made = {0};
+    TRY(dlpi_within("model_run_tiled", run_tiled(models, count, host, inputs,
+                                                 params ? params : &(dlp_tiling_params){0}, outputs, &made)));
+    if (report)
+        *report = made;
+    return DLP_OK;
+}

@@ -1,0 +1,35 @@
+#include "os/threads.h"
+
+#include <pthread.h>
+#include <time.h>
+
+typedef struct thread_start {
+    thread_body *body;
+    void *user;
+} thread_start;
+
+static void *enter(void *untyped) {
+    const thread_start *start = untyped;
+    start->body(start->user);
+    return NULL;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): one level for each thread
+void dlpi_os_run_together(thread_body *body, void *const *users, int32_t count) {
+    if (count == 1) {
+        body(users[0]);
+        return;
+    }
+    pthread_t thread;
+    thread_start start = {body, users[count - 1]};
+    const bool started = pthread_create(&thread, NULL, enter, &start) == 0;
+    dlpi_os_run_together(body, users, count - 1);
+    if (started)
+        pthread_join(thread, NULL);
+}
+
+double dlpi_os_steady_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
