@@ -5,14 +5,12 @@ import pty
 import re
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-sys.path.append(str(Path(__file__).parents[1] / "model"))
 from graphs import assert_close, build, kernel, normal, over, run, save
 
 ANY_SIZE = "(float[N,3,H,W] x) => (float[] y)"
