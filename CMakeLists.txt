@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(dlprim VERSION 0.1.0 LANGUAGES C)
 
 option(DLPRIM_BUILD_TOOL "Build the dlprim tool and the examples" ${PROJECT_IS_TOP_LEVEL})
-option(DLPRIM_BUILD_ONNX "Build the ONNX library, which needs protobuf-c" ON)
+option(DLPRIM_BUILD_ONNX "Build the ONNX library, which needs protobuf-c and POSIX" ${UNIX})
 option(DLPRIM_BUILD_TESTS "Build the test suites" OFF)
 option(DLPRIM_WERROR "Treat compiler warnings as errors" OFF)
 

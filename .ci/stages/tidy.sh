@@ -6,11 +6,12 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 require_arm_tools
 require_tools gcc-mingw-w64-x86-64-win32 clang-tidy libomp-dev
 
-# tidy PRESET PATTERN...: in a folder of its own, where nothing but the generated header is built.
+# tidy PRESET PATTERN...: in a folder of its own, where nothing but the generated headers are built.
 tidy() {
     local folder=build-tidy/$1
     configure_preset "$1" -B "$folder"
     cmake --build "$folder" --target src/kernel_texts.c >/dev/null
+    [[ $1 != native ]] || cmake --build "$folder" --target src/onnx/schema.pb-c.c >/dev/null
     sources "${@:2}" | xargs --max-procs="$JOBS" --max-args=4 clang-tidy --quiet -p "$folder" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }

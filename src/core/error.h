@@ -14,11 +14,17 @@
 #define DLPI_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #endif
 
-/* Exported, because the ONNX library shares the message. */
-DLP_API DLPI_PRINTF(1, 2) void dlpi_set_error(const char *format, ...);
+/* The ONNX library, which is not built for Windows, shares the message. */
+#ifdef _WIN32
+#define DLPI_SHARED
+#else
+#define DLPI_SHARED DLP_API
+#endif
+
+DLPI_SHARED DLPI_PRINTF(1, 2) void dlpi_set_error(const char *format, ...);
 
 /* Puts "prefix: " before the thread's message. */
-DLP_API DLPI_PRINTF(1, 2) void dlpi_prefix_error(const char *format, ...);
+DLPI_SHARED DLPI_PRINTF(1, 2) void dlpi_prefix_error(const char *format, ...);
 
 #define FAIL(status, ...) (dlpi_set_error(__VA_ARGS__), (dlp_status)(status))
 #define INVALID(...) FAIL(DLP_INVALID_ARGUMENT, __VA_ARGS__)

@@ -8,7 +8,11 @@ import pytest
 
 def test_every_case_is_right_on_the_cpu(tool):
     (device,) = tool.report("bench --device=cpu --repeat=1")["devices"]
-    assert {case["name"].split()[0] for case in device["cases"]} == {"slice", "crop", "split", "resize"}
+    assert {case["name"].split()[0] for case in device["cases"]} == {
+        *("slice", "crop", "split", "resize", "permute", "concat", "pad", "depth_to_space", "chain", "preprocess"),
+        *("elementwise", "gather", "reduce", "arg_max", "cumsum", "top_k", "softmax", "layer_norm", "group_norm"),
+        "pool",
+    }
     assert device["call_us"] > 0
     for case in device["cases"]:
         assert case["correct"]
