@@ -145,7 +145,8 @@ static bool take_term(graph *g, graph_node *product, const graph_node *map, dlp_
     const dlp_term_definition *terms = ((const dlp_expression *)map->params)->terms;
     const dlp_term_definition *term = &terms[user];
     const bool comes_first = term->operands[0] == own;
-    const dlp_term_definition *other = &terms[dlpi_term_operand_count(term) == 2 ? term->operands[comes_first] : user];
+    const dlp_term_definition *other =
+        &terms[dlpi_term_operand_count(term) == 2 ? term->operands[comes_first] : user];
     graph_value *operand = other->op == DLP_OP_INPUT ? map->inputs[other->index] : NULL;
     product_params *params = product->params;
     const dlp_shape shape = product->outputs[0]->tensor.shape;

@@ -15,6 +15,11 @@ void dlpi_graph_start(const graph_devices *devices, graph *g) {
     memset(g, 0, sizeof *g);
     g->devices = *devices;
     g->optimise = dlp_context_device(devices->device)->backend != DLP_BACKEND_REFERENCE;
+    /* Building packs weights at once, which a caller's open recording would put off. */
+    dlp_plan *probe = NULL;
+    if (dlpi_graph_check(g, dlpi_within("a model is a plan of its own", dlp_plan_begin(devices->device))))
+        dlpi_graph_check(g, dlp_plan_end(devices->device, &probe));
+    dlp_plan_release(probe);
 }
 
 void dlpi_graph_free(graph *g) {

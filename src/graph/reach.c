@@ -1,7 +1,7 @@
 #include "graph/reach.h"
 
 #include "core/integer.h"
-#include "graph/maps.h"
+#include "graph/settings.h"
 
 #include <string.h>
 
@@ -83,13 +83,6 @@ static bool same_constant(graph *whole, const graph_value *a, graph *piece, cons
            memcmp(first, second, (size_t)dlpi_constant_bytes(a->constant)) == 0;
 }
 
-static bool same_terms(const dlp_expression *a, const dlp_expression *b) {
-    bool same = a->count == b->count;
-    for (int32_t i = 0; same && i < a->count; i++)
-        same = dlpi_terms_equal(&a->terms[i], &b->terms[i]);
-    return same;
-}
-
 /* A reshape is told by its sizes alone, because an axis that a piece has shrunk to 1 could be any. */
 static bool same_window(const graph_node *a, const graph_node *b, int32_t input, int32_t axis) {
     axis_window first;
@@ -100,29 +93,37 @@ static bool same_window(const graph_node *a, const graph_node *b, int32_t input,
             first.extent == second.extent && first.lead == second.lead);
 }
 
-static bool same_node(graph *whole, const graph_node *a, graph *piece, const graph_node *b,
-                      const graph_reach *reach, int64_t shortening) {
-    bool same = b && a->run == b->run && a->input_count == b->input_count &&
-                (a->kind != NODE_MAP || same_terms(a->params, b->params));
-    for (int32_t i = 0; same && i < a->input_count; i++) {
-        if (!a->inputs[i] || !b->inputs[i])
-            same = a->inputs[i] == b->inputs[i];
-        else if (reach->values[a->inputs[i]->number].is_cut)
-            same = same_window(a, b, i, reach->values[a->inputs[i]->number].axis);
-        else
-            same = same_constant(whole, a->inputs[i], piece, b->inputs[i]);
+static bool same_input(graph *whole, const graph_node *a, graph *piece, const graph_node *b, int32_t input,
+                       const graph_cut *cuts, int32_t count) {
+    if (!a->inputs[input] || !b->inputs[input])
+        return a->inputs[input] == b->inputs[input];
+    for (int32_t i = 0; i < count; i++) {
+        const value_reach *from = &cuts[i].reach->values[a->inputs[input]->number];
+        if (from->is_cut && !same_window(a, b, input, from->axis))
+            return false;
     }
-    const value_reach *result = &reach->values[a->outputs[0]->number];
-    return same && (!result->is_cut || b->outputs[0]->tensor.shape.dims[result->axis] ==
-                                           a->outputs[0]->tensor.shape.dims[result->axis] -
-                                               shortening / result->down * result->up);
+    return same_constant(whole, a->inputs[input], piece, b->inputs[input]);
 }
 
-const graph_node *dlpi_graph_departure(graph *whole, graph *piece, const graph_reach *reach,
-                                       int64_t shortening) {
-    const graph_node *other = piece->first;
-    for (const graph_node *node = whole->first; node; node = node->next, other = other->next)
-        if (!same_node(whole, node, piece, other, reach, shortening))
-            return node;
+static dlp_shape shape_in_piece(const graph_value *value, const graph_cut *cuts, int32_t count) {
+    dlp_shape shape = value->tensor.shape;
+    for (int32_t i = 0; i < count; i++) {
+        const value_reach *reach = &cuts[i].reach->values[value->number];
+        if (reach->is_cut)
+            shape.dims[reach->axis] -= cuts[i].shortening / reach->down * reach->up;
+    }
+    return shape;
+}
+
+const graph_node *dlpi_graph_departure(graph *whole, graph *piece, const graph_cut *cuts, int32_t count) {
+    const graph_node *b = piece->first;
+    for (const graph_node *a = whole->first; a; a = a->next, b = b->next) {
+        bool same = b && a->run == b->run && a->input_count == b->input_count && dlpi_same_settings(a, b) &&
+                    dlp_shape_equal(b->outputs[0]->tensor.shape, shape_in_piece(a->outputs[0], cuts, count));
+        for (int32_t input = 0; same && input < a->input_count; input++)
+            same = same_input(whole, a, piece, b, input, cuts, count);
+        if (!same)
+            return a;
+    }
     return NULL;
 }

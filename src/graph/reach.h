@@ -22,9 +22,14 @@ typedef struct graph_reach {
  * `axis`. */
 graph_reach dlpi_graph_reach(graph *g, const bool *cut, int32_t axis);
 
-/* The first node that does something else in `piece`, a graph for inputs that are `shortening` shorter on the
- * cut axis; or NULL. Shape arithmetic can make a model depend on its input's size. */
-const graph_node *dlpi_graph_departure(graph *whole, graph *piece, const graph_reach *reach,
-                                       int64_t shortening);
+/* A cut, and how much shorter it leaves the inputs of a piece. */
+typedef struct graph_cut {
+    const graph_reach *reach;
+    int64_t shortening;
+} graph_cut;
+
+/* The first node that does something else in `piece`, a graph for inputs with these cuts; or NULL. Shape
+ * arithmetic can make a model depend on its input's size. */
+const graph_node *dlpi_graph_departure(graph *whole, graph *piece, const graph_cut *cuts, int32_t count);
 
 #endif

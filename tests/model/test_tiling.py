@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
-
 from graphs import assert_close, build, kernel, normal, over, run, save
+from PIL import Image
 
 ANY_SIZE = "(float[N,3,H,W] x) => (float[] y)"
 
@@ -135,6 +134,34 @@ def test_what_is_not_local_is_refused_by_name(tool, body, node):
     tool.refuses("run model.onnx -i x.npy -o out --max-memory=100K", "cannot be tiled exactly", node)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "k = Div(n, step) e = Add(k, one) y = Slice(a, k, e, one)",
+        "k = Div(n, step) y = Gather<axis=1>(a, k)",
+        "f = Cast<to=1>(n) v = Squeeze(f) y = Pad(a, pads, v)",
+        "k = Div(n, step) y, i = TopK<axis=1>(a, k)",
+    ],
+)
+def test_a_setting_computed_from_the_size_is_never_changed_by_a_cut(tool, body):
+    x = normal(1, 3, 200, 200)
+    constants = {"w": kernel(8, 3), "step": [9800], "one": [1], "pads": [0, 0, 1, 1, 0, 0, 1, 1]}
+    area = "h = Shape<start=2, end=3>(x) b = Shape<start=3>(x) n = Mul(h, b)"
+    save(build(f"{ANY_SIZE} {{ a = Conv(x, w) {area} {body} }}", **constants))
+    np.save("x.npy", x)
+    tool.refuses("run model.onnx -i x.npy -o out --max-memory=100K", "depends on the input's size")
+
+
+def test_an_axis_whose_size_matters_is_left_whole_and_the_others_are_cut(tool):
+    x = normal(1, 3, 40, 900)
+    body = "a = Conv(x, w) h = Shape<start=2, end=3>(x) k = Div(h, ten) e = Add(k, one) y = Slice(a, k, e, one)"
+    wanted, _ = run(tool, build(f"{ANY_SIZE} {{ {body} }}", w=kernel(8, 3), ten=[10], one=[1]), {"x": x})
+    outputs, report = run(tool, "model.onnx", {"x": x}, "--max-memory=40K")
+    assert report["piece_shape"][2] == 40
+    assert report["pieces"] > 1
+    assert_close(outputs, wanted)
+
+
 def test_two_devices_share_a_picture(tool):
     x = normal(1, 3, 301, 203)
     wanted, _ = run(tool, blur(), {"x": x})
@@ -174,11 +201,18 @@ def test_a_picture_comes_back_as_a_picture(tool):
         np.testing.assert_array_equal(np.asarray(Image.open("big.png")), pixels.repeat(2, 0).repeat(2, 1))
 
 
+def test_options_that_would_be_ignored_are_refused(tool):
+    save(blur())
+    np.save("x.npy", normal(1, 3, 9, 9))
+    tool.refuses("run model.onnx -i x.npy -o big.bmp", "big.bmp", ".png")
+    tool.refuses("run model.onnx -i x.npy --mean=1,2,3", "--mean", "pictures")
+
+
 def test_a_terminal_shows_progress_and_an_interrupt_leaves_no_file(tool):
     save(blur())
     np.save("x.npy", normal(1, 3, 1500, 1500))
     terminal, its_end = pty.openpty()
-    command = [tool.path, *"run model.onnx -i x.npy -o y.npy --device=reference --max-memory=200K".split()]
+    command = [tool.path, "run", "model.onnx", "-i", "x.npy", "-o", "y.npy", "--device=reference", "--max-memory=200K"]
     with subprocess.Popen(command, env=tool.env, stderr=its_end) as process:
         os.close(its_end)
         shown = b""

@@ -13,7 +13,7 @@ static int64_t overhead(const axis_cut *cut) {
 
 int64_t dlpi_shortest_piece(const axis_cut *cut) {
     const int64_t own = round_up(ceil_div(cut->length, DLP_MAX_PIECES), cut->reach.period);
-    return cut->reach.obstacle ? cut->length : min_i64(overhead(cut) + own, cut->length);
+    return cut->reach.obstacle || cut->ruled_out ? cut->length : min_i64(overhead(cut) + own, cut->length);
 }
 
 bool dlpi_cut_axis(axis_cut *cut, int64_t longest) {

@@ -3,6 +3,7 @@
 #include "core/integer.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* Several devices get about this many pieces each, so that they finish together, unless overlap grows past
  * this. */
@@ -156,9 +157,9 @@ static dlp_status share_out(job_cuts *cuts, int32_t devices) {
     return DLP_OK;
 }
 
-dlp_status dlpi_choose_cuts(dlp_model *const *models, int32_t count, const dlp_tensor *inputs,
-                            int64_t max_bytes, job_cuts *cuts) {
-    TRY(study_axes(&models[0]->network, inputs, cuts));
+/* Starts from uncut axes. */
+static dlp_status fit_budget(dlp_model *const *models, int32_t count, const dlp_tensor *inputs,
+                             int64_t max_bytes, job_cuts *cuts) {
     memory_need need;
     TRY(find_need(models, count, inputs, max_bytes, cuts, &need));
     int64_t smallest = need.bytes;
@@ -175,6 +176,44 @@ dlp_status dlpi_choose_cuts(dlp_model *const *models, int32_t count, const dlp_t
                         find_need(models, count, inputs, max_bytes, cuts, &need)));
         smallest = min_i64(smallest, need.bytes);
         changed = false;
+    }
+    return DLP_OK;
+}
+
+static void uncut(job_cuts *cuts) {
+    for (int32_t axis = 0; axis < cuts->rank; axis++)
+        dlpi_cut_axis(&cuts->axes[axis], cuts->axes[axis].length);
+    cuts->pieces = 1;
+}
+
+/* After a piece turned out to differ from the whole: rules out each axis whose cut does that alone, and
+ * undoes all cuts. Returns whether another try can cut anything. */
+static bool rule_out_axes(const dlp_model *model, const dlp_tensor *inputs, job_cuts *cuts) {
+    const job_cuts tried = *cuts;
+    bool any_ruled_out = false;
+    bool any_left = false;
+    for (int32_t axis = 0; axis < cuts->rank; axis++) {
+        axis_cut *cut = &cuts->axes[axis];
+        int64_t bytes = 0;
+        int64_t largest = 0;
+        uncut(cuts);
+        *cut = tried.axes[axis];
+        if (cut->count > 1 && dlpi_measure_piece(model, inputs, cuts, &bytes, &largest) == DLP_UNSUPPORTED)
+            any_ruled_out = cut->ruled_out = true;
+        any_left |= dlpi_shortest_piece(cut) < cut->length;
+    }
+    uncut(cuts);
+    return any_ruled_out && any_left;
+}
+
+dlp_status dlpi_choose_cuts(dlp_model *const *models, int32_t count, const dlp_tensor *inputs,
+                            int64_t max_bytes, job_cuts *cuts) {
+    TRY(study_axes(&models[0]->network, inputs, cuts));
+    for (dlp_status status; (status = fit_budget(models, count, inputs, max_bytes, cuts)) != DLP_OK;) {
+        char reason[DLPI_MESSAGE_BYTES];
+        (void)snprintf(reason, sizeof reason, "%s", dlp_last_error());
+        if (status != DLP_UNSUPPORTED || !rule_out_axes(models[0], inputs, cuts))
+            return FAIL(status, "%s", reason);
     }
     for (int32_t axis = 0; axis < cuts->rank; axis++)
         dlpi_place_pieces(&cuts->whole.g, &cuts->axes[axis]);

@@ -14,6 +14,7 @@
 typedef struct axis_cut {
     bool *inputs; /* which are cut */
     graph_reach reach;
+    bool ruled_out; /* the model depends on this size, so a shorter piece would differ */
     int64_t length;
     int64_t before, after; /* the overlap that a piece needs */
     int64_t count, piece_length;

@@ -73,15 +73,17 @@ static dlp_status count_bytes(const graph *g, int64_t copies, int64_t *bytes, in
 }
 
 static dlp_status check_same_work(job_cuts *cuts, graph *piece) {
-    for (int32_t axis = 0; axis < cuts->rank; axis++) {
-        const axis_cut *cut = &cuts->axes[axis];
-        const graph_node *node = cut->count > 1 ? dlpi_graph_departure(&cuts->whole.g, piece, &cut->reach,
-                                                                       cut->length - cut->piece_length)
-                                                : NULL;
-        if (node)
-            return FAIL(DLP_UNSUPPORTED, "what %s does depends on the input's size", dlpi_node_name(node));
-    }
-    return DLP_OK;
+    graph_cut made[DLP_MAX_RANK];
+    int32_t count = 0;
+    for (const axis_cut *cut = cuts->axes; cut < cuts->axes + cuts->rank; cut++)
+        if (cut->count > 1)
+            made[count++] = (graph_cut){&cut->reach, cut->length - cut->piece_length};
+    const graph_node *node = count > 0 ? dlpi_graph_departure(&cuts->whole.g, piece, made, count) : NULL;
+    if (node && node->outputs[0]->storage == STORAGE_OUTPUT)
+        return FAIL(DLP_UNSUPPORTED, "output %" PRId32 " is computed from the input's size",
+                    node->outputs[0]->port);
+    return node ? FAIL(DLP_UNSUPPORTED, "what %s does depends on the input's size", dlpi_node_name(node))
+                : DLP_OK;
 }
 
 dlp_status dlpi_measure_piece(const dlp_model *model, const dlp_tensor *inputs, job_cuts *cuts,
