@@ -28,15 +28,21 @@ UNALIGNED(uchar16, 16)
 #define load_1(from) (*(from))
 #define store_1(to, value) (*(to) = (value))
 
-INLINE void copy_32(__global uchar *to, __global const uchar *from) {
+/* Two lanes, which are one register with AVX2. */
 #if defined(__clang__) && defined(__x86_64__)
-    typedef uint8 __attribute__((aligned(1))) unaligned_uint8;
-    *(__global unaligned_uint8 *)to = *(__global const unaligned_uint8 *)from;
+UNALIGNED(uint8, 32)
 #else
-    store_16(to, load_16(from));
-    store_16(to + 16, load_16(from + 16));
-#endif
+INLINE uint8 load_32(__global const uchar *from) {
+    return (uint8)(as_uint4(load_16(from)), as_uint4(load_16(from + 16)));
 }
+
+INLINE void store_32(__global uchar *to, uint8 value) {
+    store_16(to, as_uchar16(value.lo));
+    store_16(to + 16, as_uchar16(value.hi));
+}
+#endif
+
+#define copy_32(to, from) store_32(to, load_32(from))
 
 /* A control byte of 0x80 gives 0. */
 INLINE uchar16 shuffle_bytes(uchar16 bytes, uchar16 control) {
@@ -44,6 +50,18 @@ INLINE uchar16 shuffle_bytes(uchar16 bytes, uchar16 control) {
     return as_uchar16(__builtin_ia32_pshufb128(as_char16(bytes), as_char16(control)));
 #else
     return select(shuffle(bytes, control), (uchar16)(0), control);
+#endif
+}
+
+/* The same in each of two lanes. */
+INLINE uint8 shuffle_pair(uint8 bytes, uint8 control) {
+#if defined(__clang__) && defined(__AVX2__)
+    typedef char bytes32 __attribute__((vector_size(32)));
+    return as_uint8(
+        __builtin_ia32_pshufb256(__builtin_astype(bytes, bytes32), __builtin_astype(control, bytes32)));
+#else
+    return (uint8)(as_uint4(shuffle_bytes(as_uchar16(bytes.lo), as_uchar16(control.lo))),
+                   as_uint4(shuffle_bytes(as_uchar16(bytes.hi), as_uchar16(control.hi))));
 #endif
 }
 
@@ -55,12 +73,9 @@ INLINE uchar16 shuffle_bytes(uchar16 bytes, uchar16 control) {
 
 /* Whole, aligned cache lines, past the caches. */
 INLINE void stream_lines(__global uchar *to, __global const uchar *from, long bytes) {
-    typedef uint8 __attribute__((aligned(1))) unaligned_uint8;
     for (long at = 0; at < bytes; at += 64) {
-        __builtin_nontemporal_store((uint8) * (__global const unaligned_uint8 *)(from + at),
-                                    (__global uint8 *)(to + at));
-        __builtin_nontemporal_store((uint8) * (__global const unaligned_uint8 *)(from + at + 32),
-                                    (__global uint8 *)(to + at + 32));
+        __builtin_nontemporal_store(load_32(from + at), (__global uint8 *)(to + at));
+        __builtin_nontemporal_store(load_32(from + at + 32), (__global uint8 *)(to + at + 32));
     }
 }
 

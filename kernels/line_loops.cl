@@ -195,14 +195,18 @@ INLINE void shuffle_blocks(const remap_walk *walk, __global const long *data, co
         __global const uchar *src = line.src + offset + block.span_start;
         __global const long *offsets = data + block.offsets;
         __global const uchar *controls = (__global const uchar *)(data + block.controls);
-        const uchar16 whole_span = is_short ? load_short(src, block.span_bytes) : (uchar16)(0);
-        for (long byte = 0; byte < block.block_bytes; byte += 16) {
+        const uint4 whole_span = is_short ? as_uint4(load_short(src, block.span_bytes)) : (uint4)(0);
+        for (long byte = 0; byte < block.block_bytes; byte += 32) {
             prefetch_at(src + *offsets, ahead);
-            uchar16 result =
-                has_fills ? load_16((__global const uchar *)(data + block.fills) + byte) : (uchar16)(0);
-            for (long i = 0; i < windows; i++, offsets++, controls += 16)
-                result |= shuffle_bytes(is_short ? whole_span : load_16(src + *offsets), load_16(controls));
-            store_16(dst + LEAST(byte, block.block_bytes - 16), result);
+            uint8 result =
+                has_fills ? load_32((__global const uchar *)(data + block.fills) + byte) : (uint8)(0);
+            for (long i = 0; i < windows; i++, offsets += 2, controls += 32) {
+                const uint8 pair = is_short ? (uint8)(whole_span, whole_span)
+                                            : (uint8)(as_uint4(load_16(src + offsets[0])),
+                                                      as_uint4(load_16(src + offsets[1])));
+                result |= shuffle_pair(pair, load_32(controls));
+            }
+            store_32(dst + LEAST(byte, block.block_bytes - 32), result);
         }
     }
 }

@@ -4,13 +4,18 @@
 #if ON_HOST
 /* PoCL's vloadn is several times slower than these pointers. */
 #define LOOSE(T) JOIN(loose_, T)
-#define DEFINE_LOOSE(T) typedef V(T) __attribute__((aligned(1))) LOOSE(T);
-DEFINE_LOOSE(char)
-DEFINE_LOOSE(uchar)
-DEFINE_LOOSE(short) DEFINE_LOOSE(ushort) DEFINE_LOOSE(int) DEFINE_LOOSE(uint) DEFINE_LOOSE(long)
-    DEFINE_LOOSE(ulong) DEFINE_LOOSE(float)
+#define DEFINE_LOOSE(T) typedef V(T) __attribute__((aligned(1))) LOOSE(T)
+DEFINE_LOOSE(char);
+DEFINE_LOOSE(uchar);
+DEFINE_LOOSE(short);
+DEFINE_LOOSE(ushort);
+DEFINE_LOOSE(int);
+DEFINE_LOOSE(uint);
+DEFINE_LOOSE(long);
+DEFINE_LOOSE(ulong);
+DEFINE_LOOSE(float);
 #if DOUBLES
-        DEFINE_LOOSE(double)
+DEFINE_LOOSE(double);
 #endif
 #define LOAD(space, T, pointer) (*(space const LOOSE(T) *)(pointer))
 #define STORE(T, pointer, value) (*(__global LOOSE(T) *)(pointer) = value)
@@ -37,7 +42,7 @@ DEFINE_LOOSE(short) DEFINE_LOOSE(ushort) DEFINE_LOOSE(int) DEFINE_LOOSE(uint) DE
     for (index_t i = 0; i < params.period.size + LANES; i++)                                                 \
         cycle##view[i] = ELEMENT_OF(T, view, remainder_of(i, params.period));
 
-            __kernel void map_lines(MAP_ARGUMENTS) {
+__kernel void map_lines(MAP_ARGUMENTS) {
     LOCATE_VIEWS();
     const index_t final_column =
         SHORT_LINES ? 0 : chunk_end(params.grid.length, params.grid.chunk, first_column) - LANES;

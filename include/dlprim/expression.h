@@ -25,9 +25,9 @@ typedef int32_t dlp_term;
 typedef struct dlp_term_definition {
     dlp_op op;
     dlp_term operands[3]; /* -1 where there is none */
-    int32_t index;   /* which input, or the axis of DLP_OP_INDEX */
-    dlp_dtype dtype; /* of a constant, an index or a cast */
-    uint64_t bits;   /* a constant's element, in the low bytes */
+    int32_t index;        /* which input, or the axis of DLP_OP_INDEX */
+    dlp_dtype dtype;      /* of a constant, an index or a cast */
+    uint64_t bits;        /* a constant's element, in the low bytes */
     dlp_activation activation;
 } dlp_term_definition;
 

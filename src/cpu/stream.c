@@ -76,8 +76,25 @@ static void stream_rows(output_stream *stream, const line_loop *loop, const rema
     }
 }
 
+/* A run needs the stage only for its ragged ends. */
+static void stream_run(output_stream *stream, const remap_line *line) {
+    const ptrdiff_t bytes = line->count * (ptrdiff_t)line->walk->item_bytes;
+    const ptrdiff_t head = (ptrdiff_t)(-(uintptr_t)line->dst % CACHE_LINE_BYTES);
+    const ptrdiff_t whole = (bytes - head) / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
+    memcpy(dlpi_stream_reserve(stream, line->dst), line->src, (size_t)head);
+    dlpi_stream_commit(stream, head);
+    stream->loops->write(line->dst + head, line->src + head, whole);
+    stream->dst += whole;
+    stream->end = bytes - head - whole;
+    memcpy(stream->stage, line->src + head + whole, (size_t)stream->end);
+}
+
 void dlpi_stream_line(output_stream *stream, const line_loop *loop, const remap_line *line) {
     const remap_walk *walk = line->walk;
+    if (walk->method == WALK_COPY) {
+        stream_run(stream, line);
+        return;
+    }
     const ptrdiff_t usual = (ptrdiff_t)walk->stream_items;
     remap_line piece = *line;
     for (ptrdiff_t done = 0; done < line->count; done += piece.count) {

@@ -42,7 +42,8 @@ static dlp_status evaluate(dlp_context *context, const dlp_tensor *const *inputs
     TRY(dlpi_expression_types(expression, dtypes, count, name_terms, job.types));
     TRY(dlpi_expression_shape(expression, shapes, count, &job.shape));
     operand to;
-    TRY(dlpi_within("output", dlpi_accept_output(context, output, job.types[expression->count - 1], &job.shape, &to)));
+    TRY(dlpi_within("output",
+                    dlpi_accept_output(context, output, job.types[expression->count - 1], &job.shape, &to)));
     const dlp_status status = enqueue(context, accepted, count, &to, &job);
     dlpi_settle_output(&to, status, output);
     return status;

@@ -22,7 +22,8 @@ dlp_status dlpi_expression_check(const dlp_expression *expression, const void *i
 
 static dlp_status known_dtype(dlp_dtype dtype, dlp_dtype *type) {
     *type = dtype;
-    return dlp_dtype_size(dtype) > 0 ? DLP_OK : INVALID("dtype %" PRId32 " is not a dlp_dtype", (int32_t)dtype);
+    return dlp_dtype_size(dtype) > 0 ? DLP_OK
+                                     : INVALID("dtype %" PRId32 " is not a dlp_dtype", (int32_t)dtype);
 }
 
 static dlp_status check_domain(dlp_op op, dlp_dtype dtype) {
@@ -36,7 +37,8 @@ static dlp_status check_domain(dlp_op op, dlp_dtype dtype) {
     return wanted ? INVALID("it takes %s, not %s", wanted, dlp_dtype_name(dtype)) : DLP_OK;
 }
 
-static dlp_status operation_type(const dlp_term_definition *term, const dlp_dtype *operands, dlp_dtype *type) {
+static dlp_status operation_type(const dlp_term_definition *term, const dlp_dtype *operands,
+                                 dlp_dtype *type) {
     const dlp_op op = term->op;
     if (op == DLP_OP_SELECT && operands[0] != DLP_BOOL)
         return INVALID("the condition is %s, not bool", dlp_dtype_name(operands[0]));

@@ -66,5 +66,6 @@ dlp_term dlp_term_integer(dlp_expression *expression, dlp_dtype dtype, int64_t v
 }
 
 dlp_term dlp_term_index(dlp_expression *expression, dlp_dtype dtype, int32_t axis) {
-    return append(expression, (dlp_term_definition){DLP_OP_INDEX, {-1, -1, -1}, .index = axis, .dtype = dtype});
+    return append(expression,
+                  (dlp_term_definition){DLP_OP_INDEX, {-1, -1, -1}, .index = axis, .dtype = dtype});
 }

@@ -55,7 +55,8 @@ const char *const *dlpi_os_opencl_libraries(void) {
         "libOpenCL.so",
         "libmali.so.1",
         "libmali.so",
-        /* A package environment such as conda's can hide the system's loader behind one that has no drivers. */
+        /* A package environment such as conda's can hide the system's loader behind one that has no drivers.
+         */
         "/usr/lib/" DLPRIM_MULTIARCH "/libOpenCL.so.1",
         "/usr/" LIB "/libOpenCL.so.1",
 #endif

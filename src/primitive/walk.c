@@ -20,7 +20,8 @@ enum {
     CACHE_SET_PERIOD = 1 << 10, /* rows a multiple of this apart compete for a few sets of the first cache */
     PREFETCH_BYTES = 2 << 10,
     CORE_BYTES = 1 << 10,
-    STREAM_JOB_BYTES = 30 << 20,  /* read and written; about the largest cache that a core sees */
+    STREAM_JOB_BYTES =
+        44 << 20, /* see outgrows_caches; for a copy, about the largest cache that a core sees */
     STREAM_PIECE_BYTES = 1 << 10, /* short, so that reading and writing overlap */
 };
 
@@ -92,7 +93,9 @@ static bool outgrows_caches(const remap_layout *layout) {
     int64_t read = layout->item_bytes;
     for (int32_t i = 0; i < layout->rank; i++)
         read *= layout->axes[i].table || layout->axes[i].src_stride != 0 ? layout->axes[i].size : 1;
-    return read + layout_bytes(layout) >= STREAM_JOB_BYTES;
+    /* Streaming has a top speed of its own, which a job that mostly writes reaches first, so reads count
+     * double. */
+    return 2 * read + layout_bytes(layout) >= STREAM_JOB_BYTES;
 }
 
 /* `least` is the shortest piece that the line's loop takes. */

@@ -18,7 +18,8 @@ typedef struct map_launch {
 static scalar activate(dlp_activation activation, scalar x) {
     if (dlpi_dtype_is_float(x.dtype))
         return dlpi_scalar_real(x.dtype, dlpi_activate(activation, x.real));
-    return activation.kind == DLP_RELU ? dlpi_reference_binary(DLP_OP_MAX, x, dlpi_scalar_whole(x.dtype, 0)) : x;
+    return activation.kind == DLP_RELU ? dlpi_reference_binary(DLP_OP_MAX, x, dlpi_scalar_whole(x.dtype, 0))
+                                       : x;
 }
 
 static scalar compute(const map_job *job, const dlp_term_definition *term, const int64_t *index,
@@ -26,7 +27,8 @@ static scalar compute(const map_job *job, const dlp_term_definition *term, const
     const dlp_term *operands = term->operands;
     switch (term->op) {
     case DLP_OP_INPUT:
-        return dlpi_scalar_read(job->inputs[term->index].dtype, view_element(&job->inputs[term->index], index));
+        return dlpi_scalar_read(job->inputs[term->index].dtype,
+                                view_element(&job->inputs[term->index], index));
     case DLP_OP_CONSTANT:
         return dlpi_scalar_read(term->dtype, &term->bits);
     case DLP_OP_INDEX: {
@@ -40,10 +42,12 @@ static scalar compute(const map_job *job, const dlp_term_definition *term, const
     case DLP_OP_SELECT:
         return values[operands[values[operands[0]].whole ? 1 : 2]];
     case DLP_OP_CLIP:
-        return dlpi_reference_binary(DLP_OP_MIN, dlpi_reference_binary(DLP_OP_MAX, values[operands[0]], values[operands[1]]),
-                                     values[operands[2]]);
+        return dlpi_reference_binary(
+            DLP_OP_MIN, dlpi_reference_binary(DLP_OP_MAX, values[operands[0]], values[operands[1]]),
+            values[operands[2]]);
     default:
-        return dlpi_op_arity(term->op) == 1 ? dlpi_reference_unary(term->op, values[operands[0]])
+        return dlpi_op_arity(term->op) == 1
+                   ? dlpi_reference_unary(term->op, values[operands[0]])
                    : dlpi_reference_binary(term->op, values[operands[0]], values[operands[1]]);
     }
 }

@@ -28,9 +28,9 @@ static uint64_t magnitude(scalar a) {
 
 static double real_unary(dlp_op op, double x) {
     static double (*const functions[DLP_OP_COUNT])(double) = {
-        [DLP_OP_ABS] = fabs, [DLP_OP_SQRT] = sqrt, [DLP_OP_EXP] = exp, [DLP_OP_LOG] = log, [DLP_OP_SIN] = sin,
-        [DLP_OP_COS] = cos, [DLP_OP_ERF] = erf, [DLP_OP_FLOOR] = floor, [DLP_OP_CEIL] = ceil,
-        [DLP_OP_ROUND] = nearbyint};
+        [DLP_OP_ABS] = fabs,  [DLP_OP_SQRT] = sqrt,      [DLP_OP_EXP] = exp, [DLP_OP_LOG] = log,
+        [DLP_OP_SIN] = sin,   [DLP_OP_COS] = cos,        [DLP_OP_ERF] = erf, [DLP_OP_FLOOR] = floor,
+        [DLP_OP_CEIL] = ceil, [DLP_OP_ROUND] = nearbyint};
     if (op == DLP_OP_SIGN)
         return x > 0 ? 1 : x < 0 ? -1 : x;
     if (op == DLP_OP_RECIPROCAL)
@@ -114,7 +114,8 @@ static uint64_t whole_binary(dlp_op op, scalar a, scalar b) {
 
 static scalar real_power(scalar base, scalar exponent, dlp_dtype dtype) {
     const dlp_dtype arithmetic = dlpi_arithmetic_dtype(dtype);
-    return dlpi_scalar_real(dtype, pow(dlpi_scalar_cast(base, arithmetic).real, dlpi_scalar_cast(exponent, arithmetic).real));
+    return dlpi_scalar_real(
+        dtype, pow(dlpi_scalar_cast(base, arithmetic).real, dlpi_scalar_cast(exponent, arithmetic).real));
 }
 
 static scalar power(scalar base, scalar exponent) {

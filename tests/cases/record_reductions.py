@@ -10,9 +10,8 @@ from pathlib import Path
 
 import onnxruntime
 import torch
-from torch.nn import functional
-
 from onnx import TensorProto, helper
+from torch.nn import functional
 
 
 def tensor(*shape: int, number: int = 0) -> torch.Tensor:

@@ -19,9 +19,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from onnx.backend.test.case.node import collect_testcases
-
 import onnx
+from onnx.backend.test.case.node import collect_testcases
 
 OPERATOR_NAMES = """
     Slice Split Concat Transpose Reshape Flatten Squeeze Unsqueeze Expand Tile Pad DepthToSpace SpaceToDepth

@@ -5,9 +5,8 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from onnx.reference import ReferenceEvaluator
-
 import onnx
+from onnx.reference import ReferenceEvaluator
 
 
 def normal(*shape, scale=1.0, seed=0):

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from graphs import build, run, save
-
-import onnx
 from onnx import TensorProto, helper
 
 PORTS = "(float[2] x) => (float[2] y)"

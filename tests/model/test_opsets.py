@@ -1,10 +1,9 @@
 """Operators whose form or meaning changed between opsets. ONNX's own tests cover only the newest of each."""
 
 import numpy as np
+import onnx
 import pytest
 from graphs import assert_close, kernel, normal, over, run, statistics
-
-import onnx
 
 X = normal(1, 2, 4, 6)
 NEWEST = onnx.defs.onnx_opset_version()

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from graphs import assert_close, build, run, save
-from test_bad_input import LFS_POINTER
-
-import onnx
 from onnx import TensorProto, helper
+from test_bad_input import LFS_POINTER
 
 X = np.float32([10, 20, 30])
 WEIGHT = np.float32([1, 2, 3])

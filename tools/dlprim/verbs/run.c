@@ -34,8 +34,19 @@ typedef struct model_job {
     model_profile profile;
 } model_job;
 
+static bool names_other_picture(const char *target) {
+    static const char *const endings[] = {".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", NULL};
+    const char *ending = strrchr(target, '.');
+    for (const char *const *other = endings; ending && *other; other++)
+        if (strcasecmp(ending, *other) == 0)
+            return true;
+    return false;
+}
+
 /* Finds what can be known to fail before the model has run. */
 static bool check_outputs(const char *target, const dlp_model_info *info) {
+    if (names_other_picture(target))
+        return check_output_name(target);
     if (is_output_name(target) && info->output_count > 1 && !strstr(target, PIECE_NUMBER))
         return FAIL("the model has %" PRId32 " outputs, so -o needs a folder, or a name with {} in it",
                     info->output_count);
