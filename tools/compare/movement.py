@@ -38,7 +38,7 @@ def slice_race(name: str, dtype: str, shape: tuple[int, ...], text: str) -> Race
         peers["OpenCV"] = partial(cv2.cvtColor, data[0], cv2.COLOR_BGR2RGB, out[0])
     else:
         peers["OpenCV"] = partial(cv2.flip, data[0], 1, out[0])
-    return Race(name, data, "slice", [f"--index={text}"], peers, view, 0)
+    return Race(name, "slice", data, [f"--index={text}"], peers, view, 0)
 
 
 def resize_race(source: tuple[int, int], target: tuple[int, int]) -> Race:
@@ -46,7 +46,7 @@ def resize_race(source: tuple[int, int], target: tuple[int, int]) -> Race:
     opencv = partial(cv2.resize, data[0], target[::-1], out, interpolation=cv2.INTER_NEAREST)
     options = [f"--size={target[0]}x{target[1]}", "--match=opencv"]
     name = f"nearest, RGB {source[0]}p to {target[0]}p"
-    return Race(name, data, "resize", options, {"OpenCV": opencv}, opencv()[None].copy(), 0)
+    return Race(name, "resize", data, options, {"OpenCV": opencv}, opencv()[None].copy(), 0)
 
 
 def races() -> Iterator[Race]:
