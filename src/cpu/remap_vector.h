@@ -95,7 +95,7 @@ SPECIALISED void shuffle_blocks(const remap_line *line, ptrdiff_t windows, bool 
         if (shuffle.span_bytes < LANE_BYTES)
             src = memcpy(padded, src, (size_t)shuffle.span_bytes);
         for (ptrdiff_t i = 0; i < last_vector; i++) {
-            prefetch(src + at.data[shuffle.offsets + i * windows * LANES], ahead);
+            prefetch(src + at.data[shuffle.offsets + (int64_t)i * windows * LANES], ahead);
             vector_store(dst + i * VECTOR_BYTES, shuffle_numbered(&at, &shuffle, src, i, windows, has_fills));
         }
         vector_store(dst + shuffle.block_bytes - VECTOR_BYTES,

@@ -15,7 +15,7 @@ typedef struct map_builder {
 dlp_term dlpi_map_operand(graph *g, map_builder *map, graph_value *value);
 
 /* Adds a term, or finds an equal one. */
-dlp_term dlpi_map_term(map_builder *map, const dlp_term_definition *term);
+dlp_term dlpi_map_term(map_builder *map, const dlp_term_definition *given);
 graph_value *dlpi_graph_map(graph *g, map_builder *map);
 
 graph_value *dlpi_graph_unary(graph *g, dlp_op op, graph_value *a);

@@ -15,6 +15,7 @@ static dlp_status count_operators(dlp_model *model) {
     if (!counts)
         return NO_HOST_MEMORY("the model");
     int32_t *kinds = &model->info.operator_count;
+    *kinds = 0;
     for (int32_t i = 0; i < network->node_count; i++) {
         const char *name = network->nodes[i].op->name;
         int32_t place = 0;

@@ -278,7 +278,7 @@ static dlp_status try_shuffle(const remap_layout *layout, int64_t vector_bytes, 
     const int32_t first = absorb_axes(layout, &bytes);
     const bool has_line = first > 0;
     inner_loop inner = {first - has_line, has_line ? layout->axes[first - 1] : single, 1};
-    if (inner.line.dst_stride == bytes && !inner.line.table)
+    if (has_line && inner.line.dst_stride == bytes && !inner.line.table)
         inner.least = block_items(bytes, inner.line.size);
     const int64_t block_bytes = inner.least * bytes;
     if (block_bytes < LANE_BYTES)
