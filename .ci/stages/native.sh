@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# The README's test command, with warnings as errors.
+# The README's test command, with warnings as errors and fewer random cases: PoCL compiles for nearly each.
 # shellcheck source=.ci/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 require_tools
-tools/test.sh -DDLPRIM_WERROR=ON
+DLPRIM_TEST_SCALE=0.3 tools/test.sh -DDLPRIM_WERROR=ON

@@ -25,8 +25,7 @@ def test_the_first_library_with_a_device_is_taken(client: Client, program: str) 
         client.install_driver(name, ["", "empty", "failing"][place % 3])
     if program == "client":
         assert client.run().startswith("CPU"), "the system's own loader comes last"
-        (client.folder / "no-drivers").mkdir()
-        client.env["OCL_ICD_VENDORS"] = str(client.folder / "no-drivers")
+        return  # The test driver needs that loader too, so only Android's search can end with nothing.
     output = client.run(status=1)
     for reason in (f"{ORDERS[program][0]} lists no platform", "'empty' has no device", "CL_OUT_OF_RESOURCES"):
         assert reason in output
