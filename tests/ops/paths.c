@@ -12,7 +12,10 @@ static void check(int32_t target, const test_job *job, dlp_dtype dtype, dlp_shap
     if (used->backend != DLP_BACKEND_CPU)
         return;
     const char *kernel = dlp_context_stats(target_context(target)).last_kernel;
-    const bool is_own = strncmp(kernel, used->variant, strlen(used->variant)) == 0;
+    /* These two loops work in 16 bytes at any level, so AVX-512 keeps those of AVX2. */
+    const bool is_narrow = strstr(kernel, "braid") || strstr(kernel, "triples");
+    const char *level = is_narrow && strcmp(used->variant, "avx512") == 0 ? "avx2" : used->variant;
+    const bool is_own = strncmp(kernel, level, strlen(level)) == 0;
     const bool is_scalar = strstr(kernel, "items") && strcmp(used->variant, "portable") != 0;
     EXPECT(is_own && !is_scalar, "%s ran \"%s\"", used->name, kernel);
 }
