@@ -313,7 +313,7 @@ static void braid_line(const remap_line *line) {
 static void install_remap(remap_loops *loops) {
 #if LANES == 1
     loops->braid = (line_loop){LEVEL_NAME " braid", braid_line};
-    loops->triples = (line_loop){LEVEL_NAME " transpose", transpose_triples};
+    loops->triples = (line_loop){LEVEL_NAME " triples", transpose_triples};
 #endif
     loops->vector_bytes = VECTOR_BYTES;
     loops->vectors[LANES / 2] = (vector_loops){
