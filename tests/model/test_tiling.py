@@ -213,6 +213,8 @@ def test_a_terminal_shows_progress_and_an_interrupt_leaves_no_file(tool):
     np.save("x.npy", normal(1, 3, 1500, 1500))
     terminal, its_end = pty.openpty()
     command = [tool.path, "run", "model.onnx", "-i", "x.npy", "-o", "y.npy", "--device=reference", "--max-memory=200K"]
+    # A shell's background jobs ignore interrupts, and so would their children.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, env=tool.env, stderr=its_end) as process:
         os.close(its_end)
         shown = b""
