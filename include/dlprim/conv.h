@@ -7,29 +7,22 @@
 #define DLPRIM_CONV_H
 
 #include <dlprim/activation.h>
+#include <dlprim/pad.h>
 #include <dlprim/weights.h>
 
 DLP_BEGIN_DECLS
-
-/* The last two are ONNX's auto_pad: the output has ceil(size / stride) elements, or size * stride when
- * transposed. */
-typedef enum dlp_conv_padding {
-    DLP_CONV_PAD_AS_GIVEN = 0,
-    DLP_CONV_PAD_SAME_UPPER = 1, /* an odd element of padding goes after */
-    DLP_CONV_PAD_SAME_LOWER = 2, /* or before */
-} dlp_conv_padding;
 
 /* Each list has one entry per spatial axis, or is empty. */
 typedef struct dlp_conv_params {
     dlp_ints strides, dilations;    /* by default 1 */
     dlp_ints pad_before, pad_after; /* by default 0; when transposed, they are cut from the output */
-    dlp_conv_padding padding;
+    dlp_padding padding;
     int64_t groups;     /* by default 1 */
     bool channels_last; /* the shapes of input, residual and output are (N, ..., C) instead */
     bool transposed;
     dlp_ints output_padding; /* transposed only: added to the end of each axis */
     /* Transposed only: ONNX's output_shape. It replaces pad_before and pad_after; an odd element is cut from
-     * the start, or with DLP_CONV_PAD_SAME_UPPER from the end. A longer output grows at the end. */
+     * the start, or with DLP_PADDING_SAME_UPPER from the end. A longer output grows at the end. */
     dlp_ints output_size;
     dlp_epilogue epilogue; /* its bias and slopes have M values, or one */
 } dlp_conv_params;

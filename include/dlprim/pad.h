@@ -25,6 +25,14 @@ DLP_API dlp_status dlp_pad_shape(dlp_shape input, const dlp_pad_params *params, 
 DLP_API dlp_status dlp_pad(dlp_context *context, const dlp_tensor *input, const dlp_pad_params *params,
                            dlp_tensor *output);
 
+/* How a convolution or a pooling pads. The last two are ONNX's auto_pad: the output has ceil(size / stride)
+ * elements, or size * stride for a transposed convolution. */
+typedef enum dlp_padding {
+    DLP_PADDING_AS_GIVEN = 0,
+    DLP_PADDING_SAME_UPPER = 1, /* an odd element of padding goes after */
+    DLP_PADDING_SAME_LOWER = 2, /* or before */
+} dlp_padding;
+
 DLP_END_DECLS
 
 #endif

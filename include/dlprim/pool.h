@@ -5,7 +5,7 @@
 #ifndef DLPRIM_POOL_H
 #define DLPRIM_POOL_H
 
-#include <dlprim/tensor.h>
+#include <dlprim/pad.h>
 
 DLP_BEGIN_DECLS
 
@@ -16,20 +16,13 @@ typedef enum dlp_pool_op {
     DLP_POOL_AVERAGE = 1,
 } dlp_pool_op;
 
-/* The last two pad so that the output has ceil(size / stride) elements, as ONNX's auto_pad does. */
-typedef enum dlp_pool_padding {
-    DLP_POOL_PAD_AS_GIVEN = 0,
-    DLP_POOL_PAD_SAME_UPPER = 1, /* an odd element of padding goes after */
-    DLP_POOL_PAD_SAME_LOWER = 2, /* or before */
-} dlp_pool_padding;
-
 /* Each list has one entry per spatial axis, or is empty. */
 typedef struct dlp_pool_params {
     dlp_pool_op op;
     dlp_ints kernel;                /* by default the whole input: global pooling */
     dlp_ints strides, dilations;    /* by default 1 */
     dlp_ints pad_before, pad_after; /* by default 0 */
-    dlp_pool_padding padding;
+    dlp_padding padding;
     /* A last window may run past the padding, unless it would start after the input's end. */
     bool ceil_mode;
     bool count_padding; /* the average divides by padding too, though not by what lies past it */

@@ -47,25 +47,25 @@ static dlp_status check_params(const dlp_conv_params *params, int32_t spatial_ra
     TRY(check_list("pad_after", &params->pad_after, spatial_rank, 0, MAX_REACH));
     TRY(check_list("output_padding", &params->output_padding, spatial_rank, 0, MAX_REACH));
     TRY(check_list("output_size", &params->output_size, spatial_rank, 0, INT64_MAX));
-    if ((uint32_t)params->padding > DLP_CONV_PAD_SAME_LOWER)
-        return INVALID("padding %" PRId32 " is not a dlp_conv_padding", (int32_t)params->padding);
+    if ((uint32_t)params->padding > DLP_PADDING_SAME_LOWER)
+        return INVALID("padding %" PRId32 " is not a dlp_padding", (int32_t)params->padding);
     if (!params->transposed && (params->output_padding.count || params->output_size.count))
         return INVALID("%s is only for a transposed convolution",
                        params->output_size.count ? "output_size" : "output_padding");
-    for (int32_t i = 0; params->padding != DLP_CONV_PAD_AS_GIVEN && i < spatial_rank; i++)
+    for (int32_t i = 0; params->padding != DLP_PADDING_AS_GIVEN && i < spatial_rank; i++)
         if (dlpi_ints_at(&params->pad_before, i, 0) || dlpi_ints_at(&params->pad_after, i, 0))
             return INVALID("padding %" PRId32 " leaves no choice of pad_before and pad_after",
                            (int32_t)params->padding);
     return DLP_OK;
 }
 
-static int64_t share_before(int64_t total, dlp_conv_padding padding) {
+static int64_t share_before(int64_t total, dlp_padding padding) {
     total = max_i64(total, 0);
-    return padding == DLP_CONV_PAD_SAME_UPPER ? total / 2 : total - total / 2;
+    return padding == DLP_PADDING_SAME_UPPER ? total / 2 : total - total / 2;
 }
 
 static dlp_status size_forward(const dlp_conv_params *params, int32_t i, int64_t reach, conv_axis *axis) {
-    if (params->padding != DLP_CONV_PAD_AS_GIVEN) {
+    if (params->padding != DLP_PADDING_AS_GIVEN) {
         axis->output = ceil_div(axis->input, axis->stride);
         axis->pad_before =
             share_before((axis->output - 1) * axis->stride - axis->input + reach, params->padding);
@@ -81,7 +81,7 @@ static dlp_status size_forward(const dlp_conv_params *params, int32_t i, int64_t
 static dlp_status size_transposed(const dlp_conv_params *params, int32_t i, int64_t reach, conv_axis *axis) {
     const int64_t whole =
         (axis->input - 1) * axis->stride + reach + dlpi_ints_at(&params->output_padding, i, 0);
-    if (params->output_size.count || params->padding != DLP_CONV_PAD_AS_GIVEN) {
+    if (params->output_size.count || params->padding != DLP_PADDING_AS_GIVEN) {
         axis->output = dlpi_ints_at(&params->output_size, i, axis->input * axis->stride);
         axis->pad_before = share_before(saturating_sub(whole, axis->output), params->padding);
         return DLP_OK;

@@ -26,20 +26,20 @@ static dlp_status read_entry(const char *name, const dlp_ints *list, const dlp_s
 
 static dlp_status count_windows(const dlp_pool_params *params, pool_axis *axis) {
     const int64_t extent = (axis->taps - 1) * axis->dilation + 1;
-    if (params->padding != DLP_POOL_PAD_AS_GIVEN) {
+    if (params->padding != DLP_PADDING_AS_GIVEN) {
         if (axis->pad_before != 0 || axis->pad_after != 0)
             return INVALID("padding is automatic, but pads of %" PRId64 " and %" PRId64 " are given",
                            axis->pad_before, axis->pad_after);
         axis->count = ceil_div(axis->size, axis->stride);
         const int64_t total = max_i64((axis->count - 1) * axis->stride + extent - axis->size, 0);
-        axis->pad_before = (total + (params->padding == DLP_POOL_PAD_SAME_LOWER)) / 2;
+        axis->pad_before = (total + (params->padding == DLP_PADDING_SAME_LOWER)) / 2;
         axis->pad_after = total - axis->pad_before;
     }
     const int64_t padded = axis->pad_before + axis->size + axis->pad_after;
     if (padded > DLP_MAX_TABLE_AXIS)
         return FAIL(DLP_UNSUPPORTED, "the padded size %" PRId64 " is past the limit of %" PRId64, padded,
                     DLP_MAX_TABLE_AXIS);
-    if (params->padding != DLP_POOL_PAD_AS_GIVEN)
+    if (params->padding != DLP_PADDING_AS_GIVEN)
         return DLP_OK;
     const int64_t room = padded - extent + (params->ceil_mode ? axis->stride - 1 : 0);
     if (room < 0)
@@ -70,7 +70,7 @@ static dlp_status read_axis(const dlp_shape *input, const dlp_pool_params *param
 static bool is_plainly_global(const dlp_pool_params *params) {
     return params->kernel.count == 0 && params->strides.count == 0 && params->dilations.count == 0 &&
            params->pad_before.count == 0 && params->pad_after.count == 0 &&
-           params->padding == DLP_POOL_PAD_AS_GIVEN && !params->indices;
+           params->padding == DLP_PADDING_AS_GIVEN && !params->indices;
 }
 
 /* Fills in the windows of `job`, unless the pooling comes to a reduction. */
@@ -81,8 +81,8 @@ static dlp_status pool_rule(const dlp_shape *input, const dlp_pool_params *param
     TRY(dlpi_within("input", dlpi_shape_check(input)));
     if ((uint32_t)params->op > DLP_POOL_AVERAGE)
         return INVALID("op %" PRId32 " is not a dlp_pool_op", (int32_t)params->op);
-    if ((uint32_t)params->padding > DLP_POOL_PAD_SAME_LOWER)
-        return INVALID("padding %" PRId32 " is not a dlp_pool_padding", (int32_t)params->padding);
+    if ((uint32_t)params->padding > DLP_PADDING_SAME_LOWER)
+        return INVALID("padding %" PRId32 " is not a dlp_padding", (int32_t)params->padding);
     if (params->indices && params->op != DLP_POOL_MAX)
         return INVALID("an average has no indices");
     const int32_t axes = input->rank - FIRST_SPATIAL;

@@ -36,7 +36,7 @@ static dlp_status conv(dlp_context *context, const dlp_tensor *data, const void 
     TRY(make_views(data, check, &views));
     dlp_conv_params params = check->conv;
     params.channels_last = true;
-    params.padding = DLP_CONV_PAD_SAME_UPPER;
+    params.padding = DLP_PADDING_SAME_UPPER;
     params.epilogue.bias = &views.bias;
     dlp_weights *packed = NULL;
     TRY(dlp_conv_pack(context, &views.weights, &params, &packed));

@@ -81,7 +81,7 @@ static const dlp_group_norm_params six_groups = {.groups = 6};
 static const dlp_pool_params stem_pool = {
     .kernel = {2, {3, 3}}, .strides = {2, {2, 2}}, .pad_before = {2, {1, 1}}, .pad_after = {2, {1, 1}}};
 static const dlp_pool_params blur = {
-    .op = DLP_POOL_AVERAGE, .kernel = {2, {2, 3}}, .padding = DLP_POOL_PAD_SAME_UPPER};
+    .op = DLP_POOL_AVERAGE, .kernel = {2, {2, 3}}, .padding = DLP_PADDING_SAME_UPPER};
 
 static const selftest_case cases[] = {
     {"mean across rows", DLP_FLOAT32, {2, {49, 70}}, reduce, &mean_down, 1e-6},

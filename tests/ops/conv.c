@@ -10,7 +10,7 @@ START_TEST(convolves_forwards_and_backwards) {
     dlp_tensor y = {0};
     EXPECT_OK(dlp_conv(context, &x, &w, &(dlp_conv_params){0}, &y));
     EXPECT_RESULT(&y, 12, 23, 34);
-    EXPECT_OK(dlp_conv(context, &x, &w, &(dlp_conv_params){.padding = DLP_CONV_PAD_SAME_LOWER}, &y));
+    EXPECT_OK(dlp_conv(context, &x, &w, &(dlp_conv_params){.padding = DLP_PADDING_SAME_LOWER}, &y));
     EXPECT_RESULT(&y, 1, 12, 23, 34);
     EXPECT_OK(dlp_conv(context, &x, &w,
                        &(dlp_conv_params){.dilations = DLP_INTS(2), .pad_after = DLP_INTS(3)}, &y));
@@ -136,7 +136,7 @@ static void check_recorded(int32_t target, const char *line) {
                                     .dilations = recorded_ints(line, "dilations"),
                                     .pad_before = recorded_ints(line, "pad_before"),
                                     .pad_after = recorded_ints(line, "pad_after"),
-                                    .padding = (dlp_conv_padding)recorded_ints(line, "padding").values[0],
+                                    .padding = (dlp_padding)recorded_ints(line, "padding").values[0],
                                     .groups = recorded_ints(line, "groups").values[0],
                                     .transposed = recorded_ints(line, "transposed").values[0],
                                     .output_padding = recorded_ints(line, "output_padding"),

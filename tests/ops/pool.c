@@ -34,7 +34,7 @@ START_TEST(gives_what_pytorch_and_onnx_runtime_give) {
                   (dlp_pool_params){.op = DLP_POOL_AVERAGE,
                                     .kernel = DLP_INTS(2, 3),
                                     .strides = DLP_INTS(2, 2),
-                                    .padding = DLP_POOL_PAD_SAME_LOWER});
+                                    .padding = DLP_PADDING_SAME_LOWER});
     params = (dlp_pool_params){.kernel = DLP_INTS(3, 3),
                                .strides = DLP_INTS(3, 3),
                                .pad_before = DLP_INTS(0, 1),
@@ -74,7 +74,7 @@ START_TEST(refusals_name_the_argument_and_its_value) {
     EXPECT_INVALID(validate((dlp_pool_params){.strides = DLP_INTS(0)}), "strides 0");
     EXPECT_INVALID(validate((dlp_pool_params){.pad_after = DLP_INTS(-1)}), "pad_after -1");
     EXPECT_INVALID(validate((dlp_pool_params){.kernel = DLP_INTS(INT64_MAX)}), "kernel");
-    EXPECT_INVALID(validate((dlp_pool_params){.pad_before = DLP_INTS(1), .padding = DLP_POOL_PAD_SAME_UPPER}),
+    EXPECT_INVALID(validate((dlp_pool_params){.pad_before = DLP_INTS(1), .padding = DLP_PADDING_SAME_UPPER}),
                    "automatic");
     EXPECT_INVALID(validate((dlp_pool_params){.op = DLP_POOL_AVERAGE, .indices = &(dlp_tensor){0}}),
                    "indices");
@@ -99,7 +99,7 @@ static void add_axis(random_source *random, int64_t size, bool is_wide, dlp_pool
     append(&params->dilations, dilation);
     append(&params->strides,
            is_wide ? kernel : random_between(random, 1, random_chance(random, 80) ? 2 : 19));
-    if (params->padding != DLP_POOL_PAD_AS_GIVEN)
+    if (params->padding != DLP_PADDING_AS_GIVEN)
         return;
     const int64_t before = random_chance(random, 40) ? 0 : random_between(random, 0, extent);
     const int64_t after = random_chance(random, 40) ? 0 : random_between(random, 0, extent);
@@ -115,7 +115,7 @@ static void check_pool(random_case *drawn) {
                               .count_padding = flags & 4,
                               .column_major = flags & 8};
     params.padding =
-        random_chance(random, 80) ? DLP_POOL_PAD_AS_GIVEN : (dlp_pool_padding)random_between(random, 1, 2);
+        random_chance(random, 80) ? DLP_PADDING_AS_GIVEN : (dlp_padding)random_between(random, 1, 2);
     drawn_input input = {.dtype = random_float_type(drawn), .shape.rank = 2, .centre = -0.5, .spread = 1};
     if (params.op == DLP_POOL_MAX && random_chance(random, 20) && draws_everything(drawn))
         input.dtype = random_chance(random, 50) ? DLP_INT8 : DLP_UINT8;

@@ -8,7 +8,7 @@ enum {
 };
 
 typedef struct window_pads {
-    int32_t rule; /* dlp_conv_padding and dlp_pool_padding count alike */
+    dlp_padding rule;
     dlp_ints before, after;
 } window_pads;
 
@@ -16,7 +16,7 @@ typedef struct window_pads {
 static window_pads read_pads(const onnx_call *call) {
     const int32_t rule = dlpi_call_choice(call, "auto_pad");
     const dlp_ints list = dlpi_call_short(call, "pads", ABSENT);
-    window_pads pads = {.rule = rule == AUTO_PAD_VALID ? 0 : rule};
+    window_pads pads = {.rule = rule == AUTO_PAD_VALID ? DLP_PADDING_AS_GIVEN : (dlp_padding)rule};
     if (list.count % 2 != 0)
         dlpi_graph_check(call->g, INVALID("pads has %" PRId32 " entries, not two for each axis", list.count));
     for (int32_t i = 0; i < list.count; i++) {
@@ -57,7 +57,7 @@ graph_value *dlpi_onnx_conv(const onnx_call *call) {
     const window_pads pads = read_pads(call);
     params.conv.strides = dlpi_call_short(call, "strides", ABSENT);
     params.conv.dilations = dlpi_call_short(call, "dilations", ABSENT);
-    params.conv.padding = (dlp_conv_padding)pads.rule;
+    params.conv.padding = pads.rule;
     params.conv.output_padding = dlpi_call_short(call, "output_padding", ABSENT);
     params.conv.output_size = dlpi_call_short(call, "output_shape", ABSENT);
     if (params.conv.output_size.count == 0) {
@@ -109,7 +109,7 @@ graph_value *dlpi_onnx_pool(const onnx_call *call) {
         .dilations = dlpi_call_short(call, "dilations", ABSENT),
         .pad_before = pads.before,
         .pad_after = pads.after,
-        .padding = (dlp_pool_padding)pads.rule,
+        .padding = pads.rule,
         .ceil_mode = dlpi_call_int(call, "ceil_mode", 0),
         .count_padding = dlpi_call_int(call, "count_include_pad", 0),
         .column_major = dlpi_call_int(call, "storage_order", 0),

@@ -46,7 +46,7 @@ static dlp_status call_preprocess(dlp_context *context, const dlp_tensor *input,
 #define ONE_STEP(...) .op = {call_step, &(const dlp_step)STEP(__VA_ARGS__), 1}
 #define CALL(kind, ...) .op = {call_##kind, &(const dlp_##kind##_params){__VA_ARGS__}, 1}
 #define CALL_NHWC(kind, ...) .op = {call_##kind##_nhwc, &(const dlp_##kind##_params){__VA_ARGS__}, 1}
-#define WINDOW(size, step) .kernel = LIST(size, size), .strides = LIST(step, step), .padding = DLP_POOL_PAD_SAME_LOWER
+#define WINDOW(size, step) .kernel = LIST(size, size), .strides = LIST(step, step), .padding = DLP_PADDING_SAME_LOWER
 #define CONCAT(along) .op = {call_concat, &(const dlp_concat_params){.axis = (along), .count = 2}, 1}
 #define LINEAR(...) RESIZE(__VA_ARGS__, .mode = DLP_RESIZE_LINEAR)
 #define PREPROCESS(...) .op = {call_preprocess, &(const dlp_preprocess_params){__VA_ARGS__}, 1}, .tolerance = 1e-5
