@@ -10,25 +10,25 @@ DLP_BEGIN_DECLS
 
 /* With L the axis' length, R the sum of `ratio` and C(i) the sum of its first i entries, border i lies at
  * ceil(L * C(i) / R). Piece i runs from border i less extend_top[i] to border i + 1 plus extend_bottom[i],
- * clamped to the axis. The arrays have number_split entries. */
+ * clamped to the axis. The arrays have `count` entries. */
 typedef struct dlp_split_params {
-    int32_t split_dim;
-    int32_t number_split;         /* 1 to DLP_MAX_PIECES */
+    int32_t axis;
+    int32_t count;                /* 1 to DLP_MAX_PIECES */
     const int64_t *ratio;         /* none negative, not all 0; by default all 1 */
     const int64_t *extend_top;    /* by default 0; a negative value trims */
     const int64_t *extend_bottom; /* likewise */
     int64_t stride; /* if positive, inner borders move up to the next row where a convolution window starts */
     int64_t pad_top;   /* that convolution's padding */
-    bool trans_format; /* the input is NHWC, split_dim names one of its axes, and pieces come out NCHW */
+    bool trans_format; /* the input is NHWC, `axis` names one of its axes, and pieces come out NCHW */
 } dlp_split_params;
 
-/* Half-open ranges along split_dim of the input. */
+/* Half-open ranges along the input's axis. */
 typedef struct dlp_split_range {
     int64_t begin, end;         /* the piece */
     int64_t own_begin, own_end; /* its borders, without the overlap; these cover the axis exactly once */
 } dlp_split_range;
 
-/* Each result array has number_split entries. */
+/* Each result array has `count` entries. */
 DLP_API dlp_status dlp_split_ranges(dlp_shape input, const dlp_split_params *params, dlp_split_range *ranges);
 DLP_API dlp_status dlp_split_shape(dlp_shape input, const dlp_split_params *params, dlp_shape *outputs);
 DLP_API dlp_status dlp_split(dlp_context *context, const dlp_tensor *input, const dlp_split_params *params,

@@ -7,9 +7,9 @@
 
 #include <stdlib.h>
 
-dlp_status dlpi_pieces_start(const char *count_name, int32_t count, piece_list *pieces) {
+dlp_status dlpi_pieces_start(int32_t count, piece_list *pieces) {
     if (count < 1 || count > DLP_MAX_PIECES)
-        return INVALID("%s %" PRId32 " is outside 1 to %d", count_name, count, DLP_MAX_PIECES);
+        return INVALID("count %" PRId32 " is outside 1 to %d", count, DLP_MAX_PIECES);
     pieces->count = count;
     pieces->ranges = malloc(2 * (size_t)count * sizeof *pieces->ranges);
     return pieces->ranges ? DLP_OK : NO_HOST_MEMORY("the pieces");

@@ -15,7 +15,7 @@ typedef struct piece_list {
 typedef dlp_status piece_rule(const dlp_shape *input, const void *params, piece_list *pieces);
 
 /* For a rule's use: checks the count, and allocates the ranges. */
-dlp_status dlpi_pieces_start(const char *count_name, int32_t count, piece_list *pieces);
+dlp_status dlpi_pieces_start(int32_t count, piece_list *pieces);
 
 dlp_status dlpi_pieces_shape(piece_rule *rule, const dlp_shape *input, const void *params,
                              dlp_shape *outputs);

@@ -13,7 +13,7 @@ static int64_t entry_or(const int64_t *list, int32_t index, int64_t fallback) {
 
 static dlp_status sum_ratio(const dlp_split_params *params, int64_t length, int64_t *sum) {
     *sum = 0;
-    for (int32_t i = 0; i < params->number_split; i++) {
+    for (int32_t i = 0; i < params->count; i++) {
         const int64_t share = entry_or(params->ratio, i, 1);
         if (share < 0)
             return INVALID("ratio[%" PRId32 "] is %" PRId64 ", which is negative", i, share);
@@ -38,8 +38,8 @@ static int64_t align_border(int64_t border, int64_t length, const dlp_split_para
 /* `details` may be NULL. */
 static dlp_status find_ranges(const dlp_shape *input, const dlp_split_params *params, piece_list *pieces,
                               dlp_split_range *details) {
-    TRY(dlpi_within("split_dim", dlpi_resolve_axis(params->split_dim, input->rank, &pieces->axis)));
-    TRY(dlpi_pieces_start("number_split", params->number_split, pieces));
+    TRY(dlpi_resolve_axis(params->axis, input->rank, &pieces->axis));
+    TRY(dlpi_pieces_start(params->count, pieces));
     if (params->stride < 0)
         return INVALID("stride %" PRId64 " is negative", params->stride);
     if (params->pad_top < 0)

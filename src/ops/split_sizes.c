@@ -8,7 +8,7 @@
 static dlp_status split_sizes(const dlp_shape *input, const void *untyped, piece_list *pieces) {
     const dlp_split_sizes_params *params = untyped;
     TRY(dlpi_resolve_axis(params->axis, input->rank, &pieces->axis));
-    TRY(dlpi_pieces_start("count", params->count, pieces));
+    TRY(dlpi_pieces_start(params->count, pieces));
     REQUIRE_POINTER(params->sizes);
     int64_t sum = 0;
     bool has_rest = false;

@@ -35,7 +35,7 @@ static dlp_status concat(dlp_context *context, const dlp_tensor *input, const vo
                          dlp_tensor *output) {
     (void)params;
     dlp_tensor planes[3];
-    TRY(dlp_split_view(input, &(dlp_split_params){.number_split = COUNT_OF(planes)}, planes));
+    TRY(dlp_split_view(input, &(dlp_split_params){.count = COUNT_OF(planes)}, planes));
     return dlp_concat(context, planes, &(dlp_concat_params){.axis = -1, .count = COUNT_OF(planes)}, output);
 }
 

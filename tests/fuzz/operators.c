@@ -125,8 +125,8 @@ static void try_chain(const dlp_tensor inputs[2]) {
 
 static void try_split(const dlp_tensor inputs[2]) {
     const dlp_ints lists[] = {draw_ints(), draw_ints(), draw_ints()};
-    const dlp_split_params split = {.split_dim = (int32_t)draw(),
-                                    .number_split = draw_byte() % (MOST_PIECES + 1),
+    const dlp_split_params split = {.axis = (int32_t)draw(),
+                                    .count = draw_byte() % (MOST_PIECES + 1),
                                     .ratio = lists[0].count ? lists[0].values : NULL,
                                     .extend_top = lists[1].values,
                                     .extend_bottom = lists[2].values,
@@ -138,7 +138,7 @@ static void try_split(const dlp_tensor inputs[2]) {
     const dlp_status valid = dlp_split_shape(inputs->shape, &split, shapes);
     for (int32_t i = 0; i < 2; i++)
         REQUIRE(dlp_split(contexts[i], &inputs[i], &split, pieces[i]) == valid);
-    for (int32_t i = 0; valid == DLP_OK && i < split.number_split; i++)
+    for (int32_t i = 0; valid == DLP_OK && i < split.count; i++)
         require_same(&pieces[0][i], &pieces[1][i], shapes[i]);
 }
 

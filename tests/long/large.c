@@ -81,7 +81,7 @@ START_TEST(all_four_operators) {
     expect_mapped("crop", outputs);
     release_outputs();
 
-    const dlp_split_params halves = {.split_dim = 2, .number_split = 2, .extend_top = (int64_t[]){0, 5}};
+    const dlp_split_params halves = {.axis = 2, .count = 2, .extend_top = (int64_t[]){0, 5}};
     EXPECT_OK(dlp_split(context, &picture, &halves, outputs));
     map_linearly(&rows, SIDE, 0, 1);
     map_linearly(&columns, SIDE / 2 + 1, 0, 1);

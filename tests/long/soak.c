@@ -33,7 +33,7 @@ static void call_one(dlp_context *context, random_source *random) {
     const dlp_slice_params mirror = {
         .begin = DLP_INTS(0, margin, -1), .end = DLP_INTS(1, height, 0), .stride = DLP_INTS(1, 1, -1)};
     const dlp_crop_params crop = {.offsets = DLP_INTS(0, margin, margin, 0)};
-    const dlp_split_params split = {.split_dim = 2, .number_split = 2, .ratio = (int64_t[]){9, 5 + margin}};
+    const dlp_split_params split = {.axis = 2, .count = 2, .ratio = (int64_t[]){9, 5 + margin}};
     const dlp_resize_params resize = {.height = height + margin, .width = width + 10 + margin};
     const test_job jobs[] = {{&slice_operator, &mirror, 1, 1},
                              {&crop_operator, &crop, 1, 1},

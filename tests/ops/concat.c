@@ -24,7 +24,7 @@ START_TEST(stitches_overlapped_pieces) {
     dlp_context *context = target_context(_i);
     dlp_tensor whole = counting_tensor(context, DLP_SHAPE(10));
     const dlp_split_params cut = {
-        .number_split = 3, .extend_top = (int64_t[]){1, 2, 3}, .extend_bottom = (int64_t[]){2, 9, 1}};
+        .count = 3, .extend_top = (int64_t[]){1, 2, 3}, .extend_bottom = (int64_t[]){2, 9, 1}};
     dlp_tensor pieces[3] = {0};
     dlp_split_range ranges[3];
     dlp_tensor stitched = {0};

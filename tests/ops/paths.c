@@ -56,7 +56,7 @@ START_TEST(resizing) {
 END_TEST
 
 START_TEST(pixels_to_planes) {
-    const dlp_split_params params = {.split_dim = 1, .number_split = 2, .trans_format = true};
+    const dlp_split_params params = {.axis = 1, .count = 2, .trans_format = true};
     const test_job job = {&split_operator, &params, 1, 2};
     check(_i, &job, DLP_UINT8, DLP_SHAPE(1, 120, 641, 3));
     check(_i, &job, DLP_UINT8, DLP_SHAPE(1, 56, 57, 80));

@@ -62,7 +62,7 @@ START_TEST(leaves_out_a_call_that_fails) {
     dlp_tensor input = counting_tensor(context, DLP_SHAPE(4));
     dlp_tensor pieces[] = {counting_tensor(context, DLP_SHAPE(2)), counting_tensor(context, DLP_SHAPE(3))};
     EXPECT_OK(dlp_plan_begin(context));
-    EXPECT_INVALID(dlp_split(context, &input, &(dlp_split_params){.number_split = 2}, pieces), "split");
+    EXPECT_INVALID(dlp_split(context, &input, &(dlp_split_params){.count = 2}, pieces), "split");
     EXPECT_OK(dlp_crop(context, &input, &(dlp_crop_params){.offsets = DLP_INTS(1)}, &pieces[1]));
     dlp_plan *plan = end_plan(context);
     EXPECT_OK(dlp_plan_run(plan));

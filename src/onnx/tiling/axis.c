@@ -48,6 +48,6 @@ void dlpi_place_pieces(graph *g, axis_cut *cut) {
         bottom[i] = begin + cut->piece_length - (border + own[i]);
     }
     const dlp_split_params split = {
-        .number_split = (int32_t)count, .ratio = own, .extend_top = top, .extend_bottom = bottom};
+        .count = (int32_t)count, .ratio = own, .extend_top = top, .extend_bottom = bottom};
     dlpi_graph_check(g, dlp_split_ranges(DLP_SHAPE(cut->length), &split, cut->ranges));
 }

@@ -24,7 +24,7 @@ static dlp_status call_chain(dlp_context *context, const dlp_tensor *input, cons
 static dlp_status call_concat(dlp_context *context, const dlp_tensor *input, const void *params,
                               dlp_tensor *output) {
     dlp_tensor halves[2];
-    dlp_status status = dlp_split_view(input, &(dlp_split_params){.number_split = 2}, halves);
+    dlp_status status = dlp_split_view(input, &(dlp_split_params){.count = 2}, halves);
     return status ? status : dlp_concat(context, halves, params, output);
 }
 
@@ -41,7 +41,7 @@ static dlp_status call_preprocess(dlp_context *context, const dlp_tensor *input,
 #define CROP(...) .op = {call_crop, &(const dlp_crop_params){__VA_ARGS__}, 1}
 #define RESIZE(...) .op = {call_resize, &(const dlp_resize_params){__VA_ARGS__}, 1}
 #define SLICE(index) .op = {call_slice_text, index, 1}
-#define SPLIT(pieces, ...) .op = {call_split, &(const dlp_split_params){.number_split = (pieces), __VA_ARGS__}, pieces}
+#define SPLIT(pieces, ...) .op = {call_split, &(const dlp_split_params){.count = (pieces), __VA_ARGS__}, pieces}
 #define STEP(kind, ...) {.kind = &(const dlp_##kind##_params){__VA_ARGS__}}
 #define ONE_STEP(...) .op = {call_step, &(const dlp_step)STEP(__VA_ARGS__), 1}
 #define CALL(kind, ...) .op = {call_##kind, &(const dlp_##kind##_params){__VA_ARGS__}, 1}
@@ -72,8 +72,8 @@ const bench_case bench_cases[] = {
     {"slice half the channels", DLP_FLOAT16, LIST(8, 112, 112, 116), SLICE("..., 58:"), .unread = 7.0 / 29},
 
     {"split rows with overlap", DLP_FLOAT32, LIST(1, 64, 256, 256),
-     SPLIT(4, .split_dim = 2, .extend_top = ARRAY(0, 2, 2, 2), .extend_bottom = ARRAY(2, 2, 2, 0))},
-    {"split detector head", DLP_FLOAT32, LIST(4, 25200, 85), SPLIT(3, .split_dim = 2, .ratio = ARRAY(4, 1, 80))},
+     SPLIT(4, .axis = 2, .extend_top = ARRAY(0, 2, 2, 2), .extend_bottom = ARRAY(2, 2, 2, 0))},
+    {"split detector head", DLP_FLOAT32, LIST(4, 25200, 85), SPLIT(3, .axis = 2, .ratio = ARRAY(4, 1, 80))},
 
     {"resize x2 NCHW", DLP_FLOAT32, LIST(1, 256, 80, 80), RESIZE(.height = 160, .width = 160, .layout = DLP_NCHW)},
     {"resize x2 NHWC", DLP_FLOAT32, LIST(1, 80, 80, 256), RESIZE(.height = 160, .width = 160)},

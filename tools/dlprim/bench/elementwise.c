@@ -7,7 +7,7 @@ dlp_status call_unary(dlp_context *context, const dlp_tensor *input, const void 
 dlp_status call_binary(dlp_context *context, const dlp_tensor *input, const void *params,
                        dlp_tensor *output) {
     dlp_tensor halves[2];
-    dlp_status status = dlp_split_view(input, &(dlp_split_params){.number_split = 2}, halves);
+    dlp_status status = dlp_split_view(input, &(dlp_split_params){.count = 2}, halves);
     return status ? status : dlp_binary(context, &halves[0], &halves[1], *(const dlp_op *)params, output);
 }
 

@@ -23,12 +23,12 @@ static const int64_t *one_per_piece(const char *name, long_list list, int32_t pi
 }
 
 bool split_main(int argc, char **argv) {
-    dlp_split_params params = {.split_dim = AXIS_NOT_GIVEN};
+    dlp_split_params params = {.axis = AXIS_NOT_GIVEN};
     long_list ratio = {0};
     long_list top = {0};
     long_list bottom = {0};
     const option_spec options[] = {
-        {"axis", "N", parse_int32, &params.split_dim, "the axis to cut; negative counts from the end"},
+        {"axis", "N", parse_int32, &params.axis, "the axis to cut; negative counts from the end"},
         {"ratio", "A,B", parse_long_list, &ratio, "the pieces' relative lengths"},
         {"extend-top", "A,B", parse_long_list, &top, "rows to add before each piece; negative trims"},
         {"extend-bottom", "A,B", parse_long_list, &bottom, "rows to add after each piece; negative trims"},
@@ -39,12 +39,12 @@ bool split_main(int argc, char **argv) {
         {0},
     };
     job_options job = parse_job(argc, argv, help, options);
-    if (params.split_dim == AXIS_NOT_GIVEN || ratio.count == 0)
+    if (params.axis == AXIS_NOT_GIVEN || ratio.count == 0)
         usage_error("split needs --axis and --ratio");
     if (ratio.count > 1 && !strstr(job.output, PIECE_NUMBER))
         usage_error("the output name '%s' needs {} in it, to number %" PRId32 " pieces", job.output,
                     ratio.count);
-    params.number_split = ratio.count;
+    params.count = ratio.count;
     params.ratio = ratio.values;
     params.extend_top = one_per_piece("extend-top", top, ratio.count);
     params.extend_bottom = one_per_piece("extend-bottom", bottom, ratio.count);
