@@ -11,7 +11,7 @@
 DLP_BEGIN_DECLS
 
 /* Set exactly one field: {.flip = &(dlp_flip_params){DLP_INTS(2)}}. */
-typedef struct dlp_step {
+typedef struct dlp_chain_step {
     const dlp_slice_params *slice;
     const dlp_crop_params *crop;     /* with its offsets as a list */
     const dlp_resize_params *resize; /* nearest */
@@ -22,7 +22,7 @@ typedef struct dlp_step {
     const dlp_pad_params *pad;
     const dlp_blocks_params *depth_to_space;
     const dlp_blocks_params *space_to_depth;
-} dlp_step;
+} dlp_chain_step;
 
 /* A chain is one launch with no intermediate buffer. Two kinds of step cannot be expressed axis by axis, and
  * start a second pass through a buffer of their own:
@@ -30,7 +30,7 @@ typedef struct dlp_step {
  * blocks;
  *  - a constant pad, after one with another value. */
 typedef struct dlp_chain_params {
-    const dlp_step *steps;
+    const dlp_chain_step *steps;
     int32_t count;
 } dlp_chain_params;
 

@@ -41,16 +41,16 @@ DLP_API dlp_status dlp_gather_nd(dlp_context *context, const dlp_tensor *input, 
                                  const dlp_gather_nd_params *params, dlp_tensor *output);
 
 /* All but the first follow the operations of elementwise.h; on bool, they are or, and, or and and. */
-typedef enum dlp_scatter_reduction {
+typedef enum dlp_scatter_op {
     DLP_SCATTER_REPLACE = 0,
     DLP_SCATTER_ADD = 1,
     DLP_SCATTER_MUL = 2,
     DLP_SCATTER_MAX = 3,
     DLP_SCATTER_MIN = 4,
-} dlp_scatter_reduction;
+} dlp_scatter_op;
 
 typedef struct dlp_scatter_nd_params {
-    dlp_scatter_reduction reduction;
+    dlp_scatter_op op;
 } dlp_scatter_nd_params;
 
 /* A copy of the input, with `updates` put where dlp_gather_nd would read them. Updates to one place apply in

@@ -11,7 +11,7 @@
 DLP_BEGIN_DECLS
 
 /* Beside each is its result for no elements. A NaN makes every one of them NaN. */
-typedef enum dlp_reduction {
+typedef enum dlp_reduce_op {
     DLP_REDUCE_SUM = 0,        /* 0 */
     DLP_REDUCE_MEAN = 1,       /* NaN, or 0 for integers, whose mean is rounded towards zero */
     DLP_REDUCE_MAX = 2,        /* minus infinity, or the type's lowest value */
@@ -20,10 +20,10 @@ typedef enum dlp_reduction {
     DLP_REDUCE_L1 = 5,         /* 0 */
     DLP_REDUCE_L2 = 6,         /* 0; an integer's root is rounded down */
     DLP_REDUCE_SUM_SQUARE = 7, /* 0 */
-} dlp_reduction;
+} dlp_reduce_op;
 
 typedef struct dlp_reduce_params {
-    dlp_reduction op;
+    dlp_reduce_op op;
     dlp_ints axes;  /* by default all */
     bool keep_dims; /* reduced axes stay, with size 1 */
     /* An empty `axes` means none, so each element is reduced alone: ONNX's noop_with_empty_axes. */

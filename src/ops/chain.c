@@ -4,7 +4,7 @@
 #include "core/integer.h"
 #include "ops/movement.h"
 
-static dlp_status apply_step(mapped_view *view, const dlp_step *step) {
+static dlp_status apply_step(mapped_view *view, const dlp_chain_step *step) {
     const struct {
         const char *name;
         movement *move;

@@ -215,8 +215,8 @@ dlp_status dlp_gather_nd(dlp_context *context, const dlp_tensor *input, const dl
 static dlp_status align_scatter(const dlp_shape *input, const dlp_shape *indices, const dlp_shape *updates,
                                 const dlp_scatter_nd_params *params, alignment *aligned) {
     REQUIRE_POINTER(params);
-    if ((uint32_t)params->reduction > DLP_SCATTER_MIN)
-        return INVALID("reduction %" PRId32 " is not a dlp_scatter_reduction", (int32_t)params->reduction);
+    if ((uint32_t)params->op > DLP_SCATTER_MIN)
+        return INVALID("op %" PRId32 " is not a dlp_scatter_op", (int32_t)params->op);
     TRY(align_axes(INDEXING_SCATTER_ND, input, indices, 0, aligned));
     TRY(dlpi_within("updates", dlpi_shape_check(updates)));
     if (!dlp_shape_equal(*updates, aligned->shape))
@@ -256,7 +256,7 @@ static dlp_status prepare_scatter(dlp_context *context, const dlp_tensor *input,
     TRY(align_scatter(&input->shape, &indices->shape, &updates->shape, params, &aligned));
     TRY(dlpi_within("output",
                     dlpi_accept_output(context, output, input->dtype, &input->shape, &call->output)));
-    if (params->reduction != DLP_SCATTER_REPLACE && call->output.tensor.buffer->memory->write_only)
+    if (params->op != DLP_SCATTER_REPLACE && call->output.tensor.buffer->memory->write_only)
         return INVALID("output: the buffer is write-only, and a reduction reads it");
     TRY(check_apart(&call->output, &call->indices, "indices"));
     TRY(check_apart(&call->output, &call->updates, "updates"));
@@ -265,7 +265,7 @@ static dlp_status prepare_scatter(dlp_context *context, const dlp_tensor *input,
         return DLP_OK;
     indexing_job job = make_job(INDEXING_SCATTER_ND, &aligned, updates, &call->output.tensor, indices);
     job.list_rank = indices->shape.rank - 1;
-    job.reduction = (input->dtype == DLP_BOOL ? on_bools : on_numbers)[params->reduction];
+    job.reduction = (input->dtype == DLP_BOOL ? on_bools : on_numbers)[params->op];
     return context->device->backend->prepare_scatter(context->device, &job, &call->move);
 }
 

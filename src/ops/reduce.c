@@ -15,7 +15,7 @@ static dlp_status reduce_rule(const dlp_shape *input, const dlp_reduce_params *p
     REQUIRE_POINTER(params);
     REQUIRE_POINTER(output);
     if ((uint32_t)params->op > DLP_REDUCE_SUM_SQUARE)
-        return INVALID("op %" PRId32 " is not a dlp_reduction", (int32_t)params->op);
+        return INVALID("op %" PRId32 " is not a dlp_reduce_op", (int32_t)params->op);
     TRY(dlpi_mark_axes(input, &params->axes, job->reduced));
     for (int32_t axis = 0; axis < input->rank; axis++)
         job->reduced[axis] |= params->axes.count == 0 && !params->empty_means_none;

@@ -13,7 +13,7 @@ typedef int64_t grid_index;
 #define GLOBAL
 #endif
 
-/* The first eight are dlp_reduction's. */
+/* The first eight are dlp_reduce_op's. */
 typedef enum reduce_op {
     REDUCE_SUM,
     REDUCE_MEAN,

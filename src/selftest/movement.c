@@ -40,7 +40,7 @@ static dlp_status concat(dlp_context *context, const dlp_tensor *input, const vo
 }
 
 #define STEP(kind, ...)                                                                                      \
-    step, &(const dlp_step) {                                                                                \
+    step, &(const dlp_chain_step) {                                                                          \
         .kind = &(const dlp_##kind##_params) {                                                               \
             __VA_ARGS__                                                                                      \
         }                                                                                                    \

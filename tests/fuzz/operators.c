@@ -51,9 +51,9 @@ typedef union step_params {
 } step_params;
 
 #define STEP(kind, ...)                                                                                      \
-    (params->kind = (__typeof__(params->kind)){__VA_ARGS__}, (dlp_step){.kind = &params->kind})
+    (params->kind = (__typeof__(params->kind)){__VA_ARGS__}, (dlp_chain_step){.kind = &params->kind})
 
-static dlp_step draw_step(step_params *params) {
+static dlp_chain_step draw_step(step_params *params) {
     switch (draw_byte() % 10) {
     case 0:
         return STEP(slice, draw_ints(), draw_ints(), draw_ints(), draw_byte(), draw_byte(), draw_byte(),
@@ -105,7 +105,7 @@ static dlp_context *contexts[2];
 /* Every start of the chain is run, so that a long one is only reached through small tensors. */
 static void try_chain(const dlp_tensor inputs[2]) {
     step_params params[MOST_STEPS];
-    dlp_step steps[MOST_STEPS];
+    dlp_chain_step steps[MOST_STEPS];
     for (dlp_chain_params chain = {steps, 1}; chain.count <= MOST_STEPS; chain.count++) {
         steps[chain.count - 1] = draw_step(&params[chain.count - 1]);
         dlp_shape shape;

@@ -7,7 +7,7 @@ enum {
     MAX_STEPS = 5
 };
 
-static int64_t launches_of(dlp_context *context, dlp_shape shape, const dlp_step *steps, int32_t count,
+static int64_t launches_of(dlp_context *context, dlp_shape shape, const dlp_chain_step *steps, int32_t count,
                            int64_t *extra_bytes) {
     dlp_tensor input = counting_tensor(context, shape);
     dlp_tensor output = {0};
@@ -26,7 +26,7 @@ static int64_t launches_of(dlp_context *context, dlp_shape shape, const dlp_step
 }
 
 START_TEST(a_chain_is_one_launch_with_no_buffer_between) {
-    const dlp_step steps[] = {
+    const dlp_chain_step steps[] = {
         {.crop = &(dlp_crop_params){.shape = DLP_INTS(1, 200, 200, 3), .offsets = DLP_INTS(0, 9, 31, 0)}},
         {.flip = &(dlp_flip_params){DLP_INTS(2)}},
         {.resize = &(dlp_resize_params){.height = 150, .width = 150}},
@@ -45,7 +45,7 @@ START_TEST(a_chain_is_one_launch_with_no_buffer_between) {
 END_TEST
 
 START_TEST(two_pad_values_stay_apart) {
-    const dlp_step steps[] = {
+    const dlp_chain_step steps[] = {
         {.pad = &(dlp_pad_params){.before = DLP_INTS(1), .value = 7}},
         {.pad = &(dlp_pad_params){.before = DLP_INTS(1), .after = DLP_INTS(1), .value = 8}},
     };
@@ -55,21 +55,21 @@ START_TEST(two_pad_values_stay_apart) {
 }
 END_TEST
 
-static dlp_status validate(dlp_step second) {
-    const dlp_step steps[] = {{.flip = &(dlp_flip_params){DLP_INTS(0)}}, second};
+static dlp_status validate(dlp_chain_step second) {
+    const dlp_chain_step steps[] = {{.flip = &(dlp_flip_params){DLP_INTS(0)}}, second};
     return dlp_chain_shape(DLP_SHAPE(2, 3), &(dlp_chain_params){steps, 2}, &(dlp_shape){0});
 }
 
 START_TEST(refusals_name_the_step) {
     const dlp_flip_params bad_flip = {DLP_INTS(5)};
-    EXPECT_INVALID(validate((dlp_step){.flip = &bad_flip}), "chain", "step 1", "flip", "5");
-    EXPECT_INVALID(validate((dlp_step){0}), "step 1", "0 fields");
-    EXPECT_INVALID(validate((dlp_step){.flip = &bad_flip, .tile = &(dlp_tile_params){DLP_INTS(1, 1)}}),
+    EXPECT_INVALID(validate((dlp_chain_step){.flip = &bad_flip}), "chain", "step 1", "flip", "5");
+    EXPECT_INVALID(validate((dlp_chain_step){0}), "step 1", "0 fields");
+    EXPECT_INVALID(validate((dlp_chain_step){.flip = &bad_flip, .tile = &(dlp_tile_params){DLP_INTS(1, 1)}}),
                    "2 fields");
-    EXPECT_FAILURE(
-        DLP_UNSUPPORTED,
-        validate((dlp_step){.crop = &(dlp_crop_params){.offsets_tensor = &(dlp_tensor){.dtype = DLP_INT32}}}),
-        "offsets_tensor");
+    EXPECT_FAILURE(DLP_UNSUPPORTED,
+                   validate((dlp_chain_step){
+                       .crop = &(dlp_crop_params){.offsets_tensor = &(dlp_tensor){.dtype = DLP_INT32}}}),
+                   "offsets_tensor");
 }
 END_TEST
 
@@ -86,13 +86,13 @@ typedef union step_params {
 } step_params;
 
 /* Zeroed parameters become those of a random step, which may not suit the shape. */
-typedef dlp_step step_maker(random_source *random, const dlp_shape *shape, step_params *params);
+typedef dlp_chain_step step_maker(random_source *random, const dlp_shape *shape, step_params *params);
 
 static void push(dlp_ints *list, int64_t value) {
     list->values[list->count++] = value;
 }
 
-static dlp_step random_slice(random_source *random, const dlp_shape *shape, step_params *params) {
+static dlp_chain_step random_slice(random_source *random, const dlp_shape *shape, step_params *params) {
     for (int32_t axis = 0; axis < shape->rank; axis++) {
         static const int64_t strides[] = {1, 1, 1, -1, 2, -3};
         push(&params->slice.begin, random_between(random, -2, 1));
@@ -102,57 +102,57 @@ static dlp_step random_slice(random_source *random, const dlp_shape *shape, step
         params->slice.new_axis_mask |= (uint32_t)random_chance(random, 5) << axis;
     }
     params->slice.begin_mask = params->slice.end_mask = UINT32_MAX;
-    return (dlp_step){.slice = &params->slice};
+    return (dlp_chain_step){.slice = &params->slice};
 }
 
-static dlp_step random_crop(random_source *random, const dlp_shape *shape, step_params *params) {
+static dlp_chain_step random_crop(random_source *random, const dlp_shape *shape, step_params *params) {
     for (int32_t axis = 0; axis < shape->rank; axis++)
         push(&params->crop.offsets, random_between(random, 0, shape->dims[axis] / 3));
-    return (dlp_step){.crop = &params->crop};
+    return (dlp_chain_step){.crop = &params->crop};
 }
 
-static dlp_step random_resize(random_source *random, const dlp_shape *shape, step_params *params) {
+static dlp_chain_step random_resize(random_source *random, const dlp_shape *shape, step_params *params) {
     params->resize.layout = random_chance(random, 50) ? DLP_NCHW : DLP_NHWC;
     const int64_t *sides = shape->dims + (params->resize.layout == DLP_NCHW ? 2 : 1);
     params->resize.height = random_between(random, 1, 2 * sides[0] + 1);
     params->resize.width =
         random_chance(random, 30) ? 2 * sides[1] : random_between(random, 1, 2 * sides[1] + 1);
-    return (dlp_step){.resize = &params->resize};
+    return (dlp_chain_step){.resize = &params->resize};
 }
 
-static dlp_step random_permute(random_source *random, const dlp_shape *shape, step_params *params) {
+static dlp_chain_step random_permute(random_source *random, const dlp_shape *shape, step_params *params) {
     dlp_ints *order = &params->permute.order;
     for (int32_t axis = 0; axis < shape->rank; axis++) {
         const int64_t other = random_between(random, 0, axis);
         push(order, order->values[other]);
         order->values[other] = axis;
     }
-    return (dlp_step){.permute = &params->permute};
+    return (dlp_chain_step){.permute = &params->permute};
 }
 
-static dlp_step random_flip(random_source *random, const dlp_shape *shape, step_params *params) {
+static dlp_chain_step random_flip(random_source *random, const dlp_shape *shape, step_params *params) {
     for (int32_t axis = 0; axis < shape->rank; axis++)
         if (random_chance(random, 40))
             push(&params->flip.axes, axis);
-    return (dlp_step){.flip = &params->flip};
+    return (dlp_chain_step){.flip = &params->flip};
 }
 
-static dlp_step random_broadcast(random_source *random, const dlp_shape *shape, step_params *params) {
+static dlp_chain_step random_broadcast(random_source *random, const dlp_shape *shape, step_params *params) {
     dlp_shape *target = &params->broadcast.shape;
     if (shape->rank < DLP_MAX_RANK && random_chance(random, 50))
         target->dims[target->rank++] = 2;
     for (int32_t axis = 0; axis < shape->rank; axis++)
         target->dims[target->rank++] = shape->dims[axis] == 1 ? random_length(random, 70) : shape->dims[axis];
-    return (dlp_step){.broadcast = &params->broadcast};
+    return (dlp_chain_step){.broadcast = &params->broadcast};
 }
 
-static dlp_step random_tile(random_source *random, const dlp_shape *shape, step_params *params) {
+static dlp_chain_step random_tile(random_source *random, const dlp_shape *shape, step_params *params) {
     for (int32_t axis = 0; axis < shape->rank; axis++)
         push(&params->tile.repeats, random_chance(random, 30) ? random_between(random, 2, 3) : 1);
-    return (dlp_step){.tile = &params->tile};
+    return (dlp_chain_step){.tile = &params->tile};
 }
 
-static dlp_step random_pad(random_source *random, const dlp_shape *shape, step_params *params) {
+static dlp_chain_step random_pad(random_source *random, const dlp_shape *shape, step_params *params) {
     static const uint8_t constants[][8] = {{1, 2, 3, 4, 5, 6, 7, 8}, {1, 2, 3, 4, 5, 6, 7, 8}, {0}};
     for (int32_t axis = 0; axis < shape->rank; axis++) {
         const bool padded = random_chance(random, 50);
@@ -163,16 +163,16 @@ static dlp_step random_pad(random_source *random, const dlp_shape *shape, step_p
                            ? DLP_PAD_CONSTANT
                            : (dlp_pad_mode)random_between(random, DLP_PAD_EDGE, DLP_PAD_WRAP);
     params->pad.element = RANDOM_PICK(random, constants);
-    return (dlp_step){.pad = &params->pad};
+    return (dlp_chain_step){.pad = &params->pad};
 }
 
-static dlp_step random_blocks(random_source *random, const dlp_shape *shape, step_params *params) {
+static dlp_chain_step random_blocks(random_source *random, const dlp_shape *shape, step_params *params) {
     (void)shape;
     params->blocks.block = random_between(random, 1, 3);
     params->blocks.layout = random_chance(random, 50) ? DLP_NCHW : DLP_NHWC;
     params->blocks.order = random_chance(random, 50) ? DLP_BLOCKS_CRD : DLP_BLOCKS_DCR;
-    return random_chance(random, 50) ? (dlp_step){.depth_to_space = &params->blocks}
-                                     : (dlp_step){.space_to_depth = &params->blocks};
+    return random_chance(random, 50) ? (dlp_chain_step){.depth_to_space = &params->blocks}
+                                     : (dlp_chain_step){.space_to_depth = &params->blocks};
 }
 
 /* The comparison asks for the expected result with a zeroed output: that runs the steps one by one. */
@@ -200,7 +200,7 @@ static void check_random(random_case *drawn) {
     const dlp_shape input =
         random_shape(random, random_chance(random, 50) ? 4 : random_rank(random), drawn->elements / 2);
     step_params params[MAX_STEPS];
-    dlp_step steps[MAX_STEPS];
+    dlp_chain_step steps[MAX_STEPS];
     dlp_chain_params chain = {steps, 0};
     dlp_shape shape = input;
     const int64_t wanted = random_between(random, 1, MAX_STEPS);

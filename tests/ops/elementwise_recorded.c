@@ -56,7 +56,7 @@ static dlp_status run_call(dlp_context *context, const dlp_tensor *in, const voi
         return dlp_gather_nd(context, &in[0], &in[1], &(dlp_gather_nd_params){first}, output);
     if (strcmp(call->name, "scatter_nd") == 0)
         return dlp_scatter_nd(context, &in[0], &in[1], &in[2],
-                              &(dlp_scatter_nd_params){(dlp_scatter_reduction)first}, output);
+                              &(dlp_scatter_nd_params){(dlp_scatter_op)first}, output);
     dlp_op op = 0;
     while (op < DLP_OP_COUNT && strcmp(call->name, dlp_op_name(op)) != 0)
         op++;

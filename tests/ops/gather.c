@@ -120,7 +120,7 @@ START_TEST(refusals) {
                    "batch_dims");
     EXPECT_INVALID(dlp_scatter_nd_shape(input, DLP_SHAPE(5, 1), input, &replace, &shape), "(2,3)", "(5,3)");
     EXPECT_INVALID(dlp_scatter_nd_shape(input, DLP_SHAPE(2, 1), input, &(dlp_scatter_nd_params){5}, &shape),
-                   "reduction 5");
+                   "op 5");
 
     dlp_context *context = reference_context();
     dlp_tensor t[4] = {counting_tensor(context, input),
@@ -158,7 +158,7 @@ static dlp_status run_case(dlp_context *context, const dlp_tensor *in, const voi
         return dlp_gather_nd(context, &in[0], &in[1], &(dlp_gather_nd_params){setting}, output);
     default:
         return dlp_scatter_nd(context, &in[0], &in[1], &in[2],
-                              &(dlp_scatter_nd_params){(dlp_scatter_reduction)setting}, output);
+                              &(dlp_scatter_nd_params){(dlp_scatter_op)setting}, output);
     }
 }
 

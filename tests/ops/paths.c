@@ -70,8 +70,8 @@ START_TEST(planes_to_pixels_padding_and_joining) {
     check(_i, &(test_job){&permute_operator, &to_pixels, 1, 1}, DLP_UINT8, DLP_SHAPE(3, 120, 641));
     check(_i, &(test_job){&permute_operator, &to_pixels, 1, 1}, DLP_FLOAT16, DLP_SHAPE(40, 32, 32));
     check(_i, &(test_job){&pad_operator, &border, 1, 1}, DLP_UINT8, DLP_SHAPE(120, 141, 3));
-    const dlp_step rotate[] = {{.flip = &(dlp_flip_params){DLP_INTS(1)}},
-                               {.permute = &(dlp_permute_params){DLP_INTS(1, 0, 2)}}};
+    const dlp_chain_step rotate[] = {{.flip = &(dlp_flip_params){DLP_INTS(1)}},
+                                     {.permute = &(dlp_permute_params){DLP_INTS(1, 0, 2)}}};
     check(_i, &(test_job){&chain_operator, &(dlp_chain_params){rotate, 2}, 1, 1}, DLP_UINT8,
           DLP_SHAPE(121, 643, 3));
     check(_i, &(test_job){&concat_operator, &(dlp_concat_params){.axis = 2, .count = 2}, 2, 1}, DLP_UINT8,

@@ -26,7 +26,7 @@ START_TEST(gives_what_pytorch_gives) {
     static const char *const names[] = {"sum", "mean", "max", "min", "product", "L1", "L2", "sum of squares"};
     const dlp_shape shape = DLP_SHAPE(2, 5, 19);
     for (int32_t op = 0; op < COUNT_OF(names); op++) {
-        const dlp_reduce_params params = {.op = (dlp_reduction)op, .axes = DLP_INTS(0, -1)};
+        const dlp_reduce_params params = {.op = (dlp_reduce_op)op, .axes = DLP_INTS(0, -1)};
         expect_as_recorded(_i, names[op], &(test_job){&reduce_operator, &params, 1, 1}, &shape);
     }
     const dlp_arg_max_params smallest = {.axis = 2, .smallest = true};
@@ -54,7 +54,7 @@ START_TEST(empty_axes_give_neutral_values) {
     const double wanted[] = {0, NAN, -INFINITY, INFINITY, 1, 0, 0, 0};
     const double as_int8[] = {0, 0, INT8_MIN, INT8_MAX, 1, 0, 0, 0};
     for (int32_t op = 0; op < COUNT_OF(wanted); op++) {
-        const dlp_reduce_params params = {.op = (dlp_reduction)op};
+        const dlp_reduce_params params = {.op = (dlp_reduce_op)op};
         EXPECT_NUMBERS(run(_i, &reduce_operator, &params, DLP_FLOAT32, DLP_SHAPE(0), NULL), wanted[op]);
         EXPECT_NUMBERS(run(_i, &reduce_operator, &params, DLP_INT8, DLP_SHAPE(2, 0), NULL), as_int8[op]);
     }
@@ -116,7 +116,7 @@ START_TEST(refusals_name_the_argument_and_its_value) {
     EXPECT_INVALID(dlp_reduce_shape(input, &(dlp_reduce_params){.axes = DLP_INTS(3)}, &shape), "reduce",
                    "axis 3");
     EXPECT_INVALID(dlp_reduce_shape(input, &(dlp_reduce_params){.axes = DLP_INTS(2, -1)}, &shape), "twice");
-    EXPECT_INVALID(dlp_reduce_shape(input, &(dlp_reduce_params){.op = (dlp_reduction)8}, &shape), "op 8");
+    EXPECT_INVALID(dlp_reduce_shape(input, &(dlp_reduce_params){.op = (dlp_reduce_op)8}, &shape), "op 8");
     EXPECT_INVALID(dlp_reduce_shape(input, NULL, &shape), "params");
     EXPECT_INVALID(dlp_arg_max_shape(input, &(dlp_arg_max_params){.axis = 1}, &shape), "arg_max", "(2,0,4)",
                    "empty");
@@ -167,7 +167,7 @@ static tolerance sum_tolerance(int64_t count) {
 }
 
 static void check_fold(random_case *drawn) {
-    dlp_reduce_params params = {.op = (dlp_reduction)random_between(&drawn->random, 0, DLP_REDUCE_SUM_SQUARE),
+    dlp_reduce_params params = {.op = (dlp_reduce_op)random_between(&drawn->random, 0, DLP_REDUCE_SUM_SQUARE),
                                 .keep_dims = random_chance(&drawn->random, 50),
                                 .empty_means_none = random_chance(&drawn->random, 20)};
     const bool compares = params.op == DLP_REDUCE_MAX || params.op == DLP_REDUCE_MIN;

@@ -123,8 +123,8 @@ START_TEST(refuses_other_types_overlap_and_chains) {
     input.dtype = DLP_FLOAT32;
     EXPECT_INVALID(dlp_resize(context, &input, &params, &input), "overlaps");
     EXPECT_INVALID(
-        dlp_chain(context, &input, &(dlp_chain_params){&(dlp_step){.resize = &params}, 1}, &output), "linear",
-        "nearest");
+        dlp_chain(context, &input, &(dlp_chain_params){&(dlp_chain_step){.resize = &params}, 1}, &output),
+        "linear", "nearest");
     ck_assert_ptr_null(output.buffer);
     dlp_tensor_release(&input);
 }

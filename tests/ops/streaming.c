@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static void check(int32_t target, dlp_dtype dtype, dlp_shape shape, dlp_step step) {
+static void check(int32_t target, dlp_dtype dtype, dlp_shape shape, dlp_chain_step step) {
     const view_layout input = dense_layout(dtype, shape);
     forget_case();
     describe_case("%s on %s", dlp_shape_print(shape).text, target_at(target)->name);
@@ -14,15 +14,15 @@ static void check(int32_t target, dlp_dtype dtype, dlp_shape shape, dlp_step ste
 
 START_TEST(runs_and_shuffles) {
     check(_i, DLP_INT64, DLP_SHAPE(7001, 301),
-          (dlp_step){.crop = &(dlp_crop_params){.offsets = DLP_INTS(1, 3)}});
-    check(_i, DLP_INT32, DLP_SHAPE(1001, 1333, 3), (dlp_step){.flip = &(dlp_flip_params){DLP_INTS(1)}});
+          (dlp_chain_step){.crop = &(dlp_crop_params){.offsets = DLP_INTS(1, 3)}});
+    check(_i, DLP_INT32, DLP_SHAPE(1001, 1333, 3), (dlp_chain_step){.flip = &(dlp_flip_params){DLP_INTS(1)}});
     check(_i, DLP_INT64, DLP_SHAPE(1500, 1401),
-          (dlp_step){.pad = &(dlp_pad_params){DLP_INTS(3, 1), DLP_INTS(2, 5), .value = 9}});
+          (dlp_chain_step){.pad = &(dlp_pad_params){DLP_INTS(3, 1), DLP_INTS(2, 5), .value = 9}});
 }
 END_TEST
 
 START_TEST(transposes) {
-    const dlp_step transpose = {.permute = &(dlp_permute_params){DLP_INTS(1, 0)}};
+    const dlp_chain_step transpose = {.permute = &(dlp_permute_params){DLP_INTS(1, 0)}};
     check(_i, DLP_INT64, DLP_SHAPE(1451, 1409), transpose);
     check(_i, DLP_INT64, DLP_SHAPE(31, 65536), transpose);
     check(_i, DLP_INT64, DLP_SHAPE(3, 670001), transpose);

@@ -198,7 +198,7 @@ static dlp_status run_scatter(dlp_context *context, const graph_node *node, cons
 }
 
 graph_value *dlpi_onnx_scatter_nd(const onnx_call *call) {
-    dlp_scatter_nd_params params = {(dlp_scatter_reduction)dlpi_call_choice(call, "reduction")};
+    dlp_scatter_nd_params params = {(dlp_scatter_op)dlpi_call_choice(call, "reduction")};
     dlp_shape shape = {0};
     dlpi_graph_check(call->g, dlp_scatter_nd_shape(input_shape(call, 0), input_shape(call, 1),
                                                    input_shape(call, 2), &params, &shape));

@@ -15,7 +15,7 @@ static int32_t axis_attribute(const onnx_call *call, int64_t fallback) {
 }
 
 graph_value *dlpi_onnx_reduce(const onnx_call *call) {
-    return reduce_node(call, (dlp_reduce_params){(dlp_reduction)call->node->op->variant,
+    return reduce_node(call, (dlp_reduce_params){(dlp_reduce_op)call->node->op->variant,
                                                  dlpi_call_short(call, "axes", 1),
                                                  dlpi_call_int(call, "keepdims", 1),
                                                  dlpi_call_int(call, "noop_with_empty_axes", 0)});

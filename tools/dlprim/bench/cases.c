@@ -43,7 +43,7 @@ static dlp_status call_preprocess(dlp_context *context, const dlp_tensor *input,
 #define SLICE(index) .op = {call_slice_text, index, 1}
 #define SPLIT(pieces, ...) .op = {call_split, &(const dlp_split_params){.count = (pieces), __VA_ARGS__}, pieces}
 #define STEP(kind, ...) {.kind = &(const dlp_##kind##_params){__VA_ARGS__}}
-#define ONE_STEP(...) .op = {call_step, &(const dlp_step)STEP(__VA_ARGS__), 1}
+#define ONE_STEP(...) .op = {call_step, &(const dlp_chain_step)STEP(__VA_ARGS__), 1}
 #define CALL(kind, ...) .op = {call_##kind, &(const dlp_##kind##_params){__VA_ARGS__}, 1}
 #define CALL_NHWC(kind, ...) .op = {call_##kind##_nhwc, &(const dlp_##kind##_params){__VA_ARGS__}, 1}
 #define WINDOW(size, step) .kernel = LIST(size, size), .strides = LIST(step, step), .padding = DLP_PADDING_SAME_LOWER
@@ -120,9 +120,9 @@ const bench_case bench_cases[] = {
     {"pool global 112x112 NHWC", DLP_FLOAT32, LIST(1, 112, 112, 96), CALL_NHWC(pool, .op = DLP_POOL_AVERAGE), .tolerance = 1e-6},
 
     {"depth_to_space x2 NCHW", DLP_FLOAT32, LIST(1, 12, 540, 960),
-     .op = {call_step, &(const dlp_step){.depth_to_space = &(const dlp_blocks_params){2, DLP_NCHW, DLP_BLOCKS_CRD}}, 1}},
+     .op = {call_step, &(const dlp_chain_step){.depth_to_space = &(const dlp_blocks_params){2, DLP_NCHW, DLP_BLOCKS_CRD}}, 1}},
     {"chain of four steps", DLP_UINT8, LIST(1, 1080, 1920, 3), .unread = 2.0 / 3,
-     .op = {call_chain, &(const dlp_chain_params){(const dlp_step[]){
+     .op = {call_chain, &(const dlp_chain_params){(const dlp_chain_step[]){
          STEP(crop, .shape = LIST(1, 1080, 1080, 3), .offsets = LIST(0, 0, 420, 0)), STEP(flip, LIST(2)),
          STEP(resize, .height = 640, .width = 640), STEP(permute, LIST(0, 3, 1, 2))}, 4}, 1}},
     {"permute rotate RGB 1080p", DLP_UINT8, LIST(1, 1080, 1920, 3), ONE_STEP(permute, LIST(0, 2, 1, 3))},
