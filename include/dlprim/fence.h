@@ -17,10 +17,10 @@ DLP_API void dlp_fence_release(dlp_fence *fence);
 
 /* Both wait for the fence and return once the copy is done. No work after the fence may be using the buffer.
  */
-DLP_API dlp_status dlp_buffer_upload_after(const dlp_fence *fence, dlp_buffer *buffer, int64_t offset,
-                                           const void *data, int64_t bytes);
-DLP_API dlp_status dlp_buffer_download_after(const dlp_fence *fence, dlp_buffer *buffer, int64_t offset,
-                                             void *data, int64_t bytes);
+DLP_API dlp_status dlp_buffer_upload_after(dlp_buffer *buffer, int64_t offset, const void *data,
+                                           int64_t bytes, const dlp_fence *fence);
+DLP_API dlp_status dlp_buffer_download_after(dlp_buffer *buffer, int64_t offset, void *data, int64_t bytes,
+                                             const dlp_fence *fence);
 
 DLP_END_DECLS
 

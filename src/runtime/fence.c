@@ -55,8 +55,8 @@ static dlp_status check(const dlp_fence *fence, const dlp_buffer *buffer, int64_
     return buffer->context == fence->context ? DLP_OK : INVALID("the fence belongs to another context");
 }
 
-dlp_status dlp_buffer_upload_after(const dlp_fence *fence, dlp_buffer *buffer, int64_t offset,
-                                   const void *data, int64_t bytes) {
+dlp_status dlp_buffer_upload_after(dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes,
+                                   const dlp_fence *fence) {
     TRY(dlpi_within("buffer_upload_after", check(fence, buffer, offset, data, bytes)));
     if (!fence->mark || bytes == 0)
         return dlp_buffer_upload(buffer, offset, data, bytes);
@@ -65,8 +65,8 @@ dlp_status dlp_buffer_upload_after(const dlp_fence *fence, dlp_buffer *buffer, i
                                                            buffer->memory, offset, data, bytes));
 }
 
-dlp_status dlp_buffer_download_after(const dlp_fence *fence, dlp_buffer *buffer, int64_t offset, void *data,
-                                     int64_t bytes) {
+dlp_status dlp_buffer_download_after(dlp_buffer *buffer, int64_t offset, void *data, int64_t bytes,
+                                     const dlp_fence *fence) {
     TRY(dlpi_within("buffer_download_after", check(fence, buffer, offset, data, bytes)));
     if (!fence->mark || bytes == 0)
         return dlp_buffer_download(buffer, offset, data, bytes);

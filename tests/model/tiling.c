@@ -127,11 +127,11 @@ START_TEST(a_transfer_after_a_fence_sees_the_work_before_it) {
     int32_t seen[2] = {0};
     EXPECT_OK(dlp_copy(context, &input, &copy));
     EXPECT_OK(dlp_fence_create(context, &fence));
-    EXPECT_OK(dlp_buffer_upload_after(fence, input.buffer, 8, (int32_t[]){8, 9}, 8));
-    EXPECT_OK(dlp_buffer_download_after(fence, copy.buffer, 8, seen, 8));
+    EXPECT_OK(dlp_buffer_upload_after(input.buffer, 8, (int32_t[]){8, 9}, 8, fence));
+    EXPECT_OK(dlp_buffer_download_after(copy.buffer, 8, seen, 8, fence));
     ck_assert(seen[0] == 2 && seen[1] == 3);
     EXPECT_VALUES(&input, 0, 1, 8, 9);
-    EXPECT_INVALID(dlp_buffer_download_after(fence, copy.buffer, 12, seen, 8), "8 bytes at offset 12");
+    EXPECT_INVALID(dlp_buffer_download_after(copy.buffer, 12, seen, 8, fence), "8 bytes at offset 12");
     dlp_fence_release(fence);
     dlp_tensor_release(&input);
     dlp_tensor_release(&copy);

@@ -72,10 +72,10 @@ static dlp_status move_port(tile_worker *worker, const piece_slot *slot, int32_t
     if (is_input)
         TRY(dlp_copy(worker->host, &whole, &part));
     TRY(dlp_buffer_map(stage, DLP_MAP_READ_WRITE, &data));
-    const dlp_status status = is_input ? dlp_buffer_upload_after(slot->fence, slot->tensors[port].buffer, 0,
-                                                                 data, dlp_buffer_size(stage))
-                                       : dlp_buffer_download_after(slot->fence, slot->tensors[port].buffer, 0,
-                                                                   data, dlp_buffer_size(stage));
+    const dlp_status status = is_input ? dlp_buffer_upload_after(slot->tensors[port].buffer, 0, data,
+                                                                 dlp_buffer_size(stage), slot->fence)
+                                       : dlp_buffer_download_after(slot->tensors[port].buffer, 0, data,
+                                                                   dlp_buffer_size(stage), slot->fence);
     dlp_buffer_unmap(stage);
     TRY(status);
     return is_input ? DLP_OK : dlp_copy(worker->host, &part, &whole);
