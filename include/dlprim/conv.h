@@ -17,8 +17,8 @@ typedef struct dlp_conv_params {
     dlp_ints strides, dilations;    /* by default 1 */
     dlp_ints pad_before, pad_after; /* by default 0; when transposed, they are cut from the output */
     dlp_padding padding;
-    int64_t groups;     /* by default 1 */
-    bool channels_last; /* the shapes of input, residual and output are (N, ..., C) instead */
+    int64_t groups;    /* by default 1 */
+    dlp_layout layout; /* by default DLP_NCHW; with DLP_NHWC, input, residual and output are (N, ..., C) */
     bool transposed;
     dlp_ints output_padding; /* transposed only: added to the end of each axis */
     /* Transposed only: ONNX's output_shape. It replaces pad_before and pad_after; an odd element is cut from

@@ -1,7 +1,7 @@
 /* Max and average pooling, with ONNX's rules, on float32 and float16; the maximum also takes int8 and uint8.
  *
- * The input is (N, C, ...) with one to three spatial axes. Channels-last data is that shape with permuted
- * strides, and is the fastest case. Global pooling takes any number of spatial axes. */
+ * The input is (N, C, ...) with one to three spatial axes; global pooling takes any number. Views whose
+ * channels lie next to each other are the fastest. */
 #ifndef DLPRIM_POOL_H
 #define DLPRIM_POOL_H
 
@@ -23,11 +23,12 @@ typedef struct dlp_pool_params {
     dlp_ints strides, dilations;    /* by default 1 */
     dlp_ints pad_before, pad_after; /* by default 0 */
     dlp_padding padding;
+    dlp_layout layout; /* by default DLP_NCHW; with DLP_NHWC, input and outputs are (N, ..., C) */
     /* A last window may run past the padding, unless it would start after the input's end. */
     bool ceil_mode;
     bool count_padding; /* the average divides by padding too, though not by what lies past it */
     /* A second output of DLP_POOL_MAX, if not NULL: the int64 position of each window's first maximum,
-     * counted through the whole input in row-major order. */
+     * counted through the whole input in the order of (N, C, ...), whatever the layout. */
     dlp_tensor *indices;
     bool column_major; /* indices count the spatial axes from the first: ONNX's storage_order */
 } dlp_pool_params;

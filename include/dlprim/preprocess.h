@@ -63,7 +63,7 @@ typedef struct dlp_preprocess_params {
     float scale;           /* by default 1 / 255, or 1 for uint8 */
     float mean[3], std[3]; /* for R, G and B; a std of 0 means 1 */
     dlp_dtype dtype;       /* float32, float16 or uint8 */
-    bool channels_last;    /* (N, H, W, 3), and not (N, 3, H, W) */
+    dlp_layout layout;     /* of the output; by default DLP_NCHW */
     bool bgr;              /* the order of the output's channels */
 } dlp_preprocess_params;
 

@@ -56,7 +56,7 @@ typedef enum dlp_block_order {
 /* Trades block * block channels for a block of pixels, in a tensor of rank 4. The two are inverses. */
 typedef struct dlp_blocks_params {
     int64_t block;
-    dlp_layout layout;
+    dlp_layout layout; /* by default DLP_NHWC */
     dlp_block_order order;
 } dlp_blocks_params;
 

@@ -30,7 +30,7 @@ typedef enum dlp_resize_match {
 /* The input has rank 4 and a positive height and width. */
 typedef struct dlp_resize_params {
     int64_t height, width; /* 1 to DLP_MAX_RESIZE_SIDE */
-    dlp_layout layout;
+    dlp_layout layout;     /* by default DLP_NHWC */
     dlp_resize_match match;
     bool align_corners; /* at most one of these two, and only for TensorFlow and PyTorch */
     bool half_pixel_centers;

@@ -26,10 +26,12 @@ typedef struct dlp_tensor {
     bool owns_buffer;              /* dlp_tensor_release frees the buffer; false in views */
 } dlp_tensor;
 
-/* The order of the axes in a tensor of rank 4 that holds pictures or feature maps. */
+/* Where the channels stand in the shape of pictures or feature maps, whatever the number of spatial axes.
+ * Each operator names its default, which is that of the framework that it follows. */
 typedef enum dlp_layout {
-    DLP_NHWC = 0,
-    DLP_NCHW = 1,
+    DLP_DEFAULT_LAYOUT = 0,
+    DLP_NHWC = 1,
+    DLP_NCHW = 2,
 } dlp_layout;
 
 /* The longest axis that a pad, a tile or a change of blocks can make. Each index takes 8 bytes of a table. */

@@ -9,11 +9,15 @@
 
 /* The six axes, as n, c, h and w with i and j for a block's row and column. Each pair of neighbours that is
  * one axis of the tensor has a mark between them. */
-static const char *const space_forms[] = {[DLP_NHWC] = "n h-i w-j c", [DLP_NCHW] = "n c h-i w-j"};
-static const char *const depth_forms[][2] = {
-    [DLP_NHWC] = {[DLP_BLOCKS_DCR] = "n h w i-j-c", [DLP_BLOCKS_CRD] = "n h w c-i-j"},
-    [DLP_NCHW] = {[DLP_BLOCKS_DCR] = "n i-j-c h w", [DLP_BLOCKS_CRD] = "n c-i-j h w"},
-};
+static const char *space_form(const dlp_blocks_params *params) {
+    return params->layout == DLP_NCHW ? "n c h-i w-j" : "n h-i w-j c";
+}
+
+static const char *depth_form(const dlp_blocks_params *params) {
+    if (params->layout == DLP_NCHW)
+        return params->order == DLP_BLOCKS_DCR ? "n i-j-c h w" : "n c-i-j h w";
+    return params->order == DLP_BLOCKS_DCR ? "n h w i-j-c" : "n h w c-i-j";
+}
 
 enum {
     PARTS = 6
@@ -70,8 +74,7 @@ dlp_status dlpi_depth_to_space(mapped_view *view, const void *untyped) {
         return INVALID("the %" PRId64
                        " channels of the input %s are not a multiple of the square of block %" PRId64,
                        channels, SHAPE_TEXT(view->shape), params->block);
-    return regroup(view, depth_forms[params->layout][params->order], space_forms[params->layout],
-                   params->block);
+    return regroup(view, depth_form(params), space_form(params), params->block);
 }
 
 dlp_status dlpi_space_to_depth(mapped_view *view, const void *untyped) {
@@ -81,8 +84,7 @@ dlp_status dlpi_space_to_depth(mapped_view *view, const void *untyped) {
     if (sides[0] % params->block != 0 || sides[1] % params->block != 0)
         return INVALID("the height and width of the input %s are not multiples of block %" PRId64,
                        SHAPE_TEXT(view->shape), params->block);
-    return regroup(view, space_forms[params->layout], depth_forms[params->layout][params->order],
-                   params->block);
+    return regroup(view, space_form(params), depth_form(params), params->block);
 }
 
 dlp_status dlp_depth_to_space_shape(dlp_shape input, const dlp_blocks_params *params, dlp_shape *output) {

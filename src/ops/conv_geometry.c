@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/shape.h"
+#include "runtime/tensor.h"
 
 /* Offsets of taps and padding then fit 64 bits. */
 #define MAX_REACH (INT64_C(1) << 24)
@@ -47,6 +48,7 @@ static dlp_status check_params(const dlp_conv_params *params, int32_t spatial_ra
     TRY(check_list("pad_after", &params->pad_after, spatial_rank, 0, MAX_REACH));
     TRY(check_list("output_padding", &params->output_padding, spatial_rank, 0, MAX_REACH));
     TRY(check_list("output_size", &params->output_size, spatial_rank, 0, INT64_MAX));
+    TRY(dlpi_check_layout(params->layout));
     if ((uint32_t)params->padding > DLP_PADDING_SAME_LOWER)
         return INVALID("padding %" PRId32 " is not a dlp_padding", (int32_t)params->padding);
     if (!params->transposed && (params->output_padding.count || params->output_size.count))
@@ -118,8 +120,8 @@ dlp_status dlpi_conv_geometry(const dlp_shape *input, const dlp_shape *weights, 
         return INVALID("the ranks of the input %s and the weights %s differ", SHAPE_TEXT(*input),
                        SHAPE_TEXT(*weights));
     *geometry = (conv_geometry){.spatial_rank = input->rank - 2,
-                                .channel_axis = params->channels_last ? input->rank - 1 : 1,
-                                .first_spatial_axis = params->channels_last ? 1 : 2,
+                                .channel_axis = params->layout == DLP_NHWC ? input->rank - 1 : 1,
+                                .first_spatial_axis = params->layout == DLP_NHWC ? 1 : 2,
                                 .output = *input};
     if (input->dims[geometry->channel_axis] != groups.count * groups.inputs)
         return INVALID("the input %s has %" PRId64 " channels, but the weights %s with groups %" PRId64

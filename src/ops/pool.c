@@ -6,17 +6,17 @@
 #include "core/shape.h"
 #include "ops/reduction.h"
 
-enum {
-    FIRST_SPATIAL = 2
-};
+static int32_t first_spatial(const dlp_pool_params *params) {
+    return params->layout == DLP_NHWC ? 1 : 2;
+}
 
 /* `least` is also the default. */
 static dlp_status read_entry(const char *name, const dlp_ints *list, const dlp_shape *input, int32_t index,
                              int64_t least, int64_t *value) {
     TRY(dlpi_ints_check(name, list));
-    if (list->count != 0 && list->count != input->rank - FIRST_SPATIAL)
+    if (list->count != 0 && list->count != input->rank - 2)
         return INVALID("%s has %" PRId32 " entries, but the input %s has %" PRId32 " spatial axes", name,
-                       list->count, SHAPE_TEXT(*input), input->rank - FIRST_SPATIAL);
+                       list->count, SHAPE_TEXT(*input), input->rank - 2);
     *value = dlpi_ints_at(list, index, least);
     if (*value < least || *value > DLP_MAX_TABLE_AXIS)
         return INVALID("%s %" PRId64 " is outside %" PRId64 " to %" PRId64, name, *value, least,
@@ -52,7 +52,7 @@ static dlp_status count_windows(const dlp_pool_params *params, pool_axis *axis) 
 
 static dlp_status read_axis(const dlp_shape *input, const dlp_pool_params *params, int32_t index,
                             pool_axis *axis) {
-    axis->size = input->dims[FIRST_SPATIAL + index];
+    axis->size = input->dims[first_spatial(params) + index];
     if (axis->size > DLP_MAX_TABLE_AXIS)
         return FAIL(DLP_UNSUPPORTED, "the size %" PRId64 " is past the limit of %" PRId64, axis->size,
                     DLP_MAX_TABLE_AXIS);
@@ -83,27 +83,29 @@ static dlp_status pool_rule(const dlp_shape *input, const dlp_pool_params *param
         return INVALID("op %" PRId32 " is not a dlp_pool_op", (int32_t)params->op);
     if ((uint32_t)params->padding > DLP_PADDING_SAME_LOWER)
         return INVALID("padding %" PRId32 " is not a dlp_padding", (int32_t)params->padding);
+    TRY(dlpi_check_layout(params->layout));
     if (params->indices && params->op != DLP_POOL_MAX)
         return INVALID("an average has no indices");
-    const int32_t axes = input->rank - FIRST_SPATIAL;
+    const int32_t axes = input->rank - 2;
     const bool global = is_plainly_global(params);
     if (axes < 0 || (!global && (axes < 1 || axes > POOL_AXES)))
-        return INVALID("the input %s is not (N, C) and one to three spatial axes", SHAPE_TEXT(*input));
+        return INVALID("the input %s does not have a batch, channels and one to three spatial axes",
+                       SHAPE_TEXT(*input));
     dlp_shape shape = *input;
     *reduces = !params->indices;
     for (int32_t i = 0; i < POOL_AXES; i++)
         job->spatial[i] = (pool_axis){.size = 1, .count = 1, .taps = 1, .stride = 1, .dilation = 1};
     for (int32_t i = 0; i < axes; i++) {
-        shape.dims[FIRST_SPATIAL + i] = 1;
+        shape.dims[first_spatial(params) + i] = 1;
         if (global)
             continue;
         pool_axis *axis = &job->spatial[POOL_AXES - axes + i];
         const dlp_status status = read_axis(input, params, i, axis);
         if (status != DLP_OK) {
-            dlpi_prefix_error("axis %" PRId32 " of %s", FIRST_SPATIAL + i, SHAPE_TEXT(*input));
+            dlpi_prefix_error("axis %" PRId32 " of %s", first_spatial(params) + i, SHAPE_TEXT(*input));
             return status;
         }
-        shape.dims[FIRST_SPATIAL + i] = axis->count;
+        shape.dims[first_spatial(params) + i] = axis->count;
         *reduces &=
             axis->count == 1 && axis->taps == axis->size && axis->dilation == 1 && axis->pad_before == 0;
     }
@@ -131,10 +133,14 @@ static dlp_status describe(const reduction *checked, const dlp_pool_params *para
     job->src = src->memory, job->src_offset = src->offset;
     job->dst = dst->memory, job->dst_offset = dst->offset;
     job->indices = indices->memory, job->indices_offset = indices->offset;
-    const int32_t rank = checked->job.rank;
-    for (int32_t i = 0; i < rank; i++) {
-        pool_axis *axis = i == 0 ? &job->batch : i == 1 ? &job->channel : &job->spatial[POOL_AXES - rank + i];
-        if (i < FIRST_SPATIAL)
+    const int32_t axes = checked->job.rank - 2;
+    for (int32_t i = 0; i < checked->job.rank; i++) {
+        const int32_t spatial = i - first_spatial(params);
+        const bool is_spatial = spatial >= 0 && spatial < axes;
+        pool_axis *axis = is_spatial ? &job->spatial[POOL_AXES - axes + spatial]
+                          : i == 0   ? &job->batch
+                                     : &job->channel;
+        if (!is_spatial)
             axis->size = axis->count = checked->job.dims[i];
         axis->src_stride = src->strides[i];
         axis->dst_stride = dst->strides[i];
@@ -177,8 +183,8 @@ static dlp_status pool(dlp_context *context, const dlp_tensor *input, const dlp_
     if (!reduces)
         return dlpi_shape_elements(&shape) > 0 ? submit(made, params, &job) : DLP_OK;
     made->job.op = params->op == DLP_POOL_MAX ? REDUCE_MAX : REDUCE_MEAN;
-    for (int32_t axis = FIRST_SPATIAL; axis < shape.rank; axis++)
-        made->job.reduced[axis] = true;
+    for (int32_t i = 0; i < shape.rank - 2; i++)
+        made->job.reduced[first_spatial(params) + i] = true;
     return dlpi_reduction_run(made);
 }
 

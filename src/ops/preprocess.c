@@ -40,6 +40,7 @@ static dlp_status check_regions(const dlp_preprocess_params *params, const dlp_r
 static dlp_status check_values(const dlp_preprocess_params *params) {
     if ((uint32_t)params->filter > DLP_FILTER_CUBIC_ANTIALIAS)
         return INVALID("filter %" PRId32 " is not a dlp_filter", (int32_t)params->filter);
+    TRY(dlpi_check_layout(params->layout));
     if (!isfinite(params->scale))
         return INVALID("scale is %g", params->scale);
     for (int32_t c = 0; c < 3; c++)
@@ -59,7 +60,7 @@ static dlp_status check(const dlp_shape *frame, const dlp_preprocess_params *par
     TRY(check_values(params));
     TRY(dlpi_frame_check(frame, params, whole));
     TRY(check_regions(params, whole));
-    const dlp_shape shape = params->channels_last
+    const dlp_shape shape = params->layout == DLP_NHWC
                                 ? DLP_SHAPE(batch_size(params), params->height, params->width, 3)
                                 : DLP_SHAPE(batch_size(params), 3, params->height, params->width);
     TRY(dlpi_shape_check(&shape));
@@ -133,14 +134,14 @@ static void put_blue_first(resample_job *job) {
 
 static dlp_status prepare(dlp_context *context, const dlp_tensor *frame, const dlp_preprocess_params *params,
                           const dlp_region *whole, const dlp_tensor *output, dlpi_launch **launch) {
-    const int32_t rows = params->channels_last ? 1 : 2;
+    const int32_t rows = params->layout == DLP_NHWC ? 1 : 2;
     resample_job job = {.dst = output->buffer->memory,
                         .dst_offset = output->offset,
                         .height = params->height,
                         .width = params->width,
                         .dst_row_stride = dlpi_byte_stride(output, rows),
                         .dst_column_stride = dlpi_byte_stride(output, rows + 1),
-                        .dst_channel_stride = dlpi_byte_stride(output, params->channels_last ? 3 : 1),
+                        .dst_channel_stride = dlpi_byte_stride(output, params->layout == DLP_NHWC ? 3 : 1),
                         .dst_region_stride = dlpi_byte_stride(output, 0),
                         .region_count = batch_size(params),
                         .clamp_rows = params->filter == DLP_FILTER_CUBIC_ANTIALIAS,

@@ -100,7 +100,7 @@ static dlp_status resize_filtered(const dlp_shape *input, const void *untyped, f
     const dlp_resize_params *params = untyped;
     TRY(check(input, params));
     const int64_t *sides = &input->dims[row_axis(params)];
-    const dlp_shape picture = DLP_SHAPE(sides[0], sides[1], params->layout == DLP_NHWC ? sides[2] : 1);
+    const dlp_shape picture = DLP_SHAPE(sides[0], sides[1], params->layout == DLP_NCHW ? 1 : sides[2]);
     filtered->count = 2;
     for (int32_t i = 0; i < 2; i++) {
         const int32_t axis = row_axis(params) + i;

@@ -113,9 +113,13 @@ bool dlpi_operands_meet(const operand *a, const operand *b) {
            dlpi_footprints_meet(&a->bytes, &b->bytes, second->origin - first->origin);
 }
 
+dlp_status dlpi_check_layout(dlp_layout layout) {
+    return (uint32_t)layout <= DLP_NCHW ? DLP_OK
+                                        : INVALID("layout %" PRId32 " is not a dlp_layout", (int32_t)layout);
+}
+
 dlp_status dlpi_check_picture(const dlp_shape *input, dlp_layout layout) {
-    if ((uint32_t)layout > DLP_NCHW)
-        return INVALID("layout %" PRId32 " is not a dlp_layout", (int32_t)layout);
+    TRY(dlpi_check_layout(layout));
     return input->rank == 4 ? DLP_OK : INVALID("the input %s does not have rank 4", SHAPE_TEXT(*input));
 }
 

@@ -37,4 +37,6 @@ bool dlpi_operands_meet(const operand *a, const operand *b);
 /* The layout is one, and the shape has rank 4. */
 dlp_status dlpi_check_picture(const dlp_shape *input, dlp_layout layout);
 
+dlp_status dlpi_check_layout(dlp_layout layout);
+
 #endif

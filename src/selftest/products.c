@@ -35,7 +35,7 @@ static dlp_status conv(dlp_context *context, const dlp_tensor *data, const void 
     product_views views;
     TRY(make_views(data, check, &views));
     dlp_conv_params params = check->conv;
-    params.channels_last = true;
+    params.layout = DLP_NHWC;
     params.padding = DLP_PADDING_SAME_UPPER;
     params.epilogue.bias = &views.bias;
     dlp_weights *packed = NULL;

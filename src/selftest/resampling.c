@@ -36,7 +36,7 @@ static const selftest_case cases[] = {
      PREPROCESS(9, 17, DLP_PIXELS_NV12, .regions = regions, .region_count = COUNT_OF(regions), .letterbox = true,
                 .mean = {0.485F, 0.456F, 0.406F}, .std = {0.229F, 0.224F, 0.225F}), 1e-5},
     {"preprocess I420 to float16", DLP_UINT8, {2, {15, 22}},
-     PREPROCESS(7, 18, DLP_PIXELS_I420, .filter = DLP_FILTER_CUBIC, .dtype = DLP_FLOAT16, .channels_last = true),
+     PREPROCESS(7, 18, DLP_PIXELS_I420, .filter = DLP_FILTER_CUBIC, .dtype = DLP_FLOAT16, .layout = DLP_NHWC),
      1e-3},
     {"preprocess YUYV to uint8", DLP_UINT8, {3, {9, 50, 2}},
      PREPROCESS(5, 13, DLP_PIXELS_YUYV, .dtype = DLP_UINT8, .bgr = true), 1},

@@ -61,7 +61,7 @@ static dlp_chain_step draw_step(step_params *params) {
     case 1:
         return STEP(crop, .shape = draw_ints(), .offsets = draw_ints());
     case 2:
-        return STEP(resize, .height = draw(), .width = draw(), .layout = draw_byte() % 3,
+        return STEP(resize, .height = draw(), .width = draw(), .layout = draw_byte() % 4,
                     .match = draw_byte() % 4, .align_corners = draw_byte() % 2,
                     .half_pixel_centers = draw_byte() % 2);
     case 3:

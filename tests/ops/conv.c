@@ -29,7 +29,7 @@ END_TEST
 
 START_TEST(packed_weights_serve_any_size) {
     dlp_context *context = target_context(_i);
-    const dlp_conv_params params = {.channels_last = true};
+    const dlp_conv_params params = {.layout = DLP_NHWC};
     dlp_tensor w = FLOAT_TENSOR(context, DLP_SHAPE(2, 2, 1), 1, 1, 1, -1);
     dlp_weights *packed = NULL;
     EXPECT_OK(dlp_conv_pack(context, &w, &params, &packed));
@@ -73,7 +73,7 @@ static int64_t planned_bytes(dlp_context *context, dlp_shape input, dlp_shape we
 START_TEST(the_workspace_is_as_reported) {
     dlp_context *context = target_context(_i);
     const dlp_conv_params planar = {0};
-    const dlp_conv_params interleaved = {.channels_last = true};
+    const dlp_conv_params interleaved = {.layout = DLP_NHWC};
     ck_assert_int_eq(planned_bytes(context, DLP_SHAPE(1, 5, 5, 8), DLP_SHAPE(16, 8, 3, 3), &interleaved), 0);
     ck_assert_int_eq(planned_bytes(context, DLP_SHAPE(1, 8, 5, 5), DLP_SHAPE(16, 8, 3, 3), &planar),
                      800 + 576);
@@ -87,7 +87,7 @@ static void expect_loop(dlp_context *context, int64_t groups, int64_t outputs, i
     dlp_tensor x = float_tensor(context, DLP_SHAPE(1, 9, 32), zeros);
     dlp_tensor w = float_tensor(context, DLP_SHAPE(outputs, 32 / groups, kernel), zeros);
     dlp_tensor y = {0};
-    EXPECT_OK(dlp_conv(context, &x, &w, &(dlp_conv_params){.groups = groups, .channels_last = true}, &y));
+    EXPECT_OK(dlp_conv(context, &x, &w, &(dlp_conv_params){.groups = groups, .layout = DLP_NHWC}, &y));
     const char *name = dlp_context_stats(context).last_kernel;
     EXPECT(strstr(name, dlp_context_device(context)->schedule) && strstr(name, loop), "%s ran, not %s", name,
            loop);
@@ -196,7 +196,8 @@ static void check_random(random_case *drawn) {
     const bool pointwise = random_chance(random, 15);
     const bool depthwise = random_chance(random, 30);
     dlp_conv_params params = {.transposed = random_chance(random, 25)};
-    params.channels_last = random_chance(random, 30);
+    const bool channels_last = random_chance(random, 30);
+    params.layout = channels_last ? DLP_NHWC : DLP_NCHW;
     dlp_shape weights = {.rank = 2 + rank};
     for (int32_t i = 0; i < rank; i++)
         work /= weights.dims[2 + i] = draw_window(random, pointwise, &params);
@@ -207,15 +208,15 @@ static void check_random(random_case *drawn) {
     weights.dims[0] = params.groups * (params.transposed ? inputs : outputs);
     weights.dims[1] = params.transposed ? outputs : inputs;
 
-    const int32_t channel_axis = params.channels_last ? rank + 1 : 1;
+    const int32_t channel_axis = channels_last ? rank + 1 : 1;
     dlp_shape input = {.rank = 2 + rank, .dims = {random_chance(random, 2) ? 0 : 1}};
     input.dims[0] *= draw_size(random, random_chance(random, 30) ? 3 : 1, &work);
     input.dims[channel_axis] = params.groups * inputs;
     for (int32_t i = rank - 1; i >= 0; i--)
-        input.dims[i + (params.channels_last ? 1 : 2)] =
+        input.dims[i + (channels_last ? 1 : 2)] =
             least_size(&params, i, weights.dims[2 + i]) - 1 + draw_size(random, rank == 1 ? 900 : 40, &work);
     describe_case("groups %" PRId64 ", transposed %d, channels_last %d", params.groups, params.transposed,
-                  params.channels_last);
+                  channels_last);
     describe_ints("strides", params.strides.values, rank);
     describe_ints("dilations", params.dilations.values, rank);
     describe_ints("pad_before", params.pad_before.values, rank);

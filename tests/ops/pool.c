@@ -78,12 +78,42 @@ START_TEST(refusals_name_the_argument_and_its_value) {
                    "automatic");
     EXPECT_INVALID(validate((dlp_pool_params){.op = DLP_POOL_AVERAGE, .indices = &(dlp_tensor){0}}),
                    "indices");
+    EXPECT_INVALID(validate((dlp_pool_params){.layout = (dlp_layout)3}), "layout 3");
     EXPECT_INVALID(validate((dlp_pool_params){.op = (dlp_pool_op)2}), "op 2");
     EXPECT_INVALID(dlp_pool_shape(DLP_SHAPE(8), &(dlp_pool_params){0}, &(dlp_shape){0}), "(8)", "spatial");
     dlp_tensor counts = counting_tensor(reference_context(), DLP_SHAPE(1, 1, 2));
     EXPECT_FAILURE(DLP_UNSUPPORTED,
                    dlp_pool(reference_context(), &counts, &(dlp_pool_params){0}, &(dlp_tensor){0}), "int32");
     dlp_tensor_release(&counts);
+}
+END_TEST
+
+START_TEST(channels_last_is_the_same_on_permuted_axes) {
+    dlp_context *context = target_context(_i);
+    const float pixels[] = {1, 12, 5, 8, 3, 10, 4, 9, 2, 11, 6, 7};
+    dlp_tensor input;
+    EXPECT_OK(dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(1, 2, 3, 2), pixels, &input));
+    dlp_tensor windows = {0};
+    dlp_tensor indices = {0};
+    dlp_tensor whole = {0};
+    const dlp_pool_params params = {.kernel = DLP_INTS(2, 2), .layout = DLP_NHWC, .indices = &indices};
+    EXPECT_OK(dlp_pool(context, &input, &params, &windows));
+    EXPECT_OK(dlp_pool(context, &input, &(dlp_pool_params){.layout = DLP_NHWC}, &whole));
+    ck_assert(dlp_shape_equal(windows.shape, DLP_SHAPE(1, 1, 2, 2)));
+    ck_assert(dlp_shape_equal(whole.shape, DLP_SHAPE(1, 1, 1, 2)));
+    float got[6];
+    int64_t places[4];
+    EXPECT_OK(dlp_tensor_download(&windows, got, 4 * sizeof *got));
+    EXPECT_OK(dlp_tensor_download(&whole, got + 4, 2 * sizeof *got));
+    EXPECT_OK(dlp_tensor_download(&indices, places, sizeof places));
+    const float maxima[] = {5, 12, 6, 11, 6, 12};
+    const int64_t wanted[] = {1, 6, 5, 10};
+    ck_assert_mem_eq(got, maxima, sizeof got);
+    ck_assert_mem_eq(places, wanted, sizeof places);
+    dlp_tensor_release(&input);
+    dlp_tensor_release(&windows);
+    dlp_tensor_release(&indices);
+    dlp_tensor_release(&whole);
 }
 END_TEST
 
@@ -154,6 +184,7 @@ END_TEST
 void add_tests(TCase *tests) {
     add_sampled_test(tests, gives_what_pytorch_and_onnx_runtime_give, "mobile, cpu");
     add_sampled_test(tests, padding_never_wins_and_a_nan_always_does, "mobile, cpu");
+    add_sampled_test(tests, channels_last_is_the_same_on_permuted_axes, "mobile");
     add_sampled_test(tests, matches_the_reference, "mobile, cpu");
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

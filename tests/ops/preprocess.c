@@ -63,7 +63,8 @@ START_TEST(normalises_the_picture_and_its_border_in_either_order) {
     dlp_tensor planes = preprocessed(_i, DLP_SHAPE(1, 1, 3), (uint8_t[]){255, 102, 0}, params);
     EXPECT_SHAPE(planes.shape, DLP_SHAPE(1, 3, 1, 2));
     EXPECT_SAMPLES(&planes, 1e-6, 2, -2, 0.4F, 0.2F, 0.5F, 0);
-    params.bgr = params.channels_last = true;
+    params.bgr = true;
+    params.layout = DLP_NHWC;
     dlp_tensor pixels = preprocessed(_i, DLP_SHAPE(1, 1, 3), (uint8_t[]){255, 102, 0}, params);
     EXPECT_SAMPLES(&pixels, 1e-6, 0.5F, 0.4F, 2, 0, 0.2F, -2);
     dlp_tensor_release(&planes);
@@ -170,7 +171,7 @@ START_TEST(refusals_name_the_argument_and_its_value) {
 
     dlp_context *context = reference_context();
     dlp_tensor input = counting_tensor(context, DLP_SHAPE(1, 2, 2, 3));
-    const params same = {2, 2, .dtype = DLP_UINT8, .channels_last = true};
+    const params same = {2, 2, .dtype = DLP_UINT8, .layout = DLP_NHWC};
     EXPECT_INVALID(dlp_preprocess(context, &input, &same, &(dlp_tensor){0}), "frame", "int32");
     input.dtype = DLP_UINT8;
     EXPECT_INVALID(dlp_preprocess(context, &input, &same, &input), "overlaps");
@@ -193,7 +194,7 @@ static void check_recorded(const recorded_case *recorded) {
         .letterbox = case_has(recorded, "letterbox"),
         .border = {border, border, border},
         .scale = 1,
-        .channels_last = true};
+        .layout = DLP_NHWC};
     dlp_context *context = target_context(recorded->target);
     dlp_tensor frame = noise_tensor(context, DLP_UINT8, recorded_input_shape(recorded));
     dlp_tensor output = {0};
@@ -238,7 +239,7 @@ static void check_random(random_case *drawn) {
     params->pixels = (dlp_pixels)random_between(random, 0, DLP_PIXELS_YUYV);
     params->filter = random_chance(random, 50) ? DLP_FILTER_LINEAR : (dlp_filter)random_between(random, 1, 3);
     params->letterbox = random_chance(random, 50);
-    params->channels_last = random_chance(random, 50);
+    params->layout = random_chance(random, 50) ? DLP_NHWC : DLP_NCHW;
     params->bgr = random_chance(random, 30);
     const int64_t pixels = drawn->elements / 4 + 1;
     dlp_region whole = {.width = random_length(random, pixels)};

@@ -127,7 +127,7 @@ dlp_preprocess_params fit_frame(const frame_options *options, const dlp_tensor *
     params.matrix = (dlp_yuv_matrix)options->matrix;
     params.filter = (dlp_filter)options->filter;
     params.dtype = options->dtype == NOT_GIVEN ? DLP_FLOAT32 : dtypes[options->dtype];
-    params.channels_last = options->layout == 1;
+    params.layout = options->layout == 1 ? DLP_NHWC : DLP_NCHW;
 
     *frame = *input;
     if (frame->dtype == DLP_UINT16) {

@@ -86,7 +86,7 @@ static dlp_conv_params conv_params(const layer *of) {
                              .pad_before = DLP_INTS(pad, pad),
                              .pad_after = DLP_INTS(pad, pad),
                              .groups = of->groups,
-                             .channels_last = true,
+                             .layout = DLP_NHWC,
                              .transposed = spec->transposed,
                              .epilogue = {.bias = &of->bias, .activation.kind = DLP_RELU}};
 }

@@ -54,8 +54,8 @@ bool feed_picture(model_session *session, int32_t index, const dlp_tensor *pictu
     if (!declared_sizes(port, sizes))
         return false;
     if (options->layout == NOT_GIVEN)
-        params.channels_last = is_channel_count(sizes[3]) && !is_channel_count(sizes[1]);
-    const int32_t channel_axis = params.channels_last ? 3 : 1;
+        params.layout = is_channel_count(sizes[3]) && !is_channel_count(sizes[1]) ? DLP_NHWC : DLP_NCHW;
+    const int32_t channel_axis = params.layout == DLP_NHWC ? 3 : 1;
     const int64_t channels = sizes[channel_axis];
     if (channels != OPEN && !is_channel_count(channels))
         return FAIL("input '%s' has the shape %s, but a picture has 1 or 3 channels", port->name,
@@ -68,7 +68,7 @@ bool feed_picture(model_session *session, int32_t index, const dlp_tensor *pictu
         return FAIL("input '%s' is %s, but a picture becomes float32, float16 or uint8", port->name,
                     dlp_dtype_name(port->dtype));
     if (options->size[0] == SIZE_NOT_GIVEN &&
-        !choose_size(frame.shape, &sizes[params.channels_last ? 1 : 2], &params))
+        !choose_size(frame.shape, &sizes[params.layout == DLP_NHWC ? 1 : 2], &params))
         return false;
 
     dlp_tensor *input = &session->inputs[index];

@@ -42,7 +42,7 @@ bool output_to_picture(model_session *session, dlp_tensor *output) {
         return true;
     const int64_t *dims = output->shape.dims;
     const bool planar =
-        is_channel_count(dims[1]) && !(is_channel_count(dims[3]) && (made->channels_last || !is_float));
+        is_channel_count(dims[1]) && !(is_channel_count(dims[3]) && (made->layout == DLP_NHWC || !is_float));
     if (!planar && !(is_float && is_channel_count(dims[3])))
         return true;
     dlp_tensor pixels;
