@@ -38,7 +38,7 @@ typedef struct dlp_context_options {
 /* `options` may be NULL. On failure *context is NULL. */
 DLP_API dlp_status dlp_context_create(const dlp_context_options *options, dlp_context **context);
 
-/* Waits for queued work and gives up the caller's hold. Buffers and plans keep their context alive, so
+/* Waits for queued work and gives up the caller's hold. Whatever was made from a context keeps it alive, so
  * things may be released in any order. NULL is allowed. */
 DLP_API void dlp_context_release(dlp_context *context);
 

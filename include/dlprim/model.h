@@ -1,5 +1,5 @@
 /* ONNX models, as they were exported. This header belongs to the dlprim_onnx library, so dlprim.h leaves
- * it out. A model is used by one thread at a time, together with its context, which must outlive it. */
+ * it out. A model is used by one thread at a time, together with its context, which it keeps alive. */
 #ifndef DLPRIM_MODEL_H
 #define DLPRIM_MODEL_H
 

@@ -53,6 +53,7 @@ static dlp_status create(dlp_context *context, dlp_model **model) {
         return NO_HOST_MEMORY("the model");
     graph_devices *devices = &(*model)->network.devices;
     *devices = (graph_devices){context, context};
+    TRY(dlp_buffer_create(context, 0, &(*model)->anchor));
     if (dlp_context_device(context)->backend == DLP_BACKEND_OPENCL)
         return dlp_context_create(&(dlp_context_options){.device = "cpu"}, &devices->host);
     return DLP_OK;
@@ -124,6 +125,7 @@ void dlp_model_release(dlp_model *model) {
     dlpi_onnx_free(&model->network);
     if (devices.host != devices.device)
         dlp_context_release(devices.host);
+    dlp_buffer_release(model->anchor);
     free(model->operators);
     free(model);
 }

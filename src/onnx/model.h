@@ -28,6 +28,7 @@ struct dlp_model {
     dlp_model_info info;
     dlp_operator_count *operators;
     model_plan *plan;
+    dlp_buffer *anchor; /* empty: it keeps the context alive */
 };
 
 void dlpi_model_forget_plan(dlp_model *model);
