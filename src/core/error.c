@@ -6,7 +6,7 @@
 
 static _Thread_local char message[DLPI_MESSAGE_BYTES];
 
-void dlpi_set_error(const char *format, ...) {
+void dlp_private_set_error(const char *format, ...) {
     /* An argument may be the current message. */
     char text[sizeof message];
     va_list arguments;
@@ -16,13 +16,13 @@ void dlpi_set_error(const char *format, ...) {
     memcpy(message, text, strlen(text) + 1);
 }
 
-void dlpi_prefix_error(const char *format, ...) {
+void dlp_private_prefix_error(const char *format, ...) {
     char prefix[256];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(prefix, sizeof prefix, format, arguments);
     va_end(arguments);
-    dlpi_set_error("%s: %s", prefix, message);
+    dlp_private_set_error("%s: %s", prefix, message);
 }
 
 const char *dlp_last_error(void) {

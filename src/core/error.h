@@ -21,12 +21,12 @@
 #define DLPI_SHARED DLP_API
 #endif
 
-DLPI_SHARED DLPI_PRINTF(1, 2) void dlpi_set_error(const char *format, ...);
+DLPI_SHARED DLPI_PRINTF(1, 2) void dlp_private_set_error(const char *format, ...);
 
 /* Puts "prefix: " before the thread's message. */
-DLPI_SHARED DLPI_PRINTF(1, 2) void dlpi_prefix_error(const char *format, ...);
+DLPI_SHARED DLPI_PRINTF(1, 2) void dlp_private_prefix_error(const char *format, ...);
 
-#define FAIL(status, ...) (dlpi_set_error(__VA_ARGS__), (dlp_status)(status))
+#define FAIL(status, ...) (dlp_private_set_error(__VA_ARGS__), (dlp_status)(status))
 #define INVALID(...) FAIL(DLP_INVALID_ARGUMENT, __VA_ARGS__)
 #define NO_HOST_MEMORY(what) FAIL(DLP_OUT_OF_MEMORY, "no host memory for %s", what)
 
@@ -46,7 +46,7 @@ DLPI_SHARED DLPI_PRINTF(1, 2) void dlpi_prefix_error(const char *format, ...);
 /* Passes a status through, naming in the message what failed: an operator, or one of its arguments. */
 static inline dlp_status dlpi_within(const char *name, dlp_status status) {
     if (status != DLP_OK)
-        dlpi_prefix_error("%s", name);
+        dlp_private_prefix_error("%s", name);
     return status;
 }
 

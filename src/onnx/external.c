@@ -100,6 +100,6 @@ dlp_status dlpi_onnx_locate(const data_folders *folders, const Dlpi__Tensor *sto
         return INVALID("its external data has no location");
     const dlp_status status = locate(folders, stored, location, bytes, path, offset);
     if (status != DLP_OK)
-        dlpi_prefix_error("external data '%s'", dlpi_shown(location).text);
+        dlp_private_prefix_error("external data '%s'", dlpi_shown(location).text);
     return status;
 }

@@ -33,7 +33,7 @@ static dlp_status check_view(const dlp_tensor *tensor) {
 
 static dlp_status name_port(const char *side, const dlp_port *port, dlp_status status) {
     if (status != DLP_OK)
-        dlpi_prefix_error("%s '%s'", side, dlpi_shown(port->name).text);
+        dlp_private_prefix_error("%s '%s'", side, dlpi_shown(port->name).text);
     return status;
 }
 

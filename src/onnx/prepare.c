@@ -56,7 +56,7 @@ static dlp_status read_weights(onnx_network *network) {
         const dlp_status status =
             tensor->uses > 0 ? dlpi_onnx_read_tensor(network, tensor->stored, &tensor->constant) : DLP_OK;
         if (status != DLP_OK) {
-            dlpi_prefix_error("weight '%s'", dlpi_shown(tensor->name).text);
+            dlp_private_prefix_error("weight '%s'", dlpi_shown(tensor->name).text);
             return status;
         }
         dlpi_onnx_forget_elements(tensor->stored);

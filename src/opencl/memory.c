@@ -35,7 +35,7 @@ static dlp_status create(opencl_device *device, cl_mem_flags flags, void *host, 
     const dlp_status status = dlpi_opencl_check(result, "CreateBuffer");
     if (status != DLP_OK) {
         free(made);
-        dlpi_prefix_error("%" PRId64 " bytes", bytes);
+        dlp_private_prefix_error("%" PRId64 " bytes", bytes);
         return status;
     }
     made->base = (dlpi_memory){.bytes = bytes, .space = made->handle};

@@ -70,7 +70,7 @@ static void report_build_failure(const opencl_device *device, const opencl_progr
     dlpi_opencl_log(device, DLP_LOG_ERROR, "%s did not build: %s\n%s\nIts definitions:\n%s",
                     program->source->name, dlp_last_error(), log ? log : "", program->definitions);
     if (log && *log)
-        dlpi_set_error("%s: %.*s", dlp_last_error(), (int32_t)strcspn(log, "\n"), log);
+        dlp_private_set_error("%s: %.*s", dlp_last_error(), (int32_t)strcspn(log, "\n"), log);
     free(log);
 }
 

@@ -41,7 +41,7 @@ static dlp_status apply_steps(mapped_view *view, const void *untyped) {
     for (int32_t i = 0; i < params->count; i++) {
         const dlp_status status = apply_step(view, &params->steps[i]);
         if (status != DLP_OK) {
-            dlpi_prefix_error("step %" PRId32, i);
+            dlp_private_prefix_error("step %" PRId32, i);
             return status;
         }
     }

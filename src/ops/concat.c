@@ -37,7 +37,7 @@ static dlp_status own_part(const dlp_concat_params *params, int32_t piece, int64
 
 static dlp_status name_input(int32_t piece, dlp_status status) {
     if (status != DLP_OK)
-        dlpi_prefix_error("input %" PRId32, piece);
+        dlp_private_prefix_error("input %" PRId32, piece);
     return status;
 }
 

@@ -135,8 +135,8 @@ dlp_status dlpi_conv_geometry(const dlp_shape *input, const dlp_shape *weights, 
         const dlp_status status =
             resolve_axis(params, i, input->dims[own], weights->dims[2 + i], &geometry->axes[i]);
         if (status != DLP_OK) {
-            dlpi_prefix_error("input %s, weights %s, spatial axis %" PRId32, SHAPE_TEXT(*input),
-                              SHAPE_TEXT(*weights), i);
+            dlp_private_prefix_error("input %s, weights %s, spatial axis %" PRId32, SHAPE_TEXT(*input),
+                                     SHAPE_TEXT(*weights), i);
             return status;
         }
         geometry->output.dims[own] = geometry->axes[i].output;

@@ -32,7 +32,7 @@ static dlp_status evaluate(dlp_context *context, const dlp_tensor *const *inputs
     for (int32_t i = 0; i < count; i++) {
         const dlp_status status = dlpi_accept_input(context, inputs[i], &accepted[i]);
         if (status != DLP_OK) {
-            dlpi_prefix_error("input %" PRId32, i);
+            dlp_private_prefix_error("input %" PRId32, i);
             return status;
         }
         shapes[i] = inputs[i]->shape;

@@ -85,7 +85,7 @@ static dlp_status term_type(const dlp_expression *expression, dlp_term number, c
 
 static dlp_status name_term(const dlp_expression *expression, dlp_term number, dlp_status status) {
     if (status != DLP_OK)
-        dlpi_prefix_error("term %" PRId32 ", %s", number, dlp_op_name(expression->terms[number].op));
+        dlp_private_prefix_error("term %" PRId32 ", %s", number, dlp_op_name(expression->terms[number].op));
     return status;
 }
 

@@ -116,7 +116,7 @@ static dlp_status enqueue(dlp_context *context, const operand *input, const piec
         const dlp_status status =
             dlpi_accept_output(context, &outputs[i], input->tensor.dtype, &view.shape, output);
         if (status != DLP_OK) {
-            dlpi_prefix_error("output %" PRId32, i);
+            dlp_private_prefix_error("output %" PRId32, i);
             return status;
         }
         work->accepted++;

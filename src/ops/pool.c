@@ -102,7 +102,7 @@ static dlp_status pool_rule(const dlp_shape *input, const dlp_pool_params *param
         pool_axis *axis = &job->spatial[POOL_AXES - axes + i];
         const dlp_status status = read_axis(input, params, i, axis);
         if (status != DLP_OK) {
-            dlpi_prefix_error("axis %" PRId32 " of %s", first_spatial(params) + i, SHAPE_TEXT(*input));
+            dlp_private_prefix_error("axis %" PRId32 " of %s", first_spatial(params) + i, SHAPE_TEXT(*input));
             return status;
         }
         shape.dims[first_spatial(params) + i] = axis->count;

@@ -71,7 +71,7 @@ static dlp_status create(dlp_context *context, dlp_dtype dtype, const dlp_shape 
         status = dlp_buffer_upload(buffer, 0, data, bytes);
     if (status != DLP_OK) {
         dlp_buffer_release(buffer);
-        dlpi_prefix_error("%s%s", dlp_dtype_name(dtype), SHAPE_TEXT(*shape));
+        dlp_private_prefix_error("%s%s", dlp_dtype_name(dtype), SHAPE_TEXT(*shape));
         return status;
     }
     own_dense(buffer, dtype, shape, tensor);

@@ -51,7 +51,7 @@ static void sweep(scenario *run, dlp_context *context, const selftest_case *test
         for (int64_t nth = 1;; nth++) {
             *source->failed_call = NULL;
             *source->calls_to_failure = nth;
-            dlpi_set_error("%s", "");
+            dlp_private_set_error("%s", "");
             const dlp_status status = run(context, test);
             *source->calls_to_failure = 0;
             const char *call = *source->failed_call;
