@@ -10,6 +10,19 @@ trap 'echo "== $stage: exit $? after $SECONDS s"' EXIT
 
 JOBS=$(getconf _NPROCESSORS_ONLN)
 export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$JOBS CTEST_PARALLEL_LEVEL=$JOBS
+# Another stage is running, so an idle thread must not spin.
+export OMP_WAIT_POLICY=passive
+
+# Builds that call this compile only once a file for which their options are the same.
+share_objects() {
+    require_tools ccache
+    export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$PWD/build-ccache CCACHE_BASEDIR=$PWD CCACHE_DEPEND=1
+}
+
+# run_pytest FOLDER
+run_pytest() {
+    /usr/bin/python3 -B -m pytest -q -p no:cacheprovider "$@"
+}
 
 # require_tools [NAME...]: what every stage needs, and these. Stages that run side by side take turns at apt.
 require_tools() {

@@ -11,3 +11,9 @@ function(dlprim_compile_options target)
     target_compile_options(${target} PRIVATE -Wno-float-conversion -Wa,-muse-unaligned-vector-move)
   endif()
 endfunction()
+
+# dlprim_release_options(OPTIONS PATTERN...): options that these sources add to a Release build's.
+function(dlprim_release_options options)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:${options}>")
+endfunction()

@@ -19,8 +19,7 @@ if(DLPRIM_OPENCL_LOADER)
 endif()
 
 # These take files, so tests/tool/test_examples.py runs them.
-if(TARGET dlprim_onnx)
-  find_package(JPEG REQUIRED)
+if(DLPRIM_BUILD_ONNX)
   foreach(name classify detect)
     add_executable(${name} ${name}.c files.c)
     dlprim_compile_options(${name})

@@ -13,69 +13,81 @@ add_custom_command(
   COMMENT "Embedding the kernels"
   VERBATIM)
 
-add_library(dlprim ${sources} kernel_texts.c)
-add_library(dlprim::dlprim ALIAS dlprim)
-dlprim_compile_options(dlprim)
-set_target_properties(dlprim PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
-                                        DEFINE_SYMBOL DLP_BUILDING_DLL)
-target_include_directories(dlprim PUBLIC ${PROJECT_SOURCE_DIR}/include
-                                  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_definitions(dlprim PRIVATE DLPRIM_VERSION="${PROJECT_VERSION}")
+dlprim_add_objects(dlprim ${sources} kernel_texts.c)
+target_include_directories(dlprim_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(dlprim_objects PRIVATE DLPRIM_VERSION="${PROJECT_VERSION}")
 
 # The headers are the same for every target, so a cross build may use the host's. Only their own folder goes on
 # the include path, because its parent may hold the host's C library.
 find_path(DLPRIM_OPENCL_HEADERS cl_ext.h PATH_SUFFIXES CL include/CL PATHS /usr /usr/local REQUIRED
           CMAKE_FIND_ROOT_PATH_BOTH DOC "The CL folder of the Khronos OpenCL headers")
 file(COPY ${DLPRIM_OPENCL_HEADERS}/ DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/khronos/CL FILES_MATCHING PATTERN *.h)
-target_include_directories(dlprim SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/khronos)
+target_include_directories(dlprim_objects SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/khronos)
 
 # "omp simd" loops become vectors with or without threads. Nothing reads errno or the floating-point flags, and
 # keeping them exact would stop the compiler from making vectors of square roots and choices.
-target_compile_options(dlprim PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
+target_compile_options(dlprim_objects PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
 
 find_package(OpenMP COMPONENTS C)
+set(link "")
+set(needs "")
 if(OpenMP_C_FOUND)
-  target_link_libraries(dlprim PRIVATE OpenMP::OpenMP_C)
+  target_link_libraries(dlprim_objects PRIVATE OpenMP::OpenMP_C)
+  set(link OpenMP::OpenMP_C)
+  set(needs ${OpenMP_C_LIB_NAMES})
 endif()
 
 if(WIN32)
-  target_sources(dlprim PRIVATE os/windows.c)
-  target_link_libraries(dlprim PRIVATE advapi32)
+  target_sources(dlprim_objects PRIVATE os/windows.c)
+  target_compile_definitions(dlprim_objects PRIVATE $<$<BOOL:${BUILD_SHARED_LIBS}>:DLP_BUILDING_DLL>)
+  set(system_libraries advapi32)
 else()
   find_package(Threads REQUIRED)
-  target_sources(dlprim PRIVATE os/posix.c)
+  target_sources(dlprim_objects PRIVATE os/posix.c)
   set_source_files_properties(os/posix.c PROPERTIES COMPILE_DEFINITIONS
     "_GNU_SOURCE;_FILE_OFFSET_BITS=64;DLPRIM_MULTIARCH=\"${CMAKE_LIBRARY_ARCHITECTURE}\"")
-  target_link_libraries(dlprim PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+  set(system_libraries m ${CMAKE_DL_LIBS})
+  list(APPEND link Threads::Threads)
+  if(CMAKE_THREAD_LIBS_INIT)
+    list(APPEND needs pthread)
+  endif()
 endif()
 
-# These are vectors already, and GCC's -O3 spends over a minute unrolling their lanes.
-file(GLOB portable CONFIGURE_DEPENDS cpu/portable/*.c)
-set_source_files_properties(${portable} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+dlprim_add_libraries(dlprim dlprim LINK ${link} ${system_libraries} NEEDS ${needs} ${system_libraries})
 
 # Only a level's own files get its instructions, so the library starts on any processor of its architecture.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   file(GLOB avx2_sources CONFIGURE_DEPENDS cpu/x86/avx2*.c)
   file(GLOB avx512_sources CONFIGURE_DEPENDS cpu/x86/avx512*.c)
-  target_sources(dlprim PRIVATE ${avx2_sources} ${avx512_sources})
-  target_compile_definitions(dlprim PRIVATE DLPRIM_X86 $<$<BOOL:${DLPRIM_EMULATE_AVX512}>:DLPRIM_EMULATE_AVX512>)
+  target_sources(dlprim_objects PRIVATE ${avx2_sources} ${avx512_sources})
+  target_compile_definitions(dlprim_objects PRIVATE DLPRIM_X86)
   set(avx2 -mavx2 -mfma -mf16c)
   set(avx512 ${avx2} -mavx512bw)
   if(DLPRIM_EMULATE_AVX512)
     # Emulation is for results, not speed, and takes minutes to optimise fully.
     set(avx512 ${avx2} -Wno-psabi -O1)
+    set_source_files_properties(cpu/device.c ${avx512_sources} PROPERTIES COMPILE_DEFINITIONS DLPRIM_EMULATE_AVX512)
   endif()
   set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "${avx2}")
   set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS "${avx512}")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
   file(GLOB neon CONFIGURE_DEPENDS cpu/neon/*.c)
-  target_sources(dlprim PRIVATE ${neon})
-  target_compile_definitions(dlprim PRIVATE DLPRIM_ARM)
+  target_sources(dlprim_objects PRIVATE ${neon})
+  target_compile_definitions(dlprim_objects PRIVATE DLPRIM_ARM)
   if(CMAKE_SIZEOF_VOID_P EQUAL 4)
     set_source_files_properties(${neon} PROPERTIES COMPILE_OPTIONS -mfpu=neon)
   endif()
 endif()
 
-# The reductions unroll by hand, and want only the vectoriser from -O3.
-file(GLOB reduce_levels CONFIGURE_DEPENDS cpu/*/*reduce.c)
-set_property(SOURCE ${reduce_levels} APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
+# -O3 pays only in the loops over tensors. Elsewhere it makes the library larger and slower to build.
+dlprim_release_options(-O2 core/*.c primitive/*.c reference/*.c runtime/*.c ops/*.c)
+dlprim_release_options(-Os opencl/*.c selftest/*.c)
+# The reductions unroll by hand, and want only the vectoriser.
+dlprim_release_options("-O2;-ftree-vectorize" cpu/*/*reduce.c)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  # Every such processor has NEON, so the portable loops run only when they are asked for.
+  dlprim_release_options(-Os cpu/portable/*.c)
+else()
+  # These are vectors already, and GCC's -O3 spends over a minute unrolling their lanes.
+  dlprim_release_options(-O2 cpu/portable/*.c)
+endif()

@@ -2,6 +2,9 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
+# The suites take longer to optimise fully than to run.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
 set(DLPRIM_TEST_SCRATCH ${CMAKE_CURRENT_BINARY_DIR}/scratch CACHE PATH
     "Where tests keep compiled programs; builds that share it compile each only once")
 file(MAKE_DIRECTORY ${DLPRIM_TEST_SCRATCH})
@@ -42,7 +45,9 @@ function(dlprim_add_suites folder)
   dlprim_add_programs(${folder} ${ARGN})
   foreach(name IN LISTS ARGN)
     add_test(NAME ${folder}/${name} COMMAND ${folder}_${name})
-    set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 900)
+    # PoCL would otherwise compile every kernel again for each size of work-group. The tool's tests leave it to do so.
+    set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 900 LABELS c_suite
+                                                      ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
   endforeach()
 endfunction()
 
@@ -84,7 +89,7 @@ endif()
 if(DLPRIM_BUILD_TOOL AND NOT CMAKE_CROSSCOMPILING)
   dlprim_add_pytests(tool bench devices npy operators outputs pictures resampling selftest usage)
 endif()
-if(TARGET dlprim_onnx)
+if(DLPRIM_BUILD_ONNX)
   add_subdirectory(model)
   if(DLPRIM_BUILD_TOOL AND NOT CMAKE_CROSSCOMPILING)
     dlprim_add_pytests(tool examples models)

@@ -1,6 +1,3 @@
-find_package(PNG REQUIRED)
-find_package(JPEG REQUIRED)
-
 add_executable(dlprim_tool
   dlprim/frame_options.c dlprim/job.c dlprim/json.c dlprim/main.c dlprim/message.c dlprim/operation.c
   dlprim/options.c dlprim/text.c
@@ -15,11 +12,12 @@ add_executable(dlprim_tool
   dlprim/verbs/selftest.c dlprim/verbs/slice.c dlprim/verbs/split.c)
 dlprim_compile_options(dlprim_tool)
 target_compile_definitions(dlprim_tool PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
+target_compile_options(dlprim_tool PRIVATE $<$<CONFIG:Release>:-O2>)
 target_include_directories(dlprim_tool PRIVATE dlprim)
 target_link_libraries(dlprim_tool PRIVATE dlprim::dlprim PNG::PNG JPEG::JPEG m)
 set_target_properties(dlprim_tool PROPERTIES OUTPUT_NAME dlprim RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-if(TARGET dlprim_onnx)
+if(DLPRIM_BUILD_ONNX)
   target_sources(dlprim_tool PRIVATE
     dlprim/bench/model.c dlprim/model/classes.c dlprim/model/feed.c dlprim/model/picture.c dlprim/model/profile.c
     dlprim/model/picture_output.c dlprim/model/pieces.c dlprim/model/session.c dlprim/verbs/info.c dlprim/verbs/run.c)

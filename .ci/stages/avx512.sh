@@ -4,4 +4,5 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 require_tools libsimde-dev
+share_objects
 test_preset avx512

@@ -3,5 +3,5 @@
 # shellcheck source=.ci/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-require_tools
+share_objects
 DLPRIM_TEST_SCALE=0.3 tools/test.sh -DDLPRIM_WERROR=ON

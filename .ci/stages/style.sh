@@ -11,7 +11,7 @@ if ! cmp --silent .ci/requirements.txt $linters/requirements.txt; then
     cp .ci/requirements.txt $linters/
 fi
 
-sources '*.c' '*.h' '*.cl' | xargs clang-format --dry-run --Werror
+sources '*.c' '*.cpp' '*.h' '*.cl' | xargs clang-format --dry-run --Werror
 sources '*.sh' .ci/run | xargs shellcheck --external-sources
 $linters/bin/ruff check
 $linters/bin/ruff format --check

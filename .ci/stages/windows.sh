@@ -4,6 +4,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 require_tools gcc-mingw-w64-x86-64-win32
+# Optimising would take five times as long, and the other stages have the warnings that it finds.
+configure_preset windows -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-Dalways_inline=unused
 build_preset windows
 
 # A function that lacks its export mark would fail only when a user links to it. The ONNX library is not built here.

@@ -1,7 +1,7 @@
 option(DLPRIM_FUZZ "Link the libFuzzer targets; the fuzz preset has the compiler and flags for them" OFF)
 
 set(names index_text npy_header operators)
-if(TARGET dlprim_onnx)
+if(DLPRIM_BUILD_ONNX)
   list(APPEND names onnx_model)
 endif()
 
@@ -18,6 +18,6 @@ foreach(name IN LISTS names)
 endforeach()
 target_sources(fuzz_npy_header PRIVATE ${PROJECT_SOURCE_DIR}/tools/dlprim/files/npy_header.c)
 target_include_directories(fuzz_npy_header PRIVATE ${PROJECT_SOURCE_DIR}/tools/dlprim)
-if(TARGET dlprim_onnx)
+if(DLPRIM_BUILD_ONNX)
   target_link_libraries(fuzz_onnx_model PRIVATE dlprim::onnx)
 endif()

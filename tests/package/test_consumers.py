@@ -1,0 +1,78 @@
+"""A C program and a C++ program, built in each way that docs/install.md offers."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, shell
+
+STRICT = "-Wall -Wextra -Wpedantic -Werror"
+
+
+def check_programs(folder, suffix, shared, **env):
+    quickstart, affine = f"{folder}/quickstart{suffix}", f"{folder}/affine{suffix}"
+    assert shell(quickstart, **env).endswith("3 3 2 2 1 1\n3 3 2 2 1 1\n6 6 5 5 4 4\n6 6 5 5 4 4\n")
+    totals, refusal = shell(affine, **env).splitlines()
+    assert totals == "74 92"
+    assert "missing.onnx" in refusal
+    for program in (quickstart, affine):
+        assert ("libdlprim" in shell(f"readelf --dynamic {program}")) == shared
+
+
+def added_flags():
+    """All that the project's own files are compiled with, but for paths."""
+    entries = json.loads(Path("build/compile_commands.json").read_text())
+    own = [entry["command"] for entry in entries if Path(entry["file"]).parent == Path.cwd()]
+    assert len(own) == 4
+    words = {word for command in own for word in shlex.split(command)}
+    return {word for word in words if word.startswith("-") and not word.startswith("-I")} - {"-isystem", "-o", "-c"}
+
+
+def test_find_package(prefix):
+    shell(f"cmake -S . -B build -DCMAKE_PREFIX_PATH={prefix} && cmake --build build")
+    check_programs("build", "", shared=True)
+    check_programs("build", "_static", shared=False)
+    assert added_flags() == set()
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_pkg_config(libdir, shared):
+    if not shared:
+        # A linker prefers a shared library to a static one in the same folder, and takes the first folder.
+        shell(f"mkdir static && cp {libdir}/*.a static")
+    flags = "$(pkg-config --cflags --libs {})" if shared else "-Lstatic $(pkg-config --static --cflags --libs {})"
+    shell(
+        f"cc -std=c11 {STRICT} quickstart.c -o quickstart {flags.format('dlprim')}\n"
+        f"c++ -std=c++11 {STRICT} affine.cpp -o affine {flags.format('dlprim-onnx')}",
+        PKG_CONFIG_PATH=f"{libdir}/pkgconfig",
+    )
+    check_programs(".", "", shared, LD_LIBRARY_PATH=str(libdir))
+
+
+def test_fetch_content_without_openmp():
+    """The repository is made from the working tree, so that changes count before they are committed."""
+    shell(
+        f"git init --quiet --initial-branch=main upstream && cd upstream && git --work-tree='{ROOT}' add --all\n"
+        "git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit --quiet -m test"
+    )
+    shell(
+        "cmake -S . -B build -DDLPRIM_URL=file://$PWD/upstream -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON"
+        " -DDLPRIM_WERROR=ON -DCMAKE_C_FLAGS=-Dalways_inline=unused\n"
+        "cmake --build build && cmake --install build --prefix installed"
+    )
+    check_programs("build", "", shared=False)
+    assert added_flags() == {"-Dalways_inline=unused"}
+    assert "omp" not in shell("readelf --dynamic build/affine")
+    assert "CMAKE_BUILD_TYPE:STRING=\n" in Path("build/CMakeCache.txt").read_text()
+    folders = {path.name for path in Path("build/_deps/dlprim-build").iterdir() if path.is_dir()}
+    assert folders == {"CMakeFiles", "src"}
+    assert not Path("installed").exists()
+
+
+def test_parts_whose_libraries_are_missing():
+    without = f"cmake -S '{ROOT}' -B build -DCMAKE_DISABLE_FIND_PACKAGE_PNG=ON -DDLPRIM_PROTOC_C=OFF"
+    report = shell(without)
+    assert "DLPRIM_BUILD_TOOL is off, because it needs POSIX, libpng" in report
+    assert "DLPRIM_BUILD_ONNX is off" in report
+    assert "DLPRIM_BUILD_TOOL needs POSIX, libpng" in shell(f"! {without} -DDLPRIM_BUILD_TOOL=ON 2>&1")
