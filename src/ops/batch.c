@@ -28,7 +28,7 @@ void dlpi_batch_add(job_batch *batch, const mapped_view *view, const dlp_tensor 
     dlpi_view_to_job(view, output, &batch->jobs[place]);
 }
 
-dlp_status dlpi_batch_prepare(dlp_context *context, const job_batch *batch, dlpi_launch **launch) {
+static dlp_status prepare(dlp_context *context, const job_batch *batch, dlpi_launch **launch) {
     return batch->count > 0
                ? context->device->backend->prepare_remap(context->device, batch->jobs, batch->count, launch)
                : DLP_OK;
@@ -36,6 +36,18 @@ dlp_status dlpi_batch_prepare(dlp_context *context, const job_batch *batch, dlpi
 
 dlp_status dlpi_batch_submit(dlp_context *context, const job_batch *batch) {
     dlpi_launch *launch = NULL;
-    TRY(dlpi_batch_prepare(context, batch, &launch));
+    TRY(prepare(context, batch, &launch));
     return launch ? dlpi_submit(context, launch, batch->buffers, 2 * batch->count) : DLP_OK;
+}
+
+dlp_status dlpi_prepare_copy(const mapped_view *view, const dlp_tensor *input, const dlp_tensor *output,
+                             dlpi_launch **launch) {
+    mapped_view whole;
+    if (!view)
+        dlpi_view_of_tensor(input, &whole);
+    remap_job job;
+    dlp_buffer *buffers[2];
+    job_batch batch = {0, &job, buffers};
+    dlpi_batch_add(&batch, view ? view : &whole, input, output);
+    return prepare(input->buffer->context, &batch, launch);
 }

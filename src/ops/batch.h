@@ -1,4 +1,4 @@
-/* Several independent copies, submitted as one launch. */
+/* From mapped views to a launch: one copy, or a batch of independent ones. */
 #ifndef DLPRIM_OPS_BATCH_H
 #define DLPRIM_OPS_BATCH_H
 
@@ -19,8 +19,10 @@ void dlpi_batch_free(job_batch *batch);
 void dlpi_batch_add(job_batch *batch, const mapped_view *view, const dlp_tensor *input,
                     const dlp_tensor *output);
 
-/* *launch stays NULL for an empty batch. */
-dlp_status dlpi_batch_prepare(dlp_context *context, const job_batch *batch, dlpi_launch **launch);
 dlp_status dlpi_batch_submit(dlp_context *context, const job_batch *batch);
+
+/* One such copy as a launch; a NULL `view` is the whole input. *launch stays NULL for an empty copy. */
+dlp_status dlpi_prepare_copy(const mapped_view *view, const dlp_tensor *input, const dlp_tensor *output,
+                             dlpi_launch **launch);
 
 #endif

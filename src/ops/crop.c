@@ -130,18 +130,15 @@ static void destroy_moving(dlpi_launch *base) {
     free(moving);
 }
 
-static dlp_status submit_moving(dlp_context *context, dlpi_launch *launch, const operand *input,
-                                const operand *output, const void *user) {
-    moving_crop *moving = malloc(sizeof *moving);
-    if (!moving) {
-        launch->destroy(launch);
+static dlp_status submit_moving(dlp_context *context, const moving_crop *moving, dlp_buffer *output) {
+    moving_crop *kept = malloc(sizeof *kept);
+    if (!kept) {
+        moving->at_origin->destroy(moving->at_origin);
         return NO_HOST_MEMORY("a launch");
     }
-    *moving = *(const moving_crop *)user;
-    moving->at_origin = launch;
-    return dlpi_submit(context, &moving->base,
-                       (dlp_buffer *[]){input->tensor.buffer, output->tensor.buffer, moving->offsets.buffer},
-                       3);
+    *kept = *moving;
+    return dlpi_submit(context, &kept->base,
+                       (dlp_buffer *[]){kept->input.buffer, output, kept->offsets.buffer}, 3);
 }
 
 static dlp_status record_moving(dlp_context *context, const dlp_tensor *input, const dlp_crop_params *params,
@@ -155,7 +152,14 @@ static dlp_status record_moving(dlp_context *context, const dlp_tensor *input, c
         if (dlpi_ints_at(&moving.window.shape, axis, -1) == -1)
             return INVALID("shape[%" PRId32 "] is -1, but in a plan the size cannot follow offsets_tensor",
                            axis);
-    return dlpi_move_with(crop, context, input, &moving.window, output, submit_moving, &moving);
+    operand from;
+    operand to;
+    TRY(dlpi_move_accept(crop, context, input, &moving.window, output, &from, &to));
+    dlp_status status = dlpi_move_prepare(crop, &from, &moving.window, &to, &moving.at_origin);
+    if (moving.at_origin)
+        status = submit_moving(context, &moving, to.tensor.buffer);
+    dlpi_settle_output(&to, status, output);
+    return status;
 }
 
 static dlp_status enqueue(dlp_context *context, const dlp_tensor *input, const dlp_crop_params *params,

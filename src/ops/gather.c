@@ -226,20 +226,14 @@ static dlp_status align_scatter(const dlp_shape *input, const dlp_shape *indices
     return DLP_OK;
 }
 
-static dlp_status prepare_copy(dlp_context *context, indexing_call *call) {
+static dlp_status prepare_copy(indexing_call *call) {
     const dlp_tensor *input = &call->input.tensor;
     const strided_view from = dlpi_view_broadcast(input, input->shape.rank);
     const strided_view to = dlpi_view_broadcast(&call->output.tensor, input->shape.rank);
     if (dlpi_views_coincide(&from, &to))
         return DLP_OK;
     TRY(check_apart(&call->output, &call->input, "input, and is not the same view"));
-    mapped_view view;
-    dlpi_view_of_tensor(input, &view);
-    remap_job job;
-    dlp_buffer *buffers[2];
-    job_batch batch = {0, &job, buffers};
-    dlpi_batch_add(&batch, &view, input, &call->output.tensor);
-    return dlpi_batch_prepare(context, &batch, &call->copy);
+    return dlpi_prepare_copy(NULL, input, &call->output.tensor, &call->copy);
 }
 
 static dlp_status prepare_scatter(dlp_context *context, const dlp_tensor *input, const dlp_tensor *indices,
@@ -260,7 +254,7 @@ static dlp_status prepare_scatter(dlp_context *context, const dlp_tensor *input,
         return INVALID("output: the buffer is write-only, and a reduction reads it");
     TRY(check_apart(&call->output, &call->indices, "indices"));
     TRY(check_apart(&call->output, &call->updates, "updates"));
-    TRY(prepare_copy(context, call));
+    TRY(prepare_copy(call));
     if (dlpi_shape_elements(&aligned.shape) == 0)
         return DLP_OK;
     indexing_job job = make_job(INDEXING_SCATTER_ND, &aligned, updates, &call->output.tensor, indices);

@@ -45,43 +45,29 @@ dlp_status dlpi_move_accept(movement *move, dlp_context *context, const dlp_tens
     return !to->created && dlpi_operands_meet(from, to) ? INVALID("the output overlaps the input") : DLP_OK;
 }
 
-static dlp_status prepare(movement *move, const operand *input, const void *params, const operand *output,
-                          dlpi_launch **launch) {
+dlp_status dlpi_move_prepare(movement *move, const operand *from, const void *params, const operand *to,
+                             dlpi_launch **launch) {
+    *launch = NULL;
+    if (dlpi_shape_elements(&to->tensor.shape) == 0)
+        return DLP_OK;
     mapped_view view;
-    dlpi_view_of_tensor(&input->tensor, &view);
+    dlpi_view_of_tensor(&from->tensor, &view);
     dlp_status status = move(&view, params);
-    if (status == DLP_OK) {
-        remap_job job;
-        dlp_buffer *buffers[2];
-        job_batch batch = {0, &job, buffers};
-        dlpi_batch_add(&batch, &view, &input->tensor, &output->tensor);
-        status = dlpi_batch_prepare(input->tensor.buffer->context, &batch, launch);
-    }
+    if (status == DLP_OK)
+        status = dlpi_prepare_copy(&view, &from->tensor, &to->tensor, launch);
     dlpi_view_free(&view);
     return status;
 }
 
-dlp_status dlpi_move_with(movement *move, dlp_context *context, const dlp_tensor *input, const void *params,
-                          dlp_tensor *output, launch_handler *handle, const void *user) {
+dlp_status dlpi_move(movement *move, dlp_context *context, const dlp_tensor *input, const void *params,
+                     dlp_tensor *output) {
     operand from;
     operand to;
     TRY(dlpi_move_accept(move, context, input, params, output, &from, &to));
     dlpi_launch *launch = NULL;
-    dlp_status status =
-        dlpi_shape_elements(&to.tensor.shape) > 0 ? prepare(move, &from, params, &to, &launch) : DLP_OK;
+    dlp_status status = dlpi_move_prepare(move, &from, params, &to, &launch);
     if (launch)
-        status = handle(context, launch, &from, &to, user);
+        status = dlpi_submit(context, launch, (dlp_buffer *[]){from.tensor.buffer, to.tensor.buffer}, 2);
     dlpi_settle_output(&to, status, output);
     return status;
-}
-
-static dlp_status submit(dlp_context *context, dlpi_launch *launch, const operand *input,
-                         const operand *output, const void *user) {
-    (void)user;
-    return dlpi_submit(context, launch, (dlp_buffer *[]){input->tensor.buffer, output->tensor.buffer}, 2);
-}
-
-dlp_status dlpi_move(movement *move, dlp_context *context, const dlp_tensor *input, const void *params,
-                     dlp_tensor *output) {
-    return dlpi_move_with(move, context, input, params, output, submit, NULL);
 }

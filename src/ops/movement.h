@@ -19,18 +19,16 @@ dlp_status dlpi_move_view(movement *move, const dlp_tensor *input, const void *p
 dlp_status dlpi_move(movement *move, dlp_context *context, const dlp_tensor *input, const void *params,
                      dlp_tensor *output);
 
-/* Stands in for dlpi_submit where an operator has more to do with the launch of one input and one output. */
-typedef dlp_status launch_handler(dlp_context *context, dlpi_launch *launch, const operand *input,
-                                  const operand *output, const void *user);
-
-dlp_status dlpi_move_with(movement *move, dlp_context *context, const dlp_tensor *input, const void *params,
-                          dlp_tensor *output, launch_handler *handle, const void *user);
-
 /* Writes a view over the input's buffer. One that replaces its input takes over the buffer. */
 void dlpi_publish_view(const mapped_view *mapped, const dlp_tensor *input, dlp_tensor *view);
 
-/* All of dlpi_move's checks. Follow success with dlpi_settle_output. */
+/* The steps of dlpi_move, for an operator that adds to them. First its checks; follow success with
+ * dlpi_settle_output. */
 dlp_status dlpi_move_accept(movement *move, dlp_context *context, const dlp_tensor *input, const void *params,
                             const dlp_tensor *output, operand *from, operand *to);
+
+/* Then the launch, which is NULL for an empty output. */
+dlp_status dlpi_move_prepare(movement *move, const operand *from, const void *params, const operand *to,
+                             dlpi_launch **launch);
 
 #endif

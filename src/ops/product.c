@@ -138,14 +138,8 @@ dlp_status dlpi_product_add(product_call *call, const product_job *job) {
 }
 
 dlp_status dlpi_product_add_copy(product_call *call, const dlp_tensor *from, const dlp_tensor *to) {
-    mapped_view view;
-    remap_job job;
-    dlp_buffer *buffers[2];
-    job_batch batch = {0, &job, buffers};
-    dlpi_view_of_tensor(from, &view);
-    dlpi_batch_add(&batch, &view, from, to);
     dlpi_launch *step = NULL;
-    TRY(dlpi_batch_prepare(call->context, &batch, &step));
+    TRY(dlpi_prepare_copy(NULL, from, to, &step));
     if (step)
         append(call, step);
     return DLP_OK;
