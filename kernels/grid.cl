@@ -2,25 +2,13 @@
 
 #define REMAP_ARGUMENTS INPUT(src), OUTPUT(dst), __global const index_t *tables, const remap_grid grid
 
-/* Divides `id` by the axis' size, and returns the remainder. */
-INLINE index_t take_index(index_t *id, const grid_axis axis) {
-#if INDEX_BITS == 64
-    const index_t rest = *id / axis.size;
-#else
-    const index_t rest = (mul_hi((uint)*id, (uint)axis.magic) + (uint)*id) >> axis.shift;
-#endif
-    const index_t index = *id - rest * axis.size;
-    *id = rest;
-    return index;
-}
-
 typedef struct {
     index_t src, dst;
     bool filled;
 } place;
 
 INLINE void step_along(place *at, index_t *id, const grid_axis axis, __global const index_t *tables) {
-    const index_t index = take_index(id, axis);
+    const index_t index = take_remainder(id, axis.count);
     const index_t offset = axis.table < 0 ? index * axis.src_stride : tables[axis.table + index];
     at->filled |= offset == FILL;
     at->src += offset == FILL ? 0 : offset;

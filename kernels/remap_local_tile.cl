@@ -11,8 +11,8 @@ __kernel void remap_local_tile(REMAP_ARGUMENTS) {
     index_t id = get_global_id(0) / get_local_size(0);
     const int line_extent = (int)min(grid.line_length, (index_t)SIDE);
     const int cross_extent = (int)min(grid.cross_length, (index_t)SIDE);
-    const index_t line = min(take_index(&id, grid.line) * SIDE, grid.line_length - line_extent);
-    const index_t cross = min(take_index(&id, grid.cross) * SIDE, grid.cross_length - cross_extent);
+    const index_t line = min(take_remainder(&id, grid.line.count) * SIDE, grid.line_length - line_extent);
+    const index_t cross = min(take_remainder(&id, grid.cross.count) * SIDE, grid.cross_length - cross_extent);
     LOCATE();
     __global const uchar *from = src + at.src + line * grid.line.src_stride + cross * WIDTH;
     __global uchar *to = dst + at.dst + cross * grid.cross.dst_stride + line * WIDTH;

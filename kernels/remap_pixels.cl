@@ -20,7 +20,7 @@ __kernel void remap_pixels(REMAP_ARGUMENTS) {
     index_t id = get_global_id(0);
     if (id >= grid.items)
         return;
-    const index_t first = take_index(&id, grid.line) * GROUP;
+    const index_t first = take_remainder(&id, grid.line.count) * GROUP;
     LOCATE();
     __global const uchar *from = src + at.src;
     __global uchar *to = dst + at.dst + first * PIXEL_BYTES;

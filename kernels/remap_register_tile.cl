@@ -28,12 +28,12 @@ __kernel void remap_register_tile(REMAP_ARGUMENTS) {
         return;
     /* Neighbours share the shorter axis, whose side of the copy then moves in whole cache lines. */
     index_t line, cross;
-    if (grid.line.size <= grid.cross.size) {
-        line = take_index(&id, grid.line);
-        cross = take_index(&id, grid.cross);
+    if (grid.line.count.size <= grid.cross.count.size) {
+        line = take_remainder(&id, grid.line.count);
+        cross = take_remainder(&id, grid.cross.count);
     } else {
-        cross = take_index(&id, grid.cross);
-        line = take_index(&id, grid.line);
+        cross = take_remainder(&id, grid.cross.count);
+        line = take_remainder(&id, grid.line.count);
     }
     line = min(line * SIDE, grid.line_length - SIDE);
     cross = min(cross * SIDE, grid.cross_length - SIDE);

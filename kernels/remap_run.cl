@@ -4,7 +4,7 @@ __kernel void remap_run(REMAP_ARGUMENTS) {
     index_t id = get_global_id(0);
     if (id >= grid.items)
         return;
-    const index_t lane = take_index(&id, grid.line);
+    const index_t lane = take_remainder(&id, grid.line.count);
     LOCATE();
     const index_t aligned = lane * 16 - (at.dst & 15);
     if (aligned >= grid.item_bytes)

@@ -1,10 +1,5 @@
 /* Finding a work-item's place in VIEWS strided views. src/opencl/strided.c fills these structs. */
 
-/* With 32-bit indices, `magic` and `shift` divide by `size` with a multiplication. */
-typedef struct {
-    index_t size, magic, shift;
-} divisor;
-
 typedef struct {
     divisor count;
     index_t strides[VIEWS];
@@ -16,27 +11,6 @@ typedef struct {
     index_t items, length, rows, chunk, chunk_rows, rank;
     strided_axis axes[AXES]; /* innermost first */
 } strided_grid;
-
-INLINE index_t quotient(index_t number, const divisor by) {
-#if INDEX_BITS == 64
-    return number / by.size;
-#elif defined(__x86_64__) || defined(__aarch64__)
-    return ((uint)((ulong)(uint)number * (uint)by.magic >> 32) + (uint)number) >> by.shift;
-#else
-    return (mul_hi((uint)number, (uint)by.magic) + (uint)number) >> by.shift;
-#endif
-}
-
-INLINE index_t remainder_of(index_t number, const divisor by) {
-    return number - quotient(number, by) * by.size;
-}
-
-/* Divides `number` by the size, and returns the remainder. */
-INLINE index_t take_remainder(index_t *number, const divisor by) {
-    const index_t whole = *number;
-    *number = quotient(whole, by);
-    return whole - *number * by.size;
-}
 
 INLINE void move_along(index_t *offsets, const strided_axis axis, index_t index) {
 #pragma unroll

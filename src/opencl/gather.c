@@ -13,13 +13,13 @@ enum {
 };
 
 static const kernel_source lanes_kernel = {
-    "gather_lanes", {dlpi_text_gpu_vectors, dlpi_text_strided, dlpi_text_indices, dlpi_text_gather_lanes}};
+    "gather_lanes", {dlpi_text_gpu_vectors, STRIDED_PARTS, dlpi_text_indices, dlpi_text_gather_lanes}};
 static const kernel_source lines_kernel = {
-    "gather_lines", {dlpi_text_cpu_vectors, dlpi_text_strided, dlpi_text_indices, dlpi_text_gather_lines}};
+    "gather_lines", {dlpi_text_cpu_vectors, STRIDED_PARTS, dlpi_text_indices, dlpi_text_gather_lines}};
 static const kernel_source list_kernel = {"scatter_list",
-                                          {dlpi_text_strided, dlpi_text_indices, dlpi_text_scatter_list}};
+                                          {STRIDED_PARTS, dlpi_text_indices, dlpi_text_scatter_list}};
 static const kernel_source merge_kernel = {"scatter_merge", {dlpi_text_scatter_merge}};
-static const kernel_source apply_kernel = {"scatter_apply", {dlpi_text_strided, dlpi_text_scatter_apply}};
+static const kernel_source apply_kernel = {"scatter_apply", {STRIDED_PARTS, dlpi_text_scatter_apply}};
 
 static kernel_operand operand_of(const indexing_job *job, int32_t view) {
     return (kernel_operand){job->views[view].memory, job->views[view].offset};

@@ -3,18 +3,20 @@
 #define DLPRIM_OPENCL_GRID_FORMAT_H
 
 #ifndef __OPENCL_VERSION__
+#include "opencl/divisor_shared.h"
 #include "primitive/remap_layout.h"
-typedef int64_t index_t; /* packed to the kernel's width just before use */
 #define GRID_AXES LAYOUT_MAX_RANK
 #endif
 
-/* A work-item's number is divided by `size` to find its index here; `magic` and `shift` do that with a
- * multiplication. `table` is where the axis' table starts, or -1. */
+/* A work-item's number is divided by `count` to find its index here. `table` is where the axis' table starts,
+ * or -1. */
 typedef struct grid_axis {
-    index_t size, src_stride, dst_stride, table, magic, shift;
+    divisor count;
+    index_t src_stride, dst_stride, table;
 } grid_axis;
 
-/* The kernel steps along `line` and `cross` itself: their sizes count work-items, and their lengths indices.
+/* The kernel steps along `line` and `cross` itself: their counts are of work-items, and their lengths of
+ * indices.
  */
 typedef struct remap_grid {
     index_t items;

@@ -20,8 +20,7 @@ enum {
 };
 
 #define MAP_PARTS                                                                                            \
-    dlpi_text_activation, dlpi_text_math_shared, dlpi_text_strided, dlpi_text_map_operations,                \
-        dlpi_text_map_access
+    dlpi_text_activation, dlpi_text_math_shared, STRIDED_PARTS, dlpi_text_map_operations, dlpi_text_map_access
 
 static const kernel_source lanes_kernel = {"map_lanes", {MAP_PARTS, dlpi_text_map_lanes}};
 static const kernel_source lines_kernel = {"map_lines", {MAP_PARTS, dlpi_text_map_lines}};

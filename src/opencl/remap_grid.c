@@ -11,7 +11,8 @@
 #define GRID_KERNEL(name)                                                                                    \
     {                                                                                                        \
 #name, {                                                                                             \
-            dlpi_text_grid_format, dlpi_text_gpu_vectors, dlpi_text_grid, dlpi_text_##name                   \
+            dlpi_text_divisor_shared, dlpi_text_grid_format, dlpi_text_gpu_vectors, dlpi_text_grid,          \
+                dlpi_text_##name                                                                             \
         }                                                                                                    \
     }
 
@@ -32,14 +33,8 @@ typedef struct grid_builder {
     int64_t table_count;
 } grid_builder;
 
-/* For 32-bit indices, n / size is (mul_hi(n, magic) + n) >> shift. */
 static grid_axis place_axis(grid_builder *builder, const remap_axis *axis, int64_t work_items) {
-    grid_axis placed = {
-        .size = work_items, .src_stride = axis->src_stride, .dst_stride = axis->dst_stride, .table = -1};
-    while (work_items <= INT32_MAX && INT64_C(1) << placed.shift < work_items)
-        placed.shift++;
-    if (work_items <= INT32_MAX)
-        placed.magic = (((INT64_C(1) << placed.shift) - work_items) << 32) / work_items + 1;
+    grid_axis placed = {dlpi_divisor(work_items), axis->src_stride, axis->dst_stride, .table = -1};
     if (axis->table) {
         placed.table = builder->table_count;
         memcpy(builder->tables + placed.table, axis->table, (size_t)axis->size * sizeof *axis->table);

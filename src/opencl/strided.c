@@ -1,14 +1,13 @@
 #include "opencl/strided.h"
 
 #include "core/integer.h"
+#include "opencl/divisor_shared.h"
 
 void dlpi_list_divisor(index_list *list, int64_t size) {
-    int64_t shift = 0;
-    while (size <= INT32_MAX && INT64_C(1) << shift < size)
-        shift++;
-    dlpi_list_index(list, size);
-    dlpi_list_index(list, size <= INT32_MAX ? (((INT64_C(1) << shift) - size) << 32) / size + 1 : 0);
-    dlpi_list_index(list, shift);
+    const divisor by = dlpi_divisor(size);
+    dlpi_list_index(list, by.size);
+    dlpi_list_index(list, by.magic);
+    dlpi_list_index(list, by.shift);
 }
 
 void dlpi_list_grid(const opencl_device *device, const strided_loops *loops, int64_t chunk, int64_t repeats,

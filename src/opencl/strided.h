@@ -4,6 +4,9 @@
 
 #include "opencl/launch.h"
 
+/* What a program that uses it lists among its parts. */
+#define STRIDED_PARTS dlpi_text_divisor_shared, dlpi_text_strided
+
 /* A kernel's struct of index_t fields, in order. dlpi_request_pack narrows it. */
 typedef struct index_list {
     size_t count;
