@@ -14,24 +14,10 @@
 typedef float floats __attribute__((vector_size(16)));
 typedef int32_t ints __attribute__((vector_size(16)));
 
+#include "cpu/float_operators.h"
+
 static inline floats floats_splat(float value) {
     return (floats){value, value, value, value};
-}
-
-static inline floats floats_add(floats a, floats b) {
-    return a + b;
-}
-
-static inline floats floats_sub(floats a, floats b) {
-    return a - b;
-}
-
-static inline floats floats_mul(floats a, floats b) {
-    return a * b;
-}
-
-static inline floats floats_div(floats a, floats b) {
-    return a / b;
 }
 
 static inline floats floats_sqrt(floats a) {
@@ -42,28 +28,12 @@ static inline floats floats_fma(floats a, floats b, floats c) {
     return a * b + c;
 }
 
-static inline ints floats_less(floats a, floats b) {
-    return a < b;
-}
-
-static inline ints floats_less_equal(floats a, floats b) {
-    return a <= b;
-}
-
-static inline ints floats_equal(floats a, floats b) {
-    return a == b;
-}
-
 static inline floats floats_min(floats a, floats b) {
     return (floats)(((a < b) & (ints)a) | (~(a < b) & (ints)b));
 }
 
 static inline floats floats_max(floats a, floats b) {
     return (floats)(((a > b) & (ints)a) | (~(a > b) & (ints)b));
-}
-
-static inline floats floats_from_ints(ints value) {
-    return __builtin_convertvector(value, floats);
 }
 
 /* Adding 2^23 of the same sign pushes the fraction out; a larger float has none. */

@@ -19,24 +19,10 @@
 typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t ints __attribute__((vector_size(VECTOR_BYTES)));
 
+#include "cpu/float_operators.h"
+
 static inline floats floats_splat(float value) {
     return INTRINSIC(set1_ps)(value);
-}
-
-static inline floats floats_add(floats a, floats b) {
-    return a + b;
-}
-
-static inline floats floats_sub(floats a, floats b) {
-    return a - b;
-}
-
-static inline floats floats_mul(floats a, floats b) {
-    return a * b;
-}
-
-static inline floats floats_div(floats a, floats b) {
-    return a / b;
 }
 
 static inline floats floats_sqrt(floats a) {
@@ -47,28 +33,12 @@ static inline floats floats_fma(floats a, floats b, floats c) {
     return INTRINSIC(fmadd_ps)(a, b, c);
 }
 
-static inline ints floats_less(floats a, floats b) {
-    return a < b;
-}
-
-static inline ints floats_less_equal(floats a, floats b) {
-    return a <= b;
-}
-
-static inline ints floats_equal(floats a, floats b) {
-    return a == b;
-}
-
 static inline floats floats_min(floats a, floats b) {
     return INTRINSIC(min_ps)(a, b);
 }
 
 static inline floats floats_max(floats a, floats b) {
     return INTRINSIC(max_ps)(a, b);
-}
-
-static inline floats floats_from_ints(ints value) {
-    return __builtin_convertvector(value, floats);
 }
 
 static inline ints ints_pick(const uint8_t *base, const int64_t *offsets, const uint8_t *control) {
