@@ -54,6 +54,23 @@ typedef enum node_kind {
     NODE_MAP,     /* params is a dlp_expression */
     NODE_PRODUCT, /* params is a product_params */
     NODE_CONCAT,  /* params is a dlp_concat_params */
+    /* A call of the operator of that name, whose parameters are params. */
+    NODE_POOL,
+    NODE_PAD,
+    NODE_TILE,
+    NODE_DEPTH_TO_SPACE,
+    NODE_SPACE_TO_DEPTH,
+    NODE_RESIZE_AXES,
+    NODE_GATHER,
+    NODE_REDUCE,
+    NODE_ARG_MAX,
+    NODE_CUMSUM,
+    NODE_TOP_K,
+    NODE_SOFTMAX,
+    NODE_LAYER_NORM,
+    NODE_RMS_NORM,
+    NODE_GROUP_NORM,
+    NODE_KINDS,
 } node_kind;
 
 /* Which axis order a node's results get. */

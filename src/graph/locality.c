@@ -5,7 +5,6 @@
 #include "graph/views.h"
 
 #include <math.h>
-#include <string.h>
 
 /* A resize by p / q needs cuts at multiples of q. */
 enum {
@@ -106,6 +105,14 @@ static bool of_matmul(const window_query *query) {
     const bool all_matrices =
         query->node->inputs[PRODUCT_INPUT]->tensor.shape.rank >= 2 && product->weights.shape.rank >= 2;
     return all_matrices && query->axis < query->from->rank - 2 + has_rows && aligned_at_end(query);
+}
+
+static bool is_conv(const graph_node *product) {
+    return ((const product_params *)product->params)->is_conv;
+}
+
+static bool of_product(const window_query *query) {
+    return is_conv(query->node) ? of_conv(query) : of_matmul(query);
 }
 
 static bool of_pool(const window_query *query) {
@@ -233,51 +240,43 @@ static bool of_gather(const window_query *query) {
 }
 
 bool dlpi_node_window(const graph_node *node, int32_t input, int32_t axis, axis_window *window) {
-    static const struct {
-        const char *operation;
-        bool (*find)(const window_query *query);
-    } rules[] = {
-        {"elementwise", of_map},
-        {"view", of_view},
-        {"copy", of_reshape},
-        {"concat", of_concat},
-        {"conv", of_conv},
-        {"matmul", of_matmul},
-        {"pool", of_pool},
-        {"pad", of_pad},
-        {"tile", of_tile},
-        {"depth_to_space", of_depth_to_space},
-        {"space_to_depth", of_space_to_depth},
-        {"resize_axes", of_resize},
-        {"reduce", of_reduce},
-        {"softmax", of_softmax},
-        {"layer_norm", of_layer_norm},
-        {"rms_norm", of_rms_norm},
-        {"arg_max", of_arg_max},
-        {"cumsum", of_cumsum},
-        {"top_k", of_top_k},
-        {"group_norm", of_group_norm},
-        {"gather", of_gather},
+    static bool (*const rules[NODE_KINDS])(const window_query *query) = {
+        [NODE_VIEW] = of_view,
+        [NODE_RESHAPE] = of_reshape,
+        [NODE_COPY] = of_reshape,
+        [NODE_MAP] = of_map,
+        [NODE_PRODUCT] = of_product,
+        [NODE_CONCAT] = of_concat,
+        [NODE_POOL] = of_pool,
+        [NODE_PAD] = of_pad,
+        [NODE_TILE] = of_tile,
+        [NODE_DEPTH_TO_SPACE] = of_depth_to_space,
+        [NODE_SPACE_TO_DEPTH] = of_space_to_depth,
+        [NODE_RESIZE_AXES] = of_resize,
+        [NODE_GATHER] = of_gather,
+        [NODE_REDUCE] = of_reduce,
+        [NODE_ARG_MAX] = of_arg_max,
+        [NODE_CUMSUM] = of_cumsum,
+        [NODE_TOP_K] = of_top_k,
+        [NODE_SOFTMAX] = of_softmax,
+        [NODE_LAYER_NORM] = of_layer_norm,
+        [NODE_RMS_NORM] = of_rms_norm,
+        [NODE_GROUP_NORM] = of_group_norm,
     };
     *window = (axis_window){axis, 1, 1, 1, 0};
     const window_query query = {
         node, input, axis, &node->inputs[input]->tensor.shape, &node->outputs[0]->tensor.shape, window};
-    for (int32_t i = 0; i < COUNT_OF(rules) && value_elements(node->outputs[0]) > 0 &&
-                        value_elements(node->inputs[input]) > 0;
-         i++)
-        if (strcmp(node->operation, rules[i].operation) == 0)
-            return rules[i].find(&query);
-    return false;
+    return rules[node->kind] && value_elements(node->outputs[0]) > 0 &&
+           value_elements(node->inputs[input]) > 0 && rules[node->kind](&query);
 }
 
 bool dlpi_input_varies(const graph_node *node, int32_t input, int32_t output_axis) {
     const dlp_shape *shape = &node->inputs[input]->tensor.shape;
     const int32_t rank = node->outputs[0]->tensor.shape.rank;
     const int32_t axis = output_axis - (rank - shape->rank);
-    const bool is_matmul = strcmp(node->operation, "matmul") == 0;
-    const bool broadcasts = node->kind == NODE_MAP || is_matmul ||
-                            strcmp(node->operation, "layer_norm") == 0 ||
-                            strcmp(node->operation, "rms_norm") == 0;
+    const bool is_matmul = node->kind == NODE_PRODUCT && !is_conv(node);
+    const bool broadcasts =
+        node->kind == NODE_MAP || is_matmul || node->kind == NODE_LAYER_NORM || node->kind == NODE_RMS_NORM;
     if (is_matmul && input == PRODUCT_WEIGHTS && output_axis == rank - 2)
         return false;
     return node->kind == NODE_CONCAT || (broadcasts && axis >= 0 && shape->dims[axis] > 1);

@@ -36,18 +36,21 @@ static bool same_resize(const dlp_resize_axes_params *a, const dlp_resize_axes_p
 }
 
 bool dlpi_same_settings(const graph_node *a, const graph_node *b) {
-    if (a->kind == NODE_MAP)
+    switch (a->kind) {
+    case NODE_MAP:
         return same_terms(a->params, b->params);
-    if (a->kind == NODE_VIEW)
+    case NODE_VIEW:
         return same_view(a->params, b->params);
-    if (strcmp(a->operation, "pad") == 0)
+    case NODE_PAD:
         return same_pad(a->params, b->params, a->outputs[0]->tensor.dtype);
-    if (strcmp(a->operation, "resize_axes") == 0)
+    case NODE_RESIZE_AXES:
         return same_resize(a->params, b->params);
-    if (strcmp(a->operation, "reduce") == 0)
+    case NODE_REDUCE:
         return same_ints(&((const dlp_reduce_params *)a->params)->axes,
                          &((const dlp_reduce_params *)b->params)->axes);
-    if (strcmp(a->operation, "cumsum") == 0)
+    case NODE_CUMSUM:
         return ((const dlp_cumsum_params *)a->params)->axis == ((const dlp_cumsum_params *)b->params)->axis;
-    return true;
+    default:
+        return true;
+    }
 }

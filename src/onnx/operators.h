@@ -89,7 +89,7 @@ dlp_ints dlpi_call_short(const onnx_call *call, const char *name, int32_t input)
 graph_value *dlpi_call_node(const onnx_call *call, graph_node node, size_t param_bytes, dlp_shape shape);
 
 /* Defines NAME_node(call, params), which adds a call of dlp_NAME on the first input. */
-#define SIMPLE_NODE(name, params_type, rule)                                                                 \
+#define SIMPLE_NODE(name, kind, params_type)                                                                 \
     static dlp_status run_##name(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,     \
                                  dlp_tensor *outputs) {                                                      \
         return dlp_##name(context, inputs, node->params, outputs);                                           \
@@ -97,9 +97,9 @@ graph_value *dlpi_call_node(const onnx_call *call, graph_node node, size_t param
     static graph_value *name##_node(const onnx_call *call, params_type params) {                             \
         dlp_shape shape = {0};                                                                               \
         dlpi_graph_check(call->g, dlp_##name##_shape(call->inputs[0]->tensor.shape, &params, &shape));       \
-        return dlpi_call_node(                                                                               \
-            call, (graph_node){#name, run_##name, .layout = (rule), .params = &params, .input_count = 1},    \
-            sizeof params, shape);                                                                           \
+        return dlpi_call_node(call,                                                                          \
+                              (graph_node){#name, run_##name, kind, .params = &params, .input_count = 1},    \
+                              sizeof params, shape);                                                         \
     }
 
 static inline dlp_shape input_shape(const onnx_call *call, int32_t input) {

@@ -119,7 +119,7 @@ graph_value *dlpi_onnx_pool(const onnx_call *call) {
         return REFUSE(call, "it has no kernel_shape");
     dlp_shape shape = {0};
     dlpi_graph_check(call->g, dlp_pool_shape(input_shape(call, 0), &params, &shape));
-    graph_node node = {"pool", run_pool, .params = &params, .input_count = 1};
+    graph_node node = {"pool", run_pool, NODE_POOL, .params = &params, .input_count = 1};
     if (call->node->output_count > 1 && call->node->outputs[1] != ABSENT)
         node.outputs[1] = dlpi_graph_value(call->g, DLP_INT64, shape);
     return dlpi_call_node(call, node, sizeof params, shape);

@@ -5,11 +5,11 @@
 #include "graph/maps.h"
 #include "graph/views.h"
 
-SIMPLE_NODE(tile, dlp_tile_params, LAYOUT_FOLLOW)
-SIMPLE_NODE(pad, dlp_pad_params, LAYOUT_FOLLOW)
-SIMPLE_NODE(depth_to_space, dlp_blocks_params, LAYOUT_FOLLOW)
-SIMPLE_NODE(space_to_depth, dlp_blocks_params, LAYOUT_FOLLOW)
-SIMPLE_NODE(resize_axes, dlp_resize_axes_params, LAYOUT_FOLLOW)
+SIMPLE_NODE(tile, NODE_TILE, dlp_tile_params)
+SIMPLE_NODE(pad, NODE_PAD, dlp_pad_params)
+SIMPLE_NODE(depth_to_space, NODE_DEPTH_TO_SPACE, dlp_blocks_params)
+SIMPLE_NODE(space_to_depth, NODE_SPACE_TO_DEPTH, dlp_blocks_params)
+SIMPLE_NODE(resize_axes, NODE_RESIZE_AXES, dlp_resize_axes_params)
 
 graph_value *dlpi_onnx_tile(const onnx_call *call) {
     return tile_node(call, (dlp_tile_params){dlpi_call_short(call, NULL, 1)});
@@ -141,7 +141,7 @@ graph_value *dlpi_onnx_resize(const onnx_call *call) {
 }
 
 /* Defines NAME_node(call, params), which adds a call of dlp_NAME on an input and indices. */
-#define GATHER_NODE(name, params_type)                                                                       \
+#define GATHER_NODE(name, kind, params_type)                                                                 \
     static dlp_status run_##name(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,     \
                                  dlp_tensor *outputs) {                                                      \
         return dlp_##name(context, &inputs[0], &inputs[1], node->params, outputs);                           \
@@ -150,15 +150,15 @@ graph_value *dlpi_onnx_resize(const onnx_call *call) {
         dlp_shape shape = {0};                                                                               \
         dlpi_graph_check(call->g,                                                                            \
                          dlp_##name##_shape(input_shape(call, 0), input_shape(call, 1), &params, &shape));   \
-        return dlpi_call_node(call,                                                                          \
-                              (graph_node){#name, run_##name, .layout = LAYOUT_ROW_MAJOR, .params = &params, \
-                                           .input_count = 2},                                                \
-                              sizeof params, shape);                                                         \
+        return dlpi_call_node(                                                                               \
+            call,                                                                                            \
+            (graph_node){#name, run_##name, kind, LAYOUT_ROW_MAJOR, .params = &params, .input_count = 2},    \
+            sizeof params, shape);                                                                           \
     }
 
-GATHER_NODE(gather, dlp_gather_params)
-GATHER_NODE(gather_elements, dlp_gather_params)
-GATHER_NODE(gather_nd, dlp_gather_nd_params)
+GATHER_NODE(gather, NODE_GATHER, dlp_gather_params)
+GATHER_NODE(gather_elements, NODE_CALL, dlp_gather_params)
+GATHER_NODE(gather_nd, NODE_CALL, dlp_gather_nd_params)
 
 static dlp_gather_params gather_axis(const onnx_call *call) {
     return (dlp_gather_params){

@@ -6,9 +6,9 @@
 
 #include <float.h>
 
-SIMPLE_NODE(reduce, dlp_reduce_params, LAYOUT_FOLLOW)
-SIMPLE_NODE(cumsum, dlp_cumsum_params, LAYOUT_FOLLOW)
-SIMPLE_NODE(softmax, dlp_softmax_params, LAYOUT_FOLLOW)
+SIMPLE_NODE(reduce, NODE_REDUCE, dlp_reduce_params)
+SIMPLE_NODE(cumsum, NODE_CUMSUM, dlp_cumsum_params)
+SIMPLE_NODE(softmax, NODE_SOFTMAX, dlp_softmax_params)
 
 static int32_t axis_attribute(const onnx_call *call, int64_t fallback) {
     return dlpi_call_axis(call, dlpi_call_int(call, "axis", fallback), input_shape(call, 0).rank);
@@ -31,8 +31,9 @@ graph_value *dlpi_onnx_arg_max(const onnx_call *call) {
                                  call->node->op->variant, dlpi_call_int(call, "select_last_index", 0)};
     dlp_shape shape = {0};
     dlpi_graph_check(call->g, dlp_arg_max_shape(input_shape(call, 0), &params, &shape));
-    const graph_node node = {"arg_max", run_arg_max, .params = &params, .input_count = 1,
-                             .outputs = {dlpi_graph_value(call->g, DLP_INT64, shape)}};
+    const graph_node node = {"arg_max",        run_arg_max,
+                             NODE_ARG_MAX,     .params = &params,
+                             .input_count = 1, .outputs = {dlpi_graph_value(call->g, DLP_INT64, shape)}};
     return dlpi_call_node(call, node, sizeof params, shape);
 }
 
@@ -62,8 +63,9 @@ graph_value *dlpi_onnx_top_k(const onnx_call *call) {
                                !dlpi_call_int(call, "largest", 1)};
     dlp_shape shape = {0};
     dlpi_graph_check(call->g, dlp_top_k_shape(input_shape(call, 0), &params, &shape));
-    const graph_node node = {"top_k", run_top_k, .params = &params, .input_count = 1,
-                             .outputs = {NULL, dlpi_graph_value(call->g, DLP_INT64, shape)}};
+    const graph_node node = {
+        "top_k",           run_top_k,        NODE_TOP_K,
+        .params = &params, .input_count = 1, .outputs = {NULL, dlpi_graph_value(call->g, DLP_INT64, shape)}};
     return dlpi_call_node(call, node, sizeof params, shape);
 }
 
@@ -97,7 +99,7 @@ graph_value *dlpi_onnx_layer_norm(const onnx_call *call) {
                                     .epsilon = epsilon_of(call->node->stored)};
     for (int32_t i = 0; i < params.axes.count; i++)
         statistics.dims[params.axes.values[i]] = 1;
-    graph_node node = {"layer_norm", run_layer_norm, .params = &params, .input_count = 3};
+    graph_node node = {"layer_norm", run_layer_norm, NODE_LAYER_NORM, .params = &params, .input_count = 3};
     for (int32_t i = 1; i < call->node->output_count && i < NODE_MAX_OUTPUTS; i++)
         node.outputs[i] = dlpi_graph_value(call->g, DLP_FLOAT32, statistics);
     return dlpi_call_node(call, node, sizeof params, input_shape(call, 0));
@@ -113,9 +115,9 @@ static dlp_status run_rms_norm(dlp_context *context, const graph_node *node, con
 graph_value *dlpi_onnx_rms_norm(const onnx_call *call) {
     dlp_rms_norm_params params = {dlpi_axes_from(axis_attribute(call, -1), input_shape(call, 0).rank),
                                   .epsilon = epsilon_of(call->node->stored)};
-    graph_value *result =
-        dlpi_call_node(call, (graph_node){"rms_norm", run_rms_norm, .params = &params, .input_count = 2},
-                       sizeof params, input_shape(call, 0));
+    graph_value *result = dlpi_call_node(
+        call, (graph_node){"rms_norm", run_rms_norm, NODE_RMS_NORM, .params = &params, .input_count = 2},
+        sizeof params, input_shape(call, 0));
     return dlpi_graph_cast(call->g, result, call->inputs[1]->tensor.dtype);
 }
 
@@ -132,9 +134,10 @@ graph_value *dlpi_onnx_group_norm(const onnx_call *call) {
                                     .epsilon = epsilon_of(call->node->stored)};
     if (call->node->op->variant && params.groups < 1)
         return REFUSE(call, "num_groups is %" PRId64, params.groups);
-    return dlpi_call_node(call,
-                          (graph_node){"group_norm", run_group_norm, .params = &params, .input_count = 3},
-                          sizeof params, input_shape(call, 0));
+    return dlpi_call_node(
+        call,
+        (graph_node){"group_norm", run_group_norm, NODE_GROUP_NORM, .params = &params, .input_count = 3},
+        sizeof params, input_shape(call, 0));
 }
 
 batch_norm_terms dlpi_onnx_batch_norm_terms(graph *g, const Dlpi__Node *node,

@@ -47,7 +47,8 @@ static dlp_status step_bytes(const graph_node *node, int64_t *bytes) {
         TRY(dlp_conv_workspace(&node->inputs[PRODUCT_INPUT]->tensor, product->weights.shape, &product->conv,
                                &output, bytes));
     *bytes += TABLE_BYTES_PER_STEP;
-    for (int32_t axis = 0; node->kind == NODE_CALL && axis < output.shape.rank; axis++)
+    const bool has_tables = node->kind == NODE_CALL || node->kind > NODE_CONCAT;
+    for (int32_t axis = 0; has_tables && axis < output.shape.rank; axis++)
         *bytes += TABLE_BYTES_PER_INDEX * output.shape.dims[axis];
     return DLP_OK;
 }
