@@ -1,6 +1,6 @@
 #include "graph/locality.h"
 
-#include "core/integer.h"
+#include "core/window.h"
 #include "graph/products.h"
 #include "graph/views.h"
 
@@ -74,9 +74,8 @@ static bool of_concat(const window_query *query) {
     return query->axis != ((const dlp_concat_params *)query->node->params)->axis;
 }
 
-/* `rule` is 0 for pads as given, 1 for SAME_UPPER and 2 for SAME_LOWER. */
-static int64_t leading_pad(int32_t rule, int64_t given, int64_t total) {
-    return rule == 0 ? given : rule == 1 ? max_i64(total, 0) / 2 : max_i64(total, 0) - max_i64(total, 0) / 2;
+static int64_t leading_pad(dlp_padding padding, int64_t given, int64_t overhang) {
+    return padding == DLP_PADDING_AS_GIVEN ? given : padding_before(padding, overhang);
 }
 
 static bool of_conv(const window_query *query) {
@@ -90,10 +89,10 @@ static bool of_conv(const window_query *query) {
         (product->weights.shape.dims[query->axis] - 1) * entry_or(&conv->dilations, spatial, 1) + 1;
     const int64_t size = query->from->dims[query->axis];
     const int64_t result = query->to->dims[query->axis];
-    const int64_t total =
-        conv->transposed ? (size - 1) * stride + extent + entry_or(&conv->output_padding, spatial, 0) - result
-                         : (result - 1) * stride + extent - size;
-    const int64_t pad = leading_pad((int32_t)conv->padding, entry_or(&conv->pad_before, spatial, 0), total);
+    const int64_t overhang = conv->transposed ? window_overhang(size, stride, extent, result) +
+                                                    entry_or(&conv->output_padding, spatial, 0)
+                                              : window_overhang(result, stride, extent, size);
+    const int64_t pad = leading_pad(conv->padding, entry_or(&conv->pad_before, spatial, 0), overhang);
     *query->window = conv->transposed ? (axis_window){query->axis, stride, 1, extent, extent - 1 - pad}
                                       : (axis_window){query->axis, 1, stride, extent, pad};
     return conv->output_size.count == 0;
@@ -122,11 +121,11 @@ static bool of_pool(const window_query *query) {
         return query->node->output_count == 1 && spatial < 0;
     const int64_t stride = entry_or(&pool->strides, spatial, 1);
     const int64_t extent = (pool->kernel.values[spatial] - 1) * entry_or(&pool->dilations, spatial, 1) + 1;
-    const int64_t total =
-        (query->to->dims[query->axis] - 1) * stride + extent - query->from->dims[query->axis];
+    const int64_t overhang =
+        window_overhang(query->to->dims[query->axis], stride, extent, query->from->dims[query->axis]);
     *query->window =
         (axis_window){query->axis, 1, stride, extent,
-                      leading_pad((int32_t)pool->padding, entry_or(&pool->pad_before, spatial, 0), total)};
+                      leading_pad(pool->padding, entry_or(&pool->pad_before, spatial, 0), overhang)};
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "graph/passes.h"
 
 #include "core/integer.h"
+#include "graph/axis_order.h"
 #include "graph/products.h"
 #include "graph/views.h"
 
@@ -10,22 +11,6 @@
 enum {
     LEAST_RUN_BYTES = 32
 };
-
-/* Outermost first. */
-typedef struct axis_order {
-    int32_t axes[DLP_MAX_RANK];
-} axis_order;
-
-static axis_order row_major(void) {
-    return (axis_order){{0, 1, 2, 3, 4, 5, 6, 7}};
-}
-
-static axis_order channels_last(int32_t rank) {
-    axis_order order = row_major();
-    for (int32_t i = 1; i < rank; i++)
-        order.axes[i] = i + 1 < rank ? i + 1 : 1;
-    return order;
-}
 
 /* Where strides tie, an axis of size 1 is the inner. One that repeats says nothing, and keeps its place. */
 static axis_order order_of(const dlp_tensor *tensor) {
@@ -44,16 +29,6 @@ static axis_order order_of(const dlp_tensor *tensor) {
         order.axes[place] = axis;
     }
     return order;
-}
-
-static dlp_tensor dense_in_order(const dlp_tensor *tensor, axis_order order) {
-    dlp_tensor dense = {.dtype = tensor->dtype, .shape = tensor->shape};
-    int64_t stride = 1;
-    for (int32_t i = dense.shape.rank - 1; i >= 0; i--) {
-        dense.strides[order.axes[i]] = stride;
-        stride *= max_i64(dense.shape.dims[order.axes[i]], 1);
-    }
-    return dense;
 }
 
 static void give_layout(graph_value *value, axis_order order) {

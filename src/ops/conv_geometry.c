@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/shape.h"
+#include "core/window.h"
 #include "runtime/tensor.h"
 
 /* Offsets of taps and padding then fit 64 bits. */
@@ -61,16 +62,11 @@ static dlp_status check_params(const dlp_conv_params *params, int32_t spatial_ra
     return DLP_OK;
 }
 
-static int64_t share_before(int64_t total, dlp_padding padding) {
-    total = max_i64(total, 0);
-    return padding == DLP_PADDING_SAME_UPPER ? total / 2 : total - total / 2;
-}
-
 static dlp_status size_forward(const dlp_conv_params *params, int32_t i, int64_t reach, conv_axis *axis) {
     if (params->padding != DLP_PADDING_AS_GIVEN) {
         axis->output = ceil_div(axis->input, axis->stride);
         axis->pad_before =
-            share_before((axis->output - 1) * axis->stride - axis->input + reach, params->padding);
+            padding_before(params->padding, window_overhang(axis->output, axis->stride, reach, axis->input));
         return DLP_OK;
     }
     const int64_t padded = axis->input + axis->pad_before + dlpi_ints_at(&params->pad_after, i, 0);
@@ -85,7 +81,7 @@ static dlp_status size_transposed(const dlp_conv_params *params, int32_t i, int6
         (axis->input - 1) * axis->stride + reach + dlpi_ints_at(&params->output_padding, i, 0);
     if (params->output_size.count || params->padding != DLP_PADDING_AS_GIVEN) {
         axis->output = dlpi_ints_at(&params->output_size, i, axis->input * axis->stride);
-        axis->pad_before = share_before(saturating_sub(whole, axis->output), params->padding);
+        axis->pad_before = padding_before(params->padding, saturating_sub(whole, axis->output));
         return DLP_OK;
     }
     axis->output = whole - axis->pad_before - dlpi_ints_at(&params->pad_after, i, 0);

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/shape.h"
+#include "core/window.h"
 #include "ops/reduction.h"
 
 static int32_t first_spatial(const dlp_pool_params *params) {
@@ -31,9 +32,9 @@ static dlp_status count_windows(const dlp_pool_params *params, pool_axis *axis) 
             return INVALID("padding is automatic, but pads of %" PRId64 " and %" PRId64 " are given",
                            axis->pad_before, axis->pad_after);
         axis->count = ceil_div(axis->size, axis->stride);
-        const int64_t total = max_i64((axis->count - 1) * axis->stride + extent - axis->size, 0);
-        axis->pad_before = (total + (params->padding == DLP_PADDING_SAME_LOWER)) / 2;
-        axis->pad_after = total - axis->pad_before;
+        const int64_t overhang = window_overhang(axis->count, axis->stride, extent, axis->size);
+        axis->pad_before = padding_before(params->padding, overhang);
+        axis->pad_after = max_i64(overhang, 0) - axis->pad_before;
     }
     const int64_t padded = axis->pad_before + axis->size + axis->pad_after;
     if (padded > DLP_MAX_TABLE_AXIS)

@@ -1,6 +1,7 @@
 #include "onnx/tiling/cuts.h"
 
 #include "core/integer.h"
+#include "graph/axis_order.h"
 
 /* An allowance for a step's index tables, which only its back end knows. */
 enum {
@@ -22,17 +23,11 @@ static void shape_pieces(const onnx_network *network, const dlp_tensor *inputs, 
     for (int32_t port = 0; port < network->input_count; port++) {
         dlp_tensor *piece = &cuts->piece_inputs[port];
         *piece = (dlp_tensor){.dtype = inputs[port].dtype, .shape = inputs[port].shape};
-        const int32_t rank = piece->shape.rank;
         for (int32_t axis = 0; axis < cuts->rank; axis++)
             if (cuts->axes[axis].inputs[port])
                 piece->shape.dims[axis] = cuts->axes[axis].piece_length;
-        const bool channels_last = feeds_conv(&cuts->whole.g, port);
-        int64_t stride = 1;
-        for (int32_t i = rank - 1; i >= 0; i--) {
-            const int32_t axis = !channels_last || i == 0 ? i : i == rank - 1 ? 1 : i + 1;
-            piece->strides[axis] = stride;
-            stride *= max_i64(piece->shape.dims[axis], 1);
-        }
+        *piece = dense_in_order(piece, feeds_conv(&cuts->whole.g, port) ? channels_last(piece->shape.rank)
+                                                                        : row_major());
         /* Building the graph reads the values of an input that a shape depends on. */
         if (network->tensors[network->inputs[port]].decides_shape)
             *piece = inputs[port];
