@@ -23,6 +23,9 @@ DLP_API void dlp_buffer_release(dlp_buffer *buffer);
 
 DLP_API int64_t dlp_buffer_size(const dlp_buffer *buffer);
 
+/* The context that it belongs to, which lasts at least as long as the buffer. */
+DLP_API dlp_context *dlp_buffer_context(const dlp_buffer *buffer);
+
 /* Both wait for earlier work and return once the copy is done. */
 DLP_API dlp_status dlp_buffer_upload(dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes);
 DLP_API dlp_status dlp_buffer_download(dlp_buffer *buffer, int64_t offset, void *data, int64_t bytes);

@@ -29,7 +29,7 @@ typedef struct dlp_tiling_report {
 
 /* `models` are the same file, each loaded on a context of its own; faster devices get more of the pieces. The
  * tensors belong to `host`, a further context on "cpu", and are as for dlp_model_run. `params` and `report`
- * may be NULL. It returns when the outputs are complete.
+ * may be NULL. It returns when the outputs are complete, and until then keeps the tensors' buffers mapped.
  *
  * The first input is cut along any axes that the graph treats locally, the batch among them, and so is every
  * input of its rank that has the same size there. If what is asked needs a cut that would change the result,

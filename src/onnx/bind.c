@@ -135,7 +135,8 @@ static dlp_status record(dlp_model *model, model_recording *recording) {
     const model_plan *plan = model->plan;
     const dlp_tensor *inputs = recording->tensors;
     const dlp_tensor *outputs = inputs + model->info.input_count;
-    TRY(dlpi_check_model_outputs(&model->network, plan->outputs, inputs, outputs));
+    TRY(dlpi_check_model_outputs(&model->network, model->network.devices.device, plan->outputs, inputs,
+                                 outputs));
     return dlpi_graph_record(&(graph_binding){&plan->g, plan->arena, inputs, outputs}, plan->g.first, NULL,
                              &recording->plan);
 }
@@ -203,7 +204,7 @@ dlp_status dlpi_model_bind_any_size(dlp_model *model, const dlp_tensor *inputs, 
 dlp_status dlpi_model_bind(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
     REQUIRE_POINTER(model);
     REQUIRE_POINTER(outputs);
-    TRY(dlpi_check_model_inputs(&model->network, inputs));
+    TRY(dlpi_check_model_inputs(&model->network, model->network.devices.device, inputs));
     return dlpi_model_bind_any_size(model, inputs, outputs);
 }
 

@@ -25,10 +25,12 @@ static dlp_status refuse(const dlp_port *port, const dlp_tensor *tensor) {
                    port->shape.rank < 0 ? "..." : expected);
 }
 
-static dlp_status check_view(const dlp_tensor *tensor) {
+static dlp_status check_view(const dlp_context *context, const dlp_tensor *tensor) {
     dlp_tensor view;
-    return dlp_tensor_view(tensor->buffer, tensor->offset, tensor->dtype, tensor->shape, tensor->strides,
-                           &view);
+    TRY(dlp_tensor_view(tensor->buffer, tensor->offset, tensor->dtype, tensor->shape, tensor->strides,
+                        &view));
+    return dlp_buffer_context(tensor->buffer) == context ? DLP_OK
+                                                         : INVALID("the buffer belongs to another context");
 }
 
 static dlp_status name_port(const char *side, const dlp_port *port, dlp_status status) {
@@ -37,12 +39,13 @@ static dlp_status name_port(const char *side, const dlp_port *port, dlp_status s
     return status;
 }
 
-dlp_status dlpi_check_model_inputs(const onnx_network *network, const dlp_tensor *inputs) {
+dlp_status dlpi_check_model_inputs(const onnx_network *network, const dlp_context *context,
+                                   const dlp_tensor *inputs) {
     if (network->input_count > 0)
         REQUIRE_POINTER(inputs);
     for (int32_t i = 0; i < network->input_count; i++) {
         const dlp_port *port = &network->ports[i];
-        TRY(name_port("input", port, check_view(&inputs[i])));
+        TRY(name_port("input", port, check_view(context, &inputs[i])));
         TRY(name_port("input", port, fits(port, &inputs[i]) ? DLP_OK : refuse(port, &inputs[i])));
     }
     return DLP_OK;
@@ -52,7 +55,6 @@ dlp_status dlpi_check_model_inputs(const onnx_network *network, const dlp_tensor
 static dlp_status check_output(const onnx_network *network, const dlp_tensor *result,
                                const dlp_tensor *inputs, const dlp_tensor *outputs, int32_t port) {
     const dlp_tensor *output = &outputs[port];
-    TRY(check_view(output));
     if (output->dtype != result->dtype || !dlp_shape_equal(output->shape, result->shape))
         return INVALID("it is %s%s, but the result is %s%s", dlp_dtype_name(output->dtype),
                        dlp_shape_print(output->shape).text, dlp_dtype_name(result->dtype),
@@ -66,10 +68,13 @@ static dlp_status check_output(const onnx_network *network, const dlp_tensor *re
     return DLP_OK;
 }
 
-dlp_status dlpi_check_model_outputs(const onnx_network *network, graph_value *const *results,
-                                    const dlp_tensor *inputs, const dlp_tensor *outputs) {
-    for (int32_t i = 0; i < network->output_count; i++)
-        TRY(name_port("output", &network->ports[network->input_count + i],
-                      check_output(network, &results[i]->tensor, inputs, outputs, i)));
+dlp_status dlpi_check_model_outputs(const onnx_network *network, const dlp_context *context,
+                                    graph_value *const *results, const dlp_tensor *inputs,
+                                    const dlp_tensor *outputs) {
+    for (int32_t i = 0; i < network->output_count; i++) {
+        const dlp_port *port = &network->ports[network->input_count + i];
+        TRY(name_port("output", port, check_view(context, &outputs[i])));
+        TRY(name_port("output", port, check_output(network, &results[i]->tensor, inputs, outputs, i)));
+    }
     return DLP_OK;
 }

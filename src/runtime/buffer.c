@@ -81,6 +81,10 @@ int64_t dlp_buffer_size(const dlp_buffer *buffer) {
     return buffer ? buffer->memory->bytes : 0;
 }
 
+dlp_context *dlp_buffer_context(const dlp_buffer *buffer) {
+    return buffer ? buffer->context : NULL;
+}
+
 dlp_status dlpi_check_transfer(const dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes) {
     REQUIRE_POINTER(buffer);
     if (buffer->mapping)

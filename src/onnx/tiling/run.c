@@ -22,15 +22,17 @@ static dlp_status check_devices(dlp_model *const *models, int32_t count, const d
     return DLP_OK;
 }
 
-/* On the host a mapping is the buffer itself, so the pointer outlasts it. */
-static dlp_status see_on_host(dlp_context *host, const dlp_tensor *tensor, host_view *view) {
-    /* An empty copy checks that the buffer is this context's. */
-    dlp_tensor nothing;
-    TRY(dlp_tensor_view(tensor->buffer, 0, DLP_UINT8, DLP_SHAPE(0), NULL, &nothing));
-    TRY(dlp_copy(host, &nothing, &nothing));
+/* Maps the port's buffer, unless an earlier port has. */
+static dlp_status map_port(const dlp_tensor *tensor, host_view *ports, int32_t port) {
+    host_view *view = &ports[port];
     *view = (host_view){*tensor, .bytes = dlp_buffer_size(tensor->buffer)};
+    for (int32_t i = 0; i < port && !view->data; i++)
+        view->data = ports[i].tensor.buffer == tensor->buffer ? ports[i].data : NULL;
+    if (view->data)
+        return DLP_OK;
     TRY(dlp_buffer_map(tensor->buffer, DLP_MAP_READ_WRITE, &view->data));
-    return dlp_buffer_unmap(tensor->buffer);
+    view->owns_mapping = true;
+    return DLP_OK;
 }
 
 static dlp_status report_progress(const tiled_job *job, int64_t done) {
@@ -67,10 +69,9 @@ static dlp_status accept_ports(const onnx_network *network, const job_cuts *cuts
             TRY(dlpi_within("output",
                             dlp_tensor_create(host, wanted->dtype, wanted->shape, NULL, &results[i])));
     }
-    TRY(dlpi_check_model_outputs(network, cuts->whole.outputs, inputs, results));
+    TRY(dlpi_check_model_outputs(network, host, cuts->whole.outputs, inputs, results));
     for (int32_t i = 0; i < network->input_count + network->output_count; i++)
-        TRY(see_on_host(host, i < network->input_count ? &inputs[i] : &results[i - network->input_count],
-                        &ports[i]));
+        TRY(map_port(i < network->input_count ? &inputs[i] : &results[i - network->input_count], ports, i));
     return DLP_OK;
 }
 
@@ -93,6 +94,9 @@ static dlp_status run_cut(dlp_model *const *models, dlp_context *host, const dlp
         status = run_workers(job, report);
     for (int32_t i = 0; i < job->worker_count; i++)
         dlpi_worker_close(&job->workers[i]);
+    for (int32_t i = 0; i < job->port_count; i++)
+        if (ports[i].owns_mapping)
+            dlp_buffer_unmap(ports[i].tensor.buffer);
     for (int32_t i = 0; i < network->output_count; i++) {
         if (status == DLP_OK)
             outputs[i] = results[i];
@@ -110,7 +114,7 @@ static dlp_status run_tiled(dlp_model *const *models, int32_t count, dlp_context
     if (params->max_bytes < 0)
         return INVALID("max_bytes %" PRId64 " is negative", params->max_bytes);
     const onnx_network *network = &models[0]->network;
-    TRY(dlpi_check_model_inputs(network, inputs));
+    TRY(dlpi_check_model_inputs(network, host, inputs));
     for (int32_t i = 0; i < count; i++)
         dlpi_model_forget_plan(models[i]);
     job_cuts cuts = {0};

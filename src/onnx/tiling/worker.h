@@ -13,6 +13,7 @@ typedef struct host_view {
     dlp_tensor tensor;
     void *data;
     int64_t bytes;
+    bool owns_mapping; /* ports may share a buffer, which is mapped once */
 } host_view;
 
 typedef struct tiled_job {
