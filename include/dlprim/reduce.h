@@ -30,6 +30,8 @@ typedef struct dlp_reduce_params {
     bool empty_means_none;
 } dlp_reduce_params;
 
+/* This one also takes float64, on a device that has doubles. That needs a copy of the input, and a launch for
+ * each halving of an axis. */
 DLP_API dlp_status dlp_reduce_shape(dlp_shape input, const dlp_reduce_params *params, dlp_shape *output);
 DLP_API dlp_status dlp_reduce(dlp_context *context, const dlp_tensor *input, const dlp_reduce_params *params,
                               dlp_tensor *output);

@@ -56,6 +56,7 @@ START_TEST(empty_axes_give_neutral_values) {
     for (int32_t op = 0; op < COUNT_OF(wanted); op++) {
         const dlp_reduce_params params = {.op = (dlp_reduce_op)op};
         EXPECT_NUMBERS(run(_i, &reduce_operator, &params, DLP_FLOAT32, DLP_SHAPE(0), NULL), wanted[op]);
+        EXPECT_NUMBERS(run(_i, &reduce_operator, &params, DLP_FLOAT64, DLP_SHAPE(0), NULL), wanted[op]);
         EXPECT_NUMBERS(run(_i, &reduce_operator, &params, DLP_INT8, DLP_SHAPE(2, 0), NULL), as_int8[op]);
     }
     EXPECT_NUMBERS(run(_i, &reduce_operator, FOLD(MAX), DLP_BOOL, DLP_SHAPE(2, 0), NULL), 0, 0);
@@ -70,6 +71,36 @@ START_TEST(integers_round_towards_zero_and_wrap) {
     EXPECT_NUMBERS(ON_ROWS(reduce, FOLD(SUM), DLP_UINT8, 1, 200, 100), 44);
     EXPECT_NUMBERS(ON_ROWS(reduce, FOLD(L2), DLP_INT32, 2, -3, 4, 5, 5), 5, 7);
     EXPECT_NUMBERS(ON_ROWS(reduce, FOLD(MIN), DLP_BOOL, 2, 1, 0, 1, 1), 0, 1);
+}
+END_TEST
+
+static void expect_doubles(dlp_tensor *result, const double *wanted) {
+    double got[2];
+    EXPECT_OK(dlp_tensor_download(result, got, sizeof got));
+    EXPECT(got[0] == wanted[0] && got[1] == wanted[1], "got %a and %a", got[0], got[1]);
+    dlp_tensor_release(result);
+}
+
+START_TEST(doubles_keep_bits_that_a_float_would_lose) {
+    const double tiny = 0x1p-40;
+    const double values[] = {1, tiny, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17};
+    dlp_reduce_params outer = {.axes = DLP_INTS(0, 2)};
+    expect_doubles(run(_i, &reduce_operator, &outer, DLP_FLOAT64, DLP_SHAPE(3, 2, 3), values),
+                   NUMBERS(63 + tiny, 90));
+    outer.keep_dims = true;
+    dlp_tensor *kept = run(_i, &reduce_operator, &outer, DLP_FLOAT64, DLP_SHAPE(3, 2, 3), values);
+    EXPECT_SHAPE(kept->shape, DLP_SHAPE(1, 2, 1));
+    expect_doubles(kept, NUMBERS(63 + tiny, 90));
+}
+END_TEST
+
+START_TEST(doubles_take_every_op) {
+    const double wanted[][2] = {{3, 15},  {1, 5},  {2, 11},        {-1, 2},
+                                {-4, 44}, {5, 15}, {3, sqrt(129)}, {9, 129}};
+    for (int32_t op = 0; op < COUNT_OF(wanted); op++) {
+        const dlp_reduce_params params = {.op = (dlp_reduce_op)op, .axes = DLP_INTS(1)};
+        expect_doubles(ON_ROWS(reduce, &params, DLP_FLOAT64, 2, 2, -1, 2, 2, 11, 2), wanted[op]);
+    }
 }
 END_TEST
 
@@ -130,7 +161,9 @@ START_TEST(refusals_name_the_argument_and_its_value) {
     dlp_tensor made = {0};
     EXPECT_OK(dlp_tensor_create(context, DLP_FLOAT64, DLP_SHAPE(2), NULL, &doubles));
     EXPECT_INVALID(dlp_reduce(context, &flags, &(dlp_reduce_params){0}, &made), "input", "bool");
-    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_reduce(context, &doubles, &(dlp_reduce_params){0}, &made), "float64");
+    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_cumsum(context, &doubles, &(dlp_cumsum_params){0}, &made), "float64");
+    EXPECT_INVALID(dlp_reduce(context, &doubles, &(dlp_reduce_params){.empty_means_none = true}, &doubles),
+                   "overlaps");
     EXPECT_INVALID(dlp_cumsum(context, &counts, &(dlp_cumsum_params){0}, &counts), "overlaps");
     EXPECT_INVALID(dlp_top_k(context, &counts, &(dlp_top_k_params){.k = 2}, &made, &flags), "bool(2)",
                    "int64(2)");
@@ -261,6 +294,8 @@ void add_tests(TCase *tests) {
     add_sampled_test(tests, a_nan_spreads_and_an_infinity_stays, "desktop, cpu");
     add_sampled_test(tests, empty_axes_give_neutral_values, "desktop, cpu");
     add_sampled_test(tests, integers_round_towards_zero_and_wrap, "desktop, cpu");
+    add_sampled_test(tests, doubles_keep_bits_that_a_float_would_lose, "desktop");
+    add_backend_test(tests, doubles_take_every_op, DLP_BACKEND_CPU);
     add_sampled_test(tests, ties_go_as_asked, "desktop, cpu");
     add_sampled_test(tests, sums_run_either_way, "desktop, cpu");
     add_sampled_test(tests, long_rows_stay_accurate, "desktop");

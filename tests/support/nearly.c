@@ -21,10 +21,11 @@ static double number_at(dlp_dtype dtype, const uint8_t *element) {
     union {
         uint64_t bits;
         float real;
+        double wide;
     } one = {0};
     memcpy(&one, element, (size_t)dlp_dtype_size(dtype));
-    if (dtype == DLP_FLOAT32)
-        return one.real;
+    if (dtype == DLP_FLOAT32 || dtype == DLP_FLOAT64)
+        return dtype == DLP_FLOAT32 ? one.real : one.wide;
     const uint64_t sign = UINT64_C(1) << (8 * dlp_dtype_size(dtype) - 1);
     if (dtype != DLP_FLOAT16)
         return dtype <= DLP_INT64 ? (double)(int64_t)((one.bits ^ sign) - sign) : (double)one.bits;
@@ -41,8 +42,11 @@ static void put_number(dlp_dtype dtype, double value, uint8_t *element) {
     union {
         uint64_t bits;
         float real;
+        double wide;
     } one = {0};
-    if (is_float(dtype))
+    if (dtype == DLP_FLOAT64)
+        one.wide = value;
+    else if (is_float(dtype))
         one.real = (float)value;
     else
         one.bits = (uint64_t)(int64_t)value;
