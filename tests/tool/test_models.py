@@ -55,7 +55,8 @@ def test_outputs_as_numbered_files_or_not_at_all(tool):
         ("run rows.npy", "not an ONNX model"),
         ("info convnet.onnx --dim=depth=3", "depth"),
         ("info affine.onnx -i shift.npy", "float32(batch,3)"),
-        ("bench convnet.onnx", "--dim"),
+        ("bench convnet.onnx", "give --dim=height=N --dim=width=N or"),
+        ("bench convnet.onnx --dim=height=8", "give --dim=width=N or"),
     ],
 )
 def test_a_failure_leaves_nothing(tool, line, cause):
@@ -131,7 +132,7 @@ def test_the_upscaler_beats_bicubic(tool):
 def test_info(tool):
     text = tool.run("info convnet.onnx").stdout
     assert "x: float32 (batch,3,height,width)" in text
-    assert "no plan" in text
+    assert "no plan: the size of input 'x' is open; give --dim=height=N --dim=width=N" in text
     sizes = "--dim=height=10 --dim=width=14"
     assert "features: float32 (batch,12,?,?), here (1,12,5,7)" in tool.run(f"info convnet.onnx {sizes}").stdout
 

@@ -86,6 +86,19 @@ def test_resize_nchw(tool, x):
     assert_same(np.load("y.npy"), x.repeat(2, 2).repeat(3, 3))
 
 
+@pytest.mark.parametrize("options", ["", "--layout=nchw --mode=linear --repeat=2"])
+def test_resize_without_a_batch_axis(tool, x, options):
+    np.save("item.npy", x[1])
+    tool.run(f"resize x.npy -o y.npy --size=4x9 {options}")
+    tool.run(f"resize item.npy -o z.npy --size=4x9 {options}")
+    assert_same(np.load("z.npy"), np.load("y.npy")[1])
+
+
+def test_a_forgotten_batch_axis_is_pointed_out(tool):
+    Image.new("RGB", (30, 30)).save("in.png")
+    tool.refuses("slice in.png -o out.png --index='10:20, 5:25'", "(0,20,30,3)", "batch axis", "':, 10:20'")
+
+
 def test_resize_as_pillow(tool):
     image = Image.fromarray(random_array((26, 37, 3)))
     image.save("in.png")

@@ -61,6 +61,10 @@ bool output_as_picture(const output_file *file, picture *pixels) {
         rank--;
     }
     *pixels = (picture){file->dtype, dims[0], dims[1], rank == 3 ? dims[2] : 1};
+    if (file->shape.rank == 4 && file->shape.dims[0] == 0)
+        return FAIL("%s: shape %s has nothing left of its batch axis; a picture is (1,H,W,C), so its rows "
+                    "are axis 1, as in --index=':, 10:20'",
+                    file->path, dlp_shape_print(file->shape).text);
     if (rank < 2 || rank > 3 || pixels->channels > MAX_CHANNELS || file->bytes == 0)
         return FAIL("%s: shape %s is not that of a picture, a non-empty (1,H,W,C) with C from 1 to 4; "
                     "write a .npy file",

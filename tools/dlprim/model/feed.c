@@ -6,6 +6,7 @@
 #include "model/pieces.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -110,25 +111,47 @@ bool check_fed(const model_session *session) {
     return true;
 }
 
-static bool choose_shape(const dlp_port *port, const feed_options *options, dlp_shape *shape) {
-    *shape = port->shape;
-    for (int32_t axis = 0; axis < shape->rank; axis++) {
-        if (shape->dims[axis] >= 0)
+/* Sizes that are neither declared nor given stay -1, except that a first axis counts as 1. */
+static dlp_shape choose_shape(const dlp_port *port, const feed_options *options) {
+    dlp_shape shape = port->shape;
+    for (int32_t axis = 0; axis < shape.rank; axis++) {
+        if (shape.dims[axis] >= 0)
             continue;
         const int64_t given = given_size(options, port->symbols[axis]);
-        if (given < 0 && axis > 0)
-            return false;
-        shape->dims[axis] = given < 0 ? 1 : given;
+        shape.dims[axis] = given < 0 && axis == 0 ? 1 : given;
     }
-    return shape->rank >= 0;
+    return shape;
 }
 
-const dlp_port *find_unsized_input(const model_session *session, const feed_options *options) {
-    dlp_shape shape;
+static bool explain_open_size(const dlp_port *port, const feed_options *options, char *note) {
+    const dlp_shape shape = choose_shape(port, options);
+    if (shape.rank < 0) {
+        snprintf(note, MAX_NOTE_BYTES, "input '%s' has no declared shape; give -i FILE", port->name);
+        return true;
+    }
+    char flags[MAX_NOTE_BYTES / 2] = "";
+    for (int32_t axis = 0; axis < shape.rank; axis++) {
+        if (shape.dims[axis] >= 0)
+            continue;
+        if (!port->symbols[axis]) {
+            snprintf(note, MAX_NOTE_BYTES,
+                     "axis %" PRId32 " of input '%s' is open and has no name; give -i FILE", axis,
+                     port->name);
+            return true;
+        }
+        snprintf(flags + strlen(flags), sizeof flags - strlen(flags), " --dim=%s=N", port->symbols[axis]);
+    }
+    if (*flags)
+        snprintf(note, MAX_NOTE_BYTES, "the size of input '%s' is open; give%s or -i FILE", port->name,
+                 flags);
+    return *flags;
+}
+
+bool find_open_size(const model_session *session, const feed_options *options, char note[MAX_NOTE_BYTES]) {
     for (int32_t i = 0; i < session->info->input_count; i++)
-        if (!session->inputs[i].buffer && !choose_shape(&session->info->inputs[i], options, &shape))
-            return &session->info->inputs[i];
-    return NULL;
+        if (!session->inputs[i].buffer && explain_open_size(&session->info->inputs[i], options, note))
+            return true;
+    return false;
 }
 
 /* Zeros are valid as indices and masks. Fractions stand for pixels. */
@@ -146,15 +169,16 @@ static bool fill(const dlp_tensor *tensor) {
 }
 
 bool make_up_inputs(model_session *session, const feed_options *options) {
+    char note[MAX_NOTE_BYTES];
+    if (find_open_size(session, options, note))
+        return FAIL("%s", note);
     for (int32_t i = 0; i < session->info->input_count; i++) {
         const dlp_port *port = &session->info->inputs[i];
         dlp_tensor *input = &session->inputs[i];
-        dlp_shape shape;
         if (input->buffer)
             continue;
-        if (!choose_shape(port, options, &shape))
-            return FAIL("the size of input '%s' is open; give --dim=NAME=N or -i FILE", port->name);
-        if (!ok(dlp_tensor_create(session->context, port->dtype, shape, NULL, input)) || !fill(input))
+        if (!ok(dlp_tensor_create(session->context, port->dtype, choose_shape(port, options), NULL, input)) ||
+            !fill(input))
             return false;
     }
     return true;

@@ -13,8 +13,11 @@ bool feed_files(model_session *session, const feed_options *options, const frame
 /* Refuses a session in which an input is still zeroed. */
 bool check_fed(const model_session *session);
 
-/* The first input that is neither fed nor of a known size, or NULL. A first axis that is open counts as 1. */
-const dlp_port *find_unsized_input(const model_session *session, const feed_options *options);
+#define MAX_NOTE_BYTES 1024
+
+/* Whether an input is neither fed nor of a known size; `note` then says which options would settle it. A
+ * first axis that is open counts as 1. */
+bool find_open_size(const model_session *session, const feed_options *options, char note[MAX_NOTE_BYTES]);
 
 /* Fills the inputs that are still zeroed: float32 with fractions, and other types with zeros. */
 bool make_up_inputs(model_session *session, const feed_options *options);

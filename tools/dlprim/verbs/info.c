@@ -5,8 +5,6 @@
 
 #include <inttypes.h>
 
-#define MAX_NOTE_BYTES 1024
-
 static const char help[] = "Usage: dlprim info MODEL.onnx [OPTIONS]\n\n"
                            "Shows a model's inputs, outputs and operators, and the memory and work that a "
                            "run takes. Those depend on\n"
@@ -126,13 +124,10 @@ static void print_json(const model_session *session, const char *no_plan) {
 /* Inputs that the tool made up by itself may not suit the model, which is then no failure. */
 static bool describe(model_session *session, const feed_options *feed, bool as_json) {
     char note[MAX_NOTE_BYTES] = "";
-    const dlp_port *unsized = find_unsized_input(session, feed);
-    if (unsized) {
-        snprintf(note, sizeof note, "the size of input '%s' is open; give --dim=NAME=N or -i FILE",
-                 unsized->name);
-    } else if (!make_up_inputs(session, feed)) {
+    const bool sized = !find_open_size(session, feed, note);
+    if (sized && !make_up_inputs(session, feed))
         return false;
-    } else if (prepare_session(session) != DLP_OK) {
+    if (sized && prepare_session(session) != DLP_OK) {
         if (feed->files.count || feed->sizes.count)
             return FAIL("%s", dlp_last_error());
         snprintf(note, sizeof note, "with made-up inputs, %s", dlp_last_error());

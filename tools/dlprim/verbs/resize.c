@@ -2,13 +2,36 @@
 #include "message.h"
 #include "verbs/verbs.h"
 
+#include <string.h>
+
 #define SIZE_NOT_GIVEN INT64_MIN
 
 static const char help[] =
     "Usage: dlprim resize IN -o OUT --size=HxW [OPTIONS]\n\n"
-    "Changes the height and width of a picture or a rank-4 tensor, and gives what TensorFlow, OpenCV,\n"
-    "Pillow or PyTorch gives. Linear and cubic take float32, float16 and uint8.\n\n"
+    "Changes the height and width of a picture or a tensor, and gives what TensorFlow, OpenCV, Pillow or\n"
+    "PyTorch gives. The batch axis may be left out. Linear and cubic take float32, float16 and uint8.\n\n"
     "  dlprim resize photo.jpg -o small.png --size=240x320 --mode=cubic --match=pillow\n";
+
+static dlp_tensor with_batch_axis(const dlp_tensor *item) {
+    dlp_tensor batch = *item;
+    batch.shape = DLP_SHAPE(1, item->shape.dims[0], item->shape.dims[1], item->shape.dims[2]);
+    memcpy(batch.strides + 1, item->strides, 3 * sizeof *item->strides);
+    return batch;
+}
+
+/* An input without a batch axis gives an output without one. */
+static dlp_status resize_any(dlp_context *context, const dlp_tensor *input, const void *params,
+                             dlp_tensor *output) {
+    if (input->shape.rank != 3)
+        return dlp_resize(context, input, params, output);
+    const dlp_tensor batch = with_batch_axis(input);
+    dlp_tensor result = output->buffer ? with_batch_axis(output) : *output;
+    const dlp_status status = dlp_resize(context, &batch, params, &result);
+    if (status != DLP_OK)
+        return status;
+    *output = result;
+    return dlp_slice_view(output, &(dlp_slice_params){DLP_INTS(0), DLP_INTS(1), .shrink_mask = 1}, output);
+}
 
 bool resize_main(int argc, char **argv) {
     static const dlp_layout layouts[] = {DLP_NHWC, DLP_NCHW};
@@ -41,5 +64,5 @@ bool resize_main(int argc, char **argv) {
     params.layout = layouts[layout];
     params.match = matches[match];
     params.mode = modes[mode];
-    return run_job(&job, &(operation){call_resize, &params, 1});
+    return run_job(&job, &(operation){resize_any, &params, 1});
 }
