@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define TOLERANCE 2e-5F
-
 static const float rows[] = {1, 2, 3, 4, 5, 6};
 static const float shift[] = {10, 20, 30};
 static const float affine_y[] = {11, 24, 39, 14, 30, 48};
@@ -26,30 +24,6 @@ static void stop_affine(affine_call *call) {
     release_tensors(call->inputs, 2);
     release_tensors(call->outputs, 2);
     dlp_model_release(call->model);
-}
-
-static uint8_t *read_file(const char *path, int64_t *bytes) {
-    enum {
-        ROOM = 1 << 16
-    };
-    uint8_t *data = allocate_bytes(ROOM);
-    FILE *file = fopen(path, "rb");
-    EXPECT(file, "cannot open %s", path);
-    *bytes = (int64_t)fread(data, 1, ROOM, file);
-    EXPECT(feof(file), "%s is too long", path);
-    fclose(file);
-    return data;
-}
-
-/* The file holds what the onnx package's evaluator gave. */
-static void expect_recorded(const char *path, const dlp_tensor *outputs, int32_t count) {
-    int64_t bytes = 0;
-    float *wanted = (float *)read_file(path, &bytes);
-    int64_t used = 0;
-    for (int32_t i = 0; i < count; used += dlp_shape_total_size(outputs[i++].shape))
-        expect_floats(&outputs[i], wanted + used, TOLERANCE);
-    ck_assert_int_eq(used * (int64_t)sizeof *wanted, bytes);
-    free(wanted);
 }
 
 START_TEST(describes_its_ports_and_operators) {
@@ -91,6 +65,28 @@ START_TEST(loads_from_memory_that_is_then_freed) {
     expect_floats(&call.outputs[1], affine_total, 0);
     ck_assert_str_eq(dlp_model_describe(call.model)->outputs[1].name, "total");
     stop_affine(&call);
+}
+
+START_TEST(outlives_its_context_handle) {
+    dlp_context *context = new_context(_i);
+    dlp_model *model = load_model(context, MODEL_FILE("reshape.onnx"));
+    dlp_context_release(context);
+    ck_assert_int_eq(dlp_model_describe(model)->input_count, 2);
+    ck_assert_int_eq(dlp_context_device(context)->backend, target_at(_i)->backend);
+    dlp_model_release(model);
+}
+
+START_TEST(names_the_port_whose_tensor_is_from_another_context) {
+    dlp_context *other = new_context(0);
+    affine_call call = start_affine(reference_context());
+    dlp_tensor stranger = new_tensor(other, DLP_FLOAT32, DLP_SHAPE(3), shift);
+    EXPECT_INVALID(dlp_model_run(call.model, (dlp_tensor[]){call.inputs[0], stranger}, call.outputs),
+                   "input 'shift'", "another context");
+    call.outputs[1] = new_tensor(other, DLP_FLOAT32, DLP_SHAPE(2), NULL);
+    EXPECT_INVALID(dlp_model_run(call.model, call.inputs, call.outputs), "output 'total'", "another context");
+    dlp_tensor_release(&stranger);
+    stop_affine(&call);
+    dlp_context_release(other);
 }
 
 START_TEST(refuses_a_file_cut_at_any_byte) {
@@ -362,6 +358,8 @@ START_TEST(gives_back_all_device_memory) {
 }
 
 void add_tests(TCase *tests) {
+    add_test_in_one_schedule(tests, outlives_its_context_handle);
+    tcase_add_test(tests, names_the_port_whose_tensor_is_from_another_context);
     tcase_add_test(tests, describes_its_ports_and_operators);
     tcase_add_test(tests, refuses_a_file_cut_at_any_byte);
     tcase_add_test(tests, refuses_null_arguments);

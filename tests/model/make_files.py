@@ -4,7 +4,9 @@
 from pathlib import Path
 
 import numpy as np
-from graphs import build, evaluate, kernel, normal, save, statistics
+import onnx
+import operator_cases as cases
+from graphs import as_weight, build, evaluate, kernel, normal, save, statistics
 
 FILES = Path(__file__).parent / "files"
 PADDED = "pads = [1, 1, 1, 1]"
@@ -90,6 +92,63 @@ def squares():
     return build(text, contrast=contrast, seven=7.0, rows=[1, 3, 81], boxes=boxes)
 
 
+def patterned(*shape):
+    """As patterned_tensor in models.h."""
+    return np.float32(np.arange(np.prod(shape)) * 7 % 23 / 8 - 1).reshape(shape)
+
+
+def with_weights(model):
+    """Adds those of the cases' weights that the model reads."""
+    read = {name for node in model.graph.node for name in node.input}
+    weights = (onnx.numpy_helper.from_array(as_weight(v), name) for name, v in cases.WEIGHTS.items() if name in read)
+    model.graph.initializer.extend(weights)
+    return model
+
+
+def side_by_side(bodies, opset=24, height="4"):
+    """One model with a float32 output for each case, which has the case's name."""
+    model = build(f"(float[1, 4, {height}, 6] x) => () {{}}", opset)
+    for number, (name, body) in enumerate(bodies.items()):
+        nodes = build(f"() => () {{ {body} result = Cast <to = 1> (y) }}").graph.node
+        own = {output: f"{output}{number}'" for node in nodes for output in node.output} | {"result": name}
+        for node in nodes:
+            node.input[:] = [own.get(value, value) for value in node.input]
+            node.output[:] = [own[value] for value in node.output]
+        model.graph.node.extend(nodes)
+        model.graph.output.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+    return with_weights(model)
+
+
+def write_operators(name, bodies, opset=24):
+    """The model declares the shapes that the evaluator gave."""
+    model, x = side_by_side(bodies, opset), patterned(1, 4, 4, 6)
+    for port, result in zip(model.graph.output, evaluate(model, x=x), strict=True):
+        port.CopyFrom(onnx.helper.make_tensor_value_info(port.name, onnx.TensorProto.FLOAT, result.shape))
+    save(model, FILES / f"{name}.onnx")
+    record(name, model, x=x)
+
+
+def external(**entries):
+    """y = x + w, where w is 1, 2, 3 after a header of 4 bytes in external.bin."""
+    model = build("(float[3] x) => (float[3] y) { y = Add(x, w) }")
+    weights = model.graph.initializer.add(name="w", data_type=onnx.TensorProto.FLOAT, dims=[3])
+    weights.data_location = onnx.TensorProto.EXTERNAL
+    for key, value in ({"location": "external.bin", "offset": "4"} | entries).items():
+        weights.external_data.add(key=key, value=value)
+    return model
+
+
+def write_refused():
+    folder = FILES / "refused"
+    folder.mkdir(exist_ok=True)
+    for name, body in (cases.UNRUNNABLE | cases.UNLOADABLE | cases.UNCUTTABLE).items():
+        model = build(f"(float[1, 4, height, 6] x) => (float[] y) {{ {body} }}", 18)
+        save(with_weights(model), folder / f"{name}.onnx")
+    save(external(location="../external.bin"), folder / "outside.onnx")
+    save(external(offset="four"), folder / "offset.onnx")
+    save(external(offset="8"), folder / "short.onnx")
+
+
 def record(name, model, **inputs):
     """Every output's values, in order, as little-endian float32."""
     values = np.concatenate([output.ravel() for output in evaluate(model, **inputs)])
@@ -97,11 +156,19 @@ def record(name, model, **inputs):
 
 
 def main():
-    for make in affine, reshape, convnet, attention, colours, squares:
+    np.seterr(divide="ignore", invalid="ignore")  # two cases make infinities
+    for make in affine, reshape, convnet, attention, colours, squares, external:
         save(make(), FILES / f"{make.__name__}.onnx")
     # api.c makes the same inputs.
-    record("convnet", convnet(), x=np.float32(np.arange(2 * 3 * 10 * 14) * 7 % 23 / 8 - 1).reshape(2, 3, 10, 14))
+    record("convnet", convnet(), x=patterned(2, 3, 10, 14))
     record("attention", attention(), ids=np.arange(2 * 5).reshape(2, 5) * 7 % 11)
+    np.array([0, 1, 2, 3], "<f4").tofile(FILES / "external.bin")
+    write_operators("elementwise", cases.ELEMENTWISE)
+    write_operators("movement", cases.MOVEMENT)
+    write_operators("layers", cases.LAYERS)
+    write_operators("opset9", cases.OPSET_9, 9)
+    save(side_by_side(cases.LOCAL, height="height"), FILES / "local.onnx")
+    write_refused()
 
 
 if __name__ == "__main__":

@@ -7,8 +7,10 @@
 #include <dlprim/model.h>
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#define TOLERANCE 2e-5F
 #define MODEL_FILE(name) MODELS_DIR "/" name
 
 /* Each schedule compiles programs of its own, so most tests run in only the first. */
@@ -55,6 +57,33 @@ static inline void expect_floats(const dlp_tensor *tensor, const float *wanted, 
         EXPECT(fabsf(got[i] - wanted[i]) <= tolerance, "element %" PRId64 " is %g, not %g", i, got[i],
                wanted[i]);
     free(got);
+}
+
+static inline uint8_t *read_file(const char *path, int64_t *bytes) {
+    enum {
+        ROOM = 1 << 16
+    };
+    uint8_t *data = allocate_bytes(ROOM);
+    FILE *file = fopen(path, "rb");
+    EXPECT(file, "cannot open %s", path);
+    *bytes = (int64_t)fread(data, 1, ROOM, file);
+    EXPECT(feof(file), "%s is too long", path);
+    fclose(file);
+    return data;
+}
+
+/* The file holds what the onnx package's evaluator gave. */
+static inline void expect_recorded(const char *path, const dlp_tensor *outputs, int32_t count) {
+    int64_t bytes = 0;
+    float *wanted = (float *)read_file(path, &bytes);
+    int64_t used = 0;
+    for (int32_t i = 0; i < count; used += dlp_shape_total_size(outputs[i++].shape)) {
+        forget_case();
+        describe_case("output %" PRId32 " in %s", i, path);
+        expect_floats(&outputs[i], wanted + used, TOLERANCE);
+    }
+    ck_assert_int_eq(used * (int64_t)sizeof *wanted, bytes);
+    free(wanted);
 }
 
 static inline void release_tensors(dlp_tensor *tensors, int32_t count) {

@@ -1,4 +1,4 @@
-/* The C side of running in pieces. test_tiling.py has the graphs. */
+/* Running in pieces. test_tiling.py adds random graphs. */
 #include "model/models.h"
 
 #include <dlprim/tiling.h>
@@ -72,6 +72,87 @@ START_TEST(two_devices_give_the_whole_result_within_the_budget) {
 }
 END_TEST
 
+enum {
+    MOST_OUTPUTS = 16
+};
+
+typedef struct tall_job {
+    dlp_context *host, *device;
+    dlp_model *model;
+    dlp_tensor input, outputs[MOST_OUTPUTS];
+    dlp_tiling_report report;
+} tall_job;
+
+static dlp_status run_tall(const char *path, int64_t max_bytes, tall_job *job) {
+    *job = (tall_job){0};
+    EXPECT_OK(dlp_context_create(&(dlp_context_options){.device = "cpu"}, &job->host));
+    EXPECT_OK(dlp_context_create(&(dlp_context_options){.device = "cpu"}, &job->device));
+    job->model = load_model(job->device, path);
+    job->input = patterned_tensor(job->host, DLP_SHAPE(1, 4, 1001, 6));
+    return dlp_model_run_tiled(&job->model, 1, job->host, &job->input,
+                               &(dlp_tiling_params){.max_bytes = max_bytes}, job->outputs, &job->report);
+}
+
+static void stop_tall(tall_job *job) {
+    release_tensors(job->outputs, MOST_OUTPUTS);
+    dlp_tensor_release(&job->input);
+    dlp_model_release(job->model);
+    dlp_context_release(job->device);
+    dlp_context_release(job->host);
+}
+
+START_TEST(every_local_operator_leaves_no_seam) {
+    const int64_t budget = 700000;
+    tall_job job;
+    EXPECT_OK(run_tall(MODEL_FILE("local.onnx"), budget, &job));
+    ck_assert_int_gt(job.report.pieces, 3);
+    ck_assert_int_le(dlp_context_stats(job.device).peak_device_bytes, budget);
+
+    dlp_model *whole = load_model(job.host, MODEL_FILE("local.onnx"));
+    dlp_tensor wanted[MOST_OUTPUTS] = {{0}};
+    EXPECT_OK(dlp_model_run(whole, &job.input, wanted));
+    for (int32_t i = 0; i < dlp_model_describe(whole)->output_count; i++) {
+        float *values = downloaded(&wanted[i]);
+        forget_case();
+        describe_case("%s", dlp_model_describe(whole)->outputs[i].name);
+        EXPECT_SHAPE(job.outputs[i].shape, wanted[i].shape);
+        expect_floats(&job.outputs[i], values, TOLERANCE);
+        free(values);
+    }
+    release_tensors(wanted, MOST_OUTPUTS);
+    dlp_model_release(whole);
+    stop_tall(&job);
+}
+END_TEST
+
+START_TEST(a_cut_that_cannot_work_is_refused_with_the_cause) {
+    tall_job job;
+    EXPECT_FAILURE(DLP_UNSUPPORTED, run_tall(MODEL_FILE("refused/global.onnx"), 50000, &job), "not local");
+    stop_tall(&job);
+    EXPECT_FAILURE(DLP_UNSUPPORTED, run_tall(MODEL_FILE("refused/sized.onnx"), 50000, &job), "Div",
+                   "input's size");
+    stop_tall(&job);
+    EXPECT_FAILURE(DLP_OUT_OF_MEMORY, run_tall(MODEL_FILE("local.onnx"), 1000, &job), "1000 bytes",
+                   "the smallest that works");
+    stop_tall(&job);
+}
+END_TEST
+
+START_TEST(ports_may_share_a_buffer) {
+    shared_affine job = start(0);
+    dlp_tensor first_row;
+    EXPECT_OK(dlp_tensor_view(job.inputs[0].buffer, 0, DLP_FLOAT32, DLP_SHAPE(3), NULL, &first_row));
+    EXPECT_OK(dlp_model_run_tiled(job.models, 1, job.host, (dlp_tensor[]){job.inputs[0], first_row}, NULL,
+                                  job.outputs, NULL));
+    float *x = downloaded(&job.inputs[0]);
+    float *y = downloaded(&job.outputs[0]);
+    ck_assert_float_eq(y[3 * ROWS - 1], 3 * x[3 * ROWS - 1] + x[2]);
+    free(x);
+    free(y);
+    stop(&job);
+}
+END_TEST
+
 START_TEST(a_cancelled_job_stops_and_gives_back_its_memory) {
     shared_affine job = start(_i);
     progress_log log = {.stop_at = 2};
@@ -97,7 +178,7 @@ START_TEST(refuses_contexts_and_models_that_do_not_go_together) {
     EXPECT_INVALID(dlp_model_run_tiled(job.models, 2, job.devices[1], job.inputs, NULL, job.outputs, NULL),
                    "model 1", "context of its own");
     EXPECT_INVALID(dlp_model_run_tiled(job.models, 1, job.devices[1], job.inputs, NULL, job.outputs, NULL),
-                   "another context");
+                   "input 'x'", "another context");
     EXPECT_INVALID(dlp_model_run_tiled(job.models, 0, job.host, job.inputs, NULL, job.outputs, NULL),
                    "count 0");
     dlp_model_release(other);
@@ -139,6 +220,9 @@ START_TEST(a_transfer_after_a_fence_sees_the_work_before_it) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, every_local_operator_leaves_no_seam);
+    tcase_add_test(tests, a_cut_that_cannot_work_is_refused_with_the_cause);
+    tcase_add_test(tests, ports_may_share_a_buffer);
     add_test_in_one_schedule(tests, two_devices_give_the_whole_result_within_the_budget);
     add_test_in_one_schedule(tests, a_cancelled_job_stops_and_gives_back_its_memory);
     tcase_add_test(tests, refuses_contexts_and_models_that_do_not_go_together);
