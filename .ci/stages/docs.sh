@@ -3,5 +3,6 @@
 # shellcheck source=.ci/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-require_tools
+require_tools mandoc shellcheck dpkg-dev file
+build_preset native
 run_pytest tests/docs
