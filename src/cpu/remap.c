@@ -180,7 +180,7 @@ static dlp_status plan_job(const remap_loops *loops, const remap_job *job, plann
     planned->loop = find_pixel_loop(loops, &layout, &pixel);
     if (planned->loop)
         return dlpi_walk_plan_pixels(job, &layout, &pixel, &planned->plan);
-    TRY(dlpi_walk_plan(job, &layout, loops->vector_bytes, &planned->plan));
+    TRY(dlpi_walk_plan(job, &layout, LANE_BYTES, loops->vector_bytes, &planned->plan));
     planned->loop = choose_loop(loops, &planned->plan.walk);
     return DLP_OK;
 }

@@ -23,13 +23,9 @@ static void define_form(const remap_walk *walk, text_builder *definitions) {
 static dlp_status add_walk(const remap_job *job, const remap_layout *layout, kernel_request *request,
                            dlpi_launch *launch) {
     walk_plan plan = {0};
-    dlp_status status = dlpi_walk_plan(job, layout, 2 * (int64_t)LANE_BYTES, &plan);
     /* The kernel shuffles two lanes at a time, so a block that is shorter moves by items. */
-    if (status == DLP_OK && plan.walk.method == WALK_SHUFFLE &&
-        plan.walk.shuffle.vector_bytes == LANE_BYTES) {
-        free(plan.data);
-        status = dlpi_walk_plan(job, layout, 0, &plan);
-    }
+    const int64_t vector_bytes = 2 * (int64_t)LANE_BYTES;
+    dlp_status status = dlpi_walk_plan(job, layout, vector_bytes, vector_bytes, &plan);
     if (status == DLP_OK) {
         define_form(&plan.walk, &request->definitions);
         request->source = &walk_kernel;

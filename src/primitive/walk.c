@@ -273,7 +273,8 @@ static int64_t block_items(int64_t item_bytes, int64_t line_size) {
 }
 
 /* Leaves the plan's method alone if shuffles would not pay. */
-static dlp_status try_shuffle(const remap_layout *layout, int64_t vector_bytes, walk_plan *plan) {
+static dlp_status try_shuffle(const remap_layout *layout, int64_t narrowest, int64_t vector_bytes,
+                              walk_plan *plan) {
     int64_t bytes = 0;
     const int32_t first = absorb_axes(layout, &bytes);
     const bool has_line = first > 0;
@@ -281,7 +282,7 @@ static dlp_status try_shuffle(const remap_layout *layout, int64_t vector_bytes, 
     if (has_line && inner.line.dst_stride == bytes && !inner.line.table)
         inner.least = block_items(bytes, inner.line.size);
     const int64_t block_bytes = inner.least * bytes;
-    if (block_bytes < LANE_BYTES)
+    if (block_bytes < narrowest)
         return DLP_OK;
 
     remap_axis block[LAYOUT_MAX_RANK + 1] = {{inner.least, inner.line.src_stride, bytes, NULL}};
@@ -309,8 +310,8 @@ static void start_plan(const remap_job *job, walk_plan *plan) {
     plan->walk.cross = (walk_cut){{1, 0, 0, -1}, -1, 1};
 }
 
-dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, int64_t vector_bytes,
-                          walk_plan *plan) {
+dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, int64_t narrowest,
+                          int64_t vector_bytes, walk_plan *plan) {
     start_plan(job, plan);
     if (layout->item_bytes >= (outgrows_caches(layout) ? STREAM_PIECE_BYTES : 2 * (int64_t)STRETCH_BYTES))
         return plan_copy(job, layout, plan);
@@ -324,7 +325,7 @@ dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, int6
     const bool short_runs = layout->item_bytes < CACHE_LINE_BYTES && layout->axes[layout->rank - 1].size <= 4;
     if (vector_bytes > 0 && (layout->pattern == PATTERN_PIXELS || short_runs) &&
         layout_bytes(layout) >= SHUFFLE_JOB_BYTES)
-        TRY(try_shuffle(layout, vector_bytes, plan));
+        TRY(try_shuffle(layout, narrowest, vector_bytes, plan));
     return plan->walk.method == WALK_SHUFFLE ? DLP_OK : plan_items(layout, plan);
 }
 
