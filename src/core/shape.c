@@ -239,3 +239,13 @@ static dlp_status reshape(const dlp_shape *shape, const dlp_ints *dims, dlp_shap
 dlp_status dlp_shape_reshape(dlp_shape shape, dlp_ints dims, dlp_shape *result) {
     return dlpi_within("shape_reshape", reshape(&shape, &dims, result));
 }
+
+dlp_status dlpi_check_layout(dlp_layout layout) {
+    return (uint32_t)layout <= DLP_NCHW ? DLP_OK
+                                        : INVALID("layout %" PRId32 " is not a dlp_layout", (int32_t)layout);
+}
+
+dlp_status dlpi_check_picture(const dlp_shape *input, dlp_layout layout) {
+    TRY(dlpi_check_layout(layout));
+    return input->rank == 4 ? DLP_OK : INVALID("the input %s does not have rank 4", SHAPE_TEXT(*input));
+}

@@ -2,7 +2,7 @@
 #ifndef DLPRIM_CORE_SHAPE_H
 #define DLPRIM_CORE_SHAPE_H
 
-#include <dlprim/shape.h>
+#include <dlprim/tensor.h>
 
 #define SHAPE_TEXT(shape) (dlp_shape_print(shape).text)
 
@@ -38,5 +38,10 @@ static inline int64_t dlpi_ints_at(const dlp_ints *list, int32_t index, int64_t 
 
 /* `shape` broadcasts to exactly `target`. */
 dlp_status dlpi_check_stretch(const dlp_shape *shape, const dlp_shape *target);
+
+dlp_status dlpi_check_layout(dlp_layout layout);
+
+/* That, and the shape has rank 4. */
+dlp_status dlpi_check_picture(const dlp_shape *input, dlp_layout layout);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "core/integer.h"
 #include "graph/axis_order.h"
+#include "graph/concat.h"
 #include "graph/products.h"
 #include "graph/views.h"
 

@@ -1,4 +1,4 @@
-/* Nodes that only change how a value is indexed, and those that copy or join values. */
+/* Nodes that only change how a value is indexed, and those that copy one. */
 #ifndef DLPRIM_GRAPH_VIEWS_H
 #define DLPRIM_GRAPH_VIEWS_H
 
@@ -21,7 +21,6 @@ graph_value *dlpi_graph_narrow(graph *g, graph_value *input, int32_t axis, int64
 graph_value *dlpi_graph_permute(graph *g, graph_value *input, dlp_ints order);
 graph_value *dlpi_graph_broadcast(graph *g, graph_value *input, dlp_shape shape);
 graph_value *dlpi_graph_reshape(graph *g, graph_value *input, dlp_shape shape);
-graph_value *dlpi_graph_concat(graph *g, graph_value *const *inputs, int32_t count, int32_t axis);
 
 /* A copy that is never folded. */
 graph_node *dlpi_graph_copy(graph *g, graph_value *input, layout_rule layout);
@@ -32,8 +31,5 @@ graph_value *dlpi_graph_output(graph *g, graph_value *value, const dlp_tensor *g
 /* The same arithmetic on tensors, which need no buffer. Reshaping fails where it would take a copy. */
 dlp_tensor dlpi_apply_view(const dlp_tensor *input, const view_params *view, dlp_shape shape);
 bool dlpi_apply_reshape(const dlp_tensor *input, dlp_shape shape, dlp_tensor *result);
-
-/* The part of a concat's output that starts at `start` along `axis`. */
-dlp_tensor dlpi_concat_slot(const dlp_tensor *output, int32_t axis, int64_t start, dlp_shape shape);
 
 #endif

@@ -4,7 +4,6 @@
 #include "core/integer.h"
 #include "core/shape.h"
 #include "core/window.h"
-#include "runtime/tensor.h"
 
 /* Offsets of taps and padding then fit 64 bits. */
 #define MAX_REACH (INT64_C(1) << 24)

@@ -4,12 +4,12 @@
 #define DLPRIM_OPS_MOVEMENT_H
 
 #include "ops/batch.h"
-#include "runtime/tensor.h"
+#include "runtime/operand.h"
 
 typedef dlp_status movement(mapped_view *view, const void *params);
 
-movement dlpi_slice, dlpi_crop_by_lists, dlpi_resize_nearest, dlpi_permute, dlpi_flip, dlpi_broadcast,
-    dlpi_tile, dlpi_pad, dlpi_depth_to_space, dlpi_space_to_depth;
+movement dlpi_keep, dlpi_slice, dlpi_crop_by_lists, dlpi_resize_nearest, dlpi_permute, dlpi_flip,
+    dlpi_broadcast, dlpi_tile, dlpi_pad, dlpi_depth_to_space, dlpi_space_to_depth;
 
 dlp_status dlpi_move_shape(movement *move, const dlp_shape *input, const void *params, dlp_shape *output);
 

@@ -2,7 +2,7 @@
 #ifndef DLPRIM_OPS_REDUCTION_H
 #define DLPRIM_OPS_REDUCTION_H
 
-#include "runtime/tensor.h"
+#include "runtime/operand.h"
 
 /* The types that an operator takes; each set holds those before it. */
 typedef enum type_set {

@@ -3,7 +3,7 @@
 #define DLPRIM_OPS_RESAMPLE_H
 
 #include "ops/taps.h"
-#include "runtime/tensor.h"
+#include "runtime/operand.h"
 
 typedef struct filtered_axes {
     dlp_shape shape; /* the result's */

@@ -3,7 +3,7 @@
 #define DLPRIM_OPS_STRIDED_H
 
 #include "primitive/strided.h"
-#include "runtime/tensor.h"
+#include "runtime/operand.h"
 
 /* The bytes from one index to the next. An axis of size 1 may have any stride, so it gets 0. */
 static inline int64_t dlpi_byte_stride(const dlp_tensor *tensor, int32_t axis) {

@@ -2,7 +2,7 @@
 #ifndef DLPRIM_OPS_WEIGHTS_H
 #define DLPRIM_OPS_WEIGHTS_H
 
-#include "runtime/tensor.h"
+#include "runtime/operand.h"
 
 #include <dlprim/weights.h>
 

@@ -3,6 +3,7 @@
 
 #include "core/element.h"
 #include "core/integer.h"
+#include "graph/concat.h"
 #include "graph/views.h"
 
 graph_value *dlpi_onnx_identity(const onnx_call *call) {
