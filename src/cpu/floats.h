@@ -59,17 +59,6 @@ static inline void floats_store(float *to, floats value) {
     memcpy(to, &value, sizeof value);
 }
 
-/* The first `count` lanes only, for the end of a row. The others load as `rest`. */
-static inline floats floats_load_first(const float *from, ptrdiff_t count, float rest) {
-    floats value = floats_splat(rest);
-    memcpy(&value, from, (size_t)count * sizeof *from);
-    return value;
-}
-
-static inline void floats_store_first(float *to, floats value, ptrdiff_t count) {
-    memcpy(to, &value, (size_t)count * sizeof *to);
-}
-
 static inline floats floats_select(ints mask, floats chosen, floats otherwise) {
     return (floats)((mask & (ints)chosen) | (~mask & (ints)otherwise));
 }

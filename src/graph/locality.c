@@ -1,5 +1,6 @@
 #include "graph/locality.h"
 
+#include "core/shape.h"
 #include "core/window.h"
 #include "graph/products.h"
 #include "graph/views.h"
@@ -18,10 +19,6 @@ typedef struct window_query {
     const dlp_shape *from, *to;
     axis_window *window;
 } window_query;
-
-static int64_t entry_or(const dlp_ints *list, int32_t index, int64_t fallback) {
-    return index < list->count ? list->values[index] : fallback;
-}
 
 /* The entry of a list of axes that names the query's, or -1. */
 static int32_t place_in(const window_query *query, const dlp_ints *axes) {
@@ -84,15 +81,15 @@ static bool of_conv(const window_query *query) {
     const int32_t spatial = query->axis - 2;
     if (query->input != PRODUCT_INPUT || query->axis < 2)
         return query->input == PRODUCT_INPUT && query->axis == 0;
-    const int64_t stride = entry_or(&conv->strides, spatial, 1);
+    const int64_t stride = dlpi_ints_at(&conv->strides, spatial, 1);
     const int64_t extent =
-        (product->weights.shape.dims[query->axis] - 1) * entry_or(&conv->dilations, spatial, 1) + 1;
+        (product->weights.shape.dims[query->axis] - 1) * dlpi_ints_at(&conv->dilations, spatial, 1) + 1;
     const int64_t size = query->from->dims[query->axis];
     const int64_t result = query->to->dims[query->axis];
     const int64_t overhang = conv->transposed ? window_overhang(size, stride, extent, result) +
-                                                    entry_or(&conv->output_padding, spatial, 0)
+                                                    dlpi_ints_at(&conv->output_padding, spatial, 0)
                                               : window_overhang(result, stride, extent, size);
-    const int64_t pad = leading_pad(conv->padding, entry_or(&conv->pad_before, spatial, 0), overhang);
+    const int64_t pad = leading_pad(conv->padding, dlpi_ints_at(&conv->pad_before, spatial, 0), overhang);
     *query->window = conv->transposed ? (axis_window){query->axis, stride, 1, extent, extent - 1 - pad}
                                       : (axis_window){query->axis, 1, stride, extent, pad};
     return conv->output_size.count == 0;
@@ -119,13 +116,14 @@ static bool of_pool(const window_query *query) {
     const int32_t spatial = query->axis - 2;
     if (query->node->output_count > 1 || spatial < 0 || pool->kernel.count == 0)
         return query->node->output_count == 1 && spatial < 0;
-    const int64_t stride = entry_or(&pool->strides, spatial, 1);
-    const int64_t extent = (pool->kernel.values[spatial] - 1) * entry_or(&pool->dilations, spatial, 1) + 1;
+    const int64_t stride = dlpi_ints_at(&pool->strides, spatial, 1);
+    const int64_t extent =
+        (pool->kernel.values[spatial] - 1) * dlpi_ints_at(&pool->dilations, spatial, 1) + 1;
     const int64_t overhang =
         window_overhang(query->to->dims[query->axis], stride, extent, query->from->dims[query->axis]);
     *query->window =
         (axis_window){query->axis, 1, stride, extent,
-                      leading_pad(pool->padding, entry_or(&pool->pad_before, spatial, 0), overhang)};
+                      leading_pad(pool->padding, dlpi_ints_at(&pool->pad_before, spatial, 0), overhang)};
     return true;
 }
 
