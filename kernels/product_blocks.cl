@@ -1,7 +1,7 @@
 /* A product in the cpu schedule: a work-item does one task, with BLOCK_LOOP for each of its blocks. */
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
-product_blocks(INPUT(input), INPUT(weights), OUTPUT(output), INPUT(bias), INPUT(residual), INPUT(slopes),
+KERNEL_NAME(INPUT(input), INPUT(weights), OUTPUT(output), INPUT(bias), INPUT(residual), INPUT(slopes),
                __global const product_batch *table, const product_grid grid) {
     __global uchar *const operands[PRODUCT_OPERANDS] = {(__global uchar *)input + input_offset,
                                                         (__global uchar *)weights + weights_offset,
@@ -9,11 +9,11 @@ product_blocks(INPUT(input), INPUT(weights), OUTPUT(output), INPUT(bias), INPUT(
                                                         (__global uchar *)bias + bias_offset,
                                                         (__global uchar *)residual + residual_offset,
                                                         (__global uchar *)slopes + slopes_offset};
-    product_scratch scratch __attribute__((aligned(64)));
+    BLOCK_SCRATCH scratch __attribute__((aligned(64)));
     const index_t blocks = grid.batch_count * grid.row_blocks * grid.column_blocks;
     const index_t end = share_start(blocks, get_global_id(0) + 1, grid.tasks);
     for (index_t index = share_start(blocks, get_global_id(0), grid.tasks); index < end; index++) {
-        const product_block block = open_block(&grid, table, operands, index, &scratch);
+        const product_block block = open_block(&grid, table, operands, index, (product_scratch *)&scratch);
         BLOCK_LOOP(&block);
     }
 }

@@ -25,6 +25,12 @@ typedef struct dlp_conv_params {
      * the start, or with DLP_PADDING_SAME_UPPER from the end. A longer output grows at the end. */
     dlp_ints output_size;
     dlp_epilogue epilogue; /* its bias and slopes have M values, or one */
+    /* Sum each output's own products, and nothing else. Otherwise a 3x3 kernel with stride 1 may go by
+     * Winograd's method, whose rounding errors are in proportion to the inputs up to 4 pixels away. */
+    bool direct;
+    bool half_arithmetic; /* as in dlp_matmul_params */
+    /* What a GPU may take for Winograd's method; by default 64 MiB. A context's convolutions share that memory. */
+    int64_t max_scratch_bytes;
 } dlp_conv_params;
 
 DLP_API dlp_status dlp_conv_shape(dlp_shape input, dlp_shape weights, const dlp_conv_params *params,

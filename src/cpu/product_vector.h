@@ -62,6 +62,9 @@ ALWAYS_INLINE void store_element(void *to, float value, bool is_float16) {
 #include "primitive/product_depthwise_shared.h"
 #include "primitive/product_dots_shared.h"
 #include "primitive/product_tiles_shared.h"
+#include "primitive/winograd_shared.h"
+
+#include "primitive/product_winograd_shared.h"
 
 NEVER_INLINE product_block open_work(const product_work *work, int64_t index, void *scratch) {
     return open_block(&work->plan.grid, (const product_batch *)work->plan.table, work->operands, index,
@@ -83,6 +86,11 @@ static void run_depthwise(const product_work *work, int64_t index, void *scratch
     depthwise_block(&block);
 }
 
+static void run_winograd(const product_work *work, int64_t index, void *scratch) {
+    const product_block block = open_work(work, index, scratch);
+    winograd_block(&block);
+}
+
 static float multiply_adds(int64_t rounds, float start) {
     floats chains[CEILING_CHAINS];
     UNROLLED
@@ -99,10 +107,11 @@ static float multiply_adds(int64_t rounds, float start) {
     return floats_sum(chains[0]);
 }
 
-const product_loops PRODUCT_LOOPS = {sizeof(product_scratch),
+const product_loops PRODUCT_LOOPS = {sizeof(winograd_scratch),
                                      {[PATH_TILES] = {LEVEL_NAME " product tiles", run_tiles},
                                       [PATH_DOTS] = {LEVEL_NAME " product dots", run_dots},
-                                      [PATH_DEPTHWISE] = {LEVEL_NAME " depthwise", run_depthwise}},
+                                      [PATH_DEPTHWISE] = {LEVEL_NAME " depthwise", run_depthwise},
+ [PATH_WINOGRAD] = {LEVEL_NAME " product winograd", run_winograd}},
                                      FLOAT_LANES,
                                      multiply_adds};
 

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PROCESSOR_PARTS(loop)                                                                                \
+#define PROCESSOR_PARTS(...)                                                                                 \
     dlpi_text_product_format, dlpi_text_product_registers, dlpi_text_activation, dlpi_text_math_shared,      \
-        dlpi_text_product_processor, dlpi_text_product_block_shared, loop, dlpi_text_product_blocks
+        dlpi_text_product_processor, dlpi_text_product_block_shared, __VA_ARGS__, dlpi_text_product_blocks
 #define GPU_PARTS(kernel)                                                                                    \
     dlpi_text_product_format, dlpi_text_activation, dlpi_text_math_shared, dlpi_text_product_quads, kernel
 
@@ -22,6 +22,7 @@ static const struct {
     [PATH_DOTS] = {{"product_blocks", {PROCESSOR_PARTS(dlpi_text_product_dots_shared)}}, "dots_block"},
     [PATH_DEPTHWISE] = {{"product_blocks", {PROCESSOR_PARTS(dlpi_text_product_depthwise_shared)}},
                         "depthwise_block"},
+    [PATH_WINOGRAD] = {{"product_winograd_blocks", {PROCESSOR_PARTS(dlpi_text_winograd_shared, dlpi_text_product_winograd_shared)}}, "winograd_block"},
 };
 static const kernel_source local_kernel = {"product_local_tile", {GPU_PARTS(dlpi_text_product_local_tile)}};
 static const kernel_source register_kernel = {"product_register_tile",
@@ -197,7 +198,7 @@ static dlp_status plan_for_processor(product_kernel *kernel) {
     kernel->request.source = &processor_kernels[path].source;
     kernel->request.wide = true;
     kernel->request.items = kernel->plan.grid.tasks;
-    dlpi_text_add(&kernel->request.definitions, "#define BLOCK_LOOP %s\n", processor_kernels[path].loop);
+    dlpi_text_add(&kernel->request.definitions, "#define KERNEL_NAME %s\n#define BLOCK_LOOP %s\n#define BLOCK_SCRATCH %s\n", processor_kernels[path].source.name, processor_kernels[path].loop, path == PATH_WINOGRAD ? "winograd_scratch" : "product_scratch");
     return DLP_OK;
 }
 

@@ -7,6 +7,7 @@
 
 /* With fewer channels than this, planes are read and written where they lie. */
 #define LEAST_COPIED_CHANNELS 8
+#define USUAL_SCRATCH_BYTES (INT64_C(64) << 20)
 
 /* The operands that the workspace can stand in for. */
 static const int32_t copied_operands[] = {PRODUCT_INPUT, PRODUCT_OUTPUT};
@@ -140,6 +141,9 @@ static dlp_status add_products(product_call *call, const dlp_weights *weights, c
     conv_groups groups;
     TRY(dlpi_conv_groups(&weights->source.tensor.shape, params, &groups));
     product_job *job = &call->job;
+    job->may_transform = !params->direct;
+    job->may_sum_in_halves = params->half_arithmetic;
+    job->max_scratch_bytes = params->max_scratch_bytes ? params->max_scratch_bytes : USUAL_SCRATCH_BYTES;
     lower_channels(call, weights, &groups, geometry->channel_axis, job);
     job->shape.rows[0] = lower_rows(call, 0);
     for (int32_t i = 0; i < geometry->spatial_rank; i++) {
@@ -182,6 +186,8 @@ static dlp_status lower(product_call *call, const dlp_weights *weights, const dl
 
 static dlp_status convolve(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
                            const dlp_conv_params *params, dlp_tensor *output) {
+    if (params->max_scratch_bytes < 0)
+        return INVALID("max_scratch_bytes %" PRId64 " is negative", params->max_scratch_bytes);
     operand from;
     TRY(dlpi_within("input", dlpi_accept_input(context, input, &from)));
     conv_geometry geometry;

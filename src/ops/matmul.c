@@ -85,6 +85,7 @@ static dlp_status lower(const dlp_weights *b, const dlp_matmul_params *params, p
     const int32_t batch_rank = output->rank - (left.kept >= 0) - has_columns;
     product_job *job = &call->job;
     product_shape *shape = &job->shape;
+    job->may_sum_in_halves = params->half_arithmetic;
     if (params->scaled) {
         job->finish.sum_scale = params->alpha;
         job->finish.residual_scale = params->beta;

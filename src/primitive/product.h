@@ -18,6 +18,23 @@ typedef struct product_operand {
     int64_t offset;
 } product_operand;
 
+typedef enum product_method {
+    METHOD_USUAL, /* whichever the back end expects to be faster */
+    METHOD_DIRECT,
+    METHOD_WINOGRAD,
+} product_method;
+
+/* One way to run a product, as the tuner tries and stores it. Zero means the back end's own choice.
+ *
+ * On a processor the three sizes bound a block, and `group` is the tasks for each thread. On a GPU they are those
+ * of an item's tile and its work-group, or with a depth, those of a tile in local memory. */
+typedef struct product_variant {
+    int32_t method;
+    int32_t rows, columns, depth, group;
+} product_variant;
+
+#define PRODUCT_MAX_VARIANTS 40
+
 /* The output is not empty, but the sums may be. */
 typedef struct product_job {
     product_operand operands[PRODUCT_OPERANDS];
@@ -27,6 +44,10 @@ typedef struct product_job {
     product_finish finish;
     bool depthwise;
     bool packed; /* the last panel of the weights is filled with zeros */
+    bool may_transform;     /* Winograd's method is allowed */
+    bool may_sum_in_halves; /* short runs of a float16 job may be summed in float16 */
+    int64_t max_scratch_bytes;
+    product_variant variant;
 } product_job;
 
 static inline int64_t dlpi_product_width(const product_finish *finish) {

@@ -76,6 +76,10 @@ ALWAYS_INLINE bool is_within(product_index at, product_index extent) {
     return (uint64_t)at < (uint64_t)extent;
 }
 
+ALWAYS_INLINE GLOBAL const uint8_t *row_of_zeros(const product_block *block) {
+    return (GLOBAL const uint8_t *)(block->taps + block->grid->tap_count);
+}
+
 /* The row at `at` and those after it on the last axis, up to `most`. Returns how many. */
 ALWAYS_INLINE ptrdiff_t locate_line(const product_grid *grid, const product_index *at, ptrdiff_t most,
                                     product_row *rows) {

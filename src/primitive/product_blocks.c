@@ -5,6 +5,8 @@
 #include "core/integer.h"
 
 #include <dlprim/activation.h>
+#include <math.h>
+#include <stdlib.h>
 
 enum {
     /* Blocks are cut at multiples of the widest tile of any level. */
@@ -89,13 +91,17 @@ static int64_t most_depth(const product_grid *grid) {
     return abs_i64(grid->shape.weight_channel_stride) > FAR_BYTES ? FAR_DEPTH : BLOCK_MAX_DEPTH;
 }
 
-static void fit_caches(product_path path, product_grid *grid) {
+static int64_t bounded(int64_t most, int64_t wanted) {
+    return wanted > 0 ? min_i64(most, wanted) : most;
+}
+
+static void fit_caches(product_path path, const product_variant *variant, product_grid *grid) {
     const int64_t depth = max_i64(grid->tap_count * grid->shape.channels, 1);
-    int64_t most_rows = BLOCK_MAX_ROWS;
-    int64_t most_columns = BLOCK_MAX_COLUMNS;
+    int64_t most_rows = max_i64(bounded(BLOCK_MAX_ROWS, variant->rows), row_grain(path, grid));
+    int64_t most_columns = bounded(BLOCK_MAX_COLUMNS, variant->columns);
     grid->block_depth = depth;
     if (path == PATH_TILES)
-        grid->block_depth = even_part(depth, most_depth(grid), 1);
+        grid->block_depth = even_part(depth, bounded(most_depth(grid), variant->depth), 1);
     if (path != PATH_DOTS)
         most_columns = min_i64(most_columns, BLOCK_WEIGHT_FLOATS / grid->block_depth);
     grid->block_columns = even_part(grid->shape.columns, most_columns,
@@ -122,9 +128,9 @@ static int64_t wanted_tasks(const product_grid *grid, int64_t threads) {
 }
 
 /* Shrinks the blocks' longer side, since a square block reads the least for its work. */
-static void share_out(product_path path, int64_t threads, product_grid *grid) {
+static void share_out(product_path path, int64_t threads, int64_t per_thread, product_grid *grid) {
     const int64_t tasks = wanted_tasks(grid, threads);
-    const int64_t wanted = min_i64(tasks, threads * TASKS_PER_THREAD);
+    const int64_t wanted = min_i64(tasks, threads * per_thread);
     int64_t blocks = count_blocks(grid);
     for (; blocks < wanted || (blocks < 2 * wanted && wanted > 1 && blocks % threads != 0);
          blocks = count_blocks(grid)) {
@@ -145,13 +151,54 @@ static void share_out(product_path path, int64_t threads, product_grid *grid) {
     grid->columns_outermost = path != PATH_DEPTHWISE && grid->shape.columns > grid->row_count;
 }
 
+/* Sets *suits to whether the plan has been made. */
+static dlp_status try_winograd(const product_job *job, int64_t threads, product_plan *plan, bool *suits) {
+    TRY(dlpi_winograd_plan(job, WINOGRAD_INPUT_FLOATS / TILE_ROWS * sizeof(float) / sizeof(int64_t), plan));
+    product_grid *grid = &plan->grid;
+    const double share = dlpi_winograd_cut_blocks(job, threads, grid);
+    *suits = share < (job->variant.method == METHOD_WINOGRAD ? INFINITY : 0.9);
+    if (*suits) {
+        choose_access(job, grid);
+        grid->tasks = min_i64(count_blocks(grid), wanted_tasks(grid, threads));
+    } else {
+        free(plan->table);
+        plan->table = NULL;
+    }
+    return DLP_OK;
+}
+
 dlp_status dlpi_product_plan_blocks(const product_job *job, int64_t threads, product_plan *plan,
                                     product_path *path) {
+    const product_variant *variant = &job->variant;
+    bool transforms = false;
+    *path = PATH_WINOGRAD;
+    if (variant->method != METHOD_DIRECT && dlpi_winograd_applies(job))
+        TRY(try_winograd(job, threads, plan, &transforms));
+    if (transforms)
+        return DLP_OK;
     const size_t zeros = job->depthwise ? BLOCK_MAX_COLUMNS * sizeof(float) / sizeof(int64_t) : 0;
     TRY(dlpi_product_plan(job, zeros, plan));
     *path = choose_path(job, &plan->grid);
     choose_access(job, &plan->grid);
-    fit_caches(*path, &plan->grid);
-    share_out(*path, threads, &plan->grid);
+    fit_caches(*path, variant, &plan->grid);
+    share_out(*path, threads, variant->group ? variant->group : TASKS_PER_THREAD, &plan->grid);
     return DLP_OK;
+}
+
+int32_t dlpi_product_block_variants(const product_job *job, product_variant variants[PRODUCT_MAX_VARIANTS]) {
+    static const product_variant transformed[] = {{0},          {.rows = 24},  {.depth = 16},
+                                                  {.rows = 12}, {.depth = 32}, {.rows = 36}};
+    static const product_variant direct[] = {
+        {0},          {.group = 1},   {.group = 16},   {.rows = 96},   {.depth = 128}, {.columns = 64},
+        {.rows = 24}, {.depth = 256}, {.columns = 128}, {.depth = 64}, {.rows = 96, .depth = 128, .group = 2}};
+    int32_t count = 0;
+    for (int32_t i = 0; dlpi_winograd_applies(job) && i < COUNT_OF(transformed); i++) {
+        variants[count] = transformed[i];
+        variants[count++].method = METHOD_WINOGRAD;
+    }
+    for (int32_t i = 0; i < COUNT_OF(direct); i++) {
+        variants[count] = direct[i];
+        variants[count++].method = METHOD_DIRECT;
+    }
+    return count;
 }

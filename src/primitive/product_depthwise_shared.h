@@ -9,10 +9,6 @@
 /* How many inputs a strip reads for `across` neighbouring taps. One tap at a time suits any step. */
 #define WINDOW_SPAN(across, step) ((STRIP_PIXELS - 1) * (step) + (across))
 
-ALWAYS_INLINE GLOBAL const uint8_t *row_of_zeros(const product_block *block) {
-    return (GLOBAL const uint8_t *)(block->taps + block->grid->tap_count);
-}
-
 /* A row of block_columns for each tap, so that a tile can start at any column. */
 ALWAYS_INLINE void stage_filters(const product_block *block) {
     const product_grid *grid = block->grid;

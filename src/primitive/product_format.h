@@ -36,7 +36,16 @@ enum {
     BLOCK_MAX_COLUMNS = 512,
     BLOCK_MAX_DEPTH = 512,
     BLOCK_WEIGHT_FLOATS = 32768,
-    BLOCK_SUM_FLOATS = 24576
+    BLOCK_SUM_FLOATS = 24576,
+    /* Winograd's method takes the input in overlapping square patches. */
+    PATCH_SIDE = 6,
+    PATCH_STEP = 4,
+    PATCH_POINTS = PATCH_SIDE * PATCH_SIDE,
+    PATCH_OUTPUTS = PATCH_STEP * PATCH_STEP,
+    /* What a processor holds for each point. */
+    WINOGRAD_MAX_PATCHES = 54,
+    WINOGRAD_INPUT_FLOATS = 6912,
+    WINOGRAD_FILTER_FLOATS = 1024
 };
 
 typedef struct product_batch {
@@ -70,15 +79,14 @@ typedef struct product_tap {
     product_index shifts[WINDOW_AXES], input, weights;
 } product_tap;
 
-/* A kernel's table holds the batch axes, then the taps, and for a depthwise job on a processor a row of
- * zeros.
- */
+/* A kernel's table holds the batch axes, then the taps, and on a processor perhaps a row of zeros. */
 typedef struct product_grid {
     product_finish finish;
     product_shape shape;
     product_index batch_rank, batch_count, row_count, tap_count;
     product_index inside_begin[WINDOW_AXES], inside_end[WINDOW_AXES]; /* the rows that read no padding */
     product_index block_rows, block_columns, block_depth, row_blocks, column_blocks;
+    product_index output_height, output_width; /* where the rows are Winograd's patches */
     /* The rest is for processors. */
     product_index tasks, columns_outermost;
     product_index is_packed, input_in_place, weights_in_place, output_runs, finish_in_registers;
