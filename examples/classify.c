@@ -23,7 +23,7 @@ int main(int argc, char **argv) {
     float best[5];
     int64_t classes[5];
 
-    bool failed = dlp_context_create(NULL, &context) || dlp_model_load(context, argv[1], &model);
+    bool failed = dlp_context_create(NULL, &context) || dlp_model_load(context, argv[1], NULL, &model);
     const dlp_model_info *info = dlp_model_describe(model);
     const bool fits = failed || (info->input_count == 1 && info->output_count == 1);
     failed =

@@ -136,7 +136,7 @@ int main(int argc, char **argv) {
     dlp_model *model = NULL;
     dlp_tensor frame = {0};
     const bool good = ok(dlp_context_create(NULL, &context)) &&
-                      ok(dlp_model_load(context, argv[1], &model)) &&
+                      ok(dlp_model_load(context, argv[1], NULL, &model)) &&
                       ok(read_jpeg(context, argv[2], &frame)) && detect(context, model, &frame, argv[3]);
     dlp_tensor_release(&frame);
     dlp_model_release(model);

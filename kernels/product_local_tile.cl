@@ -4,7 +4,6 @@
  *
  * The depth runs over taps and then channels, with a tap's channels rounded up to whole quads. */
 
-#define TILE_DEPTH 16
 #define ITEMS_DOWN (GROUP_SIZE / ITEMS_ACROSS)
 #define ROW_QUADS (ITEMS_DOWN * ITEM_BLOCKS)
 /* In a step, an item loads a quad of channels from one or two rows, and at most one quad of weights. */
@@ -23,24 +22,18 @@ INLINE void advance(const product_grid *grid, depth_cursor *cursor, index_t step
         cursor->channel -= padded;
 }
 
-INLINE product_row locate_flat_row(const product_grid *grid, index_t row) {
-    row = LEAST(row, grid->row_count - 1);
-    return locate_row(grid, row / LAST_AXIS(grid).size, row % LAST_AXIS(grid).size);
-}
-
-INLINE float4 fetch_input(const product_grid *grid, const product_view *view, const product_row *row,
-                          depth_cursor at) {
+INLINE factors fetch_input(const product_grid *grid, const product_view *view, const product_row *row,
+                           depth_cursor at) {
     __global const product_tap *tap = view->taps + at.tap;
     const index_t stride = grid->shape.input_channel_stride;
-    if (at.tap >= grid->tap_count || !(line_is_inside(grid, row, tap) &
-                                       is_within(row->corner[2] + tap->shifts[2], LAST_AXIS(grid).extent)))
+    if (at.tap >= grid->tap_count || !tap_is_inside(grid, row, tap))
         return 0;
     return load_input(view->input + (row->input + tap->input + at.channel * stride), stride,
                       grid->shape.channels - at.channel);
 }
 
-INLINE float4 fetch_weights(const product_grid *grid, const product_view *view, index_t column,
-                            depth_cursor at) {
+INLINE factors fetch_weights(const product_grid *grid, const product_view *view, index_t column,
+                             depth_cursor at) {
     if (at.tap >= grid->tap_count || at.channel >= grid->shape.channels)
         return 0;
     return load_weights(grid,
@@ -50,10 +43,11 @@ INLINE float4 fetch_weights(const product_grid *grid, const product_view *view, 
                         column);
 }
 
-__kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void product_local_tile(PRODUCT_ARGUMENTS) {
+__kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void product_local_tile(PRODUCT_BUFFERS,
+                                                                                         PRODUCT_PLAN) {
     /* The input is transposed on its way in; the extra quad spreads those stores over the banks. */
-    __local float4 input_tile[TILE_DEPTH][ROW_QUADS + 1];
-    __local float4 weight_tile[TILE_DEPTH][ITEMS_ACROSS];
+    __local factors input_tile[TILE_DEPTH][ROW_QUADS + 1];
+    __local factors weight_tile[TILE_DEPTH][ITEMS_ACROSS];
     const product_grid *grid = &parameters;
     const int across = get_local_id(0) % ITEMS_ACROSS;
     const int down = get_local_id(0) / ITEMS_ACROSS;
@@ -75,38 +69,49 @@ __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void product_lo
     advance(grid, &weights_at, down);
 
     float4 sums[4 * ITEM_BLOCKS];
+#if HALF_SUMS
+    factors runs[4 * ITEM_BLOCKS];
+#else
+    float4 *const runs = sums;
+#endif
     EACH(r, 4 * ITEM_BLOCKS) {
         sums[r] = 0;
+        runs[r] = 0;
     }
     const index_t depth = grid->tap_count * ((grid->shape.channels + 3) & ~3);
     /* Each pass loads one step and sums the step before. */
     for (index_t start = 0; start < depth + TILE_DEPTH; start += TILE_DEPTH) {
-        float4 inputs[INPUT_LOADS];
+        factors inputs[INPUT_LOADS];
         EACH(i, INPUT_LOADS) {
             inputs[i] = fetch_input(grid, &view, &rows[i], input_at);
         }
-        const float4 quad = fetch_weights(grid, &view, readable_column(grid, column), weights_at);
+        const factors quad = fetch_weights(grid, &view, readable_column(grid, column), weights_at);
         advance(grid, &input_at, TILE_DEPTH);
         advance(grid, &weights_at, TILE_DEPTH);
 
 #pragma unroll 4
         for (int k = start > 0 ? 0 : TILE_DEPTH; k < TILE_DEPTH; k++) {
-            const float4 weight = weight_tile[k][across];
+            const factors weight = weight_tile[k][across];
             EACH(i, ITEM_BLOCKS) {
-                const float4 values = input_tile[k][down * ITEM_BLOCKS + i];
-                sums[4 * i] += values.x * weight;
-                sums[4 * i + 1] += values.y * weight;
-                sums[4 * i + 2] += values.z * weight;
-                sums[4 * i + 3] += values.w * weight;
+                const factors values = input_tile[k][down * ITEM_BLOCKS + i];
+                runs[4 * i] += values.x * weight;
+                runs[4 * i + 1] += values.y * weight;
+                runs[4 * i + 2] += values.z * weight;
+                runs[4 * i + 3] += values.w * weight;
             }
         }
+#if HALF_SUMS
+        EACH(r, 4 * ITEM_BLOCKS) {
+            carry_run(sums[r], runs[r]);
+        }
+#endif
         barrier(CLK_LOCAL_MEM_FENCE);
         EACH(i, INPUT_LOADS) {
             const int row = load_row + i * ROWS_PER_LOAD;
-            ((__local float *)input_tile[load_channel])[row] = inputs[i].x;
-            ((__local float *)input_tile[load_channel + 1])[row] = inputs[i].y;
-            ((__local float *)input_tile[load_channel + 2])[row] = inputs[i].z;
-            ((__local float *)input_tile[load_channel + 3])[row] = inputs[i].w;
+            ((__local factor *)input_tile[load_channel])[row] = inputs[i].x;
+            ((__local factor *)input_tile[load_channel + 1])[row] = inputs[i].y;
+            ((__local factor *)input_tile[load_channel + 2])[row] = inputs[i].z;
+            ((__local factor *)input_tile[load_channel + 3])[row] = inputs[i].w;
         }
         if (loads_weights)
             weight_tile[down][across] = quad;
@@ -116,10 +121,17 @@ __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void product_lo
     if (column >= grid->shape.columns)
         return;
     const column_quad columns = open_columns(grid, &view, column);
+    const index_t own_row = first_row + 4 * ITEM_BLOCKS * down;
+    float4 probe = 0;
     EACH(r, 4 * ITEM_BLOCKS) {
-        const index_t index = first_row + 4 * ITEM_BLOCKS * down + r;
-        const product_row row = locate_flat_row(grid, index);
-        if (index < grid->row_count)
+        const product_row row = locate_flat_row(grid, own_row + r);
+        probe += sums[r] * 0.0F;
+        if (own_row + r < grid->row_count)
             finish_quad(grid, &view, row.output, row.residual, &columns, sums[r]);
+    }
+    ROLLED
+    for (int r = 0; has_overflowed(probe) && r < 4 * ITEM_BLOCKS && own_row + r < grid->row_count; r++) {
+        const product_row row = locate_flat_row(grid, own_row + r);
+        redo_quad(grid, &view, &row, column);
     }
 }

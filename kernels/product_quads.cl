@@ -1,89 +1,23 @@
-/* What the GPU kernels of a product share. They move four channels or four columns at a time: a quad.
- * INPUT_QUADS and WEIGHT_QUADS say that the host has proved every such quad whole, adjacent and aligned. */
+/* What the tiled GPU kernels of a product share. They move four channels or four columns at a time: a quad.
+ * INPUT_QUADS and WEIGHT_QUADS say that the host has proved every such quad whole, adjacent and aligned.
+ *
+ * With HALF_SUMS, factors stay float16, and are summed in runs of HALF_RUN that are then added in float32. */
 
-#define UNROLLED _Pragma("unroll")
-#define LAST_AXIS(grid) (grid)->shape.rows[WINDOW_AXES]
+#define HALF_RUN 16
 
-#if FLOAT16
-#define ELEMENT_BYTES 2
-#define load_element(from) vload_half(0, (__global const half *)(from))
-#define load_aligned(from) vloada_half4(0, (__global const half *)(from))
-#define store_element(to, value) vstore_half(value, 0, (__global half *)(to))
-#define store_aligned(to, value) vstorea_half4(value, 0, (__global half *)(to))
+#if HALF_SUMS
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+typedef half factor;
+typedef half4 factors;
+#define load_factors(from) (*(__global const half4 *)(from))
+#define as_factors convert_half4
+#define carry_run(sum, run) ((sum) += convert_float4(run), (run) = (half4)(0))
 #else
-#define ELEMENT_BYTES 4
-#define load_element(from) (*(__global const float *)(from))
-#define load_aligned(from) (*(__global const float4 *)(from))
-#define store_element(to, value) (*(__global float *)(to) = (value))
-#define store_aligned(to, value) (*(__global float4 *)(to) = (value))
+typedef float factor;
+typedef float4 factors;
+#define load_factors load_aligned
+#define as_factors
 #endif
-
-#define PRODUCT_ARGUMENTS                                                                                    \
-    INPUT(input), INPUT(weights), OUTPUT(output), INPUT(bias), INPUT(residual), INPUT(slopes),               \
-        __global const product_batch *table, const product_grid parameters
-
-/* The operands at one batch. */
-typedef struct product_view {
-    __global const uchar *input, *weights, *bias, *residual, *slopes;
-    __global uchar *output;
-    __global const product_tap *taps;
-} product_view;
-
-INLINE product_view move_to_batch(product_view view, __global const product_batch *batches, index_t rank,
-                                  index_t batch) {
-    for (index_t i = rank - 1; i >= 0; batch /= batches[i--].size) {
-        const index_t at = batch % batches[i].size;
-        view.input += at * batches[i].strides[PRODUCT_INPUT];
-        view.weights += at * batches[i].strides[PRODUCT_WEIGHTS];
-        view.bias += at * batches[i].strides[PRODUCT_BIAS];
-        view.residual += at * batches[i].strides[PRODUCT_RESIDUAL];
-        view.slopes += at * batches[i].strides[PRODUCT_SLOPES];
-        view.output += at * batches[i].strides[PRODUCT_OUTPUT];
-    }
-    return view;
-}
-
-#define VIEW_OF_BATCH(batch)                                                                                 \
-    move_to_batch((product_view){input + input_offset, weights + weights_offset, bias + bias_offset,         \
-                                 residual + residual_offset, slopes + slopes_offset, output + output_offset, \
-                                 (__global const product_tap *)(table + parameters.batch_rank)},             \
-                  table, parameters.batch_rank, batch)
-
-typedef struct product_row {
-    index_t input, output, residual;
-    index_t corner[WINDOW_AXES]; /* the first tap's place in the input */
-} product_row;
-
-/* `line` counts through the other axes, and `at` is the place on the last. */
-INLINE product_row locate_row(const product_grid *grid, index_t line, index_t at) {
-    product_row row = {0};
-    UNROLLED
-    for (int i = ROW_AXES - 1; i >= 0; i--) {
-        const product_row_axis axis = grid->shape.rows[i];
-        if (i < WINDOW_AXES) {
-            at = i == 0 ? line : line % axis.size;
-            line /= axis.size;
-        }
-        const index_t corner = axis.first + at * axis.step;
-        row.input += corner * axis.input_stride;
-        row.output += at * axis.output_stride;
-        row.residual += at * axis.residual_stride;
-        if (i > 0)
-            row.corner[i - 1] = corner;
-    }
-    return row;
-}
-
-INLINE bool is_within(index_t at, index_t extent) {
-    return (at >= 0) & (at < extent);
-}
-
-/* Whether a tap lies inside the input on all axes but the last. */
-INLINE bool line_is_inside(const product_grid *grid, const product_row *row,
-                           __global const product_tap *tap) {
-    return is_within(row->corner[0] + tap->shifts[0], grid->shape.rows[1].extent) &
-           is_within(row->corner[1] + tap->shifts[1], grid->shape.rows[2].extent);
-}
 
 /* The first `count` elements, which is at least one, with the rest 0. */
 INLINE float4 load_elements(__global const uchar *from, index_t stride, index_t count) {
@@ -92,15 +26,15 @@ INLINE float4 load_elements(__global const uchar *from, index_t stride, index_t 
                     count > 3 ? load_element(from + 3 * stride) : 0.0F);
 }
 
-INLINE float4 load_input(__global const uchar *from, index_t stride, index_t count) {
-    return INPUT_QUADS ? load_aligned(from) : load_elements(from, stride, count);
+INLINE factors load_input(__global const uchar *from, index_t stride, index_t count) {
+    return INPUT_QUADS ? load_factors(from) : as_factors(load_elements(from, stride, count));
 }
 
 /* The quad at `column`, whose offset `from` includes. */
-INLINE float4 load_weights(const product_grid *grid, __global const uchar *from, index_t column) {
-    return WEIGHT_QUADS ? load_aligned(from)
-                        : load_elements(from, grid->shape.column_strides[PRODUCT_WEIGHTS],
-                                        grid->shape.columns - column);
+INLINE factors load_weights(const product_grid *grid, __global const uchar *from, index_t column) {
+    return WEIGHT_QUADS ? load_factors(from)
+                        : as_factors(load_elements(from, grid->shape.column_strides[PRODUCT_WEIGHTS],
+                                                   grid->shape.columns - column));
 }
 
 /* A quad past the last column reads the last quad instead, and is not stored. */
@@ -138,16 +72,10 @@ INLINE column_quad open_columns(const product_grid *grid, const product_view *vi
 /* `output` and `residual` are the row's offsets. */
 INLINE void finish_quad(const product_grid *grid, const product_view *view, index_t output, index_t residual,
                         const column_quad *quad, float4 sum) {
-    const product_finish finish = grid->finish;
-    float4 value = sum * finish.sum_scale + quad->bias;
-    float4 added = 0;
-    if (finish.residual_first | finish.residual_last)
-        added = finish.residual_scale *
-                load_columns(grid, view->residual + residual, PRODUCT_RESIDUAL, quad->column);
-    value = floats_activate(ACTIVATION_KIND, finish.residual_first ? value + added : value, quad->alpha,
-                            (float4)(finish.beta));
-    value = finish.residual_last ? value + added : value;
-
+    const float4 added = HAS_RESIDUAL(grid)
+                             ? load_columns(grid, view->residual + residual, PRODUCT_RESIDUAL, quad->column)
+                             : (float4)(0);
+    float4 value = finish_sum(&grid->finish, sum, quad->bias, added, quad->alpha);
     const index_t stride = grid->shape.column_strides[PRODUCT_OUTPUT];
     const index_t count = grid->shape.columns - quad->column;
     __global uchar *to = view->output + (output + quad->column * stride);
@@ -157,4 +85,21 @@ INLINE void finish_quad(const product_grid *grid, const product_view *view, inde
     }
     for (int i = 0; i < LEAST(count, 4); i++, value = value.yzwx)
         store_element(to + i * stride, value.x);
+}
+
+/* `probe` is 0 times each of an item's sums, added up. */
+INLINE bool has_overflowed(float4 probe) {
+    return HALF_SUMS && probe.x + probe.y + probe.z + probe.w != 0;
+}
+
+/* Sums a quad again, in float32. */
+INLINE void redo_quad(const product_grid *grid, const product_view *view, const product_row *row,
+                      index_t column) {
+    float4 sum = 0;
+    ROLLED
+    for (int i = 0; i < 4; i++, sum = sum.yzwx)
+        for (index_t t = 0; t < grid->tap_count && column + i < grid->shape.columns; t++)
+            sum.x += sum_one_tap(grid, view, row, view->taps + t, column + i);
+    const column_quad quad = open_columns(grid, view, column);
+    finish_quad(grid, view, row->output, row->residual, &quad, sum);
 }

@@ -12,6 +12,11 @@ typedef struct register_tile {
     product_row row; /* the first */
     index_t rows, column, slice;
     float4 sums[ITEM_ROWS][ITEM_QUADS];
+#if HALF_SUMS
+    factors runs[ITEM_ROWS][ITEM_QUADS];
+#else
+#define runs sums
+#endif
 } register_tile;
 
 #if DEPTHWISE
@@ -49,11 +54,11 @@ INLINE void sum_tile(const product_grid *grid, const product_view *view, registe
 }
 #else
 INLINE void add_channel(const product_grid *grid, __global const uchar *weights, const index_t *columns,
-                        const float *values, register_tile *tile) {
+                        const factor *values, register_tile *tile) {
     EACH_QUAD {
-        const float4 weight =
+        const factors weight =
             load_weights(grid, weights + columns[q], readable_column(grid, tile->column + 4 * q));
-        EACH_ROW tile->sums[r][q] += values[r] * weight;
+        EACH_ROW tile->runs[r][q] += values[r] * weight;
     }
 }
 
@@ -71,15 +76,15 @@ INLINE void sum_tile(const product_grid *grid, const product_view *view, registe
         const index_t offset = tile->row.input + tap->input;
         __global const uchar *weights = view->weights + tap->weights;
         bool inside[ITEM_ROWS];
-        float values[ITEM_ROWS];
+        factor values[ITEM_ROWS];
         EACH_ROW inside[r] = line_inside & (r < tile->rows) &
                              is_within(tile->row.corner[2] + r * last.step + tap->shifts[2], last.extent);
         for (index_t c = 4 * tile->slice; c + 4 <= channels; c += 4 * SLICES) {
-            float4 quads[ITEM_ROWS];
+            factors quads[ITEM_ROWS];
             EACH_ROW quads[r] = inside[r]
                                     ? load_input(view->input + (offset + r * row_stride + c * channel_stride),
                                                  channel_stride, 4)
-                                    : (float4)(0);
+                                    : (factors)(0);
             UNROLLED
             for (int i = 0; i < 4; i++) {
                 EACH_ROW values[r] = i == 0   ? quads[r].x
@@ -88,6 +93,10 @@ INLINE void sum_tile(const product_grid *grid, const product_view *view, registe
                                               : quads[r].w;
                 add_channel(grid, weights + (c + i) * weight_stride, columns, values, tile);
             }
+#if HALF_SUMS
+            if ((c + 4) % HALF_RUN == 0 || c + 4 == channels)
+                EACH_ROW EACH_QUAD carry_run(tile->sums[r][q], tile->runs[r][q]);
+#endif
         }
         for (index_t c = (channels & ~3) + tile->slice; !INPUT_QUADS && c < channels; c += SLICES) {
             EACH_ROW values[r] =
@@ -102,7 +111,7 @@ INLINE void sum_tile(const product_grid *grid, const product_view *view, registe
 __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 #endif
 __kernel void
-product_register_tile(PRODUCT_ARGUMENTS) {
+product_register_tile(PRODUCT_BUFFERS, PRODUCT_PLAN) {
     const product_grid *grid = &parameters;
     const product_row_axis last = LAST_AXIS(grid);
     const index_t tiles_per_line = (last.size + ITEM_ROWS - 1) / ITEM_ROWS;
@@ -121,7 +130,10 @@ product_register_tile(PRODUCT_ARGUMENTS) {
     const index_t first = down % tiles_per_line * ITEM_ROWS;
     tile.row = locate_row(grid, down / tiles_per_line, first);
     tile.rows = last.size - first;
-    EACH_ROW EACH_QUAD tile.sums[r][q] = 0;
+    EACH_ROW EACH_QUAD {
+        tile.sums[r][q] = 0;
+        tile.runs[r][q] = 0;
+    }
     sum_tile(grid, &view, &tile);
 
 #if SLICES > 1
@@ -144,5 +156,13 @@ product_register_tile(PRODUCT_ARGUMENTS) {
                                 tile.row.residual + r * last.residual_stride, &quad, tile.sums[r][q]);
             }
         }
+    }
+    float4 probe = 0;
+    EACH_ROW EACH_QUAD probe += tile.sums[r][q] * 0.0F;
+    ROLLED
+    for (int i = 0; has_overflowed(probe) && i < LEAST(tile.rows, ITEM_ROWS) * ITEM_QUADS; i++) {
+        const product_row row = locate_row(grid, down / tiles_per_line, first + i / ITEM_QUADS);
+        if (tile.column + i % ITEM_QUADS * 4 < grid->shape.columns)
+            redo_quad(grid, &view, &row, tile.column + i % ITEM_QUADS * 4);
     }
 }

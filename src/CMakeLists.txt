@@ -1,7 +1,7 @@
 option(DLPRIM_EMULATE_AVX512 "Build the AVX-512 level over SIMDe, to test it on any AVX2 processor" OFF)
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.c primitive/*.c reference/*.c cpu/*.c cpu/portable/*.c opencl/*.c
-                                   runtime/*.c ops/*.c selftest/*.c)
+file(GLOB sources CONFIGURE_DEPENDS core/*.c cache/*.c primitive/*.c reference/*.c cpu/*.c cpu/portable/*.c opencl/*.c
+                                   runtime/*.c ops/*.c tune/*.c selftest/*.c)
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl */*_format.h */*_shared.h)
 
 add_custom_command(
@@ -38,13 +38,13 @@ if(OpenMP_C_FOUND)
 endif()
 
 if(WIN32)
-  target_sources(dlprim_objects PRIVATE os/windows.c)
+  target_sources(dlprim_objects PRIVATE os/windows.c os/windows_threads.c)
   target_compile_definitions(dlprim_objects PRIVATE $<$<BOOL:${BUILD_SHARED_LIBS}>:DLP_BUILDING_DLL>)
   set(system_libraries advapi32)
 else()
   find_package(Threads REQUIRED)
-  target_sources(dlprim_objects PRIVATE os/posix.c)
-  set_source_files_properties(os/posix.c PROPERTIES COMPILE_DEFINITIONS
+  target_sources(dlprim_objects PRIVATE os/posix.c os/posix_threads.c)
+  set_source_files_properties(os/posix.c os/posix_threads.c PROPERTIES COMPILE_DEFINITIONS
     "_GNU_SOURCE;_FILE_OFFSET_BITS=64;DLPRIM_MULTIARCH=\"${CMAKE_LIBRARY_ARCHITECTURE}\"")
   set(system_libraries m ${CMAKE_DL_LIBS})
   list(APPEND link Threads::Threads)
@@ -80,7 +80,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
 endif()
 
 # -O3 pays only in the loops over tensors. Elsewhere it makes the library larger and slower to build.
-dlprim_release_options(-O2 core/*.c primitive/*.c reference/*.c runtime/*.c ops/*.c)
+dlprim_release_options(-O2 core/*.c cache/*.c primitive/*.c reference/*.c runtime/*.c ops/*.c tune/*.c)
 dlprim_release_options(-Os opencl/*.c selftest/*.c)
 # The reductions unroll by hand, and want only the vectoriser.
 dlprim_release_options("-O2;-ftree-vectorize" cpu/*/*reduce.c)

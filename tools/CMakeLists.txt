@@ -20,7 +20,8 @@ set_target_properties(dlprim_tool PROPERTIES OUTPUT_NAME dlprim RUNTIME_OUTPUT_D
 if(DLPRIM_BUILD_ONNX)
   target_sources(dlprim_tool PRIVATE
     dlprim/bench/model.c dlprim/model/classes.c dlprim/model/feed.c dlprim/model/picture.c dlprim/model/profile.c
-    dlprim/model/picture_output.c dlprim/model/pieces.c dlprim/model/session.c dlprim/verbs/info.c dlprim/verbs/run.c)
+    dlprim/model/picture_output.c dlprim/model/pieces.c dlprim/model/session.c dlprim/verbs/info.c dlprim/verbs/run.c
+    dlprim/verbs/tune.c dlprim/model/precision.c)
   target_compile_definitions(dlprim_tool PRIVATE TOOL_HAS_MODELS)
   target_link_libraries(dlprim_tool PRIVATE dlprim::onnx)
 endif()

@@ -27,8 +27,11 @@ typedef struct dlp_context_options {
     const char *schedule;  /* DLPRIM_SCHEDULE: "desktop", "mobile" or "cpu"; by default the device's own */
     const char *cpu;       /* DLPRIM_CPU: "portable", "avx2", "avx512" or "neon"; by default the best */
     const char *cache_dir; /* DLPRIM_CACHE_DIR; by default "dlprim" in the user's cache folder */
+    /* DLPRIM_SHIPPED_CACHE_DIR: a warmed cache folder that comes with the application. It is only read, for
+     * what cache_dir lacks. */
+    const char *shipped_cache_dir;
     const char *opencl_library; /* DLPRIM_OPENCL_LIBRARY: the only OpenCL library to try */
-    bool no_disk_cache;         /* keep compiled programs in memory only */
+    bool no_disk_cache;         /* neither read nor write cache_dir */
     int64_t cache_max_bytes;    /* the least recently used programs go past this; by default 256 MiB */
     int32_t threads;            /* for "cpu"; by default OpenMP's number */
     dlp_log_callback *log;

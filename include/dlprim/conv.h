@@ -12,6 +12,15 @@
 
 DLP_BEGIN_DECLS
 
+/* Winograd's method serves 3x3 kernels with stride 1 and at least 8 input channels in a group. Its rounding
+ * errors are in proportion to the inputs up to 4 pixels away, so even sums of small integers may not be
+ * exact. */
+typedef enum dlp_conv_algorithm {
+    DLP_CONV_FASTEST = 0,
+    DLP_CONV_DIRECT = 1,   /* each output is the sum of its own products */
+    DLP_CONV_WINOGRAD = 2, /* wherever it can serve, and otherwise direct */
+} dlp_conv_algorithm;
+
 /* Each list has one entry per spatial axis, or is empty. */
 typedef struct dlp_conv_params {
     dlp_ints strides, dilations;    /* by default 1 */
@@ -25,11 +34,10 @@ typedef struct dlp_conv_params {
      * the start, or with DLP_PADDING_SAME_UPPER from the end. A longer output grows at the end. */
     dlp_ints output_size;
     dlp_epilogue epilogue; /* its bias and slopes have M values, or one */
-    /* Sum each output's own products, and nothing else. Otherwise a 3x3 kernel with stride 1 may go by
-     * Winograd's method, whose rounding errors are in proportion to the inputs up to 4 pixels away. */
-    bool direct;
+    dlp_conv_algorithm algorithm;
     bool half_arithmetic; /* as in dlp_matmul_params */
-    /* What a GPU may take for Winograd's method; by default 64 MiB. A context's convolutions share that memory. */
+    /* What a GPU may take for Winograd's method; by default 64 MiB. A context's convolutions share that
+     * memory. */
     int64_t max_scratch_bytes;
 } dlp_conv_params;
 

@@ -32,6 +32,7 @@
 #include <dlprim/split.h>
 #include <dlprim/status.h>
 #include <dlprim/tensor.h>
+#include <dlprim/tune.h>
 #include <dlprim/weights.h>
 
 #endif

@@ -3,20 +3,37 @@
 #ifndef DLPRIM_MODEL_H
 #define DLPRIM_MODEL_H
 
-#include <dlprim/tensor.h>
+#include <dlprim/conv.h>
+#include <dlprim/tune.h>
 
 DLP_BEGIN_DECLS
 
 typedef struct dlp_model dlp_model;
 
+typedef enum dlp_precision {
+    DLP_PRECISION_FP32 = 0, /* the types that the file gives */
+    /* Weights and activations are stored as float16, and sums, norms and softmax computed in float32. The
+     * float32 ports stay so, but also take float16: if any such input is float16, so are all such outputs. */
+    DLP_PRECISION_FP16 = 1,
+} dlp_precision;
+
+/* Zero means default. */
+typedef struct dlp_model_options {
+    dlp_precision precision;
+    dlp_conv_algorithm algorithm; /* for every convolution */
+} dlp_model_options;
+
 /* Reads the file and any external data beside it, checks it, and moves the weights to the device. A model
- * that uses something unsupported is refused with all of it listed. On failure *model is NULL. */
-DLP_API dlp_status dlp_model_load(dlp_context *context, const char *path, dlp_model **model);
+ * that uses something unsupported is refused with all of it listed. `options` may be NULL. On failure *model
+ * is NULL. */
+DLP_API dlp_status dlp_model_load(dlp_context *context, const char *path, const dlp_model_options *options,
+                                  dlp_model **model);
 
 /* The same from a file's bytes, which may be freed afterwards. External data is read from `folder`, and is
  * refused if that is NULL. */
 DLP_API dlp_status dlp_model_load_memory(dlp_context *context, const void *data, int64_t bytes,
-                                         const char *folder, dlp_model **model);
+                                         const char *folder, const dlp_model_options *options,
+                                         dlp_model **model);
 
 /* NULL is allowed. */
 DLP_API void dlp_model_release(dlp_model *model);
@@ -67,6 +84,10 @@ DLP_API dlp_status dlp_model_run(dlp_model *model, const dlp_tensor *inputs, dlp
 
 /* All that dlp_model_run does but the run itself, so that the first run is as quick as the rest. */
 DLP_API dlp_status dlp_model_prepare(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
+
+/* dlp_tune for the model's layers at the sizes of these inputs, whose values matter only where a shape
+ * depends on them. This model's next run uses the winners too. */
+DLP_API dlp_status dlp_model_tune(dlp_model *model, const dlp_tensor *inputs, const dlp_tune_params *params);
 
 typedef struct dlp_step_profile {
     const char *operation; /* such as "conv" */

@@ -104,6 +104,7 @@ static const backend_table cpu_backend = {
     .prepare_remap = dlpi_cpu_remap,
     .prepare_resample = dlpi_cpu_resample,
     .prepare_product = dlpi_cpu_product,
+    .product_variants = dlpi_cpu_product_variants,
     .prepare_ceiling = dlpi_cpu_ceiling,
 };
 

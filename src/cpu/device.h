@@ -53,6 +53,8 @@ dlp_status dlpi_cpu_weave(cpu_device *device, const vector_loops *loops, const r
 dlp_status dlpi_cpu_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch);
 
 dlp_status dlpi_cpu_product(dlpi_device *base, const product_job *job, dlpi_launch **launch);
+int32_t dlpi_cpu_product_variants(const dlpi_device *base, const product_job *job,
+                                  product_variant variants[PRODUCT_MAX_VARIANTS]);
 dlp_status dlpi_cpu_ceiling(dlpi_device *base, const ceiling_job *job, int64_t *lanes, dlpi_launch **launch);
 
 #endif

@@ -57,3 +57,9 @@ dlp_status dlpi_cpu_product(dlpi_device *base, const product_job *job, dlpi_laun
     made->loop = &device->loops.product->paths[path];
     return dlpi_launch_settle(&made->base, status, launch);
 }
+
+int32_t dlpi_cpu_product_variants(const dlpi_device *base, const product_job *job,
+                                  product_variant variants[PRODUCT_MAX_VARIANTS]) {
+    (void)base;
+    return dlpi_product_block_variants(job, variants);
+}

@@ -111,7 +111,7 @@ const product_loops PRODUCT_LOOPS = {sizeof(winograd_scratch),
                                      {[PATH_TILES] = {LEVEL_NAME " product tiles", run_tiles},
                                       [PATH_DOTS] = {LEVEL_NAME " product dots", run_dots},
                                       [PATH_DEPTHWISE] = {LEVEL_NAME " depthwise", run_depthwise},
- [PATH_WINOGRAD] = {LEVEL_NAME " product winograd", run_winograd}},
+                                      [PATH_WINOGRAD] = {LEVEL_NAME " product winograd", run_winograd}},
                                      FLOAT_LANES,
                                      multiply_adds};
 

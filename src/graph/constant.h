@@ -5,7 +5,7 @@
 
 #include <dlprim/tensor.h>
 
-/* `host` is the device itself unless that is OpenCL. */
+/* `host` is the device itself unless that is OpenCL or works in float16. */
 typedef struct graph_devices {
     dlp_context *device, *host;
 } graph_devices;

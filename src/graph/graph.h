@@ -32,6 +32,12 @@ struct graph_value {
     int32_t number;           /* counted in the order of making */
     int32_t uses;
 
+    /* For narrowing to float16. */
+    graph_value *twin;   /* the same values in the other type, once they have been needed */
+    int32_t narrow_uses; /* as a factor of a float16 product */
+    bool has_wide_use, may_be_mask;
+    bool was_wide; /* it was made as float32 */
+
     graph_value *root; /* the value whose storage it lies in */
     graph_value *home; /* for a node's result: the concat or the output that it is written straight into */
     graph_value *channels_last; /* a copy in that layout, once one has been needed */
@@ -102,6 +108,7 @@ struct graph_node {
 typedef struct graph {
     graph_devices devices;
     bool optimise;      /* fuse, and write into concats */
+    bool narrows;       /* store float32 values as float16, where that is safe */
     const char *source; /* what the nodes now being added stand for; it must outlive the graph */
     dlp_status status;
     char message[DLPI_MESSAGE_BYTES];
@@ -113,6 +120,7 @@ typedef struct graph {
 
     int32_t step_count;
     int64_t arena_bytes, live_bytes;
+    int64_t scratch_bytes; /* the most that its convolutions take on a GPU, beside the arena */
 } graph;
 
 void dlpi_graph_start(const graph_devices *devices, graph *g);

@@ -115,3 +115,26 @@ graph_value *dlpi_graph_cast(graph *g, graph_value *a, dlp_dtype dtype) {
     return a->tensor.dtype == dtype ? a
                                     : apply(g, (dlp_term_definition){.op = DLP_OP_CAST, .dtype = dtype}, &a);
 }
+
+graph_value *dlpi_graph_late_cast(graph *g, graph_value *a, dlp_dtype dtype) {
+    graph_value *result = dlpi_graph_cast(g, dlpi_graph_value(g, a->tensor.dtype, a->tensor.shape), dtype);
+    if (result->producer)
+        result->producer->inputs[0] = a;
+    return result;
+}
+
+bool dlpi_fits_float16(graph *g, const graph_value *constant) {
+    const float *values = dlpi_graph_data(g, constant);
+    const int64_t count = values ? value_elements(constant) : 0;
+    /* Sizes are compared as bits, which makes a vector loop. */
+    int32_t largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (int64_t i = 0; i < count; i++) {
+        int32_t bits;
+        memcpy(&bits, values + i, sizeof bits);
+        largest = (bits & INT32_MAX) > largest ? bits & INT32_MAX : largest;
+    }
+    float size;
+    memcpy(&size, &largest, sizeof size);
+    return values && size <= FLOAT16_LARGEST && (size == 0 || size >= FLOAT16_LEAST_NORMAL);
+}

@@ -4,6 +4,9 @@
 
 #include "graph/graph.h"
 
+#define FLOAT16_LARGEST 65504.0F
+#define FLOAT16_LEAST_NORMAL 0x1p-14F
+
 typedef struct map_builder {
     dlp_expression expression;
     int32_t input_count;
@@ -23,6 +26,12 @@ graph_value *dlpi_graph_binary(graph *g, dlp_op op, graph_value *a, graph_value 
 graph_value *dlpi_graph_select(graph *g, graph_value *condition, graph_value *chosen, graph_value *otherwise);
 graph_value *dlpi_graph_activate(graph *g, graph_value *a, dlp_activation activation);
 graph_value *dlpi_graph_cast(graph *g, graph_value *a, dlp_dtype dtype);
+
+/* A cast that is never folded, so that a constant is stored only in its own type. */
+graph_value *dlpi_graph_late_cast(graph *g, graph_value *a, dlp_dtype dtype);
+
+/* Whether float16 keeps a float32 constant's values about as well as it keeps ordinary ones. */
+bool dlpi_fits_float16(graph *g, const graph_value *constant);
 
 int32_t dlpi_term_operand_count(const dlp_term_definition *term);
 

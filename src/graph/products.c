@@ -1,6 +1,9 @@
 #include "graph/products.h"
 
+#include "core/integer.h"
 #include "graph/views.h"
+
+#include <string.h>
 
 static dlp_status run_product(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
                               dlp_tensor *outputs) {
@@ -53,6 +56,25 @@ graph_value *dlpi_graph_product(graph *g, const product_params *params, graph_va
         .flops = count_flops(params, &input->shape, &weights, &shape),
     };
     return dlpi_graph_add(g, &node, sizeof kept);
+}
+
+static bool may_take_scratch(const graph_node *node) {
+    const product_params *params = node->params;
+    const dlp_shape *weights = node->kind == NODE_PRODUCT ? &params->weights.shape : NULL;
+    return weights && params->is_conv && params->conv.algorithm != DLP_CONV_DIRECT &&
+           node->outputs[0]->tensor.dtype == DLP_FLOAT32 && weights->dims[1] > 1 &&
+           weights->dims[weights->rank - 1] > 1;
+}
+
+void dlpi_graph_allow_scratch(graph *g) {
+    const dlp_device_info *device = dlp_context_device(g->devices.device);
+    if (device->backend != DLP_BACKEND_OPENCL || strcmp(device->schedule, "cpu") == 0)
+        return;
+    const int64_t small = 2 * min_i64(g->arena_bytes, 4 << 20);
+    const int64_t allowed = clamp_i64(max_i64(g->arena_bytes / 2, small), 1, 64 << 20);
+    for (const graph_node *node = g->first; node; node = node->next)
+        if (may_take_scratch(node))
+            ((product_params *)node->params)->conv.max_scratch_bytes = g->scratch_bytes = allowed;
 }
 
 graph_value *dlpi_per_channel(graph *g, const product_params *params, dlp_shape output, graph_value *value) {

@@ -18,6 +18,7 @@ enum {
 typedef struct packed_weights {
     dlp_weights *packed;
     dlp_shape shape;
+    bool is_narrowed; /* they are float16, though the node was float32 */
 } packed_weights;
 
 typedef struct product_params {
@@ -30,6 +31,9 @@ typedef struct product_params {
 } product_params;
 
 graph_value *dlpi_graph_product(graph *g, const product_params *params, graph_value *inputs[PRODUCT_INPUTS]);
+
+/* Once the arena is known: bounds the scratch of the convolutions that may take some, in proportion to it. */
+void dlpi_graph_allow_scratch(graph *g);
 
 /* `value` as the node's bias or slopes, if it is a constant that varies only by channel or column; else NULL.
  */

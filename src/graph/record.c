@@ -1,13 +1,18 @@
 #include "graph/passes.h"
 
+#include "graph/products.h"
+
 dlp_status dlpi_graph_compile(graph *g) {
     g->source = NULL;
     if (g->status == DLP_OK && g->optimise)
         dlpi_graph_fuse(g);
+    if (g->status == DLP_OK && g->narrows)
+        dlpi_graph_narrow_floats(g);
     if (g->status == DLP_OK)
         dlpi_graph_place(g);
     if (g->status == DLP_OK)
         dlpi_graph_allocate(g);
+    dlpi_graph_allow_scratch(g);
     return dlpi_graph_status(g);
 }
 
@@ -26,19 +31,16 @@ static dlp_status bound_tensor(const void *user, const graph_value *value, dlp_t
     return DLP_OK;
 }
 
+dlp_status dlpi_graph_work(void *user, dlp_context *context) {
+    const graph_work *work = user;
+    for (const graph_node *node = work->first; node != work->end; node = node->next)
+        TRY(dlpi_within(dlpi_node_name(node),
+                        dlpi_node_call(context, node, bound_tensor, work->binding, NULL)));
+    return DLP_OK;
+}
+
 dlp_status dlpi_graph_record(const graph_binding *binding, const graph_node *first, const graph_node *end,
                              dlp_plan **plan) {
-    dlp_context *context = binding->g->devices.device;
-    TRY(dlp_plan_begin(context));
-    dlp_status status = DLP_OK;
-    for (const graph_node *node = first; node != end && status == DLP_OK; node = node->next)
-        status =
-            dlpi_within(dlpi_node_name(node), dlpi_node_call(context, node, bound_tensor, binding, NULL));
-    /* This cannot fail once the recording has begun. */
-    dlp_plan_end(context, plan);
-    if (status != DLP_OK) {
-        dlp_plan_release(*plan);
-        *plan = NULL;
-    }
-    return status;
+    return dlp_plan_record(binding->g->devices.device, dlpi_graph_work, &(graph_work){binding, first, end},
+                           plan);
 }

@@ -1,6 +1,7 @@
 /* Finds or makes the plan for a call's tensors. */
 #include "onnx/model.h"
 
+#include "graph/maps.h"
 #include "graph/views.h"
 #include "onnx/ports.h"
 
@@ -72,12 +73,12 @@ static graph_value *enter_input(const onnx_network *network, const dlp_tensor *i
                                 model_plan *plan) {
     graph *g = &plan->g;
     if (!network->tensors[network->inputs[port]].decides_shape)
-        return dlpi_graph_input(g, input, port);
+        return dlpi_graph_cast(g, dlpi_graph_input(g, input, port), network->ports[port].dtype);
     graph_constant *values = NULL;
     graph_value *value = &g->stand_in;
     if (dlpi_graph_check(g, read_values(&g->devices, input, &values))) {
         plan->deciding[port] = dlpi_graph_keep(g, values->data, (size_t)dlp_tensor_bytes(input));
-        value = dlpi_graph_constant(g, values);
+        value = dlpi_graph_cast(g, dlpi_graph_constant(g, values), network->ports[port].dtype);
     }
     dlpi_constant_release(values);
     return value;
@@ -93,17 +94,24 @@ void dlpi_model_build(const onnx_network *network, const dlp_tensor *inputs, con
     plan->outputs = dlpi_graph_keep(g, NULL, (size_t)network->output_count * sizeof(graph_value *));
     if (!values || !plan->inputs || !plan->deciding || !plan->outputs)
         return;
-    for (int32_t i = 0; i < network->input_count; i++)
+    g->narrows = network->options.precision == DLP_PRECISION_FP16;
+    bool has_narrow_ports = false;
+    for (int32_t i = 0; i < network->input_count; i++) {
         values[network->inputs[i]] = enter_input(network, &inputs[i], i, plan);
+        has_narrow_ports |= inputs[i].dtype != network->ports[i].dtype;
+    }
     dlpi_onnx_trace(network, g, values);
-    for (int32_t i = 0; i < network->output_count && g->status == DLP_OK; i++)
-        plan->outputs[i] =
-            dlpi_graph_output(g, values[network->outputs[i]], outputs ? &outputs[i] : &(dlp_tensor){0}, i);
+    for (int32_t i = 0; i < network->output_count && g->status == DLP_OK; i++) {
+        graph_value *result = values[network->outputs[i]];
+        if (has_narrow_ports && result->tensor.dtype == DLP_FLOAT32)
+            result = dlpi_graph_cast(g, result, DLP_FLOAT16);
+        plan->outputs[i] = dlpi_graph_output(g, result, outputs ? &outputs[i] : &(dlp_tensor){0}, i);
+    }
     if (g->status == DLP_OK)
         dlpi_graph_prune(g);
 }
 
-static dlp_status make_plan(dlp_model *model, const dlp_tensor *inputs, const dlp_tensor *outputs) {
+dlp_status dlpi_model_make_plan(dlp_model *model, const dlp_tensor *inputs, const dlp_tensor *outputs) {
     dlpi_model_forget_plan(model);
     model_plan *plan = model->plan = calloc(1, sizeof *plan);
     if (!plan)
@@ -193,7 +201,7 @@ static dlp_status find_recording(dlp_model *model, const dlp_tensor *inputs, dlp
 dlp_status dlpi_model_bind_any_size(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
     bool fits = false;
     TRY(plan_fits(model, inputs, outputs, &fits));
-    const dlp_status status = fits ? DLP_OK : make_plan(model, inputs, outputs);
+    const dlp_status status = fits ? DLP_OK : dlpi_model_make_plan(model, inputs, outputs);
     if (status != DLP_OK) {
         dlpi_model_forget_plan(model);
         return status;

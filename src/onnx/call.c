@@ -25,11 +25,10 @@ void dlpi_onnx_lower(const onnx_network *network, const onnx_node *node, graph *
     if (!call.inputs || !call.outputs)
         return;
     for (int32_t i = 0; i < node->input_count; i++) {
-        graph_constant *constant =
-            node->inputs[i] == ABSENT ? NULL : network->tensors[node->inputs[i]].constant;
-        call.inputs[i] = constant                    ? dlpi_graph_constant(g, constant)
-                         : node->inputs[i] == ABSENT ? NULL
-                                                     : values[node->inputs[i]];
+        const onnx_tensor *tensor = node->inputs[i] == ABSENT ? NULL : &network->tensors[node->inputs[i]];
+        call.inputs[i] = !tensor            ? NULL
+                         : tensor->constant ? dlpi_onnx_weight(tensor, g)
+                                            : values[node->inputs[i]];
     }
     call.outputs[0] = node->op->lower(&call);
     for (int32_t i = 0; i < node->output_count; i++)
@@ -44,8 +43,7 @@ void dlpi_onnx_trace(const onnx_network *network, graph *g, graph_value **values
     g->source = NULL;
     for (int32_t i = 0; i < network->output_count; i++)
         if (network->tensors[network->outputs[i]].constant)
-            values[network->outputs[i]] =
-                dlpi_graph_constant(g, network->tensors[network->outputs[i]].constant);
+            values[network->outputs[i]] = dlpi_onnx_weight(&network->tensors[network->outputs[i]], g);
 }
 
 int64_t dlpi_call_int(const onnx_call *call, const char *name, int64_t fallback) {

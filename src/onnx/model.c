@@ -44,17 +44,24 @@ static dlp_status finish_loading(dlp_model *model) {
     return dlpi_onnx_settle_weights(network, &model->info.weight_bytes);
 }
 
-static dlp_status create(dlp_context *context, dlp_model **model) {
+static dlp_status create(dlp_context *context, const dlp_model_options *given, dlp_model **model) {
     REQUIRE_POINTER(model);
     *model = NULL;
     REQUIRE_POINTER(context);
+    const dlp_model_options options = given ? *given : (dlp_model_options){0};
+    if (options.precision != DLP_PRECISION_FP32 && options.precision != DLP_PRECISION_FP16)
+        return INVALID("precision %" PRId32 " is not a dlp_precision", (int32_t)options.precision);
+    if ((uint32_t)options.algorithm > DLP_CONV_WINOGRAD)
+        return INVALID("algorithm %" PRId32 " is not a dlp_conv_algorithm", (int32_t)options.algorithm);
     *model = calloc(1, sizeof **model);
     if (!*model)
         return NO_HOST_MEMORY("the model");
     graph_devices *devices = &(*model)->network.devices;
     *devices = (graph_devices){context, context};
     TRY(dlp_buffer_create(context, 0, &(*model)->anchor));
-    if (dlp_context_device(context)->backend == DLP_BACKEND_OPENCL)
+    (*model)->network.options = options;
+    /* In float16 the device never holds the file's own weights. */
+    if (dlp_context_device(context)->backend == DLP_BACKEND_OPENCL || options.precision == DLP_PRECISION_FP16)
         return dlp_context_create(&(dlp_context_options){.device = "cpu"}, &devices->host);
     return DLP_OK;
 }
@@ -94,8 +101,9 @@ static dlp_status parse_file(const char *path, onnx_network *network) {
     return status;
 }
 
-dlp_status dlp_model_load(dlp_context *context, const char *path, dlp_model **model) {
-    const dlp_status status = create(context, model);
+dlp_status dlp_model_load(dlp_context *context, const char *path, const dlp_model_options *options,
+                          dlp_model **model) {
+    const dlp_status status = create(context, options, model);
     return dlpi_within(path ? path : "model_load",
                        settle(status == DLP_OK ? parse_file(path, &(*model)->network) : status, model));
 }
@@ -110,8 +118,8 @@ static dlp_status parse_memory(const void *data, int64_t bytes, const char *fold
 }
 
 dlp_status dlp_model_load_memory(dlp_context *context, const void *data, int64_t bytes, const char *folder,
-                                 dlp_model **model) {
-    const dlp_status status = create(context, model);
+                                 const dlp_model_options *options, dlp_model **model) {
+    const dlp_status status = create(context, options, model);
     return dlpi_within(
         "model_load_memory",
         settle(status == DLP_OK ? parse_memory(data, bytes, folder, &(*model)->network) : status, model));

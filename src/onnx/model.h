@@ -33,6 +33,10 @@ struct dlp_model {
 
 void dlpi_model_forget_plan(dlp_model *model);
 
+/* Replaces model->plan by one that has no recording yet. NULL `outputs` are dense. Forget it after a failure.
+ */
+dlp_status dlpi_model_make_plan(dlp_model *model, const dlp_tensor *inputs, const dlp_tensor *outputs);
+
 /* Makes model->plan fit the tensors, creates the outputs that are zeroed, and records. */
 dlp_status dlpi_model_bind(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 

@@ -20,6 +20,7 @@ typedef struct onnx_tensor {
     graph_constant *constant; /* held while it has uses */
     int32_t producer;         /* a node, or ABSENT */
     int32_t uses;             /* by nodes that remain, and as an output */
+    bool is_narrowed;         /* its constant is float16, in place of the file's float32 */
     bool decides_shape;       /* its values are needed to build the graph */
 } onnx_tensor;
 
@@ -42,6 +43,7 @@ typedef struct data_folders {
 
 typedef struct onnx_network {
     graph_devices devices;
+    dlp_model_options options;
     Dlpi__Model *stored;
     data_folders folders;
     int64_t opset;
@@ -66,6 +68,12 @@ dlp_status dlpi_onnx_link(onnx_network *network);
 
 /* Reads the weights, folds what needs no shape, and packs. */
 dlp_status dlpi_onnx_prepare(onnx_network *network);
+
+/* In float16: replaces a tensor's float32 constant, if its values fit and no shape depends on them. */
+dlp_status dlpi_onnx_narrow(const onnx_network *network, onnx_tensor *tensor);
+
+/* A tensor's constant, in the file's type. */
+graph_value *dlpi_onnx_weight(const onnx_tensor *tensor, graph *g);
 
 /* Moves the large constants to the device. Returns in *bytes what all the weights take. */
 dlp_status dlpi_onnx_settle_weights(onnx_network *network, int64_t *bytes);

@@ -2,9 +2,11 @@
 
 #include "core/text.h"
 
-static bool fits(const dlp_port *port, const dlp_tensor *tensor) {
-    bool same =
-        tensor->dtype == port->dtype && (port->shape.rank < 0 || port->shape.rank == tensor->shape.rank);
+static bool fits(const onnx_network *network, const dlp_port *port, const dlp_tensor *tensor) {
+    const bool is_narrowed = network->options.precision == DLP_PRECISION_FP16 && port->dtype == DLP_FLOAT32 &&
+                             tensor->dtype == DLP_FLOAT16;
+    bool same = (tensor->dtype == port->dtype || is_narrowed) &&
+                (port->shape.rank < 0 || port->shape.rank == tensor->shape.rank);
     for (int32_t axis = 0; same && axis < port->shape.rank; axis++)
         same = port->shape.dims[axis] < 0 || port->shape.dims[axis] == tensor->shape.dims[axis];
     return same;
@@ -46,7 +48,7 @@ dlp_status dlpi_check_model_inputs(const onnx_network *network, const dlp_contex
     for (int32_t i = 0; i < network->input_count; i++) {
         const dlp_port *port = &network->ports[i];
         TRY(name_port("input", port, check_view(context, &inputs[i])));
-        TRY(name_port("input", port, fits(port, &inputs[i]) ? DLP_OK : refuse(port, &inputs[i])));
+        TRY(name_port("input", port, fits(network, port, &inputs[i]) ? DLP_OK : refuse(port, &inputs[i])));
     }
     return DLP_OK;
 }

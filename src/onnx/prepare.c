@@ -8,6 +8,9 @@
 
 #include <stdlib.h>
 
+/* Smaller constants, such as biases, keep their type until a plan has fused what it can with them. */
+#define LEAST_NARROWED_BYTES 65536
+
 static void drop_use(onnx_network *network, int32_t *operand) {
     onnx_tensor *tensor = *operand == ABSENT ? NULL : &network->tensors[*operand];
     if (tensor && --tensor->uses == 0) {
@@ -183,7 +186,9 @@ static dlp_status fold_batch_norms(onnx_network *network) {
 
 /* Nodes that would pack a weight the same way share one copy. `packers` has each tensor's last. */
 static dlp_status pack_node(onnx_network *network, onnx_node *node, const onnx_node **packers) {
-    graph_constant *constant = constant_at(network, node, 1);
+    onnx_tensor *tensor = &network->tensors[node->inputs[1]];
+    TRY(dlpi_onnx_narrow(network, tensor));
+    graph_constant *constant = tensor->constant;
     const product_params params = dlpi_onnx_packing(node);
     const onnx_node *earlier = packers[node->inputs[1]];
     const product_params its = earlier ? dlpi_onnx_packing(earlier) : params;
@@ -196,6 +201,7 @@ static dlp_status pack_node(onnx_network *network, onnx_node *node, const onnx_n
         dlp_context *context = network->devices.device;
         dlp_tensor view;
         node->weights.shape = constant->shape;
+        node->weights.is_narrowed = tensor->is_narrowed;
         TRY(dlpi_constant_to_device(&network->devices, constant, &view));
         TRY(params.is_conv ? dlp_conv_pack(context, &view, &params.conv, &node->weights.packed)
                            : dlp_matmul_pack(context, &view, &params.matmul, &node->weights.packed));
@@ -226,7 +232,11 @@ dlp_status dlpi_onnx_prepare(onnx_network *network) {
     TRY(fold_constants(network));
     if (dlp_context_device(network->devices.device)->backend != DLP_BACKEND_REFERENCE)
         TRY(fold_batch_norms(network));
-    return pack_weights(network);
+    TRY(pack_weights(network));
+    for (onnx_tensor *tensor = network->tensors; tensor < network->tensors + network->tensor_count; tensor++)
+        if (tensor->constant && dlpi_constant_bytes(tensor->constant) >= LEAST_NARROWED_BYTES)
+            TRY(dlpi_onnx_narrow(network, tensor));
+    return DLP_OK;
 }
 
 dlp_status dlpi_onnx_settle_weights(onnx_network *network, int64_t *bytes) {

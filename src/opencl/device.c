@@ -41,7 +41,6 @@ static void destroy(dlpi_device *base) {
         device->api.ReleaseMemObject(device->faults.handle);
     if (device->context)
         device->api.ReleaseContext(device->context);
-    dlpi_cache_close(&device->cache);
     free(device);
 }
 
@@ -59,6 +58,10 @@ static const backend_table opencl_backend = {
     .prepare_remap = dlpi_opencl_remap,
     .prepare_resample = dlpi_opencl_resample,
     .prepare_product = dlpi_opencl_product,
+    .product_variants = dlpi_opencl_product_variants,
+    .start_noting = dlpi_opencl_start_noting,
+    .stop_noting = dlpi_opencl_stop_noting,
+    .build_noted = dlpi_opencl_build_noted,
     .prepare_ceiling = dlpi_opencl_ceiling,
 };
 
@@ -73,8 +76,6 @@ dlp_status dlpi_opencl_device(const dlp_context_options *options, const opencl_a
     made->profile = *profile;
     made->log = options->log;
     made->log_user = options->log_user;
-    if (!options->no_disk_cache && dlpi_cache_open(options, &made->cache) != DLP_OK)
-        dlpi_opencl_log(made, DLP_LOG_WARNING, "programs are not cached on disk: %s", dlp_last_error());
     *device = made;
     return DLP_OK;
 }

@@ -2,7 +2,6 @@
 #ifndef DLPRIM_OPENCL_DEVICE_H
 #define DLPRIM_OPENCL_DEVICE_H
 
-#include "opencl/disk_cache.h"
 #include "opencl/profile.h"
 #include "primitive/backend.h"
 
@@ -30,7 +29,11 @@ typedef struct opencl_device {
     opencl_memory faults; /* an index_fault; made when first needed */
     bool may_have_faults;
     opencl_program *programs;
-    disk_cache cache;
+    opencl_program *noted; /* still to be compiled */
+    bool is_noting;
+    /* Memory that launches use only while they run, and so share. It lasts while any of them does. */
+    dlpi_memory *scratch;
+    int64_t scratch_users;
     dlp_log_callback *log;
     void *log_user;
 } opencl_device;
@@ -70,6 +73,8 @@ dlp_status dlpi_opencl_remap(dlpi_device *base, const remap_job *jobs, int32_t c
 dlp_status dlpi_opencl_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch);
 
 dlp_status dlpi_opencl_product(dlpi_device *base, const product_job *job, dlpi_launch **launch);
+int32_t dlpi_opencl_product_variants(const dlpi_device *base, const product_job *job,
+                                     product_variant variants[PRODUCT_MAX_VARIANTS]);
 dlp_status dlpi_opencl_ceiling(dlpi_device *base, const ceiling_job *job, int64_t *lanes,
                                dlpi_launch **launch);
 

@@ -31,12 +31,13 @@ typedef struct opencl_launch {
     opencl_device *device;
     kernel_call *first, *last;
     workspace *workspaces;
+    bool uses_scratch;
 } opencl_launch;
 
 bool dlpi_request_needs_wide(const kernel_request *request) {
     /* The margin lets a kernel step a little past the end before it compares. */
     for (int32_t i = 0; i < request->operand_count; i++)
-        if (request->operands[i].memory->bytes > INT32_MAX - (1 << 20))
+        if (request->operands[i].memory && request->operands[i].memory->bytes > INT32_MAX - (1 << 20))
             return true;
     return false;
 }
@@ -60,7 +61,10 @@ static dlp_status run_call(opencl_device *device, const kernel_call *call, int64
     for (int32_t i = 0; i < call->operand_count; i++) {
         /* Little-endian, so the first four bytes are the narrow value. */
         const int64_t offset = call->offsets[i] + (i == 0 ? source_shift : 0);
-        TRY(CL_CALL(api, SetKernelArg, kernel, argument++, sizeof(cl_mem), &call->handles[i]));
+        /* The scratch may have grown since the call was made. */
+        const cl_mem *handle =
+            call->handles[i] ? &call->handles[i] : &((opencl_memory *)device->scratch)->handle;
+        TRY(CL_CALL(api, SetKernelArg, kernel, argument++, sizeof(cl_mem), handle));
         TRY(CL_CALL(api, SetKernelArg, kernel, argument++, call->wide ? sizeof(int64_t) : sizeof(int32_t),
                     &offset));
     }
@@ -94,6 +98,10 @@ static void destroy(dlpi_launch *base) {
         if (held->memory)
             dlpi_opencl_memory.release(&launch->device->base, held->memory);
         free(held);
+    }
+    if (launch->uses_scratch && --launch->device->scratch_users == 0) {
+        dlpi_opencl_memory.release(&launch->device->base, launch->device->scratch);
+        launch->device->scratch = NULL;
     }
     free(launch);
 }
@@ -139,7 +147,8 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
     launch->last = call;
     memcpy(call->params, request->params, request->param_bytes);
     for (int32_t i = 0; i < request->operand_count; i++) {
-        call->handles[i] = ((const opencl_memory *)request->operands[i].memory)->handle;
+        const opencl_memory *memory = (const opencl_memory *)request->operands[i].memory;
+        call->handles[i] = memory ? memory->handle : NULL;
         call->offsets[i] = request->operands[i].offset;
     }
     call->group_size = request->group_size
@@ -174,5 +183,20 @@ dlp_status dlpi_launch_workspace(dlpi_launch *base, int64_t bytes, dlpi_memory *
     launch->workspaces = held;
     TRY(dlpi_opencl_memory.allocate(&launch->device->base, bytes, memory));
     held->memory = *memory;
+    return DLP_OK;
+}
+
+dlp_status dlpi_launch_scratch(dlpi_launch *base, int32_t bytes) {
+    opencl_launch *launch = (opencl_launch *)base;
+    opencl_device *device = launch->device;
+    if (!device->scratch || device->scratch->bytes < bytes) {
+        dlpi_memory *grown = NULL;
+        TRY(dlpi_opencl_memory.allocate(&device->base, bytes, &grown));
+        if (device->scratch)
+            dlpi_opencl_memory.release(&device->base, device->scratch);
+        device->scratch = grown;
+    }
+    device->scratch_users += !launch->uses_scratch;
+    launch->uses_scratch = true;
     return DLP_OK;
 }

@@ -10,7 +10,7 @@
 #define KERNEL_MAX_OPERANDS 9
 
 typedef struct kernel_operand {
-    const dlpi_memory *memory;
+    const dlpi_memory *memory; /* NULL for the scratch */
     int64_t offset;
 } kernel_operand;
 
@@ -44,5 +44,9 @@ dlp_status dlpi_launch_add(dlpi_launch *launch, kernel_request *request);
 
 /* Device memory that lasts as long as the launch, for its kernels to pass results through. */
 dlp_status dlpi_launch_workspace(dlpi_launch *base, int64_t bytes, dlpi_memory **memory);
+
+/* The same in memory that the device's other launches overwrite. Kernels name it by an operand with no
+ * memory. */
+dlp_status dlpi_launch_scratch(dlpi_launch *base, int32_t bytes);
 
 #endif

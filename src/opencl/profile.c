@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "opencl/opencl.h"
 
+#include <CL/cl_ext.h>
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -165,6 +166,16 @@ static void identify(const device_facts *facts, device_profile *profile) {
     snprintf(profile->info.family, sizeof profile->info.family, "%s", family);
 }
 
+/* A device without the extension may refuse the question. */
+static bool has_sound_halves(const opencl_api *api, cl_device_id id) {
+    const cl_device_fp_config wanted = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+    cl_device_fp_config config = 0;
+    cl_uint lanes = 0;
+    api->GetDeviceInfo(id, CL_DEVICE_HALF_FP_CONFIG, sizeof config, &config, NULL);
+    api->GetDeviceInfo(id, CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, sizeof lanes, &lanes, NULL);
+    return lanes > 0 && (config & wanted) == wanted;
+}
+
 static int64_t at_most(cl_ulong value, int64_t limit) {
     return value < (cl_ulong)limit ? (int64_t)value : limit;
 }
@@ -179,6 +190,7 @@ dlp_status dlpi_opencl_profile(const opencl_api *api, cl_device_id id, const cha
 
     info->is_gpu = (facts.type & CL_DEVICE_TYPE_GPU) != 0;
     profile->is_cpu = !info->is_gpu && (facts.type & CL_DEVICE_TYPE_CPU);
+    profile->has_halves = has_sound_halves(api, id);
     profile->has_doubles = facts.double_lanes > 0;
     info->shares_host_memory = facts.unified || profile->is_cpu;
     info->compute_units = (int32_t)at_most(facts.compute_units, 1 << 16);

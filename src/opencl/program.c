@@ -2,9 +2,14 @@
 
 #include "core/integer.h"
 #include "kernel_texts.h"
+#include "os/threads.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Each compiler takes a hundred megabytes or so. */
+#define BUILD_THREADS 4
 
 /* Without -w, PoCL prints a count of its warnings on standard error. */
 static const char build_options[] = "-w -cl-std=CL1.2";
@@ -18,13 +23,19 @@ static void release_handles(const opencl_device *device, opencl_program *program
     program->program = NULL;
 }
 
-void dlpi_opencl_release_programs(opencl_device *device) {
-    while (device->programs) {
-        opencl_program *program = device->programs;
-        device->programs = program->next;
+static void release_list(const opencl_device *device, opencl_program **list) {
+    while (*list) {
+        opencl_program *program = *list;
+        *list = program->next;
         release_handles(device, program);
+        dlpi_text_free(&program->key);
         free(program);
     }
+}
+
+void dlpi_opencl_release_programs(opencl_device *device) {
+    release_list(device, &device->programs);
+    release_list(device, &device->noted);
 }
 
 static dlp_status build(const opencl_device *device, opencl_program *program) {
@@ -40,9 +51,9 @@ static dlp_status build(const opencl_device *device, opencl_program *program) {
     return DLP_OK;
 }
 
-static bool load(const opencl_device *device, const char *key, opencl_program *program) {
+static bool load(const opencl_device *device, opencl_program *program) {
     size_t bytes = 0;
-    uint8_t *binary = dlpi_cache_load(&device->cache, key, &bytes);
+    uint8_t *binary = dlpi_cache_load(&device->base.cache, program->key.text, &bytes);
     if (!binary)
         return false;
     cl_int result = CL_SUCCESS;
@@ -74,96 +85,180 @@ static void report_build_failure(const opencl_device *device, const opencl_progr
     free(log);
 }
 
-static dlp_status compile(const opencl_device *device, const char *text, opencl_program *program) {
-    cl_int result = CL_SUCCESS;
-    program->program = device->api.CreateProgramWithSource(device->context, 1, &text, NULL, &result);
-    TRY(dlpi_opencl_check(result, "CreateProgramWithSource"));
-    const dlp_status status = build(device, program);
-    if (status != DLP_OK)
-        report_build_failure(device, program);
-    return status;
-}
-
 /* A caller's context may hold several devices, and the program has a binary for ours alone. */
-static bool store(const opencl_device *device, const char *key, cl_program program) {
+static void fetch_binary(const opencl_device *device, opencl_program *program) {
     cl_device_id ids[DLP_MAX_DEVICES] = {NULL};
     size_t sizes[DLP_MAX_DEVICES] = {0};
     uint8_t *binaries[DLP_MAX_DEVICES] = {NULL};
     size_t list_bytes = 0;
-    if (device->api.GetProgramInfo(program, CL_PROGRAM_DEVICES, sizeof ids, ids, &list_bytes) != CL_SUCCESS)
-        return false;
+    cl_program handle = program->program;
+    if (device->api.GetProgramInfo(handle, CL_PROGRAM_DEVICES, sizeof ids, ids, &list_bytes) != CL_SUCCESS)
+        return;
     const size_t count = list_bytes / sizeof(cl_device_id);
     size_t ours = 0;
     while (ours < count && ids[ours] != device->profile.id)
         ours++;
     if (ours == count ||
-        device->api.GetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL) !=
+        device->api.GetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL) !=
             CL_SUCCESS ||
         sizes[ours] == 0)
-        return false;
+        return;
     binaries[ours] = malloc(sizes[ours]);
-    const bool stored = binaries[ours] &&
-                        device->api.GetProgramInfo(program, CL_PROGRAM_BINARIES, count * sizeof *binaries,
-                                                   binaries, NULL) == CL_SUCCESS &&
-                        dlpi_cache_store(&device->cache, key, binaries[ours], sizes[ours]);
-    free(binaries[ours]);
-    return stored;
+    if (binaries[ours] && device->api.GetProgramInfo(handle, CL_PROGRAM_BINARIES, count * sizeof *binaries,
+                                                     binaries, NULL) == CL_SUCCESS) {
+        program->binary = binaries[ours];
+        program->binary_bytes = sizes[ours];
+    } else {
+        free(binaries[ours]);
+    }
 }
 
-/* The key is all that a binary depends on, and ends with the program's text, which starts at `text_start`. */
-static dlp_status obtain(opencl_device *device, const char *key, size_t text_start, opencl_program *program) {
-    const char *name = program->source->name;
+/* Any thread may do this, since it changes only the program and logs nothing. */
+static dlp_status compile(const opencl_device *device, opencl_program *program) {
     const double start = dlpi_os_seconds();
-    if (load(device, key, program)) {
-        device->base.stats.programs_loaded++;
-        dlpi_opencl_log(device, DLP_LOG_INFO, "loaded %s from the cache in %.0f ms", name,
-                        1e3 * (dlpi_os_seconds() - start));
-        return DLP_OK;
-    }
-    TRY(compile(device, key + text_start, program));
-    device->base.stats.programs_compiled++;
-    if (device->cache.folder && !store(device, key, program->program))
-        dlpi_opencl_log(device, DLP_LOG_WARNING, "%s could not be saved in the cache", name);
-    dlpi_opencl_log(device, DLP_LOG_INFO, "compiled %s in %.0f ms", name, 1e3 * (dlpi_os_seconds() - start));
+    const char *text = program->key.text + program->text_start;
+    cl_int result = CL_SUCCESS;
+    program->program = device->api.CreateProgramWithSource(device->context, 1, &text, NULL, &result);
+    TRY(dlpi_opencl_check(result, "CreateProgramWithSource"));
+    TRY(build(device, program));
+    if (device->base.cache.folder)
+        fetch_binary(device, program);
+    program->seconds = dlpi_os_seconds() - start;
     return DLP_OK;
 }
 
-static dlp_status create(opencl_device *device, opencl_program *program) {
+static void keep(opencl_device *device, opencl_program *program) {
+    dlpi_text_free(&program->key);
+    program->next = device->programs;
+    device->programs = program;
+}
+
+static void keep_compiled(opencl_device *device, opencl_program *program) {
+    const disk_cache *cache = &device->base.cache;
+    const char *name = program->source->name;
+    device->base.stats.programs_compiled++;
+    if (cache->folder && !(program->binary && dlpi_cache_store(cache, program->key.text, program->binary,
+                                                               program->binary_bytes)))
+        dlpi_opencl_log(device, DLP_LOG_WARNING, "%s could not be saved in the cache", name);
+    dlpi_opencl_log(device, DLP_LOG_INFO, "compiled %s in %.0f ms", name, 1e3 * program->seconds);
+    free(program->binary);
+    program->binary = NULL;
+    keep(device, program);
+}
+
+static dlp_status write_key(const opencl_device *device, opencl_program *program) {
     const dlp_device_info *info = &device->base.info;
     const kernel_source *source = program->source;
-    text_builder key = {0};
-    dlpi_text_add(&key, "%s\n%s\n%s\n%zu-bit\n%s\n", info->name, info->driver, info->platform,
+    text_builder *key = &program->key;
+    dlpi_text_add(key, "%s\n%s\n%s\n%zu-bit\n%s\n", info->name, info->driver, info->platform,
                   8 * sizeof(void *), build_options);
-    const size_t text_start = key.length;
-    dlpi_text_add(&key, "%s%s", program->definitions, dlpi_text_prelude);
+    program->text_start = key->length;
+    dlpi_text_add(key, "%s%s", program->definitions, dlpi_text_prelude);
     for (int32_t i = 0; i < COUNT_OF(source->parts) && source->parts[i]; i++)
-        dlpi_text_add(&key, "%s", source->parts[i]);
-    const dlp_status status =
-        key.failed ? NO_HOST_MEMORY("a program") : obtain(device, key.text, text_start, program);
-    dlpi_text_free(&key);
-    return dlpi_within(source->name, status);
+        dlpi_text_add(key, "%s", source->parts[i]);
+    return key->failed ? NO_HOST_MEMORY("a program") : DLP_OK;
+}
+
+/* After a success the device owns the program. */
+static dlp_status obtain(opencl_device *device, opencl_program *program) {
+    const double start = dlpi_os_seconds();
+    TRY(write_key(device, program));
+    if (load(device, program)) {
+        device->base.stats.programs_loaded++;
+        dlpi_opencl_log(device, DLP_LOG_INFO, "loaded %s from the cache in %.0f ms", program->source->name,
+                        1e3 * (dlpi_os_seconds() - start));
+        keep(device, program);
+        return DLP_OK;
+    }
+    if (device->is_noting) {
+        program->max_group_size = device->profile.max_group_size;
+        program->next = device->noted;
+        device->noted = program;
+        return DLP_OK;
+    }
+    const dlp_status status = compile(device, program);
+    if (status == DLP_OK)
+        keep_compiled(device, program);
+    else if (program->program)
+        report_build_failure(device, program);
+    return status;
+}
+
+static const opencl_program *find(const opencl_program *list, const kernel_source *source,
+                                  const char *definitions) {
+    while (list && (list->source != source || strcmp(list->definitions, definitions) != 0))
+        list = list->next;
+    return list;
 }
 
 dlp_status dlpi_opencl_program(opencl_device *device, const kernel_source *source,
                                const text_builder *definitions, const opencl_program **program) {
     if (definitions->failed)
         return NO_HOST_MEMORY("a program");
-    for (*program = device->programs; *program; *program = (*program)->next)
-        if ((*program)->source == source && strcmp((*program)->definitions, definitions->text) == 0)
-            return DLP_OK;
+    *program = find(device->programs, source, definitions->text);
+    if (!*program && device->is_noting)
+        *program = find(device->noted, source, definitions->text);
+    if (*program)
+        return DLP_OK;
 
     opencl_program *made = calloc(1, sizeof *made + definitions->length + 1);
     if (!made)
         return NO_HOST_MEMORY("a program");
     made->source = source;
     memcpy(made->definitions, definitions->text, definitions->length);
-    const dlp_status status = create(device, made);
-    if (status != DLP_OK) {
-        release_handles(device, made);
-        free(made);
-        return status;
+    const dlp_status status = dlpi_within(source->name, obtain(device, made));
+    if (status != DLP_OK)
+        release_list(device, &made);
+    *program = made;
+    return status;
+}
+
+void dlpi_opencl_start_noting(dlpi_device *base) {
+    opencl_device *device = (opencl_device *)base;
+    release_list(device, &device->noted);
+    device->is_noting = true;
+}
+
+int32_t dlpi_opencl_stop_noting(dlpi_device *base) {
+    opencl_device *device = (opencl_device *)base;
+    device->is_noting = false;
+    int32_t count = 0;
+    for (const opencl_program *program = device->noted; program; program = program->next)
+        count++;
+    return count;
+}
+
+typedef struct build_queue {
+    const opencl_device *device;
+    opencl_program *_Atomic next;
+} build_queue;
+
+static void compile_queued(void *user) {
+    build_queue *queue = user;
+    for (opencl_program *program = queue->next; program; program = queue->next)
+        if (atomic_compare_exchange_strong(&queue->next, &program, program->next) &&
+            compile(queue->device, program) != DLP_OK)
+            release_handles(queue->device, program);
+}
+
+/* A program that fails is dropped. The call that needs it then builds it alone, and reports why. */
+void dlpi_opencl_build_noted(dlpi_device *base) {
+    opencl_device *device = (opencl_device *)base;
+    build_queue queue = {device, device->noted};
+    void *users[BUILD_THREADS];
+    int32_t threads = 0;
+    for (const opencl_program *program = device->noted; program && threads < BUILD_THREADS;
+         program = program->next)
+        users[threads++] = &queue;
+    if (threads > 0)
+        dlpi_os_run_together(compile_queued, users, threads);
+    while (device->noted) {
+        opencl_program *program = device->noted;
+        device->noted = program->next;
+        program->next = NULL;
+        if (program->kernel)
+            keep_compiled(device, program);
+        else
+            release_list(device, &program);
     }
-    made->next = device->programs;
-    *program = device->programs = made;
-    return DLP_OK;
 }

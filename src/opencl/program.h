@@ -17,12 +17,24 @@ struct opencl_program {
     cl_program program;
     cl_kernel kernel;
     int64_t max_group_size;
+    /* Until it is built: all that its binary depends on, ending with its text. */
+    text_builder key;
+    size_t text_start;
+    /* From its compiling until it is stored. */
+    uint8_t *binary;
+    size_t binary_bytes;
+    double seconds;
     char definitions[];
 };
 
 /* The device owns the program. */
 dlp_status dlpi_opencl_program(opencl_device *device, const kernel_source *source,
                                const text_builder *definitions, const opencl_program **program);
+
+/* See backend_table. */
+void dlpi_opencl_start_noting(dlpi_device *base);
+int32_t dlpi_opencl_stop_noting(dlpi_device *base);
+void dlpi_opencl_build_noted(dlpi_device *base);
 
 void dlpi_opencl_release_programs(opencl_device *device);
 

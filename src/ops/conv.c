@@ -141,7 +141,8 @@ static dlp_status add_products(product_call *call, const dlp_weights *weights, c
     conv_groups groups;
     TRY(dlpi_conv_groups(&weights->source.tensor.shape, params, &groups));
     product_job *job = &call->job;
-    job->may_transform = !params->direct;
+    job->may_transform = params->algorithm != DLP_CONV_DIRECT;
+    job->variant.method = params->algorithm == DLP_CONV_WINOGRAD ? METHOD_WINOGRAD : METHOD_USUAL;
     job->may_sum_in_halves = params->half_arithmetic;
     job->max_scratch_bytes = params->max_scratch_bytes ? params->max_scratch_bytes : USUAL_SCRATCH_BYTES;
     lower_channels(call, weights, &groups, geometry->channel_axis, job);
@@ -186,6 +187,8 @@ static dlp_status lower(product_call *call, const dlp_weights *weights, const dl
 
 static dlp_status convolve(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
                            const dlp_conv_params *params, dlp_tensor *output) {
+    if ((uint32_t)params->algorithm > DLP_CONV_WINOGRAD)
+        return INVALID("algorithm %" PRId32 " is not a dlp_conv_algorithm", (int32_t)params->algorithm);
     if (params->max_scratch_bytes < 0)
         return INVALID("max_scratch_bytes %" PRId64 " is negative", params->max_scratch_bytes);
     operand from;

@@ -130,9 +130,20 @@ static void append(product_call *call, dlpi_launch *step) {
 }
 
 dlp_status dlpi_product_add(product_call *call, const product_job *job) {
-    dlpi_device *device = call->context->device;
+    dlp_context *context = call->context;
+    dlpi_device *device = context->device;
+    const bool is_free = job->variant.method == METHOD_USUAL;
+    if (context->take_product)
+        return is_free ? context->take_product(context->tuner, job) : DLP_OK;
+    product_job tuned = *job;
+    if (is_free)
+        tuned.variant = dlpi_tuned_variant(device, &context->tunings, job);
     dlpi_launch *step = NULL;
-    TRY(device->backend->prepare_product(device, job, &step));
+    dlp_status status = device->backend->prepare_product(device, &tuned, &step);
+    /* A variant may need more than this call allows it. */
+    if (status == DLP_UNSUPPORTED && tuned.variant.method != job->variant.method)
+        status = device->backend->prepare_product(device, job, &step);
+    TRY(status);
     append(call, step);
     return DLP_OK;
 }

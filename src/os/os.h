@@ -40,8 +40,9 @@ bool dlpi_os_cache_home(char path[OS_PATH_BYTES]);
 /* A folder that only this user, or the administrator, can write. */
 typedef struct os_folder os_folder;
 
-/* Creates the folder and its parents if need be. NULL, with the reason, if it cannot be opened or trusted. */
-os_folder *dlpi_os_folder_open(const char *path, char *reason, size_t capacity);
+/* With `creates`, makes the folder and its parents if need be. NULL, with the reason, if it cannot be opened
+ * or trusted. */
+os_folder *dlpi_os_folder_open(const char *path, bool creates, char *reason, size_t capacity);
 void dlpi_os_folder_close(os_folder *folder);
 
 /* The file's bytes, to be freed, or NULL if it is missing, not trusted or longer than `limit`.

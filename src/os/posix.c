@@ -176,8 +176,8 @@ static int32_t make_folders(const char *path) {
     return error;
 }
 
-os_folder *dlpi_os_folder_open(const char *path, char *reason, size_t capacity) {
-    const int32_t make_error = make_folders(path);
+os_folder *dlpi_os_folder_open(const char *path, bool creates, char *reason, size_t capacity) {
+    const int32_t make_error = creates ? make_folders(path) : 0;
     const int32_t descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) {
         snprintf(reason, capacity, "%s", strerror(make_error ? make_error : errno));

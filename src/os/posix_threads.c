@@ -22,7 +22,12 @@ void dlpi_os_run_together(thread_body *body, void *const *users, int32_t count) 
     }
     pthread_t thread;
     thread_start start = {body, users[count - 1]};
-    const bool started = pthread_create(&thread, NULL, enter, &start) == 0;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    /* A compiler recurses deeply, and a thread's stack is small on Android and with musl. */
+    pthread_attr_setstacksize(&attributes, 8 << 20);
+    const bool started = pthread_create(&thread, &attributes, enter, &start) == 0;
+    pthread_attr_destroy(&attributes);
     dlpi_os_run_together(body, users, count - 1);
     if (started)
         pthread_join(thread, NULL);

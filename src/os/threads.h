@@ -1,4 +1,4 @@
-/* Threads, for the ONNX library's work on several devices. */
+/* Threads, for building programs side by side and for work on several devices. */
 #ifndef DLPRIM_OS_THREADS_H
 #define DLPRIM_OS_THREADS_H
 

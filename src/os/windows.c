@@ -149,15 +149,16 @@ static bool make_folders(wide_path path) {
     return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY);
 }
 
-os_folder *dlpi_os_folder_open(const char *path, char *reason, size_t capacity) {
+os_folder *dlpi_os_folder_open(const char *path, bool creates, char *reason, size_t capacity) {
     wide_path given;
     wide_path full;
     os_folder *folder = malloc(sizeof *folder);
     if (!folder)
         snprintf(reason, capacity, "no host memory");
     else if (!widen(path, given) || !_wfullpath(full, given, OS_PATH_BYTES) ||
-             !narrow(full, folder->path, OS_PATH_BYTES) || !make_folders(full))
-        snprintf(reason, capacity, "it cannot be made a folder (Windows error %lu)", GetLastError());
+             !narrow(full, folder->path, OS_PATH_BYTES) ||
+             (creates ? !make_folders(full) : GetFileAttributesW(full) == INVALID_FILE_ATTRIBUTES))
+        snprintf(reason, capacity, "it cannot be opened as a folder (Windows error %lu)", GetLastError());
     else if (!is_trusted(full))
         snprintf(reason, capacity, "other users can write to it");
     else

@@ -2,6 +2,7 @@
 #ifndef DLPRIM_PRIMITIVE_BACKEND_H
 #define DLPRIM_PRIMITIVE_BACKEND_H
 
+#include "cache/disk_cache.h"
 #include "primitive/ceiling.h"
 #include "primitive/gather.h"
 #include "primitive/map.h"
@@ -85,6 +86,15 @@ typedef struct backend_table {
     dlp_status (*prepare_pool)(dlpi_device *device, const pool_job *job, dlpi_launch **launch);
     dlp_status (*prepare_resample)(dlpi_device *device, const resample_job *job, dlpi_launch **launch);
     dlp_status (*prepare_product)(dlpi_device *device, const product_job *job, dlpi_launch **launch);
+    /* The ways to run a product that are worth trying; returns how many. NULL where there is one way. */
+    int32_t (*product_variants)(const dlpi_device *device, const product_job *job,
+                                product_variant variants[PRODUCT_MAX_VARIANTS]);
+    /* Between these two, programs that would be compiled are only noted, so launches must not run. The second
+     * returns how many were noted, and `build_noted` then compiles them side by side. NULL without programs.
+     */
+    void (*start_noting)(dlpi_device *device);
+    int32_t (*stop_noting)(dlpi_device *device);
+    void (*build_noted)(dlpi_device *device);
     /* Each of the chains runs on *lanes floats. */
     dlp_status (*prepare_ceiling)(dlpi_device *device, const ceiling_job *job, int64_t *lanes,
                                   dlpi_launch **launch);
@@ -95,6 +105,7 @@ struct dlpi_device {
     const backend_table *backend;
     dlp_device_info info;
     dlp_stats stats;
+    disk_cache cache; /* the context opens and closes it */
 };
 
 static inline void dlpi_count_bytes(dlpi_device *device, int64_t change) {

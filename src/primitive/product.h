@@ -26,8 +26,8 @@ typedef enum product_method {
 
 /* One way to run a product, as the tuner tries and stores it. Zero means the back end's own choice.
  *
- * On a processor the three sizes bound a block, and `group` is the tasks for each thread. On a GPU they are those
- * of an item's tile and its work-group, or with a depth, those of a tile in local memory. */
+ * On a processor the three sizes bound a block, and `group` is the tasks for each thread. On a GPU they are
+ * those of an item's tile and its work-group, or with a depth, those of a tile in local memory. */
 typedef struct product_variant {
     int32_t method;
     int32_t rows, columns, depth, group;
@@ -43,7 +43,7 @@ typedef struct product_job {
     product_shape shape;
     product_finish finish;
     bool depthwise;
-    bool packed; /* the last panel of the weights is filled with zeros */
+    bool packed;            /* the last panel of the weights is filled with zeros */
     bool may_transform;     /* Winograd's method is allowed */
     bool may_sum_in_halves; /* short runs of a float16 job may be summed in float16 */
     int64_t max_scratch_bytes;

@@ -14,8 +14,7 @@
 /* A tile's sums take three quarters of the registers. */
 #define TILE_VECTORS (FLOAT_REGISTERS / 8)
 #define ELEMENT_BYTES(grid) (IS_FLOAT16(grid) ? 2 : 4)
-#define FINISH_IN_REGISTERS(grid)                                                                            \
-    (!IS_FLOAT16(grid) && ACTIVATION(grid) == DLP_CLIP && (grid)->finish_in_registers)
+#define FINISH_IN_REGISTERS(grid) (ACTIVATION(grid) == DLP_CLIP && (grid)->finish_in_registers)
 
 typedef struct product_row {
     ptrdiff_t input, output, residual;
@@ -175,12 +174,13 @@ ALWAYS_INLINE product_block open_block(const product_grid *grid, GLOBAL const pr
     return block;
 }
 
-/* `runs` says that all vectors are whole runs of float32. */
+/* `runs` says that all vectors are whole runs. */
 ALWAYS_INLINE void finish_vectors(const product_block *block, const product_row *rows, ptrdiff_t count,
                                   const float *sums, ptrdiff_t begin, dlp_activation_kind activation,
                                   bool runs) {
     const product_grid *grid = block->grid;
     const product_finish finish = grid->finish;
+    const bool is_float16 = IS_FLOAT16(grid);
     const ptrdiff_t row_stride = (ptrdiff_t)grid->block_columns;
     const ptrdiff_t output_stride = (ptrdiff_t)grid->shape.column_strides[PRODUCT_OUTPUT];
     const ptrdiff_t residual_stride = (ptrdiff_t)grid->shape.column_strides[PRODUCT_RESIDUAL];
@@ -199,7 +199,7 @@ ALWAYS_INLINE void finish_vectors(const product_block *block, const product_row 
             floats residual = floats_splat(0.0F);
             if (finish.residual_first || finish.residual_last) {
                 GLOBAL const uint8_t *from = residuals + rows[r].residual;
-                residual = floats_mul(runs ? load_run(from, false)
+                residual = floats_mul(runs ? load_run(from, is_float16)
                                            : load_lanes(grid, from, residual_stride, end - at),
                                       floats_splat(finish.residual_scale));
             }
@@ -209,7 +209,7 @@ ALWAYS_INLINE void finish_vectors(const product_block *block, const product_row 
             if (finish.residual_last)
                 value = floats_add(value, residual);
             if (runs)
-                store_run(output + rows[r].output, value, false);
+                store_run(output + rows[r].output, value, is_float16);
             else
                 store_lanes(grid, output + rows[r].output, output_stride, end - at, value);
         }
@@ -221,8 +221,7 @@ ALWAYS_INLINE void finish_vectors(const product_block *block, const product_row 
 NEVER_INLINE void finish_rows(const product_block *block, const product_row *rows, ptrdiff_t count,
                               const float *sums, ptrdiff_t begin) {
     const dlp_activation_kind activation = ACTIVATION(block->grid);
-    const bool runs =
-        !IS_FLOAT16(block->grid) && block->grid->output_runs && block->columns - begin >= FLOAT_LANES;
+    const bool runs = block->grid->output_runs && block->columns - begin >= FLOAT_LANES;
     if (runs && activation == DLP_SILU)
         finish_vectors(block, rows, count, sums, begin, DLP_SILU, true);
     else if (runs && activation == DLP_GELU)
@@ -243,20 +242,22 @@ NEVER_INLINE void finish_rows(const product_block *block, const product_row *row
 #define EACH_SUM                                                                                             \
     UNROLLED for (ptrdiff_t r = 0; r < height; r++) UNROLLED for (ptrdiff_t v = 0; v < width; v++)
 
-/* The usual epilogue, straight from the registers: bias, residual and a clip, on whole runs of float32. */
+/* The usual epilogue, straight from the registers: bias, residual and a clip, on whole runs. */
 ALWAYS_INLINE void finish_tile(const product_block *block, const product_row *rows, ptrdiff_t column,
-                               floats *sums, ptrdiff_t height, ptrdiff_t width) {
+                               floats *sums, ptrdiff_t height, ptrdiff_t width, bool is_float16) {
+    const ptrdiff_t bytes = is_float16 ? 2 : 4;
     const product_finish *finish = &block->grid->finish;
     const float *bias = block->scratch->bias + column;
-    GLOBAL const uint8_t *residual = block->residual + 4 * column;
-    GLOBAL uint8_t *output = block->output + 4 * column;
+    GLOBAL const uint8_t *residual = block->residual + bytes * column;
+    GLOBAL uint8_t *output = block->output + bytes * column;
     EACH_SUM {
         sums[r * width + v] = floats_add(sums[r * width + v], scratch_load(bias + v * FLOAT_LANES));
     }
     if (finish->residual_first)
         EACH_SUM {
-            sums[r * width + v] = floats_add(
-                sums[r * width + v], load_run(residual + rows[r].residual + 4 * v * FLOAT_LANES, false));
+            sums[r * width + v] =
+                floats_add(sums[r * width + v],
+                           load_run(residual + rows[r].residual + bytes * v * FLOAT_LANES, is_float16));
         }
     const floats low = floats_splat(finish->alpha);
     const floats high = floats_splat(finish->beta);
@@ -265,11 +266,12 @@ ALWAYS_INLINE void finish_tile(const product_block *block, const product_row *ro
     }
     if (finish->residual_last)
         EACH_SUM {
-            sums[r * width + v] = floats_add(
-                sums[r * width + v], load_run(residual + rows[r].residual + 4 * v * FLOAT_LANES, false));
+            sums[r * width + v] =
+                floats_add(sums[r * width + v],
+                           load_run(residual + rows[r].residual + bytes * v * FLOAT_LANES, is_float16));
         }
     EACH_SUM {
-        store_run(output + rows[r].output + 4 * v * FLOAT_LANES, sums[r * width + v], false);
+        store_run(output + rows[r].output + bytes * v * FLOAT_LANES, sums[r * width + v], is_float16);
     }
 }
 

@@ -56,8 +56,8 @@ static void choose_access(const product_job *job, product_grid *grid) {
     const int64_t width = dlpi_product_width(finish);
     const bool has_residual = finish->residual_first || finish->residual_last;
     grid->is_packed = job->packed;
-    grid->output_runs = !finish->is_float16 && is_run(shape, PRODUCT_OUTPUT, width) &&
-                        (!has_residual || is_run(shape, PRODUCT_RESIDUAL, width));
+    grid->output_runs =
+        is_run(shape, PRODUCT_OUTPUT, width) && (!has_residual || is_run(shape, PRODUCT_RESIDUAL, width));
     grid->finish_in_registers = grid->output_runs && finish->activation == DLP_CLIP &&
                                 finish->sum_scale == 1 && finish->residual_scale == 1;
     if (job->depthwise) {
@@ -188,9 +188,17 @@ dlp_status dlpi_product_plan_blocks(const product_job *job, int64_t threads, pro
 int32_t dlpi_product_block_variants(const product_job *job, product_variant variants[PRODUCT_MAX_VARIANTS]) {
     static const product_variant transformed[] = {{0},          {.rows = 24},  {.depth = 16},
                                                   {.rows = 12}, {.depth = 32}, {.rows = 36}};
-    static const product_variant direct[] = {
-        {0},          {.group = 1},   {.group = 16},   {.rows = 96},   {.depth = 128}, {.columns = 64},
-        {.rows = 24}, {.depth = 256}, {.columns = 128}, {.depth = 64}, {.rows = 96, .depth = 128, .group = 2}};
+    static const product_variant direct[] = {{0},
+                                             {.group = 1},
+                                             {.group = 16},
+                                             {.rows = 96},
+                                             {.depth = 128},
+                                             {.columns = 64},
+                                             {.rows = 24},
+                                             {.depth = 256},
+                                             {.columns = 128},
+                                             {.depth = 64},
+                                             {.rows = 96, .depth = 128, .group = 2}};
     int32_t count = 0;
     for (int32_t i = 0; dlpi_winograd_applies(job) && i < COUNT_OF(transformed); i++) {
         variants[count] = transformed[i];

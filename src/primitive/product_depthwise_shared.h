@@ -83,8 +83,8 @@ ALWAYS_INLINE void filter_runs(const product_block *block, const product_row *ro
                         sums[r] = floats_fma(input, filter[x - r * step], sums[r]);
             }
         }
-        if (!is_float16 && in_registers)
-            finish_tile(block, rows, column, sums, STRIP_PIXELS, 1);
+        if (in_registers)
+            finish_tile(block, rows, column, sums, STRIP_PIXELS, 1, is_float16);
         else
             spill_tile(scratch->sums + column, row_stride, sums, STRIP_PIXELS, 1);
     }

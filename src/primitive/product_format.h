@@ -86,7 +86,8 @@ typedef struct product_grid {
     product_index batch_rank, batch_count, row_count, tap_count;
     product_index inside_begin[WINDOW_AXES], inside_end[WINDOW_AXES]; /* the rows that read no padding */
     product_index block_rows, block_columns, block_depth, row_blocks, column_blocks;
-    product_index output_height, output_width; /* where the rows are Winograd's patches */
+    /* Where the rows are Winograd's patches. A GPU takes some of them at a time. */
+    product_index output_height, output_width, first_patch, patch_count;
     /* The rest is for processors. */
     product_index tasks, columns_outermost;
     product_index is_packed, input_in_place, weights_in_place, output_runs, finish_in_registers;

@@ -35,7 +35,8 @@ typedef enum product_path {
 dlp_status dlpi_product_plan_blocks(const product_job *job, int64_t threads, product_plan *plan,
                                     product_path *path);
 
-/* Cuts a grid of patches into blocks. Returns the time that they should take, as a share of a direct sum's. */
+/* Cuts a grid of patches into blocks. Returns the time that they should take, as a share of a direct sum's.
+ */
 double dlpi_winograd_cut_blocks(const product_job *job, int64_t threads, product_grid *grid);
 
 /* The variants that are worth trying on a processor. Returns how many. */

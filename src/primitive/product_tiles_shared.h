@@ -204,7 +204,10 @@ ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice
         }
     if (slice->is_last && FINISH_IN_REGISTERS(block->grid) &&
         column + width * FLOAT_LANES <= block->columns) {
-        finish_tile(block, strip->rows, column, sums, height, width);
+        if (IS_FLOAT16(block->grid))
+            finish_tile(block, strip->rows, column, sums, height, width, true);
+        else
+            finish_tile(block, strip->rows, column, sums, height, width, false);
         return true;
     }
     spill_tile(kept, row_stride, sums, height, width);

@@ -1,9 +1,9 @@
 /* A 3x3 convolution by Winograd's method on a processor, after product_block_shared.h and winograd_shared.h.
  *
- * The grid's rows are patches of 6x6 inputs, which give 4x4 outputs. A block transforms its patches once. Then
- * for each band of columns it transforms the filters, a slice of channels at a time, multiplies the two at each
- * of the 36 points, and transforms the sums back. Nothing leaves the caches in between, and the weights come
- * from memory as 9 values rather than 36. */
+ * The grid's rows are patches of 6x6 inputs, which give 4x4 outputs. A block transforms its patches once.
+ * Then for each band of columns it transforms the filters, a slice of channels at a time, multiplies the two
+ * at each of the 36 points, and transforms the sums back. Nothing leaves the caches in between, and the
+ * weights come from memory as 9 values rather than 36. */
 #ifndef DLPRIM_PRIMITIVE_PRODUCT_WINOGRAD_SHARED_H
 #define DLPRIM_PRIMITIVE_PRODUCT_WINOGRAD_SHARED_H
 
@@ -13,7 +13,7 @@
 #define PLANE(floats) ((floats) + PANEL_COLUMNS)
 #define INPUT_PLANE PLANE(WINOGRAD_INPUT_FLOATS)
 #define FILTER_PLANE PLANE(WINOGRAD_FILTER_FLOATS)
-#define SUM_PLANE PLANE(WINOGRAD_MAX_PATCHES * BAND_COLUMNS)
+#define SUM_PLANE PLANE(WINOGRAD_MAX_PATCHES *BAND_COLUMNS)
 #define EACH_OF(i, count) UNROLLED for (ptrdiff_t i = 0; (i) < (count); (i)++)
 
 /* Each holds a plane for every point. Inputs run through strips of TILE_ROWS patches, vectors of channels and
@@ -58,9 +58,12 @@ ALWAYS_INLINE void list_patch(const product_block *block, const product_row *pat
         return;
     }
     for (ptrdiff_t y = 0; y < PATCH_SIDE; y++) {
-        const bool inside = is_within(patch->corner[0], axes[1].extent) && is_within(patch->corner[1] + y, axes[2].extent);
+        const bool inside =
+            is_within(patch->corner[0], axes[1].extent) && is_within(patch->corner[1] + y, axes[2].extent);
         for (ptrdiff_t x = 0; x < PATCH_SIDE; x++)
-            *sources++ = inside && is_within(patch->corner[2] + x, axes[3].extent) ? input + (corner + y * down + x * across) : row_of_zeros(block);
+            *sources++ = inside && is_within(patch->corner[2] + x, axes[3].extent)
+                             ? input + (corner + y * down + x * across)
+                             : row_of_zeros(block);
     }
 }
 
@@ -95,7 +98,8 @@ ALWAYS_INLINE void transform_patch(const product_block *block, float *to, bool i
         for (ptrdiff_t x = 0; c + FLOAT_LANES > channels && x < PATCH_SIDE; x++) {
             floats rest[PATCH_SIDE];
             for (ptrdiff_t y = 0; y < PATCH_SIDE; y++)
-                rest[y] = load_some(block->grid, sources[y * PATCH_SIDE + x] + c * bytes, bytes, channels - c);
+                rest[y] =
+                    load_some(block->grid, sources[y * PATCH_SIDE + x] + c * bytes, bytes, channels - c);
             spread_inputs(rest, 1, halfway + x * PATCH_SIDE);
         }
         store_inputs(halfway, to + c * TILE_ROWS);
@@ -128,14 +132,15 @@ ALWAYS_INLINE void store_filter(const floats *taps, float *to) {
     }
 }
 
-ALWAYS_INLINE GLOBAL const uint8_t *filter_at(const product_block *block, ptrdiff_t column, ptrdiff_t channel) {
+ALWAYS_INLINE GLOBAL const uint8_t *filter_at(const product_block *block, ptrdiff_t column,
+                                              ptrdiff_t channel) {
     return block->weights +
            (WEIGHT_COLUMN(block->grid->shape, column) + channel * block->grid->shape.weight_channel_stride);
 }
 
 /* `runs` says that every vector of weights is whole and adjacent. Channels past the last are 0. */
-ALWAYS_INLINE void transform_slice(const product_block *block, const winograd_part *part, float *to, bool runs,
-                                   bool is_float16) {
+ALWAYS_INLINE void transform_slice(const product_block *block, const winograd_part *part, float *to,
+                                   bool runs, bool is_float16) {
     const product_shape *shape = &block->grid->shape;
     const ptrdiff_t down = (ptrdiff_t)shape->rows[2].tap_stride;
     const ptrdiff_t across = (ptrdiff_t)shape->rows[3].tap_stride;
@@ -174,9 +179,9 @@ ALWAYS_INLINE void multiply_patches(const float *inputs, const float *filters, p
     for (ptrdiff_t c = 0; c < channels; c += FLOAT_LANES, inputs += (ptrdiff_t)(TILE_ROWS - 1) * FLOAT_LANES)
         for (const float *end = inputs + FLOAT_LANES; inputs != end; inputs += 4, filters += 4 * BAND_COLUMNS)
             EACH_OF(k, 4) EACH_SUM {
-                sums[r * width + v] =
-                    floats_fma(floats_splat(inputs[r * FLOAT_LANES + k]),
-                               scratch_load(filters + k * BAND_COLUMNS + v * FLOAT_LANES), sums[r * width + v]);
+                sums[r * width + v] = floats_fma(floats_splat(inputs[r * FLOAT_LANES + k]),
+                                                 scratch_load(filters + k * BAND_COLUMNS + v * FLOAT_LANES),
+                                                 sums[r * width + v]);
             }
     if (adds)
         EACH_SUM {
@@ -214,8 +219,8 @@ ALWAYS_INLINE void multiply_points(const product_block *block, winograd_scratch 
     }
 }
 
-NEVER_INLINE void multiply_band(const product_block *block, winograd_scratch *scratch, const winograd_part *part,
-                                const winograd_part *next) {
+NEVER_INLINE void multiply_band(const product_block *block, winograd_scratch *scratch,
+                                const winograd_part *part, const winograd_part *next) {
     multiply_points(block, scratch, part, next, BAND_VECTORS);
 }
 
@@ -240,12 +245,14 @@ ALWAYS_INLINE floats transform_sums(const float *from, float *to, ptrdiff_t row_
         floats outputs[PATCH_STEP];
         gather_outputs(halfway + y, PATCH_STEP, outputs);
         spill_tile(to + y * PATCH_STEP * row_stride, row_stride, outputs, PATCH_STEP, 1);
-        total = floats_add(total, floats_add(floats_add(outputs[0], outputs[1]), floats_add(outputs[2], outputs[3])));
+        total = floats_add(
+            total, floats_add(floats_add(outputs[0], outputs[1]), floats_add(outputs[2], outputs[3])));
     }
     return total;
 }
 
-/* The transforms would spread an infinity or a NaN over the whole patch, so such a patch is summed directly. */
+/* The transforms would spread an infinity or a NaN over the whole patch, so such a patch is summed directly.
+ */
 NEVER_INLINE void sum_patch_directly(const product_block *block, const product_row *patch, ptrdiff_t column,
                                      float *to) {
     const product_grid *grid = block->grid;
@@ -259,8 +266,8 @@ NEVER_INLINE void sum_patch_directly(const product_block *block, const product_r
                 block->scratch->path.sources[pixel / PATCH_STEP * PATCH_SIDE + pixel % PATCH_STEP + tap];
             for (ptrdiff_t c = 0; c < grid->shape.channels; c++, from += ELEMENT_BYTES(grid))
                 sum = floats_fma(floats_splat(load_element(from, IS_FLOAT16(grid))),
-                                 load_some(grid, filter_at(block, column, c) + block->taps[tap].weights, stride,
-                                           block->columns - column),
+                                 load_some(grid, filter_at(block, column, c) + block->taps[tap].weights,
+                                           stride, block->columns - column),
                                  sum);
         }
         scratch_store(to + pixel * grid->block_columns, sum);
@@ -272,14 +279,18 @@ ALWAYS_INLINE void finish_patch(const product_block *band, const product_row *pa
     const product_grid *grid = band->grid;
     const product_row_axis *down = &grid->shape.rows[2];
     const product_row_axis *across = &grid->shape.rows[3];
-    const ptrdiff_t height = (ptrdiff_t)LEAST(grid->output_height - (patch->corner[1] - down->first), PATCH_STEP);
-    const ptrdiff_t width = (ptrdiff_t)LEAST(grid->output_width - (patch->corner[2] - across->first), PATCH_STEP);
+    const ptrdiff_t height =
+        (ptrdiff_t)LEAST(grid->output_height - (patch->corner[1] - down->first), PATCH_STEP);
+    const ptrdiff_t width =
+        (ptrdiff_t)LEAST(grid->output_width - (patch->corner[2] - across->first), PATCH_STEP);
     product_row pixels[PATCH_OUTPUTS];
     EACH_OF(y, PATCH_STEP) EACH_OF(x, PATCH_STEP) {
         pixels[y * PATCH_STEP + x].output =
-            patch->output + (ptrdiff_t)(y * (down->output_stride / PATCH_STEP) + x * (across->output_stride / PATCH_STEP));
+            patch->output +
+            (ptrdiff_t)(y * (down->output_stride / PATCH_STEP) + x * (across->output_stride / PATCH_STEP));
         pixels[y * PATCH_STEP + x].residual =
-            patch->residual + (ptrdiff_t)(y * (down->residual_stride / PATCH_STEP) + x * (across->residual_stride / PATCH_STEP));
+            patch->residual + (ptrdiff_t)(y * (down->residual_stride / PATCH_STEP) +
+                                          x * (across->residual_stride / PATCH_STEP));
     }
     const ptrdiff_t lines = width == PATCH_STEP ? height : 1;
     for (ptrdiff_t y = 0; y < height; y += lines)
@@ -296,7 +307,8 @@ NEVER_INLINE void finish_band(const product_block *block, const winograd_scratch
     for (ptrdiff_t r = 0; r < block->rows; r++) {
         floats total = floats_splat(0.0F);
         for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES)
-            total = floats_add(total, transform_sums(scratch->sums + r * BAND_COLUMNS + i, outputs + i, row_stride));
+            total = floats_add(total,
+                               transform_sums(scratch->sums + r * BAND_COLUMNS + i, outputs + i, row_stride));
         const bool is_finite = floats_sum(floats_mul(total, floats_splat(0.0F))) == 0;
         for (ptrdiff_t i = 0; !is_finite && i < part->columns; i += FLOAT_LANES)
             sum_patch_directly(block, &block->scratch->rows[r], part->column + i, outputs + i);

@@ -31,7 +31,8 @@ bool dlpi_winograd_applies(const product_job *job) {
     const int32_t height = height_axis(shape);
     return job->may_transform && !job->depthwise && slides_by_one(&shape->rows[height]) &&
            slides_by_one(&shape->rows[height + 1]) && shape->rows[height == 1 ? 3 : 1].taps == 1 &&
-           shape->channels >= LEAST_CHANNELS && shape->input_channel_stride == dlpi_product_width(&job->finish);
+           shape->channels >= LEAST_CHANNELS &&
+           shape->input_channel_stride == dlpi_product_width(&job->finish);
 }
 
 static product_row_axis in_patches(product_row_axis axis) {
@@ -72,13 +73,15 @@ static double expected_work(const product_job *job, const product_grid *grid, in
 double dlpi_winograd_cut_blocks(const product_job *job, int64_t threads, product_grid *grid) {
     const product_variant *variant = &job->variant;
     const int64_t room = WINOGRAD_INPUT_FLOATS / round_up(grid->shape.channels, PANEL_COLUMNS);
-    const int64_t most_rows = min_i64(room / TILE_ROWS * TILE_ROWS, variant->rows ? variant->rows : WINOGRAD_MAX_PATCHES);
+    const int64_t most_rows =
+        min_i64(room / TILE_ROWS * TILE_ROWS, variant->rows ? variant->rows : WINOGRAD_MAX_PATCHES);
     const int64_t fewest_bands = ceil_div(grid->shape.columns, BLOCK_MAX_COLUMNS);
     double least = INFINITY;
     for (int64_t parts = fewest_bands; parts < fewest_bands + 2 * threads; parts++) {
         const int64_t columns = round_up(ceil_div(grid->shape.columns, parts), COLUMN_GRAIN);
         for (int64_t rows = most_rows; rows > 0; rows -= 2) {
-            const double work = expected_work(job, grid, threads, rows, columns) * (rows % TILE_ROWS ? 1.02 : 1);
+            const double work =
+                expected_work(job, grid, threads, rows, columns) * (rows % TILE_ROWS ? 1.02 : 1);
             if (work < least) {
                 least = work;
                 grid->block_rows = rows;

@@ -20,6 +20,7 @@ dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_op
     options->schedule = or_environment(options->schedule, "DLPRIM_SCHEDULE");
     options->cpu = or_environment(options->cpu, "DLPRIM_CPU");
     options->cache_dir = or_environment(options->cache_dir, "DLPRIM_CACHE_DIR");
+    options->shipped_cache_dir = or_environment(options->shipped_cache_dir, "DLPRIM_SHIPPED_CACHE_DIR");
     options->opencl_library = or_environment(options->opencl_library, "DLPRIM_OPENCL_LIBRARY");
 
     /* A misspelt option is an error even on a device that would not have used it. */
@@ -61,12 +62,29 @@ static dlp_status open_device(const dlp_context_options *options, dlpi_device **
     return dlpi_opencl_open(options, opencl_index(name), device);
 }
 
-dlp_status dlpi_context_adopt(dlpi_device *device, dlp_context **context) {
+static void warn(const dlp_context_options *options, const char *consequence) {
+    dlp_private_prefix_error("%s", consequence);
+    if (options->log)
+        options->log(options->log_user, DLP_LOG_WARNING, dlp_last_error());
+}
+
+/* Other devices have nothing to store until they are tuned. */
+static void open_cache(const dlp_context_options *options, dlpi_device *device) {
+    if (dlpi_cache_open(options, &device->cache) != DLP_OK)
+        warn(options, "the shipped cache is not used");
+    if (device->info.backend == DLP_BACKEND_OPENCL && !options->no_disk_cache &&
+        dlpi_cache_make_folder(&device->cache) != DLP_OK)
+        warn(options, "programs are not cached on disk");
+}
+
+dlp_status dlpi_context_adopt(const dlp_context_options *options, dlpi_device *device,
+                              dlp_context **context) {
     *context = calloc(1, sizeof **context);
     if (!*context) {
         device->backend->destroy(device);
         return NO_HOST_MEMORY("a context");
     }
+    open_cache(options, device);
     device->stats.last_kernel = "";
     (*context)->device = device;
     (*context)->holders = 1;
@@ -81,7 +99,7 @@ static dlp_status create(const dlp_context_options *given, dlp_context **context
     dlpi_device *device = NULL;
     char reason[sizeof(*context)->fallback_reason] = "";
     TRY(open_device(&options, &device, reason, sizeof reason));
-    TRY(dlpi_context_adopt(device, context));
+    TRY(dlpi_context_adopt(&options, device, context));
     memcpy((*context)->fallback_reason, reason, sizeof reason);
     return DLP_OK;
 }
@@ -110,7 +128,9 @@ dlp_status dlp_list_devices(const dlp_context_options *options, dlp_device_list 
 void dlpi_context_drop(dlp_context *context) {
     if (--context->holders > 0)
         return;
+    dlpi_cache_close(&context->device->cache);
     context->device->backend->destroy(context->device);
+    free(context->tunings.entries);
     free(context);
 }
 

@@ -23,7 +23,7 @@ static dlp_status create(void *opencl_context, void *queue, const dlp_context_op
     dlpi_device *device = NULL;
     TRY(dlpi_resolve_options(given, &options));
     TRY(dlpi_opencl_adopt_queue(&options, opencl_context, queue, &device));
-    return dlpi_context_adopt(device, context);
+    return dlpi_context_adopt(&options, device, context);
 }
 
 dlp_status dlp_opencl_context_create(cl_context opencl_context, cl_command_queue queue,

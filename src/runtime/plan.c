@@ -74,6 +74,49 @@ dlp_status dlp_plan_end(dlp_context *context, dlp_plan **plan) {
     return dlpi_within("plan_end", end(context, plan));
 }
 
+static dlp_status record_work(dlp_context *context, dlp_work_callback *work, void *user, dlp_plan **plan) {
+    TRY(begin(context));
+    dlp_status status = work(user, context);
+    if (status == DLP_OK && !context->recording)
+        status = INVALID("plan_record: the work ended the recording");
+    *plan = status == DLP_OK ? context->recording : NULL;
+    if (status != DLP_OK)
+        dlp_plan_release(context->recording);
+    context->recording = NULL;
+    return status;
+}
+
+dlp_status dlpi_rehearse(dlp_context *context, dlp_work_callback *work, void *user, dlp_plan **plan) {
+    dlpi_device *device = context->device;
+    const backend_table *backend = device->backend;
+    if (backend->start_noting)
+        backend->start_noting(device);
+    const dlp_status status = record_work(context, work, user, plan);
+    if (backend->stop_noting && backend->stop_noting(device) > 0) {
+        dlp_plan_release(*plan);
+        *plan = NULL;
+    }
+    return status;
+}
+
+static dlp_status check_work(const dlp_context *context, dlp_work_callback *work, dlp_plan **plan) {
+    REQUIRE_POINTER(plan);
+    *plan = NULL;
+    REQUIRE_POINTER(context);
+    REQUIRE_POINTER(work);
+    return context->recording ? INVALID("a plan is already being recorded") : DLP_OK;
+}
+
+/* The work's own messages need no prefix. */
+dlp_status dlp_plan_record(dlp_context *context, dlp_work_callback *work, void *user, dlp_plan **plan) {
+    TRY(dlpi_within("plan_record", check_work(context, work, plan)));
+    TRY(dlpi_rehearse(context, work, user, plan));
+    if (*plan)
+        return DLP_OK;
+    context->device->backend->build_noted(context->device);
+    return record_work(context, work, user, plan);
+}
+
 static dlp_status run(dlp_plan *plan) {
     REQUIRE_POINTER(plan);
     const dlp_context *context = plan->context;

@@ -2,7 +2,7 @@
 #ifndef DLPRIM_RUNTIME_RUNTIME_H
 #define DLPRIM_RUNTIME_RUNTIME_H
 
-#include "primitive/backend.h"
+#include "runtime/tunings.h"
 
 #include <dlprim/plan.h>
 
@@ -11,6 +11,10 @@ struct dlp_context {
     int64_t holders; /* the caller, and each buffer and plan */
     int64_t mapped_buffers;
     dlp_plan *recording;
+    tuning_table tunings;
+    /* While the tuner looks for products, it is shown each instead of the back end. */
+    dlp_status (*take_product)(void *tuner, const product_job *job);
+    void *tuner;
     char fallback_reason[sizeof((dlp_device_list *)0)->note + 256];
 };
 
@@ -27,7 +31,7 @@ struct dlp_buffer {
 dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_options *options);
 
 /* Both take over what they are given, even when they fail. */
-dlp_status dlpi_context_adopt(dlpi_device *device, dlp_context **context);
+dlp_status dlpi_context_adopt(const dlp_context_options *options, dlpi_device *device, dlp_context **context);
 dlp_status dlpi_buffer_adopt(dlp_context *context, dlpi_memory *memory, dlp_buffer **buffer);
 
 /* `memory` is the caller's OpenCL buffer. */
@@ -37,6 +41,9 @@ dlp_status dlpi_buffer_wrap_opencl(dlp_context *context, void *memory, dlp_buffe
 dlp_status dlpi_check_transfer(const dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes);
 
 void dlpi_context_drop(dlp_context *context);
+
+/* Records the work without compiling. After a success, *plan is NULL if it would have needed new programs. */
+dlp_status dlpi_rehearse(dlp_context *context, dlp_work_callback *work, void *user, dlp_plan **plan);
 
 /* Runs the launch, or records it with the `count` buffers that it uses. Takes it over, even when it fails. */
 dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, dlp_buffer *const *buffers, int32_t count);

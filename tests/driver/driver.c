@@ -15,7 +15,7 @@ cl_device_id host_device;
 driver_pose *active_pose;
 
 bool call_fails(const char *function) {
-    if (test_driver.calls_to_failure == 0 || --test_driver.calls_to_failure > 0)
+    if (test_driver.calls_to_failure <= 0 || --test_driver.calls_to_failure != 0)
         return false;
     test_driver.failed_call = function;
     return true;

@@ -1,5 +1,5 @@
 /* An OpenCL library for tests. It runs kernels on the system's first device, while it poses as other devices,
- * enforces their limits, fails calls on demand and records how it is used. One thread at a time.
+ * enforces their limits, fails calls on demand and records how it is used. Only builds may overlap.
  *
  * A suite links to it and steers it through `test_driver`. In any other process, the library at PATH lists
  * the poses named in the file PATH.platforms. Like a Pixel's, it hands out its functions only through
@@ -29,7 +29,8 @@ typedef struct driver_progress {
 } driver_progress;
 
 typedef struct driver_record {
-    int64_t live_objects, host_waits;
+    _Atomic int64_t live_objects;
+    int64_t host_waits;
     int64_t refusals; /* calls that broke one of the pose's limits */
     int64_t largest_group, largest_launch;
     int64_t unflushed, most_unflushed;
@@ -39,7 +40,7 @@ typedef struct driver_record {
 typedef struct driver_state {
     int32_t platform_count;
     driver_pose platforms[DRIVER_MAX_PLATFORMS];
-    int64_t calls_to_failure; /* 1 fails the next call, and 0 none */
+    _Atomic int64_t calls_to_failure; /* 1 fails the next call, and 0 none */
     const char *failed_call;
     bool breaks_builds;  /* the compiler is given a program that does not compile */
     bool corrupts_reads; /* the first byte of every read is wrong */

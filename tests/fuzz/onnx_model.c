@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!context)
         REQUIRE(dlp_context_create(&(dlp_context_options){.device = "cpu"}, &context) == DLP_OK);
     dlp_model *model = NULL;
-    if (dlp_model_load_memory(context, data, (int64_t)size, NULL, &model) == DLP_OK)
+    if (dlp_model_load_memory(context, data, (int64_t)size, NULL, NULL, &model) == DLP_OK)
         plan(context, model);
     else
         REQUIRE(dlp_last_error()[0] && !model);

@@ -57,7 +57,7 @@ START_TEST(loads_from_memory_that_is_then_freed) {
     int64_t bytes = 0;
     uint8_t *data = read_file(MODEL_FILE("affine.onnx"), &bytes);
     dlp_model_release(call.model);
-    EXPECT_OK(dlp_model_load_memory(target_context(_i), data, bytes, NULL, &call.model));
+    EXPECT_OK(dlp_model_load_memory(target_context(_i), data, bytes, NULL, NULL, &call.model));
     memset(data, 0xFF, (size_t)bytes);
     free(data);
     EXPECT_OK(dlp_model_run(call.model, call.inputs, call.outputs));
@@ -94,7 +94,7 @@ START_TEST(refuses_a_file_cut_at_any_byte) {
     uint8_t *data = read_file(MODEL_FILE("convnet.onnx"), &bytes);
     for (int64_t length = 0; length < bytes; length++) {
         dlp_model *model = (dlp_model *)data;
-        EXPECT_INVALID(dlp_model_load_memory(reference_context(), data, length, NULL, &model),
+        EXPECT_INVALID(dlp_model_load_memory(reference_context(), data, length, NULL, NULL, &model),
                        "model_load_memory");
         ck_assert_ptr_null(model);
     }
@@ -104,10 +104,10 @@ START_TEST(refuses_a_file_cut_at_any_byte) {
 START_TEST(refuses_null_arguments) {
     affine_call call = start_affine(reference_context());
     dlp_model *model = NULL;
-    EXPECT_INVALID(dlp_model_load(NULL, MODEL_FILE("affine.onnx"), &model), "context");
-    EXPECT_INVALID(dlp_model_load(reference_context(), NULL, &model), "path");
-    EXPECT_INVALID(dlp_model_load(reference_context(), MODEL_FILE("affine.onnx"), NULL), "model");
-    EXPECT_INVALID(dlp_model_load_memory(reference_context(), NULL, 5, NULL, &model), "data");
+    EXPECT_INVALID(dlp_model_load(NULL, MODEL_FILE("affine.onnx"), NULL, &model), "context");
+    EXPECT_INVALID(dlp_model_load(reference_context(), NULL, NULL, &model), "path");
+    EXPECT_INVALID(dlp_model_load(reference_context(), MODEL_FILE("affine.onnx"), NULL, NULL), "model");
+    EXPECT_INVALID(dlp_model_load_memory(reference_context(), NULL, 5, NULL, NULL, &model), "data");
     EXPECT_INVALID(dlp_model_run(NULL, call.inputs, call.outputs), "model");
     EXPECT_INVALID(dlp_model_run(call.model, NULL, call.outputs), "inputs");
     EXPECT_INVALID(dlp_model_run(call.model, call.inputs, NULL), "outputs");

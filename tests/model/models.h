@@ -22,7 +22,7 @@ static inline void add_test_in_one_schedule(TCase *tests, const TTest *test) {
 
 static inline dlp_model *load_model(dlp_context *context, const char *path) {
     dlp_model *model = NULL;
-    EXPECT_OK(dlp_model_load(context, path, &model));
+    EXPECT_OK(dlp_model_load(context, path, NULL, &model));
     return model;
 }
 

@@ -35,7 +35,7 @@ END_TEST
 /* Loads the model and runs it, as far as that succeeds. */
 static dlp_status attempt(const char *path) {
     dlp_model *model = NULL;
-    dlp_status status = dlp_model_load(reference_context(), path, &model);
+    dlp_status status = dlp_model_load(reference_context(), path, NULL, &model);
     if (status != DLP_OK)
         return status;
     dlp_tensor input = patterned_tensor(reference_context(), DLP_SHAPE(1, 4, 4, 6));
@@ -77,7 +77,7 @@ static dlp_status load_with_folder(const char *path, const char *folder) {
     int64_t bytes = 0;
     uint8_t *data = read_file(path, &bytes);
     dlp_model *model = NULL;
-    const dlp_status status = dlp_model_load_memory(reference_context(), data, bytes, folder, &model);
+    const dlp_status status = dlp_model_load_memory(reference_context(), data, bytes, folder, NULL, &model);
     dlp_model_release(model);
     free(data);
     return status;

@@ -71,7 +71,7 @@ START_TEST(survives_each_failed_allocation) {
         dlp_model *model = NULL;
         dlp_tensor outputs[2] = {{0}};
         test_heap.calls_to_failure = failing;
-        dlp_status status = dlp_model_load(context, MODEL_FILE("convnet.onnx"), &model);
+        dlp_status status = dlp_model_load(context, MODEL_FILE("convnet.onnx"), NULL, &model);
         if (status == DLP_OK)
             status = dlp_model_run(model, &input, outputs);
         left = test_heap.calls_to_failure;

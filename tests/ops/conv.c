@@ -140,7 +140,8 @@ static void check_recorded(int32_t target, const char *line) {
                                     .groups = recorded_ints(line, "groups").values[0],
                                     .transposed = recorded_ints(line, "transposed").values[0],
                                     .output_padding = recorded_ints(line, "output_padding"),
-                                    .output_size = recorded_ints(line, "output_size")};
+                                    .output_size = recorded_ints(line, "output_size"),
+                                    .algorithm = DLP_CONV_DIRECT};
     product_test test = {
         .conv = &params,
         .packed = keeps_to_few_programs(target) || strlen(line) % 2,
@@ -195,7 +196,7 @@ static void check_random(random_case *drawn) {
     const int32_t rank = random_chance(random, 65) ? 2 : random_chance(random, 60) ? 1 : 3;
     const bool pointwise = random_chance(random, 15);
     const bool depthwise = random_chance(random, 30);
-    dlp_conv_params params = {.transposed = random_chance(random, 25)};
+    dlp_conv_params params = {.transposed = random_chance(random, 25), .algorithm = DLP_CONV_DIRECT};
     const bool channels_last = random_chance(random, 30);
     params.layout = channels_last ? DLP_NHWC : DLP_NCHW;
     dlp_shape weights = {.rank = 2 + rank};

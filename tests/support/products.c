@@ -187,14 +187,14 @@ static view_layout draw_layout(random_case *drawn, const product_test *test, int
 
 static void compare_outputs(const product_test *test, const dlp_epilogue *epilogue, const test_operand *got,
                             const test_operand *wanted) {
-    const bool rounds = epilogue->activation.kind > DLP_LEAKY_RELU;
+    const bool rounds = epilogue->activation.kind > DLP_LEAKY_RELU || test->sum_error > 0;
     const double tolerance = !rounds ? 0 : test->dtype == DLP_FLOAT16 ? 0x1p-10 : 0x1p-20;
     uint8_t *dense = allocate_bytes(wanted->layout.buffer_bytes);
     copy_elements(&got->layout, got->bytes, &wanted->layout, dense);
     for (int64_t i = 0; i < dlp_shape_total_size(wanted->layout.shape); i++) {
         const double value = read_value(test->dtype, dense, i);
         const double answer = read_value(test->dtype, wanted->bytes, i);
-        EXPECT(fabs(value - answer) <= tolerance * fmax(1, fabs(answer)),
+        EXPECT(fabs(value - answer) <= tolerance * fmax(1, fabs(answer)) + test->sum_error,
                "element %" PRId64 " is %.9g, not %.9g", i, value, answer);
     }
     memset(dense, UNTOUCHED, (size_t)wanted->layout.buffer_bytes);

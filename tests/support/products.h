@@ -1,7 +1,7 @@
 /* Checks that matrix products and convolutions share.
  *
  * Operands hold eighths from -1 to 1, so float32 sums are exact in any order, and a result must equal the
- * reference's unless an activation rounds it. */
+ * reference's unless an activation or Winograd's method rounds it. */
 #ifndef SUPPORT_PRODUCTS_H
 #define SUPPORT_PRODUCTS_H
 
@@ -23,6 +23,7 @@ typedef struct product_test {
     const dlp_conv_params *conv;
     bool packed;
     dlp_dtype dtype;
+    double sum_error; /* how far a sum may be from the exact one */
     dlp_shape shapes[TEST_OPERANDS];
     bool has[TEST_OPERANDS]; /* for the bias, the residual and the slopes */
 } product_test;

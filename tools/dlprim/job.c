@@ -12,6 +12,16 @@ static bool verbose;
 const option_spec verbose_option = {"verbose", NULL, parse_flag, &verbose,
                                     "show each OpenCL kernel as it is compiled or loaded"};
 
+option_spec precision_option(job_options *job) {
+    return (option_spec){"precision", "fp32|fp16", parse_choice, &job->precision,
+                         "fp16 halves a model's weights and activations"};
+}
+
+option_spec algorithm_option(job_options *job) {
+    return (option_spec){"algorithm", "fastest|direct|winograd", parse_choice, &job->algorithm,
+                         "for a model's 3x3 convolutions"};
+}
+
 void parse_job_command(int argc, char **argv, command_spec command, job_options *job) {
     const option_spec shared[] = {
         {"device", "ID", parse_text, &job->device, "auto (the default), opencl, opencl:N, cpu or reference"},

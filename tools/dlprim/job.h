@@ -15,6 +15,8 @@ typedef struct job_options {
     const char *device;
     int32_t repeat;     /* 0 when nothing is timed */
     int64_t max_memory; /* of each device, for a model; 0 for no budget */
+    int32_t precision;  /* of a model: a dlp_precision */
+    int32_t algorithm;  /* of its convolutions: a dlp_conv_algorithm */
     bool json;
     /* Adds the verb's own members to the JSON report; may be NULL. */
     void (*report)(json_writer *json, const dlp_tensor *input, const void *params);
@@ -28,6 +30,10 @@ void parse_job_command(int argc, char **argv, command_spec command, job_options 
 
 /* --verbose, which makes the contexts opened here show each kernel that is built or loaded. */
 extern const option_spec verbose_option;
+
+/* --precision and --algorithm, for the verbs that load a model. */
+option_spec precision_option(job_options *job);
+option_spec algorithm_option(job_options *job);
 
 /* `device` may be NULL for the default. The library's warnings and errors go to standard error. */
 bool open_context(const char *device, dlp_context **context);

@@ -21,6 +21,7 @@ static const struct {
 #ifdef TOOL_HAS_MODELS
     {"run", run_main, "run an ONNX model on arrays or pictures"},
     {"info", info_main, "show an ONNX model's inputs, outputs, operators and memory"},
+    {"tune", tune_main, "find the fastest way to run an ONNX model's layers on this device"},
 #endif
     {"bench", bench_main, "time the operators, or a model, on every device"},
     {"selftest", selftest_main, "check a device's kernels against the reference"},

@@ -55,6 +55,7 @@ graph_value *dlpi_onnx_conv(const onnx_call *call) {
     if (params.conv.groups < 1)
         return REFUSE(call, "group is %" PRId64, params.conv.groups);
     const window_pads pads = read_pads(call);
+    params.conv.algorithm = call->network->options.algorithm;
     params.conv.strides = dlpi_call_short(call, "strides", ABSENT);
     params.conv.dilations = dlpi_call_short(call, "dilations", ABSENT);
     params.conv.padding = pads.rule;

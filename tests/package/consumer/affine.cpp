@@ -16,12 +16,12 @@ int main() {
     dlp_model *missing = nullptr;
 
     const bool failed = dlp_context_create(nullptr, &context) ||
-                        dlp_model_load(context, "affine.onnx", &model) ||
+                        dlp_model_load(context, "affine.onnx", NULL, &model) ||
                         dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(2, 3), x.data(), &inputs[0]) ||
                         dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(3), shift.data(), &inputs[1]) ||
                         dlp_model_run(model, inputs.data(), outputs.data()) ||
                         dlp_tensor_download(&outputs[1], totals.data(), sizeof totals) ||
-                        dlp_model_load(context, "missing.onnx", &missing) == DLP_OK;
+                        dlp_model_load(context, "missing.onnx", NULL, &missing) == DLP_OK;
     std::cout << totals[0] << ' ' << totals[1] << '\n' << dlp_last_error() << '\n';
 
     for (auto *tensors : {&inputs, &outputs})

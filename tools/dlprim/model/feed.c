@@ -4,6 +4,7 @@
 #include "message.h"
 #include "model/picture.h"
 #include "model/pieces.h"
+#include "model/precision.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -64,7 +65,7 @@ static bool feed_file(model_session *session, int32_t index, const char *path, c
     const bool is_raw_frame = frame->pixels != NOT_GIVEN && loaded.dtype == DLP_UINT8;
     if (!is_picture && !is_raw_frame) {
         session->inputs[index] = loaded;
-        return true;
+        return narrow_input(session, index);
     }
     const bool good = feed_picture(session, index, &loaded, frame);
     dlp_tensor_release(&loaded);
@@ -178,7 +179,7 @@ bool make_up_inputs(model_session *session, const feed_options *options) {
         if (input->buffer)
             continue;
         if (!ok(dlp_tensor_create(session->context, port->dtype, choose_shape(port, options), NULL, input)) ||
-            !fill(input))
+            !fill(input) || !narrow_input(session, i))
             return false;
     }
     return true;

@@ -1,6 +1,7 @@
 #include "model/picture.h"
 
 #include "message.h"
+#include "model/precision.h"
 
 #include <math.h>
 #include <string.h>
@@ -63,7 +64,7 @@ bool feed_picture(model_session *session, int32_t index, const dlp_tensor *pictu
     if (channels == 1 && params.pixels != DLP_PIXELS_GREY)
         return FAIL("input '%s' has one channel, so it needs a grey picture", port->name);
     if (options->dtype == NOT_GIVEN)
-        params.dtype = port->dtype;
+        params.dtype = fed_dtype(session, index);
     if (params.dtype != DLP_FLOAT32 && params.dtype != DLP_FLOAT16 && params.dtype != DLP_UINT8)
         return FAIL("input '%s' is %s, but a picture becomes float32, float16 or uint8", port->name,
                     dlp_dtype_name(port->dtype));

@@ -27,10 +27,10 @@ void parse_bytes(const option_spec *option, const char *text) {
     *(int64_t *)option->target = (int64_t)bytes;
 }
 
-static bool move_to(dlp_context *host, dlp_tensor *tensor) {
+bool move_tensor(dlp_context *context, dlp_tensor *tensor) {
     dlp_tensor moved = {0};
     void *data = NULL;
-    const bool good = ok(dlp_tensor_create(host, tensor->dtype, tensor->shape, NULL, &moved)) &&
+    const bool good = ok(dlp_tensor_create(context, tensor->dtype, tensor->shape, NULL, &moved)) &&
                       ok(dlp_buffer_map(moved.buffer, DLP_MAP_OVERWRITE, &data)) &&
                       ok(dlp_tensor_download(tensor, data, dlp_tensor_bytes(tensor))) &&
                       ok(dlp_buffer_unmap(moved.buffer));
@@ -45,7 +45,7 @@ bool keep_tensors_on_host(model_session *session) {
     bool good = open_context("cpu", &session->host);
     session->context = session->host;
     for (int32_t i = 0; good && i < session->info->input_count; i++)
-        good = !session->inputs[i].buffer || move_to(session->host, &session->inputs[i]);
+        good = !session->inputs[i].buffer || move_tensor(session->host, &session->inputs[i]);
     return good;
 }
 

@@ -15,4 +15,7 @@ void json_pieces(json_writer *json, const model_session *session);
 /* int64_t, from a number of bytes with K, M or G for powers of 1024. */
 option_parser parse_bytes;
 
+/* Replaces a tensor by a dense copy on another context. */
+bool move_tensor(dlp_context *context, dlp_tensor *tensor);
+
 #endif

@@ -7,27 +7,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool add_device(model_session *session, const char *id, const char *path) {
+static bool add_device(model_session *session, const char *id, const job_options *job) {
     if (session->device_count == DLP_MAX_SHARING_DEVICES)
         return FAIL("--device lists more than %d devices", DLP_MAX_SHARING_DEVICES);
     const int32_t place = session->device_count++;
     if (!open_context(id, &session->devices[place]))
         return false;
+    const dlp_model_options options = {(dlp_precision)job->precision, (dlp_conv_algorithm)job->algorithm};
     const double start = now_ms();
-    const bool loaded = ok(dlp_model_load(session->devices[place], path, &session->models[place]));
+    const bool loaded =
+        ok(dlp_model_load(session->devices[place], job->input, &options, &session->models[place]));
     session->load_ms += now_ms() - start;
     return loaded;
 }
 
 static bool add_devices(model_session *session, const job_options *job) {
     if (!job->device || !strchr(job->device, ','))
-        return add_device(session, job->device, job->input);
+        return add_device(session, job->device, job);
     for (const char *rest = job->device;; rest += strcspn(rest, ",") + 1) {
         char id[64];
         snprintf(id, sizeof id, "%.*s", (int32_t)strcspn(rest, ","), rest);
         if (!*id)
             return FAIL("--device=%s has an empty entry", job->device);
-        if (!add_device(session, id, job->input))
+        if (!add_device(session, id, job))
             return false;
         if (!strchr(rest, ','))
             return true;
@@ -48,7 +50,7 @@ dlp_stats session_stats(const model_session *session) {
 }
 
 bool open_session(const job_options *job, model_session *session) {
-    *session = (model_session){0};
+    *session = (model_session){.is_float16 = job->precision == DLP_PRECISION_FP16};
     if (!add_devices(session, job))
         return false;
     session->context = session->devices[0];
@@ -70,6 +72,7 @@ void close_session(model_session *session) {
         dlp_context_release(session->devices[i]);
     }
     dlp_context_release(session->host);
+    dlp_context_release(session->converter);
 }
 
 dlp_status prepare_session(model_session *session) {

@@ -18,6 +18,8 @@ typedef struct model_session {
     dlp_model *models[DLP_MAX_SHARING_DEVICES];
     dlp_context *host;    /* NULL unless the model runs in pieces */
     dlp_context *context; /* that of the tensors: the host, or else the one device */
+    bool is_float16;
+    dlp_context *converter; /* casts inputs and outputs on the host; NULL until it is needed */
     dlp_tiling_report pieces;
     const dlp_model_info *info;
     dlp_tensor *inputs, *outputs; /* zeroed until they are fed or made */

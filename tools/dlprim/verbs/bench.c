@@ -151,9 +151,12 @@ bool bench_main(int argc, char **argv) {
     bench run = {0};
     const char *device = NULL;
     feed_options feed = {0};
+    job_options job = {0};
     const option_spec options[] = {
         input_option(&feed),
         dim_option(&feed),
+        precision_option(&job),
+        algorithm_option(&job),
         {"device", "ID", parse_text, &device, "only this one: auto, opencl, opencl:N, cpu or reference"},
         {"repeat", "N", parse_count, &run.repeat, "timed runs of each case (default 30; 1 on reference)"},
         {"json", NULL, parse_flag, &run.json, "print the results as JSON"},
@@ -161,13 +164,16 @@ bool bench_main(int argc, char **argv) {
     };
     run.pattern = parse_command(argc, argv, &(command_spec){help, options, .takes_operand = true});
     if (!is_model(run.pattern)) {
-        if (feed.files.count || feed.sizes.count)
-            usage_error("--input and --dim are for a model, whose name ends in .onnx");
+        if (feed.files.count || feed.sizes.count || job.precision || job.algorithm)
+            usage_error(
+                "--input, --dim, --precision and --algorithm are for a model, whose name ends in .onnx");
         return bench_operators(&run, device);
     }
 #ifdef TOOL_HAS_MODELS
-    const job_options job = {run.pattern, .device = device,
-                             .repeat = run.repeat ? run.repeat : DEFAULT_REPEAT, .json = run.json};
+    job.input = run.pattern;
+    job.device = device;
+    job.repeat = run.repeat ? run.repeat : DEFAULT_REPEAT;
+    job.json = run.json;
     const bool good = bench_model(&job, &feed);
 #else
     const bool good = FAIL("this build has no ONNX reader; configure it with -DDLPRIM_BUILD_ONNX=ON");

@@ -142,6 +142,7 @@ bool info_main(int argc, char **argv) {
     const option_spec options[] = {
         input_option(&feed),
         dim_option(&feed),
+        precision_option(&job),
         {"device", "ID", parse_text, &job.device, "auto (the default), opencl, opencl:N, cpu or reference"},
         {"json", NULL, parse_flag, &job.json, "print the description as JSON"},
         {0},

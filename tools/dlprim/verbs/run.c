@@ -4,6 +4,7 @@
 #include "model/feed.h"
 #include "model/picture.h"
 #include "model/pieces.h"
+#include "model/precision.h"
 #include "model/profile.h"
 #include "verbs/verbs.h"
 
@@ -120,6 +121,7 @@ static bool process(model_job *run) {
            (!target || check_outputs(target, session->info)) && load_chroma(session->context, &run->frame) &&
            feed_files(session, &run->feed, &run->frame) && check_fed(session) &&
            run_session(session, &run->job) && (!run->wants_profile || take_profile(session, &run->profile)) &&
+           widen_outputs(session) &&
            (!run->top || rank_classes(session->context, session->outputs, run->top, &run->classes)) &&
            (!target || save_outputs(target, session));
 }
@@ -133,6 +135,8 @@ bool run_main(int argc, char **argv) {
          "for output_0.npy and so on; or a .npy, .png, .jpg or .jpeg file"},
         {"top", "N", parse_count, &run.top, "print the first output's N best classes"},
         {"labels", "FILE", parse_text, &run.labels, "their names, one on each line; implies --top=5"},
+        precision_option(&run.job),
+        algorithm_option(&run.job),
         {"max-memory", "SIZE", parse_bytes, &run.job.max_memory,
          "the most that a device may hold, such as 256M; the model runs in exact pieces"},
         {"profile", NULL, parse_flag, &run.wants_profile,

@@ -1,4 +1,4 @@
-#include "opencl/disk_cache.h"
+#include "cache/disk_cache.h"
 
 #include "core/error.h"
 #include "core/text.h"
@@ -19,7 +19,7 @@ enum {
 };
 
 /* FNV-1a. */
-static uint64_t hash(const void *data, size_t bytes) {
+uint64_t dlpi_hash(const void *data, size_t bytes) {
     uint64_t value = UINT64_C(0xcbf29ce484222325);
     for (size_t i = 0; i < bytes; i++)
         value = (value ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001b3);
@@ -27,37 +27,50 @@ static uint64_t hash(const void *data, size_t bytes) {
 }
 
 static void name_entry(const char *key, char name[NAME_BYTES]) {
-    snprintf(name, NAME_BYTES, "%0*" PRIx64 SUFFIX, HASH_DIGITS, hash(key, strlen(key)));
+    snprintf(name, NAME_BYTES, "%0*" PRIx64 SUFFIX, HASH_DIGITS, dlpi_hash(key, strlen(key)));
 }
 
 dlp_status dlpi_cache_open(const dlp_context_options *options, disk_cache *cache) {
-    char usual[OS_PATH_BYTES];
-    const char *path = options->cache_dir;
-    if (!path) {
-        if (!dlpi_os_cache_home(usual))
-            return FAIL(DLP_UNSUPPORTED, "the user has no cache folder; name one in DLPRIM_CACHE_DIR");
-        dlpi_append(usual, sizeof usual, "/dlprim");
-        path = usual;
-    }
     char reason[128];
+    cache->is_off = options->no_disk_cache;
     cache->max_bytes = options->cache_max_bytes ? options->cache_max_bytes : DEFAULT_CACHE_BYTES;
-    cache->folder = dlpi_os_folder_open(path, reason, sizeof reason);
-    return cache->folder ? DLP_OK : FAIL(DLP_UNSUPPORTED, "%s: %s", path, reason);
+    if (options->cache_dir && !options->no_disk_cache && strlen(options->cache_dir) < sizeof cache->path)
+        dlpi_append(cache->path, sizeof cache->path, "%s", options->cache_dir);
+    else if (!options->cache_dir && !options->no_disk_cache && dlpi_os_cache_home(cache->path))
+        dlpi_append(cache->path, sizeof cache->path, "/dlprim");
+    else
+        cache->path[0] = '\0';
+    if (cache->path[0])
+        cache->folder = dlpi_os_folder_open(cache->path, false, reason, sizeof reason);
+    if (!options->shipped_cache_dir)
+        return DLP_OK;
+    cache->shipped = dlpi_os_folder_open(options->shipped_cache_dir, false, reason, sizeof reason);
+    return cache->shipped ? DLP_OK : FAIL(DLP_UNSUPPORTED, "%s: %s", options->shipped_cache_dir, reason);
+}
+
+dlp_status dlpi_cache_make_folder(disk_cache *cache) {
+    char reason[128];
+    if (!cache->path[0])
+        return FAIL(DLP_UNSUPPORTED, "there is no cache folder; name one in DLPRIM_CACHE_DIR");
+    if (!cache->folder)
+        cache->folder = dlpi_os_folder_open(cache->path, true, reason, sizeof reason);
+    return cache->folder ? DLP_OK : FAIL(DLP_UNSUPPORTED, "%s: %s", cache->path, reason);
 }
 
 void dlpi_cache_close(disk_cache *cache) {
     dlpi_os_folder_close(cache->folder);
-    cache->folder = NULL;
+    dlpi_os_folder_close(cache->shipped);
+    cache->folder = cache->shipped = NULL;
 }
 
-uint8_t *dlpi_cache_load(const disk_cache *cache, const char *key, size_t *bytes) {
+static uint8_t *load_from(os_folder *folder, const char *key, size_t *bytes) {
     char name[NAME_BYTES];
     name_entry(key, name);
     size_t total = 0;
-    uint8_t *entry = cache->folder ? dlpi_os_folder_read(cache->folder, name, MAX_ENTRY_BYTES, &total) : NULL;
+    uint8_t *entry = folder ? dlpi_os_folder_read(folder, name, MAX_ENTRY_BYTES, &total) : NULL;
     const size_t header = sizeof(uint64_t) + strlen(key) + 1;
     if (entry && total > header && memcmp(entry + sizeof(uint64_t), key, strlen(key) + 1) == 0) {
-        const uint64_t checksum = hash(entry + sizeof checksum, total - sizeof checksum);
+        const uint64_t checksum = dlpi_hash(entry + sizeof checksum, total - sizeof checksum);
         if (memcmp(entry, &checksum, sizeof checksum) == 0) {
             *bytes = total - header;
             return memmove(entry, entry + header, *bytes);
@@ -65,6 +78,11 @@ uint8_t *dlpi_cache_load(const disk_cache *cache, const char *key, size_t *bytes
     }
     free(entry);
     return NULL;
+}
+
+uint8_t *dlpi_cache_load(const disk_cache *cache, const char *key, size_t *bytes) {
+    uint8_t *entry = load_from(cache->folder, key, bytes);
+    return entry ? entry : load_from(cache->shipped, key, bytes);
 }
 
 typedef struct folder_census {
@@ -105,7 +123,7 @@ bool dlpi_cache_store(const disk_cache *cache, const char *key, const uint8_t *d
         return false;
     memcpy(entry + sizeof(uint64_t), key, strlen(key) + 1);
     memcpy(entry + header, data, bytes);
-    const uint64_t checksum = hash(entry + sizeof checksum, total - sizeof checksum);
+    const uint64_t checksum = dlpi_hash(entry + sizeof checksum, total - sizeof checksum);
     memcpy(entry, &checksum, sizeof checksum);
 
     char name[NAME_BYTES];

@@ -1,0 +1,35 @@
+/* Compiled programs and tunings on disk. An entry holds its whole key and a checksum, so whatever happens to
+ * the folder, a look-up gives the right bytes or none. */
+#ifndef DLPRIM_CACHE_DISK_CACHE_H
+#define DLPRIM_CACHE_DISK_CACHE_H
+
+#include "os/os.h"
+
+#include <dlprim/context.h>
+
+/* Without a folder, look-ups miss and stores do nothing. */
+typedef struct disk_cache {
+    os_folder *folder;
+    os_folder *shipped; /* read after a miss, and never written */
+    bool is_off;        /* the user wants no `folder` */
+    int64_t max_bytes;
+    char path[OS_PATH_BYTES]; /* of `folder`; empty if there is none */
+} disk_cache;
+
+/* Opens the folders that exist. A failure means that the shipped one cannot be used, and the rest can. */
+dlp_status dlpi_cache_open(const dlp_context_options *options, disk_cache *cache);
+
+/* Makes the folder that is written, unless it is open. */
+dlp_status dlpi_cache_make_folder(disk_cache *cache);
+
+void dlpi_cache_close(disk_cache *cache);
+
+uint64_t dlpi_hash(const void *data, size_t bytes);
+
+/* The bytes stored under `key`, to be freed, or NULL. */
+uint8_t *dlpi_cache_load(const disk_cache *cache, const char *key, size_t *bytes);
+
+/* Also removes the least recently used entries past the cache's size. */
+bool dlpi_cache_store(const disk_cache *cache, const char *key, const uint8_t *data, size_t bytes);
+
+#endif

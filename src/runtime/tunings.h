@@ -1,0 +1,28 @@
+/* The variants that the tuner has found fastest on a device. They are one entry of its disk cache. */
+#ifndef DLPRIM_RUNTIME_TUNINGS_H
+#define DLPRIM_RUNTIME_TUNINGS_H
+
+#include "primitive/backend.h"
+
+typedef struct tuning_entry {
+    uint64_t signature;
+    product_variant variant;
+    int32_t unused;
+} tuning_entry;
+
+typedef struct tuning_table {
+    bool is_loaded;
+    size_t count;
+    tuning_entry *entries; /* by signature */
+} tuning_table;
+
+/* Equal for jobs that differ only in where their operands start, and in their epilogue's numbers. */
+uint64_t dlpi_product_signature(const product_job *job);
+
+/* The stored variant if the back end still offers it, and otherwise the usual one. */
+product_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const product_job *job);
+
+/* Adds to what is on disk now, which another process may have changed. */
+dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, const product_job *job);
+
+#endif

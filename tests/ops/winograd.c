@@ -1,0 +1,139 @@
+/* 3x3 convolutions by Winograd's method. */
+#include "support/products.h"
+#include "support/suite.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SIDE = 27,
+    CHANNELS = 9,
+    OUTPUTS = 5,
+    RESULTS = SIDE * SIDE * OUTPUTS
+};
+
+static dlp_conv_params padded(dlp_conv_algorithm algorithm) {
+    return (dlp_conv_params){.padding = DLP_PADDING_SAME_UPPER, .layout = DLP_NHWC, .algorithm = algorithm};
+}
+
+/* Convolves a picture that has `outlier` in two places. Returns whether Winograd's method ran. */
+static bool convolve(dlp_context *context, const dlp_conv_params *params, float outlier, float *results) {
+    static float pixels[SIDE * SIDE * CHANNELS];
+    for (int32_t i = 0; i < COUNT_OF(pixels); i++)
+        pixels[i] = (float)(i * 7 % 23) / 8 - 1;
+    dlp_tensor w = float_tensor(context, DLP_SHAPE(OUTPUTS, CHANNELS, 3, 3), pixels);
+    pixels[(5 * SIDE + 6) * CHANNELS] = pixels[COUNT_OF(pixels) - 1] = outlier;
+    dlp_tensor x = float_tensor(context, DLP_SHAPE(1, SIDE, SIDE, CHANNELS), pixels);
+    dlp_tensor y = {0};
+    EXPECT_OK(dlp_conv(context, &x, &w, params, &y));
+    const bool transformed = strstr(dlp_context_stats(context).last_kernel, "winograd") != NULL;
+    EXPECT_OK(dlp_tensor_download(&y, results, RESULTS * sizeof(float)));
+    dlp_tensor_release(&x);
+    dlp_tensor_release(&w);
+    dlp_tensor_release(&y);
+    return transformed;
+}
+
+static void expect_reference(int32_t target, const dlp_conv_params *params, float outlier, bool transforms) {
+    static float wanted[RESULTS];
+    static float got[RESULTS];
+    convolve(reference_context(), params, outlier, wanted);
+    ck_assert_int_eq(convolve(target_context(target), params, outlier, got),
+                     transforms && target_at(target)->backend != DLP_BACKEND_REFERENCE);
+    for (int32_t i = 0; i < RESULTS; i++)
+        EXPECT(got[i] == wanted[i] || fabsf(got[i] - wanted[i]) <= (transforms ? 1e-4F : 0) ||
+                   (isnan(got[i]) && isnan(wanted[i])),
+               "element %" PRId32 " is %g, not %g", i, got[i], wanted[i]);
+}
+
+START_TEST(infinities_and_nans_stay_in_their_windows) {
+    const dlp_conv_params params = padded(DLP_CONV_WINOGRAD);
+    expect_reference(_i, &params, INFINITY, true);
+    expect_reference(_i, &params, NAN, true);
+}
+END_TEST
+
+START_TEST(a_gpu_keeps_within_its_scratch) {
+    dlp_conv_params params = padded(DLP_CONV_WINOGRAD);
+    const bool takes_scratch = strcmp(target_at(_i)->variant, "cpu") != 0;
+    /* The filters take 13824 bytes, and each of the 49 patches 2880. */
+    params.max_scratch_bytes = 110000;
+    const int64_t launches = dlp_context_stats(target_context(_i)).launches;
+    expect_reference(_i, &params, 1, true);
+    ck_assert_int_eq(dlp_context_stats(target_context(_i)).launches - launches, takes_scratch ? 6 : 1);
+    params.max_scratch_bytes = 20000;
+    expect_reference(_i, &params, 1, !takes_scratch);
+}
+END_TEST
+
+static bool is_chosen(dlp_context *context, int64_t side, int64_t channels, dlp_conv_algorithm algorithm) {
+    float *zeros = calloc((size_t)((side * side + 9 * channels) * channels), sizeof *zeros);
+    dlp_tensor x = float_tensor(context, DLP_SHAPE(1, side, side, channels), zeros);
+    dlp_tensor w = float_tensor(context, DLP_SHAPE(channels, channels, 3, 3), zeros);
+    dlp_tensor y = {0};
+    const dlp_conv_params params = padded(algorithm);
+    EXPECT_OK(dlp_conv(context, &x, &w, &params, &y));
+    dlp_tensor_release(&x);
+    dlp_tensor_release(&w);
+    dlp_tensor_release(&y);
+    free(zeros);
+    return strstr(dlp_context_stats(context).last_kernel, "winograd") != NULL;
+}
+
+START_TEST(it_is_chosen_where_it_pays) {
+    ck_assert(is_chosen(target_context(_i), 56, 64, DLP_CONV_FASTEST));
+    ck_assert(!is_chosen(target_context(_i), 56, 64, DLP_CONV_DIRECT));
+    ck_assert(!is_chosen(target_context(_i), 2, 64, DLP_CONV_FASTEST));
+    ck_assert(!is_chosen(target_context(_i), 56, 4, DLP_CONV_WINOGRAD));
+}
+END_TEST
+
+START_TEST(refusals_name_the_argument) {
+    dlp_tensor x = FLOAT_TENSOR(reference_context(), DLP_SHAPE(1, 1, 1), 1);
+    dlp_tensor y = {0};
+    EXPECT_INVALID(dlp_conv(reference_context(), &x, &x, &(dlp_conv_params){.algorithm = 3}, &y),
+                   "algorithm 3");
+    EXPECT_INVALID(dlp_conv(reference_context(), &x, &x, &(dlp_conv_params){.max_scratch_bytes = -1}, &y),
+                   "max_scratch_bytes -1");
+    dlp_tensor_release(&x);
+}
+END_TEST
+
+static void check_random(random_case *drawn) {
+    random_source *random = &drawn->random;
+    dlp_conv_params params = {
+        .algorithm = DLP_CONV_WINOGRAD,
+        .groups = random_chance(random, 15) ? 2 : 1,
+        .pad_before = DLP_INTS(random_between(random, 0, 2), random_between(random, 0, 2)),
+        .pad_after = DLP_INTS(random_between(random, 0, 3), random_between(random, 0, 3))};
+    const int64_t inputs = 7 + random_length(random, random_chance(random, 20) ? 150 : 30);
+    const int64_t outputs = random_length(random, random_chance(random, 10) ? 600 : 70);
+    const int64_t pixels = 1 + 8 * drawn->elements / (inputs * outputs);
+    const int64_t width = 2 + random_length(random, pixels < 60 ? pixels : 60);
+    const int64_t height = 2 + random_length(random, 1 + pixels / width);
+    describe_case("groups %" PRId64, params.groups);
+    describe_ints("pad_before", params.pad_before.values, 2);
+    describe_ints("pad_after", params.pad_after.values, 2);
+    product_test test = {
+        .conv = &params,
+        .shapes = {DLP_SHAPE(random_chance(random, 20) ? 2 : 1, params.groups * inputs, height, width),
+                   DLP_SHAPE(params.groups * outputs, inputs, 3, 3)},
+        /* Sums of n such products are about the root of n over 3 in size. */
+        .sum_error = 1e-5 * sqrt(9 * (double)inputs)};
+    compare_random_product(drawn, &test, &params.epilogue, 1);
+}
+
+START_TEST(random_cases) {
+    for_some_random_cases(_i, "winograd", 0.3, check_random);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    add_target_test(tests, infinities_and_nans_stay_in_their_windows);
+    add_backend_test(tests, a_gpu_keeps_within_its_scratch, DLP_BACKEND_OPENCL);
+    add_backend_test(tests, it_is_chosen_where_it_pays, DLP_BACKEND_CPU);
+    add_backend_test(tests, it_is_chosen_where_it_pays, DLP_BACKEND_OPENCL);
+    tcase_add_test(tests, refusals_name_the_argument);
+    add_target_test(tests, random_cases);
+}
