@@ -140,7 +140,9 @@ dlp_status dlp_reduce_shape(dlp_shape input, const dlp_reduce_params *params, dl
 
 dlp_status dlp_reduce(dlp_context *context, const dlp_tensor *input, const dlp_reduce_params *params,
                       dlp_tensor *output) {
-    if (input && input->dtype == DLP_FLOAT64)
+    if (!input)
+        return INVALID("reduce: input is NULL");
+    if (input->dtype == DLP_FLOAT64)
         return dlpi_within("reduce", reduce_doubles(context, input, params, output));
     reduction made;
     return dlpi_within("reduce", dlpi_reduction_end(&made, reduce(context, input, params, output, &made)));
