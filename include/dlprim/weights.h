@@ -8,7 +8,8 @@ DLP_BEGIN_DECLS
 
 /* Made by dlp_matmul_pack or dlp_conv_pack. It holds its own copy of the values, in their own type, and
  * serves inputs of any size on the context that made it. Packing waits for earlier work and happens at once,
- * even while a plan is being recorded. */
+ * even while a plan is being recorded. The original may belong to any context: one on `cpu` spares the device
+ * a copy. */
 typedef struct dlp_weights dlp_weights;
 
 /* The device memory that they take: that of the original, with the columns or each group's output channels

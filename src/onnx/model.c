@@ -93,7 +93,7 @@ static dlp_status parse_file(const char *path, onnx_network *network) {
     snprintf(folder, sizeof folder, "%.*s.", slash ? (int32_t)(slash - path) + 1 : 0, path);
     TRY(dlpi_onnx_find_folders(folder, path, &network->folders));
 
-    void *data = malloc((size_t)bytes + 1);
+    void *data = dlpi_os_allocate_briefly((size_t)bytes);
     dlp_status status = data ? dlpi_os_file_read(path, 0, data, bytes) : NO_HOST_MEMORY("the file");
     if (status == DLP_OK)
         status = dlpi_onnx_parse(data, bytes, network);

@@ -2,6 +2,7 @@
 
 #include "onnx/operators.h"
 #include "onnx/tensor.h"
+#include "os/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +38,7 @@ static dlp_status find_opset(const Dlpi__Model *stored, int64_t *opset) {
 /* With our own allocator, running out of memory is told from a damaged file, and a weight that is freed early
  * goes back to the heap that it came from. */
 static void *allocate_field(void *ran_out, size_t bytes) {
-    void *field = malloc(bytes > 0 ? bytes : 1);
+    void *field = dlpi_os_allocate_briefly(bytes);
     *(bool *)ran_out |= !field;
     return field;
 }

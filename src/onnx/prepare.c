@@ -199,12 +199,12 @@ static dlp_status pack_node(onnx_network *network, onnx_node *node, const onnx_n
         node->weights = earlier->weights;
     } else {
         dlp_context *context = network->devices.device;
-        dlp_tensor view;
+        const dlp_tensor *values = &constant->host;
         node->weights.shape = constant->shape;
         node->weights.is_narrowed = tensor->is_narrowed;
-        TRY(dlpi_constant_to_device(&network->devices, constant, &view));
-        TRY(params.is_conv ? dlp_conv_pack(context, &view, &params.conv, &node->weights.packed)
-                           : dlp_matmul_pack(context, &view, &params.matmul, &node->weights.packed));
+        TRY(dlpi_constant_to_host(&network->devices, constant));
+        TRY(params.is_conv ? dlp_conv_pack(context, values, &params.conv, &node->weights.packed)
+                           : dlp_matmul_pack(context, values, &params.matmul, &node->weights.packed));
     }
     packers[node->inputs[1]] = node;
     drop_use(network, &node->inputs[1]);

@@ -225,8 +225,8 @@ static dlp_status conv_pack(dlp_context *context, const dlp_tensor *tensor, cons
     REQUIRE_POINTER(packed);
     *packed = NULL;
     dlp_weights weights;
-    TRY(borrow(context, tensor, params, &weights));
-    return dlpi_weights_pack(&weights, packed);
+    TRY(borrow(dlpi_weights_owner(context, tensor), tensor, params, &weights));
+    return dlpi_weights_pack(context, &weights, packed);
 }
 
 static dlp_status conv_packed(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,

@@ -143,8 +143,8 @@ static dlp_status matmul_pack(dlp_context *context, const dlp_tensor *b, const d
     REQUIRE_POINTER(packed);
     *packed = NULL;
     dlp_weights weights;
-    TRY(borrow(context, b, params, &weights));
-    return dlpi_weights_pack(&weights, packed);
+    TRY(borrow(dlpi_weights_owner(context, b), b, params, &weights));
+    return dlpi_weights_pack(context, &weights, packed);
 }
 
 static dlp_status matmul_packed(dlp_context *context, const dlp_tensor *a, const dlp_weights *b,

@@ -117,7 +117,11 @@ static dlp_status fill(const dlp_weights *weights, dlp_buffer *buffer) {
     return status;
 }
 
-dlp_status dlpi_weights_pack(const dlp_weights *borrowed, dlp_weights **packed) {
+const dlp_context *dlpi_weights_owner(const dlp_context *context, const dlp_tensor *tensor) {
+    return context && tensor && tensor->buffer ? tensor->buffer->context : context;
+}
+
+dlp_status dlpi_weights_pack(dlp_context *context, const dlp_weights *borrowed, dlp_weights **packed) {
     dlp_weights *made = malloc(sizeof *made);
     if (!made)
         return NO_HOST_MEMORY("the weights");
@@ -127,7 +131,7 @@ dlp_status dlpi_weights_pack(const dlp_weights *borrowed, dlp_weights **packed) 
     made->source = (operand){.tensor = {.dtype = original->dtype, .shape = original->shape}};
     int64_t bytes = 0;
     dlp_status status = lay_out(made, &bytes)
-                            ? dlp_buffer_create(original->buffer->context, bytes, &made->source.tensor.buffer)
+                            ? dlp_buffer_create(context, bytes, &made->source.tensor.buffer)
                             : INVALID("the packed size of %s overflows 64 bits", SHAPE_TEXT(original->shape));
     if (status == DLP_OK && bytes > 0)
         status = fill(borrowed, made->source.tensor.buffer);

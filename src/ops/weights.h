@@ -32,7 +32,10 @@ weight_axis dlpi_tensor_axis(const dlp_tensor *tensor, int32_t axis);
 dlp_status dlpi_weights_borrow(const dlp_context *context, const dlp_tensor *tensor, weight_role role,
                                dlp_weights *weights);
 
-dlp_status dlpi_weights_pack(const dlp_weights *borrowed, dlp_weights **packed);
+/* The context to borrow a tensor from for packing, which the host does: its own, whichever that is. */
+const dlp_context *dlpi_weights_owner(const dlp_context *context, const dlp_tensor *tensor);
+
+dlp_status dlpi_weights_pack(dlp_context *context, const dlp_weights *borrowed, dlp_weights **packed);
 
 /* The weights were packed on this context and for this role. */
 dlp_status dlpi_weights_check(const dlp_context *context, const dlp_weights *weights, weight_role role);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 _Static_assert(OS_PATH_BYTES >= PATH_MAX, "realpath writes up to PATH_MAX bytes");
@@ -32,4 +33,18 @@ dlp_status dlpi_os_file_read(const char *path, int64_t offset, void *data, int64
     fclose(file);
     return whole ? DLP_OK
                  : INVALID("%" PRId64 " bytes at offset %" PRId64 " could not be read", bytes, offset);
+}
+
+void *dlpi_os_allocate_briefly(size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    const size_t huge_page = 2 << 20;
+    void *memory = NULL;
+    if (bytes >= huge_page) {
+        if (posix_memalign(&memory, huge_page, bytes) != 0)
+            return NULL;
+        madvise(memory, bytes, MADV_HUGEPAGE);
+        return memory;
+    }
+#endif
+    return malloc(bytes > 0 ? bytes : 1);
 }

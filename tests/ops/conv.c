@@ -30,7 +30,7 @@ END_TEST
 START_TEST(packed_weights_serve_any_size) {
     dlp_context *context = target_context(_i);
     const dlp_conv_params params = {.layout = DLP_NHWC};
-    dlp_tensor w = FLOAT_TENSOR(context, DLP_SHAPE(2, 2, 1), 1, 1, 1, -1);
+    dlp_tensor w = FLOAT_TENSOR(reference_context(), DLP_SHAPE(2, 2, 1), 1, 1, 1, -1);
     dlp_weights *packed = NULL;
     EXPECT_OK(dlp_conv_pack(context, &w, &params, &packed));
     dlp_tensor_release(&w);
