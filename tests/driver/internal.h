@@ -41,7 +41,7 @@ size_t argument_bytes(void);
 
 /* A caller can do nothing about a failed release, so the object goes all the same. */
 #define RELEASE(function, object)                                                                            \
-    (test_driver.record.live_objects--, host.function(object),                                               \
+    ((void)test_driver.record.live_objects--, host.function(object),                                         \
      call_fails(#function) ? CL_OUT_OF_RESOURCES : CL_SUCCESS)
 
 #endif

@@ -16,7 +16,7 @@
 typedef dlp_status scenario(dlp_context *context, const selftest_case *test);
 
 typedef struct fault_source {
-    int64_t *calls_to_failure;
+    _Atomic int64_t *calls_to_failure;
     const char **failed_call;
 } fault_source;
 

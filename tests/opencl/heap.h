@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 typedef struct heap_state {
-    int64_t calls_to_failure; /* 1 fails the next allocation, and 0 none */
+    _Atomic int64_t calls_to_failure; /* 1 fails the next allocation, and 0 none */
     const char *failed_call;
     _Atomic int64_t live_blocks; /* a driver's thread may free one */
 } heap_state;
