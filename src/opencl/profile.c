@@ -168,7 +168,7 @@ static void identify(const device_facts *facts, device_profile *profile) {
 
 /* A device without the extension may refuse the question. */
 static bool has_sound_halves(const opencl_api *api, cl_device_id id) {
-    const cl_device_fp_config wanted = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+    const cl_device_fp_config wanted = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
     cl_device_fp_config config = 0;
     cl_uint lanes = 0;
     api->GetDeviceInfo(id, CL_DEVICE_HALF_FP_CONFIG, sizeof config, &config, NULL);

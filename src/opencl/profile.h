@@ -20,7 +20,7 @@ typedef struct device_profile {
     opencl_schedule schedule;
     bool is_cpu;
     bool has_doubles;
-    bool has_halves; /* float16 arithmetic that rounds to nearest, and has denormals and infinities */
+    bool has_halves; /* float16 arithmetic that rounds to nearest, and has infinities */
     int64_t merit;   /* the higher, the sooner in the list */
     int64_t max_group_size, local_bytes, max_argument_bytes;
 } device_profile;
