@@ -68,12 +68,14 @@ INLINE void sum_tile(const product_grid *grid, const product_view *view, registe
     const index_t channel_stride = INPUT_QUADS ? ELEMENT_BYTES : grid->shape.input_channel_stride;
     const index_t weight_stride = grid->shape.weight_channel_stride;
     const index_t row_stride = last.step * last.input_stride;
+    const index_t first_input =
+        tile->row.input + INPUT_COLUMN(grid->shape, readable_column(grid, tile->column));
     index_t columns[ITEM_QUADS];
     EACH_QUAD columns[q] = WEIGHT_COLUMN(grid->shape, readable_column(grid, tile->column + 4 * q));
     for (index_t t = 0; t < grid->tap_count; t++) {
         __global const product_tap *tap = view->taps + t;
         const bool line_inside = line_is_inside(grid, &tile->row, tap);
-        const index_t offset = tile->row.input + tap->input;
+        const index_t offset = first_input + tap->input;
         __global const uchar *weights = view->weights + tap->weights;
         bool inside[ITEM_ROWS];
         factor values[ITEM_ROWS];

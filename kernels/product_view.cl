@@ -105,10 +105,10 @@ INLINE float sum_one_tap(const product_grid *grid, const product_view *view, con
     float sum = 0;
     ROLLED
     for (index_t c = 0; c < shape->channels; c++)
-        sum +=
-            (inside ? load_element(view->input + (row->input + tap->input + c * shape->input_channel_stride))
-                    : 0.0F) *
-            load_element(weights + c * shape->weight_channel_stride);
+        sum += (inside ? load_element(view->input + (row->input + tap->input + INPUT_COLUMN(*shape, column) +
+                                                     c * shape->input_channel_stride))
+                       : 0.0F) *
+               load_element(weights + c * shape->weight_channel_stride);
     return sum;
 }
 

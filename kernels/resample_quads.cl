@@ -121,6 +121,7 @@ INLINE void make_elements(const quad_source *source, const resample_grid *grid,
                           index_t first, __global uchar *row) {
     index_t x = first / grid->channels;
     index_t channel = first - x * grid->channels;
+    __global uchar *to = row + (x * grid->dst_column_stride + channel * grid->dst_channel_stride);
     float4 quad = 0.0f;
     if (channel + 4 <= grid->channels && grid->src_channel_stride == SAMPLE_BYTES(SOURCE)) {
         quad = sample(source, grid, table, region, y, x, channel, true);
@@ -133,8 +134,8 @@ INLINE void make_elements(const quad_source *source, const resample_grid *grid,
             }
         }
     }
-    const index_t step = grid->interleaved ? grid->dst_channel_stride : grid->dst_column_stride;
-    store_quad(row + first * step, step, grid->width * grid->channels - first, quad, grid->target);
+    const index_t step = grid->channels > 1 ? grid->dst_channel_stride : grid->dst_column_stride;
+    store_quad(to, step, grid->width * grid->channels - first, quad, grid->target);
 }
 
 __kernel void resample_quads(INPUT(src0), INPUT(src1), INPUT(src2), OUTPUT(dst),

@@ -59,11 +59,13 @@ ALWAYS_INLINE void store_element(void *to, float value, bool is_float16) {
 
 #include "primitive/product_block_shared.h"
 
-#include "primitive/product_depthwise_shared.h"
-#include "primitive/product_dots_shared.h"
-#include "primitive/product_tiles_shared.h"
+#include "primitive/product_strips_shared.h"
 #include "primitive/winograd_shared.h"
 
+#include "primitive/product_depthwise_shared.h"
+#include "primitive/product_dots_shared.h"
+#include "primitive/product_groups_shared.h"
+#include "primitive/product_tiles_shared.h"
 #include "primitive/product_winograd_shared.h"
 
 NEVER_INLINE product_block open_work(const product_work *work, int64_t index, void *scratch) {
@@ -84,6 +86,11 @@ static void run_dots(const product_work *work, int64_t index, void *scratch) {
 static void run_depthwise(const product_work *work, int64_t index, void *scratch) {
     const product_block block = open_work(work, index, scratch);
     depthwise_block(&block);
+}
+
+static void run_groups(const product_work *work, int64_t index, void *scratch) {
+    const product_block block = open_work(work, index, scratch);
+    groups_block(&block);
 }
 
 static void run_winograd(const product_work *work, int64_t index, void *scratch) {
@@ -111,6 +118,7 @@ const product_loops PRODUCT_LOOPS = {sizeof(winograd_scratch),
                                      {[PATH_TILES] = {LEVEL_NAME " product tiles", run_tiles},
                                       [PATH_DOTS] = {LEVEL_NAME " product dots", run_dots},
                                       [PATH_DEPTHWISE] = {LEVEL_NAME " depthwise", run_depthwise},
+                                      [PATH_GROUPS] = {LEVEL_NAME " product groups", run_groups},
                                       [PATH_WINOGRAD] = {LEVEL_NAME " product winograd", run_winograd}},
                                      FLOAT_LANES,
                                      multiply_adds};

@@ -12,6 +12,8 @@ static void change_uses(const graph_node *node, int32_t change) {
 }
 
 void dlpi_graph_prune(graph *g) {
+    for (graph_value *value = g->values; value; value = value->next)
+        value->uses = 0;
     for (graph_node *node = g->last; node; node = node->previous) {
         bool needed = node->outputs[0]->storage == STORAGE_OUTPUT;
         for (int32_t i = 0; i < node->output_count; i++)

@@ -3,12 +3,12 @@
  * they compute in float32 between their loads and their store. Elsewhere a cast is added. */
 #include "graph/passes.h"
 
+#include "graph/idioms.h"
 #include "graph/maps.h"
 #include "graph/products.h"
 #include "graph/views.h"
 
 #include <math.h>
-#include <string.h>
 
 static bool is_wide(const graph_value *value) {
     return value && value->tensor.dtype == DLP_FLOAT32;
@@ -34,16 +34,14 @@ static bool is_narrow_product(const graph_node *node) {
 /* Whether a node other than a map or a product gives results no larger than its inputs, or normalised ones.
  */
 static bool keeps_range(const graph_node *node) {
-    const dlp_pad_params *pad = node->params;
     const dlp_reduce_params *reduce = node->params;
     switch (node->kind) {
     case NODE_CALL:
     case NODE_COPY: /* an output, whose type is fixed */
     case NODE_CUMSUM:
         return false;
-    case NODE_PAD: /* zero bytes are 0 in any type */
-        return pad->value == 0 && (!pad->element || !is_wide(node->outputs[0]) ||
-                                   memcmp(pad->element, &(uint32_t){0}, sizeof(float)) == 0);
+    case NODE_PAD:
+        return dlpi_pads_with_zeros(node);
     case NODE_REDUCE:
         return reduce->op == DLP_REDUCE_MEAN || reduce->op == DLP_REDUCE_MAX || reduce->op == DLP_REDUCE_MIN;
     case NODE_LAYER_NORM: /* its statistics are always float32 */
@@ -219,7 +217,5 @@ void dlpi_graph_narrow_floats(graph *g) {
         else if (!settle_cast(g, node))
             narrow_map(g, node);
     }
-    for (graph_value *value = g->values; value; value = value->next)
-        value->uses = 0;
     dlpi_graph_prune(g);
 }

@@ -7,6 +7,9 @@
 /* Removes what no output needs, and counts each value's uses. */
 void dlpi_graph_prune(graph *g);
 
+/* Finds layer norms that are spelt out, and gives products the padding and the scaling of their inputs. */
+void dlpi_graph_shorten_idioms(graph *g);
+
 /* Joins elementwise nodes, and moves what it can of them into the product before. */
 void dlpi_graph_fuse(graph *g);
 
@@ -19,7 +22,7 @@ void dlpi_graph_place(graph *g);
 /* Gives every root its offset in the arena. */
 void dlpi_graph_allocate(graph *g);
 
-/* The last four, on a pruned graph. */
+/* All but the first, on a pruned graph. */
 dlp_status dlpi_graph_compile(graph *g);
 
 /* What a compiled graph runs on. Inputs and outputs have the shapes and strides that it was built for. */

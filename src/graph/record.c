@@ -5,6 +5,8 @@
 dlp_status dlpi_graph_compile(graph *g) {
     g->source = NULL;
     if (g->status == DLP_OK && g->optimise)
+        dlpi_graph_shorten_idioms(g);
+    if (g->status == DLP_OK && g->optimise)
         dlpi_graph_fuse(g);
     if (g->status == DLP_OK && g->narrows)
         dlpi_graph_narrow_floats(g);

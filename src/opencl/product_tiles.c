@@ -149,6 +149,8 @@ static void choose_gpu_kernel(product_kernel *kernel, bool has_groups) {
         use_local_tile(kernel, variant->columns / 4, variant->rows * variant->columns / (16 * GROUP_SIZE));
     else if (variant->rows)
         use_register_tile(kernel, (register_tile){variant->rows, variant->columns / 4, 1});
+    else if (grid->shape.group_columns > 1)
+        use_register_tile(kernel, (register_tile){4, grid->shape.group_columns / 4, 1});
     else if (has_groups && shorter_side <= 4 && grid->shape.channels >= GROUP_SIZE)
         use_register_tile(kernel,
                           (register_tile){1, 1, grid->shape.columns <= 4 ? GROUP_SIZE : GROUP_SIZE / 4});
@@ -200,9 +202,12 @@ int32_t dlpi_product_tile_variants(const opencl_device *device, const product_jo
         {.rows = 4, .columns = 16, .group = 64},
     };
     _Static_assert(2 * COUNT_OF(tiles) <= PRODUCT_MAX_VARIANTS, "each tile serves two methods");
+    const int64_t most_columns = job->depthwise                 ? 4
+                                 : job->shape.group_columns > 1 ? job->shape.group_columns
+                                                                : INT32_MAX;
     int32_t count = 0;
     for (const product_variant *tile = tiles; tile < tiles + COUNT_OF(tiles); tile++)
-        if ((!job->depthwise || tile->columns <= 4) && (!tile->depth || allows_groups(&device->profile)) &&
+        if (tile->columns <= most_columns && (!tile->depth || allows_groups(&device->profile)) &&
             tile->group <= device->profile.max_group_size)
             variants[count++] = *tile;
     return count;

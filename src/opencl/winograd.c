@@ -107,6 +107,7 @@ static dlp_status add_points(const opencl_device *device, const product_job *job
                   .input_channel_stride = sizeof(float),
                   .weight_channel_stride = sum_row,
                   .columns = layout.columns,
+                  .group_columns = 1,
                   .column_strides = {[PRODUCT_WEIGHTS] = sizeof(float), [PRODUCT_OUTPUT] = sizeof(float)},
                   .panel_stride = PANEL_COLUMNS * sizeof(float)},
         .finish.sum_scale = 1,

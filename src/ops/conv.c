@@ -23,6 +23,13 @@ static bool is_depthwise(const conv_groups *groups, const dlp_shape *weights) {
            dlpi_shape_elements(weights) / groups->count / groups->outputs <= DEPTHWISE_MAX_TAPS;
 }
 
+/* A batch for each would leave most of a tile idle, so all their outputs make the columns. */
+static bool has_narrow_groups(const conv_groups *groups, const dlp_shape *weights, bool transposed) {
+    return !transposed && groups->count > 1 && (groups->outputs == 4 || groups->outputs == 8) &&
+           groups->inputs >= 4 && groups->inputs <= GROUP_MAX_CHANNELS &&
+           dlpi_shape_elements(weights) / weights->dims[0] <= GROUP_MAX_DEPTH;
+}
+
 static dlp_status borrow(const dlp_context *context, const dlp_tensor *tensor, const dlp_conv_params *params,
                          dlp_weights *weights) {
     REQUIRE_POINTER(context);
@@ -38,6 +45,10 @@ static dlp_status borrow(const dlp_context *context, const dlp_tensor *tensor, c
     const weight_axis outputs = params->transposed ? dlpi_tensor_axis(tensor, 1) : in_group;
     const bool depthwise = is_depthwise(&groups, &tensor->shape);
     weights->channels = params->transposed ? in_group : dlpi_tensor_axis(tensor, 1);
+    if (has_narrow_groups(&groups, &tensor->shape, params->transposed)) {
+        weights->columns = first;
+        return DLP_OK;
+    }
     weights->columns = depthwise ? across_groups : outputs;
     weights->batches[0] = depthwise ? outputs : across_groups;
     return DLP_OK;
@@ -67,10 +78,13 @@ static void lower_channels(const product_call *call, const dlp_weights *weights,
     product_batch *batch = &job->batches[job->batch_rank++];
     *batch = (product_batch){weights->batches[0].size, {[PRODUCT_WEIGHTS] = weights->batches[0].stride}};
     job->depthwise = is_depthwise(groups, &weights->source.tensor.shape);
+    if (has_narrow_groups(groups, &weights->source.tensor.shape, weights->role.transposed))
+        shape->group_columns = groups->outputs;
     int64_t *across_groups = job->depthwise ? shape->column_strides : batch->strides;
     int64_t *in_group = job->depthwise ? batch->strides : shape->column_strides;
     shape->input_channel_stride = dlpi_product_stride(call, PRODUCT_INPUT, channel_axis);
-    across_groups[PRODUCT_INPUT] = groups->inputs * shape->input_channel_stride;
+    (shape->group_columns > 1 ? in_group : across_groups)[PRODUCT_INPUT] =
+        groups->inputs * shape->input_channel_stride;
     for (int32_t k = PRODUCT_OUTPUT; k < PRODUCT_OPERANDS; k++) {
         in_group[k] =
             dlpi_product_stride(call, k, k == PRODUCT_BIAS || k == PRODUCT_SLOPES ? 0 : channel_axis);

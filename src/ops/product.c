@@ -94,6 +94,7 @@ static void start_job(const dlp_weights *weights, const dlp_epilogue *epilogue, 
     shape->channels = weights->channels.size;
     shape->weight_channel_stride = weights->channels.stride;
     shape->columns = weights->columns.size;
+    shape->group_columns = 1;
     shape->column_strides[PRODUCT_WEIGHTS] = weights->columns.stride;
     shape->panel_stride = weights->packed ? weights->panel_stride : PANEL_COLUMNS * weights->columns.stride;
 }

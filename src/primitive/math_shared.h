@@ -121,9 +121,20 @@ MATH_FUNCTION m_floats floats_tanh(m_floats x) {
     return m_copy_sign(m_div(less_one, m_add(less_one, m_splat(2.0F))), x);
 }
 
+/* 1 + exp(-x), which is infinite below about -88.4. Sigmoids end most layers, so this saves every step it
+ * can: the sign goes into the constants, and the exponent's bias into the shift. */
+MATH_FUNCTION m_floats m_sigmoid_divisor(m_floats x) {
+    const m_floats bounded = m_clamp(x, -89.0F, 80.0F);
+    const m_floats shifted = m_horner(bounded, m_splat(-0x1.715476p0F), ROUNDING_SHIFT + 127);
+    const m_floats n = m_sub(shifted, m_splat(ROUNDING_SHIFT + 127));
+    const m_floats r = m_fma(n, m_splat(LN2_LOW), m_fma(n, m_splat(LN2_HIGH), bounded));
+    m_floats sum = m_horner(m_horner(m_splat(0.00138706458F), r, -0.00836625881F), r, 0.0416674353F);
+    sum = m_horner(m_horner(m_horner(m_horner(sum, r, -0.166665465F), r, 0.49999997F), r, -1.0F), r, 1.0F);
+    return m_horner(sum, m_from_bits(m_shift_left(m_bits(shifted), 23)), 1.0F);
+}
+
 MATH_FUNCTION m_floats floats_sigmoid(m_floats x) {
-    const m_floats small = floats_exp_bounded(m_minus_abs(x));
-    return m_div(m_select(m_less(x, m_splat(0.0F)), small, m_splat(1.0F)), m_add(small, m_splat(1.0F)));
+    return m_div(m_splat(1.0F), m_sigmoid_divisor(x));
 }
 
 MATH_FUNCTION m_floats m_gelu(m_floats x) {
@@ -136,7 +147,7 @@ MATH_FUNCTION m_floats m_gelu(m_floats x) {
 
 /* (1 + tanh(u)) / 2 is sigmoid(2 * u). */
 MATH_FUNCTION m_floats m_gelu_tanh(m_floats x) {
-    return m_mul(x, floats_sigmoid(m_mul(x, m_horner(m_mul(x, x), m_splat(0.0713548163F), 1.59576912F))));
+    return m_div(x, m_sigmoid_divisor(m_mul(x, m_horner(m_mul(x, x), m_splat(0.0713548163F), 1.59576912F))));
 }
 
 /* tanh(log(1 + e)) is n / (n + 2), for n = e * (e + 2). */
@@ -168,7 +179,7 @@ MATH_FUNCTION m_floats floats_activate(dlp_activation_kind kind, m_floats x, m_f
     case DLP_HARD_SIGMOID:
         return m_clamp(m_fma(alpha, x, beta), 0.0F, 1.0F);
     case DLP_SILU:
-        return m_mul(x, floats_sigmoid(x));
+        return m_div(x, m_sigmoid_divisor(x));
     case DLP_HARD_SWISH:
         return m_mul(x, m_clamp(m_mul(m_add(x, m_splat(3.0F)), m_splat(0x1.555556p-3F)), 0.0F, 1.0F));
     case DLP_TANH:

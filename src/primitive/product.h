@@ -3,7 +3,8 @@
  *     output[row, column] = finish(sum over taps and channels of
  *                                  input[row's window at tap, channel] * weights[tap, channel, column])
  *
- * In a depthwise job there is one channel, and the input moves with the column instead. */
+ * In a depthwise job there is one channel, and the input moves with the column instead. In a job of narrow
+ * groups it moves with every fourth or eighth column. */
 #ifndef DLPRIM_PRIMITIVE_PRODUCT_H
 #define DLPRIM_PRIMITIVE_PRODUCT_H
 

@@ -151,6 +151,7 @@ ALWAYS_INLINE product_block open_block(const product_grid *grid, GLOBAL const pr
     GLOBAL uint8_t *at[PRODUCT_OPERANDS];
     for (int32_t k = 0; k < PRODUCT_OPERANDS; k++)
         at[k] = operands[k] + (k == PRODUCT_WEIGHTS ? WEIGHT_COLUMN(grid->shape, column)
+                               : k == PRODUCT_INPUT ? INPUT_COLUMN(grid->shape, column)
                                                     : column * grid->shape.column_strides[k]);
     index /= per_batch;
     for (product_index i = grid->batch_rank - 1; i >= 0; index /= batches[i--].size)

@@ -28,6 +28,8 @@ enum {
 static product_path choose_path(const product_job *job, const product_grid *grid) {
     if (job->depthwise)
         return PATH_DEPTHWISE;
+    if (job->shape.group_columns > 1)
+        return PATH_GROUPS;
     const product_shape *shape = &grid->shape;
     const int64_t width = dlpi_product_width(&grid->finish);
     const bool runs = grid->tap_count == 1 && dlpi_product_is_unpadded(grid) && shape->channels >= 16 &&
@@ -79,10 +81,14 @@ static int64_t even_part(int64_t size, int64_t limit, int64_t grain) {
     return round_up(ceil_div(size, ceil_div(size, limit / grain * grain)), grain);
 }
 
-/* Depthwise strips do not cross lines, so a block holds whole ones if they are short. */
+static bool goes_in_strips(product_path path) {
+    return path == PATH_DEPTHWISE || path == PATH_GROUPS;
+}
+
+/* Strips do not cross lines, so a block holds whole ones if they are short. */
 static int64_t row_grain(product_path path, const product_grid *grid) {
     const int64_t line = grid->shape.rows[WINDOW_AXES].size;
-    return path != PATH_DEPTHWISE ? TILE_ROWS : line <= BLOCK_MAX_ROWS / 2 ? line : STRIP_PIXELS;
+    return !goes_in_strips(path) ? TILE_ROWS : line <= BLOCK_MAX_ROWS / 2 ? line : STRIP_PIXELS;
 }
 
 static int64_t most_depth(const product_grid *grid) {
@@ -137,7 +143,7 @@ static void share_out(product_path path, int64_t threads, int64_t per_thread, pr
         const bool can_narrow = grid->block_columns > COLUMN_GRAIN;
         const bool can_shorten = grid->block_rows > row_grain(path, grid);
         /* A depthwise block shares no input between columns, but does share the search for it. */
-        const bool is_wide = path != PATH_DEPTHWISE && grid->block_columns >= grid->block_rows;
+        const bool is_wide = !goes_in_strips(path) && grid->block_columns >= grid->block_rows;
         if (can_narrow && (is_wide || !can_shorten))
             grid->block_columns = even_part(grid->shape.columns, grid->block_columns - 1, COLUMN_GRAIN);
         else if (can_shorten &&
@@ -148,7 +154,7 @@ static void share_out(product_path path, int64_t threads, int64_t per_thread, pr
     }
     grid->tasks = min_i64(blocks, max_i64(tasks, wanted > 1 ? 2 * wanted : 1));
     /* Each thread then reads only its own part of the larger operand. */
-    grid->columns_outermost = path != PATH_DEPTHWISE && grid->shape.columns > grid->row_count;
+    grid->columns_outermost = !goes_in_strips(path) && grid->shape.columns > grid->row_count;
 }
 
 /* Sets *suits to whether the plan has been made. */
@@ -176,7 +182,10 @@ dlp_status dlpi_product_plan_blocks(const product_job *job, int64_t threads, pro
         TRY(try_winograd(job, threads, plan, &transforms));
     if (transforms)
         return DLP_OK;
-    const size_t zeros = job->depthwise ? BLOCK_MAX_COLUMNS * sizeof(float) / sizeof(int64_t) : 0;
+    const size_t zeros = (job->depthwise                 ? BLOCK_MAX_COLUMNS
+                          : job->shape.group_columns > 1 ? BLOCK_MAX_COLUMNS / 4 * GROUP_MAX_CHANNELS
+                                                         : 0) *
+                         sizeof(float) / sizeof(int64_t);
     TRY(dlpi_product_plan(job, zeros, plan));
     *path = choose_path(job, &plan->grid);
     choose_access(job, &plan->grid);

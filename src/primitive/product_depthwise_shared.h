@@ -1,57 +1,7 @@
-/* Depthwise convolution on a processor, after product_block_shared.h. A strip is STRIP_PIXELS neighbours on
- * the last axis. A table says where each of its inputs lies, in the tensor or in a row of zeros, and then
- * serves all of the block's columns. With the usual kernels, an input that the strip's windows share is
- * loaded once.
- */
+/* Depthwise convolution on a processor, after product_strips_shared.h. With the usual kernels, an input that
+ * a strip's windows share is loaded once. */
 #ifndef DLPRIM_PRIMITIVE_PRODUCT_DEPTHWISE_SHARED_H
 #define DLPRIM_PRIMITIVE_PRODUCT_DEPTHWISE_SHARED_H
-
-/* How many inputs a strip reads for `across` neighbouring taps. One tap at a time suits any step. */
-#define WINDOW_SPAN(across, step) ((STRIP_PIXELS - 1) * (step) + (across))
-
-/* A row of block_columns for each tap, so that a tile can start at any column. */
-ALWAYS_INLINE void stage_filters(const product_block *block) {
-    const product_grid *grid = block->grid;
-    const ptrdiff_t stride = (ptrdiff_t)grid->shape.column_strides[PRODUCT_WEIGHTS];
-    const ptrdiff_t taps = (ptrdiff_t)grid->tap_count;
-    const ptrdiff_t row_stride = (ptrdiff_t)grid->block_columns;
-    for (ptrdiff_t column = 0; column < block->columns; column += FLOAT_LANES) {
-        GLOBAL const uint8_t *from = block->weights + WEIGHT_COLUMN(grid->shape, column);
-        float *to = block->scratch->weights + column;
-        for (ptrdiff_t tap = 0; tap < taps; tap++)
-            scratch_store(to + tap * row_stride,
-                          load_lanes(grid, from + block->taps[tap].weights, stride, block->columns - column));
-    }
-}
-
-ALWAYS_INLINE void list_sources(const product_block *block, const product_row *row, ptrdiff_t across,
-                                ptrdiff_t step) {
-    const product_grid *grid = block->grid;
-    const product_row_axis *axes = grid->shape.rows;
-    const product_index spacing = across > 1 ? 1 : axes[WINDOW_AXES].step;
-    const product_index extent = axes[WINDOW_AXES].extent;
-    const product_index stride = spacing * axes[WINDOW_AXES].input_stride;
-    const ptrdiff_t span = WINDOW_SPAN(across, step);
-    GLOBAL const uint8_t *zeros = row_of_zeros(block);
-    GLOBAL const uint8_t *input = block->input;
-    GLOBAL const uint8_t **sources = block->scratch->path.sources;
-    GLOBAL const product_tap *end = block->taps + grid->tap_count;
-    for (GLOBAL const product_tap *tap = block->taps; tap < end; tap += across, sources += span) {
-        const bool inside = is_within(row->corner[0] + tap->shifts[0], axes[1].extent) &&
-                            is_within(row->corner[1] + tap->shifts[1], axes[2].extent);
-        const product_index first = row->corner[2] + tap->shifts[2];
-        const product_index offset = row->input + tap->input;
-        if (inside && first >= 0 && first + (span - 1) * spacing < extent) {
-            UNROLLED
-            for (ptrdiff_t x = 0; x < span; x++)
-                sources[x] = input + (offset + x * stride);
-        } else {
-            for (ptrdiff_t x = 0; x < span; x++)
-                sources[x] =
-                    inside && is_within(first + x * spacing, extent) ? input + (offset + x * stride) : zeros;
-        }
-    }
-}
 
 /* For runs of at least one vector. A last one that is not full steps back over the one before. */
 ALWAYS_INLINE void filter_runs(const product_block *block, const product_row *rows, bool in_registers,
@@ -146,26 +96,16 @@ NEVER_INLINE void filter_lanes(const product_block *block, const product_row *ro
 }
 
 ALWAYS_INLINE void depthwise_block(const product_block *block) {
-    const product_grid *grid = block->grid;
-    const product_row_axis *last = &grid->shape.rows[WINDOW_AXES];
-    const bool runs = grid->input_in_place && block->columns >= FLOAT_LANES;
+    const bool runs = block->grid->input_in_place && block->columns >= FLOAT_LANES;
     stage_filters(block);
-    for (ptrdiff_t start = 0, length = 0; start < block->rows; start += length) {
-        const product_row *line = block->scratch->rows + start;
-        length =
-            (ptrdiff_t)LEAST(block->rows - start, last->size - (line->corner[2] - last->first) / last->step);
-        const ptrdiff_t count = LEAST(length, STRIP_PIXELS);
-        const bool in_registers = FINISH_IN_REGISTERS(grid) && runs && count == STRIP_PIXELS;
-        /* A line's last strip steps back too. */
-        for (ptrdiff_t next = 0; next < length; next += STRIP_PIXELS) {
-            const product_row *rows = line + LEAST(next, length - count);
-            if (runs)
-                filter_strip(block, rows, in_registers);
-            else
-                filter_lanes(block, rows, count);
-            if (!in_registers)
-                finish_rows(block, rows, count, block->scratch->sums, 0);
-        }
+    for (strip_cursor strip = {0}; next_strip(block, &strip);) {
+        const bool in_registers = FINISH_IN_REGISTERS(block->grid) && runs && strip.count == STRIP_PIXELS;
+        if (runs)
+            filter_strip(block, strip.rows, in_registers);
+        else
+            filter_lanes(block, strip.rows, strip.count);
+        if (!in_registers)
+            finish_rows(block, strip.rows, strip.count, block->scratch->sums, 0);
     }
 }
 

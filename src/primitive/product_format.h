@@ -28,6 +28,9 @@ enum {
     ROW_AXES = 4,
     WINDOW_AXES = 3,
     DEPTHWISE_MAX_TAPS = 1024,
+    /* Groups of 4 or 8 columns stand side by side if they are this small. */
+    GROUP_MAX_CHANNELS = 16,
+    GROUP_MAX_DEPTH = 512,
     WIDEST_SHARED_WINDOW = 7,
     /* What a processor works on at once. The two sizes in floats share its second-level cache. */
     TILE_ROWS = 6,
@@ -65,6 +68,7 @@ typedef struct product_shape {
     product_row_axis rows[ROW_AXES];
     product_index channels, input_channel_stride, weight_channel_stride;
     product_index columns, column_strides[PRODUCT_OPERANDS], panel_stride;
+    product_index group_columns; /* those that read the same input, which then moves by its column stride */
 } product_shape;
 
 /* The steps of dlp_epilogue. */
@@ -93,6 +97,7 @@ typedef struct product_grid {
     product_index is_packed, input_in_place, weights_in_place, output_runs, finish_in_registers;
 } product_grid;
 
+#define INPUT_COLUMN(shape, column) ((column) / (shape).group_columns * (shape).column_strides[PRODUCT_INPUT])
 #define WEIGHT_COLUMN(shape, column)                                                                         \
     ((column) / PANEL_COLUMNS * (shape).panel_stride +                                                       \
      (column) % PANEL_COLUMNS * (shape).column_strides[PRODUCT_WEIGHTS])

@@ -27,6 +27,7 @@ typedef enum product_path {
     PATH_TILES,     /* vectors of columns */
     PATH_DOTS,      /* vectors of channels, for a matrix and a vector */
     PATH_DEPTHWISE, /* vectors of columns, each with an input of its own */
+    PATH_GROUPS,    /* vectors of columns, with an input for each four or eight */
     PATH_WINOGRAD,  /* vectors of columns, at the points of patches */
     PATH_COUNT
 } product_path;

@@ -41,7 +41,8 @@ static dlp_status add_axis(resample_plan *plan, const resample_taps *taps, axis_
     return DLP_OK;
 }
 
-/* Drops unit axes, merges neighbours, and takes as channels an axis that fills the output's columns. */
+/* Drops unit axes, merges neighbours, and takes as channels an axis that fills the output's columns, or that
+ * fills whole vectors of each, as in a concat's slot. */
 static void normalise_carried(const resample_job *job, resample_grid *grid) {
     for (int32_t i = 0; i < job->rank; i++) {
         const carried_axis axis = job->carried[i];
@@ -58,7 +59,8 @@ static void normalise_carried(const resample_job *job, resample_grid *grid) {
     for (int64_t i = 0; i < grid->rank; i++) {
         const carried_axis axis = grid->carried[i];
         if (grid->channels == 1 && axis.dst_stride == SAMPLE_BYTES(job->target) &&
-            (job->width == 1 || axis.size * axis.dst_stride == job->dst_column_stride)) {
+            (job->width == 1 || axis.size * axis.dst_stride == job->dst_column_stride ||
+             (axis.size % 16 == 0 && !SAMPLE_IS_PIXEL(job->source)))) {
             grid->channels = axis.size;
             grid->src_channel_stride = axis.src_stride;
             grid->dst_channel_stride = axis.dst_stride;

@@ -311,12 +311,47 @@ ALWAYS_INLINE void write_run(const resample_layer *layer, const line_blend *blen
         fill_run(layer, run, target);
 }
 
+NEVER_INLINE void write_any(const resample_layer *layer, const line_blend *blend, const output_run *run) {
+    if (layer->grid->clamp_result && blend->count > 0)
+        blend_clamped(layer, blend, run);
+    else if (layer->grid->target == SAMPLE_FLOAT32)
+        write_run(layer, blend, run, SAMPLE_FLOAT32);
+    else if (layer->grid->target == SAMPLE_FLOAT16)
+        write_run(layer, blend, run, SAMPLE_FLOAT16);
+    else
+        write_run(layer, blend, run, SAMPLE_UINT8);
+}
+
+/* write_row for columns that lie apart, each with whole vectors of channels. */
+ALWAYS_INLINE void write_columns(const resample_layer *layer, const line_blend *blend, ptrdiff_t y,
+                                 ptrdiff_t first, ptrdiff_t length) {
+    const resample_grid *grid = layer->grid;
+    const ptrdiff_t channels = (ptrdiff_t)grid->channels;
+    const ptrdiff_t bytes = (ptrdiff_t)grid->dst_channel_stride;
+    GLOBAL uint8_t *column =
+        layer->dst + y * grid->dst_row_stride + first / channels * grid->dst_column_stride;
+    for (ptrdiff_t done = 0, channel = first % channels; done < length;
+         channel = 0, column += grid->dst_column_stride) {
+        const output_run run = {column + channel * bytes, bytes, LEAST(channels - channel, length - done),
+                                done / FLOAT_LANES, 0};
+        if (grid->target == SAMPLE_FLOAT32 && blend->count == 2 && !grid->clamp_result)
+            blend_fixed(blend, 2, &run, run.length / FLOAT_LANES, SAMPLE_FLOAT32);
+        else
+            write_any(layer, blend, &run);
+        done += run.length;
+    }
+}
+
 /* Writes `length` lanes of an output row from lane `first`, where a lane is an element or a pixel. A blend of
  * no lines gives the fill value. */
 NEVER_INLINE void write_row(const resample_layer *layer, const line_blend *blend, ptrdiff_t y,
                             ptrdiff_t first, ptrdiff_t length) {
     const resample_grid *grid = layer->grid;
     const bool pixels = SAMPLE_IS_PIXEL(grid->source);
+    if (!pixels && !grid->interleaved && grid->channels > 1) {
+        write_columns(layer, blend, y, first, length);
+        return;
+    }
     const ptrdiff_t joined = pixels && grid->interleaved ? 3 : 1;
     for (int32_t c = 0; c < (pixels && !grid->interleaved ? 3 : 1); c++) {
         output_run run;
@@ -326,14 +361,7 @@ NEVER_INLINE void write_row(const resample_layer *layer, const line_blend *blend
         run.length = length * joined;
         run.first = c * ((length + FLOAT_LANES - 1) / FLOAT_LANES);
         run.channel = joined == 3 ? -1 : c;
-        if (grid->clamp_result && blend->count > 0)
-            blend_clamped(layer, blend, &run);
-        else if (grid->target == SAMPLE_FLOAT32)
-            write_run(layer, blend, &run, SAMPLE_FLOAT32);
-        else if (grid->target == SAMPLE_FLOAT16)
-            write_run(layer, blend, &run, SAMPLE_FLOAT16);
-        else
-            write_run(layer, blend, &run, SAMPLE_UINT8);
+        write_any(layer, blend, &run);
     }
 }
 

@@ -29,9 +29,9 @@ static int32_t height_axis(const product_shape *shape) {
 bool dlpi_winograd_applies(const product_job *job) {
     const product_shape *shape = &job->shape;
     const int32_t height = height_axis(shape);
-    return job->may_transform && !job->depthwise && slides_by_one(&shape->rows[height]) &&
-           slides_by_one(&shape->rows[height + 1]) && shape->rows[height == 1 ? 3 : 1].taps == 1 &&
-           shape->channels >= LEAST_CHANNELS &&
+    return job->may_transform && !job->depthwise && shape->group_columns == 1 &&
+           slides_by_one(&shape->rows[height]) && slides_by_one(&shape->rows[height + 1]) &&
+           shape->rows[height == 1 ? 3 : 1].taps == 1 && shape->channels >= LEAST_CHANNELS &&
            shape->input_channel_stride == dlpi_product_width(&job->finish);
 }
 

@@ -73,8 +73,9 @@ static bool locate(const product_job *job, int64_t index, product_place *place) 
     place->job = job;
     for (int32_t k = 0; k < PRODUCT_OPERANDS; k++)
         place->offsets[k] =
-            job->operands[k].offset +
-            (k == PRODUCT_WEIGHTS ? WEIGHT_COLUMN(*shape, column) : column * shape->column_strides[k]);
+            job->operands[k].offset + (k == PRODUCT_WEIGHTS ? WEIGHT_COLUMN(*shape, column)
+                                       : k == PRODUCT_INPUT ? INPUT_COLUMN(*shape, column)
+                                                            : column * shape->column_strides[k]);
     for (int32_t i = ROW_AXES - 1; i >= 0; index /= shape->rows[i--].size) {
         place->row[i] = index % shape->rows[i].size;
         place->offsets[PRODUCT_OUTPUT] += place->row[i] * shape->rows[i].output_stride;

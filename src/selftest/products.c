@@ -71,6 +71,8 @@ static const selftest_case cases[] = {
     {"conv, depthwise", DLP_FLOAT32,
      CHECK(conv, LIST(1, 5, 9, 20), LIST(20, 1, 3, 3), 20,
            .conv = {.groups = 20, .epilogue.activation = {DLP_CLIP, 0, 1}}), 1e-5},
+    {"conv, narrow groups", DLP_FLOAT32,
+     CHECK(conv, LIST(1, 3, 9, 12), LIST(12, 4, 3, 3), 12, .conv = {.groups = 3}), 1e-5},
     {"conv, Winograd", DLP_FLOAT32,
      CHECK(conv, LIST(1, 5, 7, 9), LIST(10, 9, 3, 3), 10, .conv = {.algorithm = DLP_CONV_WINOGRAD}), 1e-4},
     {"matmul, half arithmetic", DLP_FLOAT16,

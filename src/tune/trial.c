@@ -52,7 +52,9 @@ static byte_span span_of(const product_job *job, int32_t which) {
     const bool in_panels = which == PRODUCT_WEIGHTS && job->packed;
     if (in_panels)
         extend(&span, ceil_div(shape->columns, PANEL_COLUMNS), shape->panel_stride);
-    extend(&span, in_panels ? PANEL_COLUMNS : shape->columns, column_stride);
+    extend(&span,
+           in_panels ? PANEL_COLUMNS : shape->columns / (which == PRODUCT_INPUT ? shape->group_columns : 1),
+           column_stride);
     return span;
 }
 

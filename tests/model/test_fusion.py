@@ -18,9 +18,10 @@ WEIGHTS = {
     "per_column": normal(10),
     "m": normal(10, 10, scale=0.3),
     **statistics(8),
-    **{"zero": 0.0, "half": 0.5, "one": 1.0, "root2": 2**0.5, "three": 3.0, "six": 6.0},
+    **{"zero": 0.0, "half": 0.5, "one": 1.0, "two": 2.0, "root2": 2**0.5, "three": 3.0, "six": 6.0},
     **{"cubic": 0.044715, "tanh_scale": (2 / np.pi) ** 0.5},
     **{"i0": [0], "i1": [1], "i2": [2], "i6": [6], "rest": [-1], "rows": [8, 60]},
+    **{"edges": [0, 0, 0, 1, 0, 0, 1, 2], "images": [1, 0, 0, 0, 0, 0, 0, 0]},
 }
 NORM = "gain, shift, mean, variance"
 SAME = "<pads = [1, 1, 1, 1]>"
@@ -30,6 +31,8 @@ LAST = "y = GlobalAveragePool(z)"  # one step that reads any layout, so the coun
 GELU = "d = Div(c, root2) e = Erf(d) s = Add(e, one) t = Mul(c, s) z = Mul(t, half)"
 TANH_GELU = """h = Mul(c, half) q = Pow(c, three) k = Mul(q, cubic) s = Add(c, k) u = Mul(s, tanh_scale)
                t = Tanh(u) g = Add(t, one) z = Mul(h, g)"""
+SPELT_NORM = """u = ReduceMean <axes = [-1]> (x) d = Sub(x, u) q = Pow(d, two) v = ReduceMean <axes = [-1]> (q)
+                e = Add(v, cubic) r = Sqrt(e) n = Div(d, r) g = Mul(n, per_column) y = Add(g, per_channel)"""
 
 # The most steps, and the nodes.
 FUSED = {
@@ -55,6 +58,13 @@ FUSED = {
     "hard swish": (2, f"{CONV} s = HardSigmoid <alpha = 0.16666667> (c) z = Mul(c, s) {LAST}"),
     "gelu": (1, f"{LINEAR} {GELU} y = Identity(z)"),
     "tanh gelu": (1, f"{LINEAR} {TANH_GELU} y = Identity(z)"),
+    "layer norm": (1, SPELT_NORM),
+    "layer norm by a product": (1, SPELT_NORM.replace("Pow(d, two)", "Mul(d, d)")),
+    "padding": (2, f"p = Pad(x, edges) z = Conv {SAME} (p, w) {LAST}"),
+    "scaled factors": (
+        1,
+        "q = Mul(x, half) t = Transpose <perm = [0, 1, 3, 2]> (x) k = Mul(three, t) y = MatMul(q, k)",
+    ),
     "linear with residual": (1, f"{LINEAR} y = Add(c, x)"),
     "elementwise chain": (1, "a = Mul(x, per_column) t = Tanh(a) k = Greater(t, zero) y = Where(k, t, per_channel)"),
     "views": (
@@ -76,6 +86,12 @@ TRAPS = {
     "read before its batch norm": f"{CONV} n = BatchNormalization(c, {NORM}) y = Sub(n, c)",
     "batch norm on shared weights": f"{CONV} n = BatchNormalization(c, {NORM}) y = Conv {SAME} (n, w, b)",
     "batch norm after an activation": f"{CONV} r = Relu(c) y = BatchNormalization(r, {NORM})",
+    "norm over two different axes": SPELT_NORM.replace("[-1]> (q)", "[2]> (q)"),
+    "norm of cubes": SPELT_NORM.replace("q = Pow(d, two)", "a = Abs(d) q = Pow(a, three)"),
+    "norm that is shifted first": SPELT_NORM.replace("g = Mul", "g = Add").replace("y = Add", "y = Mul"),
+    "padding with ones": "p = Pad(x, edges, one) y = Conv(p, w)",
+    "padding by reflection": 'p = Pad <mode = "reflect"> (x, edges) y = Conv(p, w)',
+    "padding of the batch": "p = Pad(x, images) y = Conv(p, w, b)",
     "bias along the width": f"{CONV} y = Add(c, per_column)",
     "gate from another tensor": f"{CONV} s = Sigmoid(x) y = Mul(c, s)",
     "gate read twice": f"{CONV} s = Sigmoid(c) t = Mul(c, s) y = Concat <axis = 1> (t, s)",

@@ -99,6 +99,7 @@ static void expect_loop(dlp_context *context, int64_t groups, int64_t outputs, i
 START_TEST(each_kind_of_layer_takes_its_own_loop) {
     expect_loop(target_context(_i), 1, 32, 3, "tiles");
     expect_loop(target_context(_i), 32, 32, 3, "depthwise");
+    expect_loop(target_context(_i), 4, 32, 3, "groups");
     expect_loop(target_context(_i), 1, 1, 1, "dots");
 }
 END_TEST
@@ -203,9 +204,18 @@ static void check_random(random_case *drawn) {
     for (int32_t i = 0; i < rank; i++)
         work /= weights.dims[2 + i] = draw_window(random, pointwise, &params);
     const int64_t many = random_chance(random, 10) ? 600 : 80;
-    params.groups = draw_size(random, depthwise ? many : random_chance(random, 20) ? 4 : 1, &work);
-    const int64_t inputs = depthwise ? 1 : draw_size(random, random_chance(random, 20) ? 4 : many, &work);
-    const int64_t outputs = draw_size(random, !depthwise ? 140 : random_chance(random, 20) ? 3 : 1, &work);
+    const bool narrow = !depthwise && random_chance(random, 15);
+    params.groups = draw_size(random, depthwise || narrow ? many : random_chance(random, 20) ? 4 : 1, &work);
+    const int64_t inputs = depthwise ? 1
+                           : narrow  ? random_between(random, 4, 16)
+                                     : draw_size(random, random_chance(random, 20) ? 4 : many, &work);
+    const int64_t outputs = narrow ? 4 * random_between(random, 1, 2)
+                                   : draw_size(random,
+                                               !depthwise                  ? 140
+                                               : random_chance(random, 20) ? 3
+                                                                           : 1,
+                                               &work);
+    work /= narrow ? inputs * outputs / 8 : 1;
     weights.dims[0] = params.groups * (params.transposed ? inputs : outputs);
     weights.dims[1] = params.transposed ? outputs : inputs;
 

@@ -33,6 +33,32 @@ START_TEST(linear_samples_between_centres) {
 }
 END_TEST
 
+START_TEST(a_slot_in_wider_pixels_gets_the_same_values) {
+    static float pixels[3 * 50 * 48];
+    static float results[2][6 * 150 * 48];
+    for (int32_t i = 0; i < COUNT_OF(pixels); i++)
+        pixels[i] = (float)(i * 7 % 23);
+    dlp_resize_params params = {.height = 6, .width = 150, .match = DLP_MATCH_PYTORCH};
+    for (params.mode = DLP_RESIZE_LINEAR; params.mode <= DLP_RESIZE_CUBIC; params.mode++) {
+        dlp_tensor dense = resized(_i, DLP_FLOAT32, DLP_SHAPE(1, 3, 50, 48), pixels, params, 6, 150);
+        dlp_tensor input = {0};
+        dlp_tensor wide = {0};
+        dlp_tensor slot;
+        EXPECT_OK(
+            dlp_tensor_create(target_context(_i), DLP_FLOAT32, DLP_SHAPE(1, 3, 50, 48), pixels, &input));
+        EXPECT_OK(dlp_tensor_create(target_context(_i), DLP_FLOAT32, DLP_SHAPE(1, 6, 150, 53), NULL, &wide));
+        EXPECT_OK(dlp_tensor_view(wide.buffer, 12, DLP_FLOAT32, dense.shape, wide.strides, &slot));
+        EXPECT_OK(dlp_resize(target_context(_i), &input, &params, &slot));
+        EXPECT_OK(dlp_tensor_download(&dense, results[0], sizeof results[0]));
+        EXPECT_OK(dlp_tensor_download(&slot, results[1], sizeof results[1]));
+        ck_assert_mem_eq(results[0], results[1], sizeof results[0]);
+        dlp_tensor_release(&dense);
+        dlp_tensor_release(&input);
+        dlp_tensor_release(&wide);
+    }
+}
+END_TEST
+
 START_TEST(bytes_saturate_where_a_cubic_overshoots) {
     const dlp_resize_params cubic = {.match = DLP_MATCH_OPENCV, .mode = DLP_RESIZE_CUBIC};
     dlp_tensor row = resized(_i, DLP_UINT8, DLP_SHAPE(1, 1, 4, 1), (uint8_t[]){0, 0, 255, 255}, cubic, 1, 8);
@@ -196,6 +222,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     add_target_test(tests, linear_samples_between_centres);
+    add_target_test(tests, a_slot_in_wider_pixels_gets_the_same_values);
     add_target_test(tests, bytes_saturate_where_a_cubic_overshoots);
     add_target_test(tests, an_element_with_no_weight_spreads_no_nan);
     add_target_test(tests, every_float16_survives_a_resize_to_its_own_size);

@@ -1,6 +1,7 @@
 /* Operators that fold along axes, and the normalisations. */
 #include "onnx/operators.h"
 
+#include "graph/idioms.h"
 #include "graph/maps.h"
 #include "graph/views.h"
 
@@ -83,23 +84,14 @@ static double epsilon_of(const Dlpi__Node *node) {
     return !given ? 1e-5 : given->f == 0 ? DBL_MIN : given->f;
 }
 
-static dlp_status run_layer_norm(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
-                                 dlp_tensor *outputs) {
-    dlp_layer_norm_params params = *(const dlp_layer_norm_params *)node->params;
-    params.scale = &inputs[1];
-    params.bias = optional_input(&inputs[2]);
-    params.mean = node->output_count > 1 ? &outputs[1] : NULL;
-    params.inverse_deviation = node->output_count > 2 ? &outputs[2] : NULL;
-    return dlp_layer_norm(context, inputs, &params, outputs);
-}
-
 graph_value *dlpi_onnx_layer_norm(const onnx_call *call) {
     dlp_shape statistics = input_shape(call, 0);
     dlp_layer_norm_params params = {dlpi_axes_from(axis_attribute(call, -1), statistics.rank),
                                     .epsilon = epsilon_of(call->node->stored)};
     for (int32_t i = 0; i < params.axes.count; i++)
         statistics.dims[params.axes.values[i]] = 1;
-    graph_node node = {"layer_norm", run_layer_norm, NODE_LAYER_NORM, .params = &params, .input_count = 3};
+    graph_node node = {"layer_norm", dlpi_run_layer_norm, NODE_LAYER_NORM, .params = &params,
+                       .input_count = 3};
     for (int32_t i = 1; i < call->node->output_count && i < NODE_MAX_OUTPUTS; i++)
         node.outputs[i] = dlpi_graph_value(call->g, DLP_FLOAT32, statistics);
     return dlpi_call_node(call, node, sizeof params, input_shape(call, 0));
