@@ -3,11 +3,15 @@
 channels: [conda-forge]
 dependencies:
   - python=3.12
+  - matplotlib-base
   - numpy
   - onnx=1.21
   - onnxruntime=1.24.*=*cpu*
+  - onnxscript
   - pillow
   - py-opencv=4.13
   - pytorch=2.10.*=cpu*
   - scikit-image
   - timm
+  - torchvision=*=cpu*
+  - ultralytics=8.4

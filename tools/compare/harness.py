@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +27,11 @@ TOOL_ENVIRONMENT = dict(os.environ)
 class Tool:
     path: Path
     device: str
+    environment: Mapping[str, str] = field(default_factory=dict)
 
     def report(self, arguments: Sequence[str]) -> Any:
         command = [str(self.path), *arguments, f"--device={self.device}", "--json"]
-        done = subprocess.run(command, env=TOOL_ENVIRONMENT, capture_output=True, text=True)
+        done = subprocess.run(command, env={**TOOL_ENVIRONMENT, **self.environment}, capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(done.stderr.strip())
         return json.loads(done.stdout)
@@ -80,6 +81,18 @@ def largest_difference(got: Array, wanted: Array) -> float:
     if got.shape != wanted.shape or not np.isfinite(got).all():
         return float("inf")
     return float(np.abs(got.astype("float64") - wanted).max())
+
+
+def relative_error(got: Array, wanted: Array) -> float:
+    """The L2 distance over the length of `wanted`."""
+    if got.shape != wanted.shape or not np.isfinite(got).all():
+        return float("inf")
+    return float(np.linalg.norm(got.astype("float64") - wanted) / np.linalg.norm(wanted))
+
+
+def sample_inputs(model: Path) -> dict[str, Array]:
+    """Each input is NAME.npy in its model's folder, as networks.py writes them."""
+    return {path.stem: np.load(path) for path in model.parent.glob("*.npy")}
 
 
 def median_ms(job: Callable[[], object], repeat: int) -> float:

@@ -13,7 +13,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
-from harness import Array, Tool, tool_parser
+from harness import Array, Tool, relative_error, tool_parser
 from PIL import Image
 
 # isort: split
@@ -22,7 +22,8 @@ import torch
 from huggingface_hub import hf_hub_download
 
 EXPORTER = Path(__file__).parents[2] / "examples" / "models" / "export_classifier.py"
-TOLERANCE = 1e-4
+TOLERANCE, FLOAT16_TOLERANCE = 1e-4, 1e-2
+FLOAT16 = "--precision=fp16"
 SIDE, MEAN, STD = 224, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 Row = tuple[str, str, float, bool]  # the model, the input, the error, and whether all is well
@@ -34,12 +35,6 @@ def packaged(package: str, path: str) -> Path:
 
 def photograph(name: str) -> Path:
     return packaged("scikit-image", f"skimage/data/{name}")
-
-
-def relative_error(got: Array, wanted: Array) -> float:
-    if got.shape != wanted.shape or not np.isfinite(got).all():
-        return float("inf")
-    return float(np.linalg.norm(got.astype("float64") - wanted) / np.linalg.norm(wanted))
 
 
 def as_input(path: Path, height: int, width: int, box: tuple[int, int, int, int] | None = None) -> Array:
@@ -62,14 +57,19 @@ def classifier_rows(tool: Tool) -> Iterator[Row]:
             top, error = report["top"][0], relative_error(got, wanted.numpy())
             same_classes = [guess["class"] for guess in top] == wanted[0].topk(5).indices.tolist()
             yield "ResNet-18", f"{name}: {top[0]['label'].split(',')[0]}", error, same_classes and error <= TOLERANCE
+            (got,), report = tool.run_model(path, {}, [*options, "-i", str(photograph(name)), FLOAT16])
+            error = relative_error(got, wanted.numpy())
+            same_class = report["top"][0][0]["class"] == top[0]["class"]
+            yield "ResNet-18 in fp16", name, error, same_class and error <= FLOAT16_TOLERANCE
 
 
 def against_runtime(tool: Tool, name: str, path: Path, feeds: list[Mapping[str, Array]]) -> Iterator[Row]:
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     for feed in feeds:
-        outputs, _ = tool.run_model(path, feed, [])
-        error = max(map(relative_error, outputs, session.run(None, feed)))
-        yield name, " x ".join(map(str, next(iter(feed.values())).shape)), error, error <= TOLERANCE
+        size, wanted = " x ".join(map(str, next(iter(feed.values())).shape)), session.run(None, feed)
+        for label, options, tolerance in (name, [], TOLERANCE), (f"{name} in fp16", [FLOAT16], FLOAT16_TOLERANCE):
+            error = max(map(relative_error, tool.run_model(path, feed, options)[0], wanted))
+            yield label, size, error, error <= tolerance
 
 
 def sentences(batch: int, length: int) -> dict[str, Array]:
