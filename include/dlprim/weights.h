@@ -12,8 +12,8 @@ DLP_BEGIN_DECLS
  * a copy. */
 typedef struct dlp_weights dlp_weights;
 
-/* The device memory that they take: that of the original, with the columns or each group's output channels
- * rounded up to a multiple of 16. */
+/* The device memory that they take: that of the original, with the columns or each wide group's output
+ * channels rounded up to a multiple of 16. */
 DLP_API int64_t dlp_weights_bytes(const dlp_weights *weights);
 
 /* Queued work and plans keep what they use. NULL is allowed. */
