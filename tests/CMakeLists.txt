@@ -16,19 +16,18 @@ else()
   set(default_targets "reference,cpu,opencl")
 endif()
 
-add_library(test_support STATIC
-  support/compare.c support/expect.c support/fence.c support/folder.c support/layout.c support/main.c
-  support/operators.c support/random.c support/recorded.c support/samples.c support/targets.c
-  support/tensors.c)
-target_sources(test_support PRIVATE support/host_array.c)
-target_sources(test_support PRIVATE support/products.c)
-target_sources(test_support PRIVATE support/nearly.c support/reductions.c)
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
 dlprim_compile_options(test_support)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC dlprim::dlprim PkgConfig::CHECK Threads::Threads m)
 target_compile_definitions(test_support
   PUBLIC _DEFAULT_SOURCE _XOPEN_SOURCE=700 SCRATCH_DIR="${DLPRIM_TEST_SCRATCH}"
   PRIVATE CASES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/cases" DEFAULT_TARGETS="${default_targets}")
+
+# PoCL would otherwise compile every kernel again for each size of work-group, which nearly doubles its time.
+set(compile_once POCL_WORK_GROUP_SPECIALIZATION=0)
+set(pytest_environment DLPRIM_TOOL=${PROJECT_BINARY_DIR}/dlprim POCL_CACHE_DIR=${DLPRIM_TEST_SCRATCH}/pocl)
 
 # FOLDER/NAME.c becomes the program tests/FOLDER_NAME.
 function(dlprim_add_programs folder)
@@ -45,9 +44,7 @@ function(dlprim_add_suites folder)
   dlprim_add_programs(${folder} ${ARGN})
   foreach(name IN LISTS ARGN)
     add_test(NAME ${folder}/${name} COMMAND ${folder}_${name})
-    # PoCL would otherwise compile every kernel again for each size of work-group. The tool's tests leave it to do so.
-    set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 900 LABELS c_suite
-                                                      ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
+    set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 900 LABELS c_suite ENVIRONMENT ${compile_once})
   endforeach()
 endfunction()
 
@@ -58,8 +55,7 @@ function(dlprim_add_pytests folder)
   foreach(name IN LISTS ARGN)
     add_test(NAME ${folder}/${name} COMMAND ${DLPRIM_PYTHON} -B -m pytest -q -p no:cacheprovider
                                             ${PROJECT_SOURCE_DIR}/tests/${folder}/test_${name}.py)
-    set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 900
-      ENVIRONMENT "DLPRIM_TOOL=${PROJECT_BINARY_DIR}/dlprim;POCL_CACHE_DIR=${DLPRIM_TEST_SCRATCH}/pocl")
+    set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${pytest_environment};${compile_once}")
   endforeach()
 endfunction()
 
@@ -88,6 +84,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_S
 endif()
 if(DLPRIM_BUILD_TOOL AND NOT CMAKE_CROSSCOMPILING)
   dlprim_add_pytests(tool bench devices npy operators outputs pictures resampling selftest usage)
+  # These two run the kernels as PoCL compiles them for a user. The first shares its programs with tests/opencl.
+  set_tests_properties(tool/selftest tool/bench PROPERTIES ENVIRONMENT "${pytest_environment}")
+  set_tests_properties(tool/selftest PROPERTIES RESOURCE_LOCK selftest_programs)
 endif()
 if(DLPRIM_BUILD_ONNX)
   add_subdirectory(model)

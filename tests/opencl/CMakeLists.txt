@@ -31,7 +31,6 @@ foreach(client client client_android)
 endforeach()
 dlprim_add_pytests(opencl disk_cache loading)
 
-set_property(TEST opencl/disk_cache opencl/loading APPEND PROPERTY ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
 set_property(TEST opencl/disk_cache opencl/faults opencl/limits opencl/loading opencl/reports opencl/threads
   APPEND PROPERTY ENVIRONMENT DLPRIM_TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR})
 # Side by side, these would each compile all of the self-test's programs.
