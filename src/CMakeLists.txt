@@ -64,8 +64,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx2 -mavx2 -mfma -mf16c)
   set(avx512 ${avx2} -mavx512bw)
   if(DLPRIM_EMULATE_AVX512)
-    # Emulation is for results, not speed, and takes minutes to optimise fully.
-    set(avx512 ${avx2} -Wno-psabi -O1)
+    set(avx512 ${avx2} -Wno-psabi)
     set_source_files_properties(cpu/device.c ${avx512_sources} PROPERTIES COMPILE_DEFINITIONS DLPRIM_EMULATE_AVX512)
   endif()
   set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "${avx2}")
@@ -79,15 +78,27 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
   endif()
 endif()
 
-# -O3 pays only in the loops over tensors. Elsewhere it makes the library larger and slower to build.
-dlprim_release_options(-O2 core/*.c cache/*.c primitive/*.c reference/*.c runtime/*.c ops/*.c tune/*.c)
-dlprim_release_options(-Os opencl/*.c selftest/*.c)
-# The reductions unroll by hand, and want only the vectoriser.
-dlprim_release_options("-O2;-ftree-vectorize" cpu/*/*reduce.c)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
-  # Every such processor has NEON, so the portable loops run only when they are asked for.
-  dlprim_release_options(-Os cpu/portable/*.c)
-else()
-  # These are vectors already, and GCC's -O3 spends over a minute unrolling their lanes.
-  dlprim_release_options(-O2 cpu/portable/*.c)
+# The core must stay under a megabyte, and most of it is loops. Those are unrolled by hand, so they want only the
+# vectoriser from -O3. Code that only checks and plans is built for size.
+dlprim_release_options(-Os cache/*.c core/*.c opencl/*.c ops/*.c os/*.c primitive/*.c reference/*.c runtime/*.c
+                           selftest/*.c tune/*.c)
+dlprim_release_options("-O2;-ftree-vectorize" cpu/gather.c cpu/map.c cpu/scatter.c cpu/*/*map.c cpu/*/*product.c
+                                              cpu/*/*reduce.c cpu/*/*resample.c)
+dlprim_release_options(-fno-tree-vectorize cpu/*/*product.c)
+if(DLPRIM_EMULATE_AVX512)
+  # Emulation is for results, not speed, and takes minutes to optimise fully.
+  dlprim_release_options(-O1 cpu/x86/avx512*.c)
+endif()
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  dlprim_release_options("-fno-align-functions;-fno-align-jumps;-fno-align-labels" cpu/*.c cpu/*/*.c)
+  dlprim_release_options(-freorder-blocks-algorithm=simple cpu/*/*product.c cpu/*/*reduce.c)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT WIN32)
+  # With three levels of loops, there is no room for these. A debugger has its own with -g.
+  target_compile_options(dlprim_objects PRIVATE $<$<CONFIG:Release>:-fno-asynchronous-unwind-tables>)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64|aarch64|arm64|ARM64)$")
+  # Here few processors lack a better level.
+  dlprim_release_options(-Os cpu/portable.c cpu/portable/*.c)
+  dlprim_release_options(-DDLPRIM_SMALL_LOOPS cpu/portable/reduce.c cpu/portable/resample.c)
 endif()

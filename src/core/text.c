@@ -31,6 +31,15 @@ void dlpi_text_add(text_builder *builder, const char *format, ...) {
     builder->length += (size_t)length;
 }
 
+void dlpi_text_add_bytes(text_builder *builder, const void *bytes, size_t count) {
+    builder->failed = builder->failed || !reserve(builder, count);
+    if (builder->failed)
+        return;
+    memcpy(builder->text + builder->length, bytes, count);
+    builder->length += count;
+    builder->text[builder->length] = '\0';
+}
+
 void dlpi_text_free(text_builder *builder) {
     free(builder->text);
     *builder = (text_builder){0};

@@ -11,6 +11,7 @@ typedef struct text_builder {
 } text_builder;
 
 DLPI_PRINTF(2, 3) void dlpi_text_add(text_builder *builder, const char *format, ...);
+void dlpi_text_add_bytes(text_builder *builder, const void *bytes, size_t count);
 void dlpi_text_free(text_builder *builder);
 
 /* Adds to the string in a fixed array, cutting off what does not fit. */

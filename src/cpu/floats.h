@@ -26,8 +26,9 @@
 #include <stdint.h>
 #include <string.h>
 
-/* With a sanitizer's checks in every copy, a file of specialised loops would take minutes to compile. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+/* With a sanitizer's checks in every copy, a file of specialised loops would take minutes to compile. A level
+ * that is seldom used may do without them too. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(DLPRIM_SMALL_LOOPS)
 #define ALWAYS_INLINE static inline
 #else
 #define ALWAYS_INLINE static inline __attribute__((always_inline))

@@ -32,6 +32,6 @@ typedef struct map_loops {
     void (*store)(const map_block *block, const uint8_t *dense);
 } map_loops;
 
-extern const map_loops dlpi_map_portable, dlpi_map_neon, dlpi_map_avx2, dlpi_map_avx512;
+extern const map_loops dlpi_map_portable, dlpi_map_neon, dlpi_map_avx2;
 
 #endif

@@ -17,6 +17,6 @@ typedef struct reduce_loops {
     named_loop pool[POOL_PLANES + 1]; /* by layout */
 } reduce_loops;
 
-extern const reduce_loops dlpi_reduce_portable, dlpi_reduce_neon, dlpi_reduce_avx2, dlpi_reduce_avx512;
+extern const reduce_loops dlpi_reduce_portable, dlpi_reduce_neon, dlpi_reduce_avx2;
 
 #endif

@@ -17,7 +17,6 @@ typedef struct resample_loops {
     void (*run_task)(const void *work, int64_t task);
 } resample_loops;
 
-extern const resample_loops dlpi_resample_portable, dlpi_resample_neon, dlpi_resample_avx2,
-    dlpi_resample_avx512;
+extern const resample_loops dlpi_resample_portable, dlpi_resample_neon, dlpi_resample_avx2;
 
 #endif

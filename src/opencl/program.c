@@ -146,6 +146,21 @@ static void keep_compiled(opencl_device *device, opencl_program *program) {
     keep(device, program);
 }
 
+/* See cmake/EmbedKernels.cmake. */
+static void add_kernel_text(text_builder *builder, const uint8_t *text) {
+    for (; *text; text++) {
+        if (*text < 128) {
+            dlpi_text_add_bytes(builder, text, 1);
+            continue;
+        }
+        const bool is_rare = *text >= 224;
+        const uint16_t *start =
+            &dlpi_word_starts[is_rare ? (text[0] - 224) * 128 + text[1] - 128 : *text - 128];
+        dlpi_text_add_bytes(builder, dlpi_words + start[0], (size_t)(start[1] - start[0]));
+        text += is_rare;
+    }
+}
+
 static dlp_status write_key(const opencl_device *device, opencl_program *program) {
     const dlp_device_info *info = &device->base.info;
     const kernel_source *source = program->source;
@@ -153,9 +168,10 @@ static dlp_status write_key(const opencl_device *device, opencl_program *program
     dlpi_text_add(key, "%s\n%s\n%s\n%zu-bit\n%s\n", info->name, info->driver, info->platform,
                   8 * sizeof(void *), build_options);
     program->text_start = key->length;
-    dlpi_text_add(key, "%s%s", program->definitions, dlpi_text_prelude);
+    dlpi_text_add(key, "%s", program->definitions);
+    add_kernel_text(key, dlpi_text_prelude);
     for (int32_t i = 0; i < COUNT_OF(source->parts) && source->parts[i]; i++)
-        dlpi_text_add(key, "%s", source->parts[i]);
+        add_kernel_text(key, source->parts[i]);
     return key->failed ? NO_HOST_MEMORY("a program") : DLP_OK;
 }
 

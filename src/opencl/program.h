@@ -8,7 +8,7 @@
 /* A kernel's text. A program is the generator's definitions, kernels/prelude.cl, and then these parts. */
 typedef struct kernel_source {
     const char *name;
-    const char *parts[12];
+    const uint8_t *parts[12];
 } kernel_source;
 
 struct opencl_program {

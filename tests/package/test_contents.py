@@ -9,7 +9,7 @@ from conftest import BUILD, ROOT, shell
 # The two that the ONNX library needs to set the core's error message.
 PRIVATE_EXPORTS = {"dlp_private_set_error", "dlp_private_prefix_error"}
 SYSTEM_LIBRARIES = r"lib(c|m|dl|pthread|gomp|omp)\.so|ld-linux"
-CORE_BUDGET = 1_800_000
+CORE_BUDGET = 1_000_000
 
 
 def dynamic(library, tag):

@@ -2,7 +2,6 @@
 #ifndef DLPRIM_CPU_X86_FIRST_LANES_H
 #define DLPRIM_CPU_X86_FIRST_LANES_H
 
-#if VECTOR_BYTES == 32
 #define HAS_FIRST_LANES
 
 static inline floats first_lanes_load(const float *from, int32_t count) {
@@ -23,16 +22,5 @@ static inline void first_lanes_store(float *to, int32_t count, floats value) {
     if (count & 1)
         to[count - 1] = rest[0];
 }
-#elif !defined(DLPRIM_EMULATE_AVX512)
-#define HAS_FIRST_LANES
-
-static inline floats first_lanes_load(const float *from, int32_t count) {
-    return _mm512_maskz_loadu_ps((__mmask16)((1 << count) - 1), from);
-}
-
-static inline void first_lanes_store(float *to, int32_t count, floats value) {
-    _mm512_mask_storeu_ps(to, (__mmask16)((1 << count) - 1), value);
-}
-#endif
 
 #endif

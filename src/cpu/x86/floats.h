@@ -41,11 +41,11 @@ static inline floats floats_max(floats a, floats b) {
     return INTRINSIC(max_ps)(a, b);
 }
 
+#if VECTOR_BYTES == 32
+
 static inline ints ints_pick(const uint8_t *base, const int64_t *offsets, const uint8_t *control) {
     return (ints)vector_shuffle(vector_load_lanes(base, offsets), vector_load(control));
 }
-
-#if VECTOR_BYTES == 32
 
 static inline ints floats_round(floats value) {
     return (ints)_mm256_cvtps_epi32(value);
@@ -86,7 +86,7 @@ static inline void floats_store_triples(float *to, floats a, floats b, floats c)
 
 #else
 
-typedef uint8_t lane_bytes __attribute__((vector_size(FLOAT_LANES)));
+/* Only products use this width, so it has only their wrappers. */
 typedef uint16_t lane_halves __attribute__((vector_size(2 * FLOAT_LANES)));
 
 /* SIMDe lacks the 512-bit conversions, so the emulation does them in two halves. */
@@ -95,13 +95,6 @@ typedef union split_floats {
     floats whole;
     __m256 half[2];
 } split_floats;
-
-static inline ints floats_round(floats value) {
-    split_floats split = {value};
-    for (int32_t i = 0; i < 2; i++)
-        split.half[i] = (__m256)_mm256_cvtps_epi32(split.half[i]);
-    return (ints)split.whole;
-}
 
 static inline floats floats_load_f16(const uint16_t *from) {
     return (split_floats){.half = {_mm256_cvtph_ps(_mm_loadu_si128((const void *)from)),
@@ -115,10 +108,6 @@ static inline void floats_store_f16(uint16_t *to, floats value) {
         _mm_storeu_si128((void *)(to + 8 * i), _mm256_cvtps_ph(split.half[i], _MM_FROUND_TO_NEAREST_INT));
 }
 #else
-static inline ints floats_round(floats value) {
-    return (ints)_mm512_cvtps_epi32(value);
-}
-
 static inline floats floats_load_f16(const uint16_t *from) {
     return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from));
 }
@@ -128,47 +117,11 @@ static inline void floats_store_f16(uint16_t *to, floats value) {
 }
 #endif
 
-static inline floats floats_load_u8(const uint8_t *from) {
-#ifdef DLPRIM_EMULATE_AVX512
-    lane_bytes bytes;
-    memcpy(&bytes, from, sizeof bytes);
-    return floats_from_ints(__builtin_convertvector(bytes, ints));
-#else
-    return floats_from_ints((ints)_mm512_cvtepu8_epi32(lane_load(from)));
-#endif
-}
-
-static inline void floats_store_u8(uint8_t *to, floats value) {
-    const ints whole = floats_round(floats_min(floats_max(value, floats_splat(0)), floats_splat(UINT8_MAX)));
-    const lane_bytes bytes = __builtin_convertvector(whole, lane_bytes);
-    memcpy(to, &bytes, sizeof bytes);
-}
-
 static inline floats floats_from_halves(ints halves) {
     const lane_halves narrow = __builtin_convertvector(halves, lane_halves);
     uint16_t packed[FLOAT_LANES];
     memcpy(packed, &narrow, sizeof packed);
     return floats_load_f16(packed);
-}
-
-#define EACH_LANE(f, n)                                                                                      \
-    f(n, 0), f(n, 1), f(n, 2), f(n, 3), f(n, 4), f(n, 5), f(n, 6), f(n, 7), f(n, 8), f(n, 9), f(n, 10),      \
-        f(n, 11), f(n, 12), f(n, 13), f(n, 14), f(n, 15)
-/* Lane i of vector n of the triples is element n * FLOAT_LANES + i. */
-#define TRIPLE_INDEX(n, i) (((n)*FLOAT_LANES + (i)) / 3)
-#define FROM_FIRST_TWO(n, i) (TRIPLE_INDEX(n, i) + (((n)*FLOAT_LANES + (i)) % 3 == 1 ? FLOAT_LANES : 0))
-#define FROM_THIRD(n, i) (((n)*FLOAT_LANES + (i)) % 3 == 2 ? FLOAT_LANES + TRIPLE_INDEX(n, i) : (i))
-#ifdef __clang__
-#define SHUFFLE_TWO(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-#define SHUFFLE_TWO(a, b, ...) __builtin_shuffle(a, b, (ints){__VA_ARGS__})
-#endif
-#define TRIPLES(n, a, b, c)                                                                                  \
-    SHUFFLE_TWO(SHUFFLE_TWO(a, b, EACH_LANE(FROM_FIRST_TWO, n)), c, EACH_LANE(FROM_THIRD, n))
-
-static inline void floats_store_triples(float *to, floats a, floats b, floats c) {
-    const floats triples[3] = {TRIPLES(0, a, b, c), TRIPLES(1, a, b, c), TRIPLES(2, a, b, c)};
-    memcpy(to, triples, sizeof triples);
 }
 
 #endif

@@ -1,8 +1,0 @@
-/* The reduction and pooling loops for AVX-512. */
-#define VECTOR_BYTES 64
-#include "cpu/x86/floats.h"
-
-#include "cpu/x86/first_lanes.h"
-
-#define REDUCE_LOOPS dlpi_reduce_avx512
-#include "cpu/reduce_vector.h"
