@@ -13,7 +13,7 @@ typedef struct dlp_model dlp_model;
 typedef enum dlp_precision {
     DLP_PRECISION_FP32 = 0, /* the types that the file gives */
     /* Weights and activations are stored as float16, and sums, norms and softmax computed in float32. The
-     * float32 ports stay so, but also take float16: if any such input is float16, so are all such outputs. */
+     * float32 ports stay so, but you may also give them float16 tensors. */
     DLP_PRECISION_FP16 = 1,
 } dlp_precision;
 
@@ -21,6 +21,8 @@ typedef enum dlp_precision {
 typedef struct dlp_model_options {
     dlp_precision precision;
     dlp_conv_algorithm algorithm; /* for every convolution */
+    /* In float16: a zeroed float32 output that is computed in float16 is created so, which loses nothing. */
+    bool narrow_outputs;
 } dlp_model_options;
 
 /* Reads the file and any external data beside it, checks it, and moves the weights to the device. A model
@@ -44,6 +46,7 @@ typedef struct dlp_port {
     dlp_dtype dtype;
     dlp_shape shape;                   /* -1 for a size that may vary; rank -1 if even that is not declared */
     const char *symbols[DLP_MAX_RANK]; /* the name of a size that may vary, such as "batch", or NULL */
+    bool suits_float16; /* of a float32 input: a float16 layer reads it, and so rounds it anyway */
 } dlp_port;
 
 typedef struct dlp_operator_count {
@@ -86,7 +89,8 @@ DLP_API dlp_status dlp_model_run(dlp_model *model, const dlp_tensor *inputs, dlp
 DLP_API dlp_status dlp_model_prepare(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
 /* dlp_tune for the model's layers at the sizes of these inputs, whose values matter only where a shape
- * depends on them. This model's next run uses the winners too. */
+ * depends on them. It drops the model's plan, so that the next run, or dlp_model_prepare, makes one with the
+ * winners. */
 DLP_API dlp_status dlp_model_tune(dlp_model *model, const dlp_tensor *inputs, const dlp_tune_params *params);
 
 typedef struct dlp_step_profile {

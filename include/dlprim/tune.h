@@ -8,15 +8,17 @@ DLP_BEGIN_DECLS
 
 /* Products of the same sizes, strides and epilogue are tuned once, as one layer. */
 typedef struct dlp_tuned_layer {
-    int32_t number, count; /* from 1, with the most arithmetic first */
-    int32_t uses;          /* how often the work runs it */
-    const char *product;   /* such as "3136x64 from 3x3x64" */
-    const char *winner;    /* such as "Winograd, rows 4, columns 8, group 64", or "the default" */
-    int32_t tried, wrong;  /* candidates, and those of them that were dropped for their result */
+    int32_t number, count;     /* from 1, with the most arithmetic first */
+    int32_t uses;              /* how often the work runs it */
+    const char *product;       /* such as "3136x64 from 3x3x64" */
+    const char *winner;        /* such as "Winograd, rows 4, columns 8, group 64", or "the default" */
+    int32_t candidates, tried; /* all that there are, and those that the time allowed */
+    int32_t wrong;             /* those that were dropped for their result */
     double default_ms, tuned_ms;
 } dlp_tuned_layer;
 
-/* The layer lasts until the callback returns. It returns false to stop, and must not use the context. */
+/* The layer lasts until the callback returns. It must not use the context. Returning false gives
+ * DLP_CANCELLED, and keeps the winners so far. */
 typedef bool dlp_tune_callback(void *user, const dlp_tuned_layer *layer);
 
 typedef struct dlp_tune_params {

@@ -63,7 +63,7 @@ void dlpi_cache_close(disk_cache *cache) {
     cache->folder = cache->shipped = NULL;
 }
 
-static uint8_t *load_from(os_folder *folder, const char *key, size_t *bytes) {
+uint8_t *dlpi_cache_load_from(os_folder *folder, const char *key, size_t *bytes) {
     char name[NAME_BYTES];
     name_entry(key, name);
     size_t total = 0;
@@ -81,8 +81,8 @@ static uint8_t *load_from(os_folder *folder, const char *key, size_t *bytes) {
 }
 
 uint8_t *dlpi_cache_load(const disk_cache *cache, const char *key, size_t *bytes) {
-    uint8_t *entry = load_from(cache->folder, key, bytes);
-    return entry ? entry : load_from(cache->shipped, key, bytes);
+    uint8_t *entry = dlpi_cache_load_from(cache->folder, key, bytes);
+    return entry ? entry : dlpi_cache_load_from(cache->shipped, key, bytes);
 }
 
 typedef struct folder_census {

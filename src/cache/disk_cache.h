@@ -28,6 +28,7 @@ uint64_t dlpi_hash(const void *data, size_t bytes);
 
 /* The bytes stored under `key`, to be freed, or NULL. */
 uint8_t *dlpi_cache_load(const disk_cache *cache, const char *key, size_t *bytes);
+uint8_t *dlpi_cache_load_from(os_folder *folder, const char *key, size_t *bytes);
 
 /* Also removes the least recently used entries past the cache's size. */
 bool dlpi_cache_store(const disk_cache *cache, const char *key, const uint8_t *data, size_t bytes);

@@ -3,6 +3,7 @@
 #include "graph/maps.h"
 #include "graph/products.h"
 
+#include <math.h>
 #include <string.h>
 
 static void change_uses(const graph_node *node, int32_t change) {
@@ -129,11 +130,13 @@ static bool set_operand(graph_node *product, int32_t slot, graph_value *value) {
     return true;
 }
 
-static bool take_scale(product_params *params, const graph_node *product, const dlp_term_definition *term,
-                       const dlp_term_definition *other) {
+static bool take_scale(const graph *g, product_params *params, const graph_node *product,
+                       const dlp_term_definition *term, const dlp_term_definition *other) {
     double number = 0;
     if (params->is_conv || product->inputs[PRODUCT_BIAS] || product->inputs[PRODUCT_RESIDUAL] ||
         !dlpi_term_number(other, &number))
+        return false;
+    if (g->narrows && (fabs(number) > FLOAT16_LARGEST_EXACT || fabs(number) < 1 / FLOAT16_LARGEST_EXACT))
         return false;
     const double alpha = params->matmul.scaled ? params->matmul.alpha : 1;
     params->matmul.alpha = (float)(term->op == DLP_OP_MUL ? alpha * number : alpha / number);
@@ -154,6 +157,9 @@ static bool take_term(graph *g, graph_node *product, const graph_node *map, dlp_
     const dlp_shape shape = product->outputs[0]->tensor.shape;
     const bool activated = params->activation.kind != DLP_IDENTITY;
 
+    /* What a float16 product would round too far stays in the map, which computes in float32. */
+    if (g->narrows && operand && dlpi_largest_size(g, operand) > FLOAT16_LARGEST_EXACT)
+        return false;
     if (term->op == DLP_OP_ADD && operand) {
         if (!activated && set_operand(product, PRODUCT_BIAS, dlpi_per_channel(g, params, shape, operand)))
             return true;
@@ -166,7 +172,7 @@ static bool take_term(graph *g, graph_node *product, const graph_node *map, dlp_
     if (activated)
         return false;
     if (term->op == DLP_OP_MUL || (term->op == DLP_OP_DIV && comes_first))
-        return take_scale(params, product, term, other);
+        return take_scale(g, params, product, term, other);
     if (term->op == DLP_OP_ACTIVATE)
         params->activation = term->activation;
     else if (term->op == DLP_OP_PRELU && comes_first && operand &&

@@ -35,8 +35,9 @@ struct graph_value {
     /* For narrowing to float16. */
     graph_value *twin;   /* the same values in the other type, once they have been needed */
     int32_t narrow_uses; /* as a factor of a float16 product */
-    bool has_wide_use, may_be_mask;
-    bool was_wide; /* it was made as float32 */
+    bool has_wide_use, feeds_softmax;
+    bool may_be_narrow; /* of an output that takes the type in which it was computed */
+    bool was_wide;      /* it was made as float32 */
 
     graph_value *root; /* the value whose storage it lies in */
     graph_value *home; /* for a node's result: the concat or the output that it is written straight into */

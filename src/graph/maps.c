@@ -3,6 +3,7 @@
 #include "core/element.h"
 #include "core/integer.h"
 
+#include <math.h>
 #include <string.h>
 
 int32_t dlpi_term_operand_count(const dlp_term_definition *term) {
@@ -123,9 +124,9 @@ graph_value *dlpi_graph_late_cast(graph *g, graph_value *a, dlp_dtype dtype) {
     return result;
 }
 
-bool dlpi_fits_float16(graph *g, const graph_value *constant) {
-    const float *values = dlpi_graph_data(g, constant);
-    const int64_t count = values ? value_elements(constant) : 0;
+float dlpi_largest_size(graph *g, const graph_value *value) {
+    const float *values = value->tensor.dtype == DLP_FLOAT32 ? dlpi_graph_data(g, value) : NULL;
+    const int64_t count = values ? value_elements(value) : 0;
     /* Sizes are compared as bits, which makes a vector loop. */
     int32_t largest = 0;
 #pragma omp simd reduction(max : largest)
@@ -136,5 +137,5 @@ bool dlpi_fits_float16(graph *g, const graph_value *constant) {
     }
     float size;
     memcpy(&size, &largest, sizeof size);
-    return values && size <= FLOAT16_LARGEST && (size == 0 || size >= FLOAT16_LEAST_NORMAL);
+    return isnan(size) ? INFINITY : size;
 }

@@ -5,6 +5,7 @@
 #include "graph/graph.h"
 
 #define FLOAT16_LARGEST 65504.0F
+#define FLOAT16_LARGEST_EXACT 2048.0F /* of the integers */
 #define FLOAT16_LEAST_NORMAL 0x1p-14F
 
 typedef struct map_builder {
@@ -30,8 +31,8 @@ graph_value *dlpi_graph_cast(graph *g, graph_value *a, dlp_dtype dtype);
 /* A cast that is never folded, so that a constant is stored only in its own type. */
 graph_value *dlpi_graph_late_cast(graph *g, graph_value *a, dlp_dtype dtype);
 
-/* Whether float16 keeps a float32 constant's values about as well as it keeps ordinary ones. */
-bool dlpi_fits_float16(graph *g, const graph_value *constant);
+/* The largest magnitude in a float32 constant, with a NaN as infinite; 0 for any other value. */
+float dlpi_largest_size(graph *g, const graph_value *value);
 
 int32_t dlpi_term_operand_count(const dlp_term_definition *term);
 

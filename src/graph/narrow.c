@@ -3,6 +3,7 @@
  * they compute in float32 between their loads and their store. Elsewhere a cast is added. */
 #include "graph/passes.h"
 
+#include "core/element.h"
 #include "graph/idioms.h"
 #include "graph/maps.h"
 #include "graph/products.h"
@@ -37,9 +38,10 @@ static bool keeps_range(const graph_node *node) {
     const dlp_reduce_params *reduce = node->params;
     switch (node->kind) {
     case NODE_CALL:
-    case NODE_COPY: /* an output, whose type is fixed */
     case NODE_CUMSUM:
         return false;
+    case NODE_COPY: /* to an output */
+        return node->outputs[0]->may_be_narrow;
     case NODE_PAD:
         return dlpi_pads_with_zeros(node);
     case NODE_REDUCE:
@@ -51,12 +53,30 @@ static bool keeps_range(const graph_node *node) {
     }
 }
 
+/* A logarithm or a divisor cares about tiny values, and an integer about every digit. */
+static void mark_delicate_inputs(const graph_node *map) {
+    const dlp_expression *expression = map->params;
+    bool is_delicate[DLP_MAX_EXPRESSION_TERMS] = {false};
+    for (dlp_term at = expression->count - 1; at >= 0; at--) {
+        const dlp_term_definition *term = &expression->terms[at];
+        const bool needs_all = term->op == DLP_OP_LOG || term->op == DLP_OP_RECIPROCAL ||
+                               (term->op == DLP_OP_CAST && !dlpi_dtype_is_float(term->dtype));
+        for (int32_t i = 0; i < dlpi_term_operand_count(term); i++)
+            is_delicate[term->operands[i]] |=
+                is_delicate[at] || needs_all || (term->op == DLP_OP_DIV && i == 1);
+        if (term->op == DLP_OP_INPUT)
+            map->inputs[term->index]->has_wide_use |= is_delicate[at];
+    }
+}
+
 /* Last to first, so that a view passes its own users' needs on. */
 static void mark_needs(const graph *g) {
     for (const graph_node *node = g->last; node; node = node->previous) {
         const graph_value *output = node->outputs[0];
         const bool is_view = node->kind == NODE_VIEW || node->kind == NODE_RESHAPE;
         const bool is_product = node->kind == NODE_PRODUCT;
+        if (node->kind == NODE_MAP)
+            mark_delicate_inputs(node);
         for (int32_t i = 0; i < node->input_count; i++) {
             graph_value *input = node->inputs[i];
             if (!input)
@@ -66,22 +86,15 @@ static void mark_needs(const graph *g) {
             else
                 input->narrow_uses += is_view && output->narrow_uses == output->uses;
             input->has_wide_use |= is_view ? output->has_wide_use : !keeps_range(node) && is_wide(output);
-            input->may_be_mask |= is_view
-                                      ? output->may_be_mask
-                                      : node->kind == NODE_SOFTMAX || (is_product && i == PRODUCT_RESIDUAL);
+            input->feeds_softmax |=
+                node->kind == NODE_SOFTMAX ||
+                (output->feeds_softmax && (is_view || (is_product && i == PRODUCT_RESIDUAL)));
         }
     }
 }
 
 static dlp_term add_cast(map_builder *map, dlp_term term, dlp_dtype dtype) {
     return dlpi_map_term(map, &(dlp_term_definition){.op = DLP_OP_CAST, .operands = {term}, .dtype = dtype});
-}
-
-/* A mask's huge negative number must not become infinite, or a row that is all masked would give NaNs. */
-static void add_narrowing(map_builder *map, dlp_term term, bool may_be_mask) {
-    const dlp_term_definition floor = {
-        .op = DLP_OP_ACTIVATE, .operands = {term}, .activation = {DLP_CLIP, -FLOAT16_LARGEST, INFINITY}};
-    add_cast(map, may_be_mask ? dlpi_map_term(map, &floor) : term, DLP_FLOAT16);
 }
 
 /* The value in `dtype`, ready before `user` runs. */
@@ -92,10 +105,11 @@ static graph_value *convert(graph *g, graph_value *value, dlp_dtype dtype, graph
         return value->twin;
     map_builder map = {0};
     const dlp_term term = dlpi_map_operand(g, &map, value);
-    if (dtype == DLP_FLOAT16)
-        add_narrowing(&map, term, value->may_be_mask);
-    else
-        add_cast(&map, term, dtype);
+    /* A mask's huge negative number must not become infinite, or a row that is all masked would give NaNs. */
+    const dlp_term_definition bounded = {
+        .op = DLP_OP_ACTIVATE, .operands = {term}, .activation = {DLP_CLIP, -FLOAT16_LARGEST, INFINITY}};
+    add_cast(&map, dtype == DLP_FLOAT16 && value->feeds_softmax ? dlpi_map_term(&map, &bounded) : term,
+             dtype);
     graph_value *twin = dlpi_graph_map(g, &map);
     if (twin->producer) {
         dlpi_graph_unlink(g, twin->producer);
@@ -120,15 +134,19 @@ static void convert_inputs(graph *g, graph_node *node, dlp_dtype dtype) {
 static bool can_narrow(graph *g, const graph_node *node) {
     if (node->kind == NODE_PRODUCT)
         return is_narrow_product(node);
-    if (!keeps_range(node))
+    const bool computes = node->kind == NODE_SOFTMAX || node->kind == NODE_REDUCE;
+    if (!keeps_range(node) || (computes && node->outputs[0]->has_wide_use))
         return false;
+    bool has_narrow_leader = false;
     for (int32_t i = 0; i < node->input_count; i++) {
         const graph_value *input = node->inputs[i];
         const bool leads = i == 0 || node->kind == NODE_CONCAT;
-        if (is_wide(input) && (input->constant ? !dlpi_fits_float16(g, input) : leads && !is_narrow(input)))
+        if (is_wide(input) && (input->constant ? dlpi_largest_size(g, input) > FLOAT16_LARGEST_EXACT
+                                               : leads && !is_narrow(input)))
             return false;
+        has_narrow_leader |= input && leads && is_narrow(input);
     }
-    return true;
+    return has_narrow_leader;
 }
 
 static void narrow_node(graph *g, graph_node *node) {
@@ -142,20 +160,35 @@ static void narrow_node(graph *g, graph_node *node) {
     }
 }
 
-/* Squares and exponentials outgrow float16 on their way to a sum, as in a norm that is spelt out. */
-static bool magnifies(const dlp_expression *expression) {
+/* Squares and exponentials outgrow float16 on their way to a sum, as in a norm that is spelt out. So may
+ * whatever meets a huge number, or is scaled by a tiny one. */
+static bool leaves_range(graph *g, const graph_node *map) {
+    const dlp_expression *expression = map->params;
     const dlp_term_definition *last = &expression->terms[expression->count - 1];
-    return last->op == DLP_OP_POW || last->op == DLP_OP_EXP || last->op == DLP_OP_RECIPROCAL ||
-           (last->op == DLP_OP_MUL && last->operands[0] == last->operands[1]);
+    bool leaves = last->op == DLP_OP_POW || last->op == DLP_OP_EXP || last->op == DLP_OP_RECIPROCAL ||
+                  (last->op == DLP_OP_MUL && last->operands[0] == last->operands[1]);
+    for (const dlp_term_definition *term = expression->terms; term <= last; term++) {
+        for (int32_t i = 0; i < dlpi_term_operand_count(term); i++) {
+            const bool scales = term->op == DLP_OP_MUL || term->op == DLP_OP_DIV;
+            double number = 0;
+            leaves |= dlpi_term_number(&expression->terms[term->operands[i]], &number) && number != 0 &&
+                      (fabs(number) > FLOAT16_LARGEST_EXACT ||
+                       (scales && fabs(number) < 1 / FLOAT16_LARGEST_EXACT));
+        }
+    }
+    for (int32_t i = 0; i < map->input_count; i++)
+        leaves |= dlpi_largest_size(g, map->inputs[i]) > FLOAT16_LARGEST_EXACT;
+    return leaves;
 }
 
-static bool wants_narrow_result(const graph_node *node) {
+static bool wants_narrow_result(graph *g, const graph_node *node) {
     const graph_value *output = node->outputs[0];
     bool has_narrow_input = false;
     for (int32_t i = 0; i < node->input_count; i++)
         has_narrow_input |= is_narrow(node->inputs[i]);
-    return is_wide(output) && (output->narrow_uses == output->uses ||
-                               (has_narrow_input && !output->has_wide_use && !magnifies(node->params)));
+    return is_wide(output) && !output->feeds_softmax &&
+           (output->narrow_uses == output->uses ||
+            (has_narrow_input && !output->has_wide_use && !leaves_range(g, node)));
 }
 
 /* A map that only casts may have nothing left to do. Returns whether it has been dealt with. */
@@ -184,7 +217,7 @@ static bool settle_cast(graph *g, graph_node *node) {
 
 static void narrow_map(graph *g, graph_node *node) {
     dlp_expression *expression = node->params;
-    const bool narrows = wants_narrow_result(node);
+    const bool narrows = wants_narrow_result(g, node);
     map_builder map = {.expression.shape = expression->shape};
     dlp_term copies[DLP_MAX_EXPRESSION_TERMS] = {0};
     for (dlp_term term = 0; term < expression->count; term++) {
@@ -197,7 +230,7 @@ static void narrow_map(graph *g, graph_node *node) {
             copies[term] = add_cast(&map, copies[term], DLP_FLOAT32);
     }
     if (narrows)
-        add_narrowing(&map, copies[expression->count - 1], node->outputs[0]->may_be_mask);
+        add_cast(&map, copies[expression->count - 1], DLP_FLOAT16);
     if (map.full) {
         convert_inputs(g, node, DLP_FLOAT32);
         return;

@@ -54,6 +54,10 @@ static dlp_status plan_fits(dlp_model *model, const dlp_tensor *inputs, const dl
         const dlp_tensor *planned = &plan->outputs[i]->tensor;
         *fits = !outputs[i].buffer || dlp_tensor_is_dense(&outputs[i]) ? dlp_tensor_is_dense(planned)
                                                                        : same_layout(&outputs[i], planned);
+        const bool is_as_declared = planned->dtype == model->info.outputs[i].dtype;
+        if (plan->g.narrows)
+            *fits &= outputs[i].buffer ? outputs[i].dtype == planned->dtype
+                                       : is_as_declared || plan->outputs[i]->was_wide;
     }
     for (int32_t i = 0; *fits && i < model->info.input_count; i++) {
         *fits = same_layout(&inputs[i], &plan->inputs[i]);
@@ -84,6 +88,17 @@ static graph_value *enter_input(const onnx_network *network, const dlp_tensor *i
     return value;
 }
 
+/* Without a tensor, the output is dense and has its declared type. */
+static graph_value *enter_output(const onnx_network *network, graph_value *result, const dlp_tensor *given,
+                                 int32_t port, graph *g) {
+    if (g->narrows && given && given->buffer && given->dtype == DLP_FLOAT16 &&
+        result->tensor.dtype == DLP_FLOAT32)
+        result = dlpi_graph_cast(g, result, DLP_FLOAT16);
+    graph_value *output = dlpi_graph_output(g, result, given ? given : &(dlp_tensor){0}, port);
+    output->may_be_narrow = network->options.narrow_outputs && given && !given->buffer;
+    return output;
+}
+
 void dlpi_model_build(const onnx_network *network, const dlp_tensor *inputs, const dlp_tensor *outputs,
                       model_plan *plan) {
     graph *g = &plan->g;
@@ -95,18 +110,12 @@ void dlpi_model_build(const onnx_network *network, const dlp_tensor *inputs, con
     if (!values || !plan->inputs || !plan->deciding || !plan->outputs)
         return;
     g->narrows = network->options.precision == DLP_PRECISION_FP16;
-    bool has_narrow_ports = false;
-    for (int32_t i = 0; i < network->input_count; i++) {
+    for (int32_t i = 0; i < network->input_count; i++)
         values[network->inputs[i]] = enter_input(network, &inputs[i], i, plan);
-        has_narrow_ports |= inputs[i].dtype != network->ports[i].dtype;
-    }
     dlpi_onnx_trace(network, g, values);
-    for (int32_t i = 0; i < network->output_count && g->status == DLP_OK; i++) {
-        graph_value *result = values[network->outputs[i]];
-        if (has_narrow_ports && result->tensor.dtype == DLP_FLOAT32)
-            result = dlpi_graph_cast(g, result, DLP_FLOAT16);
-        plan->outputs[i] = dlpi_graph_output(g, result, outputs ? &outputs[i] : &(dlp_tensor){0}, i);
-    }
+    for (int32_t i = 0; i < network->output_count && g->status == DLP_OK; i++)
+        plan->outputs[i] =
+            enter_output(network, values[network->outputs[i]], outputs ? &outputs[i] : NULL, i, g);
     if (g->status == DLP_OK)
         dlpi_graph_prune(g);
 }
@@ -198,10 +207,10 @@ static dlp_status find_recording(dlp_model *model, const dlp_tensor *inputs, dlp
     return DLP_OK;
 }
 
-dlp_status dlpi_model_bind_any_size(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
+static dlp_status bind(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs, bool is_piece) {
     bool fits = false;
     TRY(plan_fits(model, inputs, outputs, &fits));
-    const dlp_status status = fits ? DLP_OK : dlpi_model_make_plan(model, inputs, outputs);
+    const dlp_status status = fits ? DLP_OK : dlpi_model_make_plan(model, inputs, is_piece ? NULL : outputs);
     if (status != DLP_OK) {
         dlpi_model_forget_plan(model);
         return status;
@@ -213,7 +222,11 @@ dlp_status dlpi_model_bind(dlp_model *model, const dlp_tensor *inputs, dlp_tenso
     REQUIRE_POINTER(model);
     REQUIRE_POINTER(outputs);
     TRY(dlpi_check_model_inputs(&model->network, model->network.devices.device, inputs));
-    return dlpi_model_bind_any_size(model, inputs, outputs);
+    return bind(model, inputs, outputs, false);
+}
+
+dlp_status dlpi_model_bind_piece(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
+    return bind(model, inputs, outputs, true);
 }
 
 dlp_status dlp_model_prepare(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {

@@ -40,8 +40,9 @@ dlp_status dlpi_model_make_plan(dlp_model *model, const dlp_tensor *inputs, cons
 /* Makes model->plan fit the tensors, creates the outputs that are zeroed, and records. */
 dlp_status dlpi_model_bind(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
-/* The same for valid inputs whose sizes need not be the declared ones, as those of a piece are not. */
-dlp_status dlpi_model_bind_any_size(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
+/* The same for a piece, whose valid inputs need not have the declared sizes, and whose outputs are dense and
+ * have the declared types. */
+dlp_status dlpi_model_bind_piece(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
 /* Builds and prunes the graph of a zeroed plan. Only inputs that a shape depends on need a buffer. NULL
  * `outputs` are dense. The graph holds any failure, and must be freed. */

@@ -20,6 +20,7 @@ typedef struct onnx_tensor {
     graph_constant *constant; /* held while it has uses */
     int32_t producer;         /* a node, or ABSENT */
     int32_t uses;             /* by nodes that remain, and as an output */
+    bool needs_range;         /* it must stay float32 */
     bool is_narrowed;         /* its constant is float16, in place of the file's float32 */
     bool decides_shape;       /* its values are needed to build the graph */
 } onnx_tensor;
@@ -68,6 +69,12 @@ dlp_status dlpi_onnx_link(onnx_network *network);
 
 /* Reads the weights, folds what needs no shape, and packs. */
 dlp_status dlpi_onnx_prepare(onnx_network *network);
+
+/* In float16, before packing: finds the layers that must stay float32, as a spectrogram's must. */
+void dlpi_onnx_mark_ranges(onnx_network *network);
+
+/* After packing: sets the inputs' suits_float16. */
+void dlpi_onnx_mark_ports(onnx_network *network);
 
 /* In float16: replaces a tensor's float32 constant, if its values fit and no shape depends on them. */
 dlp_status dlpi_onnx_narrow(const onnx_network *network, onnx_tensor *tensor);

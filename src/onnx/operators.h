@@ -139,4 +139,8 @@ onnx_handler dlpi_onnx_reduce, dlpi_onnx_arg_max, dlpi_onnx_cumsum, dlpi_onnx_to
 /* layers.c */
 onnx_handler dlpi_onnx_conv, dlpi_onnx_matmul, dlpi_onnx_pool;
 
+static inline bool dlpi_onnx_is_product(const onnx_node *node) {
+    return node->op->lower == dlpi_onnx_conv || node->op->lower == dlpi_onnx_matmul;
+}
+
 #endif

@@ -216,9 +216,8 @@ static dlp_status pack_weights(onnx_network *network) {
     dlp_status status = packers ? DLP_OK : NO_HOST_MEMORY("the model");
     for (onnx_node *node = network->nodes; status == DLP_OK && node < network->nodes + network->node_count;
          node++) {
-        const bool is_product = node->op->lower == dlpi_onnx_conv || node->op->lower == dlpi_onnx_matmul;
         /* A product that a shape depends on is folded on the host, which needs its weights as they are. */
-        if (!node->removed && is_product && constant_at(network, node, 1) &&
+        if (!node->removed && dlpi_onnx_is_product(node) && constant_at(network, node, 1) &&
             !network->tensors[node->outputs[0]].decides_shape)
             status = dlpi_within(node->label, pack_node(network, node, packers));
     }
@@ -232,7 +231,12 @@ dlp_status dlpi_onnx_prepare(onnx_network *network) {
     TRY(fold_constants(network));
     if (dlp_context_device(network->devices.device)->backend != DLP_BACKEND_REFERENCE)
         TRY(fold_batch_norms(network));
+    if (network->options.precision == DLP_PRECISION_FP16)
+        dlpi_onnx_mark_ranges(network);
     TRY(pack_weights(network));
+    if (network->options.precision == DLP_PRECISION_FP32)
+        return DLP_OK;
+    dlpi_onnx_mark_ports(network);
     for (onnx_tensor *tensor = network->tensors; tensor < network->tensors + network->tensor_count; tensor++)
         if (tensor->constant && dlpi_constant_bytes(tensor->constant) >= LEAST_NARROWED_BYTES)
             TRY(dlpi_onnx_narrow(network, tensor));

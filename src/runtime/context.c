@@ -130,7 +130,8 @@ void dlpi_context_drop(dlp_context *context) {
         return;
     dlpi_cache_close(&context->device->cache);
     context->device->backend->destroy(context->device);
-    free(context->tunings.entries);
+    free(context->tunings.own.entries);
+    free(context->tunings.shipped.entries);
     free(context);
 }
 

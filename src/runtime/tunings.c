@@ -34,63 +34,52 @@ uint64_t dlpi_product_signature(const product_job *job) {
     return dlpi_hash(parts, sizeof parts);
 }
 
-static void load(const dlpi_device *device, tuning_table *table) {
+static tuning_list load(const dlpi_device *device, os_folder *folder) {
     size_t bytes = 0;
-    uint8_t *stored = dlpi_cache_load(&device->cache, key_of(&device->info).text, &bytes);
-    table->is_loaded = true;
-    if (stored) {
-        free(table->entries);
-        table->entries = (tuning_entry *)(void *)stored;
-        table->count = bytes / sizeof(tuning_entry);
-    }
+    void *stored = dlpi_cache_load_from(folder, key_of(&device->info).text, &bytes);
+    return (tuning_list){stored ? bytes / sizeof(tuning_entry) : 0, stored};
 }
 
-/* The place of the first entry that is not below `signature`. */
-static size_t find(const tuning_table *table, uint64_t signature) {
-    size_t low = 0;
-    for (size_t high = table->count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (table->entries[middle].signature < signature)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+static tuning_entry *find(const tuning_list *list, uint64_t signature) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->entries[i].signature == signature)
+            return &list->entries[i];
+    return NULL;
 }
 
 product_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const product_job *job) {
     const product_variant usual = {0};
     if (!table->is_loaded && device->backend->product_variants)
-        load(device, table);
-    if (table->count == 0)
+        *table =
+            (tuning_table){true, load(device, device->cache.folder), load(device, device->cache.shipped)};
+    if (table->own.count + table->shipped.count == 0)
         return usual;
     const uint64_t signature = dlpi_product_signature(job);
-    const size_t place = find(table, signature);
-    if (place == table->count || table->entries[place].signature != signature)
-        return usual;
+    const tuning_entry *own = find(&table->own, signature);
+    const tuning_entry *entry = own ? own : find(&table->shipped, signature);
     product_variant offered[PRODUCT_MAX_VARIANTS];
-    for (int32_t i = device->backend->product_variants(device, job, offered); i-- > 0;)
-        if (memcmp(&offered[i], &table->entries[place].variant, sizeof usual) == 0)
+    for (int32_t i = entry ? device->backend->product_variants(device, job, offered) : 0; i-- > 0;)
+        if (memcmp(&offered[i], &entry->variant, sizeof usual) == 0)
             return offered[i];
     return usual;
 }
 
 dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, const product_job *job) {
-    const uint64_t signature = dlpi_product_signature(job);
-    if (device->cache.folder || !table->is_loaded)
-        load(device, table);
-    const size_t place = find(table, signature);
-    if (place == table->count || table->entries[place].signature != signature) {
-        tuning_entry *grown = realloc(table->entries, (table->count + 1) * sizeof *grown);
-        if (!grown)
-            return NO_HOST_MEMORY("the tunings");
-        memmove(grown + place + 1, grown + place, (table->count++ - place) * sizeof *grown);
-        table->entries = grown;
+    const tuning_entry winner = {dlpi_product_signature(job), job->variant, 0};
+    const tuning_list stored = load(device, device->cache.folder);
+    tuning_list *own = &table->own;
+    tuning_entry *grown = realloc(own->entries, (own->count + stored.count + 1) * sizeof *grown);
+    own->entries = grown ? grown : own->entries;
+    for (size_t i = 0; grown && i <= stored.count; i++) {
+        const tuning_entry *entry = i < stored.count ? &stored.entries[i] : &winner;
+        tuning_entry *place = find(own, entry->signature);
+        *(place ? place : &grown[own->count++]) = *entry;
     }
-    table->entries[place] = (tuning_entry){signature, job->variant, 0};
-    if (device->cache.folder &&
-        !dlpi_cache_store(&device->cache, key_of(&device->info).text, (const uint8_t *)table->entries,
-                          table->count * sizeof(tuning_entry)))
+    free(stored.entries);
+    if (!grown)
+        return NO_HOST_MEMORY("the tunings");
+    if (device->cache.folder && !dlpi_cache_store(&device->cache, key_of(&device->info).text,
+                                                  (const uint8_t *)grown, own->count * sizeof *grown))
         return FAIL(DLP_UNSUPPORTED, "the winners cannot be written to %s", device->cache.path);
     return DLP_OK;
 }

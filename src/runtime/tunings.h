@@ -10,10 +10,14 @@ typedef struct tuning_entry {
     int32_t unused;
 } tuning_entry;
 
+typedef struct tuning_list {
+    size_t count;
+    tuning_entry *entries;
+} tuning_list;
+
 typedef struct tuning_table {
     bool is_loaded;
-    size_t count;
-    tuning_entry *entries; /* by signature */
+    tuning_list own, shipped;
 } tuning_table;
 
 /* Equal for jobs that differ only in where their operands start, and in their epilogue's numbers. */
@@ -22,7 +26,7 @@ uint64_t dlpi_product_signature(const product_job *job);
 /* The stored variant if the back end still offers it, and otherwise the usual one. */
 product_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const product_job *job);
 
-/* Adds to what is on disk now, which another process may have changed. */
+/* Also keeps what another process has stored meanwhile. */
 dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, const product_job *job);
 
 #endif

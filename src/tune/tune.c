@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define USUAL_SECONDS 60.0
 /* A layer may take this many times its share of the time left, since the first ones compile for all. */
@@ -137,14 +138,21 @@ static dlp_status try_variant(variant_search *search, product_variant variant, d
 }
 
 static dlp_status search_variants(variant_search *search, double deadline, dlp_tuned_layer *report) {
-    const dlpi_device *device = search->trial.context->device;
+    dlp_context *context = search->trial.context;
+    const dlpi_device *device = context->device;
     TRY(dlpi_trial_check(&search->trial, (product_variant){0}, &search->usual));
     search->best = search->usual;
     report->wrong = !search->usual;
     product_variant variants[PRODUCT_MAX_VARIANTS];
     const int32_t count = device->backend->product_variants(device, &search->trial.job, variants);
+    report->candidates = count;
+    /* A short search must not lose what a longer one has found. */
+    const product_variant earlier = dlpi_tuned_variant(device, &context->tunings, &search->trial.job);
+    if (earlier.method != METHOD_USUAL)
+        TRY(try_variant(search, earlier, report));
     for (int32_t i = 0; i < count && (!search->best || dlpi_os_seconds() < deadline); i++)
-        TRY(try_variant(search, variants[i], report));
+        if (memcmp(&variants[i], &earlier, sizeof earlier) != 0)
+            TRY(try_variant(search, variants[i], report));
     if (!search->best)
         return FAIL(DLP_DEVICE_ERROR, "%s gives a different result each time", device->info.name);
 
@@ -170,10 +178,7 @@ static dlp_status tune_layer(dlp_context *context, tuning_layer *layer, double d
         search.usual->destroy(search.usual);
     dlpi_trial_close(&search.trial);
     layer->job.variant = search.winner;
-    /* A search that had no time must not undo an earlier one. */
-    return status == DLP_OK && report->tried > 0
-               ? dlpi_store_tuning(context->device, &context->tunings, &layer->job)
-               : status;
+    return status == DLP_OK ? dlpi_store_tuning(context->device, &context->tunings, &layer->job) : status;
 }
 
 static dlp_status tune_layers(dlp_context *context, const layer_list *list, const dlp_tune_params *params,
@@ -191,7 +196,7 @@ static dlp_status tune_layers(dlp_context *context, const layer_list *list, cons
         const short_text winner = describe_variant(layer->job.variant);
         report.winner = winner.text;
         if (params->progress && !params->progress(params->user, &report))
-            break;
+            return FAIL(DLP_CANCELLED, "stopped after %" PRId32 " of %" PRId32 " layers", i + 1, list->count);
     }
     return DLP_OK;
 }

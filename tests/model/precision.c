@@ -10,15 +10,18 @@ typedef struct model_result {
     dlp_model_info info; /* its numbers only */
 } model_result;
 
-static dlp_model *load_in(dlp_context *context, const char *path, dlp_precision precision) {
+static dlp_model *load_in(dlp_context *context, const char *path, dlp_precision precision,
+                          bool narrow_outputs) {
     dlp_model *model = NULL;
-    EXPECT_OK(dlp_model_load(context, path, &(dlp_model_options){.precision = precision}, &model));
+    EXPECT_OK(dlp_model_load(context, path,
+                             &(dlp_model_options){.precision = precision, .narrow_outputs = narrow_outputs},
+                             &model));
     return model;
 }
 
 static model_result run_in(dlp_context *context, const char *path, dlp_precision precision,
                            const dlp_tensor *input) {
-    dlp_model *model = load_in(context, path, precision);
+    dlp_model *model = load_in(context, path, precision, input->dtype == DLP_FLOAT16);
     model_result result = {0};
     EXPECT_OK(dlp_model_run(model, input, result.outputs));
     result.info = *dlp_model_describe(model);
@@ -52,7 +55,7 @@ static double expect_close(dlp_context *context, const char *path, dlp_tensor in
     EXPECT_OK(dlp_cast(context, &input, narrows_ports ? DLP_FLOAT16 : input.dtype, &fed));
     model_result narrow = run_in(context, path, DLP_PRECISION_FP16, &fed);
     for (int32_t i = 0; i < wide.info.output_count; i++) {
-        ck_assert_int_eq(narrow.outputs[i].dtype, narrows_ports ? DLP_FLOAT16 : DLP_FLOAT32);
+        ck_assert(narrow.outputs[i].dtype == DLP_FLOAT32 || narrows_ports);
         const double error = relative_error(context, &narrow.outputs[i], &wide.outputs[i]);
         EXPECT(error <= 3e-3, "output %" PRId32 " of %s is off by %g", i, path, error);
     }
@@ -81,6 +84,25 @@ START_TEST(every_operator_takes_float16) {
     dlp_context *context = target_context(_i);
     for (int32_t i = 0; i < 2 * COUNT_OF(paths); i++)
         expect_close(context, paths[i / 2], patterned_tensor(context, DLP_SHAPE(1, 4, 4, 6)), i % 2);
+}
+END_TEST
+
+START_TEST(an_output_that_is_given_keeps_its_type) {
+    dlp_context *context = target_context(_i);
+    dlp_model *model = load_in(context, MODEL_FILE("convnet.onnx"), DLP_PRECISION_FP16, true);
+    ck_assert(dlp_model_describe(model)->inputs[0].suits_float16);
+    dlp_tensor input = patterned_tensor(context, DLP_SHAPE(1, 3, 16, 24));
+    dlp_tensor made[2] = {{0}};
+    dlp_tensor given[2] = {new_tensor(context, DLP_FLOAT32, DLP_SHAPE(1, 10), NULL),
+                           new_tensor(context, DLP_FLOAT16, DLP_SHAPE(1, 12, 8, 12), NULL)};
+    EXPECT_OK(dlp_model_run(model, &input, made));
+    ck_assert(made[0].dtype == DLP_FLOAT16 && made[1].dtype == DLP_FLOAT16);
+    EXPECT_OK(dlp_model_run(model, &input, given));
+    ck_assert_double_eq(relative_error(context, &made[0], &given[0]), 0);
+    release_tensors(made, 2);
+    release_tensors(given, 2);
+    dlp_tensor_release(&input);
+    dlp_model_release(model);
 }
 END_TEST
 
@@ -127,6 +149,7 @@ void add_tests(TCase *tests) {
     add_backend_test(tests, networks_stay_close_in_half_the_memory, DLP_BACKEND_REFERENCE);
     add_backend_test(tests, networks_stay_close_in_half_the_memory, DLP_BACKEND_CPU);
     add_backend_test(tests, every_operator_takes_float16, DLP_BACKEND_CPU);
+    add_backend_test(tests, an_output_that_is_given_keeps_its_type, DLP_BACKEND_CPU);
     add_backend_test(tests, a_tuned_model_gives_the_same_results, DLP_BACKEND_CPU);
     tcase_add_test(tests, bad_options_are_refused);
 }

@@ -23,7 +23,7 @@ static bool convolve(dlp_context *context, const dlp_conv_params *params, float 
     for (int32_t i = 0; i < COUNT_OF(pixels); i++)
         pixels[i] = (float)(i * 7 % 23) / 8 - 1;
     dlp_tensor w = float_tensor(context, DLP_SHAPE(OUTPUTS, CHANNELS, 3, 3), pixels);
-    pixels[(5 * SIDE + 6) * CHANNELS] = pixels[COUNT_OF(pixels) - 1] = outlier;
+    pixels[(ptrdiff_t)(5 * SIDE + 6) * CHANNELS] = pixels[COUNT_OF(pixels) - 1] = outlier;
     dlp_tensor x = float_tensor(context, DLP_SHAPE(1, SIDE, SIDE, CHANNELS), pixels);
     dlp_tensor y = {0};
     EXPECT_OK(dlp_conv(context, &x, &w, params, &y));

@@ -16,11 +16,15 @@ typedef struct test_work {
     bool winner_is_winograd, winner_is_default;
 } test_work;
 
+static dlp_status call_product(void *user, dlp_context *context) {
+    test_work *work = user;
+    return dlp_matmul(context, &work->square, &work->square, &(dlp_matmul_params){0}, &work->product);
+}
+
 static dlp_status call_work(void *user, dlp_context *context) {
     test_work *work = user;
     const dlp_conv_params params = {.padding = DLP_PADDING_SAME_UPPER, .layout = DLP_NHWC};
-    dlp_status status =
-        dlp_matmul(context, &work->square, &work->square, &(dlp_matmul_params){0}, &work->product);
+    dlp_status status = call_product(work, context);
     for (int32_t i = 0; status == DLP_OK && i < 2; i++)
         status = dlp_conv(context, &work->x, &work->w, &params, &work->y);
     return status;
@@ -92,8 +96,12 @@ START_TEST(later_contexts_use_the_winners) {
     const bool wanted = work.winner_is_default ? by_default : work.winner_is_winograd;
     ck_assert_int_eq(run_afresh(options, &stats), wanted);
 
+    /* The user's own folder has a winner too, for another layer. */
     options.shipped_cache_dir = options.cache_dir;
-    options.cache_dir = FOLDER "/empty";
+    options.cache_dir = FOLDER "/other";
+    context = open_work(options, &work);
+    EXPECT_OK(dlp_tune(context, call_product, &work, NULL));
+    close_work(context, &work);
     ck_assert_int_eq(run_afresh(options, &stats), wanted);
     ck_assert_int_eq(stats.programs_compiled, 0);
 }
@@ -105,11 +113,13 @@ START_TEST(the_callback_and_the_budget_stop_the_search) {
     test_work work;
     dlp_context *context = open_work(options, &work);
     work.calls_to_stop = 1;
-    EXPECT_OK(dlp_tune(context, call_work, &work, &(dlp_tune_params){0, note_layer, &work}));
+    EXPECT_FAILURE(DLP_CANCELLED,
+                   dlp_tune(context, call_work, &work, &(dlp_tune_params){0, note_layer, &work}), "1 of 2");
     ck_assert(work.layers == 1 && work.first.tried > 0);
+    const bool has_winner = !work.winner_is_default;
     work.layers = work.calls_to_stop = 0;
     EXPECT_OK(dlp_tune(context, call_work, &work, &(dlp_tune_params){1e-9, note_layer, &work}));
-    ck_assert(work.layers == 1 && work.first.tried == 0);
+    ck_assert(work.layers == 1 && work.first.tried == has_winner);
     close_work(context, &work);
 }
 END_TEST

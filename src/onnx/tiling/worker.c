@@ -85,7 +85,7 @@ static dlp_status upload_piece(tile_worker *worker, piece_slot *slot, int64_t pi
     slot->piece = piece;
     for (int32_t port = 0; port < worker->job->input_count; port++)
         TRY(move_port(worker, slot, port));
-    return dlpi_model_bind_any_size(worker->model, slot->tensors, slot->tensors + worker->job->input_count);
+    return dlpi_model_bind_piece(worker->model, slot->tensors, slot->tensors + worker->job->input_count);
 }
 
 static dlp_status open_slot(tile_worker *worker, piece_slot *slot) {

@@ -7,22 +7,24 @@
 #include <math.h>
 
 #define FLOAT16_LARGEST 65504.0F
-/* A smaller input costs no memory to speak of, and may hold scales or coordinates. */
-#define LEAST_NARROWED_ELEMENTS 4096
 
 dlp_dtype fed_dtype(const model_session *session, int32_t index) {
-    const dlp_dtype declared = session->info->inputs[index].dtype;
-    return session->is_float16 && declared == DLP_FLOAT32 ? DLP_FLOAT16 : declared;
+    const dlp_port *port = &session->info->inputs[index];
+    return port->suits_float16 ? DLP_FLOAT16 : port->dtype;
 }
 
-static bool move_to_converter(model_session *session, dlp_tensor *tensor) {
-    return (session->converter || open_context("cpu", &session->converter)) &&
-           move_tensor(session->converter, tensor);
+static dlp_context *host_of(const model_session *session) {
+    return session->host ? session->host : session->converter;
+}
+
+static bool move_to_host(model_session *session, dlp_tensor *tensor) {
+    return session->host || ((session->converter || open_context("cpu", &session->converter)) &&
+                             move_tensor(session->converter, tensor));
 }
 
 static bool cast(const model_session *session, dlp_dtype dtype, dlp_tensor *tensor) {
     dlp_tensor result = {0};
-    const bool good = ok(dlp_cast(session->converter, tensor, dtype, &result));
+    const bool good = ok(dlp_cast(host_of(session), tensor, dtype, &result));
     dlp_tensor_release(tensor);
     *tensor = result;
     return good;
@@ -43,28 +45,29 @@ static bool check_range(const dlp_tensor *tensor, float largest, bool *fits) {
 bool narrow_input(model_session *session, int32_t index) {
     dlp_tensor *input = &session->inputs[index];
     bool fits = false;
-    if (input->dtype != DLP_FLOAT32 || dlp_shape_total_size(input->shape) < LEAST_NARROWED_ELEMENTS ||
-        fed_dtype(session, index) == session->info->inputs[index].dtype)
+    if (input->dtype != DLP_FLOAT32 || !session->info->inputs[index].suits_float16)
         return true;
-    return move_to_converter(session, input) && check_range(input, FLOAT16_LARGEST, &fits) &&
+    return move_to_host(session, input) && check_range(input, FLOAT16_LARGEST, &fits) &&
            (!fits || cast(session, DLP_FLOAT16, input)) && move_tensor(session->context, input);
 }
 
 bool widen_outputs(model_session *session) {
-    for (int32_t i = 0; session->is_float16 && i < session->info->output_count; i++) {
+    if (!session->is_float16)
+        return true;
+    for (int32_t i = 0; i < session->info->output_count; i++) {
         const dlp_port *port = &session->info->outputs[i];
         dlp_tensor *output = &session->outputs[i];
         bool is_finite = true;
-        if (!move_to_converter(session, output) ||
-            (port->dtype == DLP_FLOAT32 &&
-             !(cast(session, DLP_FLOAT32, output) && check_range(output, FLT_MAX, &is_finite))))
+        if (!move_to_host(session, output) ||
+            (output->dtype == DLP_FLOAT16 && !cast(session, DLP_FLOAT32, output)) ||
+            (output->dtype == DLP_FLOAT32 && !check_range(output, FLT_MAX, &is_finite)) ||
+            (port->dtype == DLP_FLOAT16 && !cast(session, DLP_FLOAT16, output)))
             return false;
         if (!is_finite)
             say("output '%s' holds infinities or NaNs; if fp32 gives none, the model needs more range than "
                 "fp16 has",
                 port->name);
     }
-    if (session->converter)
-        session->context = session->converter;
+    session->context = host_of(session);
     return true;
 }

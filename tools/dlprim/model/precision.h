@@ -1,4 +1,4 @@
-/* With --precision=fp16 the device holds even a model's float32 inputs and outputs as float16. */
+/* With --precision=fp16 the device holds a model's float32 ports as float16 too, where that loses nothing. */
 #ifndef TOOL_MODEL_PRECISION_H
 #define TOOL_MODEL_PRECISION_H
 
@@ -7,7 +7,7 @@
 /* The type in which an input goes to the device. */
 dlp_dtype fed_dtype(const model_session *session, int32_t index);
 
-/* Gives that type to an input that was read from a file, unless it is small or its values do not fit. */
+/* Gives that type to an input that was read from a file, unless its values do not fit. */
 bool narrow_input(model_session *session, int32_t index);
 
 /* Gives the outputs their declared types, on the host. It warns if they have overflowed. */

@@ -13,7 +13,8 @@ static bool add_device(model_session *session, const char *id, const job_options
     const int32_t place = session->device_count++;
     if (!open_context(id, &session->devices[place]))
         return false;
-    const dlp_model_options options = {(dlp_precision)job->precision, (dlp_conv_algorithm)job->algorithm};
+    const dlp_model_options options = {(dlp_precision)job->precision, (dlp_conv_algorithm)job->algorithm,
+                                       .narrow_outputs = true};
     const double start = now_ms();
     const bool loaded =
         ok(dlp_model_load(session->devices[place], job->input, &options, &session->models[place]));

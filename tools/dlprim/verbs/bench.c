@@ -159,6 +159,7 @@ bool bench_main(int argc, char **argv) {
         algorithm_option(&job),
         {"device", "ID", parse_text, &device, "only this one: auto, opencl, opencl:N, cpu or reference"},
         {"repeat", "N", parse_count, &run.repeat, "timed runs of each case (default 30; 1 on reference)"},
+        verbose_option,
         {"json", NULL, parse_flag, &run.json, "print the results as JSON"},
         {0},
     };

@@ -29,9 +29,10 @@ static bool show_layer(void *user, const dlp_tuned_layer *layer) {
     totals->wrong += layer->wrong;
     totals->default_ms += layer->uses * layer->default_ms;
     totals->tuned_ms += layer->uses * layer->tuned_ms;
-    fprintf(stderr, "[%3" PRId32 "/%" PRId32 "] %-32s %9.3f to %9.3f ms  %2" PRId32 " tried: %s\n",
+    fprintf(stderr,
+            "[%3" PRId32 "/%" PRId32 "] %-32s %9.3f to %9.3f ms  %2" PRId32 " of %" PRId32 " tried: %s\n",
             layer->number, layer->count, layer->product, layer->default_ms, layer->tuned_ms, layer->tried,
-            layer->winner);
+            layer->candidates, layer->winner);
     if (layer->wrong > 0)
         say("%" PRId32 " of them gave a wrong result, and were dropped; run 'dlprim selftest'", layer->wrong);
     return true;
@@ -91,6 +92,9 @@ bool tune_main(int argc, char **argv) {
         usage_error("tune needs a model; see 'dlprim tune --help'");
     if (job.device && strchr(job.device, ','))
         usage_error("tune takes one device at a time, not '%s'", job.device);
+
+    if (job.algorithm == DLP_CONV_WINOGRAD)
+        usage_error("--algorithm=winograd leaves the tuner no choice; use fastest or direct");
 
     tune_totals totals = {0};
     model_session session;
