@@ -66,8 +66,8 @@ static int64_t offset_of(const weight_axis *axes, int32_t count, int64_t place) 
 }
 
 /* One tap of one panel. `width` is a constant. */
-static inline uint8_t *pack_lines(const dlp_weights *weights, const uint8_t *from, int64_t columns,
-                                  uint8_t *to, size_t width) {
+static inline __attribute__((always_inline)) uint8_t *
+pack_lines(const dlp_weights *weights, const uint8_t *from, int64_t columns, uint8_t *to, size_t width) {
     const int64_t stride = weights->columns.stride;
     for (int64_t c = 0; c < weights->channels.size; c++, to += PANEL_COLUMNS * width) {
         const uint8_t *line = from + c * weights->channels.stride;

@@ -7,8 +7,10 @@
 typedef struct product_check {
     dlp_shape input, weights;
     int64_t columns;
-    dlp_matmul_params matmul;
-    dlp_conv_params conv;
+    bool transposed, half_arithmetic;
+    int64_t stride, groups;
+    dlp_conv_algorithm algorithm;
+    dlp_activation activation;
 } product_check;
 
 typedef struct product_views {
@@ -25,7 +27,7 @@ static dlp_status matmul(dlp_context *context, const dlp_tensor *data, const voi
     const product_check *check = user;
     product_views views;
     TRY(make_views(data, check, &views));
-    dlp_matmul_params params = check->matmul;
+    dlp_matmul_params params = {.transpose_b = check->transposed, .half_arithmetic = check->half_arithmetic};
     params.epilogue.bias = params.epilogue.residual = &views.bias;
     return dlp_matmul(context, &views.input, &views.weights, &params, output);
 }
@@ -34,10 +36,14 @@ static dlp_status conv(dlp_context *context, const dlp_tensor *data, const void 
     const product_check *check = user;
     product_views views;
     TRY(make_views(data, check, &views));
-    dlp_conv_params params = check->conv;
-    params.layout = DLP_NHWC;
-    params.padding = DLP_PADDING_SAME_UPPER;
-    params.epilogue.bias = &views.bias;
+    const int64_t stride = check->stride ? check->stride : 1;
+    const dlp_conv_params params = {.strides = DLP_INTS(stride, stride),
+                                    .padding = DLP_PADDING_SAME_UPPER,
+                                    .groups = check->groups,
+                                    .layout = DLP_NHWC,
+                                    .transposed = check->transposed,
+                                    .epilogue = {.bias = &views.bias, .activation = check->activation},
+                                    .algorithm = check->algorithm};
     dlp_weights *packed = NULL;
     TRY(dlp_conv_pack(context, &views.weights, &params, &packed));
     const dlp_status status = dlp_conv_packed(context, &views.input, packed, &params, output);
@@ -62,21 +68,21 @@ static const selftest_case cases[] = {
     {"matmul, batched", DLP_FLOAT32, CHECK(matmul, LIST(2, 19, 24), LIST(2, 24, 68), .columns = 68), 1e-5},
     {"matmul, large tiles", DLP_FLOAT32, CHECK(matmul, LIST(125, 4), LIST(4, 196), .columns = 196), 1e-5},
     {"matmul, vector", DLP_FLOAT32,
-     CHECK(matmul, LIST(261), LIST(7, 261), 7, .matmul = {.transpose_b = true}), 1e-4},
+     CHECK(matmul, LIST(261), LIST(7, 261), 7, .transposed = true), 1e-4},
     {"conv, 3 channels, SiLU", DLP_FLOAT32,
      CHECK(conv, LIST(1, 9, 19, 3), LIST(18, 3, 3, 3), 18,
-           .conv = {.strides = LIST(2, 2), .epilogue.activation.kind = DLP_SILU}), 1e-5},
+           .stride = 2, .activation.kind = DLP_SILU), 1e-5},
     {"conv, transposed", DLP_FLOAT16,
-     CHECK(conv, LIST(1, 4, 5, 8), LIST(8, 36, 2, 2), 36, .conv = {.strides = LIST(2, 2), .transposed = true}), 4e-3},
+     CHECK(conv, LIST(1, 4, 5, 8), LIST(8, 36, 2, 2), 36, .stride = 2, .transposed = true), 4e-3},
     {"conv, depthwise", DLP_FLOAT32,
      CHECK(conv, LIST(1, 5, 9, 20), LIST(20, 1, 3, 3), 20,
-           .conv = {.groups = 20, .epilogue.activation = {DLP_CLIP, 0, 1}}), 1e-5},
+           .groups = 20, .activation = {DLP_CLIP, 0, 1}), 1e-5},
     {"conv, narrow groups", DLP_FLOAT32,
-     CHECK(conv, LIST(1, 3, 9, 12), LIST(12, 4, 3, 3), 12, .conv = {.groups = 3}), 1e-5},
+     CHECK(conv, LIST(1, 3, 9, 12), LIST(12, 4, 3, 3), 12, .groups = 3), 1e-5},
     {"conv, Winograd", DLP_FLOAT32,
-     CHECK(conv, LIST(1, 5, 7, 9), LIST(10, 9, 3, 3), 10, .conv = {.algorithm = DLP_CONV_WINOGRAD}), 1e-4},
+     CHECK(conv, LIST(1, 5, 7, 9), LIST(10, 9, 3, 3), 10, .algorithm = DLP_CONV_WINOGRAD), 1e-4},
     {"matmul, half arithmetic", DLP_FLOAT16,
-     CHECK(matmul, LIST(17, 20), LIST(20, 16), 16, .matmul = {.half_arithmetic = true}), 2e-2},
+     CHECK(matmul, LIST(17, 20), LIST(20, 16), 16, .half_arithmetic = true), 2e-2},
     {"multiply-adds", DLP_FLOAT32, LIST(1), multiply_adds, NULL, 0},
 };
 /* clang-format on */
