@@ -7,6 +7,9 @@
 /* A plain "unroll" would let clang unroll a loop in part, before inlining has made its length a constant. */
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #define keep_in_register(value)
+#define keep_apart(value)
+#define keep_stepping(pointer)
+#define AS_WRITTEN
 #define IS_FLOAT16(grid) FLOAT16
 #define ACTIVATION(grid) ACTIVATION_KIND
 #define uint8_t uchar

@@ -2,6 +2,7 @@
 #ifndef DLPRIM_CPU_PRODUCT_VECTOR_H
 #define DLPRIM_CPU_PRODUCT_VECTOR_H
 
+#include "cpu/ordering.h"
 #include "cpu/product_loops.h"
 #include "cpu/vector_math.h"
 #include "primitive/ceiling.h"
@@ -19,7 +20,12 @@
 #define CAN_READ_IN_PLACE true
 #define IN_PLACE(pointer) ((const float *)(const void *)(pointer))
 #define scratch_load floats_load
+#ifdef ORDERS_LOOPS
+/* Unlike memcpy, this cannot change a stride, so GCC leaves those in registers. */
+#define scratch_store vst1q_f32
+#else
 #define scratch_store floats_store
+#endif
 /* GCC would load the vector again for each use, as an operand in memory. */
 #if defined(__x86_64__) && !defined(DLPRIM_EMULATE_AVX512)
 #define keep_in_register(value) __asm__("" : "+v"(value))

@@ -3,12 +3,15 @@
 #ifndef DLPRIM_CPU_REMAP_VECTOR_H
 #define DLPRIM_CPU_REMAP_VECTOR_H
 
+#include "cpu/ordering.h"
 #include "cpu/remap_loops.h"
 
 #include <string.h>
 
 #define LANES (VECTOR_BYTES / LANE_BYTES)
 #define SPECIALISED static inline __attribute__((always_inline))
+/* A core that runs in order waits for each load, unless several are started before any is stored. */
+#define BATCH_VECTORS 4
 
 /* The address may lie outside the buffer, where a pointer may not go. */
 SPECIALISED void prefetch(const uint8_t *from, ptrdiff_t ahead) {
@@ -25,7 +28,15 @@ SPECIALISED void copy_run(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, ptr
         vector_store(dst, vector_load(src));
         at = VECTOR_BYTES - (ptrdiff_t)((uintptr_t)dst % VECTOR_BYTES);
     }
+#ifdef ORDERS_LOOPS
+    for (; at + (ptrdiff_t)(BATCH_VECTORS - 1) * VECTOR_BYTES < last;
+         at += (ptrdiff_t)BATCH_VECTORS * VECTOR_BYTES) {
+        prefetch(src + at, ahead);
+        vector_copy_four(dst + at, src + at);
+    }
+#else
 #pragma GCC unroll 4
+#endif
     for (; at < last; at += VECTOR_BYTES) {
         prefetch(src + at, ahead);
         vector_store(dst + at, vector_load(src + at));
@@ -94,7 +105,20 @@ SPECIALISED void shuffle_blocks(const remap_line *line, ptrdiff_t windows, bool 
         const uint8_t *src = at.src + (ptrdiff_t)(offset + shuffle.span_start);
         if (shuffle.span_bytes < LANE_BYTES)
             src = memcpy(padded, src, (size_t)shuffle.span_bytes);
-        for (ptrdiff_t i = 0; i < last_vector; i++) {
+        ptrdiff_t i = 0;
+#ifdef ORDERS_LOOPS
+        for (; windows == 1 && i + BATCH_VECTORS <= last_vector; i += BATCH_VECTORS) {
+            vector batch[BATCH_VECTORS];
+#pragma GCC unroll 4
+            for (ptrdiff_t k = 0; k < BATCH_VECTORS; k++)
+                batch[k] = shuffle_numbered(&at, &shuffle, src, i + k, 1, has_fills);
+            prefetch(src + at.data[shuffle.offsets + i], ahead);
+#pragma GCC unroll 4
+            for (ptrdiff_t k = 0; k < BATCH_VECTORS; k++)
+                vector_store(dst + (i + k) * VECTOR_BYTES, batch[k]);
+        }
+#endif
+        for (; i < last_vector; i++) {
             prefetch(src + at.data[shuffle.offsets + (int64_t)i * windows * LANES], ahead);
             vector_store(dst + i * VECTOR_BYTES, shuffle_numbered(&at, &shuffle, src, i, windows, has_fills));
         }
@@ -161,18 +185,26 @@ static void weave_pixels(const weave_stretch *stretch) {
         weave_blocks(stretch, 4);
 }
 
+/* Given a count, clang unrolls a loop before inlining has made its length a constant, and the rows spill. */
+#if defined(ORDERS_LOOPS) && defined(__clang__)
+#define UNROLL_SQUARE(most) _Pragma("clang loop unroll(full)")
+#else
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL_SQUARE(most) PRAGMA(GCC unroll most)
+#endif
+
 /* Transposes one square in each lane: log2(side) perfect shuffles of the rows. */
 SPECIALISED void transpose_rows(vector *rows, int32_t width) {
     const ptrdiff_t side = LANE_BYTES / width;
     vector zipped[LANE_BYTES];
-#pragma GCC unroll 4
+    UNROLL_SQUARE(4)
     for (ptrdiff_t done = 1; done < side; done *= 2) {
-#pragma GCC unroll 8
+        UNROLL_SQUARE(8)
         for (ptrdiff_t i = 0; i < side / 2; i++) {
             zipped[2 * i] = vector_zip_low(rows[i], rows[i + side / 2], width);
             zipped[2 * i + 1] = vector_zip_high(rows[i], rows[i + side / 2], width);
         }
-#pragma GCC unroll 16
+        UNROLL_SQUARE(16)
         for (ptrdiff_t i = 0; i < side; i++)
             rows[i] = zipped[i];
     }
@@ -183,17 +215,25 @@ SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uin
                                    ptrdiff_t src_stride, int32_t width, bool wide_loads) {
     const ptrdiff_t side = LANE_BYTES / width;
     vector rows[LANE_BYTES];
-#pragma GCC unroll 16
+    UNROLL_SQUARE(16)
     for (ptrdiff_t i = 0; i < side; i++)
         rows[i] = wide_loads ? vector_load(src + i * src_stride)
                              : vector_load_spaced(src + i * src_stride, side * src_stride);
     transpose_rows(rows, width);
-#pragma GCC unroll 16
+    UNROLL_SQUARE(16)
     for (ptrdiff_t i = 0; i < side; i++) {
+#if defined(ORDERS_LOOPS) && defined(__clang__)
+        /* Otherwise the last zips become slow interleaving stores, whose addresses spill. */
+        keep_in_order(rows[i]);
+        vector_store(dst, rows[i]);
+        dst += dst_stride;
+        keep_stepping(dst);
+#else
         if (wide_loads)
             vector_store_spaced(dst + i * dst_stride, side * dst_stride, rows[i]);
         else
             vector_store(dst + i * dst_stride, rows[i]);
+#endif
     }
 }
 
@@ -266,10 +306,14 @@ SPECIALISED void braid_lanes(const remap_line *line, ptrdiff_t ways) {
             in[j] = vector_load(src + j * braid.src_spacing);
 #pragma GCC unroll 4
         for (ptrdiff_t i = 0; i < ways; i++) {
+#ifdef ORDERS_LOOPS
+            const vector out = vector_shuffle_many(in, ways, vector_join_controls(controls + i * ways, ways));
+#else
             vector out = vector_shuffle(in[0], controls[i * ways]);
 #pragma GCC unroll 3
             for (ptrdiff_t j = 1; j < ways; j++)
                 out = vector_or(out, vector_shuffle(in[j], controls[i * ways + j]));
+#endif
             vector_store(at.dst + first * along.dst_stride + i * dst_spacing, out);
         }
     }

@@ -3,6 +3,7 @@
  * the float wrappers and floats_activate, and the includer adds:
  *
  *   GLOBAL, LEAST, NEVER_INLINE, UNROLLED, prefetch_line, keep_in_register
+ *   AS_WRITTEN, keep_apart, keep_stepping   the hints of cpu/ordering.h
  *   IS_FLOAT16(grid), ACTIVATION(grid)      constants in a kernel
  *   load_run, store_run                     a vector of either type in GLOBAL memory
  *   load_element, store_element             one element of it

@@ -51,7 +51,8 @@ ALWAYS_INLINE void filter_groups(const product_block *block, ptrdiff_t count, pt
         UNROLLED
         for (ptrdiff_t r = 0; r < STRIP_PIXELS; r++)
             sums[r] = floats_splat(0.0F);
-        for (ptrdiff_t tap = 0; tap < grid->tap_count; tap += across, sources += WINDOW_SPAN(across, 1))
+        for (ptrdiff_t tap = 0; tap < grid->tap_count;
+             tap += across, sources += WINDOW_SPAN(across, (ptrdiff_t)1))
             for (ptrdiff_t c = 0; c < channels; c++) {
                 floats filter[3];
                 UNROLLED
@@ -59,7 +60,7 @@ ALWAYS_INLINE void filter_groups(const product_block *block, ptrdiff_t count, pt
                     filter[i] = scratch_load(block->scratch->weights +
                                              ((tap + i) * channels + c) * row_stride + column);
                 UNROLLED
-                for (ptrdiff_t x = 0; x < WINDOW_SPAN(across, 1); x++) {
+                for (ptrdiff_t x = 0; x < WINDOW_SPAN(across, (ptrdiff_t)1); x++) {
                     const floats input =
                         spread_channel(sources[x], &groups, count, c * (is_float16 ? 2 : 4), is_float16);
                     UNROLLED

@@ -155,6 +155,33 @@ NEVER_INLINE void stage_input(const product_block *block, const product_slice *s
     }
 }
 
+#ifdef ORDERS_LOOPS
+/* The inputs load first, and each vector of weights while the one before is multiplied. */
+ALWAYS_INLINE void multiply_step(const float *const *input, ptrdiff_t offset, const float *weights,
+                                 ptrdiff_t panel_step, floats *sums, ptrdiff_t height, ptrdiff_t width) {
+    float inputs[TILE_ROWS];
+    floats next = scratch_load(weights);
+    UNROLLED
+    for (ptrdiff_t r = 0; r < height; r++)
+        inputs[r] = input[r][offset];
+    UNROLLED
+    for (ptrdiff_t v = 0; v < width; v++) {
+        const floats weight = next;
+        const ptrdiff_t lane = (v + 1) * FLOAT_LANES % PANEL_COLUMNS;
+        if (v + 1 < width && lane == 0) {
+            weights += panel_step;
+            keep_stepping(weights);
+        }
+        if (v + 1 < width)
+            next = scratch_load(weights + lane);
+        UNROLLED
+        for (ptrdiff_t r = 0; r < height; r++) {
+            sums[r * width + v] = floats_fma(floats_splat(inputs[r]), weight, sums[r * width + v]);
+            keep_in_order(sums[r * width + v]);
+        }
+    }
+}
+#else
 ALWAYS_INLINE void multiply_step(const float *const *input, ptrdiff_t offset, const float *weights,
                                  ptrdiff_t panel_step, floats *sums, ptrdiff_t height, ptrdiff_t width) {
     EACH_SUM {
@@ -164,6 +191,7 @@ ALWAYS_INLINE void multiply_step(const float *const *input, ptrdiff_t offset, co
         sums[r * width + v] = floats_fma(floats_splat(input[r][offset]), weight, sums[r * width + v]);
     }
 }
+#endif
 
 /* Returns whether the tile's outputs have been stored. If not, its sums are in the strip's. */
 ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice *slice,
@@ -174,9 +202,11 @@ ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice
     const float *weights = slice->weights + column / PANEL_COLUMNS * panel_step + column % PANEL_COLUMNS;
     const float *input[TILE_ROWS];
     floats sums[TILE_SUMS];
+    /* If the sums start as one shared zero, GCC spills one of them. */
     EACH_SUM {
         input[r] = strip->input[r];
         sums[r * width + v] = floats_splat(0.0F);
+        keep_apart(sums[r * width + v]);
     }
     const ptrdiff_t *next = strip->offsets;
     const ptrdiff_t *end = next + (slice->depth & ~1);
@@ -219,8 +249,9 @@ ALWAYS_INLINE bool multiply_tile(const product_block *block, const product_slice
 
 /* As many tiles as fit from `column` on. Returns the next column. */
 #define TILE_LOOP(name, height, width)                                                                       \
-    NEVER_INLINE ptrdiff_t name(const product_block *block, const product_slice *slice,                      \
-                                const product_strip *strip, ptrdiff_t column, ptrdiff_t *stored) {           \
+    NEVER_INLINE AS_WRITTEN ptrdiff_t name(const product_block *block, const product_slice *slice,           \
+                                           const product_strip *strip, ptrdiff_t column,                     \
+                                           ptrdiff_t *stored) {                                              \
         const ptrdiff_t span = (ptrdiff_t)(width)*FLOAT_LANES;                                               \
         for (; TILE_FITS(column, width); column += span)                                                     \
             if (multiply_tile(block, slice, strip, column, height, width))                                   \

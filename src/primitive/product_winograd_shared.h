@@ -14,6 +14,12 @@
 #define INPUT_PLANE PLANE(WINOGRAD_INPUT_FLOATS)
 #define FILTER_PLANE PLANE(WINOGRAD_FILTER_FLOATS)
 #define SUM_PLANE PLANE(WINOGRAD_MAX_PATCHES *BAND_COLUMNS)
+/* Where vectors are short and loads run in order, a prefetch beside each one costs more than the load. */
+#ifdef ORDERS_LOOPS
+#define PREFETCHES_APART true
+#else
+#define PREFETCHES_APART false
+#endif
 #define EACH_OF(i, count) UNROLLED for (ptrdiff_t i = 0; (i) < (count); (i)++)
 
 /* Each holds a plane for every point. Inputs run through strips of TILE_ROWS patches, vectors of channels and
@@ -83,15 +89,18 @@ ALWAYS_INLINE void transform_patch(const product_block *block, float *to, bool i
     const ptrdiff_t channels = (ptrdiff_t)block->grid->shape.channels;
     const ptrdiff_t bytes = is_float16 ? 2 : 4;
     /* Six rows at once are more streams than the hardware follows well. */
-    const size_t ahead = (size_t)(2 * PATCH_STEP * block->grid->shape.rows[3].input_stride);
+    const size_t ahead = (size_t)(block->grid->shape.rows[3].input_stride * 2 * PATCH_STEP);
     for (ptrdiff_t c = 0; c < channels; c += FLOAT_LANES) {
         floats halfway[PATCH_POINTS];
         floats line[PATCH_SIDE];
+        for (ptrdiff_t i = 0; PREFETCHES_APART && c * bytes % 64 == 0 && i < PATCH_POINTS; i++)
+            prefetch_line((size_t)(sources[i] + c * bytes) + ahead);
         for (ptrdiff_t x = 0; c + FLOAT_LANES <= channels && x < PATCH_SIDE; x++) {
             EACH_OF(y, PATCH_SIDE) {
                 GLOBAL const uint8_t *from = sources[y * PATCH_SIDE + x] + c * bytes;
                 line[y] = load_run(from, is_float16);
-                prefetch_line((size_t)from + ahead);
+                if (!PREFETCHES_APART)
+                    prefetch_line((size_t)from + ahead);
             }
             spread_inputs(line, 1, halfway + x * PATCH_SIDE);
         }
@@ -125,6 +134,10 @@ ALWAYS_INLINE void store_filter(const floats *taps, float *to) {
     }
     EACH_OF(y, PATCH_SIDE) {
         floats points[PATCH_SIDE];
+        /* GCC would start all six rows at once, and spill. */
+        if (y == PATCH_SIDE / 2) {
+            keep_apart(halfway[y]);
+        }
         spread_taps(halfway + y, PATCH_SIDE, points);
         EACH_OF(x, PATCH_SIDE) {
             scratch_store(to + (y * PATCH_SIDE + x) * FILTER_PLANE, points[x]);
@@ -175,7 +188,20 @@ ALWAYS_INLINE void multiply_patches(const float *inputs, const float *filters, p
     floats sums[TILE_SUMS];
     EACH_SUM {
         sums[r * width + v] = floats_splat(0.0F);
+        keep_apart(sums[r * width + v]);
     }
+#ifdef ORDERS_LOOPS
+    /* The step of product_tiles_shared.h, two at a time: with four, the sums spill. */
+    for (ptrdiff_t c = 0; c < channels; c += 2, filters += 2 * BAND_COLUMNS) {
+        const float *first = inputs + (c & -FLOAT_LANES) * (TILE_ROWS - 1) + c;
+        const float *rows[TILE_ROWS];
+        EACH_OF(r, height) {
+            rows[r] = first + r * FLOAT_LANES;
+        }
+        multiply_step(rows, 0, filters, PANEL_COLUMNS, sums, height, width);
+        multiply_step(rows, 1, filters + BAND_COLUMNS, PANEL_COLUMNS, sums, height, width);
+    }
+#else
     for (ptrdiff_t c = 0; c < channels; c += FLOAT_LANES, inputs += (ptrdiff_t)(TILE_ROWS - 1) * FLOAT_LANES)
         for (const float *end = inputs + FLOAT_LANES; inputs != end; inputs += 4, filters += 4 * BAND_COLUMNS)
             EACH_OF(k, 4) EACH_SUM {
@@ -183,6 +209,7 @@ ALWAYS_INLINE void multiply_patches(const float *inputs, const float *filters, p
                                                  scratch_load(filters + k * BAND_COLUMNS + v * FLOAT_LANES),
                                                  sums[r * width + v]);
             }
+#endif
     if (adds)
         EACH_SUM {
             sums[r * width + v] =
@@ -199,10 +226,11 @@ ALWAYS_INLINE void multiply_points(const product_block *block, winograd_scratch 
     const ptrdiff_t share = grid->is_packed ? next->channels * PANEL_COLUMNS / 4 * ELEMENT_BYTES(grid) : 0;
     const bool adds = part->channel > 0;
     for (ptrdiff_t point = 0; point < PATCH_POINTS; point++) {
-        const size_t ahead = (size_t)block->weights +
-                             (size_t)(WEIGHT_COLUMN(grid->shape, next->column) +
-                                      next->channel * grid->shape.weight_channel_stride + point % 4 * share +
-                                      block->taps[point / 12 * PATCH_SIDE + point / 4 % 3].weights);
+        const size_t ahead =
+            (size_t)block->weights +
+            (size_t)(WEIGHT_COLUMN(grid->shape, next->column) +
+                     next->channel * grid->shape.weight_channel_stride + (product_index)(point % 4) * share +
+                     block->taps[point / 12 * PATCH_SIDE + point / 4 % 3].weights);
         for (ptrdiff_t at = 0; at < share; at += 64)
             for (ptrdiff_t panel = 0; panel * PANEL_COLUMNS < BAND_COLUMNS; panel++)
                 prefetch_line(ahead + (size_t)(at + panel * grid->shape.panel_stride));
@@ -219,14 +247,14 @@ ALWAYS_INLINE void multiply_points(const product_block *block, winograd_scratch 
     }
 }
 
-NEVER_INLINE void multiply_band(const product_block *block, winograd_scratch *scratch,
-                                const winograd_part *part, const winograd_part *next) {
+NEVER_INLINE AS_WRITTEN void multiply_band(const product_block *block, winograd_scratch *scratch,
+                                           const winograd_part *part, const winograd_part *next) {
     multiply_points(block, scratch, part, next, BAND_VECTORS);
 }
 
 /* For the last columns: half as wide. */
-NEVER_INLINE void multiply_half_band(const product_block *block, winograd_scratch *scratch,
-                                     const winograd_part *part, const winograd_part *next) {
+NEVER_INLINE AS_WRITTEN void multiply_half_band(const product_block *block, winograd_scratch *scratch,
+                                                const winograd_part *part, const winograd_part *next) {
     multiply_points(block, scratch, part, next, BAND_VECTORS / 2);
 }
 
@@ -295,7 +323,7 @@ ALWAYS_INLINE void finish_patch(const product_block *band, const product_row *pa
     const ptrdiff_t lines = width == PATCH_STEP ? height : 1;
     for (ptrdiff_t y = 0; y < height; y += lines)
         finish_rows(band, pixels + y * PATCH_STEP, lines * width,
-                    band->scratch->sums + y * PATCH_STEP * grid->block_columns, column);
+                    band->scratch->sums + y * grid->block_columns * PATCH_STEP, column);
 }
 
 NEVER_INLINE void finish_band(const product_block *block, const winograd_scratch *scratch,

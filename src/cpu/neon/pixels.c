@@ -36,7 +36,14 @@ static inline __attribute__((always_inline)) void move_pixels(const remap_line *
 #define LOAD(n, bits, from) vld##n##q_u##bits((const void *)(from))
 #define STORE(n, bits, to, ...) vst##n##q_u##bits((void *)(to), ((VECTORS(n, bits)){{__VA_ARGS__}}))
 #define VECTORS(n, bits) __typeof__(LOAD(n, bits, NULL))
+#ifdef __aarch64__
+/* One look-up in place of two steps. */
+#define BYTE_PLACES ((uint8x16_t){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
+#define REVERSED(bits, value)                                                                                \
+    ((VECTORS(1, bits))vqtbl1q_u8((uint8x16_t)(value), BYTE_PLACES ^ (LANE_BYTES - (bits) / 8)))
+#else
 #define REVERSED(bits, value) vextq_u##bits(vrev64q_u##bits(value), vrev64q_u##bits(value), 64 / (bits))
+#endif
 
 // clang-format off
 #define PIXEL_LOOPS(bits)                                                                                    \

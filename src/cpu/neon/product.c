@@ -1,7 +1,8 @@
 /* The product loops for NEON. */
 
-/* GCC's first scheduling pass hoists a tile's loads until its sums spill. */
-#ifndef __clang__
+/* ARMv7 has too few registers for GCC's first scheduling pass, which hoists a tile's loads until its sums
+ * spill. */
+#if !defined(__clang__) && !defined(__aarch64__)
 #pragma GCC optimize("no-schedule-insns")
 #endif
 

@@ -7,6 +7,9 @@
 #include <stdint.h>
 
 #define VECTOR_BYTES 16
+#ifdef __aarch64__
+#define ORDERS_LOOPS
+#endif
 
 typedef uint8x16_t vector;
 
@@ -17,6 +20,12 @@ static inline vector vector_load(const uint8_t *from) {
 static inline void vector_store(uint8_t *to, vector value) {
     vst1q_u8(to, value);
 }
+
+#ifdef __aarch64__
+static inline void vector_copy_four(uint8_t *to, const uint8_t *from) {
+    vst1q_u8_x4(to, vld1q_u8_x4(from));
+}
+#endif
 
 static inline vector vector_load_lanes(const uint8_t *base, const int64_t *offsets) {
     return vld1q_u8(base + (ptrdiff_t)offsets[0]);
@@ -52,6 +61,24 @@ static inline vector vector_shuffle(vector bytes, vector control) {
     return vcombine_u8(vtbl2_u8(table, vget_low_u8(control)), vtbl2_u8(table, vget_high_u8(control)));
 #endif
 }
+
+#ifdef __aarch64__
+/* Turns the controls of 2 to 4 shuffles, whose results do not overlap, into one for vector_shuffle_many. */
+static inline vector vector_join_controls(const vector *controls, ptrdiff_t count) {
+    vector joined = controls[0];
+    for (ptrdiff_t i = 1; i < count; i++)
+        joined = vminq_u8(joined, vaddq_u8(controls[i], vdupq_n_u8((uint8_t)(i * VECTOR_BYTES))));
+    return joined;
+}
+
+static inline vector vector_shuffle_many(const vector *bytes, ptrdiff_t count, vector control) {
+    if (count == 2)
+        return vqtbl2q_u8((uint8x16x2_t){{bytes[0], bytes[1]}}, control);
+    if (count == 3)
+        return vqtbl3q_u8((uint8x16x3_t){{bytes[0], bytes[1], bytes[2]}}, control);
+    return vqtbl4q_u8((uint8x16x4_t){{bytes[0], bytes[1], bytes[2], bytes[3]}}, control);
+}
+#endif
 
 static inline vector vector_or(vector a, vector b) {
     return vorrq_u8(a, b);
