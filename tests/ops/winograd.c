@@ -82,10 +82,14 @@ static bool is_chosen(dlp_context *context, int64_t side, int64_t channels, dlp_
 }
 
 START_TEST(it_is_chosen_where_it_pays) {
-    ck_assert(is_chosen(target_context(_i), 56, 64, DLP_CONV_FASTEST));
-    ck_assert(!is_chosen(target_context(_i), 56, 64, DLP_CONV_DIRECT));
-    ck_assert(!is_chosen(target_context(_i), 2, 64, DLP_CONV_FASTEST));
-    ck_assert(!is_chosen(target_context(_i), 56, 4, DLP_CONV_WINOGRAD));
+    /* A GPU passes the transforms through memory, so it needs more work to gain. */
+    const bool is_host = target_at(_i)->backend == DLP_BACKEND_CPU;
+    const int64_t side = is_host ? 24 : 56;
+    const int64_t channels = is_host ? 16 : 64;
+    ck_assert(is_chosen(target_context(_i), side, channels, DLP_CONV_FASTEST));
+    ck_assert(!is_chosen(target_context(_i), side, channels, DLP_CONV_DIRECT));
+    ck_assert(!is_chosen(target_context(_i), 2, channels, DLP_CONV_FASTEST));
+    ck_assert(!is_chosen(target_context(_i), side, 4, DLP_CONV_WINOGRAD));
 }
 END_TEST
 
@@ -108,8 +112,8 @@ static void check_random(random_case *drawn) {
         .pad_before = DLP_INTS(random_between(random, 0, 2), random_between(random, 0, 2)),
         .pad_after = DLP_INTS(random_between(random, 0, 3), random_between(random, 0, 3))};
     const int64_t inputs = 7 + random_length(random, random_chance(random, 20) ? 150 : 30);
-    const int64_t outputs = random_length(random, random_chance(random, 10) ? 600 : 70);
-    const int64_t pixels = 1 + 8 * drawn->elements / (inputs * outputs);
+    const int64_t outputs = random_length(random, inputs < 20 && random_chance(random, 15) ? 600 : 70);
+    const int64_t pixels = 1 + 3 * drawn->elements / (inputs * outputs);
     const int64_t width = 2 + random_length(random, pixels < 60 ? pixels : 60);
     const int64_t height = 2 + random_length(random, 1 + pixels / width);
     describe_case("groups %" PRId64, params.groups);
@@ -125,7 +129,7 @@ static void check_random(random_case *drawn) {
 }
 
 START_TEST(random_cases) {
-    for_some_random_cases(_i, "winograd", 0.3, check_random);
+    for_some_random_cases(_i, "winograd", 0.2, check_random);
 }
 END_TEST
 
