@@ -9,7 +9,7 @@ require_tools gcc-mingw-w64-x86-64-win32 clang-tidy libomp-dev
 # tidy PRESET PATTERN...: in a folder of its own, where nothing but the generated headers are built.
 tidy() {
     local folder=build-tidy/$1
-    configure_preset "$1" -B "$folder"
+    configure_preset "$1" -B "$folder" -DCMAKE_BUILD_TYPE=None # a Release has options that only GCC knows
     cmake --build "$folder" --target src/kernel_texts.c >/dev/null
     [[ $1 != native ]] || cmake --build "$folder" --target src/onnx/schema.pb-c.c >/dev/null
     sources "${@:2}" | xargs --max-procs="$JOBS" --max-args=4 clang-tidy --quiet -p "$folder" 2>&1 |

@@ -23,7 +23,8 @@ static inline floats floats_from_halves(ints halves) {
 
 static inline ints floats_to_halves(floats value) {
     const ints size = (ints)floats_abs(value);
-    const ints normal = (size - HALF_REBIAS + 0xfff + (size >> HALF_DROPPED_BITS & 1)) >> HALF_DROPPED_BITS;
+    const uints odd = (uints)size >> HALF_DROPPED_BITS & 1;
+    const ints normal = (ints)(((uints)size - HALF_REBIAS + 0xfff + odd) >> HALF_DROPPED_BITS);
     /* Adding a half leaves the value, rounded to units of 2^-24, in the low bits. */
     const ints small = (ints)floats_add((floats)size, floats_splat(0.5F)) - (ints)floats_splat(0.5F);
     const ints large = 0x7c00 | ((size > 0x7f800000) & 0x200);

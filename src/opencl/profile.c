@@ -82,7 +82,7 @@ typedef struct device_facts {
     cl_device_type type;
     cl_bool available, has_compiler, little_endian, unified;
     cl_uint compute_units, megahertz;
-    cl_uint double_lanes;
+    cl_uint double_lanes, half_lanes;
     cl_device_local_mem_type local_type;
     cl_ulong memory_bytes, max_buffer_bytes, local_bytes;
     size_t max_group_size, max_item_sizes[16], max_argument_bytes;
@@ -107,6 +107,7 @@ static dlp_status ask_facts(const opencl_api *api, device_profile *profile, devi
         FACT(CL_DEVICE_MAX_COMPUTE_UNITS, compute_units),
         FACT(CL_DEVICE_MAX_CLOCK_FREQUENCY, megahertz),
         FACT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, double_lanes),
+        FACT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, half_lanes),
         FACT(CL_DEVICE_LOCAL_MEM_TYPE, local_type),
         FACT(CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes),
         FACT(CL_DEVICE_MAX_MEM_ALLOC_SIZE, max_buffer_bytes),
@@ -166,14 +167,12 @@ static void identify(const device_facts *facts, device_profile *profile) {
     snprintf(profile->info.family, sizeof profile->info.family, "%s", family);
 }
 
-/* A device without the extension may refuse the question. */
+/* Some drivers have the extension but no answer to this. */
 static bool has_sound_halves(const opencl_api *api, cl_device_id id) {
     const cl_device_fp_config wanted = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
     cl_device_fp_config config = 0;
-    cl_uint lanes = 0;
     api->GetDeviceInfo(id, CL_DEVICE_HALF_FP_CONFIG, sizeof config, &config, NULL);
-    api->GetDeviceInfo(id, CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, sizeof lanes, &lanes, NULL);
-    return lanes > 0 && (config & wanted) == wanted;
+    return (config & wanted) == wanted;
 }
 
 static int64_t at_most(cl_ulong value, int64_t limit) {
@@ -190,7 +189,7 @@ dlp_status dlpi_opencl_profile(const opencl_api *api, cl_device_id id, const cha
 
     info->is_gpu = (facts.type & CL_DEVICE_TYPE_GPU) != 0;
     profile->is_cpu = !info->is_gpu && (facts.type & CL_DEVICE_TYPE_CPU);
-    profile->has_halves = has_sound_halves(api, id);
+    profile->has_halves = facts.half_lanes > 0 && has_sound_halves(api, id);
     profile->has_doubles = facts.double_lanes > 0;
     info->shares_host_memory = facts.unified || profile->is_cpu;
     info->compute_units = (int32_t)at_most(facts.compute_units, 1 << 16);

@@ -49,7 +49,9 @@ static tuning_entry *find(const tuning_list *list, uint64_t signature) {
 
 product_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const product_job *job) {
     const product_variant usual = {0};
-    if (!table->is_loaded && device->backend->product_variants)
+    if (!device->backend->product_variants)
+        return usual;
+    if (!table->is_loaded)
         *table =
             (tuning_table){true, load(device, device->cache.folder), load(device, device->cache.shipped)};
     if (table->own.count + table->shipped.count == 0)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-VERBS = ["devices", "slice", "crop", "split", "resize", "preprocess", "run", "info", "bench", "selftest"]
+VERBS = ["devices", "slice", "crop", "split", "resize", "preprocess", "run", "info", "tune", "bench", "selftest"]
 REFERENCE = Path(__file__).parents[2] / "docs" / "tool.md"
 
 

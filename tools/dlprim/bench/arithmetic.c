@@ -12,6 +12,8 @@
 #define CEILING_RUNS 30
 /* A prime, so that the sample meets every lane of a vector. */
 #define SAMPLE_STEP 13
+/* A sixteenth of the smallest product, so one that is missing still shows. */
+#define WINOGRAD_TOLERANCE 0x1p-10F
 
 bool measure_ceiling(dlp_context *context, double *gflops) {
     int64_t rounds = 64;
@@ -38,7 +40,7 @@ typedef struct layer {
     dlp_weights *packed;
 } layer;
 
-/* Eighths, which float16 holds and float32 sums exactly, so every device must give the same bits. */
+/* Eighths, which float16 holds and float32 sums exactly, so every direct sum must give the same bits. */
 static bool create_operand(dlp_context *context, dlp_dtype dtype, dlp_shape shape, uint32_t seed,
                            dlp_tensor *tensor) {
     static const uint16_t halves[] = {0x3000, 0x3400, 0x3600, 0x3800, 0xB000, 0xB400, 0xB600, 0xB800};
@@ -125,7 +127,13 @@ static bool solve_sample(dlp_context *reference, layer *sample) {
     return ok(call_layer(reference, &sample->input, sample, &sample->output));
 }
 
-static bool compare(const dlp_tensor *output, const dlp_tensor *answer, bool *correct) {
+static bool is_same(const void *got, const void *wanted, int64_t width, bool may_round) {
+    return memcmp(got, wanted, (size_t)width) == 0 ||
+           (may_round && fabsf(*(const float *)got - *(const float *)wanted) <= WINOGRAD_TOLERANCE);
+}
+
+static bool compare(const dlp_tensor *output, const dlp_tensor *answer, const char *kernel, bool *correct) {
+    const bool may_round = output->dtype == DLP_FLOAT32 && strstr(kernel, "winograd");
     const int64_t width = dlp_dtype_size(output->dtype);
     const int64_t columns = output->shape.dims[output->shape.rank - 1];
     const int64_t sampled = answer->shape.dims[answer->shape.rank - 1];
@@ -135,8 +143,8 @@ static bool compare(const dlp_tensor *output, const dlp_tensor *answer, bool *co
                       ok(dlp_tensor_download(answer, wanted, dlp_tensor_bytes(answer)));
     *correct = good;
     for (int64_t i = 0, count = dlp_shape_total_size(answer->shape); *correct && i < count; i++)
-        *correct = memcmp(got + (i / sampled * columns + i % sampled * SAMPLE_STEP) * width,
-                          wanted + i * width, (size_t)width) == 0;
+        *correct = is_same(got + (i / sampled * columns + i % sampled * SAMPLE_STEP) * width,
+                           wanted + i * width, width, may_round);
     free(got);
     free(wanted);
     return good;
@@ -164,7 +172,7 @@ bool measure_arithmetic(dlp_context *context, dlp_context *reference, const laye
                                WARM_UP_MS, repeat, &result->median_ms);
     result->kernel = dlp_context_stats(context).last_kernel;
     good = good && create_layer(reference, spec, &sample) && solve_sample(reference, &sample) &&
-           compare(&timed.output, &sample.output, &result->correct);
+           compare(&timed.output, &sample.output, result->kernel, &result->correct);
     if (good)
         count_work(&timed, result);
     release_layer(&timed);
