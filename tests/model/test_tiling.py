@@ -105,6 +105,16 @@ def test_random_local_graphs_agree_tiled_and_whole(tool, seed):
     assert_close(outputs, wanted)
 
 
+def test_the_budget_covers_the_tables_of_a_resize_with_many_channels(tool):
+    text = """(float[1, 4, H, W] x) => (float[] y) {
+        wide = Conv(x, spread) large = Resize <mode = "linear"> (wide, , scales) y = Conv(large, join)
+    }"""
+    model = build(text, spread=kernel(64, 4, 1), join=kernel(1, 64, 1), scales=[1.0, 1.0, 2.0, 2.0])
+    _, report = run(tool, model, {"x": normal(1, 4, 4, 600)}, "--device=opencl --max-memory=1M")
+    assert report["pieces"] > 1
+    assert report["peak_device_bytes"] <= 2**20
+
+
 @pytest.mark.parametrize("device", ["cpu", "opencl"])
 def test_the_smallest_budget_works_and_is_the_smallest(tool, device):
     tool.env["DLPRIM_DEVICE"] = device

@@ -3,10 +3,16 @@
 #include "core/integer.h"
 #include "graph/axis_order.h"
 
+#include <string.h>
+
 /* An allowance for a step's index tables, which only its back end knows. */
 enum {
     TABLE_BYTES_PER_STEP = 2048,
     TABLE_BYTES_PER_INDEX = 64,
+    /* OpenCL on a processor also has a convolution's row of zeros, and shuffles for every element of a
+     * resized row. */
+    ZERO_ROW_BYTES = 8192,
+    SHUFFLE_BYTES_PER_TAP = 32,
 };
 
 static bool feeds_conv(const graph *g, int32_t port) {
@@ -32,6 +38,28 @@ static void shape_pieces(const onnx_network *network, const dlp_tensor *inputs, 
         if (network->tensors[network->inputs[port]].decides_shape)
             *piece = inputs[port];
     }
+}
+
+static int64_t processor_table_bytes(const graph_node *node) {
+    const dlp_resize_axes_params *resize = node->params;
+    const dlp_tensor *output = &node->outputs[0]->tensor;
+    if (node->kind == NODE_PRODUCT)
+        return ZERO_ROW_BYTES;
+    if (node->kind != NODE_RESIZE_AXES || resize->mode == DLP_RESIZE_NEAREST ||
+        value_elements(node->outputs[0]) == 0)
+        return 0;
+    /* A row holds the longest axis that changes, and whichever other one lies innermost. */
+    int64_t taps = 0;
+    int64_t channels = 1;
+    for (int32_t axis = 0; axis < output->shape.rank; axis++) {
+        const int64_t before = node->inputs[0]->tensor.shape.dims[axis];
+        const int64_t after = output->shape.dims[axis];
+        if (before != after)
+            taps = max_i64(taps, resize->antialias ? max_i64(before, after) : after);
+        else if (output->strides[axis] == 1)
+            channels = max_i64(channels, after);
+    }
+    return (resize->mode == DLP_RESIZE_CUBIC ? 4 : 2) * taps * channels * SHUFFLE_BYTES_PER_TAP;
 }
 
 static dlp_status step_bytes(const graph_node *node, int64_t *bytes) {
@@ -63,6 +91,9 @@ static dlp_status count_bytes(const graph *g, int64_t copies, int64_t *bytes, in
     for (const graph_node *node = g->first; node; node = node->next) {
         int64_t more = 0;
         TRY(step_bytes(node, &more));
+        more += strcmp(dlp_context_device(g->devices.device)->schedule, "cpu") == 0
+                    ? processor_table_bytes(node)
+                    : 0;
         *bytes = saturating_add(*bytes, copies * more);
         *largest = max_i64(*largest, more);
     }
