@@ -78,7 +78,8 @@ static dlp_status step_bytes(const graph_node *node, int64_t *bytes) {
 
 static dlp_status count_bytes(const graph *g, int64_t copies, int64_t *bytes, int64_t *largest) {
     *largest = g->arena_bytes;
-    *bytes = saturating_add(g->arena_bytes, g->scratch_bytes);
+    /* While the scratch grows, the old one is still there. */
+    *bytes = saturating_add(g->arena_bytes, 2 * g->scratch_bytes);
     for (const graph_value *value = g->values; value; value = value->next) {
         const int64_t size = dlp_tensor_bytes(&value->tensor);
         const bool is_port = value->storage != STORAGE_ARENA;
