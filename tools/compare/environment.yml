@@ -13,5 +13,3 @@ dependencies:
   - pytorch=2.10.*=cpu*
   - scikit-image
   - timm
-  - torchvision=*=cpu*
-  - ultralytics=8.4

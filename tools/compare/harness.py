@@ -33,16 +33,19 @@ class Tool:
         command = [str(self.path), *arguments, f"--device={self.device}", "--json"]
         done = subprocess.run(command, env={**TOOL_ENVIRONMENT, **self.environment}, capture_output=True, text=True)
         if done.returncode:
-            raise SystemExit(done.stderr.strip())
+            raise SystemExit(done.stderr.strip() or f"{self.path} ended with status {done.returncode}")
         return json.loads(done.stdout)
 
     def run(self, verb: str, data: Array, options: Sequence[str]) -> tuple[Array, dict[str, Any]]:
         """The verb's output and its JSON report."""
+        [output], report = self.run_pieces(verb, data, options)
+        return output, report
+
+    def run_pieces(self, verb: str, data: Array, options: Sequence[str]) -> tuple[list[Array], dict[str, Any]]:
         with tempfile.TemporaryDirectory() as folder:
-            source, result = Path(folder, "in.npy"), Path(folder, "out.npy")
-            np.save(source, data)
-            report = self.report([verb, str(source), "-o", str(result), *options])
-            return np.load(result), report
+            np.save(f"{folder}/in.npy", data)
+            report = self.report([verb, f"{folder}/in.npy", "-o", f"{folder}/{{}}.npy", *options])
+            return [np.load(f"{folder}/{piece}.npy") for piece in range(len(report["shapes"]))], report
 
     def run_model(
         self, model: Path, inputs: Mapping[str, Array], options: Sequence[str]

@@ -1,83 +1,28 @@
 #!/usr/bin/env python3
-"""Exports the networks that models.py times, with seeded random weights: networks.py FOLDER
+"""Exports the networks that the comparisons time, with seeded random weights: networks.py FOLDER
 
-Writes FOLDER/NAME/model.onnx and a sample input x.npy. Weights are rescaled on the sample so that the signal survives
-every layer; otherwise many networks give almost the same output for any input, which would hide a wrong kernel.
+Writes FOLDER/NAME/model.onnx, for any batch, and a sample input x.npy. Weights are rescaled on the sample so that the
+signal survives every layer; otherwise many networks give almost the same output for any input, which would hide a
+wrong kernel.
 """
 
-import os
 import sys
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest.mock import MagicMock
 
 import numpy as np
-import timm
 import torch
-import torchvision.models as tv
+from architectures import ARCHITECTURES
 from torch import nn
 
-
-def yolo(config: str) -> Any:
-    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false")
-    from ultralytics.nn.tasks import DetectionModel
-
-    model = DetectionModel(config, verbose=False)
-    model.model[-1].export, model.model[-1].format = True, "onnx"
-    return model
+ANY_SIZE = ("unet", "upscaler")
 
 
-class UNet(nn.Module):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__()
-
-        def block(i: int, o: int) -> Any:
-            return nn.Sequential(
-                nn.Conv2d(i, o, 3, padding=1),
-                nn.BatchNorm2d(o),
-                nn.ReLU(),
-                nn.Conv2d(o, o, 3, padding=1),
-                nn.BatchNorm2d(o),
-                nn.ReLU(),
-            )
-
-        self.down = nn.ModuleList([block(3, 16), block(16, 32), block(32, 64)])
-        self.grow = nn.ModuleList([nn.ConvTranspose2d(64, 32, 2, 2), nn.Upsample(scale_factor=2, mode="bilinear")])
-        self.up = nn.ModuleList([block(64, 32), block(48, 16)])
-        self.head = nn.Conv2d(16, 2, 1)
-
-    def forward(self, x: Any) -> Any:
-        a = self.down[0](x)
-        b = self.down[1](nn.functional.max_pool2d(a, 2))
-        y = self.down[2](nn.functional.max_pool2d(b, 2))
-        for grow, up, skip in zip(self.grow, self.up, (b, a), strict=True):
-            y = up(torch.cat([grow(y), skip], 1))
-        return self.head(y)
-
-
-class Upscaler(nn.Module):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__()
-        layers = [m for i in (3, 32, 32, 32, 32, 32) for m in (nn.Conv2d(i, 32, 3, padding=1), nn.PReLU(32))]
-        self.body = nn.Sequential(*layers, nn.Conv2d(32, 12, 3, padding=1), nn.PixelShuffle(2))
-
-    def forward(self, x: Any) -> Any:
-        return self.body(x) + nn.functional.interpolate(x, scale_factor=2)
-
-
-ANY_SIZE = {"x": {2: "height", 3: "width"}, "y": {2: "out_height", 3: "out_width"}}
-MODELS: dict[str, tuple[Callable[[], Any], int, dict[str, Any]]] = {
-    "resnet18": (tv.resnet18, 224, {}),
-    "resnet50": (tv.resnet50, 224, {}),
-    "mobilenet_v2": (tv.mobilenet_v2, 224, {"opset_version": 11}),
-    "shufflenet_v2": (tv.shufflenet_v2_x1_0, 224, {"opset_version": 13}),
-    "efficientnet_b0": (tv.efficientnet_b0, 224, {}),
-    "vit_tiny": (lambda: timm.create_model("vit_tiny_patch16_224"), 224, {"dynamo": True, "opset_version": 20}),
-    "yolov8n": (lambda: yolo("yolov8n.yaml"), 640, {}),
-    "unet": (UNet, 256, {"dynamic_axes": ANY_SIZE}),
-    "upscaler": (Upscaler, 256, {"dynamic_axes": ANY_SIZE}),
-}
+def sample_pictures(batch: int, side: int) -> Any:
+    smooth = nn.functional.interpolate(torch.randn(batch, 3, 14, 14), (side, side), mode="bicubic")
+    return smooth + 0.3 * torch.randn_like(smooth)
 
 
 def keep_signal(model: Any, batch: Any) -> None:
@@ -106,27 +51,32 @@ def keep_signal(model: Any, batch: Any) -> None:
         hook.remove()
 
 
-def export(out: Path) -> None:
-    warnings.filterwarnings("ignore")
-    for name, (build, side, options) in MODELS.items():
-        torch.manual_seed(0)
-        model, folder = build(), out / name
-        folder.mkdir(parents=True, exist_ok=True)
-        x = nn.functional.interpolate(torch.randn(1, 3, 14, 14), (side, side), mode="bicubic")
-        x += 0.3 * torch.randn_like(x)
-        with torch.no_grad():
-            keep_signal(model, x)
-        torch.onnx.export(
-            model,
-            (x,),
-            str(folder / "model.onnx"),
-            input_names=["x"],
-            output_names=["y"],
-            **{"dynamo": False, "opset_version": 17, "verbose": False} | options,
-        )
-        np.save(folder / "x.npy", x.numpy())
-        print(name)
+def save_onnx(model: Any, inputs: tuple[Any, ...], path: Path, **options: Any) -> None:
+    """The inputs are named x, then w."""
+    # The exporter wants the onnx package only to search the result for custom functions, and there are none.
+    sys.modules.setdefault("onnx", MagicMock())
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        names = {"input_names": ["x", "w"][: len(inputs)], "output_names": ["y"]}
+        torch.onnx.export(model, inputs, str(path), dynamo=False, opset_version=17, **names, **options)
+
+
+def export(name: str, folder: Path) -> Any:
+    """Returns the network that it wrote."""
+    build, side = ARCHITECTURES[name]
+    torch.manual_seed(0)
+    model, x = build(), sample_pictures(1, side)
+    with torch.no_grad():
+        keep_signal(model, x)
+    axes = {0: "batch", 2: "height", 3: "width"} if name in ANY_SIZE else {0: "batch"}
+    folder.mkdir(parents=True, exist_ok=True)
+    open_axes = {"x": axes, "y": {axis: f"out_{size}" if axis else size for axis, size in axes.items()}}
+    save_onnx(model, (x,), folder / "model.onnx", dynamic_axes=open_axes)
+    np.save(folder / "x.npy", x.numpy())
+    return model
 
 
 if __name__ == "__main__":
-    export(Path(sys.argv[1]))
+    for each in ARCHITECTURES:
+        export(each, Path(sys.argv[1], each))
+        print(each)
