@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(dlprim VERSION 0.1.0 DESCRIPTION "Tensor operators and ONNX inference on OpenCL, NEON and x86" LANGUAGES C)
+project(dlprim VERSION 0.1.1 DESCRIPTION "Tensor operators and ONNX inference on OpenCL, NEON and x86" LANGUAGES C)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(tool_default AUTO)
@@ -13,7 +13,9 @@ endif()
 
 set(DLPRIM_BUILD_ONNX AUTO CACHE STRING "Build the ONNX library: ON, OFF, or AUTO if protobuf-c is there")
 set(DLPRIM_BUILD_TOOL ${tool_default} CACHE STRING
-    "Build the tool and the examples: ON, OFF, or AUTO if libpng and libjpeg are there")
+    "Build the tool and the examples: ON, OFF, or AUTO on a POSIX system")
+set(DLPRIM_PICTURES AUTO CACHE STRING "Let the tool read and write pictures: ON, OFF, or AUTO if libpng and libjpeg are there")
+option(DLPRIM_FETCH_OPENCL_HEADERS "Download the Khronos OpenCL headers if the system has none" OFF)
 option(DLPRIM_BUILD_TESTS "Build the test suites" OFF)
 option(DLPRIM_INSTALL "Build both kinds of library, with rules to install and package them" ${PROJECT_IS_TOP_LEVEL})
 option(DLPRIM_WERROR "Treat compiler warnings as errors" OFF)

@@ -2,15 +2,16 @@
 # each file in SOURCES. Strings are spelt as bytes, because C limits the length of a literal.
 #
 # The text would be a quarter of the library. So it loses its comments and spaces, and each word that repeats becomes
-# its number in dlpi_words: one byte from 128 to 223 for the commonest, and else two from 224 and 128 up.
+# its number in dlpi_words: one byte from 128 to 239 for the commonest, and else two from 240 and 128 up.
 # src/opencl/program.c puts the words back.
 function(as_bytes text result)
+  string(REPLACE "`" ";" text "${text}")
   string(HEX "${text}" bytes)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
   set(${result} "{${bytes}0}" PARENT_SCOPE)
 endfunction()
 
-# Files are joined by an @, which C has no use for.
+# C has no use for two characters. An @ joins the files, and a ` stands for the semicolon, which would split a list.
 set(all "")
 foreach(source IN LISTS SOURCES)
   get_filename_component(name "${source}" NAME_WE)
@@ -21,14 +22,18 @@ foreach(source IN LISTS SOURCES)
   # A space before a round bracket may end a macro's name, and one between operators may keep them apart.
   string(REGEX REPLACE "([,;{]) " "\\1" text "${text}")
   string(REGEX REPLACE "([]A-Za-z0-9_)]) ([-+*/%<>=!&|?:{]+) ([A-Za-z0-9_(])" "\\1\\2\\3" text "${text}")
-  if(text MATCHES "[^\n -?A-~]")
-    message(FATAL_ERROR "${source} has an @, or a byte that is not printable ASCII, outside its comments")
+  string(REGEX REPLACE "([^A-Za-z_](if|for)|\\)) ([({])" "\\1\\3" text "${text}")
+  # A macro's lines are joined.
+  string(REPLACE "\\\n" "" text "${text}")
+  if(text MATCHES "[^\n -?A-_a-~]")
+    message(FATAL_ERROR "${source} has an @, a `, or a byte that is not printable ASCII, outside its comments")
   endif()
+  string(REPLACE ";" "`" text "${text}")
   # The file's name stays, for whoever reads a build log.
   string(APPEND all "/* ${name} */\n${text}@")
 endforeach()
 
-string(REGEX MATCHALL "[#A-Za-z_][A-Za-z0-9_]+( |\\(|->)?| \\(|\\)[,)]|\n}" uses "${all}")
+string(REGEX MATCHALL "[#A-Za-z_][A-Za-z0-9_]+( |\\(|->)?|\\)?\\)?`\n}?\n?|\\)?{\n| \\(|\\)[,)]|\n}" uses "${all}")
 foreach(word IN LISTS uses)
   string(APPEND "tally_${word}" "x")
 endforeach()
@@ -49,10 +54,10 @@ foreach(entry IN LISTS by_count)
   set(word "${CMAKE_MATCH_2}")
   string(LENGTH "${word}" length)
   math(EXPR saving "(${length} - 2) * ${CMAKE_MATCH_1} - ${length} - 2")
-  if(number LESS 96)
+  if(number LESS 112)
     math(EXPR code "128 + ${number}")
-  elseif(saving GREATER 0 AND number LESS 4096)
-    math(EXPR high "224 + ${number} / 128")
+  elseif(saving GREATER 0 AND number LESS 2048)
+    math(EXPR high "240 + ${number} / 128")
     math(EXPR low "128 + ${number} % 128")
     set(code ${high} ${low})
   else()

@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 
 # Raise this whenever a public struct or function changes in a way that breaks programs already linked.
-set(DLPRIM_ABI_VERSION 0)
+set(DLPRIM_ABI_VERSION 1)
 
 if(BUILD_SHARED_LIBS)
   set(DLPRIM_DEFAULT_KIND shared)

@@ -1,6 +1,7 @@
 /* What the GPU remap kernels share: finding a work-item's place. */
 
 #define REMAP_ARGUMENTS INPUT(src), OUTPUT(dst), __global const index_t *tables, const remap_grid grid
+#define REMAP_OPERANDS src, src_offset, dst, dst_offset, tables, grid
 
 typedef struct {
     index_t src, dst;

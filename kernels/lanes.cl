@@ -1,8 +1,11 @@
-/* What src/cpu/lanes.h gives C, for every schedule. It comes after math_shared.h. */
+/* What src/cpu/lanes.h gives C, for every schedule. It comes after math_shared.h and division.cl. */
 
 #define FLOAT_LANES MATH_LANES
 #define m_equal(a, b) ((a) == (b))
-#define m_sqrt sqrt
+/* A mean or a length may well be rounded or compared. */
+#undef m_div
+#define m_div rounded_quotient
+#define m_sqrt rounded_root
 
 typedef M_VECTOR(ushort) m_halves;
 
@@ -13,15 +16,26 @@ typedef union {
     float each_float[FLOAT_LANES];
     int each_int[FLOAT_LANES];
     ushort each_half[FLOAT_LANES];
-} lanes;
+} lane_views;
 
-#ifdef __clang__
-/* Subscripts compile much sooner than the union does. */
+#if ON_PROCESSOR && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define ON_HOST 1
+#else
+#define ON_HOST 0
+#endif
+
+#if ON_HOST
+/* OpenCL C has no subscripts of vectors. This compiler has, and builds them much sooner than the union. */
 #define lane_of(value, lane) (value)[lane]
 #define int_lane_of(value, lane) (value)[lane]
+#elif FLOAT_LANES == 4
+/* A GPU would keep the union in slow memory. */
+#define lane_of(value, lane)                                                                                 \
+    ((lane) < 2 ? ((lane) == 0 ? (value).x : (value).y) : (lane) == 2 ? (value).z : (value).w)
+#define int_lane_of lane_of
 #else
-#define lane_of(value, lane) ((lanes){.floats = (value)}).each_float[lane]
-#define int_lane_of(value, lane) ((lanes){.ints = (value)}).each_int[lane]
+#define lane_of(value, lane) ((lane_views){.floats = (value)}).each_float[lane]
+#define int_lane_of(value, lane) ((lane_views){.ints = (value)}).each_int[lane]
 #endif
 
 #define EACH_OF_FOUR(f, n) f(n), f(n + 1), f(n + 2), f(n + 3)
@@ -43,7 +57,7 @@ INLINE m_floats lanes_pick(m_floats a, m_floats b, m_ints which) {
 }
 
 /* PoCL's built-in functions are several times slower than what its compiler makes of these. */
-#if ON_PROCESSOR && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#if ON_HOST
 typedef m_floats __attribute__((aligned(4))) unaligned_floats;
 typedef m_halves __attribute__((aligned(2))) unaligned_halves;
 #define m_from_ints(value) __builtin_convertvector(value, m_floats)
@@ -115,7 +129,7 @@ SLOW_PATH m_floats lanes_gather(__global const uchar *from, index_t stride, int 
 }
 
 SLOW_PATH void lanes_scatter(__global uchar *to, index_t stride, int count, int format, m_floats value) {
-    const lanes narrow = {.halves = narrow_floats(value)};
+    const lane_views narrow = {.halves = narrow_floats(value)};
     UNROLL
     for (int i = 0; i < FLOAT_LANES; i++, to += stride)
         if (i < count && format == 4)

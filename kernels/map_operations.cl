@@ -10,11 +10,11 @@
 #define CONVERT(T, a) __builtin_convertvector(a, V(T))
 #else
 #define ON_HOST 0
-#define CONVERT(T, a) JOIN(convert_, V(T))(a)
+#define CONVERT(T, a) JOIN3(convert_, T, LANES)(a)
 #endif
 
 #define V(T) JOIN(T, LANES)
-#define AS(T, a) JOIN(as_, V(T))(a)
+#define AS(T, a) JOIN3(as_, T, LANES)(a)
 
 /* The signed integer of the same size, which a vector's condition must be. */
 #define MASK(T) MASK_##T
@@ -67,12 +67,12 @@ INLINE V(ulong) whole_power(V(ulong) base, V(ulong) exponent) {
 #define float_add(T, a, b) (a + b)
 #define float_sub(T, a, b) (a - b)
 #define float_mul(T, a, b) (a * b)
-#define float_div(T, a, b) (a / b)
 #define float_neg(T, a) (-a)
-#define float_sqrt(T, a) sqrt(a)
 #define float_fmod(T, a, b) fmod(a, b)
 
 /* The others differ by type. */
+#define float_div(T, a, b) T##_quotient_of(a, b)
+#define float_sqrt(T, a) T##_root_of(a)
 #define float_abs(T, a) T##_abs_of(a)
 #define float_exp(T, a) T##_exp_of(a)
 #define float_log(T, a) T##_log_of(a)
@@ -85,6 +85,8 @@ INLINE V(ulong) whole_power(V(ulong) base, V(ulong) exponent) {
 #define float_pow(T, a, b) T##_pow_of(a, b)
 #define float_activate(T, kind, a, b, c) T##_activation_of(kind, a, b, c)
 
+#define float_quotient_of rounded_quotient
+#define float_root_of rounded_root
 #define float_abs_of m_abs
 #define float_exp_of floats_exp
 #define float_log_of floats_log
@@ -124,7 +126,7 @@ INLINE V(float) float_pow_of(V(float) x, V(float) y) {
 }
 
 /* Towards 0, saturating, and with 0 for NaN. Converting anything out of range is undefined. */
-#define MOST(T) ((T)(ULONG_MAX >> (64 - 8 * sizeof(T) + IS_SIGNED(T))))
+#define MOST(T) ((T)((JOIN(u, MASK(T))) - 1 >> IS_SIGNED(T)))
 #define LOWEST(T) ((T)(IS_SIGNED(T) ? ~MOST(T) : 0))
 #define END(T, to) ((T)(MOST(to) / 2 + 1) * 2)
 #define RAISED(T, to, a) (a > (T)LOWEST(to) ? a : (V(T))((T)LOWEST(to)))
@@ -162,6 +164,8 @@ INLINE V(ushort) narrow_to_halves(V(float) value) {
 #endif
 
 #if DOUBLES
+#define double_quotient_of(a, b) (a / b)
+#define double_root_of sqrt
 #define double_abs_of fabs
 #define double_exp_of exp
 #define double_log_of log

@@ -2,18 +2,26 @@
 
 #if INDEX_BITS == 64
 typedef long index_t;
+typedef ulong unsigned_index_t;
 typedef long int64_t;
 #define FILL LONG_MIN
 #else
 typedef int index_t;
+typedef uint unsigned_index_t;
 #define FILL INT_MIN
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
 #define JOIN_NOW(a, b) a##b
 #define JOIN(a, b) JOIN_NOW(a, b)
+/* Apple's compiler defines names such as uint4 as macros, so none may be made on the way to a longer one. */
+#define JOIN3_NOW(a, b, c) a##b##c
+#define JOIN3(a, b, c) JOIN3_NOW(a, b, c)
 /* Built-in functions can be real calls on a processor. */
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
+
+/* A long kernel is cut into launches with offsets, which only get_global_id sees. */
+#define GROUP_NUMBER ((index_t)(get_global_id(0) / get_local_size(0)))
 
 /* Views are a buffer and a byte offset, because sub-buffers need an alignment that views do not have. */
 #define INPUT(name) __global const uchar *name, index_t name##_offset
@@ -40,11 +48,24 @@ typedef int index_t;
 #define PER_LANE 2
 #endif
 #define LANE JOIN(ELEMENT, PER_LANE)
-#define as_lane JOIN(as_, LANE)
+#define as_lane JOIN3(as_, ELEMENT, PER_LANE)
 #define EACH_OF_LANE JOIN(EACH_OF_, PER_LANE)
 #endif
 
 /* Where share `task` of `tasks` starts, among `count` things. */
 INLINE index_t share_start(index_t count, index_t task, index_t tasks) {
     return count / tasks * task + count % tasks * task / tasks;
+}
+
+/* Four float16 at a multiple of 8 bytes. Compilers split vloada_half4 and vstorea_half4 into their elements,
+ * so the bits move by themselves. */
+INLINE float4 load_half_quad(__global const uchar *from) {
+    const uint2 bits = *(__global const uint2 *)from;
+    return vload_half4(0, (const half *)&bits);
+}
+
+INLINE void store_half_quad(__global uchar *to, float4 value) {
+    uint2 bits;
+    vstore_half4(value, 0, (half *)&bits);
+    *(__global uint2 *)to = bits;
 }

@@ -1,137 +1,174 @@
-/* A product in the desktop schedule. A work-group sums a tile of outputs, TILE_DEPTH channels at a time, from
- * input and weights in local memory, while the loads of the next step are under way. Its items lie
- * ITEMS_ACROSS to a row, and each has ITEM_BLOCKS blocks of 4 by 4 sums, one below the other.
+/* A GEMM in the desktop schedule. A work-group sums its tile from one stage of local memory, while the loads
+ * for the other are under way. An item keeps ITEM_ROWS by ITEM_COLUMNS sums, in blocks of 4 by 4 that lie
+ * apart, so that neighbouring items read neighbouring quads.
  *
- * The depth runs over taps and then channels, with a tap's channels rounded up to whole quads. */
+ * A tile with too few sums for the group is split-K: SPLITS teams each take a part of every stage's depth,
+ * and add their sums in a fixed order. */
 
-#define ITEMS_DOWN (GROUP_SIZE / ITEMS_ACROSS)
-#define ROW_QUADS (ITEMS_DOWN * ITEM_BLOCKS)
-/* In a step, an item loads a quad of channels from one or two rows, and at most one quad of weights. */
-#define ROWS_PER_LOAD (GROUP_SIZE * 4 / TILE_DEPTH)
-#define INPUT_LOADS (4 * ROW_QUADS / ROWS_PER_LOAD)
-#define EACH(i, count) UNROLLED for (int i = 0; i < (count); i++)
+#define ITEMS_DOWN (TILE_HEIGHT / ITEM_ROWS)
+#define ITEMS_ACROSS (TILE_WIDTH / ITEM_COLUMNS)
+#define TEAM (ITEMS_DOWN * ITEMS_ACROSS)
+#define SPLITS (GROUP_SIZE / TEAM)
+#define ITEM_QUADS (ITEM_COLUMNS / 4)
+#define EACH_SUM EACH(r, ITEM_ROWS) EACH(q, ITEM_QUADS)
 
-typedef struct depth_cursor {
-    index_t tap, channel;
-} depth_cursor;
+/* Planes hold a line of quads for each step. The skew spreads a transposing store over the banks. */
+#define SKEW (TILE_DEPTH >= 32 ? 1 : 32 / TILE_DEPTH)
+#define LINE_START(step, width) ((step) * ((width) / 4) + (step) / 4 * SKEW)
+#define INPUT_PLANE LINE_START(TILE_DEPTH, TILE_HEIGHT)
+#define STAGE (INPUT_PLANE + LINE_START(TILE_DEPTH, TILE_WIDTH))
+/* In quads of float32. The stages' memory later serves split-K. */
+#define BOTH_STAGES (2 * STAGE / (1 + HALF_SUMS))
+#define LOCAL_QUADS (SPLITS > 1 && 4 * GROUP_SIZE > BOTH_STAGES ? 4 * GROUP_SIZE : BOTH_STAGES)
 
-INLINE void advance(const product_grid *grid, depth_cursor *cursor, index_t steps) {
-    const index_t padded = (grid->shape.channels + 3) & ~3;
-    cursor->channel += steps;
-    for (; cursor->channel >= padded && cursor->tap < grid->tap_count; cursor->tap++)
-        cursor->channel -= padded;
+typedef struct loaded_quads {
+    factors inputs[INPUT_LOADS], weights[WEIGHT_LOADS];
+} loaded_quads;
+
+INLINE factors load_pack(pack_source source, bool is_aligned) {
+    if (source.count <= 0)
+        return (factors)(0);
+    return is_aligned ? load_factors(source.from)
+                      : as_factors(load_elements(source.from, source.stride, source.count));
 }
 
-INLINE factors fetch_input(const product_grid *grid, const product_view *view, const product_row *row,
-                           depth_cursor at) {
-    __global const product_tap *tap = view->taps + at.tap;
-    const index_t stride = grid->shape.input_channel_stride;
-    if (at.tap >= grid->tap_count || !tap_is_inside(grid, row, tap))
-        return 0;
-    return load_input(view->input + (row->input + tap->input + at.channel * stride), stride,
-                      grid->shape.channels - at.channel);
-}
-
-INLINE factors fetch_weights(const product_grid *grid, const product_view *view, index_t column,
-                             depth_cursor at) {
-    if (at.tap >= grid->tap_count || at.channel >= grid->shape.channels)
-        return 0;
-    return load_weights(grid,
-                        view->weights +
-                            (view->taps[at.tap].weights + at.channel * grid->shape.weight_channel_stride +
-                             WEIGHT_COLUMN(grid->shape, column)),
-                        column);
-}
-
-__kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void product_local_tile(PRODUCT_BUFFERS,
-                                                                                         PRODUCT_PLAN) {
-    /* The input is transposed on its way in; the extra quad spreads those stores over the banks. */
-    __local factors input_tile[TILE_DEPTH][ROW_QUADS + 1];
-    __local factors weight_tile[TILE_DEPTH][ITEMS_ACROSS];
-    const product_grid *grid = &parameters;
-    const int across = get_local_id(0) % ITEMS_ACROSS;
-    const int down = get_local_id(0) / ITEMS_ACROSS;
-    const index_t group = get_global_id(0) / GROUP_SIZE;
-    const index_t column = 4 * (group % grid->column_blocks * ITEMS_ACROSS + across);
-    const index_t first_row = group / grid->column_blocks % grid->row_blocks * 4 * ROW_QUADS;
-    const product_view view = VIEW_OF_BATCH(group / grid->column_blocks / grid->row_blocks);
-
-    const int load_row = get_local_id(0) / (TILE_DEPTH / 4);
-    const int load_channel = get_local_id(0) % (TILE_DEPTH / 4) * 4;
-    const bool loads_weights = down < TILE_DEPTH;
-    product_row rows[INPUT_LOADS];
+INLINE loaded_quads load_stage(const product_grid *grid, const group_tile *tile, index_t start) {
+    const depth_place at = locate_depth(grid, tile, start + PACK_OF(DEPTH_PACKS));
+    loaded_quads quads;
     EACH(i, INPUT_LOADS) {
-        rows[i] = locate_flat_row(grid, first_row + load_row + i * ROWS_PER_LOAD);
+        quads.inputs[i] = load_pack(input_pack(grid, tile, i, at), INPUT_QUADS);
     }
-    depth_cursor input_at = {0, 0};
-    depth_cursor weights_at = {loads_weights ? 0 : grid->tap_count, 0};
-    advance(grid, &input_at, load_channel);
-    advance(grid, &weights_at, down);
+    EACH(i, WEIGHT_LOADS) {
+        quads.weights[i] = load_pack(weight_pack(grid, tile, i, start), WEIGHT_QUADS);
+    }
+    return quads;
+}
 
-    float4 sums[4 * ITEM_BLOCKS];
+INLINE void store_transposed(__local factors *plane, int width, int load, factors quad) {
+    __local factor *to =
+        (__local factor *)(plane + LINE_START(PACK_OF(DEPTH_PACKS), width)) + LINE_OF(load, DEPTH_PACKS);
+    if (HAS_LOAD(load, width, DEPTH_PACKS)) {
+        to[0] = quad.x;
+        to[width] = quad.y;
+        to[2 * width] = quad.z;
+        to[3 * width] = quad.w;
+    }
+}
+
+INLINE void store_stage(__local factors *stage, loaded_quads quads) {
+    EACH(i, INPUT_LOADS) {
+        store_transposed(stage, TILE_HEIGHT, i, quads.inputs[i]);
+    }
+    EACH(i, WEIGHT_LOADS) {
+        if (WEIGHTS_TRANSPOSED)
+            store_transposed(stage + INPUT_PLANE, TILE_WIDTH, i, quads.weights[i]);
+        else if (HAS_LOAD(i, WEIGHT_LINES, WEIGHT_PACKS))
+            stage[INPUT_PLANE + LINE_START(LINE_OF(i, WEIGHT_PACKS), TILE_WIDTH) + ITEM % WEIGHT_PACKS] =
+                quads.weights[i];
+    }
+}
+
+#define ROW_OF(r, down) ((r) / 4 * 4 * ITEMS_DOWN + 4 * (down) + (r) % 4)
+#define COLUMN_OF(q, across) (tile.first_column + 4 * ((q)*ITEMS_ACROSS + (across)))
+
+__kernel TILE_GROUPS void product_local_tile(PRODUCT_BUFFERS, PRODUCT_PLAN) {
+    __local float4 memory[LOCAL_QUADS];
+    __local row_offsets offsets[TILE_HEIGHT];
+    __local factors *staged = (__local factors *)memory;
+    const product_grid *grid = &parameters;
+    OPEN_TILE(tile, offsets);
+    /* Pairs of items share their weights, and pairs two apart their input. NVIDIA's cards then read a quad
+     * from local memory in half the time. */
+    const int split = SPLITS > 1 ? ITEM / TEAM : 0;
+    const int across = ITEM / 2 % ITEMS_ACROSS;
+    const int down = ITEM % TEAM / (2 * ITEMS_ACROSS) * 2 + ITEM % 2;
+    const int own_input = LINE_START(split * (TILE_DEPTH / SPLITS), TILE_HEIGHT) + down;
+    const int own_weights = INPUT_PLANE + LINE_START(split * (TILE_DEPTH / SPLITS), TILE_WIDTH) + across;
+
+    float4 sums[ITEM_ROWS][ITEM_QUADS];
 #if HALF_SUMS
-    factors runs[4 * ITEM_BLOCKS];
+    factors runs[ITEM_ROWS][ITEM_QUADS];
 #else
-    float4 *const runs = sums;
+#define runs sums
 #endif
-    EACH(r, 4 * ITEM_BLOCKS) {
-        sums[r] = 0;
-        runs[r] = 0;
+    EACH_SUM {
+        sums[r][q] = 0;
+        runs[r][q] = 0;
     }
-    const index_t depth = grid->tap_count * ((grid->shape.channels + 3) & ~3);
-    /* Each pass loads one step and sums the step before. */
-    for (index_t start = 0; start < depth + TILE_DEPTH; start += TILE_DEPTH) {
-        factors inputs[INPUT_LOADS];
-        EACH(i, INPUT_LOADS) {
-            inputs[i] = fetch_input(grid, &view, &rows[i], input_at);
-        }
-        const factors quad = fetch_weights(grid, &view, readable_column(grid, column), weights_at);
-        advance(grid, &input_at, TILE_DEPTH);
-        advance(grid, &weights_at, TILE_DEPTH);
-
-#pragma unroll 4
-        for (int k = start > 0 ? 0 : TILE_DEPTH; k < TILE_DEPTH; k++) {
-            const factors weight = weight_tile[k][across];
-            EACH(i, ITEM_BLOCKS) {
-                const factors values = input_tile[k][down * ITEM_BLOCKS + i];
-                runs[4 * i] += values.x * weight;
-                runs[4 * i + 1] += values.y * weight;
-                runs[4 * i + 2] += values.z * weight;
-                runs[4 * i + 3] += values.w * weight;
+    loaded_quads next = load_stage(grid, &tile, 0);
+    int stage = 0;
+    ROLLED
+    for (index_t start = 0; start < tile.depth; start += TILE_DEPTH) {
+        store_stage(staged + stage, next);
+        /* Were these loads after the barrier, a compiler would put them off to save registers. */
+        next = load_stage(grid, &tile, start + TILE_DEPTH);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        EACH(step, TILE_DEPTH / SPLITS) {
+            factors values[ITEM_ROWS / 4], filters[ITEM_QUADS];
+            EACH(i, ITEM_ROWS / 4) {
+                values[i] = staged[stage + own_input + LINE_START(step, TILE_HEIGHT) + i * ITEMS_DOWN];
+            }
+            EACH(q, ITEM_QUADS) {
+                filters[q] = staged[stage + own_weights + LINE_START(step, TILE_WIDTH) + q * ITEMS_ACROSS];
+            }
+            EACH_SUM {
+                const factors quad = values[r / 4];
+                runs[r][q] += (r % 4 == 0   ? quad.x
+                               : r % 4 == 1 ? quad.y
+                               : r % 4 == 2 ? quad.z
+                                            : quad.w) *
+                              filters[q];
             }
         }
 #if HALF_SUMS
-        EACH(r, 4 * ITEM_BLOCKS) {
-            carry_run(sums[r], runs[r]);
-        }
+        EACH_SUM carry_run(sums[r][q], runs[r][q]);
 #endif
-        barrier(CLK_LOCAL_MEM_FENCE);
-        EACH(i, INPUT_LOADS) {
-            const int row = load_row + i * ROWS_PER_LOAD;
-            ((__local factor *)input_tile[load_channel])[row] = inputs[i].x;
-            ((__local factor *)input_tile[load_channel + 1])[row] = inputs[i].y;
-            ((__local factor *)input_tile[load_channel + 2])[row] = inputs[i].z;
-            ((__local factor *)input_tile[load_channel + 3])[row] = inputs[i].w;
-        }
-        if (loads_weights)
-            weight_tile[down][across] = quad;
-        barrier(CLK_LOCAL_MEM_FENCE);
+        stage = STAGE - stage;
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
 
-    if (column >= grid->shape.columns)
-        return;
-    const column_quad columns = open_columns(grid, &view, column);
-    const index_t own_row = first_row + 4 * ITEM_BLOCKS * down;
+#if SPLITS > 1
+    EACH(block, ITEM_ROWS / 4 * ITEM_QUADS) {
+        const int r = block / ITEM_QUADS * 4;
+        const int q = block % ITEM_QUADS;
+        if (block > 0)
+            barrier(CLK_LOCAL_MEM_FENCE);
+        EACH(i, 4) {
+            memory[(4 * split + i) * TEAM + down * ITEMS_ACROSS + across] = sums[r + i][q];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        const index_t column = COLUMN_OF(q, ITEM % ITEMS_ACROSS);
+        for (int own = ITEM; own < 4 * TEAM && column < grid->shape.columns; own += GROUP_SIZE) {
+            const column_quad columns = open_columns(grid, &tile.view, column);
+            float4 sum = memory[own];
+            EACH(i, SPLITS - 1) {
+                sum += memory[4 * (i + 1) * TEAM + own];
+            }
+            const int row = ROW_OF(r + own / TEAM, own % TEAM / ITEMS_ACROSS);
+            if (tile.first_row + row >= grid->row_count)
+                continue;
+            if (has_overflowed(sum * 0.0F))
+                redo_quad(grid, &tile.view, locate_flat_row(grid, tile.first_row + row), column);
+            else
+                finish_quad(grid, &tile.view, offsets[row].output, offsets[row].residual, &columns, sum);
+        }
+    }
+#else
     float4 probe = 0;
-    EACH(r, 4 * ITEM_BLOCKS) {
-        const product_row row = locate_flat_row(grid, own_row + r);
-        probe += sums[r] * 0.0F;
-        if (own_row + r < grid->row_count)
-            finish_quad(grid, &view, row.output, row.residual, &columns, sums[r]);
+    EACH(q, ITEM_QUADS) {
+        if (COLUMN_OF(q, across) < grid->shape.columns) {
+            const column_quad columns = open_columns(grid, &tile.view, COLUMN_OF(q, across));
+#define OWN_ROW(r) ROW_OF(r, down)
+#define OWN_SUM(r) sums[r][q]
+            FINISH_QUADS(ITEM_ROWS, columns, OWN_ROW, OWN_SUM);
+            EACH(r, ITEM_ROWS) probe += sums[r][q] * 0.0F;
+        }
     }
     ROLLED
-    for (int r = 0; has_overflowed(probe) && r < 4 * ITEM_BLOCKS && own_row + r < grid->row_count; r++) {
-        const product_row row = locate_flat_row(grid, own_row + r);
-        redo_quad(grid, &view, &row, column);
+    for (int i = 0; has_overflowed(probe) && i < ITEM_ROWS * ITEM_QUADS; i++) {
+        const index_t flat = tile.first_row + ROW_OF(i / ITEM_QUADS, down);
+        if (flat < grid->row_count && COLUMN_OF(i % ITEM_QUADS, across) < grid->shape.columns)
+            redo_quad(grid, &tile.view, locate_flat_row(grid, flat), COLUMN_OF(i % ITEM_QUADS, across));
     }
+#endif
 }

@@ -1,5 +1,6 @@
 /* What the tiled GPU kernels of a product share. They move four channels or four columns at a time: a quad.
- * INPUT_QUADS and WEIGHT_QUADS say that the host has proved every such quad whole, adjacent and aligned.
+ * INPUT_QUADS, WEIGHT_QUADS and EPILOGUE_QUADS say that the host has proved every such quad whole, adjacent
+ * and aligned.
  *
  * With HALF_SUMS, factors stay float16, and are summed in runs of HALF_RUN that are then added in float32. */
 
@@ -43,7 +44,8 @@ INLINE index_t readable_column(const product_grid *grid, index_t column) {
 }
 
 INLINE bool is_aligned_quad(__global const uchar *at, index_t stride, index_t count) {
-    return (stride == ELEMENT_BYTES) & (count >= 4) & ((size_t)at % (4 * ELEMENT_BYTES) == 0);
+    return EPILOGUE_QUADS ||
+           (stride == ELEMENT_BYTES) & (count >= 4) & ((size_t)at % (4 * ELEMENT_BYTES) == 0);
 }
 
 INLINE float4 load_columns(const product_grid *grid, __global const uchar *from, int operand,
@@ -69,12 +71,9 @@ INLINE column_quad open_columns(const product_grid *grid, const product_view *vi
     return quad;
 }
 
-/* `output` and `residual` are the row's offsets. */
-INLINE void finish_quad(const product_grid *grid, const product_view *view, index_t output, index_t residual,
-                        const column_quad *quad, float4 sum) {
-    const float4 added = HAS_RESIDUAL(grid)
-                             ? load_columns(grid, view->residual + residual, PRODUCT_RESIDUAL, quad->column)
-                             : (float4)(0);
+/* `output` is the row's offset, and `added` its residual. */
+INLINE void store_quad(const product_grid *grid, const product_view *view, index_t output,
+                       const column_quad *quad, float4 sum, float4 added) {
     float4 value = finish_sum(&grid->finish, sum, quad->bias, added, quad->alpha);
     const index_t stride = grid->shape.column_strides[PRODUCT_OUTPUT];
     const index_t count = grid->shape.columns - quad->column;
@@ -87,19 +86,27 @@ INLINE void finish_quad(const product_grid *grid, const product_view *view, inde
         store_element(to + i * stride, value.x);
 }
 
+INLINE void finish_quad(const product_grid *grid, const product_view *view, index_t output, index_t residual,
+                        const column_quad *quad, float4 sum) {
+    const float4 added = HAS_RESIDUAL(grid)
+                             ? load_columns(grid, view->residual + residual, PRODUCT_RESIDUAL, quad->column)
+                             : (float4)(0);
+    store_quad(grid, view, output, quad, sum, added);
+}
+
 /* `probe` is 0 times each of an item's sums, added up. */
 INLINE bool has_overflowed(float4 probe) {
     return HALF_SUMS && probe.x + probe.y + probe.z + probe.w != 0;
 }
 
 /* Sums a quad again, in float32. */
-INLINE void redo_quad(const product_grid *grid, const product_view *view, const product_row *row,
+INLINE void redo_quad(const product_grid *grid, const product_view *view, const product_row row,
                       index_t column) {
     float4 sum = 0;
     ROLLED
     for (int i = 0; i < 4; i++, sum = sum.yzwx)
         for (index_t t = 0; t < grid->tap_count && column + i < grid->shape.columns; t++)
-            sum.x += sum_one_tap(grid, view, row, view->taps + t, column + i);
+            sum.x += sum_one_tap(grid, view, &row, view->taps + t, column + i);
     const column_quad quad = open_columns(grid, view, column);
-    finish_quad(grid, view, row->output, row->residual, &quad, sum);
+    finish_quad(grid, view, row.output, row.residual, &quad, sum);
 }

@@ -33,7 +33,7 @@ INLINE void sum_tile(const product_grid *grid, const product_view *view, registe
     for (index_t t = 0; t < grid->tap_count; t += WINDOW_TAPS) {
         __global const product_tap *tap = view->taps + t;
         const bool inside = line_is_inside(grid, &tile->row, tap);
-        const index_t first = tile->row.corner[2] + tap->shifts[2];
+        const index_t first = tile->row.corner[2] + (WINDOW_TAPS > 1 ? 0 : tap->shifts[2]);
         const index_t offset = tile->row.input + tap->input + column * stride;
         float4 filter[WINDOW_TAPS];
         UNROLLED
@@ -116,21 +116,19 @@ __kernel void
 product_register_tile(PRODUCT_BUFFERS, PRODUCT_PLAN) {
     const product_grid *grid = &parameters;
     const product_row_axis last = LAST_AXIS(grid);
-    const index_t tiles_per_line = (last.size + ITEM_ROWS - 1) / ITEM_ROWS;
-    const index_t across = (index_t)get_global_id(0) % grid->block_columns;
-    index_t rest = (index_t)get_global_id(0) / grid->block_columns;
+    index_t rest = get_global_id(0);
+    const index_t across = take_remainder(&rest, grid->by_block_columns);
     register_tile tile;
     tile.slice = rest % SLICES;
     rest /= SLICES;
-    const index_t down = rest % grid->row_blocks;
-    rest /= grid->row_blocks;
-    tile.column = (rest % grid->column_blocks * grid->block_columns + across) * 4 * ITEM_QUADS;
-    rest /= grid->column_blocks;
+    index_t line = take_remainder(&rest, grid->by_row_blocks);
+    tile.column =
+        (take_remainder(&rest, grid->by_column_blocks) * grid->block_columns + across) * 4 * ITEM_QUADS;
     if (SLICES == 1 && (rest >= grid->batch_count || tile.column >= grid->shape.columns))
         return;
     const product_view view = VIEW_OF_BATCH(rest);
-    const index_t first = down % tiles_per_line * ITEM_ROWS;
-    tile.row = locate_row(grid, down / tiles_per_line, first);
+    const index_t first = take_remainder(&line, grid->by_line_tiles) * ITEM_ROWS;
+    tile.row = locate_row(grid, line, first);
     tile.rows = last.size - first;
     EACH_ROW EACH_QUAD {
         tile.sums[r][q] = 0;
@@ -163,8 +161,8 @@ product_register_tile(PRODUCT_BUFFERS, PRODUCT_PLAN) {
     EACH_ROW EACH_QUAD probe += tile.sums[r][q] * 0.0F;
     ROLLED
     for (int i = 0; has_overflowed(probe) && i < LEAST(tile.rows, ITEM_ROWS) * ITEM_QUADS; i++) {
-        const product_row row = locate_row(grid, down / tiles_per_line, first + i / ITEM_QUADS);
+        const product_row row = locate_row(grid, line, first + i / ITEM_QUADS);
         if (tile.column + i % ITEM_QUADS * 4 < grid->shape.columns)
-            redo_quad(grid, &view, &row, tile.column + i % ITEM_QUADS * 4);
+            redo_quad(grid, &view, row, tile.column + i % ITEM_QUADS * 4);
     }
 }

@@ -8,9 +8,9 @@
 #if FLOAT16
 #define ELEMENT_BYTES 2
 #define load_element(from) vload_half(0, (__global const half *)(from))
-#define load_aligned(from) vloada_half4(0, (__global const half *)(from))
 #define store_element(to, value) vstore_half(value, 0, (__global half *)(to))
-#define store_aligned(to, value) vstorea_half4(value, 0, (__global half *)(to))
+#define load_aligned load_half_quad
+#define store_aligned store_half_quad
 #else
 #define ELEMENT_BYTES 4
 #define load_element(from) (*(__global const float *)(from))
@@ -32,8 +32,13 @@ typedef struct product_view {
 
 INLINE product_view move_to_batch(product_view view, __global const product_batch *batches, index_t rank,
                                   index_t batch) {
-    for (index_t i = rank - 1; i >= 0; batch /= batches[i--].size) {
-        const index_t at = batch % batches[i].size;
+    ROLLED
+    for (index_t i = rank - 1; i >= 0; i--) {
+        index_t at = batch;
+        if (i > 0) {
+            batch /= batches[i].size;
+            at -= batch * batches[i].size;
+        }
         view.input += at * batches[i].strides[PRODUCT_INPUT];
         view.weights += at * batches[i].strides[PRODUCT_WEIGHTS];
         view.bias += at * batches[i].strides[PRODUCT_BIAS];
@@ -61,10 +66,8 @@ INLINE product_row locate_row(const product_grid *grid, index_t line, index_t at
     UNROLLED
     for (int i = ROW_AXES - 1; i >= 0; i--) {
         const product_row_axis axis = grid->shape.rows[i];
-        if (i < WINDOW_AXES) {
-            at = i == 0 ? line : line % axis.size;
-            line /= axis.size;
-        }
+        if (i < WINDOW_AXES)
+            at = i == 0 ? line : take_remainder(&line, grid->by_rows[i > 0 ? i - 1 : 0]);
         const index_t corner = axis.first + at * axis.step;
         row.input += corner * axis.input_stride;
         row.output += at * axis.output_stride;
@@ -77,11 +80,14 @@ INLINE product_row locate_row(const product_grid *grid, index_t line, index_t at
 
 INLINE product_row locate_flat_row(const product_grid *grid, index_t row) {
     row = LEAST(row, grid->row_count - 1);
-    return locate_row(grid, row / LAST_AXIS(grid).size, row % LAST_AXIS(grid).size);
+    if (grid->row_count == LAST_AXIS(grid).size)
+        return locate_row(grid, 0, row);
+    const index_t at = take_remainder(&row, grid->by_rows[WINDOW_AXES - 1]);
+    return locate_row(grid, row, at);
 }
 
 INLINE bool is_within(index_t at, index_t extent) {
-    return (at >= 0) & (at < extent);
+    return (unsigned_index_t)at < (unsigned_index_t)extent;
 }
 
 /* Whether a tap lies inside the input on all axes but the last. */

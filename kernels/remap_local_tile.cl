@@ -8,7 +8,7 @@
 
 __kernel void remap_local_tile(REMAP_ARGUMENTS) {
     __local ELEMENT tile[SIDE * PITCH];
-    index_t id = get_global_id(0) / get_local_size(0);
+    index_t id = GROUP_NUMBER;
     const int line_extent = (int)min(grid.line_length, (index_t)SIDE);
     const int cross_extent = (int)min(grid.cross_length, (index_t)SIDE);
     const index_t line = min(take_remainder(&id, grid.line.count) * SIDE, grid.line_length - line_extent);

@@ -13,8 +13,14 @@
 #define uint16_t ushort
 #define int32_t int
 #define uint32_t uint
+#if HAS_INT64
 #define int64_t long
 #define uint64_t ulong
+#else
+/* What needs them is refused on such a device, so these only let the unused functions compile. */
+#define int64_t int
+#define uint64_t uint
+#endif
 
 #if !ON_PROCESSOR
 #define MATH_LANES 4

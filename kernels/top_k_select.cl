@@ -67,8 +67,8 @@ __kernel void top_k_select(REDUCE_ARGUMENTS) {
     __local int counts[DIGITS];
     __local int taken;
     REDUCE_WORK();
-    const reduce_place row = tile_of(&work, get_group_id(0)).start;
-    __global ulong *kept = room_of(MODE, &work, get_group_id(0));
+    const reduce_place row = tile_of(&work, GROUP_NUMBER).start;
+    __global ulong *kept = room_of(MODE, &work, GROUP_NUMBER);
     if (get_local_id(0) == 0)
         taken = 0;
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -32,7 +32,8 @@ __kernel void winograd_gather(PRODUCT_BUFFERS, OUTPUT(scratch), PRODUCT_PLAN) {
     const product_view view = VIEW_OF_BATCH(0);
     const winograd_planes planes = find_planes(grid, scratch);
     const index_t item = get_global_id(0);
-    const index_t column = item % planes.columns;
+    index_t number = item;
+    const index_t column = take_remainder(&number, grid->by_block_columns);
     if (item >= grid->patch_count * planes.columns || column >= grid->shape.columns)
         return;
     float halfway[PATCH_SIDE * PATCH_STEP];
@@ -43,7 +44,7 @@ __kernel void winograd_gather(PRODUCT_BUFFERS, OUTPUT(scratch), PRODUCT_PLAN) {
         }
         gather_outputs(line, 1, halfway + x * PATCH_STEP);
     }
-    const product_row patch = locate_flat_row(grid, grid->first_patch + item / planes.columns);
+    const product_row patch = locate_flat_row(grid, grid->first_patch + number);
     const float shift = grid->finish.has_bias ? load_column(grid, view.bias, PRODUCT_BIAS, column) : 0.0F;
     const float alpha =
         grid->finish.has_slopes ? load_column(grid, view.slopes, PRODUCT_SLOPES, column) : grid->finish.alpha;

@@ -2,8 +2,9 @@
 
 INLINE void spread_patch(const product_grid *grid, const product_view *view, const winograd_planes *planes,
                          index_t item) {
-    const index_t channel = item % planes->channels;
-    const product_row patch = locate_flat_row(grid, grid->first_patch + item / planes->channels);
+    index_t number = item;
+    const index_t channel = take_remainder(&number, grid->by_channels);
+    const product_row patch = locate_flat_row(grid, grid->first_patch + number);
     const product_row_axis *axes = grid->shape.rows;
     const bool is_real = (channel < grid->shape.channels) & is_within(patch.corner[0], axes[1].extent);
     float halfway[PATCH_POINTS];
@@ -30,8 +31,8 @@ INLINE void spread_patch(const product_grid *grid, const product_view *view, con
 INLINE void spread_filter(const product_grid *grid, const product_view *view, const winograd_planes *planes,
                           index_t item) {
     const product_shape *shape = &grid->shape;
-    const index_t channel = item / planes->columns;
-    const index_t column = item % planes->columns;
+    index_t channel = item;
+    const index_t column = take_remainder(&channel, grid->by_block_columns);
     const index_t first = WEIGHT_COLUMN(*shape, column) + channel * shape->weight_channel_stride;
     const bool is_real = (channel < shape->channels) & (column < shape->columns);
     float halfway[3 * PATCH_SIDE];

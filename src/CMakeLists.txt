@@ -19,8 +19,19 @@ target_compile_definitions(dlprim_objects PRIVATE DLPRIM_VERSION="${PROJECT_VERS
 
 # The headers are the same for every target, so a cross build may use the host's. Only their own folder goes on
 # the include path, because its parent may hold the host's C library.
-find_path(DLPRIM_OPENCL_HEADERS cl_ext.h PATH_SUFFIXES CL include/CL PATHS /usr /usr/local REQUIRED
+find_path(DLPRIM_OPENCL_HEADERS cl_ext.h PATH_SUFFIXES CL include/CL PATHS /usr /usr/local
           CMAKE_FIND_ROOT_PATH_BOTH DOC "The CL folder of the Khronos OpenCL headers")
+if(NOT DLPRIM_OPENCL_HEADERS AND DLPRIM_FETCH_OPENCL_HEADERS)
+  include(FetchContent)
+  # The folder that SOURCE_SUBDIR names has no project, so nothing is added to the build.
+  FetchContent_Declare(opencl_headers SOURCE_SUBDIR CL
+    GIT_REPOSITORY https://github.com/KhronosGroup/OpenCL-Headers.git GIT_TAG v2023.02.06 GIT_SHALLOW ON)
+  FetchContent_MakeAvailable(opencl_headers)
+  set(DLPRIM_OPENCL_HEADERS ${opencl_headers_SOURCE_DIR}/CL)
+elseif(NOT DLPRIM_OPENCL_HEADERS)
+  message(FATAL_ERROR "The Khronos OpenCL headers are missing. Install them, name their CL folder in "
+                      "DLPRIM_OPENCL_HEADERS, or pass -DDLPRIM_FETCH_OPENCL_HEADERS=ON.")
+endif()
 file(COPY ${DLPRIM_OPENCL_HEADERS}/ DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/khronos/CL FILES_MATCHING PATTERN *.h)
 target_include_directories(dlprim_objects SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/khronos)
 

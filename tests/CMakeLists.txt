@@ -7,7 +7,10 @@ add_compile_options($<$<CONFIG:Release>:-O1>)
 
 set(DLPRIM_TEST_SCRATCH ${CMAKE_CURRENT_BINARY_DIR}/scratch CACHE PATH
     "Where tests keep compiled programs; builds that share it compile each only once")
-file(MAKE_DIRECTORY ${DLPRIM_TEST_SCRATCH})
+set(DLPRIM_TEST_DATA ${CMAKE_CURRENT_SOURCE_DIR} CACHE PATH "Where the suites find this folder's files as they run")
+if(IS_ABSOLUTE ${DLPRIM_TEST_SCRATCH})
+  file(MAKE_DIRECTORY ${DLPRIM_TEST_SCRATCH})
+endif()
 
 # An emulated process cannot load the host's OpenCL driver.
 if(CMAKE_CROSSCOMPILING_EMULATOR)
@@ -23,7 +26,7 @@ target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC dlprim::dlprim PkgConfig::CHECK Threads::Threads m)
 target_compile_definitions(test_support
   PUBLIC _DEFAULT_SOURCE _XOPEN_SOURCE=700 SCRATCH_DIR="${DLPRIM_TEST_SCRATCH}"
-  PRIVATE CASES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/cases" DEFAULT_TARGETS="${default_targets}")
+  PRIVATE CASES_DIR="${DLPRIM_TEST_DATA}/cases" DEFAULT_TARGETS="${default_targets}")
 
 # PoCL would otherwise compile every kernel again for each size of work-group, which nearly doubles its time.
 set(compile_once POCL_WORK_GROUP_SPECIALIZATION=0)
@@ -63,7 +66,7 @@ dlprim_add_suites(core dtype shape status)
 dlprim_add_suites(runtime buffer context device dlpack plan tensor)
 dlprim_add_suites(ops normalize pool reduce)
 dlprim_add_suites(ops elementwise elementwise_recorded elementwise_values gather)
-target_compile_definitions(ops_elementwise_recorded PRIVATE CASES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/cases")
+target_compile_definitions(ops_elementwise_recorded PRIVATE CASES_DIR="${DLPRIM_TEST_DATA}/cases")
 dlprim_add_suites(ops chain concat pad rearrange)
 dlprim_add_suites(ops preprocess resample resize_axes)
 dlprim_add_suites(ops conv half_arithmetic matmul winograd)

@@ -5,17 +5,25 @@ add_executable(dlprim_tool
   dlprim/bench/cases.c dlprim/bench/overhead.c dlprim/bench/report.c dlprim/bench/throughput.c
   dlprim/bench/reductions.c
   dlprim/bench/elementwise.c
-  dlprim/files/exif.c dlprim/files/jpeg.c dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c
-  dlprim/files/picture.c dlprim/files/png.c dlprim/files/save.c
+  dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c
+  dlprim/files/save.c
+  dlprim/report/page.c dlprim/report/steps.c dlprim/report/supervisor.c
   dlprim/model/feed_options.c
   dlprim/verbs/bench.c dlprim/verbs/crop.c dlprim/verbs/devices.c dlprim/verbs/preprocess.c dlprim/verbs/resize.c
-  dlprim/verbs/selftest.c dlprim/verbs/slice.c dlprim/verbs/split.c)
+  dlprim/verbs/report.c dlprim/verbs/selftest.c dlprim/verbs/slice.c dlprim/verbs/split.c)
 dlprim_compile_options(dlprim_tool)
-target_compile_definitions(dlprim_tool PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
+target_compile_definitions(dlprim_tool PRIVATE _XOPEN_SOURCE=700 _DEFAULT_SOURCE _DARWIN_C_SOURCE _FILE_OFFSET_BITS=64)
 target_compile_options(dlprim_tool PRIVATE $<$<CONFIG:Release>:-O2>)
 target_include_directories(dlprim_tool PRIVATE dlprim)
-target_link_libraries(dlprim_tool PRIVATE dlprim::dlprim PNG::PNG JPEG::JPEG m)
+target_link_libraries(dlprim_tool PRIVATE dlprim::dlprim m)
 set_target_properties(dlprim_tool PROPERTIES OUTPUT_NAME dlprim RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(DLPRIM_PICTURES)
+  target_sources(dlprim_tool PRIVATE dlprim/files/exif.c dlprim/files/jpeg.c dlprim/files/picture.c dlprim/files/png.c)
+  target_link_libraries(dlprim_tool PRIVATE PNG::PNG JPEG::JPEG)
+else()
+  target_sources(dlprim_tool PRIVATE dlprim/files/no_pictures.c)
+endif()
 
 if(DLPRIM_BUILD_ONNX)
   target_sources(dlprim_tool PRIVATE

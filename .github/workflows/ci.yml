@@ -19,3 +19,15 @@ jobs:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
+
+  android:
+    # This image has the NDK, and names it in ANDROID_NDK_HOME.
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - run: cmake --preset android && cmake --build --preset android --parallel
+      - uses: actions/upload-artifact@v4
+        with:
+          name: dlprim-android-arm64
+          path: build-android/dlprim

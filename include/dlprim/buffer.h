@@ -11,6 +11,10 @@ typedef struct dlp_buffer dlp_buffer;
 /* The contents start undefined. Zero bytes is allowed. On failure *buffer is NULL. */
 DLP_API dlp_status dlp_buffer_create(dlp_context *context, int64_t bytes, dlp_buffer **buffer);
 
+/* The same for what the host seldom or never maps, such as weights and intermediate results. Some GPUs that
+ * share the host's memory run faster on it, and mapping it may copy. */
+DLP_API dlp_status dlp_buffer_create_for_kernels(dlp_context *context, int64_t bytes, dlp_buffer **buffer);
+
 /* Uses the caller's memory in place, on "cpu" and "reference". The memory must outlive the buffer and any
  * plan that uses it. An OpenCL context gives DLP_UNSUPPORTED: map one of its own buffers instead. */
 DLP_API dlp_status dlp_buffer_wrap(dlp_context *context, void *memory, int64_t bytes, dlp_buffer **buffer);

@@ -18,7 +18,17 @@ typedef enum dlp_log_level {
 /* Runs on the thread that called the library, and must not call the library itself. */
 typedef void dlp_log_callback(void *user, dlp_log_level level, const char *message);
 
-/* Zero means default. A string that is NULL or empty comes from the environment variable beside it.
+typedef enum dlp_trace_event {
+    DLP_TRACE_BUILD = 0,        /* or a load from the cache */
+    DLP_TRACE_FIRST_LAUNCH = 1, /* of a program; the library then waits for it */
+    DLP_TRACE_LAUNCH = 2,
+} dlp_trace_event;
+
+/* Comes just before the driver is given an OpenCL kernel, so that one which crashes or hangs it can be named.
+ * The rules are those of dlp_log_callback. */
+typedef void dlp_trace_callback(void *user, const char *kernel, dlp_trace_event event);
+
+/* Zero means default. A field that is zero or empty comes from the environment variable beside it.
  * Strings are read during the call that takes them. */
 typedef struct dlp_context_options {
     /* DLPRIM_DEVICE. "auto" (the default) takes the best GPU, else "cpu". "opencl" takes the best OpenCL
@@ -36,6 +46,14 @@ typedef struct dlp_context_options {
     int32_t threads;            /* for "cpu"; by default OpenMP's number */
     dlp_log_callback *log;
     void *log_user;
+    /* DLPRIM_BUILD_THREADS, up to 16: the programs that may compile at once. By default 4 on drivers that are
+     * known to bear it, and otherwise 1. */
+    int32_t build_threads;
+    /* DLPRIM_LAUNCH_ITEMS: a kernel with more work-items is cut into several launches. By default 2^24, which
+     * is also the most. */
+    int32_t launch_items;
+    dlp_trace_callback *trace; /* with one, programs compile one at a time */
+    void *trace_user;
 } dlp_context_options;
 
 /* `options` may be NULL. On failure *context is NULL. */
@@ -63,6 +81,8 @@ typedef struct dlp_stats {
     int64_t device_bytes;      /* buffers and tables that the library holds on the device now */
     int64_t peak_device_bytes;
     const char *last_kernel; /* the static name of the last loop or kernel launched, such as "neon shuffle" */
+    int64_t fallback_launches;  /* of plainer kernels, in place of one that the driver could not build */
+    const char *refused_kernel; /* the static name of the last such one, or NULL */
 } dlp_stats;
 
 DLP_API dlp_stats dlp_context_stats(const dlp_context *context);

@@ -28,6 +28,12 @@ typedef struct dlp_device_info {
     int32_t compute_units;
     int64_t memory_bytes;
     int64_t max_buffer_bytes; /* a larger buffer is refused at once */
+    /* The rest is for OpenCL only. */
+    int32_t megahertz;
+    int64_t max_group_size, local_bytes;
+    bool has_float16; /* arithmetic in it; every device can store it */
+    bool has_float64, has_int64;
+    bool rounds_division; /* its division and square root are correctly rounded */
 } dlp_device_info;
 
 #define DLP_MAX_DEVICES 34

@@ -99,9 +99,10 @@ typedef struct dlp_step_profile {
     const char *kernel;
     dlp_shape shape; /* of its first output */
     int64_t launches;
-    double milliseconds; /* from enqueue to completion: the least of a few runs */
-    double flops;        /* of a convolution or a matrix product; otherwise 0 */
-    int64_t bytes;       /* of its operands and results */
+    double milliseconds;        /* from enqueue to completion: the least of a few runs */
+    double flops;               /* of a convolution or a matrix product; otherwise 0 */
+    int64_t bytes;              /* of its operands and results */
+    const char *refused_kernel; /* what `kernel` stands in for, because it did not build; usually NULL */
 } dlp_step_profile;
 
 /* The profile lasts until the callback returns. */

@@ -56,6 +56,6 @@ dlp_status dlpi_cpu_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch
     if (bytes > base->info.max_buffer_bytes)
         status = NO_HOST_MEMORY("a workspace");
     else if (bytes > 0)
-        status = base->backend->memory->allocate(base, bytes, &made->workspace);
+        status = base->backend->memory->allocate(base, bytes, false, &made->workspace);
     return dlpi_launch_settle(&made->base, status, launch);
 }

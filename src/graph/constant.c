@@ -65,11 +65,25 @@ dlp_status dlpi_constant_to_host(const graph_devices *devices, graph_constant *c
     return status;
 }
 
+static dlp_status upload(dlp_context *device, graph_constant *constant) {
+    const dlp_tensor like = {.dtype = constant->dtype, .shape = constant->shape};
+    const int64_t bytes = dlp_tensor_bytes(&like);
+    dlp_buffer *buffer = NULL;
+    TRY(dlp_buffer_create_for_kernels(device, bytes, &buffer));
+    dlp_status status = dlp_buffer_upload(buffer, 0, constant->data, bytes);
+    if (status == DLP_OK)
+        status = dlp_tensor_view(buffer, 0, like.dtype, like.shape, NULL, &constant->device);
+    if (status == DLP_OK)
+        constant->device.owns_buffer = true;
+    else
+        dlp_buffer_release(buffer);
+    return status;
+}
+
 dlp_status dlpi_constant_to_device(const graph_devices *devices, graph_constant *constant, dlp_tensor *view) {
     const bool apart = devices->device != devices->host;
     if (apart && !constant->device.buffer)
-        TRY(dlp_tensor_create(devices->device, constant->dtype, constant->shape, constant->data,
-                              &constant->device));
+        TRY(upload(devices->device, constant));
     if (apart && !dlpi_constant_is_small(constant)) {
         dlp_tensor_release(&constant->host);
         constant->data = NULL;

@@ -143,6 +143,9 @@ static void take_input_scales(graph_node *node) {
         /* A sum that is scaled last must not overflow sooner by much. */
         if (!unscaled || node->inputs[i]->uses > 1 || !(fabs(factor) > 1e-3 && fabs(factor) < 1e3))
             continue;
+        /* A map takes the scale at no cost, and it may be part of an activation, as GELU's half is. */
+        if (unscaled->producer && unscaled->producer->kind == NODE_MAP && unscaled->uses == 1)
+            continue;
         node->inputs[i] = unscaled;
         params->matmul.beta = params->matmul.scaled ? params->matmul.beta : 1;
         params->matmul.alpha = alpha;

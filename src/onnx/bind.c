@@ -128,8 +128,8 @@ dlp_status dlpi_model_make_plan(dlp_model *model, const dlp_tensor *inputs, cons
     dlpi_model_build(&model->network, inputs, outputs, plan);
     TRY(dlpi_graph_compile(&plan->g));
     TRY(dlpi_onnx_settle_weights(&model->network, &model->info.weight_bytes));
-    TRY(dlpi_within("the arena",
-                    dlp_buffer_create(plan->g.devices.device, plan->g.arena_bytes, &plan->arena)));
+    TRY(dlpi_within("the arena", dlp_buffer_create_for_kernels(plan->g.devices.device, plan->g.arena_bytes,
+                                                               &plan->arena)));
     model->info.arena_bytes = plan->g.arena_bytes;
     model->info.live_bytes = plan->g.live_bytes;
     model->info.step_count = plan->g.step_count;

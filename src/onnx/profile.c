@@ -11,7 +11,7 @@ enum {
 };
 
 static dlp_status time_step(dlp_context *context, dlp_plan *plan, dlp_step_profile *step) {
-    const int64_t launches = dlp_context_stats(context).launches;
+    const dlp_stats before = dlp_context_stats(context);
     step->milliseconds = INFINITY;
     TRY(dlp_finish(context));
     for (int32_t i = 0; i < RUNS; i++) {
@@ -20,8 +20,10 @@ static dlp_status time_step(dlp_context *context, dlp_plan *plan, dlp_step_profi
         TRY(dlp_finish(context));
         step->milliseconds = fmin(step->milliseconds, 1e3 * (dlpi_os_steady_seconds() - start));
     }
-    step->launches = (dlp_context_stats(context).launches - launches) / RUNS;
-    step->kernel = step->launches > 0 ? dlp_context_stats(context).last_kernel : "";
+    const dlp_stats after = dlp_context_stats(context);
+    step->launches = (after.launches - before.launches) / RUNS;
+    step->kernel = step->launches > 0 ? after.last_kernel : "";
+    step->refused_kernel = after.fallback_launches > before.fallback_launches ? after.refused_kernel : NULL;
     return DLP_OK;
 }
 

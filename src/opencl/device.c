@@ -8,6 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Each compiler takes a hundred megabytes or so. */
+#define USUAL_BUILD_THREADS 4
+
 void dlpi_opencl_log(const opencl_device *device, dlp_log_level level, const char *format, ...) {
     if (!device->log)
         return;
@@ -20,7 +23,7 @@ void dlpi_opencl_log(const opencl_device *device, dlp_log_level level, const cha
 }
 
 dlp_status dlpi_opencl_require_doubles(const opencl_device *device) {
-    if (device->profile.has_doubles)
+    if (device->base.info.has_float64)
         return DLP_OK;
     return FAIL(DLP_UNSUPPORTED, "%s cannot compute in float64; use float32, or the device \"cpu\"",
                 device->base.info.name);
@@ -74,8 +77,15 @@ dlp_status dlpi_opencl_device(const dlp_context_options *options, const opencl_a
     made->base.info = profile->info;
     made->api = *api;
     made->profile = *profile;
+    made->schedule = profile->schedule;
+    made->build_threads = options->build_threads        ? options->build_threads
+                          : profile->builds_in_parallel ? USUAL_BUILD_THREADS
+                                                        : 1;
+    made->launch_items = options->launch_items ? options->launch_items : OPENCL_MAX_LAUNCH_ITEMS;
     made->log = options->log;
     made->log_user = options->log_user;
+    made->trace = options->trace;
+    made->trace_user = options->trace_user;
     *device = made;
     return DLP_OK;
 }

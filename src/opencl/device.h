@@ -18,10 +18,25 @@ typedef struct opencl_memory {
     cl_mem handle;
 } opencl_memory;
 
+/* What their trial has shown of NVIDIA's tensor cores. */
+typedef enum tensor_verdict {
+    TENSOR_UNTRIED,
+    TENSOR_NONE,
+    TENSOR_SMALL_TILES, /* within the local memory that the device reports */
+    TENSOR_ANY_TILE,
+} tensor_verdict;
+
 typedef struct opencl_device {
     dlpi_device base;
     opencl_api api;
     device_profile profile;
+    /* What generators read. They differ from the profile's only during a fallback. */
+    opencl_schedule schedule;
+    bool is_plain;
+    const opencl_program *refused; /* the last that was asked for and does not build */
+    bool lacks_group_size;         /* the last one needs larger work-groups than it may have */
+    tensor_verdict tensor_cores;
+    int32_t build_threads, launch_items;
     cl_context context;
     cl_command_queue queue;
     cl_command_queue transfer_queue; /* made with the first fence */
@@ -36,6 +51,8 @@ typedef struct opencl_device {
     int64_t scratch_users;
     dlp_log_callback *log;
     void *log_user;
+    dlp_trace_callback *trace;
+    void *trace_user;
 } opencl_device;
 
 /* A device with no context or queue yet. Its back end's destroy releases those that it is given. */
@@ -51,9 +68,15 @@ extern const fence_table dlpi_opencl_fences;
 /* Read-only memory that holds a copy of `data`. It is made without waiting for the queue. */
 dlp_status dlpi_opencl_constant(opencl_device *device, const void *data, int64_t bytes, dlpi_memory **memory);
 
-/* Queues `groups` work-groups of a kernel whose arguments are set. */
-dlp_status dlpi_opencl_enqueue(opencl_device *device, cl_kernel kernel, const char *name, int64_t groups,
-                               int64_t group_size);
+typedef struct kernel_range {
+    int64_t groups, group_size, groups_per_launch;
+} kernel_range;
+
+/* Cuts a kernel so that no watchdog sees a launch run for seconds. `work` is as in kernel_request. */
+kernel_range dlpi_opencl_range(const opencl_device *device, int64_t groups, int64_t group_size, double work);
+
+/* Queues a kernel whose arguments are set. */
+dlp_status dlpi_opencl_enqueue(opencl_device *device, cl_kernel kernel, const char *name, kernel_range range);
 dlp_status dlpi_opencl_flush(dlpi_device *base);
 dlp_status dlpi_opencl_finish(dlpi_device *base);
 

@@ -13,13 +13,16 @@ enum {
 };
 
 static const kernel_source lanes_kernel = {
-    "gather_lanes", {dlpi_text_gpu_vectors, STRIDED_PARTS, dlpi_text_indices, dlpi_text_gather_lanes}};
+    "gather_lanes",
+    .parts = {dlpi_text_gpu_vectors, STRIDED_PARTS, dlpi_text_indices, dlpi_text_gather_lanes}};
 static const kernel_source lines_kernel = {
-    "gather_lines", {dlpi_text_cpu_vectors, STRIDED_PARTS, dlpi_text_indices, dlpi_text_gather_lines}};
-static const kernel_source list_kernel = {"scatter_list",
-                                          {STRIDED_PARTS, dlpi_text_indices, dlpi_text_scatter_list}};
-static const kernel_source merge_kernel = {"scatter_merge", {dlpi_text_scatter_merge}};
-static const kernel_source apply_kernel = {"scatter_apply", {STRIDED_PARTS, dlpi_text_scatter_apply}};
+    "gather_lines",
+    .parts = {dlpi_text_cpu_vectors, STRIDED_PARTS, dlpi_text_indices, dlpi_text_gather_lines}};
+static const kernel_source list_kernel = {
+    "scatter_list", .parts = {STRIDED_PARTS, dlpi_text_indices, dlpi_text_scatter_list}};
+static const kernel_source merge_kernel = {"scatter_merge", .parts = {dlpi_text_scatter_merge}};
+static const kernel_source apply_kernel = {"scatter_apply",
+                                           .parts = {STRIDED_PARTS, dlpi_text_scatter_apply}};
 
 static kernel_operand operand_of(const indexing_job *job, int32_t view) {
     return (kernel_operand){job->views[view].memory, job->views[view].offset};
@@ -37,7 +40,7 @@ static bool needs_wide(const indexing_job *job) {
 static dlp_status add_index_reader(opencl_device *device, const indexing_job *job, const strided_loops *loops,
                                    int64_t chunk, kernel_request *request, dlpi_launch *launch) {
     request->operands[request->operand_count++] = (kernel_operand){&device->faults.base, 0};
-    request->may_fault = true;
+    request->may_fault = request->needs_int64 = true;
     request->wide = needs_wide(job);
     dlpi_text_add(&request->definitions, "#define DEPTH %" PRId32 "\n#define INDEX_TYPE %s\n", job->depth,
                   dlpi_kernel_type(job->views[VIEW_INDICES].dtype));
@@ -54,7 +57,7 @@ static dlp_status add_index_reader(opencl_device *device, const indexing_job *jo
 static dlp_status add_gather(opencl_device *device, const indexing_job *job, dlpi_launch *launch) {
     strided_loops loops;
     dlpi_strided_loops(&job->shape, 0, job->shape.rank, job->views, INDEXING_VIEWS, true, &loops);
-    const bool on_cpu = device->profile.schedule == SCHEDULE_CPU;
+    const bool on_cpu = device->schedule == SCHEDULE_CPU;
     const int64_t width = dlp_dtype_size(job->views[VIEW_LISTED].dtype);
     const int64_t row_bytes = loops.axes[0].size * width;
     const bool runs = dlpi_gathers_runs(&loops, width) && row_bytes >= LANE;
@@ -82,7 +85,7 @@ static dlp_status add_list(opencl_device *device, const indexing_job *job, const
     dlpi_strided_loops(&job->shape, 0, job->list_rank, views, INDEXING_VIEWS, false, &loops);
     kernel_request request = {&list_kernel, .operand_count = 2,
                               .operands = {{list, 0}, operand_of(job, VIEW_INDICES)}};
-    const int64_t chunk = device->profile.schedule == SCHEDULE_CPU ? CPU_CHUNK_BYTES / 8 : 1;
+    const int64_t chunk = device->schedule == SCHEDULE_CPU ? CPU_CHUNK_BYTES / 8 : 1;
     return add_index_reader(device, job, &loops, chunk, &request, launch);
 }
 
@@ -118,7 +121,7 @@ static dlp_status add_apply(opencl_device *device, const indexing_job *job, cons
                             int64_t count, dlpi_launch *launch) {
     strided_loops slice;
     dlpi_strided_loops(&job->shape, job->list_rank, job->shape.rank, job->views, 2, true, &slice);
-    const bool sorted = device->profile.schedule != SCHEDULE_CPU;
+    const bool sorted = device->schedule != SCHEDULE_CPU;
     const int64_t width = dlp_dtype_size(job->views[VIEW_LISTED].dtype);
     const int64_t owners = sorted ? count
                            : dlpi_strided_count(&slice) * width < SHARED_SLICE_BYTES
@@ -141,7 +144,7 @@ static dlp_status add_scatter(opencl_device *device, const indexing_job *job, dl
     for (int32_t axis = 0; axis < job->list_rank; axis++)
         count *= job->shape.dims[axis];
     const bool wide = needs_wide(job);
-    const bool sorts = device->profile.schedule != SCHEDULE_CPU && count > 1;
+    const bool sorts = device->schedule != SCHEDULE_CPU && count > 1;
     dlpi_memory *lists[2] = {NULL, NULL};
     for (int32_t i = 0; i <= sorts; i++)
         TRY(dlpi_launch_workspace(launch, min_i64(count, INT64_MAX / 16) * (wide ? 16 : 8), &lists[i]));
@@ -155,11 +158,12 @@ static dlp_status add_scatter(opencl_device *device, const indexing_job *job, dl
     return add_apply(device, job, lists[0], count, launch);
 }
 
-dlp_status dlpi_opencl_indexing(dlpi_device *base, const indexing_job *job, dlpi_launch **launch) {
-    opencl_device *device = (opencl_device *)base;
+static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
+    const indexing_job *job = untyped;
     TRY(dlpi_opencl_expect_faults(device));
-    dlpi_launch *made = NULL;
-    TRY(dlpi_launch_create(device, &made));
-    return dlpi_launch_settle(
-        made, (job->caller == INDEXING_SCATTER_ND ? add_scatter : add_gather)(device, job, made), launch);
+    return (job->caller == INDEXING_SCATTER_ND ? add_scatter : add_gather)(device, job, launch);
+}
+
+dlp_status dlpi_opencl_indexing(dlpi_device *base, const indexing_job *job, dlpi_launch **launch) {
+    return dlpi_opencl_prepare(base, generate, job, launch);
 }

@@ -3,7 +3,7 @@
 #define DLPRIM_OPENCL_GRID_FORMAT_H
 
 #ifndef __OPENCL_VERSION__
-#include "opencl/divisor_shared.h"
+#include "primitive/divisor_shared.h"
 #include "primitive/remap_layout.h"
 #define GRID_AXES LAYOUT_MAX_RANK
 #endif

@@ -6,17 +6,17 @@
 #include <string.h>
 
 static const int64_t group_sizes[SCHEDULE_COUNT] = {
-    [SCHEDULE_DESKTOP] = 256, [SCHEDULE_MOBILE] = 128, [SCHEDULE_CPU] = 1};
+    [SCHEDULE_DESKTOP] = DESKTOP_GROUP_SIZE, [SCHEDULE_MOBILE] = 128, [SCHEDULE_CPU] = 1};
 
 typedef struct kernel_call {
     struct kernel_call *next;
-    const opencl_program *program;
+    opencl_program *program;
     int32_t operand_count;
     cl_mem handles[KERNEL_MAX_OPERANDS];
     int64_t offsets[KERNEL_MAX_OPERANDS];
     dlpi_memory *tables;
     bool wide, may_fault;
-    int64_t groups, group_size;
+    kernel_range range;
     size_t param_bytes;
     uint8_t params[];
 } kernel_call;
@@ -31,6 +31,7 @@ typedef struct opencl_launch {
     opencl_device *device;
     kernel_call *first, *last;
     workspace *workspaces;
+    const char *refused;
     bool uses_scratch;
 } opencl_launch;
 
@@ -73,13 +74,28 @@ static dlp_status run_call(opencl_device *device, const kernel_call *call, int64
     TRY(CL_CALL(api, SetKernelArg, kernel, argument++, sizeof(cl_mem), tables));
     TRY(CL_CALL(api, SetKernelArg, kernel, argument, call->param_bytes, call->params));
     device->may_have_faults |= call->may_fault;
-    return dlpi_opencl_enqueue(device, kernel, call->program->source->name, call->groups, call->group_size);
+    opencl_program *program = call->program;
+    const bool is_watched = device->trace && !program->has_run;
+    if (is_watched)
+        TRY(CL_CALL(api, Finish, device->queue));
+    if (device->trace)
+        device->trace(device->trace_user, program->source->name,
+                      is_watched ? DLP_TRACE_FIRST_LAUNCH : DLP_TRACE_LAUNCH);
+    program->has_run = true;
+    TRY(dlpi_opencl_enqueue(device, kernel, program->source->name, call->range));
+    return is_watched ? CL_CALL(api, Finish, device->queue) : DLP_OK;
 }
 
 static dlp_status run(dlpi_launch *base) {
     const opencl_launch *launch = (opencl_launch *)base;
+    dlp_stats *stats = &launch->device->base.stats;
+    const int64_t earlier_launches = stats->launches;
     for (const kernel_call *call = launch->first; call; call = call->next)
         TRY(dlpi_within(call->program->source->name, run_call(launch->device, call, base->source_shift)));
+    if (launch->refused) {
+        stats->fallback_launches += stats->launches - earlier_launches;
+        stats->refused_kernel = launch->refused;
+    }
     return DLP_OK;
 }
 
@@ -106,16 +122,19 @@ static void destroy(dlpi_launch *base) {
     free(launch);
 }
 
-dlp_status dlpi_launch_create(opencl_device *device, dlpi_launch **launch) {
+dlp_status dlpi_launch_create(opencl_device *device, const char *refused, dlpi_launch **launch) {
     opencl_launch *made = malloc(sizeof *made);
     if (!made)
         return NO_HOST_MEMORY("a launch");
-    *made = (opencl_launch){.base = {.run = run, .destroy = destroy}, .device = device};
+    *made = (opencl_launch){.base = {.run = run, .destroy = destroy}, .device = device, .refused = refused};
     *launch = &made->base;
     return DLP_OK;
 }
 
-static dlp_status check_arguments(const opencl_device *device, const kernel_request *request) {
+static dlp_status check_limits(const opencl_device *device, const kernel_request *request) {
+    if ((request->wide || request->needs_int64) && !device->base.info.has_int64)
+        return FAIL(DLP_UNSUPPORTED, "%s needs 64-bit integers here, which %s lacks; use the device \"cpu\"",
+                    request->source->name, device->base.info.name);
     const int64_t bytes =
         (int64_t)request->param_bytes + (2 * request->operand_count + 1) * (int64_t)sizeof(int64_t);
     if (bytes > device->profile.max_argument_bytes)
@@ -124,16 +143,32 @@ static dlp_status check_arguments(const opencl_device *device, const kernel_requ
     return DLP_OK;
 }
 
+static kernel_range spread(const opencl_device *device, const kernel_request *request,
+                           int64_t max_group_size) {
+    int64_t size =
+        request->group_size ? request->group_size : min_i64(group_sizes[device->schedule], max_group_size);
+    while (request->team > 0 && (size & (size - 1)) != 0)
+        size &= size - 1;
+    const int64_t per_group = request->group_per_item ? 1 : size / clamp_i64(request->team, 1, size);
+    return dlpi_opencl_range(device, ceil_div(request->items, per_group), size, request->work);
+}
+
 static dlp_status add(opencl_launch *launch, kernel_request *request) {
     opencl_device *device = launch->device;
-    TRY(check_arguments(device, request));
-    dlpi_text_add(&request->definitions, "#define INDEX_BITS %d\n#define DESKTOP %d\n",
-                  request->wide ? 64 : 32, device->profile.schedule == SCHEDULE_DESKTOP);
-    const opencl_program *program = NULL;
-    TRY(dlpi_opencl_program(device, request->source, &request->definitions, &program));
-    if (request->group_size > program->max_group_size)
+    TRY(check_limits(device, request));
+    dlpi_text_add(
+        &request->definitions,
+        "#define INDEX_BITS %d\n#define DESKTOP %d\n#define HAS_INT64 %d\n#define ROUNDS_DIVISION %d\n",
+        request->wide ? 64 : 32, device->schedule == SCHEDULE_DESKTOP, device->base.info.has_int64,
+        device->base.info.rounds_division);
+    opencl_program *program = NULL;
+    TRY(dlpi_opencl_program(device, request->source, &request->definitions, request->max_registers,
+                            &program));
+    const int64_t needed = max_i64(request->group_size, request->least_group_size);
+    device->lacks_group_size = needed > program->max_group_size;
+    if (device->lacks_group_size)
         return FAIL(DLP_UNSUPPORTED, "%s needs work-groups of %" PRId64 ", but may have %" PRId64,
-                    request->source->name, request->group_size, program->max_group_size);
+                    request->source->name, needed, program->max_group_size);
 
     kernel_call *call = malloc(sizeof *call + request->param_bytes);
     if (!call)
@@ -142,6 +177,7 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
                           .operand_count = request->operand_count,
                           .wide = request->wide,
                           .may_fault = request->may_fault,
+                          .range = spread(device, request, program->max_group_size),
                           .param_bytes = request->param_bytes};
     *(launch->last ? &launch->last->next : &launch->first) = call;
     launch->last = call;
@@ -151,13 +187,6 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
         call->handles[i] = memory ? memory->handle : NULL;
         call->offsets[i] = request->operands[i].offset;
     }
-    call->group_size = request->group_size
-                           ? request->group_size
-                           : min_i64(group_sizes[device->profile.schedule], program->max_group_size);
-    while (request->team > 0 && (call->group_size & (call->group_size - 1)) != 0)
-        call->group_size &= call->group_size - 1;
-    const int64_t per_group = call->group_size / clamp_i64(request->team, 1, call->group_size);
-    call->groups = request->group_per_item ? request->items : ceil_div(request->items, per_group);
     if (request->table_bytes > 0)
         TRY(dlpi_opencl_constant(device, request->tables, (int64_t)request->table_bytes, &call->tables));
     return DLP_OK;
@@ -181,7 +210,7 @@ dlp_status dlpi_launch_workspace(dlpi_launch *base, int64_t bytes, dlpi_memory *
         return NO_HOST_MEMORY("a launch");
     *held = (workspace){launch->workspaces, NULL};
     launch->workspaces = held;
-    TRY(dlpi_opencl_memory.allocate(&launch->device->base, bytes, memory));
+    TRY(dlpi_opencl_memory.allocate(&launch->device->base, bytes, false, memory));
     held->memory = *memory;
     return DLP_OK;
 }
@@ -191,7 +220,7 @@ dlp_status dlpi_launch_scratch(dlpi_launch *base, int32_t bytes) {
     opencl_device *device = launch->device;
     if (!device->scratch || device->scratch->bytes < bytes) {
         dlpi_memory *grown = NULL;
-        TRY(dlpi_opencl_memory.allocate(&device->base, bytes, &grown));
+        TRY(dlpi_opencl_memory.allocate(&device->base, bytes, false, &grown));
         if (device->scratch)
             dlpi_opencl_memory.release(&device->base, device->scratch);
         device->scratch = grown;

@@ -20,10 +20,11 @@ enum {
 };
 
 #define MAP_PARTS                                                                                            \
-    dlpi_text_activation, dlpi_text_math_shared, STRIDED_PARTS, dlpi_text_map_operations, dlpi_text_map_access
+    dlpi_text_activation, dlpi_text_division, dlpi_text_math_shared, STRIDED_PARTS,                          \
+        dlpi_text_map_operations, dlpi_text_map_access
 
-static const kernel_source lanes_kernel = {"map_lanes", {MAP_PARTS, dlpi_text_map_lanes}};
-static const kernel_source lines_kernel = {"map_lines", {MAP_PARTS, dlpi_text_map_lines}};
+static const kernel_source lanes_kernel = {"map_lanes", .parts = {MAP_PARTS, dlpi_text_map_lanes}};
+static const kernel_source lines_kernel = {"map_lines", .parts = {MAP_PARTS, dlpi_text_map_lines}};
 
 typedef struct map_kernel {
     map_program *program;
@@ -200,7 +201,7 @@ static dlp_status add_kernel(const opencl_device *device, map_program *program, 
     const bool doubles = has_step(program, DLP_FLOAT64, DLP_OP_COUNT);
     if (doubles)
         TRY(dlpi_opencl_require_doubles(device));
-    map_kernel kernel = {program, .on_cpu = device->profile.schedule == SCHEDULE_CPU, .period = 1};
+    map_kernel kernel = {program, .on_cpu = device->schedule == SCHEDULE_CPU, .period = 1};
     strided_axis *line = &program->loops.axes[0];
     /* A single element counts as a run, like the tensors that the same program may meet later. */
     for (int32_t i = 0; program->loops.rank == 0 && i < program->view_count; i++)
@@ -221,17 +222,20 @@ static dlp_status add_kernel(const opencl_device *device, map_program *program, 
     write_steps(&kernel);
     index_list params = {0};
     list_params(device, &kernel, &params);
+    kernel.request.needs_int64 =
+        doubles || has_step(program, DLP_INT64, DLP_OP_COUNT) || has_step(program, DLP_UINT64, DLP_OP_COUNT);
+    kernel.request.work = ACCESS_WORK * (double)dlpi_strided_count(&program->loops) * program->step_count;
     return dlpi_launch_add(launch, &kernel.request);
 }
 
-dlp_status dlpi_opencl_map(dlpi_device *base, const map_job *job, dlpi_launch **launch) {
-    opencl_device *device = (opencl_device *)base;
+static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     map_program *program = NULL;
-    TRY(dlpi_map_compile(job, false, &program));
-    dlpi_launch *made = NULL;
-    dlp_status status = dlpi_launch_create(device, &made);
-    if (status == DLP_OK)
-        status = dlpi_launch_settle(made, add_kernel(device, program, made), launch);
+    TRY(dlpi_map_compile(untyped, false, &program));
+    const dlp_status status = add_kernel(device, program, launch);
     free(program);
     return status;
+}
+
+dlp_status dlpi_opencl_map(dlpi_device *base, const map_job *job, dlpi_launch **launch) {
+    return dlpi_opencl_prepare(base, generate, job, launch);
 }

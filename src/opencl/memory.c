@@ -64,13 +64,13 @@ static dlp_status create_on_own_pages(opencl_device *device, int64_t bytes, dlpi
     return status;
 }
 
-static dlp_status allocate(dlpi_device *base, int64_t bytes, dlpi_memory **memory) {
+static dlp_status allocate(dlpi_device *base, int64_t bytes, bool for_mapping, dlpi_memory **memory) {
     opencl_device *device = (opencl_device *)base;
     if (device->profile.is_cpu && bytes >= OWN_PAGES_BYTES)
         return create_on_own_pages(device, bytes, memory);
-    /* Mali and integrated GPUs map such a buffer without a copy; a discrete GPU would reach it over the bus.
-     */
-    const cl_mem_flags place = base->info.shares_host_memory ? CL_MEM_ALLOC_HOST_PTR : 0;
+    /* Mali and integrated GPUs map such a buffer without a copy, but some give kernels slower memory for it.
+     * A discrete GPU would reach it over the bus. */
+    const cl_mem_flags place = for_mapping && base->info.shares_host_memory ? CL_MEM_ALLOC_HOST_PTR : 0;
     return create(device, CL_MEM_READ_WRITE | place, NULL, bytes, memory);
 }
 

@@ -5,6 +5,8 @@
 #include "primitive/backend.h"
 
 #define OPENCL_BEST_GPU (-1)
+#define OPENCL_MAX_BUILD_THREADS 16
+#define OPENCL_MAX_LAUNCH_ITEMS (1 << 24)
 
 /* The name may be NULL. */
 dlp_status dlpi_opencl_check_schedule(const char *name);

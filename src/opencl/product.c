@@ -7,32 +7,37 @@
 #include <stdlib.h>
 
 #define PROCESSOR_PARTS(...)                                                                                 \
-    dlpi_text_product_format, dlpi_text_product_registers, dlpi_text_activation, dlpi_text_math_shared,      \
-        dlpi_text_product_processor, dlpi_text_product_block_shared, __VA_ARGS__, dlpi_text_product_blocks
+    dlpi_text_divisor_shared, dlpi_text_product_format, dlpi_text_product_registers, dlpi_text_activation,   \
+        dlpi_text_math_shared, dlpi_text_product_processor, dlpi_text_product_block_shared, __VA_ARGS__,     \
+        dlpi_text_product_blocks
+
+/* How far a tile's loads may look past the end of the depth. */
+#define MOST_TILE_DEPTH 1024
 
 static const struct {
     kernel_source source;
     const char *loop;
 } processor_kernels[PATH_COUNT] = {
-    [PATH_TILES] = {{"product_blocks", {PROCESSOR_PARTS(dlpi_text_product_tiles_shared)}}, "tiles_block"},
-    [PATH_DOTS] = {{"product_blocks", {PROCESSOR_PARTS(dlpi_text_product_dots_shared)}}, "dots_block"},
-    [PATH_DEPTHWISE] = {{"product_blocks",
-                         {PROCESSOR_PARTS(dlpi_text_product_strips_shared,
-                                          dlpi_text_product_depthwise_shared)}},
+    [PATH_TILES] = {{"product_blocks", .parts = {PROCESSOR_PARTS(dlpi_text_product_tiles_shared)}},
+                    "tiles_block"},
+    [PATH_DOTS] = {{"product_blocks", .parts = {PROCESSOR_PARTS(dlpi_text_product_dots_shared)}},
+                   "dots_block"},
+    [PATH_DEPTHWISE] = {{"product_blocks", .parts = {PROCESSOR_PARTS(dlpi_text_product_strips_shared,
+                                                                     dlpi_text_product_depthwise_shared)}},
                         "depthwise_block"},
-    [PATH_GROUPS] = {{"product_blocks",
-                      {PROCESSOR_PARTS(dlpi_text_product_strips_shared, dlpi_text_product_groups_shared)}},
+    [PATH_GROUPS] = {{"product_blocks", .parts = {PROCESSOR_PARTS(dlpi_text_product_strips_shared,
+                                                                  dlpi_text_product_groups_shared)}},
                      "groups_block"},
-    [PATH_WINOGRAD] = {{"winograd_blocks",
-                        {PROCESSOR_PARTS(dlpi_text_winograd_shared, dlpi_text_product_winograd_shared)}},
+    [PATH_WINOGRAD] = {{"winograd_blocks", .parts = {PROCESSOR_PARTS(dlpi_text_winograd_shared,
+                                                                     dlpi_text_product_winograd_shared)}},
                        "winograd_block"},
 };
 
 /* Whether padding or the count of work takes an index past 32 bits, though every buffer is small. */
 static bool reaches_far(const product_kernel *kernel) {
     const product_grid *grid = &kernel->plan.grid;
-    double reach =
-        (double)grid->tap_count * (double)(grid->shape.channels + 3) + (double)kernel->request.items;
+    double reach = (double)grid->tap_count * (double)(grid->shape.channels + 7) + MOST_TILE_DEPTH +
+                   (double)kernel->request.items;
     for (int32_t i = 0; i < ROW_AXES; i++) {
         const product_row_axis *axis = &grid->shape.rows[i];
         const int64_t span = abs_i64(axis->first) + axis->taps * abs_i64(axis->dilation) + axis->extent;
@@ -42,9 +47,31 @@ static bool reaches_far(const product_kernel *kernel) {
     return reach > INT32_MAX;
 }
 
+static void set_divisors(product_grid *grid, int64_t pack) {
+    for (int32_t i = 0; i < WINDOW_AXES; i++)
+        grid->by_rows[i] = dlpi_divisor(grid->shape.rows[i + 1].size);
+    for (int32_t i = 0; i < COUNT_OF(grid->by_taps); i++)
+        grid->by_taps[i] = dlpi_divisor(grid->shape.rows[WINDOW_AXES - i].taps);
+    grid->by_channels = dlpi_divisor(round_up(grid->shape.channels, pack));
+    grid->by_block_columns = dlpi_divisor(grid->block_columns);
+    grid->by_column_blocks = dlpi_divisor(grid->column_blocks);
+    grid->by_row_blocks = dlpi_divisor(grid->row_blocks);
+}
+
+static double count_multiply_adds(const product_grid *grid) {
+    return (double)grid->batch_count * (double)grid->row_count * (double)grid->shape.columns *
+           (double)grid->tap_count * (double)grid->shape.channels;
+}
+
+_Static_assert(sizeof(product_grid) + (2 * (PRODUCT_OPERANDS + 1) + 1) * sizeof(int64_t) <= 1024,
+               "every device takes this many bytes of arguments");
+
 dlp_status dlpi_product_kernel_add(product_kernel *kernel, int32_t operand_count, dlpi_launch *launch) {
     kernel_request *request = &kernel->request;
     product_grid *grid = &kernel->plan.grid;
+    set_divisors(grid, kernel->pack ? kernel->pack : 4);
+    if (request->work == 0)
+        request->work = count_multiply_adds(grid) * (kernel->job->depthwise ? ACCESS_WORK : 1);
     request->operand_count = operand_count;
     for (int32_t i = 0; i < PRODUCT_OPERANDS; i++)
         request->operands[i] =
@@ -74,27 +101,32 @@ static dlp_status add_blocks(const opencl_device *device, const product_job *job
     return dlpi_product_kernel_add(&kernel, PRODUCT_OPERANDS, launch);
 }
 
-static dlp_status add_product(const opencl_device *device, const product_job *job, dlpi_launch *launch) {
-    if (device->profile.schedule == SCHEDULE_CPU)
-        return add_blocks(device, job, launch);
-    const int32_t method = job->variant.method;
-    const bool transforms = method != METHOD_DIRECT && dlpi_winograd_fits(device, job) &&
-                            (method == METHOD_WINOGRAD || dlpi_winograd_pays(job));
-    return (transforms ? dlpi_add_winograd : dlpi_add_product_tiles)(device, job, launch);
+static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
+    product_job job = *(const product_job *)untyped;
+    if (device->is_plain) {
+        job.variant = (product_variant){.method = METHOD_DIRECT};
+        job.may_sum_in_halves = false;
+    }
+    /* Blocks need more private memory than a GPU has, so they are no fallback there. */
+    if (device->schedule == SCHEDULE_CPU && (device->profile.is_cpu || !device->is_plain))
+        return add_blocks(device, &job, launch);
+    if (job.finish.is_float16 && device->schedule == SCHEDULE_DESKTOP)
+        TRY(dlpi_try_tensor_cores(device));
+    const int32_t method = job.variant.method;
+    const bool transforms = method != METHOD_DIRECT && dlpi_winograd_fits(device, &job) &&
+                            (method == METHOD_WINOGRAD || dlpi_winograd_pays(device, &job));
+    return (transforms ? dlpi_add_winograd : dlpi_add_product_tiles)(device, &job, launch);
 }
 
 dlp_status dlpi_opencl_product(dlpi_device *base, const product_job *job, dlpi_launch **launch) {
-    opencl_device *device = (opencl_device *)base;
-    dlpi_launch *made = NULL;
-    TRY(dlpi_launch_create(device, &made));
-    return dlpi_launch_settle(made, add_product(device, job, made), launch);
+    return dlpi_opencl_prepare(base, generate, job, launch);
 }
 
 /* The two methods take turns, so that a short search tries both. */
 int32_t dlpi_opencl_product_variants(const dlpi_device *base, const product_job *job,
                                      product_variant variants[PRODUCT_MAX_VARIANTS]) {
     const opencl_device *device = (const opencl_device *)base;
-    if (device->profile.schedule == SCHEDULE_CPU)
+    if (device->schedule == SCHEDULE_CPU)
         return dlpi_product_block_variants(job, variants);
     product_variant tiles[PRODUCT_MAX_VARIANTS / 2];
     const int32_t tile_count = dlpi_product_tile_variants(device, job, tiles);

@@ -60,15 +60,22 @@ static dlp_status ask(const opencl_api *api, cl_platform_id platform, cl_device_
                   : CL_CALL(api, GetPlatformInfo, platform, what, bytes, value, needed);
 }
 
-dlp_status dlpi_opencl_text(const opencl_api *api, cl_platform_id platform, cl_device_id device, cl_uint what,
-                            char *text, size_t capacity) {
+/* The caller frees *whole, even after a failure. */
+static dlp_status ask_text(const opencl_api *api, cl_platform_id platform, cl_device_id device, cl_uint what,
+                           char **whole) {
     size_t bytes = 0;
     TRY(ask(api, platform, device, what, 0, NULL, &bytes));
-    char *whole = calloc(bytes + 1, 1);
-    if (!whole)
+    *whole = calloc(bytes + 1, 1);
+    if (!*whole)
         return NO_HOST_MEMORY("a device's description");
-    const dlp_status status = ask(api, platform, device, what, bytes, whole, NULL);
-    snprintf(text, capacity, "%s", whole + strspn(whole, " "));
+    return ask(api, platform, device, what, bytes, *whole, NULL);
+}
+
+dlp_status dlpi_opencl_text(const opencl_api *api, cl_platform_id platform, cl_device_id device, cl_uint what,
+                            char *text, size_t capacity) {
+    char *whole = NULL;
+    const dlp_status status = ask_text(api, platform, device, what, &whole);
+    snprintf(text, capacity, "%s", whole ? whole + strspn(whole, " ") : "");
     free(whole);
     for (char *at = text; *at; at++)
         if (iscntrl((uint8_t)*at))
@@ -82,11 +89,11 @@ typedef struct device_facts {
     cl_device_type type;
     cl_bool available, has_compiler, little_endian, unified;
     cl_uint compute_units, megahertz;
-    cl_uint double_lanes, half_lanes;
+    cl_device_fp_config float_config;
     cl_device_local_mem_type local_type;
     cl_ulong memory_bytes, max_buffer_bytes, local_bytes;
     size_t max_group_size, max_item_sizes[16], max_argument_bytes;
-    char vendor[64], version[160], driver[96];
+    char vendor[64], version[160], driver[96], profile[32];
 } device_facts;
 
 static dlp_status ask_facts(const opencl_api *api, device_profile *profile, device_facts *facts) {
@@ -106,8 +113,7 @@ static dlp_status ask_facts(const opencl_api *api, device_profile *profile, devi
         FACT(CL_DEVICE_HOST_UNIFIED_MEMORY, unified),
         FACT(CL_DEVICE_MAX_COMPUTE_UNITS, compute_units),
         FACT(CL_DEVICE_MAX_CLOCK_FREQUENCY, megahertz),
-        FACT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, double_lanes),
-        FACT(CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, half_lanes),
+        FACT(CL_DEVICE_SINGLE_FP_CONFIG, float_config),
         FACT(CL_DEVICE_LOCAL_MEM_TYPE, local_type),
         FACT(CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes),
         FACT(CL_DEVICE_MAX_MEM_ALLOC_SIZE, max_buffer_bytes),
@@ -123,6 +129,7 @@ static dlp_status ask_facts(const opencl_api *api, device_profile *profile, devi
     TRY(dlpi_opencl_text(api, NULL, id, CL_DEVICE_VENDOR, facts->vendor, sizeof facts->vendor));
     TRY(dlpi_opencl_text(api, NULL, id, CL_DEVICE_VERSION, facts->version, sizeof facts->version));
     TRY(dlpi_opencl_text(api, NULL, id, CL_DRIVER_VERSION, facts->driver, sizeof facts->driver));
+    TRY(dlpi_opencl_text(api, NULL, id, CL_DEVICE_PROFILE, facts->profile, sizeof facts->profile));
 
     char name[64];
     char version[sizeof profile->info.platform - sizeof name - 1];
@@ -167,12 +174,60 @@ static void identify(const device_facts *facts, device_profile *profile) {
     snprintf(profile->info.family, sizeof profile->info.family, "%s", family);
 }
 
-/* Some drivers have the extension but no answer to this. */
-static bool has_sound_halves(const opencl_api *api, cl_device_id id) {
+static bool lists(const char *extensions, const char *name) {
+    const size_t length = strlen(name);
+    for (const char *at = strstr(extensions, name); at; at = strstr(at + length, name))
+        if ((at == extensions || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
+            return true;
+    return false;
+}
+
+/* Some drivers list an extension but do not know its queries. The value is then left as it was. */
+static dlp_status ask_of_extension(const opencl_api *api, cl_device_id id, cl_device_info what, size_t bytes,
+                                   void *value) {
+    const cl_int result = api->GetDeviceInfo(id, what, bytes, value, NULL);
+    return result == CL_INVALID_VALUE ? DLP_OK : dlpi_opencl_check(result, "GetDeviceInfo");
+}
+
+static dlp_status ask_soundness(const opencl_api *api, cl_device_id id, cl_device_info what, bool *is_sound) {
     const cl_device_fp_config wanted = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
     cl_device_fp_config config = 0;
-    api->GetDeviceInfo(id, CL_DEVICE_HALF_FP_CONFIG, sizeof config, &config, NULL);
-    return (config & wanted) == wanted;
+    TRY(ask_of_extension(api, id, what, sizeof config, &config));
+    *is_sound = (config & wanted) == wanted;
+    return DLP_OK;
+}
+
+static dlp_status follow_extensions(const opencl_api *api, const char *extensions, device_profile *profile) {
+    dlp_device_info *info = &profile->info;
+    info->has_int64 |= lists(extensions, "cles_khr_int64");
+    if (lists(extensions, "cl_khr_fp16"))
+        TRY(ask_soundness(api, profile->id, CL_DEVICE_HALF_FP_CONFIG, &info->has_float16));
+    if (lists(extensions, "cl_khr_fp64"))
+        TRY(ask_soundness(api, profile->id, CL_DEVICE_DOUBLE_FP_CONFIG, &info->has_float64));
+    if (!lists(extensions, "cl_nv_device_attribute_query"))
+        return DLP_OK;
+    cl_uint major = 0;
+    cl_uint minor = 0;
+    TRY(ask_of_extension(api, profile->id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major));
+    TRY(ask_of_extension(api, profile->id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, sizeof minor, &minor));
+    profile->cuda_capability = (int32_t)(10 * major + minor);
+    return DLP_OK;
+}
+
+static dlp_status read_extensions(const opencl_api *api, device_profile *profile) {
+    char *extensions = NULL;
+    dlp_status status = ask_text(api, NULL, profile->id, CL_DEVICE_EXTENSIONS, &extensions);
+    if (status == DLP_OK)
+        status = follow_extensions(api, extensions, profile);
+    free(extensions);
+    return status;
+}
+
+/* The standard allows it everywhere, but these are the drivers on which it has been run. */
+static bool builds_in_parallel(const device_profile *profile) {
+    const char *platform = profile->info.platform;
+    return strstr(platform, "Portable Computing Language") || strstr(platform, "NVIDIA CUDA") ||
+           (profile->is_cpu && strstr(platform, "Intel(R) OpenCL"));
 }
 
 static int64_t at_most(cl_ulong value, int64_t limit) {
@@ -189,20 +244,23 @@ dlp_status dlpi_opencl_profile(const opencl_api *api, cl_device_id id, const cha
 
     info->is_gpu = (facts.type & CL_DEVICE_TYPE_GPU) != 0;
     profile->is_cpu = !info->is_gpu && (facts.type & CL_DEVICE_TYPE_CPU);
-    profile->has_halves = facts.half_lanes > 0 && has_sound_halves(api, id);
-    profile->has_doubles = facts.double_lanes > 0;
+    info->has_int64 = strcmp(facts.profile, "EMBEDDED_PROFILE") != 0;
+    info->rounds_division = (facts.float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+    TRY(read_extensions(api, profile));
+    profile->builds_in_parallel = builds_in_parallel(profile);
     info->shares_host_memory = facts.unified || profile->is_cpu;
     info->compute_units = (int32_t)at_most(facts.compute_units, 1 << 16);
     info->memory_bytes = at_most(facts.memory_bytes, INT64_MAX);
     info->max_buffer_bytes = at_most(facts.max_buffer_bytes, PTRDIFF_MAX);
-    profile->max_group_size =
+    info->max_group_size =
         max_i64(1, at_most(facts.max_item_sizes[0], at_most(facts.max_group_size, INT32_MAX)));
-    profile->local_bytes = at_most(facts.local_bytes, INT32_MAX);
+    info->local_bytes = at_most(facts.local_bytes, INT32_MAX);
+    info->megahertz = (int32_t)at_most(facts.megahertz, 1 << 20);
     profile->max_argument_bytes = at_most(facts.max_argument_bytes, INT32_MAX);
 
     /* Discrete GPUs, then integrated ones, accelerators and processors; within a kind, by raw rate. */
     const int64_t kind = info->is_gpu ? 2 + !facts.unified : !profile->is_cpu;
-    profile->merit = (kind << 40) + info->compute_units * at_most(facts.megahertz, 1 << 20);
+    profile->merit = (kind << 40) + (int64_t)info->compute_units * info->megahertz;
 
     identify(&facts, profile);
     if (schedule)

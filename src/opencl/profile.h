@@ -19,10 +19,10 @@ typedef struct device_profile {
     dlp_device_info info;
     opencl_schedule schedule;
     bool is_cpu;
-    bool has_doubles;
-    bool has_halves; /* float16 arithmetic that rounds to nearest, and has infinities */
-    int64_t merit;   /* the higher, the sooner in the list */
-    int64_t max_group_size, local_bytes, max_argument_bytes;
+    bool builds_in_parallel;
+    int32_t cuda_capability; /* 86 for NVIDIA's 8.6, under its own driver; otherwise 0 */
+    int64_t merit;           /* the higher, the sooner in the list */
+    int64_t max_argument_bytes;
 } device_profile;
 
 /* Fails for a device that cannot run our kernels. `schedule` is a checked name, or NULL for the device's own.

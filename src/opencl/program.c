@@ -2,17 +2,25 @@
 
 #include "core/integer.h"
 #include "kernel_texts.h"
+#include "opencl/opencl.h"
 #include "os/threads.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Each compiler takes a hundred megabytes or so. */
-#define BUILD_THREADS 4
+/* Starts a cache entry that holds the compiler's first error, in place of a binary. */
+static const char refusal_mark[] = "dlprim: refused: ";
 
 /* Without -w, PoCL prints a count of its warnings on standard error. */
-static const char build_options[] = "-w -cl-std=CL1.2";
+static void write_options(const opencl_device *device, int32_t max_registers, opencl_program *program) {
+    const bool rounds = device->base.info.rounds_division && !program->source->may_approximate;
+    dlpi_append(program->options, sizeof program->options, "-w -cl-std=CL1.2%s",
+                rounds ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+    if (max_registers > 0)
+        dlpi_append(program->options, sizeof program->options, " -cl-nv-maxrregcount=%" PRId32,
+                    max_registers);
+}
 
 static void release_handles(const opencl_device *device, opencl_program *program) {
     if (program->kernel)
@@ -40,14 +48,15 @@ void dlpi_opencl_release_programs(opencl_device *device) {
 
 static dlp_status build(const opencl_device *device, opencl_program *program) {
     cl_device_id id = device->profile.id;
-    TRY(CL_CALL(&device->api, BuildProgram, program->program, 1, &id, build_options, NULL, NULL));
-    cl_int result = CL_SUCCESS;
+    cl_int result = device->api.BuildProgram(program->program, 1, &id, program->options, NULL, NULL);
+    program->is_refused = result == CL_BUILD_PROGRAM_FAILURE;
+    TRY(dlpi_opencl_check(result, "BuildProgram"));
     program->kernel = device->api.CreateKernel(program->program, program->source->name, &result);
     TRY(dlpi_opencl_check(result, "CreateKernel"));
     size_t limit = 0;
     TRY(CL_CALL(&device->api, GetKernelWorkGroupInfo, program->kernel, id, CL_KERNEL_WORK_GROUP_SIZE,
                 sizeof limit, &limit, NULL));
-    program->max_group_size = clamp_i64((int64_t)limit, 1, device->profile.max_group_size);
+    program->max_group_size = clamp_i64((int64_t)limit, 1, device->base.info.max_group_size);
     return DLP_OK;
 }
 
@@ -56,6 +65,14 @@ static bool load(const opencl_device *device, opencl_program *program) {
     uint8_t *binary = dlpi_cache_load(&device->base.cache, program->key.text, &bytes);
     if (!binary)
         return false;
+    const size_t mark_bytes = strlen(refusal_mark);
+    if (bytes >= mark_bytes && memcmp(binary, refusal_mark, mark_bytes) == 0) {
+        program->is_refused = true;
+        dlpi_append(program->first_error, sizeof program->first_error, "%.*s", (int32_t)(bytes - mark_bytes),
+                    binary + mark_bytes);
+        free(binary);
+        return true;
+    }
     cl_int result = CL_SUCCESS;
     program->program = device->api.CreateProgramWithBinary(device->context, 1, &device->profile.id, &bytes,
                                                            (const uint8_t **)&binary, NULL, &result);
@@ -70,7 +87,15 @@ static bool load(const opencl_device *device, opencl_program *program) {
     return loaded;
 }
 
-static void report_build_failure(const opencl_device *device, const opencl_program *program) {
+/* A log may start with warnings. */
+static const char *first_error(const char *log) {
+    const char *found = strstr(log, "error");
+    while (found && found > log && found[-1] != '\n')
+        found--;
+    return found ? found : log;
+}
+
+static void report_build_failure(const opencl_device *device, opencl_program *program) {
     size_t bytes = 0;
     device->api.GetProgramBuildInfo(program->program, device->profile.id, CL_PROGRAM_BUILD_LOG, 0, NULL,
                                     &bytes);
@@ -80,8 +105,9 @@ static void report_build_failure(const opencl_device *device, const opencl_progr
                                         log, NULL);
     dlpi_opencl_log(device, DLP_LOG_ERROR, "%s did not build: %s\n%s\nIts definitions:\n%s",
                     program->source->name, dlp_last_error(), log ? log : "", program->definitions);
-    if (log && *log)
-        dlp_private_set_error("%s: %.*s", dlp_last_error(), (int32_t)strcspn(log, "\n"), log);
+    const char *line = log ? first_error(log) : "";
+    dlpi_append(program->first_error, sizeof program->first_error, "%.*s", (int32_t)strcspn(line, "\n"),
+                line);
     free(log);
 }
 
@@ -128,7 +154,8 @@ static dlp_status compile(const opencl_device *device, opencl_program *program) 
 }
 
 static void keep(opencl_device *device, opencl_program *program) {
-    dlpi_text_free(&program->key);
+    if (!program->is_refused)
+        dlpi_text_free(&program->key);
     program->next = device->programs;
     device->programs = program;
 }
@@ -153,9 +180,9 @@ static void add_kernel_text(text_builder *builder, const uint8_t *text) {
             dlpi_text_add_bytes(builder, text, 1);
             continue;
         }
-        const bool is_rare = *text >= 224;
+        const bool is_rare = *text >= 240;
         const uint16_t *start =
-            &dlpi_word_starts[is_rare ? (text[0] - 224) * 128 + text[1] - 128 : *text - 128];
+            &dlpi_word_starts[is_rare ? (text[0] - 240) * 128 + text[1] - 128 : *text - 128];
         dlpi_text_add_bytes(builder, dlpi_words + start[0], (size_t)(start[1] - start[0]));
         text += is_rare;
     }
@@ -166,7 +193,7 @@ static dlp_status write_key(const opencl_device *device, opencl_program *program
     const kernel_source *source = program->source;
     text_builder *key = &program->key;
     dlpi_text_add(key, "%s\n%s\n%s\n%zu-bit\n%s\n", info->name, info->driver, info->platform,
-                  8 * sizeof(void *), build_options);
+                  8 * sizeof(void *), program->options);
     program->text_start = key->length;
     dlpi_text_add(key, "%s", program->definitions);
     add_kernel_text(key, dlpi_text_prelude);
@@ -179,15 +206,19 @@ static dlp_status write_key(const opencl_device *device, opencl_program *program
 static dlp_status obtain(opencl_device *device, opencl_program *program) {
     const double start = dlpi_os_seconds();
     TRY(write_key(device, program));
+    if (device->trace)
+        device->trace(device->trace_user, program->source->name, DLP_TRACE_BUILD);
     if (load(device, program)) {
-        device->base.stats.programs_loaded++;
-        dlpi_opencl_log(device, DLP_LOG_INFO, "loaded %s from the cache in %.0f ms", program->source->name,
+        device->base.stats.programs_loaded += !program->is_refused;
+        dlpi_opencl_log(device, DLP_LOG_INFO, "loaded %s%s from the cache in %.0f ms",
+                        program->is_refused ? "the refusal of " : "", program->source->name,
                         1e3 * (dlpi_os_seconds() - start));
         keep(device, program);
         return DLP_OK;
     }
-    if (device->is_noting) {
-        program->max_group_size = device->profile.max_group_size;
+    program->is_refused = false;
+    if (device->is_noting && !device->trace) {
+        program->max_group_size = device->base.info.max_group_size;
         program->next = device->noted;
         device->noted = program;
         return DLP_OK;
@@ -197,18 +228,22 @@ static dlp_status obtain(opencl_device *device, opencl_program *program) {
         keep_compiled(device, program);
     else if (program->program)
         report_build_failure(device, program);
-    return status;
+    if (!program->is_refused)
+        return status;
+    release_handles(device, program);
+    keep(device, program);
+    return DLP_OK;
 }
 
-static const opencl_program *find(const opencl_program *list, const kernel_source *source,
-                                  const char *definitions) {
+static opencl_program *find(opencl_program *list, const kernel_source *source, const char *definitions) {
     while (list && (list->source != source || strcmp(list->definitions, definitions) != 0))
         list = list->next;
     return list;
 }
 
-dlp_status dlpi_opencl_program(opencl_device *device, const kernel_source *source,
-                               const text_builder *definitions, const opencl_program **program) {
+static dlp_status find_or_obtain(opencl_device *device, const kernel_source *source,
+                                 const text_builder *definitions, int32_t max_registers,
+                                 opencl_program **program) {
     if (definitions->failed)
         return NO_HOST_MEMORY("a program");
     *program = find(device->programs, source, definitions->text);
@@ -221,12 +256,56 @@ dlp_status dlpi_opencl_program(opencl_device *device, const kernel_source *sourc
     if (!made)
         return NO_HOST_MEMORY("a program");
     made->source = source;
+    write_options(device, max_registers, made);
     memcpy(made->definitions, definitions->text, definitions->length);
     const dlp_status status = dlpi_within(source->name, obtain(device, made));
     if (status != DLP_OK)
         release_list(device, &made);
     *program = made;
     return status;
+}
+
+dlp_status dlpi_opencl_refusal(const opencl_program *program) {
+    return FAIL(DLP_DEVICE_ERROR, "%s did not build (CL_BUILD_PROGRAM_FAILURE): %s", program->source->name,
+                program->first_error);
+}
+
+dlp_status dlpi_opencl_program(opencl_device *device, const kernel_source *source,
+                               const text_builder *definitions, int32_t max_registers,
+                               opencl_program **program) {
+    TRY(find_or_obtain(device, source, definitions, max_registers, program));
+    if (!(*program)->is_refused)
+        return DLP_OK;
+    device->refused = *program;
+    return dlpi_opencl_refusal(*program);
+}
+
+static void remember_refusal(const opencl_device *device, opencl_program *program) {
+    char entry[sizeof refusal_mark + sizeof program->first_error] = "";
+    dlpi_append(entry, sizeof entry, "%s%s", refusal_mark, program->first_error);
+    dlpi_cache_store(&device->base.cache, program->key.text, (const uint8_t *)entry, strlen(entry));
+    dlpi_text_free(&program->key);
+    dlpi_opencl_log(
+        device, DLP_LOG_WARNING,
+        "a slower kernel stands in for %s until the program cache is deleted, because it did not build: %s",
+        program->source->name, program->first_error);
+}
+
+void dlpi_opencl_settle_refusals(opencl_device *device, bool has_stand_in) {
+    device->refused = NULL;
+    for (opencl_program **link = &device->programs; *link;) {
+        opencl_program *program = *link;
+        const bool is_new = program->is_refused && program->key.text;
+        if (is_new && !has_stand_in) {
+            *link = program->next;
+            program->next = NULL;
+            release_list(device, &program);
+            continue;
+        }
+        if (is_new)
+            remember_refusal(device, program);
+        link = &program->next;
+    }
 }
 
 void dlpi_opencl_start_noting(dlpi_device *base) {
@@ -261,9 +340,9 @@ static void compile_queued(void *user) {
 void dlpi_opencl_build_noted(dlpi_device *base) {
     opencl_device *device = (opencl_device *)base;
     build_queue queue = {device, device->noted};
-    void *users[BUILD_THREADS];
+    void *users[OPENCL_MAX_BUILD_THREADS];
     int32_t threads = 0;
-    for (const opencl_program *program = device->noted; program && threads < BUILD_THREADS;
+    for (const opencl_program *program = device->noted; program && threads < device->build_threads;
          program = program->next)
         users[threads++] = &queue;
     if (threads > 0)

@@ -8,16 +8,21 @@
 /* A kernel's text. A program is the generator's definitions, kernels/prelude.cl, and then these parts. */
 typedef struct kernel_source {
     const char *name;
-    const uint8_t *parts[12];
+    const uint8_t *parts[14];
+    bool may_approximate; /* it divides only in activations, whose errors allow the device's quicker way */
 } kernel_source;
 
 struct opencl_program {
     opencl_program *next;
     const kernel_source *source;
+    char options[96];
     cl_program program;
     cl_kernel kernel;
     int64_t max_group_size;
-    /* Until it is built: all that its binary depends on, ending with its text. */
+    bool has_run;
+    bool is_refused; /* by the compiler */
+    char first_error[256];
+    /* Until it is built, or its refusal settled: all that its binary depends on, ending with its text. */
     text_builder key;
     size_t text_start;
     /* From its compiling until it is stored. */
@@ -27,9 +32,18 @@ struct opencl_program {
     char definitions[];
 };
 
-/* The device owns the program. */
+/* The device owns the program. One that does not build becomes its `refused`. `max_registers` is as in
+ * kernel_request. */
 dlp_status dlpi_opencl_program(opencl_device *device, const kernel_source *source,
-                               const text_builder *definitions, const opencl_program **program);
+                               const text_builder *definitions, int32_t max_registers,
+                               opencl_program **program);
+
+/* The failure that a refused program gives. */
+dlp_status dlpi_opencl_refusal(const opencl_program *program);
+
+/* New refusals are remembered, on disk too, if something else has built. If nothing has, the compiler itself
+ * may be out of order, so they are forgotten. */
+void dlpi_opencl_settle_refusals(opencl_device *device, bool has_stand_in);
 
 /* See backend_table. */
 void dlpi_opencl_start_noting(dlpi_device *base);

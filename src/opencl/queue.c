@@ -3,9 +3,14 @@
 
 #include "core/integer.h"
 
+#include <math.h>
+
+/* The work that one compute unit of the slowest GPU of its kind should do in a quarter of a second. That is
+ * about a fifth of the peak of a small Mali's core, and of a small desktop card's unit. */
+#define INTEGRATED_UNIT_WORK 0x1p28
+#define DISCRETE_UNIT_WORK 0x1p31
+
 enum {
-    /* A longer kernel is cut up, so that no watchdog sees one run for seconds. */
-    ITEMS_PER_LAUNCH = 1 << 24,
     /* Mobile drivers start nothing until they are flushed. */
     LAUNCHES_PER_FLUSH = 16,
     /* Drivers hold commands, and memory released meanwhile, until the host waits. At each marker the host
@@ -48,19 +53,31 @@ static dlp_status bound_backlog(opencl_device *device) {
     return status;
 }
 
-dlp_status dlpi_opencl_enqueue(opencl_device *device, cl_kernel kernel, const char *name, int64_t groups,
-                               int64_t group_size) {
-    const int64_t groups_per_launch = ITEMS_PER_LAUNCH / group_size;
-    for (int64_t first = 0; first < groups; first += groups_per_launch) {
+kernel_range dlpi_opencl_range(const opencl_device *device, int64_t groups, int64_t group_size, double work) {
+    const dlp_device_info *info = &device->base.info;
+    int64_t most = max_i64(device->launch_items / group_size, 1);
+    /* A processor has no watchdog, and a launch of fewer groups than units would be no shorter. */
+    const double allowed =
+        info->compute_units * (info->shares_host_memory ? INTEGRATED_UNIT_WORK : DISCRETE_UNIT_WORK);
+    if (!device->profile.is_cpu && work > allowed)
+        most = min_i64(most, (int64_t)fmax((double)groups * allowed / work, info->compute_units));
+    return (kernel_range){groups, group_size,
+                          groups > most ? ceil_div(groups, ceil_div(groups, most)) : most};
+}
+
+dlp_status dlpi_opencl_enqueue(opencl_device *device, cl_kernel kernel, const char *name,
+                               kernel_range range) {
+    for (int64_t first = 0; first < range.groups; first += range.groups_per_launch) {
         TRY(bound_backlog(device));
-        const size_t offset = (size_t)(first * group_size);
-        const size_t global = (size_t)(min_i64(groups - first, groups_per_launch) * group_size);
-        const size_t local = (size_t)group_size;
+        const size_t offset = (size_t)(first * range.group_size);
+        const size_t global =
+            (size_t)(min_i64(range.groups - first, range.groups_per_launch) * range.group_size);
+        const size_t local = (size_t)range.group_size;
         TRY(CL_CALL(&device->api, EnqueueNDRangeKernel, device->queue, kernel, 1, first ? &offset : NULL,
                     &global, &local, 0, NULL, NULL));
         dlpi_count_launch(&device->base, name);
         device->backlog.launches++;
-        if (++device->backlog.unflushed >= LAUNCHES_PER_FLUSH || groups > groups_per_launch)
+        if (++device->backlog.unflushed >= LAUNCHES_PER_FLUSH || range.groups > range.groups_per_launch)
             TRY(dlpi_opencl_flush(&device->base));
     }
     return DLP_OK;

@@ -1,4 +1,4 @@
-#include "opencl/launch.h"
+#include "opencl/prepare.h"
 
 #include "kernel_texts.h"
 #include "primitive/reduce_plan.h"
@@ -6,21 +6,22 @@
 #define WALK_PARTS                                                                                           \
     dlpi_text_shared_names, dlpi_text_reduce_format, dlpi_text_reduce_walk_shared, dlpi_text_reduce_work
 #define FLOAT_PARTS                                                                                          \
-    WALK_PARTS, dlpi_text_activation, dlpi_text_math_shared, dlpi_text_lanes, dlpi_text_lanes_shared,        \
-        dlpi_text_reduce_terms_shared
+    WALK_PARTS, dlpi_text_activation, dlpi_text_math_shared, dlpi_text_division, dlpi_text_lanes,            \
+        dlpi_text_lanes_shared, dlpi_text_reduce_terms_shared
 
-static const kernel_source tiles_kernel = {
-    "reduce_tiles",
-    {FLOAT_PARTS, dlpi_text_reduce_passes_shared, dlpi_text_reduce_steps_shared, dlpi_text_reduce_tiles}};
+static const kernel_source tiles_kernel = {"reduce_tiles",
+                                           .parts = {FLOAT_PARTS, dlpi_text_reduce_passes_shared,
+                                                     dlpi_text_reduce_steps_shared, dlpi_text_reduce_tiles}};
 static const kernel_source teams_kernel = {
     "reduce_teams",
-    {FLOAT_PARTS, dlpi_text_reduce_passes, dlpi_text_reduce_steps_shared, dlpi_text_reduce_teams}};
+    .parts = {FLOAT_PARTS, dlpi_text_reduce_passes, dlpi_text_reduce_steps_shared, dlpi_text_reduce_teams}};
 static const kernel_source integers_kernel = {
-    "reduce_integer_tiles", {WALK_PARTS, dlpi_text_reduce_integers_shared, dlpi_text_reduce_integer_tiles}};
-static const kernel_source heap_kernel = {"top_k_heap",
-                                          {WALK_PARTS, dlpi_text_top_k_shared, dlpi_text_top_k_heap}};
-static const kernel_source select_kernel = {"top_k_select",
-                                            {WALK_PARTS, dlpi_text_top_k_shared, dlpi_text_top_k_select}};
+    "reduce_integer_tiles",
+    .parts = {WALK_PARTS, dlpi_text_reduce_integers_shared, dlpi_text_reduce_integer_tiles}};
+static const kernel_source heap_kernel = {
+    "top_k_heap", .parts = {WALK_PARTS, dlpi_text_top_k_shared, dlpi_text_top_k_heap}};
+static const kernel_source select_kernel = {
+    "top_k_select", .parts = {WALK_PARTS, dlpi_text_top_k_shared, dlpi_text_top_k_select}};
 
 /* Local memory is slow on a mobile GPU, so its teams are smaller and meet after more work. */
 static const team_rules gpu_rules[] = {
@@ -31,6 +32,7 @@ static const team_rules gpu_rules[] = {
 enum {
     SHORTEST_SELECT = 128, /* a shorter row would leave most of a work-group idle */
     NARROW_COUNT = 1 << 29,
+    TOP_K_PASSES = 16, /* the most that a row takes, in digits or in levels of the heap */
 };
 
 static const kernel_source *kernel_for(const reduce_grid *grid, bool on_processor) {
@@ -60,6 +62,9 @@ static dlp_status add_phase(const reduce_job *job, reduce_plan plan, int32_t pha
                               .items = on_processor ? grid->tasks : grid->units};
     request.group_per_item = request.source == &select_kernel;
     request.team = request.source == &teams_kernel ? grid->team : 0;
+    request.needs_int64 = request.source != &teams_kernel || grid->family == FAMILY_ARG_MAX;
+    const int32_t passes = grid->op == REDUCE_TOP_K ? TOP_K_PASSES : grid->phase != PHASE_MERGE;
+    request.work = ACCESS_WORK * (double)grid->rows * (double)grid->length * passes;
     set_operands(job, workspace, &request);
     request.wide =
         on_processor || dlpi_request_needs_wide(&request) || grid->length > NARROW_COUNT / grid->siblings;
@@ -77,17 +82,19 @@ static dlp_status add_phase(const reduce_job *job, reduce_plan plan, int32_t pha
     return dlpi_launch_add(launch, &request);
 }
 
-dlp_status dlpi_opencl_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch **launch) {
-    opencl_device *device = (opencl_device *)base;
-    const bool on_processor = device->profile.schedule == SCHEDULE_CPU;
+static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
+    const reduce_job *job = untyped;
+    const bool on_processor = device->schedule == SCHEDULE_CPU;
     reduce_plan plan;
-    dlpi_reduce_plan(job, on_processor ? NULL : &gpu_rules[device->profile.schedule], &plan);
-    dlpi_launch *made = NULL;
-    TRY(dlpi_launch_create(device, &made));
+    dlpi_reduce_plan(job, on_processor ? NULL : &gpu_rules[device->schedule], &plan);
     dlpi_memory *workspace = NULL;
-    dlp_status status =
-        plan.workspace_bytes > 0 ? dlpi_launch_workspace(made, plan.workspace_bytes, &workspace) : DLP_OK;
-    for (int32_t phase = 0; status == DLP_OK && phase < plan.phase_count; phase++)
-        status = add_phase(job, plan, phase, on_processor, workspace, made);
-    return dlpi_launch_settle(made, status, launch);
+    if (plan.workspace_bytes > 0)
+        TRY(dlpi_launch_workspace(launch, plan.workspace_bytes, &workspace));
+    for (int32_t phase = 0; phase < plan.phase_count; phase++)
+        TRY(add_phase(job, plan, phase, on_processor, workspace, launch));
+    return DLP_OK;
+}
+
+dlp_status dlpi_opencl_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch **launch) {
+    return dlpi_opencl_prepare(base, generate, job, launch);
 }

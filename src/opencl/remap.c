@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-static const kernel_source walk_kernel = {"remap_lines",
-                                          {dlpi_text_walk_format, dlpi_text_cpu_vectors, dlpi_text_line_loops,
-                                           dlpi_text_stream, dlpi_text_remap_lines}};
+static const kernel_source walk_kernel = {
+    "remap_lines", .parts = {dlpi_text_walk_format, dlpi_text_cpu_vectors, dlpi_text_line_loops,
+                             dlpi_text_stream, dlpi_text_remap_lines}};
 
 /* The walk's data says what to do, so only the loops that are unrolled for their job are programs of their
  * own. */
@@ -46,24 +46,26 @@ static dlp_status add_job(const opencl_device *device, const remap_job *job, dlp
     dlpi_remap_normalise(job, &layout);
     kernel_request request = {.operand_count = 2,
                               .operands = {{job->src, layout.src_offset}, {job->dst, layout.dst_offset}}};
-    if (device->profile.schedule == SCHEDULE_CPU)
+    if (device->schedule == SCHEDULE_CPU)
         return add_walk(job, &layout, &request, launch);
     return dlpi_remap_on_grid(device, job, &layout, &request, launch);
 }
 
-static dlp_status add_jobs(const opencl_device *device, const remap_job *jobs, int32_t count,
-                           dlpi_launch *launch) {
+typedef struct job_list {
+    const remap_job *jobs;
+    int32_t count;
+} job_list;
+
+static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
+    const job_list *list = untyped;
     remap_weave weave;
-    if (dlpi_weave_find(jobs, count, &weave))
-        return dlpi_opencl_weave(device, jobs, &weave, launch);
-    for (int32_t i = 0; i < count; i++)
-        TRY(add_job(device, &jobs[i], launch));
+    if (!device->is_plain && dlpi_weave_find(list->jobs, list->count, &weave))
+        return dlpi_opencl_weave(device, list->jobs, &weave, launch);
+    for (int32_t i = 0; i < list->count; i++)
+        TRY(add_job(device, &list->jobs[i], launch));
     return DLP_OK;
 }
 
 dlp_status dlpi_opencl_remap(dlpi_device *base, const remap_job *jobs, int32_t count, dlpi_launch **launch) {
-    opencl_device *device = (opencl_device *)base;
-    dlpi_launch *made = NULL;
-    TRY(dlpi_launch_create(device, &made));
-    return dlpi_launch_settle(made, add_jobs(device, jobs, count, made), launch);
+    return dlpi_opencl_prepare(base, generate, &(job_list){jobs, count}, launch);
 }

@@ -2,7 +2,7 @@
 #ifndef DLPRIM_OPENCL_REMAP_H
 #define DLPRIM_OPENCL_REMAP_H
 
-#include "opencl/launch.h"
+#include "opencl/prepare.h"
 #include "primitive/weave.h"
 
 /* Completes a request whose operands are set, for the desktop or mobile schedule, and adds it to the launch.
@@ -10,9 +10,17 @@
 dlp_status dlpi_remap_on_grid(const opencl_device *device, const remap_job *job, const remap_layout *layout,
                               kernel_request *request, dlpi_launch *launch);
 
+/* Whether kernels/remap_pixels.cl can load whole vectors, which depends on no size or offset. */
+bool dlpi_pixels_are_compact(const opencl_device *device, const remap_layout *layout,
+                             const remap_pixel *pixel, int32_t width);
+
+/* Whether nearly all of those loads, and its stores, would be aligned. */
+bool dlpi_pixels_are_aligned(const opencl_device *device, const remap_layout *layout,
+                             const remap_pixel *pixel, int32_t width);
+
 /* Writes the definitions that kernels/remap_pixels.cl needs. Returns the pixels that one work-item moves. */
-int64_t dlpi_generate_pixels(const remap_layout *layout, const remap_pixel *pixel, int32_t width,
-                             text_builder *definitions);
+int64_t dlpi_generate_pixels(const opencl_device *device, const remap_layout *layout,
+                             const remap_pixel *pixel, int32_t width, text_builder *definitions);
 
 dlp_status dlpi_opencl_weave(const opencl_device *device, const remap_job *jobs, const remap_weave *weave,
                              dlpi_launch *launch);

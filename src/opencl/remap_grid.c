@@ -8,23 +8,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define GRID_KERNEL(name)                                                                                    \
-    {                                                                                                        \
-#name, {                                                                                             \
-            dlpi_text_divisor_shared, dlpi_text_grid_format, dlpi_text_gpu_vectors, dlpi_text_grid,          \
-                dlpi_text_##name                                                                             \
-        }                                                                                                    \
-    }
+#define GRID_PARTS(...)                                                                                      \
+    { dlpi_text_divisor_shared, dlpi_text_grid_format, dlpi_text_gpu_vectors, dlpi_text_grid, __VA_ARGS__ }
 
-static const kernel_source run_kernel = GRID_KERNEL(remap_run);
-static const kernel_source pixels_kernel = GRID_KERNEL(remap_pixels);
-static const kernel_source items_kernel = GRID_KERNEL(remap_items);
-static const kernel_source local_tile_kernel = GRID_KERNEL(remap_local_tile);
-static const kernel_source register_tile_kernel = GRID_KERNEL(remap_register_tile);
+static const kernel_source run_kernel = {"remap_run", .parts = GRID_PARTS(dlpi_text_remap_run)};
+static const kernel_source pixels_kernel = {
+    "remap_pixels", .parts = GRID_PARTS(dlpi_text_pixel_span, dlpi_text_remap_pixels)};
+static const kernel_source spans_kernel = {"remap_spans",
+                                           .parts = GRID_PARTS(dlpi_text_pixel_span, dlpi_text_remap_spans)};
+static const kernel_source items_kernel = {"remap_items", .parts = GRID_PARTS(dlpi_text_remap_items)};
+static const kernel_source local_tile_kernel = {"remap_local_tile",
+                                                .parts = GRID_PARTS(dlpi_text_remap_local_tile)};
+static const kernel_source register_tile_kernel = {"remap_register_tile",
+                                                   .parts = GRID_PARTS(dlpi_text_remap_register_tile)};
 
 /* Kernels come for this many outer axes or for the most, so that a change of rank rarely compiles. */
+#define FEW_AXES 4
+
 enum {
-    FEW_AXES = 4
+    SPAN_TEAM = 32,
+    SPAN_MEMBER_BYTES = 48,
+    SPAN_MOST_ROUNDS = 16,
+    /* A shorter line would leave most of a team idle. */
+    SPAN_LEAST_BYTES = 256,
 };
 
 typedef struct grid_builder {
@@ -68,13 +74,45 @@ static void spread_runs(const remap_layout *layout, grid_builder *builder, kerne
     place_outer_axes(builder, layout, layout->rank, -1);
 }
 
-static void spread_pixels(const remap_layout *layout, int32_t width, grid_builder *builder,
-                          kernel_request *request) {
+static int64_t span_rounds(const remap_layout *layout) {
+    return min_i64(SPAN_MEMBER_BYTES / layout->item_bytes, SPAN_MOST_ROUNDS);
+}
+
+/* Spans are equal, so that none is nearly empty. */
+static void spread_spans(const remap_layout *layout, const remap_pixel *pixel, grid_builder *builder,
+                         kernel_request *request) {
+    const remap_axis *line = &layout->axes[pixel->line];
+    const int64_t spans = ceil_div(line->size, SPAN_TEAM * span_rounds(layout) / pixel->items);
+    request->team = request->least_group_size = SPAN_TEAM;
+    builder->grid.cross_length = ceil_div(line->size, spans);
+    place_line(builder, line, builder->grid.cross_length);
+}
+
+static void spread_pixels(const opencl_device *device, const remap_layout *layout, int32_t width,
+                          grid_builder *builder, kernel_request *request) {
     const remap_pixel pixel = dlpi_remap_pixel(layout);
-    request->source = &pixels_kernel;
+    const remap_axis *line = &layout->axes[pixel.line];
+    const bool may_span =
+        device->schedule == SCHEDULE_DESKTOP &&
+        device->base.info.local_bytes >= INT64_C(2) * DESKTOP_GROUP_SIZE * SPAN_MEMBER_BYTES;
+    const bool is_compact = dlpi_pixels_are_compact(device, layout, &pixel, width);
+    const bool takes_spans = may_span && line->size * pixel.items * layout->item_bytes >= SPAN_LEAST_BYTES &&
+                             !(is_compact && dlpi_pixels_are_aligned(device, layout, &pixel, width));
+    text_builder *definitions = &request->definitions;
+    dlpi_text_add(definitions,
+                  "#define ITEM_BYTES %" PRId64 "\n#define ITEMS %" PRId64 "\n#define HAS_TABLE %d\n",
+                  layout->item_bytes, pixel.items, line->table != NULL);
+    if (takes_spans || (may_span && is_compact))
+        dlpi_text_add(definitions, "#define ROUNDS %" PRId64 "\n#define TEAM %d\n#define GROUP_SIZE %d\n",
+                      span_rounds(layout), SPAN_TEAM, DESKTOP_GROUP_SIZE);
+    const bool has_groups = is_compact || !takes_spans;
+    const int64_t group = has_groups ? dlpi_generate_pixels(device, layout, &pixel, width, definitions) : 0;
+    request->source = has_groups ? &pixels_kernel : &spans_kernel;
     builder->grid.item_stride = pixel.item_stride;
-    place_line(builder, &layout->axes[pixel.line],
-               dlpi_generate_pixels(layout, &pixel, width, &request->definitions));
+    if (takes_spans)
+        spread_spans(layout, &pixel, builder, request);
+    else
+        place_line(builder, line, group);
     place_outer_axes(builder, layout, pixel.line, -1);
 }
 
@@ -85,9 +123,9 @@ static void spread_tiles(const opencl_device *device, const remap_layout *layout
     const int64_t width = layout->item_bytes;
     int64_t side = width <= 2 ? 64 : 32;
     /* A thin tile would leave most of a work-group idle. */
-    request->group_per_item = device->profile.schedule == SCHEDULE_DESKTOP &&
+    request->group_per_item = device->schedule == SCHEDULE_DESKTOP &&
                               min_i64(line->size, cross->size) >= side / 2 &&
-                              side * (side + 4) * width <= device->profile.local_bytes;
+                              side * (side + 4) * width <= device->base.info.local_bytes;
     if (!request->group_per_item)
         side = width == 1 ? 8 : min_i64(4, LANE_BYTES / width);
     request->source = request->group_per_item ? &local_tile_kernel : &register_tile_kernel;
@@ -100,18 +138,20 @@ static void spread_tiles(const opencl_device *device, const remap_layout *layout
 
 static void spread(const opencl_device *device, const remap_job *job, const remap_layout *layout,
                    grid_builder *builder, kernel_request *request) {
-    dlpi_text_add(&request->definitions, "#define WIDTH %" PRId32 "\n",
-                  layout->pattern == PATTERN_RUN ? 4 : job->width);
-    if (layout->pattern == PATTERN_RUN) {
+    const bool has_runs = layout->pattern == PATTERN_RUN && !device->is_plain;
+    dlpi_text_add(&request->definitions, "#define WIDTH %" PRId32 "\n", has_runs ? 4 : job->width);
+    request->needs_int64 = !has_runs && job->width == 8;
+    if (has_runs) {
         spread_runs(layout, builder, request);
-    } else if (layout->pattern == PATTERN_SCATTER) {
+    } else if (layout->pattern == PATTERN_SCATTER || device->is_plain) {
         request->source = &items_kernel;
+        place_line(builder, &(remap_axis){.size = layout->item_bytes}, job->width);
         place_outer_axes(builder, layout, layout->rank, -1);
     } else if (layout->pattern == PATTERN_TILE && layout->item_bytes == job->width) {
         /* Only an element's alignment is certain, so an item of several moves as a pixel. */
         spread_tiles(device, layout, builder, request);
     } else {
-        spread_pixels(layout, job->width, builder, request);
+        spread_pixels(device, layout, job->width, builder, request);
     }
 }
 

@@ -5,7 +5,10 @@
 #include "core/integer.h"
 
 enum {
-    MAX_WINDOWS = 8
+    MAX_WINDOWS = 8,
+    LONG_LINE_GROUPS = 4096, /* in which a slow tail hardly counts */
+    MOST_STAGED_LANES = 7,
+    STAGE_BYTES = DESKTOP_GROUP_SIZE * (MOST_STAGED_LANES * LANE_BYTES + 8),
 };
 
 typedef struct pixel_group {
@@ -24,13 +27,17 @@ static int64_t source_span(const pixel_group *group, int64_t *low) {
 }
 
 /* The step and item stride become part of the program, so only the few small ones of real pixels qualify. */
-static void try_windows(pixel_group *group) {
+static void try_windows(pixel_group *group, bool is_staged) {
     const int64_t step = abs_i64(group->step);
     if (step == 0 || step > 4 * group->item_bytes * group->items || abs_i64(group->item_stride) >= step)
         return;
     pixel_group wide = *group;
     int64_t low = 0;
     while (source_span(&wide, &low) < LANE_BYTES && wide.pixels * step < LANE_BYTES)
+        wide.pixels *= 2;
+    /* With twice the pixels, every group's source starts on a vector. */
+    if (is_staged && wide.pixels * step % LANE_BYTES == LANE_BYTES / 2 &&
+        2 * wide.pixels * wide.items * wide.item_bytes <= (int64_t)MOST_STAGED_LANES * LANE_BYTES)
         wide.pixels *= 2;
     const int64_t span = source_span(&wide, &low);
     wide.windows = ceil_div(span, LANE_BYTES);
@@ -55,25 +62,57 @@ static void add_element(const pixel_group *group, int64_t byte, text_builder *te
                   (uint64_t)(at % LANE_BYTES / group->width));
 }
 
-int64_t dlpi_generate_pixels(const remap_layout *layout, const remap_pixel *pixel, int32_t width,
-                             text_builder *definitions) {
+static bool may_stage(const opencl_device *device) {
+    return device->schedule == SCHEDULE_DESKTOP && device->base.info.local_bytes >= STAGE_BYTES;
+}
+
+static pixel_group plan_group(const opencl_device *device, const remap_layout *layout,
+                              const remap_pixel *pixel, int32_t width) {
     const remap_axis *line = &layout->axes[pixel->line];
-    const int64_t pixel_bytes = layout->item_bytes * pixel->items;
     pixel_group group = {
         .width = width,
         .item_bytes = layout->item_bytes,
         .items = pixel->items,
         .item_stride = pixel->item_stride,
         .step = line->src_stride,
-        .pixels = LANE_BYTES / gcd_i64(pixel_bytes, LANE_BYTES),
+        .pixels = LANE_BYTES / gcd_i64(layout->item_bytes * pixel->items, LANE_BYTES),
     };
     if (!line->table)
-        try_windows(&group);
+        try_windows(&group, may_stage(device));
+    return group;
+}
 
-    dlpi_text_add(definitions,
-                  "#define ITEM_BYTES %" PRId64 "\n#define ITEMS %" PRId64 "\n#define GROUP %" PRId64
-                  "\n#define SPARE %" PRId64 "\n#define HAS_TABLE %d\n#define MOVE_GROUP",
-                  group.item_bytes, group.items, group.pixels, group.spare, line->table != NULL);
+bool dlpi_pixels_are_compact(const opencl_device *device, const remap_layout *layout,
+                             const remap_pixel *pixel, int32_t width) {
+    return plan_group(device, layout, pixel, width).windows > 0;
+}
+
+bool dlpi_pixels_are_aligned(const opencl_device *device, const remap_layout *layout,
+                             const remap_pixel *pixel, int32_t width) {
+    const pixel_group group = plan_group(device, layout, pixel, width);
+    const int64_t length = layout->axes[pixel->line].size;
+    int64_t sources = (layout->src_offset + group.window_start) | group.pixels * group.step;
+    int64_t destinations = layout->dst_offset;
+    for (const remap_axis *axis = layout->axes; axis < layout->axes + pixel->line; axis++) {
+        destinations |= axis->dst_stride;
+        sources |= axis->table ? 0 : axis->src_stride;
+        for (int64_t i = 0; axis->table && i < axis->size; i++)
+            sources |= axis->table[i];
+    }
+    return sources % 4 == 0 && destinations % LANE_BYTES == 0 &&
+           (length % group.pixels == 0 || length >= LONG_LINE_GROUPS * group.pixels);
+}
+
+int64_t dlpi_generate_pixels(const opencl_device *device, const remap_layout *layout,
+                             const remap_pixel *pixel, int32_t width, text_builder *definitions) {
+    const int64_t pixel_bytes = layout->item_bytes * pixel->items;
+    const pixel_group group = plan_group(device, layout, pixel, width);
+    const int64_t lanes = group.pixels * pixel_bytes / LANE_BYTES;
+    dlpi_text_add(definitions, "#define STAGED_ITEMS %d\n",
+                  may_stage(device) && lanes > 1 && lanes <= MOST_STAGED_LANES ? DESKTOP_GROUP_SIZE : 0);
+
+    dlpi_text_add(definitions, "#define GROUP %" PRId64 "\n#define SPARE %" PRId64 "\n#define MOVE_GROUP",
+                  group.pixels, group.spare);
     for (int64_t i = 0; i < group.windows; i++)
         dlpi_text_add(definitions, " WINDOW(%" PRId64 ",%" PRId64 ")", i,
                       group.window_start + i * LANE_BYTES);

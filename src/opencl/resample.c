@@ -1,4 +1,4 @@
-#include "opencl/launch.h"
+#include "opencl/prepare.h"
 
 #include "core/integer.h"
 #include "kernel_texts.h"
@@ -8,41 +8,101 @@
 
 #define STRIP_LANES 8 /* FLOAT_LANES in kernels/cpu_floats.cl */
 
-static const kernel_source strips_kernel = {"resample_strips",
-                                            {dlpi_text_resample_format, dlpi_text_cpu_vectors,
-                                             dlpi_text_cpu_floats, dlpi_text_resample_lanes,
-                                             dlpi_text_resample_shared, dlpi_text_resample_strips}};
-static const kernel_source quads_kernel = {
-    "resample_quads", {dlpi_text_resample_format, dlpi_text_gpu_vectors, dlpi_text_resample_quads}};
+static const kernel_source strips_kernel = {
+    "resample_strips", .parts = {dlpi_text_divisor_shared, dlpi_text_resample_format, dlpi_text_cpu_vectors,
+                                 dlpi_text_cpu_floats, dlpi_text_resample_lanes, dlpi_text_resample_shared,
+                                 dlpi_text_resample_strips}};
+#define QUADS_KERNEL(band)                                                                                   \
+    {                                                                                                        \
+        "resample_quads", .parts = {                                                                         \
+            dlpi_text_divisor_shared,                                                                        \
+            dlpi_text_resample_format,                                                                       \
+            dlpi_text_gpu_vectors,                                                                           \
+            dlpi_text_resample_access,                                                                       \
+            band,                                                                                            \
+            dlpi_text_resample_quads                                                                         \
+        }                                                                                                    \
+    }
+
+static const kernel_source taps_kernel = QUADS_KERNEL(dlpi_text_resample_taps);
+static const kernel_source band_kernel = QUADS_KERNEL(dlpi_text_resample_band);
+
+enum {
+    TALLEST_BAND = 16,
+    /* Bands grow only while each compute unit keeps this many items. */
+    ITEMS_PER_UNIT = 4096,
+};
+
+static void spread_quads(const opencl_device *device, const resample_job *job, resample_plan *plan,
+                         kernel_request *request) {
+    resample_grid *grid = &plan->grid;
+    int64_t down = 1;
+    int64_t along = 1;
+    for (int32_t i = 0; i < job->region_count; i++) {
+        down = max_i64(down, dlpi_resample_region(plan, i)->rows.most_taps);
+        along = max_i64(along, dlpi_resample_region(plan, i)->columns.most_taps);
+    }
+    /* As many as fit the registers. */
+    const bool is_desktop = device->schedule == SCHEDULE_DESKTOP;
+    const int32_t most_taps =
+        is_desktop ? (SAMPLE_IS_PIXEL(job->source) ? 2 : 4) : (SAMPLE_IS_PIXEL(grid->source) ? 0 : 2);
+    const int64_t taps = round_up(max_i64(down, along), 2);
+    const bool has_bands = taps <= most_taps && !device->is_plain;
+    /* As elements, three channels of bytes leave in coalesced stores. */
+    if (has_bands)
+        grid->source = job->source;
+    const bool has_pixels = SAMPLE_IS_PIXEL(grid->source);
+    const int64_t quads = ceil_div(grid->width * (has_pixels ? 1 : grid->channels), 4);
+    const int64_t enough = (int64_t)ITEMS_PER_UNIT * device->base.info.compute_units;
+    const int64_t tallest = has_bands ? clamp_i64(grid->rows * quads / enough, 1, TALLEST_BAND) : 1;
+    grid->by_bands = dlpi_divisor(max_i64(ceil_div(grid->height, tallest), 1));
+    grid->band = ceil_div(grid->height, grid->by_bands.size);
+    grid->by_quads = dlpi_divisor(quads);
+    grid->by_channels = dlpi_divisor(grid->channels);
+    for (int32_t i = 0; i < grid->rank; i++)
+        grid->by_carried[i] = dlpi_divisor(grid->carried[i].size);
+    grid->tasks = grid->rows / grid->height * grid->by_bands.size * quads;
+    request->source = has_bands ? &band_kernel : &taps_kernel;
+    request->work = 4.0 * ACCESS_WORK * (double)(grid->rows * quads) * (double)(down * along);
+    dlpi_text_add(&request->definitions,
+                  "#define TARGET %" PRId64 "\n#define TAPS %" PRId64 "\n#define TOGETHER %d\n", grid->target,
+                  has_bands ? taps : 0,
+                  has_bands && !has_pixels && grid->channels % 4 == 0 &&
+                      grid->src_channel_stride == SAMPLE_BYTES(grid->source));
+}
 
 static dlp_status add(const opencl_device *device, const resample_job *job, resample_plan *plan,
                       dlpi_launch *launch) {
-    const bool strips = device->profile.schedule == SCHEDULE_CPU;
+    const bool strips = device->schedule == SCHEDULE_CPU;
     TRY(strips ? dlpi_resample_plan_strips(job, STRIP_LANES, device->base.info.compute_units, plan)
                : dlpi_resample_plan(job, plan));
     resample_grid *grid = &plan->grid;
-    const int64_t lanes = grid->width * (SAMPLE_IS_PIXEL(grid->source) ? 1 : grid->channels);
-    kernel_request request = {.source = strips ? &strips_kernel : &quads_kernel,
+    kernel_request request = {.source = &strips_kernel,
                               .operand_count = 4,
-                              .params = grid,
                               .tables = plan->table,
-                              .table_bytes = (size_t)plan->words * sizeof *plan->table,
-                              .items = strips ? grid->tasks : grid->rows * ceil_div(lanes, 4)};
+                              .table_bytes = (size_t)plan->words * sizeof *plan->table};
+    if (!strips)
+        spread_quads(device, job, plan, &request);
+    request.items = grid->tasks;
     for (int32_t c = 0; c < 3; c++)
         request.operands[c] = (kernel_operand){plan->inputs[c].memory, plan->inputs[c].offset};
     request.operands[3] = (kernel_operand){job->dst, job->dst_offset};
     request.wide = strips || dlpi_request_needs_wide(&request);
     dlpi_text_add(&request.definitions, "#define SOURCE %" PRId64 "\n", grid->source);
-    request.param_bytes = dlpi_request_pack(&request, grid, sizeof *grid / sizeof(grid_index));
+    resample_params params = {*(const resample_colour *)plan->table, *grid};
+    request.params = &params;
+    request.param_bytes =
+        sizeof params.colour + dlpi_request_pack(&request, &params.grid, sizeof *grid / sizeof(grid_index));
     return dlpi_launch_add(launch, &request);
 }
 
-dlp_status dlpi_opencl_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch) {
-    opencl_device *device = (opencl_device *)base;
-    dlpi_launch *made = NULL;
-    TRY(dlpi_launch_create(device, &made));
+static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     resample_plan plan;
-    const dlp_status status = add(device, job, &plan, made);
+    const dlp_status status = add(device, untyped, &plan, launch);
     free(plan.table);
-    return dlpi_launch_settle(made, status, launch);
+    return status;
+}
+
+dlp_status dlpi_opencl_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch) {
+    return dlpi_opencl_prepare(base, generate, job, launch);
 }

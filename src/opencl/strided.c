@@ -1,7 +1,7 @@
 #include "opencl/strided.h"
 
 #include "core/integer.h"
-#include "opencl/divisor_shared.h"
+#include "primitive/divisor_shared.h"
 
 void dlpi_list_divisor(index_list *list, int64_t size) {
     const divisor by = dlpi_divisor(size);
@@ -12,7 +12,7 @@ void dlpi_list_divisor(index_list *list, int64_t size) {
 
 void dlpi_list_grid(const opencl_device *device, const strided_loops *loops, int64_t chunk, int64_t repeats,
                     index_list *list, kernel_request *request) {
-    const bool on_cpu = device->profile.schedule == SCHEDULE_CPU;
+    const bool on_cpu = device->schedule == SCHEDULE_CPU;
     const int64_t length = loops->axes[0].size;
     const int64_t rows = loops->axes[1].size;
     const int64_t chunk_rows = on_cpu ? ceil_div(chunk, length) : 1;

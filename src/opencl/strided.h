@@ -2,7 +2,7 @@
 #ifndef DLPRIM_OPENCL_STRIDED_H
 #define DLPRIM_OPENCL_STRIDED_H
 
-#include "opencl/launch.h"
+#include "opencl/prepare.h"
 
 /* What a program that uses it lists among its parts. */
 #define STRIDED_PARTS dlpi_text_divisor_shared, dlpi_text_strided

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 static const kernel_source lines_kernel = {
-    "weave_lines", {dlpi_text_weave_format, dlpi_text_cpu_vectors, dlpi_text_weave_lines}};
-static const kernel_source lanes_kernel = {"weave_lanes", {dlpi_text_gpu_vectors, dlpi_text_weave_lanes}};
+    "weave_lines", .parts = {dlpi_text_weave_format, dlpi_text_cpu_vectors, dlpi_text_weave_lines}};
+static const kernel_source lanes_kernel = {"weave_lanes",
+                                           .parts = {dlpi_text_gpu_vectors, dlpi_text_weave_lanes}};
 
 static dlp_status add_lines(remap_weave weave, kernel_request *request, dlpi_launch *launch) {
     walk_plan plan = {0};
@@ -38,6 +39,7 @@ static dlp_status add_lanes(const remap_weave *weave, int32_t width, kernel_requ
                       weave->sources[i].bytes);
     int64_t bytes = weave->pixels * weave->pixel_bytes;
     request->source = &lanes_kernel;
+    request->needs_int64 = width == 8;
     request->wide = dlpi_request_needs_wide(request);
     request->items = ceil_div(bytes, LANE_BYTES);
     request->params = &bytes;
@@ -54,7 +56,7 @@ dlp_status dlpi_opencl_weave(const opencl_device *device, const remap_job *jobs,
         request.operands[i] = (kernel_operand){job->src, job->src_offset};
     }
     request.operands[WEAVE_MAX_SOURCES] = (kernel_operand){jobs[0].dst, jobs[0].dst_offset};
-    if (device->profile.schedule == SCHEDULE_CPU)
+    if (device->schedule == SCHEDULE_CPU)
         return add_lines(*weave, &request, launch);
     return add_lanes(weave, jobs[0].width, &request, launch);
 }

@@ -7,18 +7,21 @@
 #include "kernel_texts.h"
 
 #define WINOGRAD_PARTS(kernel)                                                                               \
-    dlpi_text_product_format, dlpi_text_activation, dlpi_text_math_shared, dlpi_text_product_view,           \
-        dlpi_text_winograd_shared, dlpi_text_winograd_scratch, kernel
+    GPU_PRODUCT_PARTS, dlpi_text_winograd_shared, dlpi_text_winograd_scratch, kernel
 
-static const kernel_source spread_kernel = {"winograd_spread", {WINOGRAD_PARTS(dlpi_text_winograd_spread)}};
-static const kernel_source gather_kernel = {"winograd_gather", {WINOGRAD_PARTS(dlpi_text_winograd_gather)}};
+static const kernel_source spread_kernel = {"winograd_spread",
+                                            .parts = {WINOGRAD_PARTS(dlpi_text_winograd_spread)}};
+static const kernel_source gather_kernel = {
+    "winograd_gather", .parts = {WINOGRAD_PARTS(dlpi_text_winograd_gather)}, .may_approximate = true};
 
 enum {
     POINT_BYTES = PATCH_POINTS * sizeof(float),
     /* With fewer in a round, the launches cost more than they save. */
     LEAST_PATCHES = 32,
-    /* About what a GPU multiplies while it moves one float to or from memory. */
-    ACCESS_WORK = 20,
+    /* Both as measured on an H100: ACCESS_WORK there, and what a unit multiplies in the time that a round's
+     * two further launches take. */
+    DESKTOP_ACCESS_WORK = 32,
+    ROUND_WORK = 1 << 19,
 };
 
 /* As in kernels/winograd_scratch.cl: filters, then inputs, then sums, with channels and columns in whole
@@ -64,13 +67,16 @@ bool dlpi_winograd_fits(const opencl_device *device, const product_job *job) {
     return !job->finish.is_float16 && dlpi_winograd_applies(job) && lay_out(device, job).patches > 0;
 }
 
-bool dlpi_winograd_pays(const product_job *job) {
+bool dlpi_winograd_pays(const opencl_device *device, const product_job *job) {
     const double channels = (double)job->shape.channels;
     const double columns = (double)job->shape.columns;
     const double patches = (double)count_rows(job, PATCH_STEP);
     const double written = patches * (channels + columns) + channels * columns;
-    const double work = PATCH_POINTS * (patches * channels * columns + 2 * ACCESS_WORK * written);
-    return work < 0.9 * 9 * (double)count_rows(job, 1) * channels * columns;
+    const double access = device->schedule == SCHEDULE_DESKTOP ? DESKTOP_ACCESS_WORK : ACCESS_WORK;
+    const double rounds = patches / (double)lay_out(device, job).patches;
+    const double work = PATCH_POINTS * (patches * channels * columns + 2 * access * written) +
+                        rounds * ROUND_WORK * device->base.info.compute_units;
+    return work < 0.95 * 9 * (double)count_rows(job, 1) * channels * columns;
 }
 
 static dlp_status add_transform(const opencl_device *device, const product_job *job,
@@ -83,9 +89,11 @@ static dlp_status add_transform(const opencl_device *device, const product_job *
     TRY(dlpi_winograd_plan(&own, 0, &kernel.plan));
     kernel.plan.grid.first_patch = first;
     kernel.plan.grid.patch_count = layout.patches;
+    kernel.plan.grid.block_columns = layout.columns;
     kernel.request.items = source == &spread_kernel
                                ? layout.channels * (layout.patches + (first == 0 ? layout.columns : 0))
                                : layout.columns * layout.patches;
+    kernel.request.work = (double)kernel.request.items * PATCH_POINTS * ACCESS_WORK;
     dlpi_text_add(&kernel.request.definitions, "#define MATH_LANES 1\n");
     return dlpi_product_kernel_add(&kernel, PRODUCT_OPERANDS + 1, launch);
 }

@@ -11,7 +11,7 @@ static dlp_status multiply_adds(dlp_context *context, int64_t rounds, double *fl
     if (rounds < 1 || rounds > MAX_ROUNDS)
         return INVALID("rounds %" PRId64 " is outside 1 to %" PRId64, rounds, MAX_ROUNDS);
     dlp_buffer *sink = NULL;
-    TRY(dlp_buffer_create(context, sizeof(float), &sink));
+    TRY(dlp_buffer_create_for_kernels(context, sizeof(float), &sink));
     dlpi_device *device = context->device;
     dlpi_launch *launch = NULL;
     int64_t lanes = 0;

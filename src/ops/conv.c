@@ -62,7 +62,7 @@ static bool needs_copy(const dlp_tensor *tensor, int32_t channel_axis) {
 
 static dlp_status create_interleaved(dlp_context *context, const dlp_tensor *like, int32_t channel_axis,
                                      dlp_tensor *tensor) {
-    TRY(dlp_tensor_create(context, like->dtype, like->shape, NULL, tensor));
+    TRY(dlpi_tensor_create_for_kernels(context, like->dtype, like->shape, tensor));
     int64_t stride = like->shape.dims[channel_axis];
     for (int32_t axis = like->shape.rank - 1; axis >= 0; axis--) {
         tensor->strides[axis] = axis == channel_axis ? 1 : stride;

@@ -110,7 +110,7 @@ static dlp_status run_passes(dlp_context *context, const dlp_tensor *input, cons
         for (int32_t i = left - 2; i < left; i++)
             shape.dims[filtered->axes[i]] = filtered->filters[i].count;
         dlp_tensor between = {0};
-        status = dlp_tensor_create(context, DLP_FLOAT32, shape, NULL, &between);
+        status = dlpi_tensor_create_for_kernels(context, DLP_FLOAT32, shape, &between);
         if (status == DLP_OK)
             status = run_pass(context, &from, filtered, left - 2, 2, &between);
         dlp_tensor_release(&from);

@@ -131,7 +131,7 @@ dlp_status dlpi_weights_pack(dlp_context *context, const dlp_weights *borrowed, 
     made->source = (operand){.tensor = {.dtype = original->dtype, .shape = original->shape}};
     int64_t bytes = 0;
     dlp_status status = lay_out(made, &bytes)
-                            ? dlp_buffer_create(context, bytes, &made->source.tensor.buffer)
+                            ? dlp_buffer_create_for_kernels(context, bytes, &made->source.tensor.buffer)
                             : INVALID("the packed size of %s overflows 64 bits", SHAPE_TEXT(original->shape));
     if (status == DLP_OK && bytes > 0)
         status = fill(borrowed, made->source.tensor.buffer);

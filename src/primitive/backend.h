@@ -47,7 +47,8 @@ static inline dlp_status dlpi_launch_settle(dlpi_launch *made, dlp_status status
 }
 
 typedef struct memory_table {
-    dlp_status (*allocate)(dlpi_device *device, int64_t bytes, dlpi_memory **memory);
+    /* Any memory can be mapped, but only what is `for_mapping` need be so without a copy. */
+    dlp_status (*allocate)(dlpi_device *device, int64_t bytes, bool for_mapping, dlpi_memory **memory);
     dlp_status (*wrap_host)(dlpi_device *device, void *host, int64_t bytes, dlpi_memory **memory);
     void (*release)(dlpi_device *device, dlpi_memory *memory);
     /* These four are never given zero bytes. */

@@ -6,7 +6,7 @@
 typedef index_t product_index;
 typedef int product_word;
 #else
-#include <stdint.h>
+#include "primitive/divisor_shared.h"
 typedef int64_t product_index;
 typedef int32_t product_word;
 #endif
@@ -92,6 +92,9 @@ typedef struct product_grid {
     product_index block_rows, block_columns, block_depth, row_blocks, column_blocks;
     /* Where the rows are Winograd's patches. A GPU takes some of them at a time. */
     product_index output_height, output_width, first_patch, patch_count;
+    /* For GPUs. The rows' are those of the last three axes, and the taps' count from the last axis. */
+    divisor by_rows[WINDOW_AXES], by_taps[2], by_channels;
+    divisor by_block_columns, by_column_blocks, by_row_blocks, by_line_tiles;
     /* The rest is for processors. */
     product_index tasks, columns_outermost;
     product_index is_packed, input_in_place, weights_in_place, output_runs, finish_in_registers;

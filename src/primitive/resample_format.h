@@ -6,7 +6,7 @@
 typedef index_t grid_index;
 typedef int table_word;
 #else
-#include <stdint.h>
+#include "primitive/divisor_shared.h"
 typedef int64_t grid_index;
 typedef int32_t table_word;
 #endif
@@ -68,8 +68,17 @@ typedef struct resample_grid {
     grid_index layers; /* per region */
     grid_index rank;
     carried_axis carried[RESAMPLE_MAX_CARRIED];
-    grid_index rows, tasks; /* of all layers and regions; the shares that a processor cuts them into */
+    grid_index rows, tasks; /* of all layers and regions; the shares that they are cut into */
+    /* For GPUs, where a task is a quad of each row in a band. */
+    grid_index band;
+    divisor by_quads, by_bands, by_channels, by_carried[RESAMPLE_MAX_CARRIED];
 } resample_grid;
+
+/* A kernel's argument. Read from the table instead, the colours would take a third of a Mali's registers. */
+typedef struct resample_params {
+    resample_colour colour;
+    resample_grid grid;
+} resample_params;
 
 /* Outputs from `begin` up to `end` have a span each, and the rest get the fill value. `spans` and `weights`
  * count words from the table's start. */

@@ -28,7 +28,7 @@ static dlp_status check_new(const dlp_context *context, int64_t bytes, dlp_buffe
     return DLP_OK;
 }
 
-static dlp_status create(dlp_context *context, int64_t bytes, dlp_buffer **buffer) {
+static dlp_status create(dlp_context *context, int64_t bytes, bool for_mapping, dlp_buffer **buffer) {
     TRY(check_new(context, bytes, buffer));
     const dlp_device_info *info = &context->device->info;
     if (bytes > info->max_buffer_bytes)
@@ -36,12 +36,16 @@ static dlp_status create(dlp_context *context, int64_t bytes, dlp_buffer **buffe
                     "%" PRId64 " bytes is more than the %" PRId64 " that one buffer on %s can hold", bytes,
                     info->max_buffer_bytes, info->id);
     dlpi_memory *memory = NULL;
-    TRY(memory_of(context)->allocate(context->device, bytes, &memory));
+    TRY(memory_of(context)->allocate(context->device, bytes, for_mapping, &memory));
     return dlpi_buffer_adopt(context, memory, buffer);
 }
 
 dlp_status dlp_buffer_create(dlp_context *context, int64_t bytes, dlp_buffer **buffer) {
-    return dlpi_within("buffer_create", create(context, bytes, buffer));
+    return dlpi_within("buffer_create", create(context, bytes, true, buffer));
+}
+
+dlp_status dlp_buffer_create_for_kernels(dlp_context *context, int64_t bytes, dlp_buffer **buffer) {
+    return dlpi_within("buffer_create", create(context, bytes, false, buffer));
 }
 
 static dlp_status wrap(dlp_context *context, void *memory, int64_t bytes, dlp_buffer **buffer) {

@@ -14,6 +14,18 @@ static const char *or_environment(const char *value, const char *variable) {
     return value && *value ? value : dlpi_os_environment(variable);
 }
 
+static dlp_status resolve_count(int32_t *count, const char *name, const char *variable, int32_t most) {
+    const char *text = *count ? NULL : dlpi_os_environment(variable);
+    char *end = NULL;
+    const int64_t value = text ? strtoll(text, &end, 10) : *count;
+    if (text && (*end || value < 0 || value > most))
+        return INVALID("%s '%s' is not a number from 0 to %" PRId32, variable, text, most);
+    if (value < 0 || value > most)
+        return INVALID("%s %" PRId64 " is outside 0 to %" PRId32, name, value, most);
+    *count = (int32_t)value;
+    return DLP_OK;
+}
+
 dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_options *options) {
     *options = given ? *given : (dlp_context_options){0};
     options->device = or_environment(options->device, "DLPRIM_DEVICE");
@@ -28,6 +40,10 @@ dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_op
         return INVALID("threads %" PRId32 " is outside 0 to %d", options->threads, CPU_MAX_THREADS);
     if (options->cache_max_bytes < 0)
         return INVALID("cache_max_bytes %" PRId64 " is negative", options->cache_max_bytes);
+    TRY(resolve_count(&options->build_threads, "build_threads", "DLPRIM_BUILD_THREADS",
+                      OPENCL_MAX_BUILD_THREADS));
+    TRY(resolve_count(&options->launch_items, "launch_items", "DLPRIM_LAUNCH_ITEMS",
+                      OPENCL_MAX_LAUNCH_ITEMS));
     TRY(dlpi_opencl_check_schedule(options->schedule));
     return dlpi_cpu_check_level(options->cpu);
 }

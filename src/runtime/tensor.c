@@ -62,6 +62,16 @@ dlp_status dlpi_tensor_create(dlp_context *context, dlp_dtype dtype, const dlp_s
     return DLP_OK;
 }
 
+dlp_status dlpi_tensor_create_for_kernels(dlp_context *context, dlp_dtype dtype, dlp_shape shape,
+                                          dlp_tensor *tensor) {
+    int64_t bytes = 0;
+    dlp_buffer *buffer = NULL;
+    TRY(dense_bytes(dtype, &shape, &bytes));
+    TRY(dlp_buffer_create_for_kernels(context, bytes, &buffer));
+    own_dense(buffer, dtype, &shape, tensor);
+    return DLP_OK;
+}
+
 dlp_status dlp_tensor_create(dlp_context *context, dlp_dtype dtype, dlp_shape shape, const void *data,
                              dlp_tensor *tensor) {
     return dlpi_within("tensor_create", dlpi_tensor_create(context, dtype, &shape, data, tensor));

@@ -48,6 +48,21 @@ static dlp_status integers(dlp_context *context, const dlp_tensor *input, const 
     return with_part(context, input, index, &e, output);
 }
 
+/* A device's own division and square root may fall just short of a whole result. */
+static dlp_status whole_results(dlp_context *context, const dlp_tensor *input, const void *index,
+                                dlp_tensor *output) {
+    dlp_expression e = {0};
+    const dlp_term one = dlp_term_integer(&e, DLP_FLOAT32, 1);
+    const dlp_term a = dlp_term_cast(&e, dlp_term_input(&e, 0), DLP_FLOAT32);
+    const dlp_term b =
+        dlp_term_binary(&e, DLP_OP_ADD, dlp_term_cast(&e, dlp_term_input(&e, 1), DLP_FLOAT32), one);
+    const dlp_term product = dlp_term_binary(&e, DLP_OP_MUL, a, b);
+    const dlp_term quotient = dlp_term_binary(&e, DLP_OP_DIV, product, b);
+    const dlp_term root = dlp_term_unary(&e, DLP_OP_SQRT, dlp_term_binary(&e, DLP_OP_MUL, quotient, a));
+    dlp_term_cast(&e, root, DLP_INT32);
+    return with_part(context, input, index, &e, output);
+}
+
 enum {
     INDEX_ROWS = 21,
     INDEX_COLUMNS = 9,
@@ -94,6 +109,7 @@ static const selftest_case cases[] = {
     {"functions, with a bias per channel", DLP_FLOAT32, {2, {67, 3}}, functions, "0", 2e-6},
     {"maximum with a value per row", DLP_FLOAT16, {2, {5, 43}}, larger, ":, :1", 0},
     {"integer division and select", DLP_INT64, {2, {3, 19}}, integers, ":, ::-1", 0},
+    {"whole quotients and roots", DLP_UINT8, {1, {2000}}, whole_results, "::-1", 0},
     {"gather rows", DLP_FLOAT32, {2, {INDEXED_ROWS, 23}}, gather_rows, &(const dlp_gather_params){0}, 0},
     {"gather elements",
      DLP_FLOAT32,

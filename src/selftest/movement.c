@@ -57,6 +57,7 @@ static const selftest_case cases[] = {
      "1:, 1:, 1:, 1:, 1:, 1:, 1:, 1:",
      0},
     {"mirror", DLP_UINT8, {3, {9, 203, 3}}, slice, ":, ::-1", 0},
+    {"mirror, aligned", DLP_UINT8, {3, {23, 192, 3}}, slice, ":, ::-1", 0},
     {"reverse", DLP_INT64, {2, {7, 131}}, slice, ":, ::-1", 0},
     {"swap channels", DLP_UINT8, {2, {2003, 3}}, slice, ":, ::-1", 0},
     {"drop a channel", DLP_FLOAT16, {2, {1009, 4}}, slice, ":, :3", 0},

@@ -114,14 +114,59 @@ static void describe(const dlp_device_info *info, dlp_selftest_report *report) {
     REPORT("schedule:  %s\n\n", info->schedule[0] ? info->schedule : "none");
 }
 
-static void run_case(dlp_context *context, dlp_context *reference, const selftest_case *test,
-                     dlp_selftest_report *report) {
-    const int64_t launches = dlp_context_stats(context).launches;
-    const bool passed = dlpi_selftest_check(context, reference, test) == DLP_OK;
-    const dlp_stats stats = dlp_context_stats(context);
+int32_t dlp_selftest_count(void) {
+    int32_t count = 0;
+    for (int32_t group = 0; group < COUNT_OF(groups); group++)
+        count += groups[group]->count;
+    return count;
+}
+
+dlp_selftest_check dlp_selftest_describe(int32_t check) {
+    const selftest_case *test = check >= 0 ? dlpi_selftest_case(check) : NULL;
+    return test ? (dlp_selftest_check){test->name, test->dtype} : (dlp_selftest_check){.name = ""};
+}
+
+static dlp_status check_context(const dlp_context *context) {
+    REQUIRE_POINTER(context);
+    return context->recording ? INVALID("a plan is being recorded") : DLP_OK;
+}
+
+static dlp_status run(dlp_context *context, int32_t check, const char **kernel) {
+    REQUIRE_POINTER(kernel);
+    *kernel = NULL;
+    TRY(check_context(context));
+    if (check < 0 || check >= dlp_selftest_count())
+        return INVALID("check %" PRId32 " is outside 0 to %" PRId32, check, dlp_selftest_count() - 1);
+    dlp_context *reference = NULL;
+    TRY(dlp_context_create(&(dlp_context_options){.device = "reference"}, &reference));
+    const dlp_stats before = dlp_context_stats(context);
+    const dlp_status status = dlpi_selftest_check(context, reference, dlpi_selftest_case(check));
+    const dlp_stats after = dlp_context_stats(context);
+    dlp_context_release(reference);
+    if (status == DLP_UNSUPPORTED && strstr(dlp_last_error(), "needs 64-bit integers"))
+        return DLP_OK;
+    *kernel = after.launches > before.launches ? after.last_kernel : NULL;
+    if (status == DLP_OK && after.fallback_launches > before.fallback_launches)
+        return FAIL(DLP_DEVICE_ERROR, "%s did not build; a slower kernel gave the right result",
+                    after.refused_kernel);
+    return status;
+}
+
+dlp_status dlp_selftest_run(dlp_context *context, int32_t check, const char **kernel) {
+    return dlpi_within("selftest", run(context, check, kernel));
+}
+
+static void report_check(dlp_context *context, int32_t check, dlp_selftest_report *report) {
+    const selftest_case *test = dlpi_selftest_case(check);
+    const char *kernel = NULL;
+    const bool passed = run(context, check, &kernel) == DLP_OK;
+    if (passed && !kernel) {
+        REPORT("absent %-34s %-8s needs 64-bit integers\n", test->name, dlp_dtype_name(test->dtype));
+        return;
+    }
     *(passed ? &report->passed : &report->failed) += 1;
     REPORT("%-6s %-34s %-8s %s\n", passed ? "ok" : "FAILED", test->name, dlp_dtype_name(test->dtype),
-           stats.launches > launches ? stats.last_kernel : "-");
+           kernel ? kernel : "-");
     /* The room is for a line per check, so only the first failures are explained. */
     if (!passed && report->failed <= 16)
         REPORT("       %.300s\n", dlp_last_error());
@@ -130,15 +175,10 @@ static void run_case(dlp_context *context, dlp_context *reference, const selftes
 static dlp_status selftest(dlp_context *context, dlp_selftest_report *report) {
     REQUIRE_POINTER(report);
     memset(report, 0, sizeof *report);
-    REQUIRE_POINTER(context);
-    if (context->recording)
-        return INVALID("a plan is being recorded");
-    dlp_context *reference = NULL;
-    TRY(dlp_context_create(&(dlp_context_options){.device = "reference"}, &reference));
+    TRY(check_context(context));
     describe(dlp_context_device(context), report);
-    for (int32_t i = 0; dlpi_selftest_case(i); i++)
-        run_case(context, reference, dlpi_selftest_case(i), report);
-    dlp_context_release(reference);
+    for (int32_t i = 0; i < dlp_selftest_count(); i++)
+        report_check(context, i, report);
     REPORT("\n%" PRId32 " passed, %" PRId32 " failed\n", report->passed, report->failed);
     if (report->failed > 0)
         return FAIL(DLP_DEVICE_ERROR, "%" PRId32 " of %" PRId32 " checks failed", report->failed,

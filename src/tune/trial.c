@@ -80,9 +80,9 @@ static dlp_status make_operand(product_trial *trial, int32_t which) {
     product_operand *operand = &trial->job.operands[which];
     const byte_span span = span_of(&trial->job, which);
     operand->offset = round_up(-span.low, ALIGNMENT) + operand->offset % ALIGNMENT;
-    TRY(dlp_buffer_create(trial->context,
-                          operand->offset + span.high + dlpi_product_width(&trial->job.finish),
-                          &trial->buffers[which]));
+    TRY(dlp_buffer_create_for_kernels(trial->context,
+                                      operand->offset + span.high + dlpi_product_width(&trial->job.finish),
+                                      &trial->buffers[which]));
     operand->memory = trial->buffers[which]->memory;
     return fill(trial->buffers[which], trial->job.finish.is_float16, (uint32_t)which);
 }

@@ -11,7 +11,7 @@ PUBLIC = "include/dlprim"
 BACK_ENDS = {"src/reference", "src/cpu", "src/opencl"}
 SECOND_LIBRARY = {"src/graph", "src/onnx"}
 OPEN_TO_SECOND_LIBRARY = {PUBLIC, "src/core", "src/os", *SECOND_LIBRARY}
-SEE_OPENCL = ("src/opencl/", "include/dlprim/opencl.h", "examples/")
+SEE_OPENCL = ("src/opencl/", "include/dlprim/opencl.h", "examples/", "tools/lab/")
 
 
 def documented_layers():

@@ -11,6 +11,7 @@ typedef void any_function(void);
 
 driver_state test_driver;
 opencl_api host;
+__typeof__(clGetKernelInfo) *host_kernel_info;
 cl_device_id host_device;
 driver_pose *active_pose;
 
@@ -47,6 +48,7 @@ static void open_host(void) {
 #define FIND(name) *(void **)&host.name = loader ? dlsym(loader, "cl" #name) : NULL;
     OPENCL_FUNCTIONS(FIND)
 #undef FIND
+    *(void **)&host_kernel_info = loader ? dlsym(loader, "clGetKernelInfo") : NULL;
     cl_platform_id platforms[16];
     cl_uint count = 0;
     if (loader)
@@ -59,7 +61,7 @@ static void open_host(void) {
     }
 }
 
-static void read_platforms_file(void) {
+static void read_outside_pose(void) {
     Dl_info library;
     char path[PATH_MAX];
     char keys[256] = "";
@@ -70,6 +72,9 @@ static void read_platforms_file(void) {
         return;
     driver_pose_as(fgets(keys, sizeof keys, file) ? keys : "");
     fclose(file);
+    test_driver.broken_text = getenv("TEST_DRIVER_BREAKS");
+    test_driver.crashing_kernel = getenv("TEST_DRIVER_CRASHES");
+    test_driver.hanging_kernel = getenv("TEST_DRIVER_HANGS");
 }
 
 // NOLINTBEGIN(readability-identifier-naming): the names are Google's
@@ -80,7 +85,7 @@ void enableOpenCL(void) {
     if (host_device)
         return;
     open_host();
-    read_platforms_file();
+    read_outside_pose();
     add_identity_functions(&test_driver.api);
     add_program_functions(&test_driver.api);
     add_queue_functions(&test_driver.api);

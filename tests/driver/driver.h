@@ -2,21 +2,26 @@
  * enforces their limits, fails calls on demand and records how it is used. Only builds may overlap.
  *
  * A suite links to it and steers it through `test_driver`. In any other process, the library at PATH lists
- * the poses named in the file PATH.platforms. Like a Pixel's, it hands out its functions only through
- * enableOpenCL and loadOpenCLPointer. */
+ * the poses named in the file PATH.platforms, and TEST_DRIVER_BREAKS, TEST_DRIVER_CRASHES and
+ * TEST_DRIVER_HANGS set its faults. Like a Pixel's, it hands out its functions only through enableOpenCL and
+ * loadOpenCLPointer. */
 #ifndef DRIVER_DRIVER_H
 #define DRIVER_DRIVER_H
 
 #include "opencl/api.h"
 
 #define DRIVER_MAX_PLATFORMS 8
+#define DRIVER_MAX_KERNELS 64
 
 /* A platform and its one device. */
 typedef struct driver_pose {
     const char *key; /* also the platform's name */
     const char *name, *vendor, *version, *driver_version;
     cl_device_type type;
-    cl_bool unified_memory, lacks_compiler, lacks_doubles;
+    cl_bool unified_memory, lacks_compiler, is_embedded;
+    const char *extensions;           /* NULL for those of the device that does the work */
+    cl_device_fp_config lacks_config; /* taken out of every type's */
+    cl_uint cuda_major;
     cl_device_local_mem_type local_type;
     size_t device_group_size, dimension_size, kernel_group_size, argument_bytes;
     cl_ulong buffer_bytes, local_bytes;
@@ -28,13 +33,22 @@ typedef struct driver_progress {
     int64_t launches, released_bytes;
 } driver_progress;
 
+typedef struct driver_kernel {
+    char name[40];
+    bool was_offset;
+} driver_kernel;
+
 typedef struct driver_record {
     _Atomic int64_t live_objects;
+    _Atomic int64_t builds, rounding_builds; /* the second asked for correctly rounded division */
+    _Atomic int64_t broken_builds, building, most_building;
+    int64_t buffers, host_buffers; /* the second had CL_MEM_ALLOC_HOST_PTR */
     int64_t host_waits;
     int64_t refusals; /* calls that broke one of the pose's limits */
     int64_t largest_group, largest_launch;
     int64_t unflushed, most_unflushed;
     driver_progress queued, awaited, most_ahead;
+    driver_kernel launched[DRIVER_MAX_KERNELS];
 } driver_record;
 
 typedef struct driver_state {
@@ -42,8 +56,10 @@ typedef struct driver_state {
     driver_pose platforms[DRIVER_MAX_PLATFORMS];
     _Atomic int64_t calls_to_failure; /* 1 fails the next call, and 0 none */
     const char *failed_call;
-    bool breaks_builds;  /* the compiler is given a program that does not compile */
-    bool corrupts_reads; /* the first byte of every read is wrong */
+    const char *broken_text; /* a program that has this in it does not compile */
+    const char *crashing_kernel, *hanging_kernel;
+    int64_t builds_to_gather; /* a build waits a while for this many to be under way */
+    bool corrupts_reads;      /* the first byte of every read is wrong */
     driver_record record;
     opencl_api api; /* the driver's own functions */
 } driver_state;

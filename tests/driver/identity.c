@@ -44,7 +44,12 @@ static cl_int device_info(cl_device_id device, cl_device_info what, size_t capac
     const driver_pose *pose = (driver_pose *)device;
     const size_t dimension_sizes[] = {pose->dimension_size, pose->dimension_size, pose->dimension_size};
     const cl_bool has_compiler = !pose->lacks_compiler;
-    const cl_uint double_lanes = !pose->lacks_doubles;
+    const char *profile = pose->is_embedded ? "EMBEDDED_PROFILE" : "FULL_PROFILE";
+    const cl_device_fp_config config = (CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA |
+                                        CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) &
+                                       ~pose->lacks_config;
+    if (what == CL_DEVICE_EXTENSIONS && pose->extensions)
+        return ANSWER_TEXT(pose->extensions);
     switch (what) {
     case CL_DEVICE_PLATFORM:
         return answer(&device, sizeof(cl_platform_id), capacity, place, needed);
@@ -60,8 +65,14 @@ static cl_int device_info(cl_device_id device, cl_device_info what, size_t capac
         return ANSWER(pose->type);
     case CL_DEVICE_COMPILER_AVAILABLE:
         return ANSWER(has_compiler);
-    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE:
-        return ANSWER(double_lanes);
+    case CL_DEVICE_PROFILE:
+        return ANSWER_TEXT(profile);
+    case CL_DEVICE_HALF_FP_CONFIG:
+    case CL_DEVICE_SINGLE_FP_CONFIG:
+    case CL_DEVICE_DOUBLE_FP_CONFIG:
+        return ANSWER(config);
+    case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV:
+        return ANSWER(pose->cuda_major);
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
         return ANSWER(pose->unified_memory);
     case CL_DEVICE_LOCAL_MEM_TYPE:

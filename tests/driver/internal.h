@@ -9,6 +9,7 @@
 
 /* The device that does the work. */
 extern opencl_api host;
+extern __typeof__(clGetKernelInfo) *host_kernel_info;
 extern cl_device_id host_device;
 
 /* The pose of the newest context. A pose's address is its platform's and its device's handle. */

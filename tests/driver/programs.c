@@ -1,13 +1,21 @@
 /* Programs and kernels. */
 #include "driver/internal.h"
 
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static driver_record *const record = &test_driver.record;
 static size_t bytes_set;
 
 static cl_program from_source(cl_context context, cl_uint count, const char **texts, const size_t *lengths,
                               cl_int *result) {
     const char *broken = "#error the test driver breaks this build\n";
-    if (test_driver.breaks_builds)
+    if (test_driver.broken_text && strstr(texts[0], test_driver.broken_text)) {
+        record->broken_builds++;
         return CREATE(CreateProgramWithSource, result, context, 1, &broken, NULL);
+    }
     return CREATE(CreateProgramWithSource, result, context, count, texts, lengths);
 }
 
@@ -21,7 +29,22 @@ static cl_program from_binary(cl_context context, cl_uint count, const cl_device
 static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                     void (*notify)(cl_program, void *), void *user) {
     (void)devices;
-    return PASS(BuildProgram, program, count, &host_device, options, notify, user);
+    const char *vendors = active_pose->cuda_major ? strstr(options, "-cl-nv-") : NULL;
+    char standard[256];
+    snprintf(standard, sizeof standard, "%.*s", (int32_t)(vendors ? vendors - options : 255), options);
+    const bool rounds = strstr(options, "-cl-fp32-correctly-rounded-divide-sqrt");
+    if (rounds && active_pose->lacks_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        return refuse(CL_INVALID_BUILD_OPTIONS);
+    record->builds++;
+    record->rounding_builds += rounds;
+    const int64_t building = ++record->building;
+    for (int64_t most = record->most_building; most < building;)
+        atomic_compare_exchange_strong(&record->most_building, &most, building);
+    for (int32_t i = 0; i < 5000 && record->most_building < test_driver.builds_to_gather; i++)
+        usleep(1000);
+    const cl_int result = PASS(BuildProgram, program, count, &host_device, standard, notify, user);
+    record->building--;
+    return result;
 }
 
 static cl_int release_program(cl_program program) {

@@ -1,6 +1,10 @@
 /* Queues, buffers and events, with a record of how far the host runs ahead of what it has waited for. */
 #include "driver/internal.h"
 
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
 enum {
     REMEMBERED_MARKERS = 4
 };
@@ -52,6 +56,8 @@ static cl_int release_queue(cl_command_queue queue) {
 
 static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void *data,
                             cl_int *result) {
+    record->buffers++;
+    record->host_buffers += (flags & CL_MEM_ALLOC_HOST_PTR) != 0;
     if (bytes <= active_pose->buffer_bytes)
         return CREATE(CreateBuffer, result, context, flags, bytes, data);
     *result = refuse(CL_INVALID_BUFFER_SIZE);
@@ -112,6 +118,20 @@ static cl_int unmap_buffer(cl_command_queue queue, cl_mem buffer, void *data, cl
     return PASS(EnqueueUnmapMemObject, queue, buffer, data, count, events, event);
 }
 
+static void note_kernel(cl_kernel kernel, bool is_offset) {
+    char name[sizeof record->launched->name] = "";
+    host_kernel_info(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    if (test_driver.crashing_kernel && strcmp(name, test_driver.crashing_kernel) == 0)
+        raise(SIGKILL);
+    while (test_driver.hanging_kernel && strcmp(name, test_driver.hanging_kernel) == 0)
+        pause();
+    driver_kernel *entry = record->launched;
+    while (*entry->name && strcmp(entry->name, name) != 0)
+        entry++;
+    memcpy(entry->name, name, sizeof name);
+    entry->was_offset |= is_offset;
+}
+
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offsets,
                      const size_t *global, const size_t *local, cl_uint count, const cl_event *events,
                      cl_event *event) {
@@ -129,6 +149,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
         return refuse(CL_INVALID_WORK_GROUP_SIZE);
     if (argument_bytes() > active_pose->argument_bytes)
         return refuse(CL_OUT_OF_RESOURCES);
+    note_kernel(kernel, offsets && offsets[0] > 0);
     raise_to(&record->largest_group, (int64_t)group);
     raise_to(&record->largest_launch, (int64_t)items);
     raise_to(&record->most_unflushed, ++record->unflushed);

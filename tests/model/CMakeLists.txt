@@ -9,7 +9,7 @@ endif()
 dlprim_add_suites(model ${suites})
 foreach(name IN LISTS suites)
   target_link_libraries(model_${name} PRIVATE dlprim::onnx)
-  target_compile_definitions(model_${name} PRIVATE MODELS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/files")
+  target_compile_definitions(model_${name} PRIVATE MODELS_DIR="${DLPRIM_TEST_DATA}/model/files")
   set_tests_properties(model/${name} PROPERTIES RESOURCE_LOCK model_programs)
 endforeach()
 

@@ -57,6 +57,7 @@ FUSED = {
     "silu, then residual": (3, f"{CONV} d = Conv {SAME} (c, w2) s = Sigmoid(d) t = Mul(s, d) z = Add(c, t) {LAST}"),
     "hard swish": (2, f"{CONV} s = HardSigmoid <alpha = 0.16666667> (c) z = Mul(c, s) {LAST}"),
     "gelu": (1, f"{LINEAR} {GELU} y = Identity(z)"),
+    "gelu between products": (2, f"{LINEAR} {GELU} y = MatMul(z, m)"),
     "tanh gelu": (1, f"{LINEAR} {TANH_GELU} y = Identity(z)"),
     "layer norm": (1, SPELT_NORM),
     "layer norm by a product": (1, SPELT_NORM.replace("Pow(d, two)", "Mul(d, d)")),

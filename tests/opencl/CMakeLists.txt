@@ -8,8 +8,8 @@ target_compile_definitions(test_driver
   PRIVATE _GNU_SOURCE OPENCL_LOADER="${DLPRIM_OPENCL_LOADER}"
   INTERFACE TEST_DRIVER="$<TARGET_FILE:test_driver>")
 
-dlprim_add_suites(opencl discovery faults interop limits reports threads)
-foreach(name discovery faults limits reports)
+dlprim_add_suites(opencl capabilities discovery fallback faults interop limits reports threads)
+foreach(name capabilities discovery fallback faults limits reports)
   target_link_libraries(opencl_${name} PRIVATE test_driver)
 endforeach()
 target_link_libraries(opencl_interop PRIVATE opencl_headers dlpack_header ${DLPRIM_OPENCL_LOADER})
@@ -30,8 +30,13 @@ foreach(client client client_android)
   target_link_options(${client} PRIVATE LINKER:--wrap=write)
 endforeach()
 dlprim_add_pytests(opencl disk_cache loading)
+if(DLPRIM_BUILD_TOOL AND DLPRIM_BUILD_ONNX)
+  dlprim_add_pytests(tool report)
+  set_property(TEST tool/report APPEND PROPERTY ENVIRONMENT DLPRIM_TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR})
+endif()
 
 set_property(TEST opencl/disk_cache opencl/faults opencl/limits opencl/loading opencl/reports opencl/threads
   APPEND PROPERTY ENVIRONMENT DLPRIM_TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR})
 # Side by side, these would each compile all of the self-test's programs.
-set_tests_properties(opencl/faults opencl/limits opencl/threads PROPERTIES RESOURCE_LOCK selftest_programs)
+set_tests_properties(opencl/capabilities opencl/fallback opencl/faults opencl/limits opencl/threads
+  PROPERTIES RESOURCE_LOCK selftest_programs)

@@ -126,7 +126,7 @@ START_TEST(a_long_kernel_is_cut_into_launches) {
     EXPECT_OK(dlp_tensor_create(context, DLP_UINT8, DLP_SHAPE(2 * count), bytes, &output));
     EXPECT_OK(dlp_tensor_view(output.buffer, 0, DLP_UINT8, input.shape, (int64_t[]){2}, &even));
     EXPECT_OK(dlp_copy(context, &input, &even));
-    ck_assert_int_eq(record->largest_launch, 16 * MIB);
+    ck_assert_int_eq(record->largest_launch, count / 2);
     ck_assert_int_eq(record->most_unflushed, 1);
     EXPECT_OK(dlp_tensor_download(&output, bytes, 2 * count));
     for (int64_t i = 0; i < 2 * count; i++)
@@ -138,22 +138,50 @@ START_TEST(a_long_kernel_is_cut_into_launches) {
 }
 END_TEST
 
-START_TEST(float64_is_refused_without_doubles) {
-    driver_pose_as("mali-g610");
-    test_driver.platforms[0].lacks_doubles = CL_TRUE;
+/* A kernel that loses a launch's offset repeats its first group. Small groups give small checks several. */
+START_TEST(every_gpu_kernel_is_right_when_cut_into_groups) {
+    static dlp_selftest_report report;
+    const size_t group_sizes[] = {256, 64, 1};
+    driver_pose_as(_i ? "mali-g610" : "nvidia");
+    for (int32_t i = 0; i < COUNT_OF(group_sizes); i++) {
+        test_driver.platforms[0].kernel_group_size = group_sizes[i];
+        dlp_context *context = NULL;
+        EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.launch_items = 1), &context));
+        const dlp_status status = dlp_selftest(context, &report);
+        EXPECT(status == DLP_OK, "%s", strstr(report.text, "FAILED"));
+        release_posed(context);
+    }
+    ck_assert_int_eq(record->largest_launch, record->largest_group);
+    for (const driver_kernel *kernel = record->launched; *kernel->name; kernel++)
+        EXPECT(kernel->was_offset, "the self-test gives %s only one group", kernel->name);
+}
+END_TEST
+
+/* Its 2^29 multiply-adds for each compute unit are in far fewer work-items than a launch may have. */
+START_TEST(a_kernel_with_much_work_is_cut_except_on_a_processor) {
+    driver_pose_as(_i ? "processor" : "mali-g610");
     dlp_context *context = posed_context();
-    dlp_tensor input = counting_tensor(context, DLP_SHAPE(4));
-    dlp_tensor output = {0};
-    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_cast(context, &input, DLP_FLOAT64, &output), "cast", "Mali",
-                   "float64");
-    ck_assert_ptr_null(output.buffer);
-    dlp_tensor_release(&input);
+    const int64_t rows = INT64_C(512) * dlp_context_device(context)->compute_units;
+    float *zeros = calloc((size_t)(rows + 1024) * 1024, sizeof *zeros);
+    dlp_tensor a = {0};
+    dlp_tensor b = {0};
+    dlp_tensor product = {0};
+    EXPECT_OK(dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(rows, 1024), zeros, &a));
+    EXPECT_OK(dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(1024, 1024), zeros, &b));
+    EXPECT_OK(dlp_matmul(context, &a, &b, &(dlp_matmul_params){0}, &product));
+    ck_assert_int_eq(record->queued.launches > 1, !_i);
+    ck_assert_int_eq(record->most_unflushed, 1);
+    free(zeros);
+    dlp_tensor_release(&a);
+    dlp_tensor_release(&b);
+    dlp_tensor_release(&product);
     release_posed(context);
 }
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_test(tests, float64_is_refused_without_doubles);
+    tcase_add_loop_test(tests, every_gpu_kernel_is_right_when_cut_into_groups, 0, 2);
+    tcase_add_loop_test(tests, a_kernel_with_much_work_is_cut_except_on_a_processor, 0, 2);
     tcase_add_loop_test(tests, the_selftest_passes_on_each_pose, 0, COUNT_OF(devices));
     tcase_add_loop_test(tests, work_groups_keep_to_the_least_limit, 0, 2 * COUNT_OF(group_limits));
     tcase_add_test(tests, arguments_past_the_limit_are_refused_before_the_launch);

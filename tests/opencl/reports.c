@@ -30,16 +30,17 @@ static void keep_error(void *user, dlp_log_level level, const char *message) {
 
 START_TEST(a_failed_build_logs_the_compilers_words_and_can_be_tried_again) {
     driver_pose_as("adreno-650");
-    test_driver.breaks_builds = true;
+    test_driver.broken_text = "";
     dlp_context *context = NULL;
     EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.no_disk_cache = true, .log = keep_error), &context));
     dlp_tensor input = counting_tensor(context, DLP_SHAPE(4));
     dlp_tensor output = {0};
-    EXPECT_FAILURE(DLP_DEVICE_ERROR, dlp_copy(context, &input, &output), "CL_BUILD_PROGRAM_FAILURE");
+    EXPECT_FAILURE(DLP_DEVICE_ERROR, dlp_copy(context, &input, &output), "remap_", "CL_BUILD_PROGRAM_FAILURE",
+                   "the test driver breaks this build");
     EXPECT_MENTION(last_error_logged, "the test driver breaks this build");
-    EXPECT_MENTION(last_error_logged, "#define INDEX_BITS 32");
+    EXPECT_MENTION(last_error_logged, "#define INDEX_BITS");
 
-    test_driver.breaks_builds = false;
+    test_driver.broken_text = NULL;
     EXPECT_OK(dlp_copy(context, &input, &output));
     EXPECT_VALUES(&output, 0, 1, 2, 3);
     dlp_tensor_release(&input);

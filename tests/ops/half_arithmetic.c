@@ -2,22 +2,26 @@
 #include "support/products.h"
 #include "support/suite.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum {
+    RUN = 4,
     SIDE = 20,
     DEPTH = 4096
 };
 
-/* Every element of the product of a matrix of `first` and `second` in turns, with a matrix of `factor`. */
-static void expect_sums(dlp_context *context, float first, float second, float factor, float wanted) {
+/* The product of a matrix whose rows repeat `run` with a matrix of `factor`. All its elements must agree. */
+static float sum_of(dlp_context *context, const float run[RUN], float factor, int32_t rows, int32_t depth) {
     static float values[2][SIDE * DEPTH];
     dlp_tensor halves[2] = {{0}};
     for (int32_t i = 0; i < SIDE * DEPTH; i++) {
-        values[0][i] = i % 2 ? second : first;
+        values[0][i] = run[i % RUN];
         values[1][i] = factor;
     }
     for (int32_t i = 0; i < 2; i++) {
         dlp_tensor wide =
-            float_tensor(context, i ? DLP_SHAPE(DEPTH, SIDE) : DLP_SHAPE(SIDE, DEPTH), values[i]);
+            float_tensor(context, i ? DLP_SHAPE(depth, SIDE) : DLP_SHAPE(rows, depth), values[i]);
         EXPECT_OK(dlp_cast(context, &wide, DLP_FLOAT16, &halves[i]));
         dlp_tensor_release(&wide);
     }
@@ -26,26 +30,46 @@ static void expect_sums(dlp_context *context, float first, float second, float f
     EXPECT_OK(
         dlp_matmul(context, &halves[0], &halves[1], &(dlp_matmul_params){.half_arithmetic = true}, &product));
     EXPECT_OK(dlp_cast(context, &product, DLP_FLOAT32, &result));
-    for (int32_t i = 0; i < SIDE * SIDE; i++)
-        values[0][i] = wanted;
-    expect_result(HERE, &result, values[0], SIDE * SIDE);
+    EXPECT_OK(dlp_tensor_download(&result, values[0], dlp_tensor_bytes(&result)));
+    for (int32_t i = 0; i < rows * SIDE; i++)
+        ck_assert_float_eq(values[0][i], values[0][0]);
+    dlp_tensor_release(&result);
     dlp_tensor_release(&product);
     dlp_tensor_release(&halves[0]);
     dlp_tensor_release(&halves[1]);
+    return values[0][0];
+}
+
+/* A deep job is split between items, and a tall one is not. */
+static void expect_sums(dlp_context *context, const float run[RUN], float factor, float each_run) {
+    ck_assert_float_eq(sum_of(context, run, factor, SIDE, DEPTH), each_run * DEPTH / RUN);
+    ck_assert_float_eq(sum_of(context, run, factor, DEPTH, 2 * RUN), 2 * each_run);
 }
 
 /* A float16 sum of ones would stop at 2048. */
 START_TEST(long_sums_keep_growing) {
-    expect_sums(target_context(_i), 1, 1, 1, DEPTH);
+    expect_sums(target_context(_i), (float[]){1, 1, 1, 1}, 1, RUN);
 }
 END_TEST
 
 START_TEST(products_may_pass_the_largest_float16) {
-    expect_sums(target_context(_i), 1024, -1024, 512, 0);
+    expect_sums(target_context(_i), (float[]){1024, -1024, 1024, -1024}, 512, 0);
+}
+END_TEST
+
+/* In float16, 2048 + 1 is 2048. So this shows that the tests above have met the arithmetic that they are for.
+ */
+START_TEST(half_arithmetic_is_used_where_the_device_has_it) {
+    dlp_context *context = target_context(_i);
+    const dlp_device_info *info = dlp_context_device(context);
+    const bool has_it = info->has_float16 && strcmp(info->schedule, "cpu") != 0;
+    EXPECT(has_it || !getenv("DLPRIM_TEST_NEEDS_FLOAT16"), "%s has no float16 arithmetic", info->name);
+    expect_sums(context, (float[]){2048, 1, -2048, 0}, 1, has_it ? 0 : 1);
 }
 END_TEST
 
 void add_tests(TCase *tests) {
     add_target_test(tests, long_sums_keep_growing);
     add_target_test(tests, products_may_pass_the_largest_float16);
+    add_target_test(tests, half_arithmetic_is_used_where_the_device_has_it);
 }

@@ -84,7 +84,8 @@ static bool is_chosen(dlp_context *context, int64_t side, int64_t channels, dlp_
 START_TEST(it_is_chosen_where_it_pays) {
     /* A GPU passes the transforms through memory, so it needs more work to gain. */
     const bool is_host = target_at(_i)->backend == DLP_BACKEND_CPU;
-    const int64_t side = is_host ? 24 : 56;
+    /* One with many compute units needs enough of it for them all. */
+    const int64_t side = is_host ? 24 : 56 * (1 + dlp_context_device(target_context(_i))->compute_units / 48);
     const int64_t channels = is_host ? 16 : 64;
     ck_assert(is_chosen(target_context(_i), side, channels, DLP_CONV_FASTEST));
     ck_assert(!is_chosen(target_context(_i), side, channels, DLP_CONV_DIRECT));

@@ -73,6 +73,16 @@ def test_fetch_content_without_openmp():
 def test_parts_whose_libraries_are_missing():
     without = f"cmake -S '{ROOT}' -B build -DCMAKE_DISABLE_FIND_PACKAGE_PNG=ON -DDLPRIM_PROTOC_C=OFF"
     report = shell(without)
-    assert "DLPRIM_BUILD_TOOL is off, because it needs POSIX, libpng" in report
+    assert "DLPRIM_PICTURES is off, because it needs libpng" in report
     assert "DLPRIM_BUILD_ONNX is off" in report
-    assert "DLPRIM_BUILD_TOOL needs POSIX, libpng" in shell(f"! {without} -DDLPRIM_BUILD_TOOL=ON 2>&1")
+    assert "DLPRIM_PICTURES needs libpng" in shell(f"! {without} -DDLPRIM_PICTURES=ON 2>&1")
+
+
+def test_the_bare_tool_needs_only_the_systems_libraries():
+    shell(f"cmake -S '{ROOT}' -B build --preset bare -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-Dalways_inline=unused")
+    shell("cmake --build build --parallel 2 --target dlprim_tool")
+    assert not any(name in shell("ldd build/dlprim") for name in ("png", "jpeg", "protobuf"))
+    assert "0 failed" in shell("build/dlprim selftest --device=cpu")
+    assert "libpng and libjpeg" in shell(
+        f"! build/dlprim slice '{ROOT}/examples/photo.jpg' -o out.npy --index=... 2>&1"
+    )

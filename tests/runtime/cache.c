@@ -3,6 +3,7 @@
 #include "support/suite.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define FOLDER SCRATCH_DIR "/cache-test"
 
@@ -42,7 +43,10 @@ END_TEST
 START_TEST(the_disk_cache_is_on_by_default_and_can_be_turned_off) {
     remove_folder(FOLDER);
     unsetenv("DLPRIM_CACHE_DIR");
-    setenv("XDG_CACHE_HOME", FOLDER, 1);
+    mkdir(FOLDER, 0700);
+    char *absolute = realpath(FOLDER, NULL);
+    setenv("XDG_CACHE_HOME", absolute, 1);
+    free(absolute);
     dlp_context_options memory_only = target_options(_i);
     memory_only.no_disk_cache = true;
     ck_assert_int_eq(run_once(memory_only).programs_compiled, 1);

@@ -12,6 +12,7 @@ static void reset_environment(void) {
     unsetenv("DLPRIM_DEVICE");
     unsetenv("DLPRIM_SCHEDULE");
     unsetenv("DLPRIM_CPU");
+    unsetenv("DLPRIM_BUILD_THREADS");
     unsetenv("DLPRIM_OPENCL_LIBRARY");
     setenv("DLPRIM_CACHE_DIR", SCRATCH_DIR "/programs", 1);
     setenv("POCL_CACHE_DIR", SCRATCH_DIR "/pocl", 1);
@@ -61,6 +62,6 @@ int main(int argc, char **argv) {
     srunner_run_all(runner, CK_ENV);
     const int failed = srunner_ntests_failed(runner);
     srunner_free(runner);
-    release_targets();
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    const bool all_built = release_targets();
+    return failed || !all_built ? EXIT_FAILURE : EXIT_SUCCESS;
 }

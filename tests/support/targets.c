@@ -66,10 +66,17 @@ bool choose_targets(void) {
     return chosen_count > 0;
 }
 
-void release_targets(void) {
-    for (int32_t i = 0; i < COUNT_OF(known); i++)
+bool release_targets(void) {
+    bool all_built = true;
+    for (int32_t i = 0; i < COUNT_OF(known); i++) {
+        const char *refused = dlp_context_stats(contexts[i]).refused_kernel;
+        if (refused)
+            fprintf(stderr, "%s did not build on %s\n", refused, known[i].name);
+        all_built &= !refused;
         dlp_context_release(contexts[i]);
+    }
     dlp_context_release(reference);
+    return all_built;
 }
 
 int32_t target_count(void) {

@@ -17,7 +17,8 @@ typedef struct target_range {
 
 /* Prints why and returns false if a target that was asked for is missing. */
 bool choose_targets(void);
-void release_targets(void);
+/* False if a kernel did not build, which its fallback would otherwise hide. */
+bool release_targets(void);
 
 int32_t target_count(void);
 target_range targets_of(dlp_backend backend);

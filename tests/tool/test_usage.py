@@ -5,7 +5,20 @@ from pathlib import Path
 
 import pytest
 
-VERBS = ["devices", "slice", "crop", "split", "resize", "preprocess", "run", "info", "tune", "bench", "selftest"]
+VERBS = [
+    "devices",
+    "slice",
+    "crop",
+    "split",
+    "resize",
+    "preprocess",
+    "run",
+    "info",
+    "tune",
+    "bench",
+    "selftest",
+    "report",
+]
 REFERENCE = Path(__file__).parents[2] / "docs" / "tool.md"
 
 

@@ -49,8 +49,14 @@ job_options parse_job(int argc, char **argv, const char *help, const option_spec
     return job;
 }
 
+dlp_context_options *context_options(void) {
+    static dlp_context_options options = {.log = show_library_log, .log_user = &verbose};
+    return &options;
+}
+
 bool open_context(const char *device, dlp_context **context) {
-    const dlp_context_options options = {.device = device, .log = show_library_log, .log_user = &verbose};
+    dlp_context_options options = *context_options();
+    options.device = device;
     return ok(dlp_context_create(&options, context));
 }
 

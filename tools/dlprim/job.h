@@ -35,6 +35,9 @@ extern const option_spec verbose_option;
 option_spec precision_option(job_options *job);
 option_spec algorithm_option(job_options *job);
 
+/* The options, other than the device, of the contexts that are opened from now on. */
+dlp_context_options *context_options(void);
+
 /* `device` may be NULL for the default. The library's warnings and errors go to standard error. */
 bool open_context(const char *device, dlp_context **context);
 

@@ -90,6 +90,7 @@ void json_device(json_writer *json, const dlp_device_info *device) {
 
 void json_costs(json_writer *json, int64_t launches, dlp_stats stats) {
     json_integer(json, "launches", launches);
+    json_string(json, "refused_kernel", stats.refused_kernel);
     json_integer(json, "programs_compiled", stats.programs_compiled);
     json_integer(json, "programs_loaded", stats.programs_loaded);
     json_integer(json, "peak_device_bytes", stats.peak_device_bytes);

@@ -25,6 +25,7 @@ static const struct {
 #endif
     {"bench", bench_main, "time the operators, or a model, on every device"},
     {"selftest", selftest_main, "check a device's kernels against the reference"},
+    {"report", report_main, "check and time a device, and write a page for a bug report"},
 };
 
 #define VERB_COUNT (sizeof verbs / sizeof *verbs)

@@ -10,8 +10,13 @@
 #define EXIT_USAGE 2
 #define MAX_MESSAGE_BYTES 16384
 
+static char line[MAX_MESSAGE_BYTES];
+
+const char *last_said(void) {
+    return line;
+}
+
 __attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list arguments) {
-    static char line[MAX_MESSAGE_BYTES];
     vsnprintf(line, sizeof line, format, arguments);
     fputs("dlprim: ", stderr);
     put_escaped(stderr, line, "");

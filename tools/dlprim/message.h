@@ -9,6 +9,8 @@
 /* Prints one line, after the tool's name, with control characters escaped. */
 PRINTF_LIKE void say(const char *format, ...);
 
+const char *last_said(void);
+
 /* Says why and is false: `return FAIL("%s is empty", path);`. */
 #define FAIL(...) (say(__VA_ARGS__), false)
 

@@ -50,6 +50,10 @@ static int32_t append_specs(const option_spec **specs, int32_t count, const opti
 
 static void take_operand(const command_spec *command, const char *verb, const char *text,
                          const char **operand) {
+    if (command->operands) {
+        parse_text_list(&(option_spec){.target = command->operands}, text);
+        return;
+    }
     if (*operand || !command->takes_operand)
         usage_error("unexpected argument '%s'; see 'dlprim %s --help'", text, verb);
     *operand = text;

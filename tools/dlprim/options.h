@@ -18,12 +18,19 @@ struct option_spec {
     const char *help;
 };
 
+/* The values of an option that may be repeated. The verb frees `values`. */
+typedef struct text_list {
+    int32_t count;
+    const char **values;
+} text_list;
+
 typedef struct command_spec {
     const char *help;           /* the usage lines and the description */
     const option_spec *options; /* the verb's own */
     const option_spec *shared;  /* those it has in common with other verbs, or NULL */
     bool takes_operand;
     const option_spec *group; /* one more table, shown after the verb's own, or NULL */
+    text_list *operands;      /* where a verb that takes any number wants them, or NULL */
 } command_spec;
 
 /* Applies the options in argv, whose first entry is the verb, and returns the operand or NULL.
@@ -35,12 +42,6 @@ typedef struct long_list {
     int32_t count;
     int64_t *values;
 } long_list;
-
-/* The values of an option that may be repeated. The verb frees `values`. */
-typedef struct text_list {
-    int32_t count;
-    const char **values;
-} text_list;
 
 option_parser parse_flag;      /* bool */
 option_parser parse_text;      /* const char * */

@@ -40,7 +40,8 @@ typedef struct layer {
     dlp_weights *packed;
 } layer;
 
-/* Eighths, which float16 holds and float32 sums exactly, so every direct sum must give the same bits. */
+/* Eighths, which float16 holds and sums in short runs exactly, as float32 does in long ones, so every direct
+ * sum must give the same bits. */
 static bool create_operand(dlp_context *context, dlp_dtype dtype, dlp_shape shape, uint32_t seed,
                            dlp_tensor *tensor) {
     static const uint16_t halves[] = {0x3000, 0x3400, 0x3600, 0x3800, 0xB000, 0xB400, 0xB600, 0xB800};
@@ -90,6 +91,7 @@ static dlp_conv_params conv_params(const layer *of) {
                              .groups = of->groups,
                              .layout = DLP_NHWC,
                              .transposed = spec->transposed,
+                             .half_arithmetic = true,
                              .epilogue = {.bias = &of->bias, .activation.kind = DLP_RELU}};
 }
 
@@ -97,7 +99,7 @@ static dlp_status call_layer(dlp_context *context, const dlp_tensor *input, cons
                              dlp_tensor *output) {
     const layer *of = user;
     const dlp_conv_params conv = conv_params(of);
-    const dlp_matmul_params matmul = {.transpose_b = of->spec->transposed};
+    const dlp_matmul_params matmul = {.transpose_b = of->spec->transposed, .half_arithmetic = true};
     if (of->spec->stride)
         return of->packed ? dlp_conv_packed(context, input, of->packed, &conv, output)
                           : dlp_conv(context, input, &of->weights, &conv, output);
@@ -127,13 +129,26 @@ static bool solve_sample(dlp_context *reference, layer *sample) {
     return ok(call_layer(reference, &sample->input, sample, &sample->output));
 }
 
+static float value_of(const void *element, int64_t width) {
+    if (width == sizeof(float))
+        return *(const float *)element;
+    const uint16_t bits = *(const uint16_t *)element;
+    const int32_t exponent = bits >> 10 & 31;
+    const float size =
+        exponent ? ldexpf((float)(1024 + (bits & 1023)), exponent - 25) : ldexpf((float)(bits & 1023), -24);
+    return bits >> 15 ? -size : size;
+}
+
 static bool is_same(const void *got, const void *wanted, int64_t width, bool may_round) {
-    return memcmp(got, wanted, (size_t)width) == 0 ||
-           (may_round && fabsf(*(const float *)got - *(const float *)wanted) <= WINOGRAD_TOLERANCE);
+    if (memcmp(got, wanted, (size_t)width) == 0)
+        return true;
+    /* So small an error can still tip a float16 over to its neighbour. */
+    const float step = width == 2 ? 0x1p-10F * fabsf(value_of(wanted, width)) : 0;
+    return may_round && fabsf(value_of(got, width) - value_of(wanted, width)) <= WINOGRAD_TOLERANCE + step;
 }
 
 static bool compare(const dlp_tensor *output, const dlp_tensor *answer, const char *kernel, bool *correct) {
-    const bool may_round = output->dtype == DLP_FLOAT32 && strstr(kernel, "winograd");
+    const bool may_round = strstr(kernel, "winograd") != NULL;
     const int64_t width = dlp_dtype_size(output->dtype);
     const int64_t columns = output->shape.dims[output->shape.rank - 1];
     const int64_t sampled = answer->shape.dims[answer->shape.rank - 1];

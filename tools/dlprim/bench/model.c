@@ -6,16 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* What is kept of a session, so that only one device holds the model at a time. */
-typedef struct model_row {
-    dlp_device_info device;
-    dlp_model_info info; /* its numbers only */
-    dlp_stats stats;
-    double load_ms, prepare_ms, median_ms;
-    int64_t launches;
-} model_row;
-
-static bool measure(job_options job, const char *device, const feed_options *feed, model_row *row) {
+bool measure_model(job_options job, const char *device, const feed_options *feed, model_row *row) {
     job.device = device;
     model_session session;
     const bool good = open_session(&job, &session) && feed_files(&session, feed, NULL) &&
@@ -74,7 +65,8 @@ static bool measure_every_device(const job_options *job, const feed_options *fee
     if (list.devices[0].backend != DLP_BACKEND_OPENCL)
         say("no OpenCL device: %s", list.note);
     for (const dlp_device_info *device = list.devices; device < list.devices + list.count; device++)
-        if (device->backend != DLP_BACKEND_REFERENCE && !measure(*job, device->id, feed, &rows[(*count)++]))
+        if (device->backend != DLP_BACKEND_REFERENCE &&
+            !measure_model(*job, device->id, feed, &rows[(*count)++]))
             return false;
     return true;
 }
@@ -82,7 +74,7 @@ static bool measure_every_device(const job_options *job, const feed_options *fee
 bool bench_model(const job_options *job, const feed_options *feed) {
     model_row rows[DLP_MAX_DEVICES];
     int32_t count = 0;
-    const bool good = job->device ? measure(*job, job->device, feed, &rows[count++])
+    const bool good = job->device ? measure_model(*job, job->device, feed, &rows[count++])
                                   : measure_every_device(job, feed, rows, &count);
     if (good)
         (job->json ? print_json : print_table)(rows, count);

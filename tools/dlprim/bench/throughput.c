@@ -105,9 +105,9 @@ static bool write_every_byte(dlp_buffer *buffer) {
     return ok(dlp_buffer_unmap(buffer));
 }
 
-static bool time_copy(dlp_context *context, const solved_case *solved, int32_t repeat, double *median_ms) {
-    dlp_dtype dtype = solved->spec->dtype;
-    int64_t elements = solved->moved_bytes / 2 / dlp_dtype_size(dtype); /* each is read and written */
+bool time_copy(dlp_context *context, dlp_dtype dtype, int64_t moved_bytes, int32_t repeat,
+               double *median_ms) {
+    int64_t elements = moved_bytes / 2 / dlp_dtype_size(dtype); /* each is read and written */
     dlp_tensor from = {0};
     dlp_tensor to = {0};
     bool good =
@@ -122,5 +122,5 @@ static bool time_copy(dlp_context *context, const solved_case *solved, int32_t r
 bool measure_throughput(dlp_context *context, const solved_case *solved, int32_t repeat, throughput *result) {
     *result = (throughput){solved->spec, dlp_context_device(context), .moved_bytes = solved->moved_bytes};
     return time_and_check(context, solved, repeat, result) &&
-           time_copy(context, solved, repeat, &result->copy_ms);
+           time_copy(context, solved->spec->dtype, solved->moved_bytes, repeat, &result->copy_ms);
 }

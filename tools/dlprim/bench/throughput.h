@@ -26,6 +26,9 @@ typedef struct throughput {
 bool solve_case(dlp_context *reference, const bench_case *spec, solved_case *solved);
 void release_solved_case(solved_case *solved);
 
+/* A dlp_copy that reads and writes this many bytes in all. */
+bool time_copy(dlp_context *context, dlp_dtype dtype, int64_t moved_bytes, int32_t repeat, double *median_ms);
+
 bool measure_throughput(dlp_context *context, const solved_case *solved, int32_t repeat, throughput *result);
 
 #endif

@@ -97,7 +97,7 @@ bool feed_files(model_session *session, const feed_options *options, const frame
     init_frame_options(&defaults);
     const char **files = allocate(info->input_count, sizeof *files);
     bool good = files && assign_files(info, options->files, files);
-    for (int32_t i = 0; good && i < options->sizes.count; i++)
+    for (int32_t i = 0; good && !options->is_shared && i < options->sizes.count; i++)
         good = has_symbol(info, options->sizes.values[i]);
     for (int32_t i = 0; good && i < info->input_count; i++)
         good = !files[i] || feed_file(session, i, files[i], frame ? frame : &defaults);
@@ -143,8 +143,8 @@ static bool explain_open_size(const dlp_port *port, const feed_options *options,
         snprintf(flags + strlen(flags), sizeof flags - strlen(flags), " --dim=%s=N", port->symbols[axis]);
     }
     if (*flags)
-        snprintf(note, MAX_NOTE_BYTES, "the size of input '%s' is open; give%s or -i FILE", port->name,
-                 flags);
+        snprintf(note, MAX_NOTE_BYTES, "the size of input '%s' is open; give%s%s", port->name, flags,
+                 options->is_shared ? "" : " or -i FILE");
     return *flags;
 }
 

@@ -7,6 +7,7 @@
 typedef struct feed_options {
     text_list files; /* [NAME=]FILE */
     text_list sizes; /* SYMBOL=N */
+    bool is_shared;  /* by several models, so it has no files, and each need not use every size */
 } feed_options;
 
 /* --input and --dim. */

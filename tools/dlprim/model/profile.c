@@ -70,6 +70,8 @@ void print_profile(const model_profile *profile) {
         print_figures(step, total.milliseconds);
         printf("%-12s %-22s %-18s ", step->operation, step->kernel, dlp_shape_print(step->shape).text);
         print_name(step->sources);
+        if (step->refused_kernel)
+            printf(" (a fallback: %s did not build)", step->refused_kernel);
         putchar('\n');
     }
     print_figures(&total, total.milliseconds);
@@ -84,6 +86,7 @@ void json_profile(json_writer *json, const model_profile *profile) {
         json_string(json, "operation", step->operation);
         json_string(json, "sources", step->sources);
         json_string(json, "kernel", step->kernel);
+        json_string(json, "refused_kernel", step->refused_kernel);
         json_shape(json, "shape", step->shape);
         json_integer(json, "launches", step->launches);
         json_number(json, "ms", step->milliseconds);

@@ -42,6 +42,7 @@ dlp_stats session_stats(const model_session *session) {
     for (int32_t i = 0; i < session->device_count; i++) {
         const dlp_stats stats = dlp_context_stats(session->devices[i]);
         all.launches += stats.launches;
+        all.refused_kernel = stats.refused_kernel ? stats.refused_kernel : all.refused_kernel;
         all.programs_compiled += stats.programs_compiled;
         all.programs_loaded += stats.programs_loaded;
         if (stats.peak_device_bytes > all.peak_device_bytes)

@@ -54,6 +54,10 @@ static void print_json(const dlp_device_list *list) {
         json_integer(&json, "compute_units", device->compute_units);
         json_integer(&json, "memory_bytes", device->memory_bytes);
         json_integer(&json, "max_buffer_bytes", device->max_buffer_bytes);
+        json_bool(&json, "has_float16", device->has_float16);
+        json_bool(&json, "has_float64", device->has_float64);
+        json_bool(&json, "has_int64", device->has_int64);
+        json_bool(&json, "rounds_division", device->rounds_division);
         json_close(&json, '}');
     }
     json_close(&json, ']');

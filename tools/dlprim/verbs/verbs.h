@@ -6,7 +6,7 @@
 
 typedef bool verb_main(int argc, char **argv);
 
-verb_main bench_main, crop_main, devices_main, info_main, preprocess_main, resize_main, run_main,
+verb_main bench_main, crop_main, devices_main, info_main, preprocess_main, report_main, resize_main, run_main,
     selftest_main, slice_main, split_main, tune_main;
 
 #endif

@@ -1,6 +1,6 @@
 /* Division by a size that the host knows, as a multiplication. Both C and OpenCL C read this file. */
-#ifndef DLPRIM_OPENCL_DIVISOR_SHARED_H
-#define DLPRIM_OPENCL_DIVISOR_SHARED_H
+#ifndef DLPRIM_PRIMITIVE_DIVISOR_SHARED_H
+#define DLPRIM_PRIMITIVE_DIVISOR_SHARED_H
 
 #ifndef __OPENCL_VERSION__
 #include <stdint.h>
@@ -16,7 +16,7 @@ typedef struct divisor {
 
 static inline divisor dlpi_divisor(int64_t size) {
     divisor by = {.size = size};
-    if (size > INT32_MAX)
+    if (size == 0 || size > INT32_MAX)
         return by;
     while (INT64_C(1) << by.shift < size)
         by.shift++;

@@ -1,0 +1,14 @@
+/* How every primitive gets its launch. */
+#ifndef DLPRIM_OPENCL_PREPARE_H
+#define DLPRIM_OPENCL_PREPARE_H
+
+#include "opencl/launch.h"
+
+/* Adds a job's kernels to a launch, in the device's `schedule`, and with no optional path if it `is_plain`.
+ */
+typedef dlp_status kernel_generator(opencl_device *device, const void *job, dlpi_launch *launch);
+
+dlp_status dlpi_opencl_prepare(dlpi_device *base, kernel_generator *generator, const void *job,
+                               dlpi_launch **launch);
+
+#endif
