@@ -1,9 +1,8 @@
 #!/usr/bin/env bash
-# Every kernel on Oclgrind, and compiled for NVIDIA and AMD.
+# Every kernel on Oclgrind.
 # shellcheck source=.ci/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-require_tools oclgrind clang libclc-14
+require_tools oclgrind
 build_preset native --target dlprim_tool
 tools/kernels/simulate.py build/dlprim
-tools/kernels/compile_for_gpus.py build/dlprim

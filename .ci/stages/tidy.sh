@@ -17,7 +17,9 @@ tidy() {
 }
 
 status=0
-tidy native '*.c' ':!*neon*' ':!*windows*' || status=1
+tidy native '*.c' ':!*neon*' ':!*windows*' ':!*no_pictures*' ':!tools/lab' || status=1
+tidy bare '*no_pictures.c' || status=1
+clang-tidy --quiet tools/lab/*.c -- -D_GNU_SOURCE -Wall || status=1
 tidy arm64 '*neon*.c' || status=1
 tidy armhf '*neon*.c' || status=1
 tidy windows '*windows*.c' || status=1
