@@ -114,13 +114,18 @@ def vit_tiny() -> Layer:
         return functional.scaled_dot_product_attention(*parts.unbind()).transpose(1, 2).reshape(-1, tokens, width)
 
     def embed(x: Tensor, patches: Layer, first: Layer, places: Layer) -> Tensor:
-        return torch.cat([first.weight.expand(x.shape[0], 1, width), patches(x).flatten(2).transpose(1, 2)], 1) + places.weight
+        return (
+            torch.cat([first.weight.expand(x.shape[0], 1, width), patches(x).flatten(2).transpose(1, 2)], 1)
+            + places.weight
+        )
 
     layers = [Wired(embed, nn.Conv2d(3, width, 16, 16), nn.Embedding(1, width), nn.Embedding(tokens, width))]
     for _ in range(12):
         attention = Wired(attend, nn.Linear(width, 3 * width))
         layers.append(residual(nn.LayerNorm(width), attention, nn.Linear(width, width)))
-        layers.append(residual(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)))
+        layers.append(
+            residual(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
+        )
     return nn.Sequential(*layers, nn.LayerNorm(width), Wired(lambda x: x[:, 0]), nn.Linear(width, 1000))
 
 
@@ -134,7 +139,9 @@ class Detector(nn.Module):  # type: ignore[misc]
         unit, stage = self.unit, self.stage
         self.down = nn.ModuleList(
             [
-                nn.Sequential(unit(3, 16, 3, 2), unit(16, 32, 3, 2), stage(32, 32, 1), unit(32, 64, 3, 2), stage(64, 64, 2)),
+                nn.Sequential(
+                    unit(3, 16, 3, 2), unit(16, 32, 3, 2), stage(32, 32, 1), unit(32, 64, 3, 2), stage(64, 64, 2)
+                ),
                 nn.Sequential(unit(64, 128, 3, 2), stage(128, 128, 2)),
                 nn.Sequential(unit(128, 256, 3, 2), stage(256, 256, 1), self.pyramid(256)),
             ]

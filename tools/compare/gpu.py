@@ -121,7 +121,7 @@ class Arena:
         self, path: Path, model: Any, inputs: Sequence[Tensor], precision: str, graphs: bool = False, nhwc: bool = False
     ) -> Result:
         """PyTorch counts with the faster of its two layouts. With `nhwc`, the file's ports are channels last."""
-        on_device = [each.to(self.options.peer) for each in inputs]
+        on_device = [each.to(self.options.peer, torch.float32) for each in inputs]
         model = deepcopy(model).to(self.options.peer)
         with torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
             wanted = model(*on_device)
@@ -140,8 +140,9 @@ class Arena:
 
     def multiply(self, rows: int, depth: int, columns: int, precision: str) -> Result:
         shrink = 8 if self.options.rehearse else 1
-        inputs = torch.randn(-(-rows // shrink), depth // shrink), torch.randn(depth // shrink, columns // shrink)
-        save_onnx(Product(), inputs, self.folder / "layer.onnx")
+        shapes = (-(-rows // shrink), depth // shrink), (depth // shrink, columns // shrink)
+        inputs = tuple(torch.randn(shape).to(TYPES[precision]) for shape in shapes)
+        save_onnx(Product(), tuple(each.to(self.options.peer) for each in inputs), self.folder / "layer.onnx")
         return self.run_model(self.folder / "layer.onnx", Product(), inputs, precision)
 
     def convolve(self, batch: int, layer: Sequence[int], precision: str) -> Result:
@@ -205,6 +206,8 @@ def movement(arena: Arena) -> Iterator[Table]:
         "Nearest x2, NCHW float32": resize(f32, (12, 256, 80, 80), (160, 160), "nearest"),
         "Nearest x2, NHWC float32": resize(f32, (12, 80, 80, 256), (160, 160), "nearest"),
         "Nearest, RGB 1080p to 4K": resize(u8, (12, 1080, 1920, 3), (2160, 3840), "nearest"),
+        "Nearest, RGB 720p to 1001x1777": resize(u8, (40, 720, 1280, 3), (1001, 1777), "nearest"),
+        "Nearest, 65 to 513, NCHW float32": resize(f32, (16, 21, 65, 65), (513, 513), "nearest"),
         "Linear x2, NCHW float32": resize(f32, (12, 256, 80, 80), (160, 160), "linear"),
         "Linear x2, NHWC float32": resize(f32, (12, 80, 80, 256), (160, 160), "linear"),
         "Linear, RGB 1080p to 720p, float32": resize(f32, (12, 1080, 1920, 3), (720, 1280), "linear"),
@@ -292,6 +295,8 @@ def main() -> int:
         arena = Arena(Tool(options.tool, options.device), options, Path(folder))
         card = torch.cuda.get_device_name(options.peer) if arena.is_cuda else "the processor"
         print(f"PyTorch {torch.__version__} on {card}")
+        if options.rehearse:
+            print("This is a rehearsal. The jobs are smaller than their names say, so the times mean nothing.")
         tables = (table for part in options.parts for table in PARTS[part](arena))
         return int(sum(print_table(table, options) for table in tables) > 0)
 
