@@ -19,7 +19,7 @@ if(DLPRIM_OPENCL_LOADER)
 endif()
 
 # These take files, so tests/tool/test_examples.py runs them.
-if(DLPRIM_BUILD_ONNX)
+if(DLPRIM_BUILD_ONNX AND DLPRIM_PICTURES)
   foreach(name classify detect)
     add_executable(${name} ${name}.c files.c)
     dlprim_compile_options(${name})
