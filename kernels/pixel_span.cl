@@ -12,7 +12,6 @@
 /* One more, since a span may start anywhere within the first. */
 #define SPAN_LANES (TEAM * ROUNDS * ITEM_BYTES / 16 + 1)
 #define SPAN_MEMORY (GROUP_SIZE / TEAM * SPAN_LANES)
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
 INLINE void move_span(REMAP_ARGUMENTS, __local uint4 *memory) {
     __local uint4 *lanes = memory + get_local_id(0) / TEAM * SPAN_LANES;

@@ -19,6 +19,8 @@ typedef uint unsigned_index_t;
 #define JOIN3(a, b, c) JOIN3_NOW(a, b, c)
 /* Built-in functions can be real calls on a processor. */
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
+/* A loop that is unrolled, so that the arrays which it indexes stay in registers. */
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
 /* A long kernel is cut into launches with offsets, which only get_global_id sees. */
 #define GROUP_NUMBER ((index_t)(get_global_id(0) / get_local_size(0)))

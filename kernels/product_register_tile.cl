@@ -5,8 +5,8 @@
  * With SLICES above 1, for a job with few outputs, the SLICES * block_columns items of a group share the
  * channels between them, and add their sums in local memory in a fixed order. */
 
-#define EACH_ROW UNROLLED for (int r = 0; r < ITEM_ROWS; r++)
-#define EACH_QUAD UNROLLED for (int q = 0; q < ITEM_QUADS; q++)
+#define EACH_ROW EACH(r, ITEM_ROWS)
+#define EACH_QUAD EACH(q, ITEM_QUADS)
 
 typedef struct register_tile {
     product_row row; /* the first */

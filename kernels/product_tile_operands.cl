@@ -6,7 +6,6 @@
  * WINDOWS axes have taps or padding. With WEIGHTS_IN_ORDER, the weights of all taps are one run of channels.
  */
 
-#define EACH(i, count) UNROLLED for (int i = 0; i < (count); i++)
 #define ITEM ((int)get_local_id(0) & (GROUP_SIZE - 1))
 
 #if MAX_REGISTERS

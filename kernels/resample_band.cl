@@ -3,8 +3,8 @@
  * channels of one column. */
 
 #define COLUMNS (TOGETHER ? 1 : 4)
-#define EACH_COLUMN _Pragma("unroll") for (int i = 0; i < COLUMNS; i++)
-#define EACH_TAP _Pragma("unroll") for (int t = 0; t < TAPS; t++)
+#define EACH_COLUMN EACH(i, COLUMNS)
+#define EACH_TAP EACH(t, TAPS)
 
 /* `at` is a column of pixels, or an element's offset in its row. An output that is filled has no taps, and
  * reads the first column in vain. */

@@ -38,8 +38,8 @@ __kernel void winograd_gather(PRODUCT_BUFFERS, OUTPUT(scratch), PRODUCT_PLAN) {
         return;
     float halfway[PATCH_SIDE * PATCH_STEP];
     float line[PATCH_SIDE];
-    EACH_OF(x, PATCH_SIDE) {
-        EACH_OF(y, PATCH_SIDE) {
+    EACH(x, PATCH_SIDE) {
+        EACH(y, PATCH_SIDE) {
             line[y] = planes.sums[(y * PATCH_SIDE + x) * grid->patch_count * planes.columns + item];
         }
         gather_outputs(line, 1, halfway + x * PATCH_STEP);
@@ -49,9 +49,9 @@ __kernel void winograd_gather(PRODUCT_BUFFERS, OUTPUT(scratch), PRODUCT_PLAN) {
     const float alpha =
         grid->finish.has_slopes ? load_column(grid, view.slopes, PRODUCT_SLOPES, column) : grid->finish.alpha;
     float probe = 0;
-    EACH_OF(y, PATCH_STEP) {
+    EACH(y, PATCH_STEP) {
         gather_outputs(halfway + y, PATCH_STEP, line);
-        EACH_OF(x, PATCH_STEP) {
+        EACH(x, PATCH_STEP) {
             const product_row pixel = pixel_of(grid, patch, y, x);
             probe += line[x] * 0.0F;
             finish_pixel(grid, &view, &pixel, column, shift, alpha, line[x]);

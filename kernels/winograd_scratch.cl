@@ -2,8 +2,6 @@
  * for every point. Neighbouring work-items take neighbouring channels or columns, one each, because a patch
  * of quads would not fit their registers. */
 
-#define EACH_OF(i, count) UNROLLED for (int i = 0; i < (count); i++)
-
 typedef struct winograd_planes {
     index_t channels, columns; /* in whole quads */
     __global float *filters, *inputs, *sums;

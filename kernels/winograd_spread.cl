@@ -9,8 +9,8 @@ INLINE void spread_patch(const product_grid *grid, const product_view *view, con
     const bool is_real = (channel < grid->shape.channels) & is_within(patch.corner[0], axes[1].extent);
     float halfway[PATCH_POINTS];
     float line[PATCH_SIDE];
-    EACH_OF(x, PATCH_SIDE) {
-        EACH_OF(y, PATCH_SIDE) {
+    EACH(x, PATCH_SIDE) {
+        EACH(y, PATCH_SIDE) {
             const bool inside = is_real & is_within(patch.corner[1] + y, axes[2].extent) &
                                 is_within(patch.corner[2] + x, axes[3].extent);
             line[y] = inside
@@ -20,9 +20,9 @@ INLINE void spread_patch(const product_grid *grid, const product_view *view, con
         }
         spread_inputs(line, 1, halfway + x * PATCH_SIDE);
     }
-    EACH_OF(y, PATCH_SIDE) {
+    EACH(y, PATCH_SIDE) {
         spread_inputs(halfway + y, PATCH_SIDE, line);
-        EACH_OF(x, PATCH_SIDE) {
+        EACH(x, PATCH_SIDE) {
             planes->inputs[(y * PATCH_SIDE + x) * grid->patch_count * planes->channels + item] = line[x];
         }
     }
@@ -37,17 +37,17 @@ INLINE void spread_filter(const product_grid *grid, const product_view *view, co
     const bool is_real = (channel < shape->channels) & (column < shape->columns);
     float halfway[3 * PATCH_SIDE];
     float line[PATCH_SIDE];
-    EACH_OF(x, 3) {
-        EACH_OF(y, 3) {
+    EACH(x, 3) {
+        EACH(y, 3) {
             line[y] = is_real ? load_element(view->weights + (first + y * shape->rows[2].tap_stride +
                                                               x * shape->rows[3].tap_stride))
                               : 0.0F;
         }
         spread_taps(line, 1, halfway + x * PATCH_SIDE);
     }
-    EACH_OF(y, PATCH_SIDE) {
+    EACH(y, PATCH_SIDE) {
         spread_taps(halfway + y, PATCH_SIDE, line);
-        EACH_OF(x, PATCH_SIDE) {
+        EACH(x, PATCH_SIDE) {
             planes->filters[(y * PATCH_SIDE + x) * planes->channels * planes->columns + item] = line[x];
         }
     }

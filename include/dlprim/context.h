@@ -46,8 +46,8 @@ typedef struct dlp_context_options {
     int32_t threads;            /* for "cpu"; by default OpenMP's number */
     dlp_log_callback *log;
     void *log_user;
-    /* DLPRIM_BUILD_THREADS, up to 16: the programs that may compile at once. By default 4 on drivers that are
-     * known to bear it, and otherwise 1. */
+    /* DLPRIM_BUILD_THREADS, up to 16: the programs that may compile at once. By default 4 on drivers where
+     * that has been tested, and otherwise 1. */
     int32_t build_threads;
     /* DLPRIM_LAUNCH_ITEMS: a kernel with more work-items is cut into several launches. By default 2^24, which
      * is also the most. */

@@ -133,7 +133,7 @@ dlp_status dlpi_launch_create(opencl_device *device, const char *refused, dlpi_l
 
 static dlp_status check_limits(const opencl_device *device, const kernel_request *request) {
     if ((request->wide || request->needs_int64) && !device->base.info.has_int64)
-        return FAIL(DLP_UNSUPPORTED, "%s needs 64-bit integers here, which %s lacks; use the device \"cpu\"",
+        return FAIL(DLP_UNSUPPORTED, "%s " NEEDS_INT64 " here, which %s lacks; use the device \"cpu\"",
                     request->source->name, device->base.info.name);
     const int64_t bytes =
         (int64_t)request->param_bytes + (2 * request->operand_count + 1) * (int64_t)sizeof(int64_t);

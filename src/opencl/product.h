@@ -29,7 +29,8 @@ dlp_status dlpi_product_kernel_add(product_kernel *kernel, int32_t operand_count
  * without passing its end. */
 int64_t dlpi_product_alignment(const product_kernel *kernel, int32_t operand);
 
-/* Writes what kernels/product_quads.cl needs. */
+/* Tells kernels/product_quads.cl which operands it may access as quads, which are vectors of four elements.
+ */
 void dlpi_define_quads(product_kernel *kernel, bool may_sum_in_halves);
 
 /* Each sets a planned kernel's source, range and definitions, unless it returns false. */
@@ -43,7 +44,7 @@ int32_t dlpi_register_tile_variants(const opencl_device *device, const product_j
 int32_t dlpi_group_tile_variants(const opencl_device *device, const product_job *job,
                                  product_variant *variants);
 
-/* Sets the device's verdict, if it may have tensor cores and they are untried. */
+/* Tries a device's tensor cores once, and records in its `tensor_cores` which tiles work. */
 dlp_status dlpi_try_tensor_cores(opencl_device *device);
 product_variant dlpi_largest_tensor_tile(const opencl_device *device);
 

@@ -31,6 +31,7 @@ typedef struct group_tile {
 } group_tile;
 
 // clang-format off
+/* The columns are the fields above, in groups: tile and work-group, item, stages and registers, times. */
 static const group_tile local_tiles[] = {
     { 64, 128,  16, 128,   8,  8,  2, 168,   680, 1100, 150},
     {128,  64,  16, 128,   8,  8,  2, 168,   690, 1310, 170},

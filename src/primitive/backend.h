@@ -14,6 +14,9 @@
 
 #include <dlprim/buffer.h>
 
+/* A back end's refusal has these words when the device lacks the type, which the self-test excuses. */
+#define NEEDS_INT64 "needs 64-bit integers"
+
 typedef struct dlpi_device dlpi_device;
 
 /* The start of a back end's allocation. Two with the same `space` overlap if their ranges from `origin` do.

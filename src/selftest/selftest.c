@@ -143,7 +143,7 @@ static dlp_status run(dlp_context *context, int32_t check, const char **kernel) 
     const dlp_status status = dlpi_selftest_check(context, reference, dlpi_selftest_case(check));
     const dlp_stats after = dlp_context_stats(context);
     dlp_context_release(reference);
-    if (status == DLP_UNSUPPORTED && strstr(dlp_last_error(), "needs 64-bit integers"))
+    if (status == DLP_UNSUPPORTED && strstr(dlp_last_error(), NEEDS_INT64))
         return DLP_OK;
     *kernel = after.launches > before.launches ? after.last_kernel : NULL;
     if (status == DLP_OK && after.fallback_launches > before.fallback_launches)
@@ -161,7 +161,7 @@ static void report_check(dlp_context *context, int32_t check, dlp_selftest_repor
     const char *kernel = NULL;
     const bool passed = run(context, check, &kernel) == DLP_OK;
     if (passed && !kernel) {
-        REPORT("absent %-34s %-8s needs 64-bit integers\n", test->name, dlp_dtype_name(test->dtype));
+        REPORT("absent %-34s %-8s " NEEDS_INT64 "\n", test->name, dlp_dtype_name(test->dtype));
         return;
     }
     *(passed ? &report->passed : &report->failed) += 1;
