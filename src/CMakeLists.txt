@@ -1,20 +1,23 @@
 option(DLPRIM_EMULATE_AVX512 "Build the AVX-512 level over SIMDe, to test it on any AVX2 processor" OFF)
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.c cache/*.c primitive/*.c reference/*.c cpu/*.c cpu/portable/*.c opencl/*.c
-                                   runtime/*.c ops/*.c tune/*.c selftest/*.c)
-file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl */*_format.h */*_shared.h)
+set(DLPRIM_CPU_LEVELS "" CACHE STRING "The CPU loops to build, of portable, avx2, avx512 and neon; empty for all that suit")
 
+file(GLOB sources CONFIGURE_DEPENDS base/*.c primitive/*.c schedule/*/*.c backend/*/*.c backend/opencl/*/*.c runtime/*.c
+                                   ops/*.c selftest/*.c backend/cpu/portable/portable.c)
+
+# The kernels, and the headers that are both C and OpenCL C.
+file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/*.cl primitive/*_types.h schedule/*/*format.h
+                                   schedule/common/divisor.h simd/*/*.h)
+list(FILTER kernels EXCLUDE REGEX /simd/c/[^/]+$)
 add_custom_command(
   OUTPUT kernel_texts.c
-  BYPRODUCTS kernel_texts.h
-  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${kernels}" -DOUTPUT_DIR=${CMAKE_CURRENT_BINARY_DIR}
+  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${kernels}" -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=kernel_texts.c
           -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
   DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
   COMMENT "Embedding the kernels"
   VERBATIM)
 
 dlprim_add_objects(dlprim ${sources} kernel_texts.c)
-target_include_directories(dlprim_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(dlprim_objects PRIVATE DLPRIM_VERSION="${PROJECT_VERSION}")
 
 # The headers are the same for every target, so a cross build may use the host's. Only their own folder goes on
@@ -49,13 +52,13 @@ if(OpenMP_C_FOUND)
 endif()
 
 if(WIN32)
-  target_sources(dlprim_objects PRIVATE os/windows.c os/windows_threads.c)
+  target_sources(dlprim_objects PRIVATE base/os/windows.c base/os/windows_threads.c)
   target_compile_definitions(dlprim_objects PRIVATE $<$<BOOL:${BUILD_SHARED_LIBS}>:DLP_BUILDING_DLL>)
   set(system_libraries advapi32)
 else()
   find_package(Threads REQUIRED)
-  target_sources(dlprim_objects PRIVATE os/posix.c os/posix_threads.c)
-  set_source_files_properties(os/posix.c os/posix_threads.c PROPERTIES COMPILE_DEFINITIONS
+  target_sources(dlprim_objects PRIVATE base/os/posix.c base/os/posix_threads.c)
+  set_source_files_properties(base/os/posix.c base/os/posix_threads.c PROPERTIES COMPILE_DEFINITIONS
     "_GNU_SOURCE;_FILE_OFFSET_BITS=64;DLPRIM_MULTIARCH=\"${CMAKE_LIBRARY_ARCHITECTURE}\"")
   set(system_libraries m ${CMAKE_DL_LIBS})
   list(APPEND link Threads::Threads)
@@ -66,50 +69,52 @@ endif()
 
 dlprim_add_libraries(dlprim dlprim LINK ${link} ${system_libraries} NEEDS ${needs} ${system_libraries})
 
-# Only a level's own files get its instructions, so the library starts on any processor of its architecture.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  file(GLOB avx2_sources CONFIGURE_DEPENDS cpu/x86/avx2*.c)
-  file(GLOB avx512_sources CONFIGURE_DEPENDS cpu/x86/avx512*.c)
-  target_sources(dlprim_objects PRIVATE ${avx2_sources} ${avx512_sources})
-  target_compile_definitions(dlprim_objects PRIVATE DLPRIM_X86)
-  set(avx2 -mavx2 -mfma -mf16c)
-  set(avx512 ${avx2} -mavx512bw)
-  if(DLPRIM_EMULATE_AVX512)
-    set(avx512 ${avx2} -Wno-psabi)
-    set_source_files_properties(cpu/device.c ${avx512_sources} PROPERTIES COMPILE_DEFINITIONS DLPRIM_EMULATE_AVX512)
-  endif()
-  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "${avx2}")
-  set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS "${avx512}")
+  set(levels portable avx2 avx512)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
-  file(GLOB neon CONFIGURE_DEPENDS cpu/neon/*.c)
-  target_sources(dlprim_objects PRIVATE ${neon})
-  target_compile_definitions(dlprim_objects PRIVATE DLPRIM_ARM)
-  if(CMAKE_SIZEOF_VOID_P EQUAL 4)
-    set_source_files_properties(${neon} PROPERTIES COMPILE_OPTIONS -mfpu=neon)
+  set(levels portable neon)
+else()
+  set(levels portable)
+endif()
+if(DLPRIM_CPU_LEVELS)
+  list(JOIN DLPRIM_CPU_LEVELS "|" wanted)
+  string(REPLACE avx512 "avx2|avx512" wanted ${wanted}) # short lines take AVX2's loops
+  list(FILTER levels INCLUDE REGEX "^(${wanted})$")
+  if(NOT levels)
+    message(FATAL_ERROR "DLPRIM_CPU_LEVELS names no level that suits ${CMAKE_SYSTEM_PROCESSOR}.")
   endif()
 endif()
 
-# The core must stay under a megabyte, and most of it is loops. Those are unrolled by hand, so they want only the
-# vectoriser from -O3. Code that only checks and plans is built for size.
-dlprim_release_options(-Os cache/*.c core/*.c opencl/*.c ops/*.c os/*.c primitive/*.c reference/*.c runtime/*.c
-                           selftest/*.c tune/*.c)
-dlprim_release_options("-O2;-ftree-vectorize" cpu/gather.c cpu/map.c cpu/scatter.c cpu/*/*map.c cpu/*/*product.c
-                                              cpu/*/*reduce.c cpu/*/*resample.c)
-dlprim_release_options(-fno-tree-vectorize cpu/*/*product.c)
+# Only a level's own files get its instructions, so the library starts on any processor of its architecture.
+set(portable_files portable/*.c)
+set(neon_files neon/*.c)
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  set(neon_options -mfpu=neon)
+endif()
+set(avx2_files x86/avx2*.c)
+set(avx2_options -mavx2 -mfma -mf16c)
+set(avx512_files x86/avx512*.c)
+set(avx512_options ${avx2_options} -mavx512bw)
 if(DLPRIM_EMULATE_AVX512)
+  set(avx512_options ${avx2_options} -Wno-psabi)
+endif()
+foreach(level IN LISTS levels)
+  file(GLOB files CONFIGURE_DEPENDS backend/cpu/${${level}_files})
+  target_sources(dlprim_objects PRIVATE ${files})
+  set_property(SOURCE ${files} PROPERTY COMPILE_OPTIONS ${${level}_options})
+  string(TOUPPER DLPRIM_LEVEL_${level} definition)
+  target_compile_definitions(dlprim_objects PRIVATE ${definition})
+endforeach()
+
+# The loops are unrolled by hand, so they want only the vectoriser from -O3, and a GEMM's tiles not even that.
+target_compile_options(dlprim_objects PRIVATE $<$<CONFIG:Release>:-O2>)
+dlprim_release_options(-ftree-vectorize backend/cpu/*.c backend/cpu/*/*.c)
+dlprim_release_options(-fno-tree-vectorize backend/cpu/*/*gemm.c)
+dlprim_release_options(-O3 backend/cpu/remap.c backend/cpu/stream.c backend/cpu/x86/avx2.c backend/cpu/x86/avx2_half.c
+                           backend/cpu/x86/avx512.c backend/cpu/neon/neon.c backend/cpu/neon/pixels.c)
+if(DLPRIM_EMULATE_AVX512)
+  file(GLOB files CONFIGURE_DEPENDS backend/cpu/device.c backend/cpu/${avx512_files})
+  set_property(SOURCE ${files} PROPERTY COMPILE_DEFINITIONS DLPRIM_EMULATE_AVX512)
   # Emulation is for results, not speed, and takes minutes to optimise fully.
-  dlprim_release_options(-O1 cpu/x86/avx512*.c)
-endif()
-if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  dlprim_release_options("-fno-align-functions;-fno-align-jumps;-fno-align-labels" cpu/*.c cpu/*/*.c)
-  dlprim_release_options(-freorder-blocks-algorithm=simple cpu/*/*product.c cpu/*/*reduce.c)
-endif()
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT WIN32)
-  # With three levels of loops, there is no room for these. A debugger has its own with -g.
-  target_compile_options(dlprim_objects PRIVATE $<$<CONFIG:Release>:-fno-asynchronous-unwind-tables>)
-endif()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64|aarch64|arm64|ARM64)$")
-  # Here few processors lack a better level.
-  dlprim_release_options(-Os cpu/portable.c cpu/portable/*.c)
-  dlprim_release_options(-DDLPRIM_SMALL_LOOPS cpu/portable/reduce.c cpu/portable/resample.c)
+  dlprim_release_options(-O1 backend/cpu/${avx512_files})
 endif()

@@ -62,7 +62,7 @@ function(dlprim_add_pytests folder)
   endforeach()
 endfunction()
 
-dlprim_add_suites(core dtype shape status)
+dlprim_add_suites(base dtype shape status)
 dlprim_add_suites(runtime buffer context device dlpack plan tensor)
 dlprim_add_suites(ops normalize pool reduce)
 dlprim_add_suites(ops elementwise elementwise_recorded elementwise_values gather)
@@ -76,7 +76,7 @@ if(NOT CMAKE_CROSSCOMPILING_EMULATOR)
   dlprim_add_suites(ops elementwise_streaming streaming)
 endif()
 target_link_libraries(runtime_dlpack PRIVATE dlpack_header)
-target_compile_definitions(core_status PRIVATE PROJECT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(base_status PRIVATE PROJECT_VERSION="${PROJECT_VERSION}")
 
 # These reach the self-test's cases, or replace functions that dlprim calls, which only a static link allows.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_SHARED_LIBS)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Print the coefficients in src/primitive/math_shared.h, highest power first. Needs NumPy."""
+"""Print the coefficients in src/simd/common/math.h, highest power first. Needs NumPy."""
 
 import math
 from collections.abc import Callable

@@ -40,6 +40,7 @@ typedef struct dlp_epilogue {
     bool residual_last;
     dlp_activation activation;
     const dlp_tensor *slopes; /* PReLU: one alpha per channel or column, for DLP_LEAKY_RELU */
+    DLP_RESERVED(4);
 } dlp_epilogue;
 
 DLP_END_DECLS

@@ -1,5 +1,6 @@
 /* A context: one device, its queue and its compiled programs.
- * One thread at a time may use a context and what was made from it. Separate contexts are independent. */
+ * One thread at a time may use a context and what was made from it. Separate contexts are independent.
+ * The one exception is that any thread may retain or release a buffer, or release a tensor, at any time. */
 #ifndef DLPRIM_CONTEXT_H
 #define DLPRIM_CONTEXT_H
 
@@ -54,6 +55,7 @@ typedef struct dlp_context_options {
     int32_t launch_items;
     dlp_trace_callback *trace; /* with one, programs compile one at a time */
     void *trace_user;
+    DLP_RESERVED(16);
 } dlp_context_options;
 
 /* `options` may be NULL. On failure *context is NULL. */
@@ -83,6 +85,7 @@ typedef struct dlp_stats {
     const char *last_kernel; /* the static name of the last loop or kernel launched, such as "neon shuffle" */
     int64_t fallback_launches;  /* of plainer kernels, in place of one that the driver could not build */
     const char *refused_kernel; /* the static name of the last such one, or NULL */
+    DLP_RESERVED(8);
 } dlp_stats;
 
 DLP_API dlp_stats dlp_context_stats(const dlp_context *context);

@@ -39,6 +39,7 @@ typedef struct dlp_conv_params {
     /* What a GPU may take for Winograd's method; by default 64 MiB. A context's convolutions share that
      * memory. */
     int64_t max_scratch_bytes;
+    DLP_RESERVED(8);
 } dlp_conv_params;
 
 DLP_API dlp_status dlp_conv_shape(dlp_shape input, dlp_shape weights, const dlp_conv_params *params,

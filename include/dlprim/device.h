@@ -34,6 +34,7 @@ typedef struct dlp_device_info {
     bool has_float16; /* arithmetic in it; every device can store it */
     bool has_float64, has_int64;
     bool rounds_division; /* its division and square root are correctly rounded */
+    DLP_RESERVED(8);
 } dlp_device_info;
 
 #define DLP_MAX_DEVICES 34

@@ -20,6 +20,7 @@ typedef struct dlp_matmul_params {
     /* For float16: a GPU that has half arithmetic may sum runs of 16 products in it, which about doubles the
      * rounding error. The runs are added in float32, and a sum that overflows is taken again in float32. */
     bool half_arithmetic;
+    DLP_RESERVED(8);
 } dlp_matmul_params;
 
 DLP_API dlp_status dlp_matmul_shape(dlp_shape a, dlp_shape b, const dlp_matmul_params *params,

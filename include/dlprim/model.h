@@ -23,6 +23,7 @@ typedef struct dlp_model_options {
     dlp_conv_algorithm algorithm; /* for every convolution */
     /* In float16: a zeroed float32 output that is computed in float16 is created so, which loses nothing. */
     bool narrow_outputs;
+    DLP_RESERVED(16);
 } dlp_model_options;
 
 /* Reads the file and any external data beside it, checks it, and moves the weights to the device. A model
@@ -47,6 +48,7 @@ typedef struct dlp_port {
     dlp_shape shape;                   /* -1 for a size that may vary; rank -1 if even that is not declared */
     const char *symbols[DLP_MAX_RANK]; /* the name of a size that may vary, such as "batch", or NULL */
     bool suits_float16; /* of a float32 input: a float16 layer reads it, and so rounds it anyway */
+    DLP_RESERVED(4);
 } dlp_port;
 
 typedef struct dlp_operator_count {

@@ -31,6 +31,7 @@ typedef struct dlp_pool_params {
      * counted through the whole input in the order of (N, C, ...), whatever the layout. */
     dlp_tensor *indices;
     bool column_major; /* indices count the spatial axes from the first: ONNX's storage_order */
+    DLP_RESERVED(4);
 } dlp_pool_params;
 
 DLP_API dlp_status dlp_pool_shape(dlp_shape input, const dlp_pool_params *params, dlp_shape *output);

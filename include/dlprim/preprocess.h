@@ -65,6 +65,7 @@ typedef struct dlp_preprocess_params {
     dlp_dtype dtype;       /* float32, float16 or uint8 */
     dlp_layout layout;     /* of the output; by default DLP_NCHW */
     bool bgr;              /* the order of the output's channels */
+    DLP_RESERVED(8);
 } dlp_preprocess_params;
 
 DLP_API dlp_status dlp_preprocess_shape(dlp_shape frame, const dlp_preprocess_params *params,

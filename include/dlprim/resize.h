@@ -36,6 +36,7 @@ typedef struct dlp_resize_params {
     bool half_pixel_centers;
     dlp_resize_mode mode;
     bool antialias; /* widens a linear or cubic filter when shrinking; OpenCV has none */
+    DLP_RESERVED(4);
 } dlp_resize_params;
 
 DLP_API dlp_status dlp_resize_shape(dlp_shape input, const dlp_resize_params *params, dlp_shape *output);
@@ -83,6 +84,7 @@ typedef struct dlp_resize_axes_params {
     const float *roi;
     int32_t roi_count;
     float extrapolation_value;
+    DLP_RESERVED(4);
 } dlp_resize_axes_params;
 
 /* Nearest is one launch. Linear and cubic take one for every two axes that change, with float32 between. */

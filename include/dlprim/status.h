@@ -22,6 +22,10 @@
 #define DLP_API
 #endif
 
+/* Ends each struct that a later version may add fields to, so that its size never changes. Leave it zero, as
+ * an initialiser does: a call that finds anything else there gives DLP_UNSUPPORTED. */
+#define DLP_RESERVED(words) uint64_t reserved[words]
+
 DLP_BEGIN_DECLS
 
 /* Success is zero, so `if (dlp_crop(...))` tests for failure. */

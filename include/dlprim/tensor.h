@@ -4,8 +4,10 @@
  * dlp_NAME_shape(input shape, params, output shape), which validates with no device.
  * In parameter structs zero means default.
  *
- * Any view is a valid input. An output is one of two things:
+ * Any view is a valid input. An output is one of three things:
  *  - zeroed (no buffer): the operator creates a dense tensor, which the caller releases;
+ *  - a tensor that an operator created so: it is written in place, or if the result has another type or
+ * shape, it is released and created again, and views of it must not be used afterwards;
  *  - a view with the right type and shape, which overlaps neither itself nor an input.
  * A call that is refused writes nothing and leaves `output` as it was. */
 #ifndef DLPRIM_TENSOR_H
@@ -24,6 +26,7 @@ typedef struct dlp_tensor {
     dlp_shape shape;
     int64_t strides[DLP_MAX_RANK]; /* in elements; may be negative or 0 */
     bool owns_buffer;              /* dlp_tensor_release frees the buffer; false in views */
+    bool is_result; /* an operator created it, so as an output it follows the result's type and shape */
 } dlp_tensor;
 
 /* Where the channels stand in the shape of pictures or feature maps, whatever the number of spatial axes.

@@ -19,12 +19,14 @@ typedef struct dlp_tiling_params {
     int64_t max_bytes;
     dlp_progress_callback *progress;
     void *progress_user;
+    DLP_RESERVED(8);
 } dlp_tiling_params;
 
 typedef struct dlp_tiling_report {
     dlp_shape piece; /* of the first input, overlap included */
     int64_t pieces;
     int64_t pieces_by_device[DLP_MAX_SHARING_DEVICES];
+    DLP_RESERVED(8);
 } dlp_tiling_report;
 
 /* `models` are the same file, each loaded on a context of its own; faster devices get more of the pieces. The

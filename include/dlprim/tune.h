@@ -26,6 +26,7 @@ typedef struct dlp_tune_params {
     double seconds;
     dlp_tune_callback *progress; /* after each layer; may be NULL */
     void *user;
+    DLP_RESERVED(4);
 } dlp_tune_params;
 
 /* Tries tiles, work-group sizes and algorithms for the products that `work` calls, on made-up data: the work

@@ -1,7 +1,7 @@
 /* Places roots in one buffer, so that only those which are never alive together share bytes. */
 #include "graph/passes.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 
 #include <stdlib.h>
 

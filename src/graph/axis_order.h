@@ -2,7 +2,7 @@
 #ifndef DLPRIM_GRAPH_AXIS_ORDER_H
 #define DLPRIM_GRAPH_AXIS_ORDER_H
 
-#include "core/integer.h"
+#include "base/integer.h"
 
 #include <dlprim/tensor.h>
 

@@ -1,6 +1,6 @@
 #include "graph/concat.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 #include "graph/views.h"
 
 dlp_tensor dlpi_concat_slot(const dlp_tensor *output, int32_t axis, int64_t start, dlp_shape shape) {

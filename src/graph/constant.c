@@ -1,6 +1,6 @@
 #include "graph/constant.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdlib.h>
 

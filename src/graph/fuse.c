@@ -130,10 +130,10 @@ static bool set_operand(graph_node *product, int32_t slot, graph_value *value) {
     return true;
 }
 
-static bool take_scale(const graph *g, product_params *params, const graph_node *product,
+static bool take_scale(const graph *g, gemm_params *params, const graph_node *product,
                        const dlp_term_definition *term, const dlp_term_definition *other) {
     double number = 0;
-    if (params->is_conv || product->inputs[PRODUCT_BIAS] || product->inputs[PRODUCT_RESIDUAL] ||
+    if (params->is_conv || product->inputs[GEMM_BIAS] || product->inputs[GEMM_RESIDUAL] ||
         !dlpi_term_number(other, &number))
         return false;
     if (g->narrows && (fabs(number) > FLOAT16_LARGEST_EXACT || fabs(number) < 1 / FLOAT16_LARGEST_EXACT))
@@ -153,7 +153,7 @@ static bool take_term(graph *g, graph_node *product, const graph_node *map, dlp_
     const dlp_term_definition *other =
         &terms[dlpi_term_operand_count(term) == 2 ? term->operands[comes_first] : user];
     graph_value *operand = other->op == DLP_OP_INPUT ? map->inputs[other->index] : NULL;
-    product_params *params = product->params;
+    gemm_params *params = product->params;
     const dlp_shape shape = product->outputs[0]->tensor.shape;
     const bool activated = params->activation.kind != DLP_IDENTITY;
 
@@ -161,9 +161,9 @@ static bool take_term(graph *g, graph_node *product, const graph_node *map, dlp_
     if (g->narrows && operand && dlpi_largest_size(g, operand) > FLOAT16_LARGEST_EXACT)
         return false;
     if (term->op == DLP_OP_ADD && operand) {
-        if (!activated && set_operand(product, PRODUCT_BIAS, dlpi_per_channel(g, params, shape, operand)))
+        if (!activated && set_operand(product, GEMM_BIAS, dlpi_per_channel(g, params, shape, operand)))
             return true;
-        if (!set_operand(product, PRODUCT_RESIDUAL, operand))
+        if (!set_operand(product, GEMM_RESIDUAL, operand))
             return false;
         params->residual_last = activated;
         params->matmul.beta = 1;
@@ -176,7 +176,7 @@ static bool take_term(graph *g, graph_node *product, const graph_node *map, dlp_
     if (term->op == DLP_OP_ACTIVATE)
         params->activation = term->activation;
     else if (term->op == DLP_OP_PRELU && comes_first && operand &&
-             set_operand(product, PRODUCT_SLOPES, dlpi_per_channel(g, params, shape, operand)))
+             set_operand(product, GEMM_SLOPES, dlpi_per_channel(g, params, shape, operand)))
         params->activation.kind = DLP_LEAKY_RELU;
     return params->activation.kind != DLP_IDENTITY;
 }
@@ -217,7 +217,7 @@ void dlpi_graph_fuse(graph *g) {
             merge_maps(g, node);
     for (graph_node *node = g->first; node && g->status == DLP_OK; node = node->next) {
         for (int32_t i = 0; node->kind == NODE_MAP && i < node->input_count && g->status == DLP_OK; i++) {
-            graph_node *product = sole_producer(node, i, NODE_PRODUCT);
+            graph_node *product = sole_producer(node, i, NODE_GEMM);
             if (product && take_epilogue(g, product, node, i))
                 i = -1;
         }

@@ -1,6 +1,6 @@
 #include "graph/graph.h"
 
-#include "core/element.h"
+#include "base/element.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -151,7 +151,7 @@ static bool can_fold(const graph_node *node) {
         if (node->inputs[i] && !node->inputs[i]->constant)
             return false;
     /* A product with no second input has packed weights, which are on the device. */
-    return node->kind != NODE_PRODUCT || node->inputs[1];
+    return node->kind != NODE_GEMM || node->inputs[1];
 }
 
 graph_value *dlpi_graph_add(graph *g, const graph_node *node, size_t param_bytes) {

@@ -6,7 +6,7 @@
 #ifndef DLPRIM_GRAPH_GRAPH_H
 #define DLPRIM_GRAPH_GRAPH_H
 
-#include "core/error.h"
+#include "base/error.h"
 #include "graph/constant.h"
 
 #include <dlprim/dlprim.h>
@@ -59,7 +59,7 @@ typedef enum node_kind {
     NODE_RESHAPE, /* a view where the strides allow that; otherwise it becomes a copy */
     NODE_COPY,    /* to the same elements in any shape and layout */
     NODE_MAP,     /* params is a dlp_expression */
-    NODE_PRODUCT, /* params is a product_params */
+    NODE_GEMM,    /* params is a gemm_params */
     NODE_CONCAT,  /* params is a dlp_concat_params */
     /* A call of the operator of that name, whose parameters are params. */
     NODE_POOL,

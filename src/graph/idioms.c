@@ -135,8 +135,8 @@ static void find_norm_weights(graph *g, graph_node *node) {
 
 /* Attention scales its queries or keys first. */
 static void take_input_scales(graph_node *node) {
-    product_params *params = node->params;
-    for (int32_t i = PRODUCT_INPUT; i <= PRODUCT_WEIGHTS; i++) {
+    gemm_params *params = node->params;
+    for (int32_t i = GEMM_INPUT; i <= GEMM_WEIGHTS; i++) {
         double factor = 0;
         graph_value *unscaled = beside_number(made_by(node->inputs[i], DLP_OP_MUL), &factor);
         const float alpha = (float)(factor * (params->matmul.scaled ? params->matmul.alpha : 1));
@@ -161,8 +161,8 @@ bool dlpi_pads_with_zeros(const graph_node *pad) {
 
 /* TensorFlow's uneven padding comes as a node of its own. */
 static void take_padding(graph_node *node) {
-    dlp_conv_params *conv = &((product_params *)node->params)->conv;
-    const graph_node *maker = node->inputs[PRODUCT_INPUT]->producer;
+    dlp_conv_params *conv = &((gemm_params *)node->params)->conv;
+    const graph_node *maker = node->inputs[GEMM_INPUT]->producer;
     const dlp_pad_params *pad = maker && maker->kind == NODE_PAD ? maker->params : NULL;
     if (!pad || pad->mode != DLP_PAD_CONSTANT || !dlpi_pads_with_zeros(maker) || conv->transposed ||
         conv->padding != DLP_PADDING_AS_GIVEN || value_elements(maker->inputs[0]) == 0)
@@ -180,11 +180,11 @@ static void take_padding(graph_node *node) {
         }
     }
     dlp_shape shape;
-    if (dlp_conv_shape(maker->inputs[0]->tensor.shape, ((product_params *)node->params)->weights.shape,
-                       &wider, &shape) != DLP_OK)
+    if (dlp_conv_shape(maker->inputs[0]->tensor.shape, ((gemm_params *)node->params)->weights.shape, &wider,
+                       &shape) != DLP_OK)
         return;
     *conv = wider;
-    node->inputs[PRODUCT_INPUT] = maker->inputs[0];
+    node->inputs[GEMM_INPUT] = maker->inputs[0];
 }
 
 void dlpi_graph_shorten_idioms(graph *g) {
@@ -192,8 +192,8 @@ void dlpi_graph_shorten_idioms(graph *g) {
         if (node->kind == NODE_MAP) {
             find_layer_norm(g, node);
             find_norm_weights(g, node);
-        } else if (node->kind == NODE_PRODUCT) {
-            (((const product_params *)node->params)->is_conv ? take_padding : take_input_scales)(node);
+        } else if (node->kind == NODE_GEMM) {
+            (((const gemm_params *)node->params)->is_conv ? take_padding : take_input_scales)(node);
         }
     }
     dlpi_graph_prune(g);

@@ -1,7 +1,7 @@
 #include "graph/locality.h"
 
-#include "core/shape.h"
-#include "core/window.h"
+#include "base/shape.h"
+#include "base/window.h"
 #include "graph/products.h"
 #include "graph/views.h"
 
@@ -76,11 +76,11 @@ static int64_t leading_pad(dlp_padding padding, int64_t given, int64_t overhang)
 }
 
 static bool of_conv(const window_query *query) {
-    const product_params *product = query->node->params;
+    const gemm_params *product = query->node->params;
     const dlp_conv_params *conv = &product->conv;
     const int32_t spatial = query->axis - 2;
-    if (query->input != PRODUCT_INPUT || query->axis < 2)
-        return query->input == PRODUCT_INPUT && query->axis == 0;
+    if (query->input != GEMM_INPUT || query->axis < 2)
+        return query->input == GEMM_INPUT && query->axis == 0;
     const int64_t stride = dlpi_ints_at(&conv->strides, spatial, 1);
     const int64_t extent =
         (product->weights.shape.dims[query->axis] - 1) * dlpi_ints_at(&conv->dilations, spatial, 1) + 1;
@@ -96,18 +96,18 @@ static bool of_conv(const window_query *query) {
 }
 
 static bool of_matmul(const window_query *query) {
-    const product_params *product = query->node->params;
-    const bool has_rows = query->input != PRODUCT_WEIGHTS && !product->matmul.transpose_a;
+    const gemm_params *product = query->node->params;
+    const bool has_rows = query->input != GEMM_WEIGHTS && !product->matmul.transpose_a;
     const bool all_matrices =
-        query->node->inputs[PRODUCT_INPUT]->tensor.shape.rank >= 2 && product->weights.shape.rank >= 2;
+        query->node->inputs[GEMM_INPUT]->tensor.shape.rank >= 2 && product->weights.shape.rank >= 2;
     return all_matrices && query->axis < query->from->rank - 2 + has_rows && aligned_at_end(query);
 }
 
 static bool is_conv(const graph_node *product) {
-    return ((const product_params *)product->params)->is_conv;
+    return ((const gemm_params *)product->params)->is_conv;
 }
 
-static bool of_product(const window_query *query) {
+static bool of_gemm(const window_query *query) {
     return is_conv(query->node) ? of_conv(query) : of_matmul(query);
 }
 
@@ -242,7 +242,7 @@ bool dlpi_node_window(const graph_node *node, int32_t input, int32_t axis, axis_
         [NODE_RESHAPE] = of_reshape,
         [NODE_COPY] = of_reshape,
         [NODE_MAP] = of_map,
-        [NODE_PRODUCT] = of_product,
+        [NODE_GEMM] = of_gemm,
         [NODE_CONCAT] = of_concat,
         [NODE_POOL] = of_pool,
         [NODE_PAD] = of_pad,
@@ -271,10 +271,10 @@ bool dlpi_input_varies(const graph_node *node, int32_t input, int32_t output_axi
     const dlp_shape *shape = &node->inputs[input]->tensor.shape;
     const int32_t rank = node->outputs[0]->tensor.shape.rank;
     const int32_t axis = output_axis - (rank - shape->rank);
-    const bool is_matmul = node->kind == NODE_PRODUCT && !is_conv(node);
+    const bool is_matmul = node->kind == NODE_GEMM && !is_conv(node);
     const bool broadcasts =
         node->kind == NODE_MAP || is_matmul || node->kind == NODE_LAYER_NORM || node->kind == NODE_RMS_NORM;
-    if (is_matmul && input == PRODUCT_WEIGHTS && output_axis == rank - 2)
+    if (is_matmul && input == GEMM_WEIGHTS && output_axis == rank - 2)
         return false;
     return node->kind == NODE_CONCAT || (broadcasts && axis >= 0 && shape->dims[axis] > 1);
 }

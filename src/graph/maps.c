@@ -1,7 +1,7 @@
 #include "graph/maps.h"
 
-#include "core/element.h"
-#include "core/integer.h"
+#include "base/element.h"
+#include "base/integer.h"
 
 #include <math.h>
 #include <string.h>

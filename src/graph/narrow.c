@@ -3,7 +3,7 @@
  * they compute in float32 between their loads and their store. Elsewhere a cast is added. */
 #include "graph/passes.h"
 
-#include "core/element.h"
+#include "base/element.h"
 #include "graph/idioms.h"
 #include "graph/maps.h"
 #include "graph/products.h"
@@ -25,11 +25,11 @@ static bool is_narrow(const graph_value *value) {
     return value->tensor.dtype == DLP_FLOAT16 || is_widened(value);
 }
 
-static bool is_narrow_product(const graph_node *node) {
-    const packed_weights *weights = &((const product_params *)node->params)->weights;
+static bool is_narrow_gemm(const graph_node *node) {
+    const packed_weights *weights = &((const gemm_params *)node->params)->weights;
     if (weights->packed)
         return weights->is_narrowed;
-    return is_narrow(node->inputs[PRODUCT_INPUT]) && is_narrow(node->inputs[PRODUCT_WEIGHTS]);
+    return is_narrow(node->inputs[GEMM_INPUT]) && is_narrow(node->inputs[GEMM_WEIGHTS]);
 }
 
 /* Whether a node other than a map or a product gives results no larger than its inputs, or normalised ones.
@@ -74,21 +74,20 @@ static void mark_needs(const graph *g) {
     for (const graph_node *node = g->last; node; node = node->previous) {
         const graph_value *output = node->outputs[0];
         const bool is_view = node->kind == NODE_VIEW || node->kind == NODE_RESHAPE;
-        const bool is_product = node->kind == NODE_PRODUCT;
+        const bool is_gemm = node->kind == NODE_GEMM;
         if (node->kind == NODE_MAP)
             mark_delicate_inputs(node);
         for (int32_t i = 0; i < node->input_count; i++) {
             graph_value *input = node->inputs[i];
             if (!input)
                 continue;
-            if (is_product)
-                input->narrow_uses += ((const product_params *)node->params)->weights.is_narrowed;
+            if (is_gemm)
+                input->narrow_uses += ((const gemm_params *)node->params)->weights.is_narrowed;
             else
                 input->narrow_uses += is_view && output->narrow_uses == output->uses;
             input->has_wide_use |= is_view ? output->has_wide_use : !keeps_range(node) && is_wide(output);
-            input->feeds_softmax |=
-                node->kind == NODE_SOFTMAX ||
-                (output->feeds_softmax && (is_view || (is_product && i == PRODUCT_RESIDUAL)));
+            input->feeds_softmax |= node->kind == NODE_SOFTMAX ||
+                                    (output->feeds_softmax && (is_view || (is_gemm && i == GEMM_RESIDUAL)));
         }
     }
 }
@@ -132,8 +131,8 @@ static void convert_inputs(graph *g, graph_node *node, dlp_dtype dtype) {
 }
 
 static bool can_narrow(graph *g, const graph_node *node) {
-    if (node->kind == NODE_PRODUCT)
-        return is_narrow_product(node);
+    if (node->kind == NODE_GEMM)
+        return is_narrow_gemm(node);
     const bool computes = node->kind == NODE_SOFTMAX || node->kind == NODE_REDUCE;
     if (!keeps_range(node) || (computes && node->outputs[0]->has_wide_use))
         return false;
@@ -154,8 +153,8 @@ static void narrow_node(graph *g, graph_node *node) {
     convert_inputs(g, node, narrows ? DLP_FLOAT16 : DLP_FLOAT32);
     if (narrows && is_wide(node->outputs[0]))
         narrow_result(node->outputs[0]);
-    if (narrows && node->kind == NODE_PRODUCT) {
-        product_params *params = node->params;
+    if (narrows && node->kind == NODE_GEMM) {
+        gemm_params *params = node->params;
         params->conv.half_arithmetic = params->matmul.half_arithmetic = true;
     }
 }

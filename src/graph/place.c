@@ -2,7 +2,7 @@
  * network stays in the fast layout from its first layer to its last. */
 #include "graph/passes.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 #include "graph/axis_order.h"
 #include "graph/concat.h"
 #include "graph/products.h"
@@ -74,7 +74,7 @@ static void lay_out_for_reshape(const graph_node *reshape) {
     graph_value *source = permute->inputs[0];
     const view_params *view = permute->params;
     const int32_t rank = source->tensor.shape.rank;
-    if (!source->producer || source->producer->kind != NODE_PRODUCT ||
+    if (!source->producer || source->producer->kind != NODE_GEMM ||
         source->producer->layout != LAYOUT_ROW_MAJOR || rank == 0 ||
         rank != reshape->inputs[0]->tensor.shape.rank || view->axes[rank - 1] != rank - 1)
         return;
@@ -90,7 +90,7 @@ static void lay_out_for_reshape(const graph_node *reshape) {
 /* A convolution would make this copy itself, but outside the arena. Of the caller's input it makes the best
  * it can. */
 static void feed_channels_last(graph *g, graph_node *conv) {
-    graph_value *input = conv->inputs[PRODUCT_INPUT];
+    graph_value *input = conv->inputs[GEMM_INPUT];
     if (input->constant || input->root->storage == STORAGE_INPUT || input->tensor.strides[1] == 1 ||
         input->tensor.shape.dims[1] == 1)
         return;
@@ -103,7 +103,7 @@ static void feed_channels_last(graph *g, graph_node *conv) {
         input->channels_last = copy->outputs[0];
         give_layout(input->channels_last, channels_last(input->tensor.shape.rank));
     }
-    conv->inputs[PRODUCT_INPUT] = input->channels_last;
+    conv->inputs[GEMM_INPUT] = input->channels_last;
 }
 
 /* Returns false for a node that runs. A reshape that cannot be a view becomes one of those. */
@@ -132,7 +132,7 @@ static void choose_layouts(graph *g) {
     for (graph_node *node = g->first; node; node = node->next) {
         if (place_view(node))
             continue;
-        if (node->kind == NODE_PRODUCT && node->layout == LAYOUT_CHANNELS_LAST)
+        if (node->kind == NODE_GEMM && node->layout == LAYOUT_CHANNELS_LAST)
             feed_channels_last(g, node);
         for (int32_t i = 0; i < node->output_count; i++)
             give_layout(node->outputs[i], chosen_order(node, node->outputs[i]->tensor.shape.rank));

@@ -1,29 +1,29 @@
 #include "graph/products.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 #include "graph/views.h"
 
 #include <string.h>
 
-static dlp_status run_product(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
-                              dlp_tensor *outputs) {
-    product_params params = *(const product_params *)node->params;
+static dlp_status run_gemm(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                           dlp_tensor *outputs) {
+    gemm_params params = *(const gemm_params *)node->params;
     params.conv.epilogue = params.matmul.epilogue = (dlp_epilogue){
-        .bias = optional_input(&inputs[PRODUCT_BIAS]),
-        .residual = optional_input(&inputs[PRODUCT_RESIDUAL]),
+        .bias = optional_input(&inputs[GEMM_BIAS]),
+        .residual = optional_input(&inputs[GEMM_RESIDUAL]),
         .residual_last = params.residual_last,
         .activation = params.activation,
-        .slopes = optional_input(&inputs[PRODUCT_SLOPES]),
+        .slopes = optional_input(&inputs[GEMM_SLOPES]),
     };
     const dlp_weights *packed = params.weights.packed;
     if (params.is_conv)
         return packed ? dlp_conv_packed(context, inputs, packed, &params.conv, outputs)
-                      : dlp_conv(context, inputs, &inputs[PRODUCT_WEIGHTS], &params.conv, outputs);
+                      : dlp_conv(context, inputs, &inputs[GEMM_WEIGHTS], &params.conv, outputs);
     return packed ? dlp_matmul_packed(context, inputs, packed, &params.matmul, outputs)
-                  : dlp_matmul(context, inputs, &inputs[PRODUCT_WEIGHTS], &params.matmul, outputs);
+                  : dlp_matmul(context, inputs, &inputs[GEMM_WEIGHTS], &params.matmul, outputs);
 }
 
-static double count_flops(const product_params *params, const dlp_shape *input, const dlp_shape *weights,
+static double count_flops(const gemm_params *params, const dlp_shape *input, const dlp_shape *weights,
                           const dlp_shape *output) {
     if (params->is_conv)
         return 2.0 * (double)dlp_shape_total_size(params->conv.transposed ? *input : *output) *
@@ -32,24 +32,24 @@ static double count_flops(const product_params *params, const dlp_shape *input, 
     return 2.0 * (double)dlp_shape_total_size(*output) * (double)depth;
 }
 
-graph_value *dlpi_graph_product(graph *g, const product_params *params, graph_value *inputs[PRODUCT_INPUTS]) {
-    const dlp_tensor *input = &inputs[PRODUCT_INPUT]->tensor;
+graph_value *dlpi_graph_gemm(graph *g, const gemm_params *params, graph_value *inputs[GEMM_INPUTS]) {
+    const dlp_tensor *input = &inputs[GEMM_INPUT]->tensor;
     const dlp_shape weights =
-        params->weights.packed ? params->weights.shape : inputs[PRODUCT_WEIGHTS]->tensor.shape;
+        params->weights.packed ? params->weights.shape : inputs[GEMM_WEIGHTS]->tensor.shape;
     dlp_shape shape = {0};
     if (!dlpi_graph_check(g, params->is_conv
                                  ? dlp_conv_shape(input->shape, weights, &params->conv, &shape)
                                  : dlp_matmul_shape(input->shape, weights, &params->matmul, &shape)))
         return &g->stand_in;
-    product_params kept = *params;
+    gemm_params kept = *params;
     kept.weights.shape = weights;
     const graph_node node = {
         params->is_conv ? "conv" : "matmul",
-        run_product,
-        NODE_PRODUCT,
+        run_gemm,
+        NODE_GEMM,
         params->is_conv ? LAYOUT_CHANNELS_LAST : LAYOUT_ROW_MAJOR,
         .params = &kept,
-        .input_count = PRODUCT_INPUTS,
+        .input_count = GEMM_INPUTS,
         .inputs = inputs,
         .output_count = 1,
         .outputs = {dlpi_graph_value(g, input->dtype, shape)},
@@ -59,8 +59,8 @@ graph_value *dlpi_graph_product(graph *g, const product_params *params, graph_va
 }
 
 static bool may_take_scratch(const graph_node *node) {
-    const product_params *params = node->params;
-    const dlp_shape *weights = node->kind == NODE_PRODUCT ? &params->weights.shape : NULL;
+    const gemm_params *params = node->params;
+    const dlp_shape *weights = node->kind == NODE_GEMM ? &params->weights.shape : NULL;
     return weights && params->is_conv && params->conv.algorithm != DLP_CONV_DIRECT &&
            node->outputs[0]->tensor.dtype == DLP_FLOAT32 && weights->dims[1] > 1 &&
            weights->dims[weights->rank - 1] > 1;
@@ -74,10 +74,10 @@ void dlpi_graph_allow_scratch(graph *g) {
     const int64_t allowed = clamp_i64(max_i64(g->arena_bytes / 2, small), 1, 64 << 20);
     for (const graph_node *node = g->first; node; node = node->next)
         if (may_take_scratch(node))
-            ((product_params *)node->params)->conv.max_scratch_bytes = g->scratch_bytes = allowed;
+            ((gemm_params *)node->params)->conv.max_scratch_bytes = g->scratch_bytes = allowed;
 }
 
-graph_value *dlpi_per_channel(graph *g, const product_params *params, dlp_shape output, graph_value *value) {
+graph_value *dlpi_per_channel(graph *g, const gemm_params *params, dlp_shape output, graph_value *value) {
     const dlp_shape *shape = &value->tensor.shape;
     const int32_t axis = params->is_conv ? 1 : output.rank - 1;
     const int32_t own = axis - (output.rank - shape->rank);

@@ -6,12 +6,12 @@
 
 /* The node's inputs. */
 enum {
-    PRODUCT_INPUT,
-    PRODUCT_WEIGHTS, /* absent when they are packed */
-    PRODUCT_BIAS,
-    PRODUCT_RESIDUAL,
-    PRODUCT_SLOPES,
-    PRODUCT_INPUTS
+    GEMM_INPUT,
+    GEMM_WEIGHTS, /* absent when they are packed */
+    GEMM_BIAS,
+    GEMM_RESIDUAL,
+    GEMM_SLOPES,
+    GEMM_INPUTS
 };
 
 /* Borrowed; `packed` is NULL if the weights are a value. */
@@ -21,22 +21,22 @@ typedef struct packed_weights {
     bool is_narrowed; /* they are float16, though the node was float32 */
 } packed_weights;
 
-typedef struct product_params {
+typedef struct gemm_params {
     bool is_conv;
     dlp_conv_params conv;
     dlp_matmul_params matmul;
     packed_weights weights;
     dlp_activation activation;
     bool residual_last;
-} product_params;
+} gemm_params;
 
-graph_value *dlpi_graph_product(graph *g, const product_params *params, graph_value *inputs[PRODUCT_INPUTS]);
+graph_value *dlpi_graph_gemm(graph *g, const gemm_params *params, graph_value *inputs[GEMM_INPUTS]);
 
 /* Once the arena is known: bounds the scratch of the convolutions that may take some, in proportion to it. */
 void dlpi_graph_allow_scratch(graph *g);
 
 /* `value` as the node's bias or slopes, if it is a constant that varies only by channel or column; else NULL.
  */
-graph_value *dlpi_per_channel(graph *g, const product_params *params, dlp_shape output, graph_value *value);
+graph_value *dlpi_per_channel(graph *g, const gemm_params *params, dlp_shape output, graph_value *value);
 
 #endif

@@ -1,6 +1,6 @@
 #include "graph/reach.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 #include "graph/settings.h"
 
 #include <string.h>

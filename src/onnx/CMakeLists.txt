@@ -7,9 +7,9 @@ add_custom_command(
   VERBATIM)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c handlers/*.c tiling/*.c ../graph/*.c)
-set(system ../os/posix_files.c)
+set(system ../base/os/posix_files.c)
 dlprim_add_objects(dlprim_onnx ${sources} ${system} schema.pb-c.c)
-set_source_files_properties(${system} ../os/posix_threads.c PROPERTIES COMPILE_DEFINITIONS "_GNU_SOURCE;_FILE_OFFSET_BITS=64")
+set_source_files_properties(${system} ../base/os/posix_threads.c PROPERTIES COMPILE_DEFINITIONS "_GNU_SOURCE;_FILE_OFFSET_BITS=64")
 target_include_directories(dlprim_onnx_objects SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${DLPRIM_PROTOBUF_C_HEADERS})
 target_compile_options(dlprim_onnx_objects PRIVATE -fopenmp-simd $<$<CONFIG:Release>:-O2>)
 
@@ -18,5 +18,5 @@ target_link_libraries(dlprim_onnx_static PUBLIC dlprim_static)
 target_link_libraries(dlprim_onnx_shared PUBLIC dlprim_shared)
 
 # A shared core keeps these helpers to itself. They have no state, so a second copy does no harm.
-dlprim_add_objects(dlprim_helper ../core/element.c ../core/half.c ../core/text.c ../os/posix_threads.c)
+dlprim_add_objects(dlprim_helper ../base/element.c ../base/half.c ../base/text.c ../base/os/posix_threads.c)
 target_sources(dlprim_onnx_shared PRIVATE $<TARGET_OBJECTS:dlprim_helper_objects>)

@@ -1,8 +1,8 @@
 /* Calls handlers, and reads their attributes and known inputs for them. */
 #include "onnx/operators.h"
 
-#include "core/element.h"
-#include "core/integer.h"
+#include "base/element.h"
+#include "base/integer.h"
 #include "graph/maps.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* External data. A file from anywhere names it, so it may lead only to the model's own files. */
 #include "onnx/tensor.h"
 
-#include "core/integer.h"
-#include "os/files.h"
+#include "base/integer.h"
+#include "base/os/files.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Loading and describing a model. */
 #include "onnx/model.h"
 
+#include "base/os/files.h"
 #include "onnx/operators.h"
 #include "onnx/tensor.h"
-#include "os/files.h"
 
 #include <stdio.h>
 #include <stdlib.h>

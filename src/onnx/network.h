@@ -3,8 +3,8 @@
 #ifndef DLPRIM_ONNX_NETWORK_H
 #define DLPRIM_ONNX_NETWORK_H
 
+#include "base/os/os.h"
 #include "graph/products.h"
-#include "os/os.h"
 #include "schema.pb-c.h"
 
 #include <dlprim/model.h>

@@ -1,6 +1,6 @@
 #include "onnx/operators.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -107,7 +107,7 @@ static inline dlp_shape input_shape(const onnx_call *call, int32_t input) {
 }
 
 /* The parameters that packing a product's weights depends on. */
-product_params dlpi_onnx_packing(const onnx_node *node);
+gemm_params dlpi_onnx_packing(const onnx_node *node);
 
 /* Batch normalisation is (x - mean) * factor + bias. */
 typedef struct batch_norm_terms {
@@ -139,7 +139,7 @@ onnx_handler dlpi_onnx_reduce, dlpi_onnx_arg_max, dlpi_onnx_cumsum, dlpi_onnx_to
 /* layers.c */
 onnx_handler dlpi_onnx_conv, dlpi_onnx_matmul, dlpi_onnx_pool;
 
-static inline bool dlpi_onnx_is_product(const onnx_node *node) {
+static inline bool dlpi_onnx_is_gemm(const onnx_node *node) {
     return node->op->lower == dlpi_onnx_conv || node->op->lower == dlpi_onnx_matmul;
 }
 

@@ -1,8 +1,8 @@
 #include "onnx/network.h"
 
+#include "base/os/files.h"
 #include "onnx/operators.h"
 #include "onnx/tensor.h"
-#include "os/files.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "onnx/ports.h"
 
-#include "core/text.h"
+#include "base/text.h"
 
 static bool fits(const onnx_network *network, const dlp_port *port, const dlp_tensor *tensor) {
     const bool is_narrowed = network->options.precision == DLP_PRECISION_FP16 && port->dtype == DLP_FLOAT32 &&

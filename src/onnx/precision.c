@@ -38,7 +38,7 @@ void dlpi_onnx_mark_ranges(onnx_network *network) {
         const bool needs_range =
             strcmp(node->op->name, "Log") == 0 ||
             (network->tensors[node->outputs[0]].needs_range && is_one_of(node, range_passers));
-        if (dlpi_onnx_is_product(node)) {
+        if (dlpi_onnx_is_gemm(node)) {
             network->tensors[node->inputs[1]].needs_range |= needs_range || has_huge_bias(network, node);
             continue;
         }

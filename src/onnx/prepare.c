@@ -189,9 +189,9 @@ static dlp_status pack_node(onnx_network *network, onnx_node *node, const onnx_n
     onnx_tensor *tensor = &network->tensors[node->inputs[1]];
     TRY(dlpi_onnx_narrow(network, tensor));
     graph_constant *constant = tensor->constant;
-    const product_params params = dlpi_onnx_packing(node);
+    const gemm_params params = dlpi_onnx_packing(node);
     const onnx_node *earlier = packers[node->inputs[1]];
-    const product_params its = earlier ? dlpi_onnx_packing(earlier) : params;
+    const gemm_params its = earlier ? dlpi_onnx_packing(earlier) : params;
     node->shares_weights =
         earlier && its.is_conv == params.is_conv && its.conv.groups == params.conv.groups &&
         its.conv.transposed == params.conv.transposed && its.matmul.transpose_b == params.matmul.transpose_b;
@@ -217,7 +217,7 @@ static dlp_status pack_weights(onnx_network *network) {
     for (onnx_node *node = network->nodes; status == DLP_OK && node < network->nodes + network->node_count;
          node++) {
         /* A product that a shape depends on is folded on the host, which needs its weights as they are. */
-        if (!node->removed && dlpi_onnx_is_product(node) && constant_at(network, node, 1) &&
+        if (!node->removed && dlpi_onnx_is_gemm(node) && constant_at(network, node, 1) &&
             !network->tensors[node->outputs[0]].decides_shape)
             status = dlpi_within(node->label, pack_node(network, node, packers));
     }

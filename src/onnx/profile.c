@@ -1,7 +1,7 @@
 #include "onnx/model.h"
 
-#include "core/text.h"
-#include "os/threads.h"
+#include "base/os/threads.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -15,10 +15,10 @@ static dlp_status time_step(dlp_context *context, dlp_plan *plan, dlp_step_profi
     step->milliseconds = INFINITY;
     TRY(dlp_finish(context));
     for (int32_t i = 0; i < RUNS; i++) {
-        const double start = dlpi_os_steady_seconds();
+        const double start = dlpi_os_seconds();
         TRY(dlp_plan_run(plan));
         TRY(dlp_finish(context));
-        step->milliseconds = fmin(step->milliseconds, 1e3 * (dlpi_os_steady_seconds() - start));
+        step->milliseconds = fmin(step->milliseconds, 1e3 * (dlpi_os_seconds() - start));
     }
     const dlp_stats after = dlp_context_stats(context);
     step->launches = (after.launches - before.launches) / RUNS;
@@ -29,7 +29,7 @@ static dlp_status time_step(dlp_context *context, dlp_plan *plan, dlp_step_profi
 
 static int64_t bytes_of(const graph_node *node) {
     const dlp_weights *packed =
-        node->kind == NODE_PRODUCT ? ((const product_params *)node->params)->weights.packed : NULL;
+        node->kind == NODE_GEMM ? ((const gemm_params *)node->params)->weights.packed : NULL;
     int64_t bytes = packed ? dlp_weights_bytes(packed) : 0;
     for (int32_t i = 0; i < node->input_count; i++)
         bytes += node->inputs[i] ? dlp_tensor_bytes(&node->inputs[i]->tensor) : 0;

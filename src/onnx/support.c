@@ -1,7 +1,7 @@
 /* Finds everything in a file that is not supported, so that one message can list it all. */
 #include "onnx/network.h"
 
-#include "core/text.h"
+#include "base/text.h"
 #include "onnx/operators.h"
 #include "onnx/tensor.h"
 

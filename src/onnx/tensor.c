@@ -1,7 +1,7 @@
 #include "onnx/tensor.h"
 
-#include "core/integer.h"
-#include "os/files.h"
+#include "base/integer.h"
+#include "base/os/files.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "ops/batch.h"
 
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef DLPRIM_OPS_BATCH_H
 #define DLPRIM_OPS_BATCH_H
 
-#include "primitive/mapped_view.h"
+#include "ops/mapped_view.h"
 #include "runtime/runtime.h"
 
 typedef struct job_batch {

@@ -1,8 +1,8 @@
 /* Depth-to-space and space-to-depth: split axes, permute them, and merge them again. */
 #include <dlprim/rearrange.h>
 
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 #include "ops/movement.h"
 
 #include <string.h>

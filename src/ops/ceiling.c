@@ -1,6 +1,6 @@
 #include <dlprim/ceiling.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "runtime/runtime.h"
 
 #define MAX_ROUNDS (INT64_C(1) << 24)

@@ -1,7 +1,7 @@
 #include <dlprim/chain.h>
 
-#include "core/error.h"
-#include "core/integer.h"
+#include "base/error.h"
+#include "base/integer.h"
 #include "ops/movement.h"
 
 static dlp_status apply_step(mapped_view *view, const dlp_chain_step *step) {

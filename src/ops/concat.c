@@ -1,7 +1,7 @@
 #include <dlprim/concat.h>
 
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 #include "ops/movement.h"
 
 static dlp_status check_params(const dlp_concat_params *params, const void *inputs) {

@@ -1,16 +1,16 @@
-/* Lowers a convolution to products whose rows are pixels and whose batches are groups. */
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
+/* Lowers a convolution to GEMMs whose rows are pixels and whose batches are groups. */
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
 #include "ops/conv_geometry.h"
-#include "ops/product.h"
+#include "ops/gemm.h"
 
 /* With fewer channels than this, planes are read and written where they lie. */
 #define LEAST_COPIED_CHANNELS 8
 #define USUAL_SCRATCH_BYTES (INT64_C(64) << 20)
 
 /* The operands that the workspace can stand in for. */
-static const int32_t copied_operands[] = {PRODUCT_INPUT, PRODUCT_OUTPUT};
+static const int32_t copied_operands[] = {GEMM_INPUT, GEMM_OUTPUT};
 
 static weight_role role_of(const dlp_conv_params *params) {
     return (weight_role){true, params->transposed, params->groups ? params->groups : 1};
@@ -34,6 +34,7 @@ static dlp_status borrow(const dlp_context *context, const dlp_tensor *tensor, c
                          dlp_weights *weights) {
     REQUIRE_POINTER(context);
     REQUIRE_POINTER(params);
+    TRY(CHECK_RESERVED(params));
     TRY(dlpi_within("weights", dlpi_weights_borrow(context, tensor, role_of(params), weights)));
     conv_groups groups;
     TRY(dlpi_conv_groups(&tensor->shape, params, &groups));
@@ -72,38 +73,37 @@ static dlp_status create_interleaved(dlp_context *context, const dlp_tensor *lik
 }
 
 /* Sets the strides of channels and columns, and the batch of groups. */
-static void lower_channels(const product_call *call, const dlp_weights *weights, const conv_groups *groups,
-                           int32_t channel_axis, product_job *job) {
-    product_shape *shape = &job->shape;
-    product_batch *batch = &job->batches[job->batch_rank++];
-    *batch = (product_batch){weights->batches[0].size, {[PRODUCT_WEIGHTS] = weights->batches[0].stride}};
+static void lower_channels(const gemm_call *call, const dlp_weights *weights, const conv_groups *groups,
+                           int32_t channel_axis, gemm_job *job) {
+    gemm_shape *shape = &job->shape;
+    gemm_batch *batch = &job->batches[job->batch_rank++];
+    *batch = (gemm_batch){weights->batches[0].size, {[GEMM_WEIGHTS] = weights->batches[0].stride}};
     job->depthwise = is_depthwise(groups, &weights->source.tensor.shape);
     if (has_narrow_groups(groups, &weights->source.tensor.shape, weights->role.transposed))
         shape->group_columns = groups->outputs;
     int64_t *across_groups = job->depthwise ? shape->column_strides : batch->strides;
     int64_t *in_group = job->depthwise ? batch->strides : shape->column_strides;
-    shape->input_channel_stride = dlpi_product_stride(call, PRODUCT_INPUT, channel_axis);
-    (shape->group_columns > 1 ? in_group : across_groups)[PRODUCT_INPUT] =
+    shape->input_channel_stride = dlpi_gemm_stride(call, GEMM_INPUT, channel_axis);
+    (shape->group_columns > 1 ? in_group : across_groups)[GEMM_INPUT] =
         groups->inputs * shape->input_channel_stride;
-    for (int32_t k = PRODUCT_OUTPUT; k < PRODUCT_OPERANDS; k++) {
-        in_group[k] =
-            dlpi_product_stride(call, k, k == PRODUCT_BIAS || k == PRODUCT_SLOPES ? 0 : channel_axis);
+    for (int32_t k = GEMM_OUTPUT; k < GEMM_OPERANDS; k++) {
+        in_group[k] = dlpi_gemm_stride(call, k, k == GEMM_BIAS || k == GEMM_SLOPES ? 0 : channel_axis);
         across_groups[k] = groups->outputs * in_group[k];
     }
 }
 
-static product_row_axis lower_rows(const product_call *call, int32_t axis) {
-    product_row_axis rows = dlpi_plain_rows(call->operands[PRODUCT_OUTPUT].tensor.shape.dims[axis]);
-    rows.extent = call->operands[PRODUCT_INPUT].tensor.shape.dims[axis];
-    rows.input_stride = dlpi_product_stride(call, PRODUCT_INPUT, axis);
-    rows.output_stride = dlpi_product_stride(call, PRODUCT_OUTPUT, axis);
-    rows.residual_stride = dlpi_product_stride(call, PRODUCT_RESIDUAL, axis);
+static gemm_row_axis lower_rows(const gemm_call *call, int32_t axis) {
+    gemm_row_axis rows = dlpi_plain_rows(call->operands[GEMM_OUTPUT].tensor.shape.dims[axis]);
+    rows.extent = call->operands[GEMM_INPUT].tensor.shape.dims[axis];
+    rows.input_stride = dlpi_gemm_stride(call, GEMM_INPUT, axis);
+    rows.output_stride = dlpi_gemm_stride(call, GEMM_OUTPUT, axis);
+    rows.residual_stride = dlpi_gemm_stride(call, GEMM_RESIDUAL, axis);
     return rows;
 }
 
 /* Every stride-th output of a transposed convolution, from `phase` on, is an ordinary convolution with some
  * of the taps, taken backwards. */
-static void select_phase(const conv_axis *axis, int64_t phase, product_row_axis *rows, product_job *job) {
+static void select_phase(const conv_axis *axis, int64_t phase, gemm_row_axis *rows, gemm_job *job) {
     const int64_t common = gcd_i64(axis->stride, axis->dilation);
     const int64_t period = axis->stride / common;
     const int64_t position = phase + axis->pad_before;
@@ -111,9 +111,9 @@ static void select_phase(const conv_axis *axis, int64_t phase, product_row_axis 
     while (tap < min_i64(axis->kernel, period) && (position - tap * axis->dilation) % axis->stride != 0)
         tap++;
     const bool has_taps = tap < min_i64(axis->kernel, period);
-    job->operands[PRODUCT_WEIGHTS].offset += has_taps ? tap * rows->tap_stride : 0;
-    job->operands[PRODUCT_OUTPUT].offset += phase * rows->output_stride;
-    job->operands[PRODUCT_RESIDUAL].offset += phase * rows->residual_stride;
+    job->operands[GEMM_WEIGHTS].offset += has_taps ? tap * rows->tap_stride : 0;
+    job->operands[GEMM_OUTPUT].offset += phase * rows->output_stride;
+    job->operands[GEMM_RESIDUAL].offset += phase * rows->residual_stride;
     rows->size = ceil_div(axis->output - phase, axis->stride);
     rows->first = (position - tap * axis->dilation) / axis->stride;
     rows->taps = has_taps ? ceil_div(axis->kernel - tap, period) : 0;
@@ -125,45 +125,45 @@ static void select_phase(const conv_axis *axis, int64_t phase, product_row_axis 
 
 /* How many jobs an axis of a transposed convolution takes. Phases that differ only in their offsets, as with
  * a kernel of 2 and a stride of 2, make a batch of one job. */
-static int64_t plan_phases(const conv_axis *axis, const product_row_axis *rows, product_job *job) {
+static int64_t plan_phases(const conv_axis *axis, const gemm_row_axis *rows, gemm_job *job) {
     const int64_t stride = axis->stride;
     if (axis->dilation != 1 || axis->kernel % stride || axis->pad_before % stride || axis->output % stride)
         return min_i64(stride, axis->output);
-    job->batches[job->batch_rank++] = (product_batch){stride,
-                                                      {[PRODUCT_WEIGHTS] = rows->tap_stride,
-                                                       [PRODUCT_OUTPUT] = rows->output_stride,
-                                                       [PRODUCT_RESIDUAL] = rows->residual_stride}};
+    job->batches[job->batch_rank++] = (gemm_batch){stride,
+                                                   {[GEMM_WEIGHTS] = rows->tap_stride,
+                                                    [GEMM_OUTPUT] = rows->output_stride,
+                                                    [GEMM_RESIDUAL] = rows->residual_stride}};
     return 1;
 }
 
-static dlp_status add_phases(product_call *call, const conv_geometry *geometry, product_job *whole) {
+static dlp_status add_phases(gemm_call *call, const conv_geometry *geometry, gemm_job *whole) {
     int64_t phases[WINDOW_AXES] = {1, 1, 1};
     for (int32_t i = 0; i < geometry->spatial_rank; i++)
         phases[i] = plan_phases(&geometry->axes[i], &whole->shape.rows[i + 1], whole);
     for (int64_t index = 0; index < phases[0] * phases[1] * phases[2]; index++) {
-        product_job job = *whole;
+        gemm_job job = *whole;
         int64_t rest = index;
         for (int32_t i = 0; i < geometry->spatial_rank; rest /= phases[i++])
             select_phase(&geometry->axes[i], rest % phases[i], &job.shape.rows[i + 1], &job);
-        TRY(dlpi_product_add(call, &job));
+        TRY(dlpi_gemm_add(call, &job));
     }
     return DLP_OK;
 }
 
-static dlp_status add_products(product_call *call, const dlp_weights *weights, const dlp_conv_params *params,
-                               const conv_geometry *geometry) {
+static dlp_status add_gemms(gemm_call *call, const dlp_weights *weights, const dlp_conv_params *params,
+                            const conv_geometry *geometry) {
     conv_groups groups;
     TRY(dlpi_conv_groups(&weights->source.tensor.shape, params, &groups));
-    product_job *job = &call->job;
+    gemm_job *job = &call->job;
     job->may_transform = params->algorithm != DLP_CONV_DIRECT;
     job->variant.method = params->algorithm == DLP_CONV_WINOGRAD ? METHOD_WINOGRAD : METHOD_USUAL;
-    job->may_sum_in_halves = params->half_arithmetic;
+    job->may_sum_in_fp16 = params->half_arithmetic;
     job->max_scratch_bytes = params->max_scratch_bytes ? params->max_scratch_bytes : USUAL_SCRATCH_BYTES;
     lower_channels(call, weights, &groups, geometry->channel_axis, job);
     job->shape.rows[0] = lower_rows(call, 0);
     for (int32_t i = 0; i < geometry->spatial_rank; i++) {
         const conv_axis *axis = &geometry->axes[i];
-        product_row_axis *rows = &job->shape.rows[i + 1];
+        gemm_row_axis *rows = &job->shape.rows[i + 1];
         *rows = lower_rows(call, geometry->first_spatial_axis + i);
         rows->first = -axis->pad_before;
         rows->step = params->transposed ? 1 : axis->stride;
@@ -171,10 +171,10 @@ static dlp_status add_products(product_call *call, const dlp_weights *weights, c
         rows->dilation = axis->dilation;
         rows->tap_stride = weights->taps[i].stride;
     }
-    return params->transposed ? add_phases(call, geometry, job) : dlpi_product_add(call, job);
+    return params->transposed ? add_phases(call, geometry, job) : dlpi_gemm_add(call, job);
 }
 
-static dlp_status lower(product_call *call, const dlp_weights *weights, const dlp_conv_params *params,
+static dlp_status lower(gemm_call *call, const dlp_weights *weights, const dlp_conv_params *params,
                         const conv_geometry *geometry) {
     dlp_tensor originals[COUNT_OF(copied_operands)];
     dlp_status status = DLP_OK;
@@ -185,15 +185,15 @@ static dlp_status lower(product_call *call, const dlp_weights *weights, const dl
             status = create_interleaved(call->context, tensor, geometry->channel_axis, &call->workspace[i]);
         if (call->workspace[i].buffer) {
             *tensor = call->workspace[i];
-            call->job.operands[copied_operands[i]] = (product_operand){tensor->buffer->memory, 0};
+            call->job.operands[copied_operands[i]] = (gemm_operand){tensor->buffer->memory, 0};
         }
     }
     if (status == DLP_OK && call->workspace[0].buffer)
-        status = dlpi_product_add_copy(call, &originals[0], &call->workspace[0]);
+        status = dlpi_gemm_add_copy(call, &originals[0], &call->workspace[0]);
     if (status == DLP_OK)
-        status = add_products(call, weights, params, geometry);
+        status = add_gemms(call, weights, params, geometry);
     if (status == DLP_OK && call->workspace[1].buffer)
-        status = dlpi_product_add_copy(call, &call->workspace[1], &originals[1]);
+        status = dlpi_gemm_add_copy(call, &call->workspace[1], &originals[1]);
     for (int32_t i = 0; i < COUNT_OF(copied_operands); i++)
         call->operands[copied_operands[i]].tensor = originals[i];
     return status;
@@ -210,12 +210,12 @@ static dlp_status convolve(dlp_context *context, const dlp_tensor *input, const 
     conv_geometry geometry;
     TRY(dlpi_conv_geometry(&input->shape, &weights->source.tensor.shape, params, &geometry));
     const dlp_shape *shape = &geometry.output;
-    product_call call;
-    TRY(dlpi_product_begin(&from, weights, &params->epilogue, shape, shape->dims[geometry.channel_axis],
-                           output, &call));
+    gemm_call call;
+    TRY(dlpi_gemm_begin(&from, weights, &params->epilogue, shape, shape->dims[geometry.channel_axis], output,
+                        &call));
     const dlp_status status =
         dlpi_shape_elements(shape) > 0 ? lower(&call, weights, params, &geometry) : DLP_OK;
-    return dlpi_product_end(&call, status, output);
+    return dlpi_gemm_end(&call, status, output);
 }
 
 static dlp_status conv_shape(const dlp_shape *input, const dlp_shape *weights, const dlp_conv_params *params,
@@ -247,6 +247,7 @@ static dlp_status conv_packed(dlp_context *context, const dlp_tensor *input, con
                               const dlp_conv_params *params, dlp_tensor *output) {
     REQUIRE_POINTER(context);
     REQUIRE_POINTER(params);
+    TRY(CHECK_RESERVED(params));
     TRY(dlpi_weights_check(context, weights, role_of(params)));
     return convolve(context, input, weights, params, output);
 }

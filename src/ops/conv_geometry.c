@@ -1,15 +1,16 @@
 #include "ops/conv_geometry.h"
 
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
-#include "core/window.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
+#include "base/window.h"
 
 /* Offsets of taps and padding then fit 64 bits. */
 #define MAX_REACH (INT64_C(1) << 24)
 
 dlp_status dlpi_conv_groups(const dlp_shape *weights, const dlp_conv_params *params, conv_groups *groups) {
     REQUIRE_POINTER(params);
+    TRY(CHECK_RESERVED(params));
     TRY(dlpi_within("weights", dlpi_shape_check(weights)));
     if (weights->rank < 3 || weights->rank > 2 + WINDOW_AXES)
         return INVALID("the weights %s do not have rank 3, 4 or 5", SHAPE_TEXT(*weights));

@@ -2,7 +2,7 @@
 #ifndef DLPRIM_OPS_CONV_GEOMETRY_H
 #define DLPRIM_OPS_CONV_GEOMETRY_H
 
-#include "primitive/product.h"
+#include "primitive/gemm.h"
 
 #include <dlprim/conv.h>
 

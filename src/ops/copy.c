@@ -1,7 +1,7 @@
 /* The movement that changes nothing. */
 #include "ops/movement.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 dlp_status dlpi_keep(mapped_view *view, const void *params) {
     (void)view, (void)params;

@@ -1,8 +1,8 @@
 #include <dlprim/crop.h>
 
-#include "core/element.h"
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/element.h"
+#include "base/error.h"
+#include "base/shape.h"
 #include "ops/movement.h"
 
 #include <stdlib.h>

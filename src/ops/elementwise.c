@@ -1,6 +1,6 @@
 /* Running an expression, and the single operations, which are short expressions. */
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 #include "ops/expression.h"
 #include "ops/strided.h"
 

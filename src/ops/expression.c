@@ -1,9 +1,9 @@
 #include "ops/expression.h"
 
-#include "core/activation.h"
-#include "core/element.h"
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/activation.h"
+#include "base/element.h"
+#include "base/error.h"
+#include "base/shape.h"
 #include "primitive/map.h"
 
 dlp_status dlpi_expression_check(const dlp_expression *expression, const void *inputs, int32_t count) {

@@ -1,8 +1,8 @@
 /* The three gathers and the scatter, which differ only in how their axes line up. */
 #include <dlprim/gather.h>
 
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 #include "ops/batch.h"
 #include "ops/strided.h"
 

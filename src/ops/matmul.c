@@ -1,8 +1,8 @@
 #include <dlprim/matmul.h>
 
-#include "core/error.h"
-#include "core/shape.h"
-#include "ops/product.h"
+#include "base/error.h"
+#include "base/shape.h"
+#include "ops/gemm.h"
 
 /* Which axes of an operand are summed over and kept. A vector keeps none: -1. */
 typedef struct matrix_axes {
@@ -24,6 +24,7 @@ static dlp_status check_operand(const dlp_shape *shape) {
 static dlp_status matmul_shape(const dlp_shape *a, const dlp_shape *b, const dlp_matmul_params *params,
                                dlp_shape *output) {
     REQUIRE_POINTER(params);
+    TRY(CHECK_RESERVED(params));
     REQUIRE_POINTER(output);
     TRY(dlpi_within("a", check_operand(a)));
     TRY(dlpi_within("b", check_operand(b)));
@@ -58,11 +59,12 @@ static dlp_status borrow(const dlp_context *context, const dlp_tensor *b, const 
                          dlp_weights *weights) {
     REQUIRE_POINTER(context);
     REQUIRE_POINTER(params);
+    TRY(CHECK_RESERVED(params));
     TRY(dlpi_within("b", dlpi_weights_borrow(context, b, role_of(params), weights)));
     TRY(dlpi_within("b", check_operand(&b->shape)));
     const matrix_axes axes = axes_of(&b->shape, params->transpose_b);
     for (int32_t i = 0; i < axes.batch_rank; i++)
-        weights->batches[PRODUCT_MAX_BATCH_RANK - axes.batch_rank + i] = dlpi_tensor_axis(b, i);
+        weights->batches[GEMM_MAX_BATCH_RANK - axes.batch_rank + i] = dlpi_tensor_axis(b, i);
     weights->channels = dlpi_tensor_axis(b, axes.summed);
     if (axes.kept >= 0)
         weights->columns = dlpi_tensor_axis(b, axes.kept);
@@ -70,53 +72,52 @@ static dlp_status borrow(const dlp_context *context, const dlp_tensor *b, const 
 }
 
 /* An axis of the output, along which the input has the stride given. */
-static product_row_axis row_axis(const product_call *call, int32_t axis, int64_t input_stride) {
-    product_row_axis rows = dlpi_plain_rows(call->operands[PRODUCT_OUTPUT].tensor.shape.dims[axis]);
+static gemm_row_axis row_axis(const gemm_call *call, int32_t axis, int64_t input_stride) {
+    gemm_row_axis rows = dlpi_plain_rows(call->operands[GEMM_OUTPUT].tensor.shape.dims[axis]);
     rows.input_stride = input_stride;
-    rows.output_stride = dlpi_product_stride(call, PRODUCT_OUTPUT, axis);
-    rows.residual_stride = dlpi_product_stride(call, PRODUCT_RESIDUAL, axis);
+    rows.output_stride = dlpi_gemm_stride(call, GEMM_OUTPUT, axis);
+    rows.residual_stride = dlpi_gemm_stride(call, GEMM_RESIDUAL, axis);
     return rows;
 }
 
-static dlp_status lower(const dlp_weights *b, const dlp_matmul_params *params, product_call *call) {
-    const dlp_shape *output = &call->operands[PRODUCT_OUTPUT].tensor.shape;
-    const matrix_axes left = axes_of(&call->operands[PRODUCT_INPUT].tensor.shape, !params->transpose_a);
+static dlp_status lower(const dlp_weights *b, const dlp_matmul_params *params, gemm_call *call) {
+    const dlp_shape *output = &call->operands[GEMM_OUTPUT].tensor.shape;
+    const matrix_axes left = axes_of(&call->operands[GEMM_INPUT].tensor.shape, !params->transpose_a);
     const bool has_columns = b->source.tensor.shape.rank > 1;
     const int32_t batch_rank = output->rank - (left.kept >= 0) - has_columns;
-    product_job *job = &call->job;
-    product_shape *shape = &job->shape;
-    job->may_sum_in_halves = params->half_arithmetic;
+    gemm_job *job = &call->job;
+    gemm_shape *shape = &job->shape;
+    job->may_sum_in_fp16 = params->half_arithmetic;
     if (params->scaled) {
-        job->finish.sum_scale = params->alpha;
-        job->finish.residual_scale = params->beta;
+        job->epilogue.sum_scale = params->alpha;
+        job->epilogue.residual_scale = params->beta;
     }
-    shape->input_channel_stride = dlpi_product_stride(call, PRODUCT_INPUT, left.summed);
-    for (int32_t k = PRODUCT_OUTPUT; has_columns && k < PRODUCT_OPERANDS; k++)
+    shape->input_channel_stride = dlpi_gemm_stride(call, GEMM_INPUT, left.summed);
+    for (int32_t k = GEMM_OUTPUT; has_columns && k < GEMM_OPERANDS; k++)
         shape->column_strides[k] =
-            dlpi_product_stride(call, k, k == PRODUCT_BIAS || k == PRODUCT_SLOPES ? 0 : output->rank - 1);
+            dlpi_gemm_stride(call, k, k == GEMM_BIAS || k == GEMM_SLOPES ? 0 : output->rank - 1);
 
     int32_t free_rows = ROW_AXES;
     if (left.kept >= 0)
-        shape->rows[--free_rows] =
-            row_axis(call, batch_rank, dlpi_product_stride(call, PRODUCT_INPUT, left.kept));
+        shape->rows[--free_rows] = row_axis(call, batch_rank, dlpi_gemm_stride(call, GEMM_INPUT, left.kept));
     for (int32_t axis = batch_rank - 1; axis >= 0; axis--) {
         const int32_t own = axis - (batch_rank - left.batch_rank);
-        const product_row_axis rows =
-            row_axis(call, axis, own >= 0 ? dlpi_product_stride(call, PRODUCT_INPUT, own) : 0);
-        const int64_t weight_stride = b->batches[PRODUCT_MAX_BATCH_RANK - batch_rank + axis].stride;
-        job->batches[axis] = (product_batch){.size = 1};
+        const gemm_row_axis rows =
+            row_axis(call, axis, own >= 0 ? dlpi_gemm_stride(call, GEMM_INPUT, own) : 0);
+        const int64_t weight_stride = b->batches[GEMM_MAX_BATCH_RANK - batch_rank + axis].stride;
+        job->batches[axis] = (gemm_batch){.size = 1};
         /* Matrices that meet the same weights make one taller matrix. */
         if (rows.size > 1 && weight_stride == 0 && free_rows > 0)
             shape->rows[--free_rows] = rows;
         else
-            job->batches[axis] = (product_batch){rows.size,
-                                                 {[PRODUCT_INPUT] = rows.input_stride,
-                                                  [PRODUCT_WEIGHTS] = weight_stride,
-                                                  [PRODUCT_OUTPUT] = rows.output_stride,
-                                                  [PRODUCT_RESIDUAL] = rows.residual_stride}};
+            job->batches[axis] = (gemm_batch){rows.size,
+                                              {[GEMM_INPUT] = rows.input_stride,
+                                               [GEMM_WEIGHTS] = weight_stride,
+                                               [GEMM_OUTPUT] = rows.output_stride,
+                                               [GEMM_RESIDUAL] = rows.residual_stride}};
     }
     job->batch_rank = batch_rank;
-    return dlpi_product_add(call, job);
+    return dlpi_gemm_add(call, job);
 }
 
 static dlp_status multiply(dlp_context *context, const dlp_tensor *a, const dlp_weights *b,
@@ -125,10 +126,9 @@ static dlp_status multiply(dlp_context *context, const dlp_tensor *a, const dlp_
     TRY(dlpi_within("a", dlpi_accept_input(context, a, &input)));
     dlp_shape shape;
     TRY(matmul_shape(&a->shape, &b->source.tensor.shape, params, &shape));
-    product_call call;
-    TRY(dlpi_product_begin(&input, b, &params->epilogue, &shape, b->columns.size, output, &call));
-    return dlpi_product_end(&call, dlpi_shape_elements(&shape) > 0 ? lower(b, params, &call) : DLP_OK,
-                            output);
+    gemm_call call;
+    TRY(dlpi_gemm_begin(&input, b, &params->epilogue, &shape, b->columns.size, output, &call));
+    return dlpi_gemm_end(&call, dlpi_shape_elements(&shape) > 0 ? lower(b, params, &call) : DLP_OK, output);
 }
 
 static dlp_status matmul(dlp_context *context, const dlp_tensor *a, const dlp_tensor *b,
@@ -151,6 +151,7 @@ static dlp_status matmul_packed(dlp_context *context, const dlp_tensor *a, const
                                 const dlp_matmul_params *params, dlp_tensor *output) {
     REQUIRE_POINTER(context);
     REQUIRE_POINTER(params);
+    TRY(CHECK_RESERVED(params));
     TRY(dlpi_weights_check(context, b, role_of(params)));
     return multiply(context, a, b, params, output);
 }

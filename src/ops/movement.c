@@ -1,7 +1,7 @@
 #include "ops/movement.h"
 
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 
 dlp_status dlpi_move_shape(movement *move, const dlp_shape *input, const void *params, dlp_shape *output) {
     REQUIRE_POINTER(params);

@@ -1,9 +1,9 @@
 #include <dlprim/expression.h>
 #include <dlprim/normalize.h>
 
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
 #include "ops/reduction.h"
 
 #include <float.h>

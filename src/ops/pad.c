@@ -1,9 +1,9 @@
 #include <dlprim/pad.h>
 
-#include "core/element.h"
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
+#include "base/element.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
 #include "ops/movement.h"
 
 #include <string.h>

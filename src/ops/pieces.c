@@ -1,7 +1,7 @@
 #include "ops/pieces.h"
 
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 
 #include <dlprim/split.h>
 
@@ -61,44 +61,8 @@ dlp_status dlpi_pieces_view(piece_rule *rule, const dlp_tensor *input, const voi
     return status;
 }
 
-static int64_t address_of(const operand *piece, int64_t offset) {
-    return piece->tensor.buffer->memory->origin + offset;
-}
-
-static int compare_places(const void *first, const void *second) {
-    const operand *a = *(const operand *const *)first;
-    const operand *b = *(const operand *const *)second;
-    const uintptr_t a_space = (uintptr_t)a->tensor.buffer->memory->space;
-    const uintptr_t b_space = (uintptr_t)b->tensor.buffer->memory->space;
-    if (a_space != b_space)
-        return a_space < b_space ? -1 : 1;
-    const int64_t distance = address_of(a, a->bytes.low) - address_of(b, b->bytes.low);
-    return (distance > 0) - (distance < 0);
-}
-
-/* Sorted by address, a piece need only be compared with those that start before it ends. */
-static dlp_status check_apart(const operand *outputs, const operand **sorted, int32_t count) {
-    for (int32_t i = 0; i < count; i++)
-        sorted[i] = &outputs[i];
-    qsort(sorted, (size_t)count, sizeof(operand *), compare_places);
-    for (int32_t i = 0; i < count; i++) {
-        const operand *a = sorted[i];
-        for (int32_t j = i + 1; j < count; j++) {
-            const operand *b = sorted[j];
-            if (a->tensor.buffer->memory->space != b->tensor.buffer->memory->space ||
-                address_of(a, a->bytes.end) <= address_of(b, b->bytes.low))
-                break;
-            if (dlpi_operands_meet(a, b))
-                return INVALID("outputs %" PRId32 " and %" PRId32 " overlap", (int32_t)(a - outputs),
-                               (int32_t)(b - outputs));
-        }
-    }
-    return DLP_OK;
-}
-
 typedef struct piece_work {
     operand *outputs;
-    const operand **sorted;
     job_batch batch;
     int32_t accepted;
 } piece_work;
@@ -106,7 +70,7 @@ typedef struct piece_work {
 static dlp_status enqueue(dlp_context *context, const operand *input, const piece_list *pieces,
                           const dlp_tensor *outputs, piece_work *work) {
     TRY(dlpi_batch_start(pieces->count, &work->batch));
-    if (!work->outputs || !work->sorted)
+    if (!work->outputs)
         return NO_HOST_MEMORY("the pieces");
     mapped_view whole;
     dlpi_view_of_tensor(&input->tensor, &whole);
@@ -124,7 +88,10 @@ static dlp_status enqueue(dlp_context *context, const operand *input, const piec
             return INVALID("output %" PRId32 " overlaps the input", i);
         dlpi_batch_add(&work->batch, &view, &input->tensor, &output->tensor);
     }
-    TRY(check_apart(work->outputs, work->sorted, pieces->count));
+    int32_t places[2];
+    TRY(dlpi_find_overlap(work->outputs, pieces->count, 0, places));
+    if (places[0] >= 0)
+        return INVALID("outputs %" PRId32 " and %" PRId32 " overlap", places[0], places[1]);
     return dlpi_batch_submit(context, &work->batch);
 }
 
@@ -136,16 +103,11 @@ dlp_status dlpi_pieces(piece_rule *rule, dlp_context *context, const dlp_tensor 
     piece_list pieces = {0};
     dlp_status status = list_pieces(rule, &input->shape, params, outputs, &pieces);
     if (status == DLP_OK) {
-        const size_t count = (size_t)pieces.count;
-        piece_work work = {
-            .outputs = malloc(count * sizeof(operand)),
-            .sorted = malloc(count * sizeof(operand *)),
-        };
+        piece_work work = {.outputs = malloc((size_t)pieces.count * sizeof(operand))};
         status = enqueue(context, &from, &pieces, outputs, &work);
         for (int32_t i = 0; i < work.accepted; i++)
             dlpi_settle_output(&work.outputs[i], status, &outputs[i]);
         free(work.outputs);
-        free(work.sorted);
         dlpi_batch_free(&work.batch);
     }
     free(pieces.ranges);

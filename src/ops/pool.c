@@ -1,10 +1,10 @@
 #include <dlprim/pool.h>
 
-#include "core/element.h"
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
-#include "core/window.h"
+#include "base/element.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
+#include "base/window.h"
 #include "ops/reduction.h"
 
 static int32_t first_spatial(const dlp_pool_params *params) {
@@ -78,6 +78,7 @@ static bool is_plainly_global(const dlp_pool_params *params) {
 static dlp_status pool_rule(const dlp_shape *input, const dlp_pool_params *params, pool_job *job,
                             bool *reduces, dlp_shape *output) {
     REQUIRE_POINTER(params);
+    TRY(CHECK_RESERVED(params));
     REQUIRE_POINTER(output);
     TRY(dlpi_within("input", dlpi_shape_check(input)));
     if ((uint32_t)params->op > DLP_POOL_AVERAGE)

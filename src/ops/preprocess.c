@@ -1,8 +1,8 @@
 #include <dlprim/preprocess.h>
 
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
 #include "ops/frame.h"
 #include "ops/resample.h"
 
@@ -53,6 +53,7 @@ static dlp_status check_values(const dlp_preprocess_params *params) {
 static dlp_status check(const dlp_shape *frame, const dlp_preprocess_params *params, dlp_region *whole,
                         dlp_shape *output) {
     REQUIRE_POINTER(params);
+    TRY(CHECK_RESERVED(params));
     REQUIRE_POINTER(output);
     TRY(dlpi_within("frame", dlpi_shape_check(frame)));
     TRY(dlpi_check_side("height", params->height));

@@ -1,8 +1,8 @@
 /* Permute, flip, broadcast and tile. */
 #include <dlprim/rearrange.h>
 
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 #include "ops/movement.h"
 
 dlp_status dlpi_permute(mapped_view *view, const void *untyped) {

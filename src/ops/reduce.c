@@ -1,7 +1,7 @@
 #include <dlprim/reduce.h>
 
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 #include "ops/reduce_doubles.h"
 #include "ops/reduction.h"
 

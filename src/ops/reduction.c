@@ -1,8 +1,8 @@
 #include "ops/reduction.h"
 
-#include "core/element.h"
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/element.h"
+#include "base/error.h"
+#include "base/shape.h"
 
 dlp_status dlpi_mark_axes(const dlp_shape *shape, const dlp_ints *axes, bool reduced[REDUCE_MAX_AXES]) {
     TRY(dlpi_within("input", dlpi_shape_check(shape)));

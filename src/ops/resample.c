@@ -1,8 +1,8 @@
 #include "ops/resample.h"
 
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
 
 /* One of the two axes of a pass. A tensor of too low a rank has the axis -1, of size 1. */
 typedef struct pass_axis {

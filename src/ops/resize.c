@@ -1,8 +1,8 @@
 #include <dlprim/resize.h>
 
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
 #include "ops/movement.h"
 #include "ops/resample.h"
 
@@ -73,6 +73,7 @@ static int32_t row_axis(const dlp_resize_params *params) {
 }
 
 static dlp_status check(const dlp_shape *input, const dlp_resize_params *params) {
+    TRY(CHECK_RESERVED(params));
     if ((uint32_t)params->match > DLP_MATCH_PYTORCH)
         return INVALID("match %" PRId32 " is not a dlp_resize_match", (int32_t)params->match);
     if ((uint32_t)params->mode > DLP_RESIZE_CUBIC)

@@ -1,10 +1,10 @@
 /* ONNX's Resize. */
 #include <dlprim/resize.h>
 
-#include "core/element.h"
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
+#include "base/element.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
 #include "ops/movement.h"
 #include "ops/resample.h"
 
@@ -35,6 +35,7 @@ static dlp_status check_floats(const char *name, const float *values, int32_t co
 }
 
 static dlp_status check_params(const dlp_resize_axes_params *params, int32_t axes) {
+    TRY(CHECK_RESERVED(params));
     TRY(check_choice("mode", params->mode, DLP_RESIZE_CUBIC, "dlp_resize_mode"));
     TRY(check_choice("coordinates", params->coordinates, DLP_TF_CROP_AND_RESIZE, "dlp_coordinates"));
     TRY(check_choice("rounding", params->rounding, DLP_ROUND_CEIL, "dlp_rounding"));

@@ -26,7 +26,7 @@ static double fused_product(const axis_filter *filter, int64_t x) {
 }
 
 /* TensorFlow's cubic looks its weights up in a table. */
-static double tabulated_product(const axis_filter *filter, int64_t x) {
+static double tabulated_gemm(const axis_filter *filter, int64_t x) {
     return nearbyint((float)rounded_product(filter, x) * (double)TENSORFLOW_CUBIC_STEPS) /
            TENSORFLOW_CUBIC_STEPS;
 }
@@ -36,7 +36,7 @@ static double rounded_position(const axis_filter *filter, int64_t x) {
 }
 
 static void follow_tensorflow(const dlp_resize_params *params, axis_filter *filter) {
-    filter->position = filter->cubic && !params->antialias ? tabulated_product : rounded_product;
+    filter->position = filter->cubic && !params->antialias ? tabulated_gemm : rounded_product;
     if (params->antialias) {
         /* It is given the scale, and inverts that. */
         filter->denominator = (float)filter->count / (float)filter->size;

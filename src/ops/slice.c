@@ -1,8 +1,8 @@
 #include <dlprim/slice.h>
 
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
 #include "ops/movement.h"
 
 typedef enum entry_kind {

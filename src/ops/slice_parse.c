@@ -1,7 +1,7 @@
 /* NumPy's index text, as slice parameters. */
 #include <dlprim/slice.h>
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include <dlprim/split.h>
 
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
 #include "ops/pieces.h"
 
 static dlp_status split_sizes(const dlp_shape *input, const void *untyped, piece_list *pieces) {

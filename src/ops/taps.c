@@ -1,7 +1,7 @@
 #include "ops/taps.h"
 
-#include "core/error.h"
-#include "core/integer.h"
+#include "base/error.h"
+#include "base/integer.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Building expressions. */
 #include <dlprim/expression.h>
 
-#include "core/scalar.h"
+#include "base/scalar.h"
 
 #include <string.h>
 

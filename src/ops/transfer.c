@@ -1,8 +1,8 @@
 /* Between any view and dense host data. */
 #include "ops/movement.h"
 
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 
 /* Transfers happen at once, even while a plan is being recorded. */
 static dlp_status copy_now(const dlp_tensor *input, dlp_tensor *output) {

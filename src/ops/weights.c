@@ -2,12 +2,14 @@
  * compiled. */
 #include "ops/weights.h"
 
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/shape.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define STRETCH_BYTES (1 << 20)
 
 weight_axis dlpi_tensor_axis(const dlp_tensor *tensor, int32_t axis) {
     const int64_t size = tensor->shape.dims[axis];
@@ -19,7 +21,7 @@ dlp_status dlpi_weights_borrow(const dlp_context *context, const dlp_tensor *ten
                                dlp_weights *weights) {
     const weight_axis unit = {1, 0};
     *weights = (dlp_weights){.role = role, .taps = {unit, unit, unit}, .channels = unit, .columns = unit};
-    for (int32_t i = 0; i < PRODUCT_MAX_BATCH_RANK; i++)
+    for (int32_t i = 0; i < GEMM_MAX_BATCH_RANK; i++)
         weights->batches[i] = unit;
     TRY(dlpi_accept_input(context, tensor, &weights->source));
     if (tensor->dtype != DLP_FLOAT32 && tensor->dtype != DLP_FLOAT16)
@@ -45,7 +47,7 @@ static bool lay_out(dlp_weights *weights, int64_t *bytes) {
     const int64_t line = *bytes;
     const bool fits = stack_axes(&weights->channels, 1, bytes) &&
                       stack_axes(weights->taps, WINDOW_AXES, bytes) && stack_axes(&panels, 1, bytes) &&
-                      stack_axes(weights->batches, PRODUCT_MAX_BATCH_RANK, bytes);
+                      stack_axes(weights->batches, GEMM_MAX_BATCH_RANK, bytes);
     weights->channels.stride = line;
     weights->panel_stride = panels.stride;
     return fits;
@@ -65,54 +67,90 @@ static int64_t offset_of(const weight_axis *axes, int32_t count, int64_t place) 
     return offset;
 }
 
-/* One tap of one panel. `width` is a constant. */
-static inline __attribute__((always_inline)) uint8_t *
-pack_lines(const dlp_weights *weights, const uint8_t *from, int64_t columns, uint8_t *to, size_t width) {
+/* The original, and where its packed copy goes. */
+typedef struct packing {
+    const dlp_weights *weights, *packed;
+    const uint8_t *from;
+    uint8_t *to;
+} packing;
+
+/* `width` is a constant. */
+static inline __attribute__((always_inline)) void pack_lines(const dlp_weights *weights, const uint8_t *from,
+                                                             int64_t channels, int64_t columns, uint8_t *to,
+                                                             size_t width) {
     const int64_t stride = weights->columns.stride;
-    for (int64_t c = 0; c < weights->channels.size; c++, to += PANEL_COLUMNS * width) {
+    for (int64_t c = 0; c < channels; c++, to += PANEL_COLUMNS * width) {
         const uint8_t *line = from + c * weights->channels.stride;
         memset(to, 0, PANEL_COLUMNS * width);
         for (int64_t i = 0; i < columns; i++)
             memcpy(to + (size_t)i * width, line + i * stride, width);
     }
-    return to;
 }
 
-static void pack_values(const dlp_weights *weights, const uint8_t *from, uint8_t *to) {
-    const int64_t batches = count_places(weights->batches, PRODUCT_MAX_BATCH_RANK);
+/* Some channels of one panel, at every tap. Returns the bytes that it has read. */
+static int64_t pack_panel(const packing *job, int64_t batch, int64_t column, int64_t channel,
+                          int64_t channels) {
+    const dlp_weights *weights = job->weights;
+    const dlp_weights *packed = job->packed;
+    const int64_t columns = min_i64(weights->columns.size - column, PANEL_COLUMNS);
     const int64_t taps = count_places(weights->taps, WINDOW_AXES);
-    for (int64_t batch = 0; batch < batches; batch++)
-        for (int64_t column = 0; column < weights->columns.size; column += PANEL_COLUMNS) {
-            const int64_t columns = min_i64(weights->columns.size - column, PANEL_COLUMNS);
-            const uint8_t *panel = from + offset_of(weights->batches, PRODUCT_MAX_BATCH_RANK, batch) +
-                                   column * weights->columns.stride;
-            for (int64_t tap = 0; tap < taps; tap++) {
-                const uint8_t *lines = panel + offset_of(weights->taps, WINDOW_AXES, tap);
-                to = weights->source.tensor.dtype == DLP_FLOAT16 ? pack_lines(weights, lines, columns, to, 2)
-                                                                 : pack_lines(weights, lines, columns, to, 4);
-            }
-        }
+    const uint8_t *from = job->from + offset_of(weights->batches, GEMM_MAX_BATCH_RANK, batch) +
+                          column * weights->columns.stride + channel * weights->channels.stride;
+    uint8_t *to = job->to + offset_of(packed->batches, GEMM_MAX_BATCH_RANK, batch) +
+                  column / PANEL_COLUMNS * packed->panel_stride + channel * packed->channels.stride;
+    for (int64_t tap = 0; tap < taps; tap++) {
+        const uint8_t *lines = from + offset_of(weights->taps, WINDOW_AXES, tap);
+        uint8_t *packed_lines = to + offset_of(packed->taps, WINDOW_AXES, tap);
+        if (weights->source.tensor.dtype == DLP_FLOAT16)
+            pack_lines(weights, lines, channels, columns, packed_lines, 2);
+        else
+            pack_lines(weights, lines, channels, columns, packed_lines, 4);
+    }
+    return taps * channels * columns * packed->columns.stride;
 }
 
-static dlp_status pack_into(const dlp_weights *weights, const uint8_t *from, dlp_buffer *buffer) {
+/* The original is read from its start to its end, a stretch at a time, whichever of its axes is the outer. */
+static void pack_values(const packing *job) {
+    const dlp_weights *weights = job->weights;
+    const dlp_buffer *source = weights->source.tensor.buffer;
+    const int64_t line_bytes = abs_i64(weights->channels.stride);
+    const int64_t step = line_bytes > abs_i64(weights->columns.stride) ? ceil_div(STRETCH_BYTES, line_bytes)
+                                                                       : weights->channels.size;
+    int64_t unreported = 0;
+    for (int64_t batch = 0; batch < count_places(weights->batches, GEMM_MAX_BATCH_RANK); batch++)
+        for (int64_t channel = 0; channel < weights->channels.size; channel += step)
+            for (int64_t column = 0; column < weights->columns.size; column += PANEL_COLUMNS) {
+                unreported +=
+                    pack_panel(job, batch, column, channel, min_i64(step, weights->channels.size - channel));
+                const bool ends_stretch =
+                    step == weights->channels.size || column + PANEL_COLUMNS >= weights->columns.size;
+                if (source->on_read && ends_stretch && unreported >= STRETCH_BYTES) {
+                    source->on_read(source->owner);
+                    unreported = 0;
+                }
+            }
+}
+
+static dlp_status pack_into(const dlp_weights *weights, const uint8_t *from, const dlp_weights *packed) {
+    dlp_buffer *buffer = packed->source.tensor.buffer;
     void *to = NULL;
     TRY(dlp_buffer_map(buffer, DLP_MAP_OVERWRITE, &to));
-    pack_values(weights, from, to);
+    pack_values(&(packing){weights, packed, from, to});
     return dlp_buffer_unmap(buffer);
 }
 
 /* Only the bytes of the view are fetched, since its buffer may hold a whole model. */
-static dlp_status fill(const dlp_weights *weights, dlp_buffer *buffer) {
+static dlp_status fill(const dlp_weights *weights, const dlp_weights *packed) {
     const dlp_tensor *tensor = &weights->source.tensor;
     const footprint *bytes = &weights->source.bytes;
     if (tensor->buffer->memory->host)
-        return pack_into(weights, tensor->buffer->memory->host + tensor->offset, buffer);
+        return pack_into(weights, tensor->buffer->memory->host + tensor->offset, packed);
     uint8_t *copy = malloc((size_t)(bytes->end - bytes->low));
     if (!copy)
         return NO_HOST_MEMORY("a copy of the weights");
     dlp_status status = dlp_buffer_download(tensor->buffer, bytes->low, copy, bytes->end - bytes->low);
     if (status == DLP_OK)
-        status = pack_into(weights, copy + (tensor->offset - bytes->low), buffer);
+        status = pack_into(weights, copy + (tensor->offset - bytes->low), packed);
     free(copy);
     return status;
 }
@@ -134,7 +172,7 @@ dlp_status dlpi_weights_pack(dlp_context *context, const dlp_weights *borrowed, 
                             ? dlp_buffer_create_for_kernels(context, bytes, &made->source.tensor.buffer)
                             : INVALID("the packed size of %s overflows 64 bits", SHAPE_TEXT(original->shape));
     if (status == DLP_OK && bytes > 0)
-        status = fill(borrowed, made->source.tensor.buffer);
+        status = fill(borrowed, made);
     if (status == DLP_OK)
         *packed = made;
     else
@@ -145,7 +183,7 @@ dlp_status dlpi_weights_pack(dlp_context *context, const dlp_weights *borrowed, 
 dlp_status dlpi_weights_check(const dlp_context *context, const dlp_weights *weights, weight_role role) {
     REQUIRE_POINTER(weights);
     const weight_role *own = &weights->role;
-    if (weights->source.tensor.buffer->context != context)
+    if (!dlpi_contexts_share_memory(weights->source.tensor.buffer->context, context))
         return INVALID("the weights belong to another context");
     if (own->is_conv != role.is_conv)
         return INVALID("the weights were packed for a %s", own->is_conv ? "convolution" : "matrix product");

@@ -1,4 +1,4 @@
-/* The second operand of a product, packed or where the caller has it. */
+/* The second operand of a GEMM, packed or where the caller has it. */
 #ifndef DLPRIM_OPS_WEIGHTS_H
 #define DLPRIM_OPS_WEIGHTS_H
 
@@ -21,7 +21,7 @@ struct dlp_weights {
     operand source; /* the original's type and shape, and the buffer and offset of the values */
     weight_role role;
     bool packed;
-    weight_axis batches[PRODUCT_MAX_BATCH_RANK], taps[WINDOW_AXES], channels, columns;
+    weight_axis batches[GEMM_MAX_BATCH_RANK], taps[WINDOW_AXES], channels, columns;
     int64_t panel_stride;
 };
 

@@ -2,32 +2,43 @@
 #ifndef DLPRIM_PRIMITIVE_BACKEND_H
 #define DLPRIM_PRIMITIVE_BACKEND_H
 
-#include "cache/disk_cache.h"
+#include "base/disk_cache.h"
 #include "primitive/ceiling.h"
 #include "primitive/gather.h"
+#include "primitive/gemm.h"
 #include "primitive/map.h"
 #include "primitive/pool.h"
-#include "primitive/product.h"
 #include "primitive/reduce.h"
 #include "primitive/remap.h"
 #include "primitive/resample.h"
 
 #include <dlprim/buffer.h>
 
+#include <stdatomic.h>
+
 /* A back end's refusal has these words when the device lacks the type, which the self-test excuses. */
 #define NEEDS_INT64 "needs 64-bit integers"
 
 typedef struct dlpi_device dlpi_device;
 
-/* The start of a back end's allocation. Two with the same `space` overlap if their ranges from `origin` do.
- */
+/* A kernel indexes a buffer of more than this with 64 bits. The margin lets it step a little past the end
+ * before it compares. */
+#define LARGE_MEMORY_BYTES (INT32_MAX - (1 << 20))
+
+/* An allocation, or a window into one. Two with the same `space` overlap if their ranges from `origin` do.
+ *
+ * A placeholder's `host`, `handle` and `handle_offset` change between runs, so a launch reads them only as it
+ * runs. */
 struct dlpi_memory {
     int64_t bytes;
     uint8_t *host; /* the bytes, on back ends that compute on the host */
+    void *handle;  /* on the others, the driver's buffer */
+    int64_t handle_offset;
     const void *space;
     int64_t origin;
     bool borrowed;              /* the caller's: neither counted nor freed */
     bool read_only, write_only; /* to kernels */
+    bool lies_in_large;         /* it is a window into a large buffer */
 };
 
 /* The start of work that is ready to run any number of times. It keeps its own copy of any tables, but only
@@ -53,7 +64,7 @@ typedef struct memory_table {
     /* Any memory can be mapped, but only what is `for_mapping` need be so without a copy. */
     dlp_status (*allocate)(dlpi_device *device, int64_t bytes, bool for_mapping, dlpi_memory **memory);
     dlp_status (*wrap_host)(dlpi_device *device, void *host, int64_t bytes, dlpi_memory **memory);
-    void (*release)(dlpi_device *device, dlpi_memory *memory);
+    void (*release)(dlpi_device *device, dlpi_memory *memory); /* on any thread */
     /* These four are never given zero bytes. */
     dlp_status (*upload)(dlpi_device *device, dlpi_memory *memory, int64_t offset, const void *data,
                          int64_t bytes);
@@ -76,6 +87,10 @@ typedef struct fence_table {
 typedef struct backend_table {
     const memory_table *memory;
     const fence_table *fences; /* NULL where a launch is done when it returns */
+    /* A device for another thread, with its own queue and scratch, whose launches may use the original's
+     * memory and programs. It reads only what never changes in the original. `threads` is 0 for as many as
+     * that has. */
+    dlp_status (*fork)(const dlpi_device *original, int32_t threads, dlpi_device **device);
     void (*destroy)(dlpi_device *device);
     /* Start, and wait for, queued work. NULL where a launch is done when it returns. */
     dlp_status (*flush)(dlpi_device *device);
@@ -89,16 +104,17 @@ typedef struct backend_table {
     dlp_status (*prepare_reduce)(dlpi_device *device, const reduce_job *job, dlpi_launch **launch);
     dlp_status (*prepare_pool)(dlpi_device *device, const pool_job *job, dlpi_launch **launch);
     dlp_status (*prepare_resample)(dlpi_device *device, const resample_job *job, dlpi_launch **launch);
-    dlp_status (*prepare_product)(dlpi_device *device, const product_job *job, dlpi_launch **launch);
-    /* The ways to run a product that are worth trying; returns how many. NULL where there is one way. */
-    int32_t (*product_variants)(const dlpi_device *device, const product_job *job,
-                                product_variant variants[PRODUCT_MAX_VARIANTS]);
-    /* Between these two, programs that would be compiled are only noted, so launches must not run. The second
-     * returns how many were noted, and `build_noted` then compiles them side by side. NULL without programs.
+    dlp_status (*prepare_gemm)(dlpi_device *device, const gemm_job *job, dlpi_launch **launch);
+    /* The ways to run a GEMM that are worth trying; returns how many. NULL where there is one way. */
+    int32_t (*gemm_variants)(const dlpi_device *device, const gemm_job *job,
+                             gemm_variant variants[GEMM_MAX_VARIANTS]);
+    /* Between these two, programs that would be compiled are only listed, so launches must not run. The
+     * second returns how many were listed, and `build_deferred` then compiles them side by side. NULL without
+     * programs.
      */
-    void (*start_noting)(dlpi_device *device);
-    int32_t (*stop_noting)(dlpi_device *device);
-    void (*build_noted)(dlpi_device *device);
+    void (*defer_builds)(dlpi_device *device);
+    int32_t (*stop_deferring)(dlpi_device *device);
+    void (*build_deferred)(dlpi_device *device);
     /* Each of the chains runs on *lanes floats. */
     dlp_status (*prepare_ceiling)(dlpi_device *device, const ceiling_job *job, int64_t *lanes,
                                   dlpi_launch **launch);
@@ -108,14 +124,16 @@ typedef struct backend_table {
 struct dlpi_device {
     const backend_table *backend;
     dlp_device_info info;
-    dlp_stats stats;
+    dlp_stats stats; /* but for these two: */
+    _Atomic int64_t bytes, peak_bytes;
     disk_cache cache; /* the context opens and closes it */
 };
 
 static inline void dlpi_count_bytes(dlpi_device *device, int64_t change) {
-    device->stats.device_bytes += change;
-    if (device->stats.device_bytes > device->stats.peak_device_bytes)
-        device->stats.peak_device_bytes = device->stats.device_bytes;
+    const int64_t bytes = device->bytes += change;
+    /* Only the device's own thread allocates. */
+    if (change > 0 && bytes > device->peak_bytes)
+        device->peak_bytes = bytes;
 }
 
 static inline void dlpi_count_launch(dlpi_device *device, const char *kernel) {

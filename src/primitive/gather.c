@@ -1,6 +1,6 @@
 #include "primitive/gather.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 const char *dlpi_indexing_name(indexing_operator caller) {
     static const char *const names[] = {"gather", "gather_elements", "gather_nd", "scatter_nd"};

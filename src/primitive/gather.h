@@ -39,12 +39,6 @@ typedef struct index_fault {
     int64_t axis, limit, index;
 } index_fault;
 
-/* Whether each line of a gather is a dense row, in both views, that one set of indices chooses. */
-static inline bool dlpi_gathers_runs(const strided_loops *loops, int64_t width) {
-    const int64_t *strides = loops->axes[0].strides;
-    return strides[VIEW_INDICES] == 0 && strides[VIEW_LISTED] == width && strides[VIEW_INDEXED] == width;
-}
-
 const char *dlpi_indexing_name(indexing_operator caller);
 
 /* The error for a fault, or DLP_OK if none was found. */

@@ -1,8 +1,8 @@
 #include "primitive/host.h"
 
-#include "core/error.h"
-#include "core/integer.h"
-#include "os/os.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/os/os.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef DLPRIM_PRIMITIVE_REDUCE_H
 #define DLPRIM_PRIMITIVE_REDUCE_H
 
-#include "primitive/reduce_format.h"
+#include "primitive/reduce_types.h"
 #include "primitive/remap.h"
 
 #include <dlprim/dtype.h>

@@ -2,7 +2,7 @@
 #ifndef DLPRIM_PRIMITIVE_RESAMPLE_H
 #define DLPRIM_PRIMITIVE_RESAMPLE_H
 
-#include "primitive/resample_format.h"
+#include "primitive/resample_types.h"
 
 #include <dlprim/shape.h>
 

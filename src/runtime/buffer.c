@@ -1,6 +1,6 @@
 #include "runtime/runtime.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdlib.h>
 
@@ -74,7 +74,10 @@ void dlp_buffer_release(dlp_buffer *buffer) {
     dlp_context *context = buffer->context;
     if (buffer->mapping && dlp_buffer_unmap(buffer) != DLP_OK)
         context->mapped_buffers--;
-    memory_of(context)->release(context->device, buffer->memory);
+    if (buffer->is_window)
+        free(buffer->memory);
+    else
+        memory_of(context)->release(context->device, buffer->memory);
     if (buffer->on_release)
         buffer->on_release(buffer->owner);
     free(buffer);
@@ -101,8 +104,13 @@ dlp_status dlpi_check_transfer(const dlp_buffer *buffer, int64_t offset, const v
     return DLP_OK;
 }
 
+static dlp_status check_upload(const dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes) {
+    TRY(dlpi_check_transfer(buffer, offset, data, bytes));
+    return buffer->is_constant ? INVALID("the buffer is read-only") : DLP_OK;
+}
+
 dlp_status dlp_buffer_upload(dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes) {
-    dlp_status status = dlpi_check_transfer(buffer, offset, data, bytes);
+    dlp_status status = check_upload(buffer, offset, data, bytes);
     if (status == DLP_OK && bytes > 0)
         status =
             memory_of(buffer->context)->upload(buffer->context->device, buffer->memory, offset, data, bytes);
@@ -125,6 +133,8 @@ static dlp_status map(dlp_buffer *buffer, dlp_map_access access, void **data) {
         return INVALID("access %" PRId32 " is not a dlp_map_access", (int32_t)access);
     if (buffer->mapping)
         return INVALID("the buffer is already mapped");
+    if (buffer->is_constant && access != DLP_MAP_READ)
+        return INVALID("the buffer is read-only");
     /* An empty buffer still gets a pointer that memcpy and fread accept. */
     void *mapping = buffer;
     if (buffer->memory->bytes > 0)

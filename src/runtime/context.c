@@ -1,10 +1,10 @@
 #include "runtime/runtime.h"
 
-#include "core/error.h"
-#include "cpu/cpu.h"
-#include "opencl/opencl.h"
-#include "os/os.h"
-#include "reference/reference.h"
+#include "backend/cpu/cpu.h"
+#include "backend/opencl/opencl.h"
+#include "backend/reference/reference.h"
+#include "base/error.h"
+#include "base/os/os.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,6 +26,12 @@ static dlp_status resolve_count(int32_t *count, const char *name, const char *va
     return DLP_OK;
 }
 
+static dlp_status check_threads(int32_t threads) {
+    return threads < 0 || threads > CPU_MAX_THREADS
+               ? INVALID("threads %" PRId32 " is outside 0 to %d", threads, CPU_MAX_THREADS)
+               : DLP_OK;
+}
+
 dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_options *options) {
     *options = given ? *given : (dlp_context_options){0};
     options->device = or_environment(options->device, "DLPRIM_DEVICE");
@@ -36,8 +42,8 @@ dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_op
     options->opencl_library = or_environment(options->opencl_library, "DLPRIM_OPENCL_LIBRARY");
 
     /* A misspelt option is an error even on a device that would not have used it. */
-    if (options->threads < 0 || options->threads > CPU_MAX_THREADS)
-        return INVALID("threads %" PRId32 " is outside 0 to %d", options->threads, CPU_MAX_THREADS);
+    TRY(CHECK_RESERVED(options));
+    TRY(check_threads(options->threads));
     if (options->cache_max_bytes < 0)
         return INVALID("cache_max_bytes %" PRId64 " is negative", options->cache_max_bytes);
     TRY(resolve_count(&options->build_threads, "build_threads", "DLPRIM_BUILD_THREADS",
@@ -93,17 +99,34 @@ static void open_cache(const dlp_context_options *options, dlpi_device *device) 
         warn(options, "programs are not cached on disk");
 }
 
-dlp_status dlpi_context_adopt(const dlp_context_options *options, dlpi_device *device,
-                              dlp_context **context) {
+static dlp_status take_device(dlpi_device *device, dlp_context **context) {
     *context = calloc(1, sizeof **context);
     if (!*context) {
         device->backend->destroy(device);
         return NO_HOST_MEMORY("a context");
     }
-    open_cache(options, device);
     device->stats.last_kernel = "";
     (*context)->device = device;
     (*context)->holders = 1;
+    return DLP_OK;
+}
+
+dlp_status dlpi_context_adopt(const dlp_context_options *options, dlpi_device *device,
+                              dlp_context **context) {
+    TRY(take_device(device, context));
+    open_cache(options, device);
+    return DLP_OK;
+}
+
+dlp_status dlp_private_context_fork(dlp_context *original, int32_t threads, dlp_context **fork) {
+    TRY(check_threads(threads));
+    dlpi_device *device = NULL;
+    TRY(original->device->backend->fork(original->device, threads, &device));
+    TRY(take_device(device, fork));
+    dlpi_cache_reopen(&original->device->cache, &device->cache);
+    memcpy((*fork)->fallback_reason, original->fallback_reason, sizeof original->fallback_reason);
+    (*fork)->original = original->original ? original->original : original;
+    (*fork)->original->holders++;
     return DLP_OK;
 }
 
@@ -142,13 +165,15 @@ dlp_status dlp_list_devices(const dlp_context_options *options, dlp_device_list 
 }
 
 void dlpi_context_drop(dlp_context *context) {
-    if (--context->holders > 0)
-        return;
-    dlpi_cache_close(&context->device->cache);
-    context->device->backend->destroy(context->device);
-    free(context->tunings.own.entries);
-    free(context->tunings.shipped.entries);
-    free(context);
+    while (context && --context->holders == 0) {
+        dlp_context *original = context->original;
+        dlpi_cache_close(&context->device->cache);
+        context->device->backend->destroy(context->device);
+        free(context->tunings.own.entries);
+        free(context->tunings.shipped.entries);
+        free(context);
+        context = original;
+    }
 }
 
 void dlp_context_release(dlp_context *context) {
@@ -177,5 +202,10 @@ dlp_status dlp_finish(dlp_context *context) {
 }
 
 dlp_stats dlp_context_stats(const dlp_context *context) {
-    return context ? context->device->stats : (dlp_stats){.last_kernel = ""};
+    if (!context)
+        return (dlp_stats){.last_kernel = ""};
+    dlp_stats stats = context->device->stats;
+    stats.device_bytes = context->device->bytes;
+    stats.peak_device_bytes = context->device->peak_bytes;
+    return stats;
 }

@@ -1,8 +1,8 @@
 #include <dlprim/dlpack.h>
 
-#include "core/error.h"
-#include "core/shape.h"
-#include "opencl/opencl.h"
+#include "backend/opencl/opencl.h"
+#include "base/error.h"
+#include "base/shape.h"
 #include "runtime/tensor.h"
 
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 
 /* DLPack's layout is fixed, so it is spelt out here and the library needs no header for it.
  * The tests use the real one. */
-typedef struct DLManagedTensor {
+typedef struct dlpack_tensor {
     void *data;
     int32_t device_type, device_id;
     int32_t rank;
@@ -18,9 +18,26 @@ typedef struct DLManagedTensor {
     uint16_t type_lanes;
     int64_t *shape, *strides;
     uint64_t byte_offset;
+} dlpack_tensor;
+
+typedef struct DLManagedTensor {
+    dlpack_tensor tensor;
     void *manager;
     void (*deleter)(struct DLManagedTensor *self);
-} dlpack_tensor;
+} unversioned_tensor;
+
+typedef struct DLManagedTensorVersioned {
+    uint32_t major, minor;
+    void *manager;
+    void (*deleter)(struct DLManagedTensorVersioned *self);
+    uint64_t flags;
+    dlpack_tensor tensor;
+} versioned_tensor;
+
+enum {
+    MAJOR_VERSION = 1,
+    FLAG_READ_ONLY = 1
+};
 
 enum {
     DEVICE_CPU = 1,
@@ -67,16 +84,7 @@ static dlp_status wrap_host(dlp_context *context, const dlpack_tensor *managed, 
     return DLP_OK;
 }
 
-static void call_deleter(void *owner) {
-    dlpack_tensor *managed = owner;
-    if (managed->deleter)
-        managed->deleter(managed);
-}
-
-static dlp_status import(dlp_context *context, dlpack_tensor *managed, dlp_tensor *tensor) {
-    REQUIRE_POINTER(tensor);
-    *tensor = (dlp_tensor){0};
-    REQUIRE_POINTER(managed);
+static dlp_status import(dlp_context *context, const dlpack_tensor *managed, dlp_tensor *tensor) {
     if (managed->byte_offset > INT64_MAX)
         return INVALID("byte_offset %" PRIu64 " is past any buffer", managed->byte_offset);
     dlp_tensor made = {.offset = (int64_t)managed->byte_offset};
@@ -93,41 +101,88 @@ static dlp_status import(dlp_context *context, dlpack_tensor *managed, dlp_tenso
     else
         return FAIL(DLP_UNSUPPORTED, "device type %" PRId32 " is neither kDLCPU nor kDLOpenCL",
                     managed->device_type);
-    TRY(dlpi_tensor_adopt(made, made.strides, tensor));
-    tensor->buffer->on_release = call_deleter;
+    return dlpi_tensor_adopt(made, made.strides, tensor);
+}
+
+static dlp_status check_import(const void *managed, dlp_tensor *tensor) {
+    REQUIRE_POINTER(tensor);
+    *tensor = (dlp_tensor){0};
+    REQUIRE_POINTER(managed);
+    return DLP_OK;
+}
+
+static void delete_unversioned_import(void *owner) {
+    unversioned_tensor *managed = owner;
+    if (managed->deleter)
+        managed->deleter(managed);
+}
+
+dlp_status dlp_tensor_from_dlpack(dlp_context *context, unversioned_tensor *managed, dlp_tensor *tensor) {
+    TRY(dlpi_within("tensor_from_dlpack", check_import(managed, tensor)));
+    TRY(dlpi_within("tensor_from_dlpack", import(context, &managed->tensor, tensor)));
+    tensor->buffer->on_release = delete_unversioned_import;
     tensor->buffer->owner = managed;
     return DLP_OK;
 }
 
-dlp_status dlp_tensor_from_dlpack(dlp_context *context, struct DLManagedTensor *managed, dlp_tensor *tensor) {
-    return dlpi_within("tensor_from_dlpack", import(context, managed, tensor));
+static void delete_versioned_import(void *owner) {
+    versioned_tensor *managed = owner;
+    if (managed->deleter)
+        managed->deleter(managed);
 }
 
+static dlp_status import_versioned(dlp_context *context, versioned_tensor *managed, dlp_tensor *tensor) {
+    TRY(check_import(managed, tensor));
+    if (managed->major != MAJOR_VERSION)
+        return FAIL(DLP_UNSUPPORTED, "it is of DLPack %" PRIu32 ".%" PRIu32 ", not 1.x", managed->major,
+                    managed->minor);
+    TRY(import(context, &managed->tensor, tensor));
+    dlp_buffer *buffer = tensor->buffer;
+    buffer->is_constant = managed->flags & FLAG_READ_ONLY;
+    buffer->memory->read_only |= buffer->is_constant;
+    buffer->on_release = delete_versioned_import;
+    buffer->owner = managed;
+    return DLP_OK;
+}
+
+dlp_status dlp_tensor_from_dlpack_versioned(dlp_context *context, versioned_tensor *managed,
+                                            dlp_tensor *tensor) {
+    return dlpi_within("tensor_from_dlpack_versioned", import_versioned(context, managed, tensor));
+}
+
+/* Either form points into `tensor`, whose buffer it holds. */
 typedef struct exported_tensor {
-    dlpack_tensor managed;
+    unversioned_tensor unversioned;
+    versioned_tensor versioned;
     dlp_tensor tensor;
 } exported_tensor;
 
-static void delete_export(dlpack_tensor *managed) {
-    exported_tensor *exported = managed->manager;
+static void delete_export(exported_tensor *exported) {
     dlp_buffer_release(exported->tensor.buffer);
     free(exported);
 }
 
-static dlp_status export_tensor(const dlp_tensor *tensor, dlpack_tensor **managed) {
+static void delete_unversioned_export(unversioned_tensor *managed) {
+    delete_export(managed->manager);
+}
+
+static void delete_versioned_export(versioned_tensor *managed) {
+    delete_export(managed->manager);
+}
+
+static dlp_status export_tensor(const dlp_tensor *tensor, const void *managed, exported_tensor **exported) {
     REQUIRE_POINTER(managed);
-    *managed = NULL;
     footprint bytes;
     TRY(dlpi_tensor_check(tensor, &bytes));
-    exported_tensor *made = malloc(sizeof *made);
+    exported_tensor *made = *exported = malloc(sizeof *made);
     if (!made)
         return NO_HOST_MEMORY("a DLPack tensor");
     const dlpi_memory *memory = tensor->buffer->memory;
     const bool opencl = tensor->buffer->context->device->info.backend == DLP_BACKEND_OPENCL;
     made->tensor = *tensor;
-    made->managed = (dlpack_tensor){
+    const dlpack_tensor described = {
         /* Many readers ignore byte_offset, so on the host it goes into the pointer. */
-        .data = opencl           ? dlpi_opencl_memory_handle(memory)
+        .data = opencl           ? memory->handle
                 : tensor->offset ? memory->host + tensor->offset
                                  : memory->host,
         .byte_offset = opencl ? (uint64_t)tensor->offset : 0,
@@ -138,14 +193,29 @@ static dlp_status export_tensor(const dlp_tensor *tensor, dlpack_tensor **manage
         .type_lanes = 1,
         .shape = made->tensor.shape.dims,
         .strides = made->tensor.strides,
-        .manager = made,
-        .deleter = delete_export,
     };
-    tensor->buffer->holders++;
-    *managed = &made->managed;
+    made->unversioned = (unversioned_tensor){described, made, delete_unversioned_export};
+    made->versioned = (versioned_tensor){
+        MAJOR_VERSION, 0, made, delete_versioned_export, memory->read_only ? FLAG_READ_ONLY : 0, described};
+    dlp_buffer_retain(tensor->buffer);
     return DLP_OK;
 }
 
-dlp_status dlp_tensor_to_dlpack(const dlp_tensor *tensor, struct DLManagedTensor **managed) {
-    return dlpi_within("tensor_to_dlpack", export_tensor(tensor, managed));
+dlp_status dlp_tensor_to_dlpack(const dlp_tensor *tensor, unversioned_tensor **managed) {
+    exported_tensor *exported = NULL;
+    const dlp_status status =
+        tensor && tensor->buffer && tensor->buffer->is_constant
+            ? INVALID("the buffer is read-only, which only dlp_tensor_to_dlpack_versioned can say")
+            : export_tensor(tensor, managed, &exported);
+    if (managed)
+        *managed = exported ? &exported->unversioned : NULL;
+    return dlpi_within("tensor_to_dlpack", status);
+}
+
+dlp_status dlp_tensor_to_dlpack_versioned(const dlp_tensor *tensor, versioned_tensor **managed) {
+    exported_tensor *exported = NULL;
+    const dlp_status status = export_tensor(tensor, managed, &exported);
+    if (managed)
+        *managed = exported ? &exported->versioned : NULL;
+    return dlpi_within("tensor_to_dlpack_versioned", status);
 }

@@ -1,6 +1,6 @@
 #include <dlprim/fence.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -58,7 +58,7 @@ static dlp_status check(const dlp_fence *fence, const dlp_buffer *buffer, int64_
 dlp_status dlp_buffer_upload_after(dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes,
                                    const dlp_fence *fence) {
     TRY(dlpi_within("buffer_upload_after", check(fence, buffer, offset, data, bytes)));
-    if (!fence->mark || bytes == 0)
+    if (!fence->mark || bytes == 0 || buffer->is_constant)
         return dlp_buffer_upload(buffer, offset, data, bytes);
     return dlpi_within("buffer_upload_after", fences_of(fence->context)
                                                   ->upload(fence->context->device, fence->mark,

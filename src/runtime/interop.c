@@ -2,8 +2,8 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <dlprim/opencl.h>
 
-#include "core/error.h"
-#include "opencl/opencl.h"
+#include "backend/opencl/opencl.h"
+#include "base/error.h"
 #include "runtime/tensor.h"
 
 static dlp_status require_opencl(const dlp_context *context) {
@@ -66,7 +66,7 @@ static dlp_status get_memory(const dlp_tensor *tensor, cl_mem *memory) {
     footprint bytes;
     TRY(dlpi_tensor_check(tensor, &bytes));
     TRY(require_opencl(tensor->buffer->context));
-    *memory = dlpi_opencl_memory_handle(tensor->buffer->memory);
+    *memory = tensor->buffer->memory->handle;
     return DLP_OK;
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/runtime.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdlib.h>
 
@@ -41,6 +41,10 @@ dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, dlp_buffer *co
     const dlp_status status = launch->run(launch);
     launch->destroy(launch);
     return status == DLP_OK ? flush(context->device) : status;
+}
+
+bool dlp_private_is_recording(const dlp_context *context) {
+    return context->recording != NULL;
 }
 
 static dlp_status begin(dlp_context *context) {
@@ -89,10 +93,10 @@ static dlp_status record_work(dlp_context *context, dlp_work_callback *work, voi
 dlp_status dlpi_rehearse(dlp_context *context, dlp_work_callback *work, void *user, dlp_plan **plan) {
     dlpi_device *device = context->device;
     const backend_table *backend = device->backend;
-    if (backend->start_noting)
-        backend->start_noting(device);
+    if (backend->defer_builds)
+        backend->defer_builds(device);
     const dlp_status status = record_work(context, work, user, plan);
-    if (backend->stop_noting && backend->stop_noting(device) > 0) {
+    if (backend->stop_deferring && backend->stop_deferring(device) > 0) {
         dlp_plan_release(*plan);
         *plan = NULL;
     }
@@ -113,7 +117,7 @@ dlp_status dlp_plan_record(dlp_context *context, dlp_work_callback *work, void *
     TRY(dlpi_rehearse(context, work, user, plan));
     if (*plan)
         return DLP_OK;
-    context->device->backend->build_noted(context->device);
+    context->device->backend->build_deferred(context->device);
     return record_work(context, work, user, plan);
 }
 

@@ -2,18 +2,20 @@
 #ifndef DLPRIM_RUNTIME_RUNTIME_H
 #define DLPRIM_RUNTIME_RUNTIME_H
 
+#include "runtime/sharing.h"
 #include "runtime/tunings.h"
 
 #include <dlprim/plan.h>
 
 struct dlp_context {
     dlpi_device *device;
-    int64_t holders; /* the caller, and each buffer and plan */
-    int64_t mapped_buffers;
+    dlp_context *original;   /* of a fork, which holds it; otherwise NULL */
+    _Atomic int64_t holders; /* the caller, and each buffer, plan and fork */
+    _Atomic int64_t mapped_buffers;
     dlp_plan *recording;
     tuning_table tunings;
-    /* While the tuner looks for products, it is shown each instead of the back end. */
-    dlp_status (*take_product)(void *tuner, const product_job *job);
+    /* While the tuner looks for GEMMs, it is shown each instead of the back end. */
+    dlp_status (*take_gemm)(void *tuner, const gemm_job *job);
     void *tuner;
     char fallback_reason[sizeof((dlp_device_list *)0)->note + 256];
 };
@@ -21,9 +23,12 @@ struct dlp_context {
 struct dlp_buffer {
     dlp_context *context;
     dlpi_memory *memory;
-    int64_t holders;                 /* the caller, and each use in a plan */
+    _Atomic int64_t holders;         /* the caller, and each use in a plan */
+    bool is_constant;                /* not even the host may write it */
+    bool is_window;                  /* it owns only the struct of its memory */
     void *mapping;                   /* NULL unless mapped */
     void (*on_release)(void *owner); /* gives borrowed memory back; may be NULL */
+    reading_callback *on_read;
     void *owner;
 };
 
@@ -39,6 +44,11 @@ dlp_status dlpi_buffer_wrap_opencl(dlp_context *context, void *memory, dlp_buffe
 
 /* The bytes lie inside the buffer, which is not mapped. */
 dlp_status dlpi_check_transfer(const dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes);
+
+/* Whether the launches of one may use the memory of the other. */
+static inline bool dlpi_contexts_share_memory(const dlp_context *a, const dlp_context *b) {
+    return (a->original ? a->original : a) == (b->original ? b->original : b);
+}
 
 void dlpi_context_drop(dlp_context *context);
 

@@ -1,7 +1,7 @@
 #include "runtime/tensor.h"
 
-#include "core/error.h"
-#include "core/shape.h"
+#include "base/error.h"
+#include "base/shape.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef DLPRIM_RUNTIME_TENSOR_H
 #define DLPRIM_RUNTIME_TENSOR_H
 
-#include "core/footprint.h"
+#include "base/footprint.h"
 #include "runtime/runtime.h"
 
 #include <dlprim/tensor.h>

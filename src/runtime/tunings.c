@@ -1,6 +1,6 @@
 #include "runtime/tunings.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,18 +18,18 @@ static tuning_key key_of(const dlp_device_info *info) {
     return key;
 }
 
-uint64_t dlpi_product_signature(const product_job *job) {
-    const product_finish *finish = &job->finish;
+uint64_t dlpi_gemm_signature(const gemm_job *job) {
+    const gemm_epilogue *epilogue = &job->epilogue;
     const uint64_t parts[] = {
         dlpi_hash(&job->shape, sizeof job->shape),
-        dlpi_hash(job->batches, (size_t)job->batch_rank * sizeof(product_batch)),
-        (uint64_t)finish->activation,
-        finish->residual_first || finish->residual_last,
-        finish->is_float16 != 0,
+        dlpi_hash(job->batches, (size_t)job->batch_rank * sizeof(gemm_batch)),
+        (uint64_t)epilogue->activation,
+        epilogue->residual_first || epilogue->residual_last,
+        epilogue->is_float16 != 0,
         job->depthwise,
         job->packed,
         job->may_transform,
-        job->may_sum_in_halves,
+        job->may_sum_in_fp16,
     };
     return dlpi_hash(parts, sizeof parts);
 }
@@ -47,27 +47,27 @@ static tuning_entry *find(const tuning_list *list, uint64_t signature) {
     return NULL;
 }
 
-product_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const product_job *job) {
-    const product_variant usual = {0};
-    if (!device->backend->product_variants)
+gemm_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const gemm_job *job) {
+    const gemm_variant usual = {0};
+    if (!device->backend->gemm_variants)
         return usual;
     if (!table->is_loaded)
         *table =
             (tuning_table){true, load(device, device->cache.folder), load(device, device->cache.shipped)};
     if (table->own.count + table->shipped.count == 0)
         return usual;
-    const uint64_t signature = dlpi_product_signature(job);
+    const uint64_t signature = dlpi_gemm_signature(job);
     const tuning_entry *own = find(&table->own, signature);
     const tuning_entry *entry = own ? own : find(&table->shipped, signature);
-    product_variant offered[PRODUCT_MAX_VARIANTS];
-    for (int32_t i = entry ? device->backend->product_variants(device, job, offered) : 0; i-- > 0;)
+    gemm_variant offered[GEMM_MAX_VARIANTS];
+    for (int32_t i = entry ? device->backend->gemm_variants(device, job, offered) : 0; i-- > 0;)
         if (memcmp(&offered[i], &entry->variant, sizeof usual) == 0)
             return offered[i];
     return usual;
 }
 
-dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, const product_job *job) {
-    const tuning_entry winner = {dlpi_product_signature(job), job->variant, 0};
+dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, const gemm_job *job) {
+    const tuning_entry winner = {dlpi_gemm_signature(job), job->variant, 0};
     const tuning_list stored = load(device, device->cache.folder);
     tuning_list *own = &table->own;
     tuning_entry *grown = realloc(own->entries, (own->count + stored.count + 1) * sizeof *grown);

@@ -6,7 +6,7 @@
 
 typedef struct tuning_entry {
     uint64_t signature;
-    product_variant variant;
+    gemm_variant variant;
     int32_t unused;
 } tuning_entry;
 
@@ -21,12 +21,12 @@ typedef struct tuning_table {
 } tuning_table;
 
 /* Equal for jobs that differ only in where their operands start, and in their epilogue's numbers. */
-uint64_t dlpi_product_signature(const product_job *job);
+uint64_t dlpi_gemm_signature(const gemm_job *job);
 
 /* The stored variant if the back end still offers it, and otherwise the usual one. */
-product_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const product_job *job);
+gemm_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const gemm_job *job);
 
 /* Also keeps what another process has stored meanwhile. */
-dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, const product_job *job);
+dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, const gemm_job *job);
 
 #endif

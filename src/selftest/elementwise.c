@@ -1,7 +1,7 @@
 #include "selftest/cases.h"
 
-#include "core/error.h"
-#include "core/integer.h"
+#include "base/error.h"
+#include "base/integer.h"
 
 static dlp_status view_of(const dlp_tensor *input, const char *index, dlp_tensor *view) {
     dlp_slice_params params;

@@ -1,7 +1,7 @@
 #include "selftest/cases.h"
 
-#include "core/error.h"
-#include "core/integer.h"
+#include "base/error.h"
+#include "base/integer.h"
 
 static dlp_status reduce(dlp_context *context, const dlp_tensor *input, const void *params,
                          dlp_tensor *output) {

@@ -1,6 +1,6 @@
 #include "selftest/cases.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 
 static dlp_status resize(dlp_context *context, const dlp_tensor *input, const void *params,
                          dlp_tensor *output) {

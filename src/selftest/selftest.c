@@ -1,8 +1,8 @@
 #include <dlprim/selftest.h>
 
-#include "core/element.h"
-#include "core/integer.h"
-#include "core/text.h"
+#include "base/element.h"
+#include "base/integer.h"
+#include "base/text.h"
 #include "runtime/runtime.h"
 #include "selftest/cases.h"
 
@@ -11,7 +11,7 @@
 #include <string.h>
 
 static const selftest_group *const groups[] = {&dlpi_movement_checks, &dlpi_resampling_checks,
-                                               &dlpi_elementwise_checks, &dlpi_product_checks,
+                                               &dlpi_elementwise_checks, &dlpi_gemm_checks,
                                                &dlpi_reduction_checks};
 
 const selftest_case *dlpi_selftest_case(int32_t index) {

@@ -64,12 +64,12 @@ def test_includes_follow_the_layers():
 @pytest.mark.parametrize(
     ("folder", "included"),
     [
-        ("src/core", "cpu/cpu.h"),
+        ("src/core", "backend/cpu/cpu.h"),
         ("src/core", "../cpu/cpu.h"),
-        ("src/opencl", "cpu/cpu.h"),
-        ("src/onnx", "cpu/cpu.h"),
-        ("include/dlprim", "cpu/cpu.h"),
-        ("tools/dlprim", "cpu/cpu.h"),
+        ("src/opencl", "backend/cpu/cpu.h"),
+        ("src/onnx", "backend/cpu/cpu.h"),
+        ("include/dlprim", "backend/cpu/cpu.h"),
+        ("tools/dlprim", "backend/cpu/cpu.h"),
         ("src/ops", "CL/cl.h"),
     ],
 )

@@ -8,7 +8,7 @@
 #ifndef DRIVER_DRIVER_H
 #define DRIVER_DRIVER_H
 
-#include "opencl/api.h"
+#include "backend/opencl/driver/api.h"
 
 #define DRIVER_MAX_PLATFORMS 8
 #define DRIVER_MAX_KERNELS 64

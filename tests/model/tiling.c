@@ -48,7 +48,7 @@ static bool follow(void *user, int64_t done, int64_t pieces) {
 START_TEST(two_devices_give_the_whole_result_within_the_budget) {
     shared_affine job = start(_i);
     progress_log log = {.stop_at = -1};
-    const dlp_tiling_params params = {40000, follow, &log};
+    const dlp_tiling_params params = {.max_bytes = 40000, .progress = follow, .progress_user = &log};
     dlp_tiling_report report;
     EXPECT_OK(dlp_model_run_tiled(job.models, 2, job.host, job.inputs, &params, job.outputs, &report));
     ck_assert_int_gt(report.pieces, 2);
@@ -157,7 +157,7 @@ START_TEST(a_cancelled_job_stops_and_gives_back_its_memory) {
     shared_affine job = start(_i);
     progress_log log = {.stop_at = 2};
     const int64_t held = dlp_context_stats(job.host).device_bytes;
-    const dlp_tiling_params params = {40000, follow, &log};
+    const dlp_tiling_params params = {.max_bytes = 40000, .progress = follow, .progress_user = &log};
     EXPECT_FAILURE(DLP_CANCELLED,
                    dlp_model_run_tiled(job.models, 1, job.host, job.inputs, &params, job.outputs, NULL),
                    "cancelled");

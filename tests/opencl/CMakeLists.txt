@@ -20,7 +20,7 @@ target_link_options(opencl_faults PRIVATE
 
 # The second client has its own copy of the system module, built to search as on Android.
 add_executable(client client.c)
-add_executable(client_android client.c ${PROJECT_SOURCE_DIR}/src/os/posix.c)
+add_executable(client_android client.c ${PROJECT_SOURCE_DIR}/src/base/os/posix.c)
 target_compile_definitions(client_android PRIVATE __ANDROID__)
 target_include_directories(client_android PRIVATE ${PROJECT_SOURCE_DIR}/src)
 foreach(client client client_android)

@@ -35,13 +35,13 @@ START_TEST(a_refusal_is_reported_and_remembered) {
     remove_folder(CACHE);
     for (int32_t process = 0; process < 2; process++) {
         driver_pose_as("nvidia");
-        test_driver.broken_text = "void product_local_tile";
+        test_driver.broken_text = "void gemm_local_tile";
         dlp_context *context = NULL;
         EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.cache_dir = CACHE), &context));
         expect_square_is_right(context, DLP_FLOAT32);
         expect_square_is_right(context, DLP_FLOAT32);
         const dlp_stats stats = dlp_context_stats(context);
-        ck_assert_str_eq(stats.refused_kernel, "product_local_tile");
+        ck_assert_str_eq(stats.refused_kernel, "gemm_local_tile");
         ck_assert_int_eq(stats.fallback_launches, 2);
         ck_assert_int_eq(record->broken_builds, process == 0);
         release_posed(context);
@@ -56,7 +56,7 @@ static const struct {
                  {"nvidia", "reduce_teams"},
                  {"nvidia", "top_k_select"},
                  {"mali-g610", "remap_pixels"},
-                 {"nvidia", "product_local_tile"}};
+                 {"nvidia", "gemm_local_tile"}};
 
 START_TEST(the_selftest_names_a_refusal_although_the_results_are_right) {
     static dlp_selftest_report report;
@@ -81,7 +81,7 @@ START_TEST(tensor_cores_that_fail_their_trial_are_not_used) {
     driver_pose_as("nvidia");
     test_driver.platforms[0].extensions = "cl_nv_device_attribute_query cl_nv_compiler_options";
     test_driver.platforms[0].cuda_major = 8;
-    test_driver.broken_text = "void product_tensor_tile";
+    test_driver.broken_text = "void gemm_tensor_tile";
     dlp_context *context = NULL;
     EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.no_disk_cache = true), &context));
     expect_square_is_right(context, DLP_FLOAT16);

@@ -1,4 +1,4 @@
-#include "support/products.h"
+#include "support/gemms.h"
 #include "support/suite.h"
 
 #include <string.h>
@@ -143,19 +143,18 @@ static void check_recorded(int32_t target, const char *line) {
                                     .output_padding = recorded_ints(line, "output_padding"),
                                     .output_size = recorded_ints(line, "output_size"),
                                     .algorithm = DLP_CONV_DIRECT};
-    product_test test = {
-        .conv = &params,
-        .packed = keeps_to_few_programs(target) || strlen(line) % 2,
-        .shapes = {recorded_dims(line, "input"),
-                   recorded_dims(line, "weights"), [TEST_BIAS] = recorded_dims(line, "bias")},
-        .has[TEST_BIAS] = true};
-    const int64_t checksum = product_checksum(target, &test);
+    gemm_test test = {.conv = &params,
+                      .packed = keeps_to_few_programs(target) || strlen(line) % 2,
+                      .shapes = {recorded_dims(line, "input"),
+                                 recorded_dims(line, "weights"), [TEST_BIAS] = recorded_dims(line, "bias")},
+                      .has[TEST_BIAS] = true};
+    const int64_t checksum = gemm_checksum(target, &test);
     EXPECT_SHAPE(test.shapes[TEST_OUTPUT], recorded_dims(line, "shape"));
     EXPECT(checksum == recorded_ints(line, "checksum").values[0], "the checksum is %" PRId64, checksum);
 }
 
 START_TEST(recorded_cases) {
-    for_each_recorded_product(_i, "conv.txt", check_recorded);
+    for_each_recorded_gemm(_i, "conv.txt", check_recorded);
 }
 END_TEST
 
@@ -233,8 +232,8 @@ static void check_random(random_case *drawn) {
     describe_ints("pad_before", params.pad_before.values, rank);
     describe_ints("pad_after", params.pad_after.values, rank);
     describe_ints("output_padding", params.output_padding.values, params.output_padding.count);
-    product_test test = {.conv = &params, .shapes = {input, weights}};
-    compare_random_product(drawn, &test, &params.epilogue, channel_axis);
+    gemm_test test = {.conv = &params, .shapes = {input, weights}};
+    compare_random_gemm(drawn, &test, &params.epilogue, channel_axis);
 }
 
 START_TEST(random_cases) {

@@ -1,5 +1,5 @@
 /* Products that may be summed in float16. Only a device with cl_khr_fp16 does so; the results hold on all. */
-#include "support/products.h"
+#include "support/gemms.h"
 #include "support/suite.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "support/products.h"
+#include "support/gemms.h"
 #include "support/suite.h"
 
 #include <math.h>
@@ -167,18 +167,18 @@ static void check_recorded(int32_t target, const char *line) {
                                       .scaled = quarters.count > 0,
                                       .alpha = (float)quarters.values[0] / 4,
                                       .beta = (float)quarters.values[1] / 4};
-    product_test test = {.matmul = &params,
-                         .packed = keeps_to_few_programs(target) || strlen(line) % 2,
-                         .shapes = {recorded_dims(line, "a"),
-                                    recorded_dims(line, "b"), [TEST_RESIDUAL] = recorded_dims(line, "c")},
-                         .has[TEST_RESIDUAL] = params.scaled};
-    const int64_t checksum = product_checksum(target, &test);
+    gemm_test test = {.matmul = &params,
+                      .packed = keeps_to_few_programs(target) || strlen(line) % 2,
+                      .shapes = {recorded_dims(line, "a"),
+                                 recorded_dims(line, "b"), [TEST_RESIDUAL] = recorded_dims(line, "c")},
+                      .has[TEST_RESIDUAL] = params.scaled};
+    const int64_t checksum = gemm_checksum(target, &test);
     EXPECT_SHAPE(test.shapes[TEST_OUTPUT], recorded_dims(line, "shape"));
     EXPECT(checksum == recorded_ints(line, "checksum").values[0], "the checksum is %" PRId64, checksum);
 }
 
 START_TEST(recorded_cases) {
-    for_each_recorded_product(_i, "matmul.txt", check_recorded);
+    for_each_recorded_gemm(_i, "matmul.txt", check_recorded);
 }
 END_TEST
 
@@ -214,7 +214,7 @@ static void check_random(random_case *drawn) {
     params.alpha = 0.5F;
     params.beta = -2;
     describe_case("transposes %d and %d, scaled %d", params.transpose_a, params.transpose_b, params.scaled);
-    product_test test = {.matmul = &params};
+    gemm_test test = {.matmul = &params};
     dlp_shape *a = &test.shapes[TEST_INPUT];
     dlp_shape *b = &test.shapes[TEST_WEIGHTS];
     *a = draw_operand(random, &batch, sizes[0], sizes[1], params.transpose_a);
@@ -223,7 +223,7 @@ static void check_random(random_case *drawn) {
         *(random_chance(random, 50) ? a : b) = DLP_SHAPE(sizes[1]);
     dlp_shape output;
     EXPECT_OK(dlp_matmul_shape(*a, *b, &params, &output));
-    compare_random_product(drawn, &test, &params.epilogue, b->rank > 1 ? output.rank - 1 : -1);
+    compare_random_gemm(drawn, &test, &params.epilogue, b->rank > 1 ? output.rank - 1 : -1);
 }
 
 START_TEST(random_cases) {

@@ -13,7 +13,7 @@ static void check(int32_t target, const test_job *job, dlp_dtype dtype, dlp_shap
         return;
     const char *kernel = dlp_context_stats(target_context(target)).last_kernel;
     /* These two loops work in 16 bytes at any level, so AVX-512 keeps those of AVX2. */
-    const bool is_narrow = strstr(kernel, "braid") || strstr(kernel, "triples");
+    const bool is_narrow = strstr(kernel, "interleave") || strstr(kernel, "triples");
     const char *level = is_narrow && strcmp(used->variant, "avx512") == 0 ? "avx2" : used->variant;
     const bool is_own = strncmp(kernel, level, strlen(level)) == 0;
     const bool is_scalar = strstr(kernel, "items") && strcmp(used->variant, "portable") != 0;

@@ -1,5 +1,5 @@
 /* 3x3 convolutions by Winograd's method. */
-#include "support/products.h"
+#include "support/gemms.h"
 #include "support/suite.h"
 
 #include <math.h>
@@ -120,13 +120,13 @@ static void check_random(random_case *drawn) {
     describe_case("groups %" PRId64, params.groups);
     describe_ints("pad_before", params.pad_before.values, 2);
     describe_ints("pad_after", params.pad_after.values, 2);
-    product_test test = {
+    gemm_test test = {
         .conv = &params,
         .shapes = {DLP_SHAPE(random_chance(random, 20) ? 2 : 1, params.groups * inputs, height, width),
                    DLP_SHAPE(params.groups * outputs, inputs, 3, 3)},
         /* Sums of n such products are about the root of n over 3 in size. */
         .sum_error = 1e-5 * sqrt(9 * (double)inputs)};
-    compare_random_product(drawn, &test, &params.epilogue, 1);
+    compare_random_gemm(drawn, &test, &params.epilogue, 1);
 }
 
 START_TEST(random_cases) {

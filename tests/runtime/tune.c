@@ -1,6 +1,6 @@
 /* The tuner, and the cache folders that keep its winners. */
 #include "support/folder.h"
-#include "support/products.h"
+#include "support/gemms.h"
 #include "support/suite.h"
 
 #include <math.h>
@@ -16,7 +16,7 @@ typedef struct test_work {
     bool winner_is_winograd, winner_is_default;
 } test_work;
 
-static dlp_status call_product(void *user, dlp_context *context) {
+static dlp_status call_gemm(void *user, dlp_context *context) {
     test_work *work = user;
     return dlp_matmul(context, &work->square, &work->square, &(dlp_matmul_params){0}, &work->product);
 }
@@ -24,7 +24,7 @@ static dlp_status call_product(void *user, dlp_context *context) {
 static dlp_status call_work(void *user, dlp_context *context) {
     test_work *work = user;
     const dlp_conv_params params = {.padding = DLP_PADDING_SAME_UPPER, .layout = DLP_NHWC};
-    dlp_status status = call_product(work, context);
+    dlp_status status = call_gemm(work, context);
     for (int32_t i = 0; status == DLP_OK && i < 2; i++)
         status = dlp_conv(context, &work->x, &work->w, &params, &work->y);
     return status;
@@ -89,7 +89,7 @@ START_TEST(later_contexts_use_the_winners) {
     const bool by_default = run_afresh(options, &stats);
     test_work work;
     dlp_context *context = open_work(options, &work);
-    EXPECT_OK(dlp_tune(context, call_work, &work, &(dlp_tune_params){600, note_layer, &work}));
+    EXPECT_OK(dlp_tune(context, call_work, &work, &(dlp_tune_params){.seconds = 600, .progress = note_layer, .user = &work}));
     ck_assert(work.layers == 2 && work.first.count == 2 && work.first.uses == 2 && work.first.tried > 10);
     ck_assert(path_exists(options.cache_dir));
     close_work(context, &work);
@@ -100,7 +100,7 @@ START_TEST(later_contexts_use_the_winners) {
     options.shipped_cache_dir = options.cache_dir;
     options.cache_dir = FOLDER "/other";
     context = open_work(options, &work);
-    EXPECT_OK(dlp_tune(context, call_product, &work, NULL));
+    EXPECT_OK(dlp_tune(context, call_gemm, &work, NULL));
     close_work(context, &work);
     ck_assert_int_eq(run_afresh(options, &stats), wanted);
     ck_assert_int_eq(stats.programs_compiled, 0);
@@ -114,11 +114,11 @@ START_TEST(the_callback_and_the_budget_stop_the_search) {
     dlp_context *context = open_work(options, &work);
     work.calls_to_stop = 1;
     EXPECT_FAILURE(DLP_CANCELLED,
-                   dlp_tune(context, call_work, &work, &(dlp_tune_params){0, note_layer, &work}), "1 of 2");
+                   dlp_tune(context, call_work, &work, &(dlp_tune_params){.seconds = 0, .progress = note_layer, .user = &work}), "1 of 2");
     ck_assert(work.layers == 1 && work.first.tried > 0);
     const bool has_winner = !work.winner_is_default;
     work.layers = work.calls_to_stop = 0;
-    EXPECT_OK(dlp_tune(context, call_work, &work, &(dlp_tune_params){1e-9, note_layer, &work}));
+    EXPECT_OK(dlp_tune(context, call_work, &work, &(dlp_tune_params){.seconds = 1e-9, .progress = note_layer, .user = &work}));
     ck_assert(work.layers == 1 && work.first.tried == has_winner);
     close_work(context, &work);
 }

@@ -14,7 +14,7 @@ import onnxruntime
 import torch
 from torch.nn import functional
 
-INPUT, WEIGHTS, BIAS, RESIDUAL = 0, 1, 3, 4  # the seeds, as in tests/support/products.h
+INPUT, WEIGHTS, BIAS, RESIDUAL = 0, 1, 3, 4  # the seeds, as in tests/support/gemms.h
 Fields = dict[str, Any]
 
 

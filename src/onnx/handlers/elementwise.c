@@ -1,6 +1,6 @@
 #include "onnx/operators.h"
 
-#include "core/element.h"
+#include "base/element.h"
 #include "graph/maps.h"
 #include "graph/views.h"
 #include "onnx/tensor.h"

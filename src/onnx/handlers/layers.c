@@ -29,10 +29,10 @@ static window_pads read_pads(const onnx_call *call) {
     return pads;
 }
 
-product_params dlpi_onnx_packing(const onnx_node *node) {
+gemm_params dlpi_onnx_packing(const onnx_node *node) {
     const onnx_call call = {.node = node};
     const bool is_conv = node->op->lower == dlpi_onnx_conv;
-    return (product_params){
+    return (gemm_params){
         .is_conv = is_conv,
         .conv = {.groups = dlpi_call_int(&call, "group", 1), .transposed = is_conv && node->op->variant},
         .matmul.transpose_b = dlpi_call_int(&call, "transB", 0),
@@ -51,7 +51,7 @@ graph_value *dlpi_onnx_conv(const onnx_call *call) {
         (kernel.count != weights.rank - 2 ||
          memcmp(kernel.values, weights.dims + 2, (size_t)kernel.count * sizeof(int64_t)) != 0))
         return REFUSE(call, "kernel_shape does not fit the weights %s", dlp_shape_print(weights).text);
-    product_params params = dlpi_onnx_packing(call->node);
+    gemm_params params = dlpi_onnx_packing(call->node);
     if (params.conv.groups < 1)
         return REFUSE(call, "group is %" PRId64, params.conv.groups);
     const window_pads pads = read_pads(call);
@@ -65,13 +65,13 @@ graph_value *dlpi_onnx_conv(const onnx_call *call) {
         params.conv.pad_before = pads.before;
         params.conv.pad_after = pads.after;
     }
-    return dlpi_graph_product(
-        call->g, &params, (graph_value *[PRODUCT_INPUTS]){call->inputs[0], call->inputs[1], call->inputs[2]});
+    return dlpi_graph_gemm(call->g, &params,
+                           (graph_value *[GEMM_INPUTS]){call->inputs[0], call->inputs[1], call->inputs[2]});
 }
 
 /* MatMul, and as its variant Gemm. */
 graph_value *dlpi_onnx_matmul(const onnx_call *call) {
-    product_params params = dlpi_onnx_packing(call->node);
+    gemm_params params = dlpi_onnx_packing(call->node);
     dlp_matmul_params *matmul = &params.matmul;
     params.weights.shape = weights_shape(call);
     if (call->node->op->variant && (input_shape(call, 0).rank != 2 || params.weights.shape.rank != 2))
@@ -82,16 +82,16 @@ graph_value *dlpi_onnx_matmul(const onnx_call *call) {
     matmul->beta = dlpi_call_float(call, "beta", 1);
     matmul->scaled = matmul->alpha != 1 || matmul->beta != 1;
 
-    graph_value *inputs[PRODUCT_INPUTS] = {call->inputs[0], call->inputs[1]};
+    graph_value *inputs[GEMM_INPUTS] = {call->inputs[0], call->inputs[1]};
     dlp_shape shape = {0};
     if (call->inputs[2] && matmul->beta != 0 &&
         dlpi_graph_check(call->g,
                          dlp_matmul_shape(input_shape(call, 0), params.weights.shape, matmul, &shape))) {
-        inputs[PRODUCT_BIAS] =
+        inputs[GEMM_BIAS] =
             matmul->beta == 1 ? dlpi_per_channel(call->g, &params, shape, call->inputs[2]) : NULL;
-        inputs[PRODUCT_RESIDUAL] = inputs[PRODUCT_BIAS] ? NULL : call->inputs[2];
+        inputs[GEMM_RESIDUAL] = inputs[GEMM_BIAS] ? NULL : call->inputs[2];
     }
-    return dlpi_graph_product(call->g, &params, inputs);
+    return dlpi_graph_gemm(call->g, &params, inputs);
 }
 
 static dlp_status run_pool(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,

@@ -1,7 +1,7 @@
 /* Operators that copy elements to new places. */
 #include "onnx/operators.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 #include "graph/maps.h"
 #include "graph/views.h"
 

@@ -1,8 +1,8 @@
 /* Operators whose results are known as soon as the shapes are. */
 #include "onnx/operators.h"
 
-#include "core/element.h"
-#include "core/integer.h"
+#include "base/element.h"
+#include "base/integer.h"
 #include "graph/maps.h"
 #include "graph/views.h"
 #include "onnx/tensor.h"

@@ -1,8 +1,8 @@
 /* Operators that usually move no data. */
 #include "onnx/operators.h"
 
-#include "core/element.h"
-#include "core/integer.h"
+#include "base/element.h"
+#include "base/integer.h"
 #include "graph/concat.h"
 #include "graph/views.h"
 

@@ -2,7 +2,7 @@
  * every stride in the graph falls on the same elements as in a whole run. */
 #include "onnx/tiling/cuts.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 
 /* What a piece needs beyond its own part: the overlap, and the axis' odd end, which every piece repeats. */
 static int64_t overhead(const axis_cut *cut) {

@@ -1,6 +1,6 @@
 #include "onnx/tiling/cuts.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "onnx/tiling/cuts.h"
 
-#include "core/integer.h"
+#include "base/integer.h"
 #include "graph/axis_order.h"
 
 #include <string.h>
@@ -17,7 +17,7 @@ enum {
 
 static bool feeds_conv(const graph *g, int32_t port) {
     for (const graph_node *node = g->first; node; node = node->next)
-        if (node->kind == NODE_PRODUCT && node->layout == LAYOUT_CHANNELS_LAST &&
+        if (node->kind == NODE_GEMM && node->layout == LAYOUT_CHANNELS_LAST &&
             node->inputs[0]->storage == STORAGE_INPUT && node->inputs[0]->port == port)
             return true;
     return false;
@@ -43,7 +43,7 @@ static void shape_pieces(const onnx_network *network, const dlp_tensor *inputs, 
 static int64_t processor_table_bytes(const graph_node *node) {
     const dlp_resize_axes_params *resize = node->params;
     const dlp_tensor *output = &node->outputs[0]->tensor;
-    if (node->kind == NODE_PRODUCT)
+    if (node->kind == NODE_GEMM)
         return ZERO_ROW_BYTES;
     if (node->kind != NODE_RESIZE_AXES || resize->mode == DLP_RESIZE_NEAREST ||
         value_elements(node->outputs[0]) == 0)
@@ -63,11 +63,11 @@ static int64_t processor_table_bytes(const graph_node *node) {
 }
 
 static dlp_status step_bytes(const graph_node *node, int64_t *bytes) {
-    const product_params *product = node->params;
+    const gemm_params *product = node->params;
     dlp_tensor output = node->outputs[0]->tensor;
     *bytes = 0;
-    if (node->kind == NODE_PRODUCT && product->is_conv && !node->inputs[PRODUCT_INPUT]->constant)
-        TRY(dlp_conv_workspace(&node->inputs[PRODUCT_INPUT]->tensor, product->weights.shape, &product->conv,
+    if (node->kind == NODE_GEMM && product->is_conv && !node->inputs[GEMM_INPUT]->constant)
+        TRY(dlp_conv_workspace(&node->inputs[GEMM_INPUT]->tensor, product->weights.shape, &product->conv,
                                &output, bytes));
     *bytes += TABLE_BYTES_PER_STEP;
     const bool has_tables = node->kind == NODE_CALL || node->kind > NODE_CONCAT;

@@ -1,7 +1,7 @@
 #include "onnx/tiling/worker.h"
 
+#include "base/os/threads.h"
 #include "onnx/ports.h"
-#include "os/threads.h"
 
 static dlp_status check_devices(dlp_model *const *models, int32_t count, const dlp_context *host) {
     REQUIRE_POINTER(models);

@@ -1,7 +1,7 @@
 #include "onnx/tiling/worker.h"
 
-#include "core/integer.h"
-#include "os/threads.h"
+#include "base/integer.h"
+#include "base/os/threads.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -174,7 +174,7 @@ static dlp_status finish_piece(tile_worker *worker, piece_slot *slot, double sta
         TRY(move_port(worker, slot, port));
     slot->piece = -1;
     worker->done++;
-    worker->microseconds_each = 1 + (int64_t)(1e6 * (dlpi_os_steady_seconds() - start)) / worker->done;
+    worker->microseconds_each = 1 + (int64_t)(1e6 * (dlpi_os_seconds() - start)) / worker->done;
     const int64_t done = ++job->done;
     const bool reports = worker == job->workers && job->params.progress && done < job->cuts->pieces;
     return reports && !job->params.progress(job->params.progress_user, done, job->cuts->pieces)
@@ -186,7 +186,7 @@ static dlp_status finish_piece(tile_worker *worker, piece_slot *slot, double sta
  */
 static dlp_status work(tile_worker *worker) {
     tiled_job *job = worker->job;
-    const double start = dlpi_os_steady_seconds();
+    const double start = dlpi_os_seconds();
     for (int32_t turn = 0;; turn = !turn) {
         piece_slot *earlier = &worker->slots[!turn];
         const bool claims = !job->stopped && !would_hold_up(worker, earlier->piece >= 0);

@@ -100,7 +100,7 @@ bool tune_main(int argc, char **argv) {
     model_session session;
     const bool good = open_session(&job, &session) && feed_files(&session, &feed, NULL) &&
                       make_up_inputs(&session, &feed) &&
-                      tune(&session, &(dlp_tune_params){seconds, show_layer, &totals});
+                      tune(&session, &(dlp_tune_params){.seconds = seconds, .progress = show_layer, .user = &totals});
     if (good)
         report(&session, &job, &totals);
     close_session(&session);

@@ -1,0 +1,18 @@
+/* The scratch of Winograd's method on a GPU. It holds the filters, the inputs and the sums, each as a plane
+ * for every point. Neighbouring work-items take neighbouring channels or columns, one each, because a patch
+ * of quads would not fit their registers. */
+#include "kernels/gemm/view.cl"
+#include "simd/gemm/winograd_transforms.h"
+
+typedef struct winograd_planes {
+    index_t channels, columns; /* in whole quads */
+    __global float *filters, *inputs, *sums;
+} winograd_planes;
+
+INLINE winograd_planes find_planes(const gemm_grid *grid, __global uchar *scratch) {
+    winograd_planes planes = {(grid->shape.channels + 3) & ~3, (grid->shape.columns + 3) & ~3,
+                              (__global float *)scratch};
+    planes.inputs = planes.filters + PATCH_POINTS * planes.channels * planes.columns;
+    planes.sums = planes.inputs + PATCH_POINTS * grid->patch_count * planes.channels;
+    return planes;
+}

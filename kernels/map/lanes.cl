@@ -1,0 +1,34 @@
+/* An expression on a GPU. A work-item makes one vector, so that neighbours touch neighbouring memory. */
+#include "kernels/map/access.cl"
+
+#define IS_ALIGNED(T, pointer) (((size_t)(pointer) & (LEAST(sizeof(V(T)), 16) - 1)) == 0)
+
+#if DESKTOP
+/* These compilers split vloadn into its elements, and only an aligned pointer gives one access. A vector of
+ * more than 16 bytes is never asked for. */
+#define IS_WHOLE(T, pointer) (last == LANES - 1 && IS_ALIGNED(T, pointer))
+#define LOAD_WHOLE(T, pointer) (*(__global const V(T) *)(pointer))
+#define STORE_WHOLE(T, pointer, value) (void)(*(__global V(T) *)(pointer) = value)
+#else
+#define IS_WHOLE(T, pointer) (last == LANES - 1)
+#define LOAD_WHOLE(T, pointer) JOIN(vload, LANES)(0, (__global const T *)(pointer))
+#define STORE_WHOLE(T, pointer, value) JOIN(vstore, LANES)(value, 0, (__global T *)(pointer))
+#endif
+
+#define read_RUN(T, view)                                                                                    \
+    (IS_WHOLE(T, RUN_OF(T, input##view, view)) ? LOAD_WHOLE(T, RUN_OF(T, input##view, view))                 \
+                                               : read_STRIDED(T, view))
+#define write_RUN(T, value)                                                                                  \
+    (IS_WHOLE(T, RUN_OF(T, output, 0)) ? STORE_WHOLE(T, RUN_OF(T, output, 0), value)                         \
+                                       : write_STRIDED(T, value))
+
+#define CYCLE_LANE(T, view, lane) ELEMENT_OF(T, view, remainder_of(column + 0x##lane, params.period))
+#define read_CYCLE(T, view) (V(T))(EACH_LANE(CYCLE_LANE, T, view))
+
+__kernel void map_lanes(ARGUMENTS) {
+    LOCATE_VIEWS();
+    const index_t column = first_column;
+    const int last = LEAST(params.grid.length - column, LANES) - 1;
+    STEPS
+    WRITE(OUTPUT_TYPE, RESULT);
+}

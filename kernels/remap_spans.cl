@@ -1,6 +1,0 @@
-/* Long lines of pixels that could never move as whole vectors, such as those with a table. */
-
-__kernel void remap_spans(REMAP_ARGUMENTS) {
-    __local uint4 memory[SPAN_MEMORY];
-    move_span(REMAP_OPERANDS, memory);
-}

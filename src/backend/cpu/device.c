@@ -1,0 +1,144 @@
+#include "backend/cpu/device.h"
+
+#include "backend/cpu/cpu.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/os/os.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum cpu_level {
+    PORTABLE,
+    NEON,
+    AVX2,
+    AVX512,
+    LEVEL_COUNT
+} cpu_level;
+
+static const char *const level_names[LEVEL_COUNT] = {"portable", "neon", "avx2", "avx512"};
+
+/* Whether the build has the level, and this processor can run it. */
+static bool has_level(cpu_level level) {
+    switch (level) {
+#ifdef DLPRIM_LEVEL_PORTABLE
+    case PORTABLE:
+        return true;
+#endif
+#ifdef DLPRIM_LEVEL_NEON
+    case NEON:
+        return dlpi_os_has_neon();
+#endif
+#if defined(DLPRIM_LEVEL_AVX512) && defined(DLPRIM_EMULATE_AVX512)
+    case AVX512:
+#endif
+#ifdef DLPRIM_LEVEL_AVX2
+    case AVX2:
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#endif
+#if defined(DLPRIM_LEVEL_AVX512) && !defined(DLPRIM_EMULATE_AVX512)
+    case AVX512:
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
+#endif
+    default:
+        return false;
+    }
+}
+
+static void install(cpu_level level, cpu_loops *loops) {
+    dlpi_install_portable(loops);
+#ifdef DLPRIM_LEVEL_AVX2
+    if (level >= AVX2) {
+        dlpi_install_avx2_half(loops);
+        dlpi_install_avx2(loops);
+    }
+#endif
+#ifdef DLPRIM_LEVEL_AVX512
+    if (level == AVX512)
+        dlpi_install_avx512(loops);
+#endif
+#ifdef DLPRIM_LEVEL_NEON
+    if (level == NEON)
+        dlpi_install_neon(loops);
+#endif
+    (void)level;
+}
+
+/* With no name, the best level that there is, or else PORTABLE. */
+static dlp_status find_level(const char *name, cpu_level *found) {
+    for (int32_t level = LEVEL_COUNT - 1; level >= 0; level--) {
+        *found = (cpu_level)level;
+        if (name ? strcmp(name, level_names[level]) == 0 : has_level(*found))
+            return DLP_OK;
+    }
+    if (!name)
+        return DLP_OK;
+    return INVALID("CPU level '%s' is not one of portable, avx2, avx512 and neon", name);
+}
+
+dlp_status dlpi_cpu_check_level(const char *name) {
+    cpu_level level = PORTABLE;
+    return find_level(name, &level);
+}
+
+static dlp_status describe(const dlp_context_options *options, cpu_level *level, dlp_device_info *info) {
+    TRY(find_level(options->cpu, level));
+    if (!has_level(*level))
+        return FAIL(DLP_UNSUPPORTED, "this processor cannot run CPU level '%s', or this build lacks it",
+                    level_names[*level]);
+    dlpi_host_describe(DLP_BACKEND_CPU, info);
+    info->compute_units =
+        options->threads ? options->threads : (int32_t)min_i64(dlpi_default_threads(), CPU_MAX_THREADS);
+    snprintf(info->schedule, sizeof info->schedule, "%s", level_names[*level]);
+    snprintf(info->name, sizeof info->name, "host processor");
+    return DLP_OK;
+}
+
+dlp_status dlpi_cpu_describe(const dlp_context_options *options, dlp_device_info *info) {
+    cpu_level level = PORTABLE;
+    return describe(options, &level, info);
+}
+
+static void destroy(dlpi_device *device) {
+    dlpi_os_free(((cpu_device *)device)->gemm_scratch);
+    free(device);
+}
+
+static dlp_status fork_device(const dlpi_device *original, int32_t threads, dlpi_device **device) {
+    const dlp_device_info *info = &original->info;
+    return dlpi_cpu_open(
+        &(dlp_context_options){.cpu = info->schedule, .threads = threads ? threads : info->compute_units},
+        device);
+}
+
+static const backend_table cpu_backend = {
+    .memory = &dlpi_host_memory,
+    .fork = fork_device,
+    .destroy = destroy,
+    .prepare_map = dlpi_cpu_map,
+    .prepare_gather = dlpi_cpu_gather,
+    .prepare_scatter = dlpi_cpu_scatter,
+    .prepare_reduce = dlpi_cpu_reduce,
+    .prepare_pool = dlpi_cpu_pool,
+    .prepare_remap = dlpi_cpu_remap,
+    .prepare_resample = dlpi_cpu_resample,
+    .prepare_gemm = dlpi_cpu_gemm,
+    .gemm_variants = dlpi_cpu_gemm_variants,
+    .prepare_ceiling = dlpi_cpu_ceiling,
+};
+
+dlp_status dlpi_cpu_open(const dlp_context_options *options, dlpi_device **device) {
+    cpu_level level = PORTABLE;
+    dlp_device_info info;
+    TRY(describe(options, &level, &info));
+    cpu_device *made = calloc(1, sizeof *made);
+    if (!made)
+        return NO_HOST_MEMORY("a device");
+    made->base.backend = &cpu_backend;
+    made->base.info = info;
+    made->threads = info.compute_units;
+    install(level, &made->loops);
+    *device = &made->base;
+    return DLP_OK;
+}

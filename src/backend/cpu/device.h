@@ -1,0 +1,60 @@
+/* The CPU device, and the table of loops that a level fills. */
+#ifndef DLPRIM_BACKEND_CPU_DEVICE_H
+#define DLPRIM_BACKEND_CPU_DEVICE_H
+
+#include "backend/cpu/gemm_loops.h"
+#include "backend/cpu/map_loops.h"
+#include "backend/cpu/reduce_loops.h"
+#include "backend/cpu/remap_loops.h"
+#include "backend/cpu/resample_loops.h"
+#include "primitive/host.h"
+
+/* Portable C fills every slot first; each level then overwrites those that it does better. */
+typedef struct cpu_loops {
+    const map_loops *map;
+    const reduce_loops *reduce;
+    remap_loops remap;
+    const resample_loops *resample;
+    const gemm_loops *gemm;
+} cpu_loops;
+
+void dlpi_install_portable(cpu_loops *loops);
+void dlpi_install_neon(cpu_loops *loops);
+void dlpi_install_avx2_half(cpu_loops *loops);
+void dlpi_install_avx2(cpu_loops *loops);
+void dlpi_install_avx512(cpu_loops *loops);
+
+typedef struct cpu_device {
+    dlpi_device base;
+    cpu_loops loops;
+    int32_t threads;
+    uint8_t *gemm_scratch; /* for all threads; NULL until the first GEMM */
+} cpu_device;
+
+/* Calls body(user, task) for each task below `tasks`. A single task stays on the caller's thread. */
+typedef void task_body(const void *user, int64_t task);
+void dlpi_parallel_for(const cpu_device *device, int64_t tasks, task_body *body, const void *user);
+int32_t dlpi_default_threads(void);
+/* From 0 to below the device's threads, inside one of several tasks that run in parallel. */
+int32_t dlpi_thread_number(void);
+
+dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **launch);
+dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
+dlp_status dlpi_cpu_scatter(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
+
+dlp_status dlpi_cpu_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch **launch);
+dlp_status dlpi_cpu_pool(dlpi_device *base, const pool_job *job, dlpi_launch **launch);
+
+dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch);
+
+dlp_status dlpi_cpu_pixel_concat(cpu_device *device, const vector_loops *loops, const remap_job *jobs,
+                                 const pixel_concat *concat, dlpi_launch **launch);
+
+dlp_status dlpi_cpu_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch);
+
+dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch);
+int32_t dlpi_cpu_gemm_variants(const dlpi_device *base, const gemm_job *job,
+                               gemm_variant variants[GEMM_MAX_VARIANTS]);
+dlp_status dlpi_cpu_ceiling(dlpi_device *base, const ceiling_job *job, int64_t *lanes, dlpi_launch **launch);
+
+#endif

@@ -1,0 +1,67 @@
+#include "backend/cpu/device.h"
+
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/os/os.h"
+
+#include <stdlib.h>
+
+typedef struct gemm_launch {
+    dlpi_launch base;
+    cpu_device *device;
+    const gemm_loop *loop;
+    host_operand operands[GEMM_OPERANDS];
+    gemm_work work;
+} gemm_launch;
+
+static int64_t scratch_stride(const cpu_device *device) {
+    return round_up((int64_t)device->loops.gemm->scratch_bytes, CACHE_LINE_BYTES);
+}
+
+static void run_task(const void *user, int64_t task) {
+    const gemm_launch *launch = user;
+    const cpu_device *device = launch->device;
+    const gemm_grid *grid = &launch->work.plan.grid;
+    const int64_t blocks = grid->batch_count * grid->row_blocks * grid->column_blocks;
+    /* A single task stays on the caller's thread, whose number comes from the caller's own team. */
+    const int64_t thread = grid->tasks > 1 ? dlpi_thread_number() : 0;
+    const int64_t end = share_start(blocks, task + 1, grid->tasks);
+    for (int64_t block = share_start(blocks, task, grid->tasks); block < end; block++)
+        launch->loop->run_block(&launch->work, block, device->gemm_scratch + thread * scratch_stride(device));
+}
+
+static dlp_status run(dlpi_launch *base) {
+    gemm_launch *launch = (gemm_launch *)base;
+    for (int32_t i = 0; i < GEMM_OPERANDS; i++)
+        launch->work.operands[i] = dlpi_host_address(launch->operands[i]);
+    dlpi_parallel_for(launch->device, launch->work.plan.grid.tasks, run_task, launch);
+    dlpi_count_launch(&launch->device->base, launch->loop->name);
+    return DLP_OK;
+}
+
+static void destroy(dlpi_launch *base) {
+    free(((gemm_launch *)base)->work.plan.table);
+    free(base);
+}
+
+dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch) {
+    cpu_device *device = (cpu_device *)base;
+    if (!device->gemm_scratch)
+        device->gemm_scratch = dlpi_os_allocate((size_t)(device->threads * scratch_stride(device)));
+    gemm_launch *made = device->gemm_scratch ? malloc(sizeof *made) : NULL;
+    if (!made)
+        return NO_HOST_MEMORY("a launch");
+    *made = (gemm_launch){.base = {.run = run, .destroy = destroy}, .device = device};
+    for (int32_t i = 0; i < GEMM_OPERANDS; i++)
+        made->operands[i] = (host_operand){job->operands[i].memory, job->operands[i].offset};
+    gemm_path path = PATH_TILES;
+    const dlp_status status = dlpi_gemm_plan_blocks(job, device->threads, &made->work.plan, &path);
+    made->loop = &device->loops.gemm->paths[path];
+    return dlpi_launch_settle(&made->base, status, launch);
+}
+
+int32_t dlpi_cpu_gemm_variants(const dlpi_device *base, const gemm_job *job,
+                               gemm_variant variants[GEMM_MAX_VARIANTS]) {
+    (void)base;
+    return dlpi_gemm_block_variants(job, variants);
+}

@@ -1,0 +1,27 @@
+/* The GEMM loops of one level. */
+#ifndef DLPRIM_BACKEND_CPU_GEMM_LOOPS_H
+#define DLPRIM_BACKEND_CPU_GEMM_LOOPS_H
+
+#include "schedule/gemm/plan.h"
+
+typedef struct gemm_work {
+    gemm_plan plan;
+    uint8_t *operands[GEMM_OPERANDS];
+} gemm_work;
+
+typedef struct gemm_loop {
+    const char *name;
+    void (*run_block)(const gemm_work *work, int64_t block, void *scratch);
+} gemm_loop;
+
+typedef struct gemm_loops {
+    size_t scratch_bytes;
+    gemm_loop paths[PATH_COUNT];
+    /* The work of primitive/ceiling.h on one vector, from `start`. Gives the sum of the chains. */
+    int32_t lanes;
+    float (*multiply_adds)(int64_t rounds, float start);
+} gemm_loops;
+
+extern const gemm_loops dlpi_gemm_portable, dlpi_gemm_neon, dlpi_gemm_avx2, dlpi_gemm_avx512;
+
+#endif

@@ -1,0 +1,67 @@
+/* Makes GEMM_LOOPS from the float wrappers that the including file has chosen. */
+#ifndef DLPRIM_BACKEND_CPU_GEMM_VECTOR_H
+#define DLPRIM_BACKEND_CPU_GEMM_VECTOR_H
+
+#include "backend/cpu/gemm_loops.h"
+#include "primitive/ceiling.h"
+#include "simd/gemm/depthwise.h"
+#include "simd/gemm/gemv.h"
+#include "simd/gemm/groups.h"
+#include "simd/gemm/tiles.h"
+#include "simd/gemm/winograd.h"
+
+NEVER_INLINE gemm_block open_work(const gemm_work *work, int64_t index, void *scratch) {
+    return open_block(&work->plan.grid, (const gemm_batch *)work->plan.table, work->operands, index, scratch);
+}
+
+static void run_tiles(const gemm_work *work, int64_t index, void *scratch) {
+    const gemm_block block = open_work(work, index, scratch);
+    tiles_block(&block);
+}
+
+static void run_gemv(const gemm_work *work, int64_t index, void *scratch) {
+    const gemm_block block = open_work(work, index, scratch);
+    gemv_block(&block);
+}
+
+static void run_depthwise(const gemm_work *work, int64_t index, void *scratch) {
+    const gemm_block block = open_work(work, index, scratch);
+    depthwise_block(&block);
+}
+
+static void run_groups(const gemm_work *work, int64_t index, void *scratch) {
+    const gemm_block block = open_work(work, index, scratch);
+    groups_block(&block);
+}
+
+static void run_winograd(const gemm_work *work, int64_t index, void *scratch) {
+    const gemm_block block = open_work(work, index, scratch);
+    winograd_block(&block);
+}
+
+static float multiply_adds(int64_t rounds, float start) {
+    floats chains[CEILING_CHAINS];
+    UNROLLED
+    for (int32_t i = 0; i < CEILING_CHAINS; i++)
+        chains[i] = floats_splat(start + (float)i);
+    for (int64_t round = 0; round < rounds; round++) {
+        UNROLLED
+        for (int32_t i = 0; i < CEILING_CHAINS; i++)
+            chains[i] = floats_fma(chains[i], floats_splat(0.75F), floats_splat(0.75F));
+    }
+    UNROLLED
+    for (int32_t i = 1; i < CEILING_CHAINS; i++)
+        chains[0] = floats_add(chains[0], chains[i]);
+    return floats_sum(chains[0]);
+}
+
+const gemm_loops GEMM_LOOPS = {sizeof(winograd_scratch),
+                               {[PATH_TILES] = {LEVEL_NAME " gemm tiles", run_tiles},
+                                [PATH_GEMV] = {LEVEL_NAME " gemv", run_gemv},
+                                [PATH_DEPTHWISE] = {LEVEL_NAME " depthwise", run_depthwise},
+                                [PATH_GROUPS] = {LEVEL_NAME " gemm groups", run_groups},
+                                [PATH_WINOGRAD] = {LEVEL_NAME " gemm winograd", run_winograd}},
+                               FLOAT_LANES,
+                               multiply_adds};
+
+#endif

@@ -1,0 +1,155 @@
+/* The map loops for integers, float64 and casts. Each is a statement on one element, which the compiler turns
+ * into vectors of the level's width. */
+#ifndef DLPRIM_BACKEND_CPU_MAP_LANES_H
+#define DLPRIM_BACKEND_CPU_MAP_LANES_H
+
+#include "backend/cpu/map_loops.h"
+#include "base/activation.h"
+
+#include <math.h>
+#include <string.h>
+
+#define EACH_OF_GRANULE _Pragma("omp simd") for (ptrdiff_t i = 0; i < MAP_GRANULE; i++)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses, bugprone-signed-char-misuse, cert-str34-c): types and int8_t */
+
+/* `result` is made of a, b and c. Those that it does not name are not read. */
+#define LANE_LOOP(name, to_type, a_type, type, result)                                                       \
+    static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
+        for (ptrdiff_t at = 0; at < count; at += MAP_GRANULE) {                                              \
+            EACH_OF_GRANULE {                                                                                \
+                const a_type a = ((const a_type *)as)[at + i];                                               \
+                const type b = ((const type *)bs)[at + i];                                                   \
+                const type c = ((const type *)cs)[at + i];                                                   \
+                (void)b, (void)c;                                                                            \
+                ((to_type *)to)[at + i] = (to_type)(result);                                                 \
+            }                                                                                                \
+        }                                                                                                    \
+    }
+#define SAME_LOOP(name, type, result) LANE_LOOP(name, type, type, type, result)
+#define TEST_LOOP(name, type, result) LANE_LOOP(name, uint8_t, type, type, result)
+#define CAST_LOOP(name, to_type, type, result) LANE_LOOP(name, to_type, type, type, result)
+
+/* Signs make no difference to these. `wide` keeps C from promoting a product to a signed int. */
+#define WIDTH_LOOPS(bits, type, wide)                                                                        \
+    SAME_LOOP(add_##bits, type, a + b)                                                                       \
+    SAME_LOOP(sub_##bits, type, a - b)                                                                       \
+    SAME_LOOP(mul_##bits, type, (wide)a *b)                                                                  \
+    SAME_LOOP(and_##bits, type, a &b)                                                                        \
+    SAME_LOOP(or_##bits, type, a | b)                                                                        \
+    SAME_LOOP(xor_##bits, type, a ^ b)                                                                       \
+    TEST_LOOP(equal_##bits, type, a == b)                                                                    \
+    TEST_LOOP(not_equal_##bits, type, a != b)                                                                \
+    LANE_LOOP(select_##bits, type, uint8_t, type, a ? b : c)
+
+WIDTH_LOOPS(8, uint8_t, uint32_t)
+WIDTH_LOOPS(16, uint16_t, uint32_t)
+WIDTH_LOOPS(32, uint32_t, uint32_t)
+WIDTH_LOOPS(64, uint64_t, uint64_t)
+
+/* No vector divides integers, but the quotient of `exact`, a wider float, has the right whole part.
+ * Dividing by -1 is set apart because it can overflow. */
+#define INTEGER_LOOPS(name, type, bits, exact, is_signed)                                                    \
+    static inline type quotient_##name(type a, type b) {                                                     \
+        const bool negates = (is_signed) & (b == (type)-1);                                                  \
+        const type divisor = (negates | (b == 0)) ? 1 : b;                                                   \
+        const type quotient = (type)((exact)a / (exact)divisor);                                             \
+        return b == 0 ? 0 : negates ? (type)(0 - (uint##bits##_t)a) : quotient;                              \
+    }                                                                                                        \
+    SAME_LOOP(div_##name, type, quotient_##name(a, b))                                                       \
+    SAME_LOOP(fmod_##name, type,                                                                             \
+              (type)((uint##bits##_t)a - 1U * (uint##bits##_t)quotient_##name(a, b) * (uint##bits##_t)b) &   \
+                  (type) - (b != 0))                                                                         \
+    SAME_LOOP(min_##name, type, a < b ? a : b)                                                               \
+    SAME_LOOP(max_##name, type, a > b ? a : b)                                                               \
+    TEST_LOOP(less_##name, type, a < b)                                                                      \
+    TEST_LOOP(less_equal_##name, type, a <= b)
+
+INTEGER_LOOPS(i8, int8_t, 8, float, true)
+INTEGER_LOOPS(i16, int16_t, 16, float, true)
+INTEGER_LOOPS(i32, int32_t, 32, double, true)
+INTEGER_LOOPS(i64, int64_t, 64, int64_t, true)
+INTEGER_LOOPS(u8, uint8_t, 8, float, false)
+INTEGER_LOOPS(u16, uint16_t, 16, float, false)
+INTEGER_LOOPS(u32, uint32_t, 32, double, false)
+INTEGER_LOOPS(u64, uint64_t, 64, uint64_t, false)
+
+static inline uint64_t whole_power(uint64_t base, uint64_t exponent) {
+    uint64_t power = 1;
+    for (; exponent > 0; exponent >>= 1, base *= base)
+        power *= exponent & 1 ? base : 1;
+    return power;
+}
+
+SAME_LOOP(pow_u64, uint64_t, whole_power(a, b))
+
+SAME_LOOP(add_f64, double, a + b)
+SAME_LOOP(sub_f64, double, a - b)
+SAME_LOOP(mul_f64, double, a *b)
+SAME_LOOP(div_f64, double, a / b)
+SAME_LOOP(fmod_f64, double, fmod(a, b))
+SAME_LOOP(pow_f64, double, pow(a, b))
+SAME_LOOP(min_f64, double, ((a < b) | (a != a)) ? a : b)
+SAME_LOOP(max_f64, double, ((a > b) | (a != a)) ? a : b)
+SAME_LOOP(neg_f64, double, -a)
+SAME_LOOP(abs_f64, double, fabs(a))
+SAME_LOOP(sqrt_f64, double, sqrt(a))
+SAME_LOOP(exp_f64, double, exp(a))
+SAME_LOOP(log_f64, double, log(a))
+SAME_LOOP(sin_f64, double, sin(a))
+SAME_LOOP(cos_f64, double, cos(a))
+SAME_LOOP(erf_f64, double, erf(a))
+SAME_LOOP(floor_f64, double, floor(a))
+SAME_LOOP(ceil_f64, double, ceil(a))
+SAME_LOOP(round_f64, double, nearbyint(a))
+TEST_LOOP(equal_f64, double, a == b)
+TEST_LOOP(not_equal_f64, double, a != b)
+TEST_LOOP(less_f64, double, a < b)
+TEST_LOOP(less_equal_f64, double, a <= b)
+
+/* Casts from one integer type, of which only the result's width matters. */
+#define INTEGER_CASTS(name, type)                                                                            \
+    CAST_LOOP(name##_to_8, uint8_t, type, a)                                                                 \
+    CAST_LOOP(name##_to_16, uint16_t, type, a)                                                               \
+    CAST_LOOP(name##_to_32, uint32_t, type, a)                                                               \
+    CAST_LOOP(name##_to_64, uint64_t, type, a)                                                               \
+    CAST_LOOP(name##_to_f64, double, type, a)
+
+/* The test comes before the conversion, which C leaves undefined out of range. */
+#define SATURATING_CAST(name, type, real, least, most, end)                                                  \
+    static inline type saturate_##name(real a) {                                                             \
+        const real raised = a > (real)(least) ? a : (real)(least);                                           \
+        const type inside = (type)(a < (end) ? raised : 0);                                                  \
+        return a >= (end) ? (most) : inside;                                                                 \
+    }                                                                                                        \
+    CAST_LOOP(name, type, real, saturate_##name(a))
+
+#define CASTS(name, type, least, most, end)                                                                  \
+    INTEGER_CASTS(name, type)                                                                                \
+    SATURATING_CAST(f32_to_##name, type, float, least, most, end)                                            \
+    SATURATING_CAST(f64_to_##name, type, double, least, most, end)
+
+CASTS(i8, int8_t, INT8_MIN, INT8_MAX, 0x1p7F)
+CASTS(i16, int16_t, INT16_MIN, INT16_MAX, 0x1p15F)
+CASTS(i32, int32_t, INT32_MIN, INT32_MAX, 0x1p31F)
+CASTS(i64, int64_t, INT64_MIN, INT64_MAX, 0x1p63F)
+CASTS(u8, uint8_t, 0, UINT8_MAX, 0x1p8F)
+CASTS(u16, uint16_t, 0, UINT16_MAX, 0x1p16F)
+CASTS(u32, uint32_t, 0, UINT32_MAX, 0x1p32F)
+CASTS(u64, uint64_t, 0, UINT64_MAX, 0x1p64F)
+CAST_LOOP(i8_to_f32, float, int8_t, a)
+CAST_LOOP(i16_to_f32, float, int16_t, a)
+CAST_LOOP(i32_to_f32, float, int32_t, a)
+CAST_LOOP(i64_to_f32, float, int64_t, a)
+CAST_LOOP(u16_to_f32, float, uint16_t, a)
+CAST_LOOP(u32_to_f32, float, uint32_t, a)
+CAST_LOOP(u64_to_f32, float, uint64_t, a)
+CAST_LOOP(f32_to_f64, double, float, a)
+CAST_LOOP(f64_to_f32, float, double, a)
+CAST_LOOP(bf16_to_f32, uint32_t, uint16_t, (uint32_t)a << 16)
+CAST_LOOP(f32_to_bf16, uint16_t, uint32_t,
+          ((int32_t)(a & INT32_MAX) > 0x7f800000 ? 0x7fc00000 : a + 0x7fff + (a >> 16 & 1)) >> 16)
+
+/* NOLINTEND(bugprone-macro-parentheses, bugprone-signed-char-misuse, cert-str34-c) */
+
+#endif

@@ -1,0 +1,248 @@
+/* The map loops of one level, as MAP_LOOPS. Include the level's float wrappers first. */
+#include "backend/cpu/map_doubles.h"
+#include "backend/cpu/short_copy.h"
+#include "simd/common/math.h"
+
+/* `statement` has the vectors a, b and c, and the place i. Vectors that it does not name are not read. */
+#define VECTOR_LOOP(name, statement)                                                                         \
+    static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
+        _Pragma("GCC unroll 2") for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES) {                         \
+            const floats a = floats_load((const float *)as + i);                                             \
+            const floats b = floats_load((const float *)bs + i);                                             \
+            const floats c = floats_load((const float *)cs + i);                                             \
+            (void)b, (void)c;                                                                                \
+            statement;                                                                                       \
+        }                                                                                                    \
+    }
+#define FLOAT_LOOP(name, result) VECTOR_LOOP(name, floats_store((float *)to + i, result))
+
+FLOAT_LOOP(add_f32, floats_add(a, b))
+FLOAT_LOOP(sub_f32, floats_sub(a, b))
+FLOAT_LOOP(mul_f32, floats_mul(a, b))
+FLOAT_LOOP(div_f32, floats_div(a, b))
+FLOAT_LOOP(min_f32, floats_select(floats_equal(a, a), floats_min(a, b), a))
+FLOAT_LOOP(max_f32, floats_select(floats_equal(a, a), floats_max(a, b), a))
+FLOAT_LOOP(neg_f32, floats_negate(a))
+FLOAT_LOOP(abs_f32, floats_abs(a))
+FLOAT_LOOP(sqrt_f32, floats_sqrt(a))
+FLOAT_LOOP(exp_f32, floats_exp(a))
+FLOAT_LOOP(log_f32, floats_log(a))
+FLOAT_LOOP(erf_f32, floats_erf(a))
+FLOAT_LOOP(floor_f32, floats_floor(a))
+FLOAT_LOOP(ceil_f32, floats_ceil(a))
+FLOAT_LOOP(round_f32, floats_nearest(a))
+VECTOR_LOOP(f32_to_f16, floats_store_f16((uint16_t *)to + i, a))
+
+/* These two are fused into one pass, but still round twice. */
+FLOAT_LOOP(multiply_add_f32, floats_add(floats_mul(a, b), c))
+
+#define HALF_LOOP(name, result)                                                                              \
+    static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
+        (void)cs;                                                                                            \
+        _Pragma("GCC unroll 2") for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES) {                         \
+            const floats a = floats_load_f16((const uint16_t *)as + i);                                      \
+            const floats b = floats_load_f16((const uint16_t *)bs + i);                                      \
+            floats_store_f16((uint16_t *)to + i, result);                                                    \
+        }                                                                                                    \
+    }
+
+HALF_LOOP(add_f16, floats_add(a, b))
+HALF_LOOP(sub_f16, floats_sub(a, b))
+HALF_LOOP(mul_f16, floats_mul(a, b))
+HALF_LOOP(div_f16, floats_div(a, b))
+
+/* The rare large arguments go to the C library. */
+ALWAYS_INLINE void sines(float *to, const float *from, ptrdiff_t count, float phase, float (*exact)(float)) {
+    for (ptrdiff_t at = 0; at < count; at += MAP_GRANULE) {
+        float xs[MAP_GRANULE];
+        int32_t missed[MAP_GRANULE];
+#pragma GCC unroll 4
+        for (ptrdiff_t i = 0; i < MAP_GRANULE; i += FLOAT_LANES) {
+            const floats x = floats_load(from + at + i);
+            floats_store(xs + i, x);
+            ints_store(missed + i, floats_less_equal(floats_splat(SINE_REACH), floats_abs(x)));
+            floats_store(to + at + i, m_sine(x, phase));
+        }
+        const bool any_missed = any_of_granule(missed);
+        for (ptrdiff_t i = 0; any_missed && i < MAP_GRANULE; i++)
+            if (missed[i])
+                to[at + i] = exact(xs[i]);
+    }
+}
+
+static void sin_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
+    (void)b, (void)c;
+    sines(to, from, count, 0, sinf);
+}
+
+static void cos_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
+    (void)b, (void)c;
+    sines(to, from, count, 0.5F, cosf);
+}
+
+#ifdef __arm__
+/* Compilers leave plain float code scalar on ARMv7. */
+#define FLOAT_TEST_LOOP(name, test, mask)                                                                    \
+    VECTOR_LOOP(name, floats_store_u8((uint8_t *)to + i, (floats)((mask) & (ints)floats_splat(1))))
+#else
+#define FLOAT_TEST_LOOP(name, test, mask) TEST_LOOP(name, float, test)
+#endif
+
+FLOAT_TEST_LOOP(equal_f32, a == b, floats_equal(a, b))
+FLOAT_TEST_LOOP(not_equal_f32, a != b, ~floats_equal(a, b))
+FLOAT_TEST_LOOP(less_f32, a < b, floats_less(a, b))
+FLOAT_TEST_LOOP(less_equal_f32, a <= b, floats_less_equal(a, b))
+
+/* Every picture takes this cast, and the compiler's own vectors for it are narrow. */
+static void u8_to_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
+    (void)b, (void)c;
+#pragma GCC unroll 2
+    for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES)
+        floats_store((float *)to + i, floats_load_u8((const uint8_t *)from + i));
+}
+
+static void f16_to_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
+    (void)b, (void)c;
+#pragma GCC unroll 2
+    for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES)
+        floats_store((float *)to + i, floats_load_f16((const uint16_t *)from + i));
+}
+
+#define EACH_ACTIVATION(f)                                                                                   \
+    f(relu, DLP_RELU) f(clip, DLP_CLIP) f(leaky_relu, DLP_LEAKY_RELU) f(elu, DLP_ELU) f(selu, DLP_SELU)      \
+        f(sigmoid, DLP_SIGMOID) f(hard_sigmoid, DLP_HARD_SIGMOID) f(silu, DLP_SILU)                          \
+            f(hard_swish, DLP_HARD_SWISH) f(tanh, DLP_TANH) f(softplus, DLP_SOFTPLUS) f(mish, DLP_MISH)      \
+                f(gelu, DLP_GELU) f(gelu_tanh, DLP_GELU_TANH)
+
+#define ACTIVATION_LOOPS(name, kind)                                                                         \
+    FLOAT_LOOP(name##_f32, floats_activate(kind, a, b, c))                                                   \
+    SAME_LOOP(name##_f64, double, dlpi_activate((dlp_activation){kind, (float)b, (float)c}, a))
+
+EACH_ACTIVATION(ACTIVATION_LOOPS)
+
+/* The element, repeated to fill a vector. */
+static inline ints repeat_element(const uint8_t *element, ptrdiff_t width) {
+    typedef uint64_t pairs __attribute__((vector_size(sizeof(ints))));
+    union {
+        uint64_t pair;
+        int32_t word;
+        uint16_t half;
+    } bits;
+    if (width == 8) {
+        memcpy(&bits.pair, element, 8);
+        return (ints)((pairs){0} + bits.pair);
+    }
+    if (width == 4) {
+        memcpy(&bits.word, element, 4);
+        return ints_splat(bits.word);
+    }
+    bits.half = (uint16_t)(element[0] | element[width - 1] << 8);
+    return ints_splat((int32_t)(bits.half * UINT32_C(0x10001)));
+}
+
+static void load_block(uint8_t *dense, const map_block *given) {
+    const map_block block = *given;
+    const ptrdiff_t bytes = block.columns * block.width;
+    for (ptrdiff_t row = 0; row < block.rows; row++, dense += bytes) {
+        const uint8_t *from = block.data + row * block.row_stride;
+        if (block.column_stride == 0) {
+            const ints same = repeat_element(from, block.width);
+            for (ptrdiff_t at = 0; at < bytes; at += (ptrdiff_t)sizeof same)
+                ints_store(dense + at, same);
+        } else {
+            copy_strided(dense, block.width, from, block.column_stride, block.columns, block.width);
+        }
+    }
+}
+
+static void store_block(const map_block *given, const uint8_t *dense) {
+    const map_block block = *given;
+    for (ptrdiff_t row = 0; row < block.rows; row++, dense += block.columns * block.width)
+        copy_strided(block.data + row * block.row_stride, block.column_stride, dense, block.width,
+                     block.columns, block.width);
+}
+
+static void copy_rows(uint8_t *to, ptrdiff_t stride, const uint8_t *const *rows, const uint8_t *const *later,
+                      ptrdiff_t count, ptrdiff_t bytes) {
+    for (ptrdiff_t row = 0; row < count; row++, to += stride) {
+        const uint8_t *from = rows[row];
+        const uint8_t *next = later[row];
+        ptrdiff_t at = 0;
+        for (; at + 64 <= bytes; at += 64) {
+            __builtin_prefetch(next + at);
+#pragma GCC unroll 4
+            for (ptrdiff_t i = 0; i < 64; i += (ptrdiff_t)sizeof(ints))
+                ints_store(to + at + i, ints_load(from + at + i));
+        }
+        if (at < bytes) {
+            __builtin_prefetch(next + at);
+            copy_short(to + at, from + at, bytes - at);
+        }
+    }
+}
+
+#define FLOATS(op) [DLP_FLOAT32] = op##_f32, [DLP_FLOAT64] = op##_f64
+#define WIDTHS(op)                                                                                           \
+    [DLP_INT8] = op##_8, [DLP_INT16] = op##_16, [DLP_INT32] = op##_32, [DLP_INT64] = op##_64,                \
+    [DLP_UINT8] = op##_8, [DLP_UINT16] = op##_16, [DLP_UINT32] = op##_32, [DLP_UINT64] = op##_64
+#define INTEGERS(op)                                                                                         \
+    [DLP_INT8] = op##_i8, [DLP_INT16] = op##_i16, [DLP_INT32] = op##_i32, [DLP_INT64] = op##_i64,            \
+    [DLP_UINT8] = op##_u8, [DLP_UINT16] = op##_u16, [DLP_UINT32] = op##_u32, [DLP_UINT64] = op##_u64
+#define ACTIVATION_ROW(name, kind) [kind] = {name##_f32, name##_f64},
+
+const map_loops MAP_LOOPS = {
+    .name = LEVEL_NAME " map",
+    .operations =
+        {
+            [DLP_OP_NEG] = {FLOATS(neg)},
+            [DLP_OP_ABS] = {FLOATS(abs)},
+            [DLP_OP_SQRT] = {FLOATS(sqrt)},
+            [DLP_OP_EXP] = {FLOATS(exp)},
+            [DLP_OP_LOG] = {FLOATS(log)},
+            [DLP_OP_SIN] = {FLOATS(sin)},
+            [DLP_OP_COS] = {FLOATS(cos)},
+            [DLP_OP_ERF] = {FLOATS(erf)},
+            [DLP_OP_FLOOR] = {FLOATS(floor)},
+            [DLP_OP_CEIL] = {FLOATS(ceil)},
+            [DLP_OP_ROUND] = {FLOATS(round)},
+            [DLP_OP_ADD] = {[DLP_FLOAT16] = add_f16, FLOATS(add), WIDTHS(add)},
+            [DLP_OP_SUB] = {[DLP_FLOAT16] = sub_f16, FLOATS(sub), WIDTHS(sub)},
+            [DLP_OP_MUL] = {[DLP_FLOAT16] = mul_f16, FLOATS(mul), WIDTHS(mul)},
+            [DLP_OP_DIV] = {[DLP_FLOAT16] = div_f16, FLOATS(div), INTEGERS(div)},
+            [DLP_OP_FMOD] = {FLOATS(fmod), INTEGERS(fmod)},
+            [DLP_OP_POW] = {FLOATS(pow), [DLP_UINT64] = pow_u64},
+            [DLP_OP_MIN] = {FLOATS(min), INTEGERS(min)},
+            [DLP_OP_MAX] = {FLOATS(max), INTEGERS(max)},
+            [DLP_OP_EQUAL] = {FLOATS(equal), WIDTHS(equal)},
+            [DLP_OP_NOT_EQUAL] = {FLOATS(not_equal), WIDTHS(not_equal)},
+            [DLP_OP_LESS] = {FLOATS(less), INTEGERS(less)},
+            [DLP_OP_LESS_EQUAL] = {FLOATS(less_equal), INTEGERS(less_equal)},
+            [DLP_OP_AND] = {WIDTHS(and)},
+            [DLP_OP_OR] = {WIDTHS(or)},
+            [DLP_OP_XOR] = {WIDTHS(xor)},
+            [DLP_OP_SELECT] = {[DLP_FLOAT32] = select_32, [DLP_FLOAT64] = select_64, WIDTHS(select)},
+        },
+    .activations = {EACH_ACTIVATION(ACTIVATION_ROW)},
+    .casts =
+        {
+            [DLP_FLOAT32] = {[DLP_FLOAT16] = f32_to_f16,
+                             [DLP_BFLOAT16] = f32_to_bf16,
+                             [DLP_FLOAT64] = f32_to_f64,
+                             INTEGERS(f32_to)},
+            [DLP_FLOAT16] = {[DLP_FLOAT32] = f16_to_f32},
+            [DLP_BFLOAT16] = {[DLP_FLOAT32] = bf16_to_f32},
+            [DLP_FLOAT64] = {[DLP_FLOAT32] = f64_to_f32, INTEGERS(f64_to)},
+            [DLP_INT8] = {FLOATS(i8_to), WIDTHS(i8_to)},
+            [DLP_INT16] = {FLOATS(i16_to), WIDTHS(i16_to)},
+            [DLP_INT32] = {FLOATS(i32_to), WIDTHS(i32_to)},
+            [DLP_INT64] = {FLOATS(i64_to), WIDTHS(i64_to)},
+            [DLP_UINT8] = {FLOATS(u8_to), WIDTHS(u8_to)},
+            [DLP_UINT16] = {FLOATS(u16_to), WIDTHS(u16_to)},
+            [DLP_UINT32] = {FLOATS(u32_to), WIDTHS(u32_to)},
+            [DLP_UINT64] = {FLOATS(u64_to), WIDTHS(u64_to)},
+        },
+    .multiply_add = multiply_add_f32,
+    .copy_rows = copy_rows,
+    .load = load_block,
+    .store = store_block,
+};

@@ -1,0 +1,5 @@
+/* The reduction and pooling loops for NEON. */
+#include "backend/cpu/neon/floats.h"
+
+#define REDUCE_LOOPS dlpi_reduce_neon
+#include "backend/cpu/reduce_vector.h"

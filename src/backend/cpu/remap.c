@@ -1,0 +1,201 @@
+#include "backend/cpu/device.h"
+
+#include "backend/cpu/stream.h"
+#include "base/error.h"
+#include "base/integer.h"
+
+#include <stdlib.h>
+
+/* This many jobs advance together, so that pieces of one tensor share its cache lines. */
+enum {
+    JOBS_IN_STEP = 16
+};
+
+typedef struct planned_job {
+    walk_plan plan;
+    const line_loop *loop;
+    const dlpi_memory *src, *dst;
+    int64_t src_offset, dst_offset;
+} planned_job;
+
+typedef struct remap_launch {
+    dlpi_launch base;
+    cpu_device *device;
+    int32_t count;
+    planned_job jobs[];
+} remap_launch;
+
+typedef struct job_group {
+    const planned_job *jobs;
+    int32_t count;
+    int64_t tasks, source_shift;
+    const stream_loops *stream;
+} job_group;
+
+static void fill_line(const remap_line *line) {
+    const remap_walk *walk = line->walk;
+    const bool dense = walk->line.along.dst_stride == walk->item_bytes;
+    const ptrdiff_t runs = dense ? 1 : line->count;
+    for (ptrdiff_t row = 0; row < line->cross_count; row++)
+        for (ptrdiff_t i = 0; i < runs; i++)
+            dlpi_fill_bytes(line->dst + row * walk->cross.along.dst_stride + i * walk->line.along.dst_stride,
+                            walk->fill, (size_t)(dense ? line->count * walk->item_bytes : walk->item_bytes));
+}
+
+static ptrdiff_t stretch_size(const remap_walk *walk, const walk_cut *cut, const int64_t *index) {
+    const bool last = cut->counter < 0 || index[cut->counter] == walk->axes[cut->counter].size - 1;
+    return (ptrdiff_t)(last ? cut->last_size : cut->along.size);
+}
+
+/* `stream` may be NULL. */
+static void move_lines(const planned_job *job, int64_t source_shift, int64_t first, int64_t end,
+                       output_stream *stream) {
+    const remap_walk *walk = &job->plan.walk;
+    const int64_t *data = job->plan.data;
+    int64_t index[WALK_MAX_RANK] = {0};
+    for (int64_t axis = walk->rank - 1, rest = first; rest > 0; rest /= walk->axes[axis--].size)
+        index[axis] = rest % walk->axes[axis].size;
+
+    remap_line line = {.walk = walk, .data = data, .cross_stride = (ptrdiff_t)walk->cross.along.dst_stride};
+    for (int64_t done = first; done < end; done++) {
+        int64_t src = job->src_offset + source_shift;
+        int64_t dst = job->dst_offset;
+        for (int64_t i = 0; i < walk->rank; i++) {
+            const walk_axis *axis = &walk->axes[i];
+            src = dlpi_remap_add(src, axis->table < 0 ? index[i] * axis->src_stride
+                                                      : data[axis->table + index[i]]);
+            dst += index[i] * axis->dst_stride;
+        }
+        line.dst = job->dst->host + dst;
+        line.count = stretch_size(walk, &walk->line, index);
+        line.cross_count = stretch_size(walk, &walk->cross, index);
+        if (walk->line.along.table >= 0)
+            line.table = data + walk->line.along.table +
+                         (walk->line.counter < 0 ? 0 : index[walk->line.counter] * walk->line.along.size);
+        if (src == REMAP_FILL) {
+            fill_line(&line);
+        } else {
+            line.src = job->src->host + src;
+            if (stream)
+                dlpi_stream_line(stream, job->loop, &line);
+            else
+                job->loop->move(&line);
+        }
+        for (int64_t axis = walk->rank - 1; axis >= 0 && ++index[axis] == walk->axes[axis].size; axis--)
+            index[axis] = 0;
+    }
+}
+
+/* Kept apart, so that only streamed jobs have a stage on the stack. */
+__attribute__((noinline)) static void stream_lines(const job_group *group, const planned_job *job,
+                                                   int64_t first, int64_t end) {
+    output_stream stream;
+    dlpi_stream_open(&stream, group->stream);
+    move_lines(job, group->source_shift, first, end, &stream);
+    dlpi_stream_close(&stream);
+}
+
+static void run_task(const void *user, int64_t task) {
+    const job_group *group = user;
+    for (const planned_job *job = group->jobs; job < group->jobs + group->count; job++) {
+        const int64_t first = share_start(job->plan.walk.lines, task, group->tasks);
+        const int64_t end = share_start(job->plan.walk.lines, task + 1, group->tasks);
+        if (job->plan.walk.stream_items > 0 && group->stream->write)
+            stream_lines(group, job, first, end);
+        else
+            move_lines(job, group->source_shift, first, end, NULL);
+    }
+}
+
+static dlp_status run(dlpi_launch *base) {
+    const remap_launch *launch = (remap_launch *)base;
+    for (int32_t first = 0; first < launch->count; first += JOBS_IN_STEP) {
+        job_group group = {launch->jobs + first, (int32_t)min_i64(launch->count - first, JOBS_IN_STEP), 1,
+                           base->source_shift, &launch->device->loops.remap.stream};
+        for (int32_t i = 0; i < group.count; i++)
+            group.tasks += group.jobs[i].plan.walk.tasks - 1;
+        dlpi_parallel_for(launch->device, group.tasks, run_task, &group);
+    }
+    dlpi_count_launch(&launch->device->base, launch->jobs[launch->count - 1].loop->name);
+    return DLP_OK;
+}
+
+static void destroy(dlpi_launch *base) {
+    remap_launch *launch = (remap_launch *)base;
+    for (int32_t i = 0; i < launch->count; i++)
+        free(launch->jobs[i].plan.data);
+    free(launch);
+}
+
+static const line_loop *find_pixel_loop(const remap_loops *loops, const remap_layout *layout,
+                                        remap_pixel *pixel) {
+    if (loops->pixel_count == 0 || layout->pattern != PATTERN_PIXELS)
+        return NULL;
+    *pixel = dlpi_remap_pixel(layout);
+    const remap_axis *line = &layout->axes[pixel->line];
+    if (line->table || line->size < PIXEL_LOOP_LEAST)
+        return NULL;
+    for (const pixel_loop *loop = loops->pixels; loop < loops->pixels + loops->pixel_count; loop++)
+        if (loop->item_bytes == layout->item_bytes && loop->items == pixel->items &&
+            loop->step == line->src_stride &&
+            (loop->item_stride == ANY_STRIDE || loop->item_stride == pixel->item_stride))
+            return &loop->loop;
+    return NULL;
+}
+
+/* The widest loops whose vectors fit in `bytes`, or NULL. */
+static const vector_loops *widest(const remap_loops *loops, int64_t bytes) {
+    const int64_t lanes = min_i64(bytes, loops->vector_bytes) / LANE_BYTES;
+    return lanes == 0 ? NULL : &loops->vectors[lanes / 2];
+}
+
+static const line_loop *choose_loop(const remap_loops *loops, const remap_walk *walk) {
+    const vector_loops *along_line =
+        widest(loops, (walk->far_source ? walk->cross : walk->line).along.size * walk->item_bytes);
+    const vector_loops *along_item = widest(loops, walk->item_bytes);
+    switch (walk->method) {
+    case WALK_COPY:
+        return along_line ? &along_line->copy : &loops->copy;
+    case WALK_SHUFFLE:
+        return &widest(loops, walk->shuffle.vector_bytes)->shuffle;
+    case WALK_BORDERED:
+        return &loops->bordered;
+    case WALK_INTERLEAVE:
+        return &loops->interleave;
+    case WALK_TRANSPOSE:
+        return walk->item_bytes == 3 ? &loops->triples : &along_line->transpose;
+    default:
+        return along_item ? &along_item->runs : &loops->items;
+    }
+}
+
+static dlp_status plan_job(const remap_loops *loops, const remap_job *job, planned_job *planned) {
+    remap_layout layout;
+    dlpi_remap_normalise(job, &layout);
+    planned->src = job->src;
+    planned->dst = job->dst;
+    planned->src_offset = layout.src_offset;
+    planned->dst_offset = layout.dst_offset;
+    remap_pixel pixel;
+    planned->loop = find_pixel_loop(loops, &layout, &pixel);
+    if (planned->loop)
+        return dlpi_walk_plan_pixels(job, &layout, &pixel, &planned->plan);
+    TRY(dlpi_walk_plan(job, &layout, LANE_BYTES, loops->vector_bytes, &planned->plan));
+    planned->loop = choose_loop(loops, &planned->plan.walk);
+    return DLP_OK;
+}
+
+dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch) {
+    pixel_concat concat;
+    const vector_loops *vectors = widest(&((cpu_device *)device)->loops.remap, INT64_MAX);
+    if (vectors && dlpi_pixel_concat_find(jobs, count, &concat))
+        return dlpi_cpu_pixel_concat((cpu_device *)device, vectors, jobs, &concat, launch);
+    remap_launch *made = malloc(sizeof *made + (size_t)count * sizeof made->jobs[0]);
+    if (!made)
+        return NO_HOST_MEMORY("a launch");
+    *made = (remap_launch){.base = {.run = run, .destroy = destroy}, .device = (cpu_device *)device};
+    dlp_status status = DLP_OK;
+    for (; status == DLP_OK && made->count < count; made->count++)
+        status = plan_job(&made->device->loops.remap, &jobs[made->count], &made->jobs[made->count]);
+    return dlpi_launch_settle(&made->base, status, launch);
+}

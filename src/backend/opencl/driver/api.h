@@ -1,0 +1,38 @@
+/* The OpenCL functions, found at run time so that one binary starts on a machine without them. */
+#ifndef DLPRIM_BACKEND_OPENCL_DRIVER_API_H
+#define DLPRIM_BACKEND_OPENCL_DRIVER_API_H
+
+#include "base/error.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+// clang-format off
+#define OPENCL_FUNCTIONS(F)                                                                                  \
+    F(GetPlatformIDs) F(GetPlatformInfo) F(GetDeviceIDs) F(GetDeviceInfo)                                    \
+    F(CreateContext) F(RetainContext) F(ReleaseContext)                                                      \
+    F(CreateCommandQueue) F(GetCommandQueueInfo) F(RetainCommandQueue) F(ReleaseCommandQueue)                \
+    F(CreateBuffer) F(GetMemObjectInfo) F(SetMemObjectDestructorCallback)                                    \
+    F(RetainMemObject) F(ReleaseMemObject)                                                                   \
+    F(EnqueueReadBuffer) F(EnqueueWriteBuffer) F(EnqueueMapBuffer) F(EnqueueUnmapMemObject)                  \
+    F(CreateProgramWithSource) F(CreateProgramWithBinary) F(BuildProgram) F(ReleaseProgram)                  \
+    F(GetProgramInfo) F(GetProgramBuildInfo)                                                                 \
+    F(CreateKernel) F(GetKernelWorkGroupInfo) F(SetKernelArg) F(EnqueueNDRangeKernel) F(ReleaseKernel)       \
+    F(EnqueueMarkerWithWaitList) F(EnqueueBarrierWithWaitList) F(WaitForEvents) F(ReleaseEvent)              \
+    F(Flush) F(Finish)
+// clang-format on
+
+typedef struct opencl_api {
+#define OPENCL_FIELD(name) __typeof__(cl##name) *name; // NOLINT(bugprone-macro-parentheses): a declarator
+    OPENCL_FUNCTIONS(OPENCL_FIELD)
+#undef OPENCL_FIELD
+} opencl_api;
+
+dlp_status dlpi_opencl_load(const char *library, opencl_api *api);
+
+/* Turns the result of the function cl<function> into a status and a message. */
+dlp_status dlpi_opencl_check(cl_int result, const char *function);
+
+#define CL_CALL(api, function, ...) dlpi_opencl_check((api)->function(__VA_ARGS__), #function)
+
+#endif

@@ -1,0 +1,107 @@
+/* An open OpenCL device: its queue, memory and programs. */
+#ifndef DLPRIM_BACKEND_OPENCL_DRIVER_DEVICE_H
+#define DLPRIM_BACKEND_OPENCL_DRIVER_DEVICE_H
+
+#include "backend/opencl/driver/capabilities.h"
+#include "backend/opencl/driver/driver.h"
+
+typedef struct opencl_program opencl_program;
+typedef struct program_library program_library;
+
+/* What has been queued since the last marker, and that marker. */
+typedef struct queue_backlog {
+    int64_t unflushed, launches;
+    cl_event marker;
+} queue_backlog;
+
+/* What a device and its forks have in common. It never changes. */
+typedef struct opencl_setup {
+    opencl_api api;
+    found_device found;
+    int32_t build_threads, launch_items;
+    dlp_log_callback *log;
+    void *log_user;
+    dlp_trace_callback *trace;
+    void *trace_user;
+} opencl_setup;
+
+typedef struct opencl_device {
+    dlpi_device base;
+    opencl_setup setup;
+    /* What generators read. The schedule changes during a fallback, and the tensor cores with their trial. */
+    device_capabilities can;
+    bool has_tried_tensor_cores;
+    bool is_plain;
+    const opencl_program *refused; /* the last that was asked for and does not build */
+    bool lacks_group_size;         /* the last one needs larger work-groups than it may have */
+    cl_context context;
+    cl_command_queue queue;
+    cl_command_queue transfer_queue; /* made with the first fence */
+    queue_backlog backlog;
+    _Atomic int64_t released_bytes; /* since the last marker */
+    dlpi_memory index_faults;       /* an index_fault; made when first needed */
+    bool may_have_index_faults;
+    program_library *library; /* shared with its forks */
+    opencl_program *programs;
+    opencl_program *deferred; /* still to be compiled */
+    bool is_deferring;
+    /* Memory that launches use only while they run, and so share. It lasts while any of them does. */
+    dlpi_memory *scratch;
+    int64_t scratch_users;
+} opencl_device;
+
+opencl_setup dlpi_opencl_setup(const dlp_context_options *options, const opencl_api *api,
+                               const found_device *found);
+
+/* The setup for a caller's own queue. */
+dlp_status dlpi_opencl_setup_for_queue(const dlp_context_options *options, cl_context context,
+                                       cl_command_queue queue, opencl_setup *setup);
+
+/* What a device starts with. It retains each part that is given, and makes each that is NULL. */
+typedef struct device_parts {
+    cl_context context;
+    cl_command_queue queue;
+    program_library *library;
+} device_parts;
+
+dlp_status dlpi_opencl_create(const backend_table *backend, const opencl_setup *setup, device_parts parts,
+                              dlpi_device **device);
+void dlpi_opencl_destroy(dlpi_device *base);
+
+/* One more in-order queue on the device. */
+dlp_status dlpi_opencl_create_queue(const opencl_device *device, cl_command_queue *queue);
+
+DLPI_PRINTF(3, 4)
+void dlpi_opencl_log(const opencl_device *device, dlp_log_level level, const char *format, ...);
+
+extern const memory_table dlpi_opencl_memory;
+extern const fence_table dlpi_opencl_fences;
+
+/* Read-only memory that holds a copy of `data`. It is made without waiting for the queue. */
+dlp_status dlpi_opencl_constant(opencl_device *device, const void *data, int64_t bytes, dlpi_memory **memory);
+
+#define LAUNCH_AXES 3
+
+/* Work-groups extend along the first axis only. */
+typedef struct kernel_range {
+    int64_t group_size;
+    int64_t groups[LAUNCH_AXES], groups_per_launch[LAUNCH_AXES];
+} kernel_range;
+
+/* Sets groups_per_launch so that no watchdog sees a launch run for seconds. `work` is as in kernel_request.
+ */
+void dlpi_opencl_cut_range(const opencl_device *device, double work, kernel_range *range);
+
+/* Queues a kernel whose arguments are set. */
+dlp_status dlpi_opencl_enqueue(opencl_device *device, cl_kernel kernel, const char *name,
+                               const kernel_range *range);
+dlp_status dlpi_opencl_flush(dlpi_device *base);
+dlp_status dlpi_opencl_finish(dlpi_device *base);
+
+dlp_status dlpi_opencl_require_doubles(const opencl_device *device);
+
+dlp_status dlpi_opencl_expect_index_faults(opencl_device *device);
+/* Waits, and fails once, if a kernel has met an index out of range. */
+dlp_status dlpi_opencl_report_index_faults(opencl_device *device);
+
+#endif

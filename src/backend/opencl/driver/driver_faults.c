@@ -1,0 +1,32 @@
+#include "backend/opencl/driver/driver_faults.h"
+
+#include "base/integer.h"
+
+#include <string.h>
+
+/* Every row that fits a driver applies, in this order. Each has its source above it. */
+static const struct {
+    const char *platform; /* occurs in the platform's name */
+    bool is_only_for_processors;
+    int32_t cuda_capability; /* 0 for any */
+    driver_faults has, lacks;
+} rows[] = {
+    /* A precaution. The standard allows parallel builds, but a compiler that crashes takes the process with
+       it. */
+    {"", .has = FAULT_PARALLEL_BUILDS},
+    /* The test suites have built in parallel on these three. */
+    {"Portable Computing Language", .lacks = FAULT_PARALLEL_BUILDS},
+    {"NVIDIA CUDA", .lacks = FAULT_PARALLEL_BUILDS},
+    {"Intel(R) OpenCL", .is_only_for_processors = true, .lacks = FAULT_PARALLEL_BUILDS},
+    /* Seen on an H100 with driver 580, which reports 48 KiB and runs a kernel with over 120. */
+    {"", .cuda_capability = 90, .has = FAULT_HIDES_LOCAL_MEMORY},
+};
+
+driver_faults dlpi_find_driver_faults(const dlp_device_info *info, int32_t cuda_capability) {
+    driver_faults faults = 0;
+    for (int32_t i = 0; i < COUNT_OF(rows); i++)
+        if (strstr(info->platform, rows[i].platform) && !(rows[i].is_only_for_processors && info->is_gpu) &&
+            (rows[i].cuda_capability == 0 || rows[i].cuda_capability == cuda_capability))
+            faults = (faults | rows[i].has) & ~rows[i].lacks;
+    return faults;
+}

@@ -1,0 +1,307 @@
+#include "backend/opencl/driver/launch.h"
+
+#include "base/integer.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const int64_t group_sizes[SCHEDULE_COUNT] = {
+    [SCHEDULE_DESKTOP] = DESKTOP_GROUP_SIZE, [SCHEDULE_MOBILE] = 128, [SCHEDULE_CPU] = 1};
+
+typedef struct kernel_call {
+    struct kernel_call *next;
+    opencl_program *program;
+    int32_t argument_count;
+    kernel_argument
+        arguments[KERNEL_MAX_ARGUMENTS]; /* a table's data is its memory now, and a value's is in `values` */
+    bool wide, may_fault;
+    kernel_range range;
+    uint8_t values[];
+} kernel_call;
+
+typedef struct workspace {
+    struct workspace *next;
+    dlpi_memory *memory;
+} workspace;
+
+typedef struct opencl_launch {
+    dlpi_launch base;
+    opencl_device *device;
+    kernel_call *first, *last;
+    workspace *workspaces;
+    const char *refused;
+    bool uses_scratch;
+} opencl_launch;
+
+static void pass(kernel_request *request, kernel_argument argument) {
+    assert(request->argument_count < KERNEL_MAX_ARGUMENTS);
+    request->arguments[request->argument_count++] = argument;
+}
+
+void dlpi_pass_input(kernel_request *request, const char *name, const dlpi_memory *memory, int64_t offset) {
+    pass(request, (kernel_argument){ARGUMENT_INPUT, name, .memory = memory, .offset = offset});
+}
+
+void dlpi_pass_output(kernel_request *request, const char *name, const dlpi_memory *memory, int64_t offset) {
+    pass(request, (kernel_argument){ARGUMENT_OUTPUT, name, .memory = memory, .offset = offset});
+}
+
+void dlpi_pass_table(kernel_request *request, const char *type, const char *name, const void *data,
+                     size_t bytes) {
+    pass(request, (kernel_argument){ARGUMENT_TABLE, name, .type = type, .data = data, .bytes = bytes});
+}
+
+void dlpi_pass_value(kernel_request *request, const char *type, const char *name, const void *data,
+                     size_t bytes) {
+    pass(request, (kernel_argument){ARGUMENT_VALUE, name, .type = type, .data = data, .bytes = bytes});
+}
+
+bool dlpi_memory_is_large(const dlpi_memory *memory) {
+    return memory->bytes > LARGE_MEMORY_BYTES || memory->lies_in_large;
+}
+
+bool dlpi_request_needs_wide(const kernel_request *request) {
+    for (int32_t i = 0; i < request->argument_count; i++)
+        if (request->arguments[i].memory && dlpi_memory_is_large(request->arguments[i].memory))
+            return true;
+    return false;
+}
+
+size_t dlpi_request_pack(const kernel_request *request, void *values, size_t count) {
+    if (request->wide)
+        return count * sizeof(int64_t);
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = 0;
+        memcpy(&value, (uint8_t *)values + i * sizeof value, sizeof value);
+        const uint32_t narrow = (uint32_t)(value == REMAP_FILL ? INT32_MIN : value);
+        memcpy((uint8_t *)values + i * sizeof narrow, &narrow, sizeof narrow);
+    }
+    return count * sizeof(int32_t);
+}
+
+static dlp_status bind_arguments(const opencl_device *device, const kernel_call *call, int64_t source_shift) {
+    const opencl_api *api = &device->setup.api;
+    cl_kernel kernel = call->program->kernel;
+    const dlpi_memory *memory = NULL;
+    cl_uint place = 0;
+    for (const kernel_argument *argument = call->arguments; argument < call->arguments + call->argument_count;
+         argument++) {
+        if (argument->kind == ARGUMENT_VALUE) {
+            TRY(CL_CALL(api, SetKernelArg, kernel, place++, argument->bytes, argument->data));
+            continue;
+        }
+        /* Not every driver takes a null buffer, so an empty table gets the one before it, and is never read.
+         */
+        if (argument->memory || argument->kind != ARGUMENT_TABLE)
+            memory = argument->memory ? argument->memory : device->scratch;
+        assert(memory && memory->handle);
+        TRY(CL_CALL(api, SetKernelArg, kernel, place++, sizeof(cl_mem), &memory->handle));
+        if (argument->kind == ARGUMENT_TABLE)
+            continue;
+        /* Little-endian, so the first four bytes are the 32-bit value. */
+        const int64_t offset = dlpi_remap_add(
+            argument->offset, memory->handle_offset + (argument == call->arguments ? source_shift : 0));
+        TRY(CL_CALL(api, SetKernelArg, kernel, place++, call->wide ? sizeof(int64_t) : sizeof(int32_t),
+                    &offset));
+    }
+    return DLP_OK;
+}
+
+static dlp_status run_call(opencl_device *device, const kernel_call *call, int64_t source_shift) {
+    const opencl_api *api = &device->setup.api;
+    TRY(bind_arguments(device, call, source_shift));
+    device->may_have_index_faults |= call->may_fault;
+    opencl_program *program = call->program;
+    const bool is_watched = device->setup.trace && !program->has_run;
+    if (is_watched)
+        TRY(CL_CALL(api, Finish, device->queue));
+    if (device->setup.trace)
+        device->setup.trace(device->setup.trace_user, program->source->name,
+                            is_watched ? DLP_TRACE_FIRST_LAUNCH : DLP_TRACE_LAUNCH);
+    program->has_run = true;
+    TRY(dlpi_opencl_enqueue(device, program->kernel, program->source->name, &call->range));
+    return is_watched ? CL_CALL(api, Finish, device->queue) : DLP_OK;
+}
+
+static dlp_status run(dlpi_launch *base) {
+    const opencl_launch *launch = (opencl_launch *)base;
+    dlp_stats *stats = &launch->device->base.stats;
+    const int64_t earlier_launches = stats->launches;
+    for (const kernel_call *call = launch->first; call; call = call->next)
+        TRY(dlpi_within(call->program->source->name, run_call(launch->device, call, base->source_shift)));
+    if (launch->refused) {
+        stats->fallback_launches += stats->launches - earlier_launches;
+        stats->refused_kernel = launch->refused;
+    }
+    return DLP_OK;
+}
+
+static void destroy(dlpi_launch *base) {
+    opencl_launch *launch = (opencl_launch *)base;
+    while (launch->first) {
+        kernel_call *call = launch->first;
+        launch->first = call->next;
+        for (int32_t i = 0; i < call->argument_count; i++)
+            if (call->arguments[i].kind == ARGUMENT_TABLE && call->arguments[i].memory)
+                dlpi_opencl_memory.release(&launch->device->base, (dlpi_memory *)call->arguments[i].memory);
+        free(call);
+    }
+    while (launch->workspaces) {
+        workspace *held = launch->workspaces;
+        launch->workspaces = held->next;
+        if (held->memory)
+            dlpi_opencl_memory.release(&launch->device->base, held->memory);
+        free(held);
+    }
+    if (launch->uses_scratch && --launch->device->scratch_users == 0) {
+        dlpi_opencl_memory.release(&launch->device->base, launch->device->scratch);
+        launch->device->scratch = NULL;
+    }
+    free(launch);
+}
+
+dlp_status dlpi_launch_create(opencl_device *device, const char *refused, dlpi_launch **launch) {
+    opencl_launch *made = malloc(sizeof *made);
+    if (!made)
+        return NO_HOST_MEMORY("a launch");
+    *made = (opencl_launch){.base = {.run = run, .destroy = destroy}, .device = device, .refused = refused};
+    *launch = &made->base;
+    return DLP_OK;
+}
+
+static size_t argument_bytes(const kernel_request *request) {
+    size_t bytes = 0;
+    for (const kernel_argument *argument = request->arguments;
+         argument < request->arguments + request->argument_count; argument++)
+        bytes += argument->kind == ARGUMENT_VALUE
+                     ? argument->bytes
+                     : (argument->kind == ARGUMENT_TABLE ? 1 : 2) * sizeof(int64_t);
+    return bytes;
+}
+
+static void declare_arguments(kernel_request *request) {
+    text_builder *text = &request->definitions;
+    for (int32_t i = 0; i < request->argument_count; i++) {
+        const kernel_argument *argument = &request->arguments[i];
+        const char *lead = i == 0 ? "#define ARGUMENTS" : ",";
+        if (argument->kind == ARGUMENT_TABLE)
+            dlpi_text_add(text, "%s __global const %s *%s", lead, argument->type, argument->name);
+        else if (argument->kind == ARGUMENT_VALUE)
+            dlpi_text_add(text, "%s const %s %s", lead, argument->type, argument->name);
+        else
+            dlpi_text_add(text, "%s %s(%s)", lead, argument->kind == ARGUMENT_INPUT ? "INPUT" : "OUTPUT",
+                          argument->name);
+    }
+    dlpi_text_add(text, "\n");
+}
+
+static dlp_status keep_arguments(opencl_device *device, const kernel_request *request, kernel_call *call) {
+    uint8_t *values = call->values;
+    for (; call->argument_count < request->argument_count; call->argument_count++) {
+        kernel_argument kept = request->arguments[call->argument_count];
+        dlpi_memory *table = NULL;
+        if (kept.kind == ARGUMENT_VALUE) {
+            kept.data = memcpy(values, kept.data, kept.bytes);
+            values += kept.bytes;
+        } else if (kept.kind == ARGUMENT_TABLE && kept.bytes > 0) {
+            TRY(dlpi_opencl_constant(device, kept.data, (int64_t)kept.bytes, &table));
+            kept.memory = table;
+        }
+        call->arguments[call->argument_count] = kept;
+    }
+    return DLP_OK;
+}
+
+static dlp_status check_limits(const opencl_device *device, const kernel_request *request) {
+    if ((request->wide || request->needs_int64) && !device->can.has_int64)
+        return FAIL(DLP_UNSUPPORTED, "%s " NEEDS_INT64 " here, which %s lacks; use the device \"cpu\"",
+                    request->source->name, device->base.info.name);
+    const int64_t bytes = (int64_t)argument_bytes(request);
+    if (bytes > device->can.max_argument_bytes)
+        return FAIL(DLP_UNSUPPORTED, "%s takes %" PRId64 " bytes of arguments, but %s allows %" PRId64,
+                    request->source->name, bytes, device->base.info.name, device->can.max_argument_bytes);
+    return DLP_OK;
+}
+
+static kernel_range spread(const opencl_device *device, const kernel_request *request,
+                           int64_t max_group_size) {
+    int64_t size = request->group_size ? request->group_size
+                                       : min_i64(group_sizes[device->can.schedule], max_group_size);
+    while (request->team > 0 && (size & (size - 1)) != 0)
+        size &= size - 1;
+    const int64_t per_group = request->group_per_item ? 1 : size / clamp_i64(request->team, 1, size);
+    kernel_range range = {size,
+                          .groups = {ceil_div(request->items, per_group), max_i64(request->outer_items[0], 1),
+                                     max_i64(request->outer_items[1], 1)}};
+    dlpi_opencl_cut_range(device, request->work, &range);
+    return range;
+}
+
+static dlp_status add(opencl_launch *launch, kernel_request *request) {
+    opencl_device *device = launch->device;
+    TRY(check_limits(device, request));
+    declare_arguments(request);
+    dlpi_text_add(
+        &request->definitions,
+        "#define INDEX_BITS %d\n#define DESKTOP %d\n#define HAS_INT64 %d\n#define ROUNDS_DIVISION %d\n",
+        request->wide ? 64 : 32, device->can.schedule == SCHEDULE_DESKTOP, device->can.has_int64,
+        device->can.rounds_division);
+    opencl_program *program = NULL;
+    TRY(dlpi_opencl_program(device, request->source, &request->definitions, request->max_registers,
+                            &program));
+    const int64_t needed = max_i64(request->group_size, request->least_group_size);
+    device->lacks_group_size = needed > program->max_group_size;
+    if (device->lacks_group_size)
+        return FAIL(DLP_UNSUPPORTED, "%s needs work-groups of %" PRId64 ", but may have %" PRId64,
+                    request->source->name, needed, program->max_group_size);
+
+    kernel_call *call = malloc(sizeof *call + argument_bytes(request));
+    if (!call)
+        return NO_HOST_MEMORY("a launch");
+    *call = (kernel_call){.program = program,
+                          .wide = request->wide,
+                          .may_fault = request->may_fault,
+                          .range = spread(device, request, program->max_group_size)};
+    *(launch->last ? &launch->last->next : &launch->first) = call;
+    launch->last = call;
+    return keep_arguments(device, request, call);
+}
+
+dlp_status dlpi_launch_add(dlpi_launch *launch, kernel_request *request) {
+    const dlp_status status = add((opencl_launch *)launch, request);
+    dlpi_text_free(&request->definitions);
+    return status;
+}
+
+dlp_status dlpi_launch_workspace(dlpi_launch *base, int64_t bytes, dlpi_memory **memory) {
+    opencl_launch *launch = (opencl_launch *)base;
+    const dlp_device_info *info = &launch->device->base.info;
+    if (bytes > info->max_buffer_bytes)
+        return FAIL(DLP_OUT_OF_MEMORY,
+                    "a workspace of %" PRId64 " bytes is more than one buffer on %s can hold", bytes,
+                    info->id);
+    workspace *held = malloc(sizeof *held);
+    if (!held)
+        return NO_HOST_MEMORY("a launch");
+    *held = (workspace){launch->workspaces, NULL};
+    launch->workspaces = held;
+    TRY(dlpi_opencl_memory.allocate(&launch->device->base, bytes, false, memory));
+    held->memory = *memory;
+    return DLP_OK;
+}
+
+dlp_status dlpi_launch_scratch(dlpi_launch *base, int32_t bytes) {
+    opencl_launch *launch = (opencl_launch *)base;
+    opencl_device *device = launch->device;
+    if (!device->scratch || device->scratch->bytes < bytes) {
+        dlpi_memory *grown = NULL;
+        TRY(dlpi_opencl_memory.allocate(&device->base, bytes, false, &grown));
+        if (device->scratch)
+            dlpi_opencl_memory.release(&device->base, device->scratch);
+        device->scratch = grown;
+    }
+    device->scratch_users += !launch->uses_scratch;
+    launch->uses_scratch = true;
+    return DLP_OK;
+}

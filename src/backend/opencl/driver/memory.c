@@ -1,0 +1,124 @@
+#include "backend/opencl/driver/device.h"
+
+#include "base/integer.h"
+#include "base/os/os.h"
+
+#include <stdlib.h>
+
+/* From here on a processor runs faster on our huge pages than on its driver's small ones. */
+enum {
+    OWN_PAGES_BYTES = 2 << 20
+};
+
+static void release(dlpi_device *base, dlpi_memory *memory) {
+    opencl_device *device = (opencl_device *)base;
+    device->setup.api.ReleaseMemObject(memory->handle);
+    if (!memory->borrowed) {
+        dlpi_count_bytes(base, -memory->bytes);
+        device->released_bytes += memory->bytes;
+    }
+    free(memory);
+}
+
+static dlp_status create(opencl_device *device, cl_mem_flags flags, void *host, int64_t bytes,
+                         dlpi_memory **memory) {
+    dlpi_memory *made = malloc(sizeof *made);
+    if (!made)
+        return NO_HOST_MEMORY("a buffer");
+    cl_int result = CL_SUCCESS;
+    /* OpenCL has no empty buffers. */
+    cl_mem handle =
+        device->setup.api.CreateBuffer(device->context, flags, (size_t)max_i64(bytes, 1), host, &result);
+    const dlp_status status = dlpi_opencl_check(result, "CreateBuffer");
+    if (status != DLP_OK) {
+        free(made);
+        dlp_private_prefix_error("%" PRId64 " bytes", bytes);
+        return status;
+    }
+    *made = (dlpi_memory){.bytes = bytes, .handle = handle, .space = handle};
+    dlpi_count_bytes(&device->base, bytes);
+    *memory = made;
+    return DLP_OK;
+}
+
+static void CL_CALLBACK free_pages(cl_mem handle, void *pages) {
+    (void)handle;
+    dlpi_os_free(pages);
+}
+
+static dlp_status create_on_own_pages(opencl_device *device, int64_t bytes, dlpi_memory **memory) {
+    void *pages = dlpi_os_allocate((size_t)bytes);
+    if (!pages)
+        return FAIL(DLP_OUT_OF_MEMORY, "no host memory for a buffer of %" PRId64 " bytes", bytes);
+    dlp_status status = create(device, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, pages, bytes, memory);
+    if (status == DLP_OK) {
+        status =
+            CL_CALL(&device->setup.api, SetMemObjectDestructorCallback, (*memory)->handle, free_pages, pages);
+        if (status == DLP_OK)
+            return DLP_OK;
+        release(&device->base, *memory);
+    }
+    dlpi_os_free(pages);
+    return status;
+}
+
+static dlp_status allocate(dlpi_device *base, int64_t bytes, bool for_mapping, dlpi_memory **memory) {
+    opencl_device *device = (opencl_device *)base;
+    if (device->can.is_processor && bytes >= OWN_PAGES_BYTES)
+        return create_on_own_pages(device, bytes, memory);
+    /* Mali and integrated GPUs map such a buffer without a copy, but some give kernels slower memory for it.
+     * A discrete GPU would reach it over the bus. */
+    const cl_mem_flags place = for_mapping && base->info.shares_host_memory ? CL_MEM_ALLOC_HOST_PTR : 0;
+    return create(device, CL_MEM_READ_WRITE | place, NULL, bytes, memory);
+}
+
+dlp_status dlpi_opencl_constant(opencl_device *device, const void *data, int64_t bytes,
+                                dlpi_memory **memory) {
+    if (bytes > device->can.max_buffer_bytes)
+        return FAIL(DLP_OUT_OF_MEMORY, "tables of %" PRId64 " bytes are more than one buffer on %s can hold",
+                    bytes, device->base.info.id);
+    return create(device, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, (void *)data, bytes, memory);
+}
+
+static dlp_status wrap_host(dlpi_device *base, void *host, int64_t bytes, dlpi_memory **memory) {
+    (void)host, (void)bytes, (void)memory;
+    return FAIL(DLP_UNSUPPORTED, "%s cannot use the caller's memory in place; create a buffer and map it",
+                base->info.id);
+}
+
+static dlp_status upload(dlpi_device *base, dlpi_memory *memory, int64_t offset, const void *data,
+                         int64_t bytes) {
+    const opencl_device *device = (opencl_device *)base;
+    return CL_CALL(&device->setup.api, EnqueueWriteBuffer, device->queue, memory->handle, CL_TRUE,
+                   (size_t)offset, (size_t)bytes, data, 0, NULL, NULL);
+}
+
+static dlp_status download(dlpi_device *base, dlpi_memory *memory, int64_t offset, void *data,
+                           int64_t bytes) {
+    opencl_device *device = (opencl_device *)base;
+    TRY(dlpi_opencl_report_index_faults(device));
+    return CL_CALL(&device->setup.api, EnqueueReadBuffer, device->queue, memory->handle, CL_TRUE,
+                   (size_t)offset, (size_t)bytes, data, 0, NULL, NULL);
+}
+
+static dlp_status map(dlpi_device *base, dlpi_memory *memory, dlp_map_access access, void **data) {
+    static const cl_map_flags flags[] = {
+        [DLP_MAP_READ_WRITE] = CL_MAP_READ | CL_MAP_WRITE,
+        [DLP_MAP_READ] = CL_MAP_READ,
+        [DLP_MAP_OVERWRITE] = CL_MAP_WRITE_INVALIDATE_REGION,
+    };
+    opencl_device *device = (opencl_device *)base;
+    TRY(dlpi_opencl_report_index_faults(device));
+    cl_int result = CL_SUCCESS;
+    *data = device->setup.api.EnqueueMapBuffer(device->queue, memory->handle, CL_TRUE, flags[access], 0,
+                                               (size_t)memory->bytes, 0, NULL, NULL, &result);
+    return dlpi_opencl_check(result, "EnqueueMapBuffer");
+}
+
+static dlp_status unmap(dlpi_device *base, dlpi_memory *memory, void *data) {
+    const opencl_device *device = (opencl_device *)base;
+    return CL_CALL(&device->setup.api, EnqueueUnmapMemObject, device->queue, memory->handle, data, 0, NULL,
+                   NULL);
+}
+
+const memory_table dlpi_opencl_memory = {allocate, wrap_host, release, upload, download, map, unmap};

@@ -1,0 +1,131 @@
+/* Chooses how a GEMM runs, and makes its kernels' requests. */
+#include "backend/opencl/generate/gemm.h"
+
+#include "base/integer.h"
+
+#include <stdlib.h>
+
+/* How far a tile's loads may look past the end of the depth. */
+#define MOST_TILE_DEPTH 1024
+
+static const struct {
+    kernel_source source;
+    const char *loop;
+} processor_kernels[PATH_COUNT] = {
+    [PATH_TILES] = {{"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/tiles.h"},
+                    "tiles_block"},
+    [PATH_GEMV] = {{"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/gemv.h"}, "gemv_block"},
+    [PATH_DEPTHWISE] = {{"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/depthwise.h"},
+                        "depthwise_block"},
+    [PATH_GROUPS] = {{"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/groups.h"},
+                     "groups_block"},
+    [PATH_WINOGRAD] = {{"winograd_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/winograd.h"},
+                       "winograd_block"},
+};
+
+/* Whether padding or the count of work takes an index past 32 bits, though every buffer is small. */
+static bool reaches_far(const gemm_kernel *kernel) {
+    const gemm_grid *grid = &kernel->plan.grid;
+    double reach = (double)grid->tap_count * (double)(grid->shape.channels + 7) + MOST_TILE_DEPTH +
+                   (double)kernel->request.items * (double)max_i64(kernel->request.outer_items[0], 1) *
+                       (double)max_i64(kernel->request.outer_items[1], 1);
+    for (int32_t i = 0; i < ROW_AXES; i++) {
+        const gemm_row_axis *axis = &grid->shape.rows[i];
+        const int64_t span = abs_i64(axis->first) + axis->taps * abs_i64(axis->dilation) + axis->extent;
+        reach += ((double)span + (double)(axis->size + 3) * (double)axis->step) *
+                 (double)(abs_i64(axis->input_stride) + 1);
+    }
+    return reach > INT32_MAX;
+}
+
+static void set_divisors(gemm_grid *grid, int64_t pack) {
+    for (int32_t i = 0; i < WINDOW_AXES; i++)
+        grid->by_rows[i] = dlpi_divisor(grid->shape.rows[i + 1].size);
+    for (int32_t i = 0; i < COUNT_OF(grid->by_taps); i++)
+        grid->by_taps[i] = dlpi_divisor(grid->shape.rows[WINDOW_AXES - i].taps);
+    grid->by_channels = dlpi_divisor(round_up(grid->shape.channels, pack));
+    grid->by_block_columns = dlpi_divisor(grid->block_columns);
+    grid->by_column_blocks = dlpi_divisor(grid->column_blocks);
+    grid->by_row_blocks = dlpi_divisor(grid->row_blocks);
+}
+
+static double count_multiply_adds(const gemm_grid *grid) {
+    return (double)grid->batch_count * (double)grid->row_count * (double)grid->shape.columns *
+           (double)grid->tap_count * (double)grid->shape.channels;
+}
+
+_Static_assert(sizeof(gemm_grid) + (2 * (GEMM_OPERANDS + 1) + 1) * sizeof(int64_t) <= 1024,
+               "every device takes this many bytes of arguments");
+
+dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
+    static const char *const names[GEMM_OPERANDS] = {"input", "weights",  "output",
+                                                     "bias",  "residual", "slopes"};
+    kernel_request *request = &kernel->request;
+    gemm_grid *grid = &kernel->plan.grid;
+    set_divisors(grid, kernel->pack ? kernel->pack : 4);
+    if (request->work == 0)
+        request->work = count_multiply_adds(grid) * (kernel->job->depthwise ? ACCESS_WORK : 1);
+    for (int32_t i = 0; i < GEMM_OPERANDS; i++)
+        (i == GEMM_OUTPUT ? dlpi_pass_output : dlpi_pass_input)(
+            request, names[i], kernel->job->operands[i].memory, kernel->job->operands[i].offset);
+    request->wide = request->wide || dlpi_request_needs_wide(request) || reaches_far(kernel);
+    dlpi_text_add(&request->definitions, "#define FLOAT16 %" PRId32 "\n#define ACTIVATION_KIND %" PRId32 "\n",
+                  grid->epilogue.is_float16, grid->epilogue.activation);
+    const size_t indices = (sizeof *grid - sizeof grid->epilogue) / sizeof(index_t);
+    dlpi_pass_table(request, "gemm_batch", "table", kernel->plan.table,
+                    dlpi_request_pack(request, kernel->plan.table, kernel->plan.table_count));
+    dlpi_pass_value(request, "gemm_grid", "parameters", grid,
+                    sizeof grid->epilogue +
+                        dlpi_request_pack(request, (uint8_t *)grid + sizeof grid->epilogue, indices));
+    const dlp_status status = dlpi_launch_add(launch, request);
+    free(kernel->plan.table);
+    return status;
+}
+
+static dlp_status add_blocks(const opencl_device *device, const gemm_job *job, dlpi_launch *launch) {
+    gemm_kernel kernel = {.device = device, .job = job};
+    gemm_path path = PATH_TILES;
+    TRY(dlpi_gemm_plan_blocks(job, device->can.compute_units, &kernel.plan, &path));
+    kernel.request.source = &processor_kernels[path].source;
+    kernel.request.wide = true;
+    kernel.request.items = kernel.plan.grid.tasks;
+    dlpi_text_add(&kernel.request.definitions, "#define BLOCK_LOOP %s\n", processor_kernels[path].loop);
+    return dlpi_gemm_kernel_add(&kernel, launch);
+}
+
+static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
+    gemm_job job = *(const gemm_job *)untyped;
+    if (device->is_plain) {
+        job.variant = (gemm_variant){.method = METHOD_DIRECT};
+        job.may_sum_in_fp16 = false;
+    }
+    /* Blocks need more private memory than a GPU has, so they are no fallback there. */
+    if (device->can.schedule == SCHEDULE_CPU && (device->can.is_processor || !device->is_plain))
+        return add_blocks(device, &job, launch);
+    if (job.epilogue.is_float16 && device->can.schedule == SCHEDULE_DESKTOP)
+        TRY(dlpi_try_tensor_cores(device));
+    const int32_t method = job.variant.method;
+    const bool transforms = method != METHOD_DIRECT && dlpi_winograd_fits(device, &job) &&
+                            (method == METHOD_WINOGRAD || dlpi_winograd_pays(device, &job));
+    return (transforms ? dlpi_add_winograd : dlpi_add_gemm_tiles)(device, &job, launch);
+}
+
+dlp_status dlpi_opencl_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch) {
+    return dlpi_opencl_prepare(base, generate, job, launch);
+}
+
+/* The two methods take turns, so that a short search tries both. */
+int32_t dlpi_opencl_gemm_variants(const dlpi_device *base, const gemm_job *job,
+                                  gemm_variant variants[GEMM_MAX_VARIANTS]) {
+    const opencl_device *device = (const opencl_device *)base;
+    if (device->can.schedule == SCHEDULE_CPU)
+        return dlpi_gemm_block_variants(job, variants);
+    gemm_variant tiles[GEMM_MAX_VARIANTS / 2];
+    const int32_t tile_count = dlpi_gemm_tile_variants(device, job, tiles);
+    const int32_t last_method = dlpi_winograd_fits(device, job) ? METHOD_WINOGRAD : METHOD_DIRECT;
+    int32_t count = 0;
+    for (int32_t i = 0; i < tile_count; i++)
+        for (tiles[i].method = METHOD_DIRECT; tiles[i].method <= last_method; tiles[i].method++)
+            variants[count++] = tiles[i];
+    return count;
+}

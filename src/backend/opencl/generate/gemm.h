@@ -1,0 +1,53 @@
+/* What the generators of a GEMM's kernels share. */
+#ifndef DLPRIM_BACKEND_OPENCL_GENERATE_GEMM_H
+#define DLPRIM_BACKEND_OPENCL_GENERATE_GEMM_H
+
+#include "backend/opencl/generate/prepare.h"
+#include "schedule/gemm/plan.h"
+
+/* The most that the tuner tries. */
+#define GROUP_TILE_VARIANTS 6
+
+typedef struct gemm_kernel {
+    const opencl_device *device;
+    const gemm_job *job;
+    gemm_plan plan;
+    kernel_request request;
+    bool has_transposed_weights; /* the kernel loads them along the channels */
+    int64_t pack;                /* a tap's channels are rounded up to a multiple of this; by default 4 */
+} gemm_kernel;
+
+/* Completes the request from the job and the plan, and frees the plan. */
+dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch);
+
+/* How many elements of an operand one aligned access can take, from any multiple of as many along its run,
+ * without passing its end. */
+int64_t dlpi_gemm_alignment(const gemm_kernel *kernel, int32_t operand);
+
+/* Tells kernels/gemm/quads.cl which operands it may access as quads, which are vectors of four elements.
+ */
+void dlpi_define_quads(gemm_kernel *kernel, bool may_sum_in_fp16);
+
+/* Each sets a planned kernel's source, range and definitions, unless it returns false. */
+void dlpi_choose_register_tile(gemm_kernel *kernel);
+bool dlpi_choose_gemv(gemm_kernel *kernel);
+bool dlpi_choose_group_tile(gemm_kernel *kernel);
+
+/* Each returns how many it has written. */
+int32_t dlpi_register_tile_variants(const opencl_device *device, const gemm_job *job, gemm_variant *variants);
+int32_t dlpi_group_tile_variants(const opencl_device *device, const gemm_job *job, gemm_variant *variants);
+
+/* Tries a device's tensor cores once, and records in its capabilities which tiles work. */
+dlp_status dlpi_try_tensor_cores(opencl_device *device);
+gemm_variant dlpi_largest_tensor_tile(const opencl_device *device);
+
+/* For the GPU schedules. An operand with no memory lies in the scratch. */
+dlp_status dlpi_add_gemm_tiles(const opencl_device *device, const gemm_job *job, dlpi_launch *launch);
+int32_t dlpi_gemm_tile_variants(const opencl_device *device, const gemm_job *job, gemm_variant *variants);
+
+/* Whether the job can go by Winograd's method on a GPU, and whether that should be faster. */
+bool dlpi_winograd_fits(const opencl_device *device, const gemm_job *job);
+bool dlpi_winograd_pays(const opencl_device *device, const gemm_job *job);
+dlp_status dlpi_add_winograd(const opencl_device *device, const gemm_job *job, dlpi_launch *launch);
+
+#endif

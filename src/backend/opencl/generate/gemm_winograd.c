@@ -1,0 +1,135 @@
+/* Winograd's method on a GPU: one kernel spreads patches and filters into the scratch, an ordinary batch of
+ * 36 GEMMs multiplies them, and a third kernel gathers the outputs. A large picture goes in several
+ * rounds. */
+#include "backend/opencl/generate/gemm.h"
+
+#include "base/integer.h"
+
+static const kernel_source spread_kernel = {"winograd_spread", .file = "kernels/gemm/winograd_spread.cl"};
+static const kernel_source gather_kernel = {"winograd_gather", .file = "kernels/gemm/winograd_gather.cl",
+                                            .may_approximate = true};
+
+enum {
+    POINT_BYTES = PATCH_POINTS * sizeof(float),
+    /* With fewer in a round, the launches cost more than they save. */
+    LEAST_PATCHES = 32,
+    /* Both as measured on an H100: ACCESS_WORK there, and what a unit multiplies in the time that a round's
+     * two further launches take. */
+    DESKTOP_ACCESS_WORK = 32,
+    ROUND_WORK = 1 << 19,
+};
+
+/* As in kernels/gemm/winograd_scratch.cl: filters, then inputs, then sums, with channels and columns in whole
+ * quads. */
+typedef struct scratch_layout {
+    int64_t channels, columns, patches;
+} scratch_layout;
+
+static int64_t filter_bytes(scratch_layout layout) {
+    return POINT_BYTES * layout.channels * layout.columns;
+}
+
+static int64_t patch_bytes(scratch_layout layout) {
+    return POINT_BYTES * (layout.channels + layout.columns);
+}
+
+static int64_t count_rows(const gemm_job *job, int64_t step) {
+    int64_t count = 1;
+    for (const gemm_row_axis *axis = job->shape.rows; axis < job->shape.rows + ROW_AXES; axis++)
+        count *= axis->taps > 1 ? ceil_div(axis->size, step) : axis->size;
+    return count;
+}
+
+/* It has no patches if too few would fit. */
+static scratch_layout lay_out(const opencl_device *device, const gemm_job *job) {
+    const int64_t room = min_i64(min_i64(job->max_scratch_bytes, device->can.max_buffer_bytes), 1 << 30);
+    const int64_t all = count_rows(job, PATCH_STEP);
+    scratch_layout layout = {round_up(job->shape.channels, 4), round_up(job->shape.columns, 4), 0};
+    if (layout.channels > room / POINT_BYTES / layout.columns)
+        return layout;
+    const int64_t most = (room - filter_bytes(layout)) / patch_bytes(layout);
+    if (most >= min_i64(all, LEAST_PATCHES))
+        layout.patches = ceil_div(all, ceil_div(all, most));
+    return layout;
+}
+
+/* The scratch holds float32, which would undo what float16 saves. */
+bool dlpi_winograd_fits(const opencl_device *device, const gemm_job *job) {
+    for (int32_t i = 0; i < job->batch_rank; i++)
+        if (job->batches[i].size > 1)
+            return false;
+    return !job->epilogue.is_float16 && dlpi_winograd_applies(job) && lay_out(device, job).patches > 0;
+}
+
+bool dlpi_winograd_pays(const opencl_device *device, const gemm_job *job) {
+    const double channels = (double)job->shape.channels;
+    const double columns = (double)job->shape.columns;
+    const double patches = (double)count_rows(job, PATCH_STEP);
+    const double written = patches * (channels + columns) + channels * columns;
+    const double access = device->can.schedule == SCHEDULE_DESKTOP ? DESKTOP_ACCESS_WORK : ACCESS_WORK;
+    const double rounds = patches / (double)lay_out(device, job).patches;
+    const double work = PATCH_POINTS * (patches * channels * columns + 2 * access * written) +
+                        rounds * ROUND_WORK * device->can.compute_units;
+    return work < 0.95 * 9 * (double)count_rows(job, 1) * channels * columns;
+}
+
+static dlp_status add_transform(const opencl_device *device, const gemm_job *job, const kernel_source *source,
+                                int64_t first, scratch_layout layout, dlpi_launch *launch) {
+    /* Spreading has no epilogue, so one program serves every activation. */
+    gemm_job own = *job;
+    own.epilogue = source == &spread_kernel ? (gemm_epilogue){0} : job->epilogue;
+    gemm_kernel kernel = {.device = device, .job = &own, .request.source = source};
+    TRY(dlpi_winograd_plan(&own, 0, &kernel.plan));
+    kernel.plan.grid.first_patch = first;
+    kernel.plan.grid.patch_count = layout.patches;
+    kernel.plan.grid.block_columns = layout.columns;
+    kernel.request.items = source == &spread_kernel
+                               ? layout.channels * (layout.patches + (first == 0 ? layout.columns : 0))
+                               : layout.columns * layout.patches;
+    kernel.request.work = (double)kernel.request.items * PATCH_POINTS * ACCESS_WORK;
+    dlpi_text_add(&kernel.request.definitions, "#define MATH_LANES 1\n");
+    dlpi_pass_output(&kernel.request, "scratch", NULL, 0);
+    return dlpi_gemm_kernel_add(&kernel, launch);
+}
+
+static dlp_status add_points(const opencl_device *device, const gemm_job *job, scratch_layout layout,
+                             dlpi_launch *launch) {
+    const int64_t input_row = layout.channels * (int64_t)sizeof(float);
+    const int64_t sum_row = layout.columns * (int64_t)sizeof(float);
+    gemm_job points = {
+        .operands = {[GEMM_INPUT].offset = filter_bytes(layout),
+                     [GEMM_OUTPUT].offset = filter_bytes(layout) + PATCH_POINTS * layout.patches * input_row},
+        .batch_rank = 1,
+        .batches = {{PATCH_POINTS,
+                     {[GEMM_INPUT] = layout.patches * input_row,
+                      [GEMM_WEIGHTS] = layout.channels * sum_row,
+                      [GEMM_OUTPUT] = layout.patches * sum_row}}},
+        .shape = {.channels = layout.channels,
+                  .input_channel_stride = sizeof(float),
+                  .weight_channel_stride = sum_row,
+                  .columns = layout.columns,
+                  .group_columns = 1,
+                  .column_strides = {[GEMM_WEIGHTS] = sizeof(float), [GEMM_OUTPUT] = sizeof(float)},
+                  .panel_stride = PANEL_COLUMNS * sizeof(float)},
+        .epilogue.sum_scale = 1,
+        .variant = job->variant,
+    };
+    for (int32_t i = 0; i < ROW_AXES; i++)
+        points.shape.rows[i] = dlpi_plain_rows(i == WINDOW_AXES ? layout.patches : 1);
+    points.shape.rows[WINDOW_AXES].input_stride = input_row;
+    points.shape.rows[WINDOW_AXES].output_stride = sum_row;
+    return dlpi_add_gemm_tiles(device, &points, launch);
+}
+
+dlp_status dlpi_add_winograd(const opencl_device *device, const gemm_job *job, dlpi_launch *launch) {
+    scratch_layout layout = lay_out(device, job);
+    const int64_t all = count_rows(job, PATCH_STEP);
+    TRY(dlpi_launch_scratch(launch, (int32_t)(filter_bytes(layout) + layout.patches * patch_bytes(layout))));
+    for (int64_t first = 0; first < all; first += layout.patches) {
+        layout.patches = min_i64(layout.patches, all - first);
+        TRY(add_transform(device, job, &spread_kernel, first, layout, launch));
+        TRY(add_points(device, job, layout, launch));
+        TRY(add_transform(device, job, &gather_kernel, first, layout, launch));
+    }
+    return DLP_OK;
+}

@@ -1,0 +1,88 @@
+#include "backend/opencl/generate/prepare.h"
+
+#include "schedule/reduce/plan.h"
+
+static const kernel_source tiles_kernel = {"reduce_tiles", .file = "kernels/reduce/tiles.cl"};
+static const kernel_source teams_kernel = {"reduce_teams", .file = "kernels/reduce/teams.cl"};
+static const kernel_source integers_kernel = {"reduce_integer_tiles",
+                                              .file = "kernels/reduce/integer_tiles.cl"};
+static const kernel_source heap_kernel = {"top_k_heap", .file = "kernels/reduce/top_k_heap.cl"};
+static const kernel_source select_kernel = {"top_k_select", .file = "kernels/reduce/top_k_select.cl"};
+
+/* Local memory is slow on a mobile GPU, so its teams are smaller and meet after more work. */
+static const team_rules gpu_rules[] = {
+    [SCHEDULE_DESKTOP] = {.max_team = REDUCE_MAX_TEAM, .steps = 4, .items = 1 << 17},
+    [SCHEDULE_MOBILE] = {.max_team = 32, .steps = 16, .items = 1 << 13},
+};
+
+enum {
+    SHORTEST_SELECT = 128, /* a shorter row would leave most of a work-group idle */
+    NARROW_COUNT = 1 << 29,
+    TOP_K_PASSES = 16, /* the most that a row takes, in digits or in levels of the heap */
+};
+
+static const kernel_source *kernel_for(const reduce_grid *grid, bool on_processor) {
+    if (grid->op == REDUCE_TOP_K)
+        return on_processor || grid->length < SHORTEST_SELECT || grid->length > NARROW_COUNT ? &heap_kernel
+                                                                                             : &select_kernel;
+    return !grid->is_float ? &integers_kernel : on_processor ? &tiles_kernel : &teams_kernel;
+}
+
+/* Not every driver takes a null buffer, so the output stands in for what is absent. */
+static void pass_operands(const reduce_job *job, const dlpi_memory *workspace, kernel_request *request) {
+    static const char *const names[REDUCE_OPERANDS] = {"src", "dst", "scale", "bias", "mean", "deviation"};
+    for (int32_t slot = 0; slot < REDUCE_OPERANDS; slot++) {
+        const reduce_operand *operand = &job->operands[job->operands[slot].memory ? slot : OPERAND_DST];
+        const bool is_written = slot == OPERAND_DST || slot >= OPERAND_MEAN;
+        (is_written ? dlpi_pass_output : dlpi_pass_input)(request, names[slot], operand->memory,
+                                                          operand->offset);
+    }
+    dlpi_pass_output(request, "workspace", workspace ? workspace : job->operands[OPERAND_DST].memory, 0);
+}
+
+static dlp_status add_phase(const reduce_job *job, reduce_plan plan, int32_t phase, bool on_processor,
+                            const dlpi_memory *workspace, dlpi_launch *launch) {
+    reduce_grid *grid = &plan.phases[phase];
+    kernel_request request = {.source = kernel_for(grid, on_processor),
+
+                              .items = on_processor ? grid->tasks : grid->units};
+    request.group_per_item = request.source == &select_kernel;
+    request.team = request.source == &teams_kernel ? grid->team : 0;
+    request.needs_int64 = request.source != &teams_kernel || grid->family == FAMILY_ARG_MAX;
+    const int32_t passes = grid->op == REDUCE_TOP_K ? TOP_K_PASSES : grid->phase != PHASE_MERGE;
+    request.work = ACCESS_WORK * (double)grid->rows * (double)grid->length * passes;
+    pass_operands(job, workspace, &request);
+    request.wide =
+        on_processor || dlpi_request_needs_wide(&request) || grid->length > NARROW_COUNT / grid->siblings;
+
+    /* One program serves all integer reductions, and one each mode of top-k. */
+    dlpi_text_add(&request.definitions, "#define ON_PROCESSOR %d\n#define MODE %" PRId64 "\n", on_processor,
+                  request.source == &integers_kernel ? 0 : grid->mode);
+    if (request.source == &tiles_kernel || request.source == &teams_kernel)
+        dlpi_text_add(&request.definitions,
+                      "#define FAMILY %" PRId64 "\n#define PHASE %" PRId64 "\n#define WIDTH %" PRId64 "\n",
+                      grid->family, grid->phase, grid->widths[OPERAND_SRC]);
+    const size_t axes = (size_t)(grid->outer_rows + grid->outer_lines);
+    dlpi_pass_table(&request, "reduce_axis", "axes", plan.axes,
+                    dlpi_request_pack(&request, plan.axes, axes * (1 + REDUCE_OPERANDS)));
+    dlpi_pass_value(&request, "reduce_grid", "grid", grid,
+                    dlpi_request_pack(&request, grid, sizeof *grid / sizeof(index_t)));
+    return dlpi_launch_add(launch, &request);
+}
+
+static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
+    const reduce_job *job = untyped;
+    const bool on_processor = device->can.schedule == SCHEDULE_CPU;
+    reduce_plan plan;
+    dlpi_reduce_plan(job, on_processor ? NULL : &gpu_rules[device->can.schedule], &plan);
+    dlpi_memory *workspace = NULL;
+    if (plan.workspace_bytes > 0)
+        TRY(dlpi_launch_workspace(launch, plan.workspace_bytes, &workspace));
+    for (int32_t phase = 0; phase < plan.phase_count; phase++)
+        TRY(add_phase(job, plan, phase, on_processor, workspace, launch));
+    return DLP_OK;
+}
+
+dlp_status dlpi_opencl_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch **launch) {
+    return dlpi_opencl_prepare(base, generate, job, launch);
+}

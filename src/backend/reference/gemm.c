@@ -1,0 +1,111 @@
+#include "backend/reference/reference.h"
+
+#include "base/activation.h"
+#include "base/element.h"
+#include "base/error.h"
+
+#include <stdlib.h>
+
+typedef struct gemm_launch {
+    dlpi_launch base;
+    dlpi_device *device;
+    gemm_job job;
+} gemm_launch;
+
+/* One output: its row, and where each operand lies for its batch and column. */
+typedef struct gemm_place {
+    const gemm_job *job;
+    int64_t row[ROW_AXES];
+    int64_t offsets[GEMM_OPERANDS];
+} gemm_place;
+
+static double read_operand(const gemm_place *place, int32_t operand, int64_t offset) {
+    const uint8_t *from = place->job->operands[operand].memory->host + (place->offsets[operand] + offset);
+    return place->job->epilogue.is_float16 ? dlpi_element_read(DLP_FLOAT16, from) : *(const float *)from;
+}
+
+/* The sum over the channels at one tap. */
+static double sum_tap(const gemm_place *place, int64_t tap) {
+    const gemm_shape *shape = &place->job->shape;
+    int64_t input = 0;
+    int64_t weights = 0;
+    bool inside = true;
+    for (int32_t i = ROW_AXES - 1; i >= 0; tap /= shape->rows[i--].taps) {
+        const gemm_row_axis *axis = &shape->rows[i];
+        const int64_t at = axis->first + place->row[i] * axis->step + tap % axis->taps * axis->dilation;
+        inside = inside && at >= 0 && at < axis->extent;
+        input += inside ? at * axis->input_stride : 0;
+        weights += tap % axis->taps * axis->tap_stride;
+    }
+    double sum = 0;
+    for (int64_t c = 0; c < shape->channels; c++)
+        sum += (inside ? read_operand(place, GEMM_INPUT, input + c * shape->input_channel_stride) : 0) *
+               read_operand(place, GEMM_WEIGHTS, weights + c * shape->weight_channel_stride);
+    return sum;
+}
+
+static double compute(const gemm_place *place) {
+    const gemm_epilogue *epilogue = &place->job->epilogue;
+    int64_t taps = 1;
+    for (int32_t i = 0; i < ROW_AXES; i++)
+        taps *= place->job->shape.rows[i].taps;
+    double value = 0;
+    for (int64_t tap = 0; tap < taps; tap++)
+        value += sum_tap(place, tap);
+    value *= epilogue->sum_scale;
+    if (epilogue->has_bias)
+        value += read_operand(place, GEMM_BIAS, 0);
+    if (epilogue->residual_first)
+        value += epilogue->residual_scale * read_operand(place, GEMM_RESIDUAL, 0);
+    const float alpha = epilogue->has_slopes ? (float)read_operand(place, GEMM_SLOPES, 0) : epilogue->alpha;
+    value = dlpi_activate((dlp_activation){(dlp_activation_kind)epilogue->activation, alpha, epilogue->beta},
+                          value);
+    if (epilogue->residual_last)
+        value += epilogue->residual_scale * read_operand(place, GEMM_RESIDUAL, 0);
+    return value;
+}
+
+/* False when `index` is past the last output. */
+static bool locate(const gemm_job *job, int64_t index, gemm_place *place) {
+    const gemm_shape *shape = &job->shape;
+    const int64_t column = index % shape->columns;
+    index /= shape->columns;
+    place->job = job;
+    for (int32_t k = 0; k < GEMM_OPERANDS; k++)
+        place->offsets[k] = job->operands[k].offset + (k == GEMM_WEIGHTS ? WEIGHT_COLUMN(*shape, column)
+                                                       : k == GEMM_INPUT ? INPUT_COLUMN(*shape, column)
+                                                                         : column * shape->column_strides[k]);
+    for (int32_t i = ROW_AXES - 1; i >= 0; index /= shape->rows[i--].size) {
+        place->row[i] = index % shape->rows[i].size;
+        place->offsets[GEMM_OUTPUT] += place->row[i] * shape->rows[i].output_stride;
+        place->offsets[GEMM_RESIDUAL] += place->row[i] * shape->rows[i].residual_stride;
+    }
+    for (int32_t i = job->batch_rank - 1; i >= 0; index /= job->batches[i--].size)
+        for (int32_t k = 0; k < GEMM_OPERANDS; k++)
+            place->offsets[k] += index % job->batches[i].size * job->batches[i].strides[k];
+    return index == 0;
+}
+
+static dlp_status run(dlpi_launch *base) {
+    const gemm_launch *launch = (gemm_launch *)base;
+    const gemm_job *job = &launch->job;
+    gemm_place place;
+    for (int64_t index = 0; locate(job, index, &place); index++)
+        dlpi_element_write(job->epilogue.is_float16 ? DLP_FLOAT16 : DLP_FLOAT32, compute(&place),
+                           job->operands[GEMM_OUTPUT].memory->host + place.offsets[GEMM_OUTPUT]);
+    dlpi_count_launch(launch->device, "reference gemm");
+    return DLP_OK;
+}
+
+static void destroy(dlpi_launch *launch) {
+    free(launch);
+}
+
+dlp_status dlpi_reference_gemm(dlpi_device *device, const gemm_job *job, dlpi_launch **launch) {
+    gemm_launch *made = malloc(sizeof *made);
+    if (!made)
+        return NO_HOST_MEMORY("a launch");
+    *made = (gemm_launch){{.run = run, .destroy = destroy}, device, *job};
+    *launch = &made->base;
+    return DLP_OK;
+}

@@ -1,6 +1,0 @@
-/* The map loops for AVX2. */
-#define VECTOR_BYTES 32
-#include "cpu/x86/floats.h"
-
-#define MAP_LOOPS dlpi_map_avx2
-#include "cpu/map_vector.h"

@@ -1,6 +1,0 @@
-/* The resample loops for AVX2. */
-#define VECTOR_BYTES 32
-#include "cpu/x86/floats.h"
-
-#define RESAMPLE_LOOPS dlpi_resample_avx2
-#include "cpu/resample_vector.h"

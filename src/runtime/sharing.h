@@ -1,0 +1,50 @@
+/* What the model library needs of the runtime besides the public API. The shared core exports these, for that
+ * library alone. */
+#ifndef DLPRIM_RUNTIME_SHARING_H
+#define DLPRIM_RUNTIME_SHARING_H
+
+#include "base/error.h"
+
+#include <dlprim/tensor.h>
+
+/* A context for another thread on the same device, with a queue, scratch and statistics of its own. It shares
+ * the original's programs, and takes its packed weights. `threads` is for "cpu", and 0 means the original's
+ * number. The original may be in use meanwhile. */
+DLPI_SHARED dlp_status dlp_private_context_fork(dlp_context *original, int32_t threads, dlp_context **fork);
+
+DLPI_SHARED bool dlp_private_is_recording(const dlp_context *context);
+
+/* A read-only tensor of `context` over that of its original, or of itself. Nothing may write it any more. */
+DLPI_SHARED dlp_status dlp_private_tensor_share(dlp_context *context, const dlp_tensor *tensor,
+                                                dlp_tensor *shared);
+
+/* Packing calls this after each few megabytes that it reads of a wrapped buffer, so that a mapped file's
+ * pages can go. */
+typedef void reading_callback(void *user);
+DLPI_SHARED void dlp_private_watch_reading(dlp_buffer *buffer, reading_callback *on_read, void *user);
+
+/* A placeholder stands for a tensor in a plan, and is bound to a real one before each run. It holds nothing.
+ *
+ * Kernels are chosen by where a tensor lies as well as by its layout, so a placeholder serves one binding
+ * class. That of a tensor which the library has just created is 0. */
+DLPI_SHARED int32_t dlp_private_binding_class(const dlp_tensor *tensor);
+
+/* Takes the type, shape and strides of `like`, which needs no buffer. Release it as any tensor. */
+DLPI_SHARED dlp_status dlp_private_placeholder_create(dlp_context *context, const dlp_tensor *like,
+                                                      int32_t binding_class, dlp_tensor *placeholder);
+
+/* Checks `tensor` as an operator would. The caller has matched its layout and its class. */
+DLPI_SHARED dlp_status dlp_private_placeholder_bind(const dlp_tensor *placeholder, const dlp_tensor *tensor,
+                                                    bool is_written);
+
+/* dlpi_find_overlap on valid inputs and then outputs. */
+DLPI_SHARED dlp_status dlp_private_find_overlap(const dlp_tensor *inputs, int32_t input_count,
+                                                const dlp_tensor *outputs, int32_t output_count,
+                                                int32_t places[2]);
+
+/* Whether an output gives way to a result of another type or shape. */
+static inline bool dlpi_follows_result(const dlp_tensor *output) {
+    return output->owns_buffer && output->is_result;
+}
+
+#endif

@@ -1,0 +1,220 @@
+/* Cuts a GEMM into blocks that fit a processor's caches, and shares them between its threads. */
+#include "schedule/gemm/plan.h"
+
+#include "base/error.h"
+#include "base/integer.h"
+
+#include <dlprim/activation.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    /* Blocks are cut at multiples of the widest tile of any level. */
+    COLUMN_GRAIN = 64,
+    /* Copied weights come in shallower blocks, which are then wider. */
+    STAGED_DEPTH = 256,
+    /* Rows of weights that are read in place and lie this far apart are separate streams, of which the
+     * hardware follows only a few. */
+    FAR_BYTES = 256,
+    FAR_DEPTH = 16,
+    TASKS_PER_THREAD = 4,
+    MOST_TASKS_PER_THREAD = 32,
+    /* In multiplications: a few microseconds, which is what waking a thread costs. */
+    LEAST_TASK_WORK = 1 << 17,
+    /* Storing an output, or loading a weight, takes about as long as this many multiplications. */
+    ACCESS_WORK = 8,
+};
+
+static gemm_path choose_path(const gemm_job *job, const gemm_grid *grid) {
+    if (job->depthwise)
+        return PATH_DEPTHWISE;
+    if (job->shape.group_columns > 1)
+        return PATH_GROUPS;
+    const gemm_shape *shape = &grid->shape;
+    const int64_t width = dlpi_gemm_width(&grid->epilogue);
+    const bool runs = grid->tap_count == 1 && dlpi_gemm_is_unpadded(grid) && shape->channels >= 16 &&
+                      shape->input_channel_stride == width && shape->weight_channel_stride == width;
+    return runs && min_i64(grid->row_count, shape->columns) <= 4 ? PATH_GEMV : PATH_TILES;
+}
+
+/* Whether each tap's weights follow on from those of the tap before. */
+static bool taps_are_even(const gemm_shape *shape) {
+    int64_t stride = shape->channels * shape->weight_channel_stride;
+    for (int32_t i = ROW_AXES - 1; i > 0; i--) {
+        if (shape->rows[i].taps > 1 && shape->rows[i].tap_stride != stride)
+            return false;
+        stride *= shape->rows[i].taps;
+    }
+    return true;
+}
+
+static bool is_run(const gemm_shape *shape, int32_t operand, int64_t width) {
+    return shape->column_strides[operand] == width;
+}
+
+static void choose_access(const gemm_job *job, gemm_grid *grid) {
+    const gemm_shape *shape = &grid->shape;
+    const gemm_epilogue *epilogue = &grid->epilogue;
+    const int64_t width = dlpi_gemm_width(epilogue);
+    const bool has_residual = epilogue->residual_first || epilogue->residual_last;
+    grid->is_packed = job->packed;
+    grid->output_runs =
+        is_run(shape, GEMM_OUTPUT, width) && (!has_residual || is_run(shape, GEMM_RESIDUAL, width));
+    grid->epilogue_in_registers = grid->output_runs && epilogue->activation == DLP_CLIP &&
+                                  epilogue->sum_scale == 1 && epilogue->residual_scale == 1;
+    if (job->depthwise) {
+        grid->input_in_place = is_run(shape, GEMM_INPUT, width);
+        return;
+    }
+    /* Many channels that lie far apart would evict each other before they are used again. */
+    grid->input_in_place =
+        !epilogue->is_float16 && (shape->input_channel_stride == width || shape->channels < 8);
+    /* The same goes for the rows of a wide matrix, unless they are used only once or twice. */
+    const bool stays_cached =
+        grid->row_count <= 2 * (int64_t)TILE_ROWS || abs_i64(shape->weight_channel_stride) <= FAR_BYTES;
+    grid->weights_in_place = !epilogue->is_float16 && is_run(shape, GEMM_WEIGHTS, width) &&
+                             taps_are_even(shape) && (job->packed || stays_cached);
+}
+
+/* The size of the fewest equal parts that are multiples of `grain` and no larger than `limit`. */
+static int64_t even_part(int64_t size, int64_t limit, int64_t grain) {
+    return round_up(ceil_div(size, ceil_div(size, limit / grain * grain)), grain);
+}
+
+static bool goes_in_strips(gemm_path path) {
+    return path == PATH_DEPTHWISE || path == PATH_GROUPS;
+}
+
+/* Strips do not cross lines, so a block holds whole ones if they are short. */
+static int64_t row_grain(gemm_path path, const gemm_grid *grid) {
+    const int64_t line = grid->shape.rows[WINDOW_AXES].size;
+    return !goes_in_strips(path) ? TILE_ROWS : line <= BLOCK_MAX_ROWS / 2 ? line : STRIP_PIXELS;
+}
+
+static int64_t most_depth(const gemm_grid *grid) {
+    if (!grid->weights_in_place)
+        return STAGED_DEPTH;
+    return abs_i64(grid->shape.weight_channel_stride) > FAR_BYTES ? FAR_DEPTH : BLOCK_MAX_DEPTH;
+}
+
+static int64_t bounded(int64_t most, int64_t wanted) {
+    return wanted > 0 ? min_i64(most, wanted) : most;
+}
+
+static void fit_caches(gemm_path path, const gemm_variant *variant, gemm_grid *grid) {
+    const int64_t depth = max_i64(grid->tap_count * grid->shape.channels, 1);
+    int64_t most_rows = max_i64(bounded(BLOCK_MAX_ROWS, variant->rows), row_grain(path, grid));
+    int64_t most_columns = bounded(BLOCK_MAX_COLUMNS, variant->columns);
+    grid->block_depth = depth;
+    if (path == PATH_TILES)
+        grid->block_depth = even_part(depth, bounded(most_depth(grid), variant->depth), 1);
+    if (path != PATH_GEMV)
+        most_columns = min_i64(most_columns, BLOCK_WEIGHT_FLOATS / grid->block_depth);
+    grid->block_columns = even_part(grid->shape.columns, most_columns,
+                                    most_columns >= COLUMN_GRAIN ? COLUMN_GRAIN : PANEL_COLUMNS);
+    if (grid->block_depth < depth || path == PATH_GEMV)
+        most_rows = min_i64(most_rows, BLOCK_SUM_FLOATS / grid->block_columns);
+    grid->block_rows = even_part(grid->row_count, most_rows, row_grain(path, grid));
+}
+
+static int64_t count_blocks(gemm_grid *grid) {
+    grid->row_blocks = ceil_div(grid->row_count, grid->block_rows);
+    grid->column_blocks = ceil_div(grid->shape.columns, grid->block_columns);
+    return grid->batch_count * grid->row_blocks * grid->column_blocks;
+}
+
+static int64_t wanted_tasks(const gemm_grid *grid, int64_t threads) {
+    const double depth = (double)(grid->tap_count * grid->shape.channels);
+    const double work = (double)grid->batch_count * (double)max_i64(grid->shape.columns, ACCESS_WORK) *
+                        (double)(grid->row_count + ACCESS_WORK) * (depth + ACCESS_WORK);
+    const int64_t most = threads * MOST_TASKS_PER_THREAD;
+    if (threads == 1 || work < 2.0 * LEAST_TASK_WORK)
+        return 1;
+    return work < (double)most * LEAST_TASK_WORK ? (int64_t)(work / LEAST_TASK_WORK) : most;
+}
+
+/* Shrinks the blocks' longer side, since a square block reads the least for its work. */
+static void share_out(gemm_path path, int64_t threads, int64_t per_thread, gemm_grid *grid) {
+    const int64_t tasks = wanted_tasks(grid, threads);
+    const int64_t wanted = min_i64(tasks, threads * per_thread);
+    int64_t blocks = count_blocks(grid);
+    for (; blocks < wanted || (blocks < 2 * wanted && wanted > 1 && blocks % threads != 0);
+         blocks = count_blocks(grid)) {
+        const bool can_narrow = grid->block_columns > COLUMN_GRAIN;
+        const bool can_shorten = grid->block_rows > row_grain(path, grid);
+        /* A depthwise block shares no input between columns, but does share the search for it. */
+        const bool is_wide = !goes_in_strips(path) && grid->block_columns >= grid->block_rows;
+        if (can_narrow && (is_wide || !can_shorten))
+            grid->block_columns = even_part(grid->shape.columns, grid->block_columns - 1, COLUMN_GRAIN);
+        else if (can_shorten &&
+                 (blocks < threads || grid->block_rows > 10 * (int64_t)TILE_ROWS || path != PATH_TILES))
+            grid->block_rows = even_part(grid->row_count, grid->block_rows - 1, row_grain(path, grid));
+        else
+            break;
+    }
+    grid->tasks = min_i64(blocks, max_i64(tasks, wanted > 1 ? 2 * wanted : 1));
+    /* Each thread then reads only its own part of the larger operand. */
+    grid->columns_outermost = !goes_in_strips(path) && grid->shape.columns > grid->row_count;
+}
+
+/* Sets *suits to whether the plan has been made. */
+static dlp_status try_winograd(const gemm_job *job, int64_t threads, gemm_plan *plan, bool *suits) {
+    TRY(dlpi_winograd_plan(job, WINOGRAD_INPUT_FLOATS / TILE_ROWS * sizeof(float) / sizeof(int64_t), plan));
+    gemm_grid *grid = &plan->grid;
+    const double share = dlpi_winograd_cut_blocks(job, threads, grid);
+    *suits = share < (job->variant.method == METHOD_WINOGRAD ? INFINITY : 0.9);
+    if (*suits) {
+        choose_access(job, grid);
+        grid->tasks = min_i64(count_blocks(grid), wanted_tasks(grid, threads));
+    } else {
+        free(plan->table);
+        plan->table = NULL;
+    }
+    return DLP_OK;
+}
+
+dlp_status dlpi_gemm_plan_blocks(const gemm_job *job, int64_t threads, gemm_plan *plan, gemm_path *path) {
+    const gemm_variant *variant = &job->variant;
+    bool transforms = false;
+    *path = PATH_WINOGRAD;
+    if (variant->method != METHOD_DIRECT && dlpi_winograd_applies(job))
+        TRY(try_winograd(job, threads, plan, &transforms));
+    if (transforms)
+        return DLP_OK;
+    const size_t zeros = (job->depthwise                 ? BLOCK_MAX_COLUMNS
+                          : job->shape.group_columns > 1 ? BLOCK_MAX_COLUMNS / 4 * GROUP_MAX_CHANNELS
+                                                         : 0) *
+                         sizeof(float) / sizeof(int64_t);
+    TRY(dlpi_gemm_plan(job, zeros, plan));
+    *path = choose_path(job, &plan->grid);
+    choose_access(job, &plan->grid);
+    fit_caches(*path, variant, &plan->grid);
+    share_out(*path, threads, variant->group ? variant->group : TASKS_PER_THREAD, &plan->grid);
+    return DLP_OK;
+}
+
+int32_t dlpi_gemm_block_variants(const gemm_job *job, gemm_variant variants[GEMM_MAX_VARIANTS]) {
+    static const gemm_variant transformed[] = {{0},          {.rows = 24},  {.depth = 16},
+                                               {.rows = 12}, {.depth = 32}, {.rows = 36}};
+    static const gemm_variant direct[] = {{0},
+                                          {.group = 1},
+                                          {.group = 16},
+                                          {.rows = 96},
+                                          {.depth = 128},
+                                          {.columns = 64},
+                                          {.rows = 24},
+                                          {.depth = 256},
+                                          {.columns = 128},
+                                          {.depth = 64},
+                                          {.rows = 96, .depth = 128, .group = 2}};
+    int32_t count = 0;
+    for (int32_t i = 0; dlpi_winograd_applies(job) && i < COUNT_OF(transformed); i++) {
+        variants[count] = transformed[i];
+        variants[count++].method = METHOD_WINOGRAD;
+    }
+    for (int32_t i = 0; i < COUNT_OF(direct); i++) {
+        variants[count] = direct[i];
+        variants[count++].method = METHOD_DIRECT;
+    }
+    return count;
+}

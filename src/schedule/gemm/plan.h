@@ -1,0 +1,46 @@
+/* Turns a GEMM into the grid and the table that loops and kernels read. */
+#ifndef DLPRIM_SCHEDULE_GEMM_PLAN_H
+#define DLPRIM_SCHEDULE_GEMM_PLAN_H
+
+#include "primitive/gemm.h"
+#include "schedule/gemm/format.h"
+
+typedef struct gemm_plan {
+    gemm_grid grid;
+    int64_t *table; /* the caller frees it */
+    size_t table_count;
+} gemm_plan;
+
+/* Merges axes, turns the activations that are clips into DLP_CLIP, and lists the taps. `zeros` more entries
+ * of the table are 0. */
+dlp_status dlpi_gemm_plan(const gemm_job *job, size_t zeros, gemm_plan *plan);
+
+/* Whether no row reads padding. */
+bool dlpi_gemm_is_unpadded(const gemm_grid *grid);
+
+/* Whether the job is a 3x3 convolution that Winograd's method can and may serve. */
+bool dlpi_winograd_applies(const gemm_job *job);
+
+/* dlpi_gemm_plan for such a job, with patches as its rows and their inputs as its taps. */
+dlp_status dlpi_winograd_plan(const gemm_job *job, size_t zeros, gemm_plan *plan);
+
+typedef enum gemm_path {
+    PATH_TILES,     /* vectors of columns */
+    PATH_GEMV,      /* vectors of channels, for a matrix and a vector */
+    PATH_DEPTHWISE, /* vectors of columns, each with an input of its own */
+    PATH_GROUPS,    /* vectors of columns, with an input for each four or eight */
+    PATH_WINOGRAD,  /* vectors of columns, at the points of patches */
+    PATH_COUNT
+} gemm_path;
+
+/* dlpi_gemm_plan for a processor: it also chooses the loop, and cuts the work into blocks and tasks. */
+dlp_status dlpi_gemm_plan_blocks(const gemm_job *job, int64_t threads, gemm_plan *plan, gemm_path *path);
+
+/* Cuts a grid of patches into blocks. Returns the time that they should take, as a share of a direct sum's.
+ */
+double dlpi_winograd_cut_blocks(const gemm_job *job, int64_t threads, gemm_grid *grid);
+
+/* The variants that are worth trying on a processor. Returns how many. */
+int32_t dlpi_gemm_block_variants(const gemm_job *job, gemm_variant variants[GEMM_MAX_VARIANTS]);
+
+#endif

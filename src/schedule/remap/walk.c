@@ -1,0 +1,340 @@
+#include "schedule/remap/walk.h"
+
+#include "base/error.h"
+#include "base/integer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    STRETCH_BYTES = 32 << 10,     /* the most that one line writes, give or take a factor of two */
+    REVISIT_BYTES = 8 << 10,      /* the same where neighbouring lines read the same source */
+    BLOCK_BYTES = 256,            /* a shuffled block is at least this long, if the line allows */
+    WHOLE_AXIS_BYTES = 1536,      /* an axis this short is shuffled as one block */
+    TABLE_BLOCK_BYTES = 96 << 10, /* a table has no period, so its block is all of it */
+    BLOCK_USES = 6,               /* compiling a block costs about as much as moving it by items this often */
+    SHUFFLE_JOB_BYTES = 2 << 10,
+    TILE_SOURCE_BYTES = 512, /* the runs that a tile reads and writes */
+    TILE_DESTINATION_BYTES = 128,
+    STREAMED_TILE_ROWS = 128,
+    CACHE_SET_PERIOD = 1 << 10, /* rows a multiple of this apart compete for a few sets of the first cache */
+    PREFETCH_BYTES = 2 << 10,
+    CORE_BYTES = 1 << 10,
+    STREAM_JOB_BYTES =
+        44 << 20, /* see outgrows_caches; for a copy, about the largest cache that a core sees */
+    STREAM_PIECE_BYTES = 1 << 10, /* short, so that reading and writing overlap */
+};
+
+static const remap_axis single = {1, 0, 0, NULL};
+
+/* The inner loop's share of a layout: axes from `outer_rank` on, of which `line` is the one it runs along. */
+typedef struct inner_loop {
+    int32_t outer_rank;
+    remap_axis line;
+    int64_t least; /* no stretch may be shorter */
+} inner_loop;
+
+dlp_status dlpi_walk_reserve(walk_plan *plan, int64_t count, int64_t *place) {
+    int64_t *grown = realloc(plan->data, (size_t)(plan->data_count + count) * sizeof *grown);
+    if (!grown)
+        return NO_HOST_MEMORY("an index table");
+    plan->data = grown;
+    *place = plan->data_count;
+    plan->data_count += count;
+    return DLP_OK;
+}
+
+static dlp_status store_axis(walk_plan *plan, const remap_axis *axis, walk_axis *stored) {
+    *stored = (walk_axis){axis->size, axis->src_stride, axis->dst_stride, -1};
+    if (axis->table) {
+        TRY(dlpi_walk_reserve(plan, axis->size, &stored->table));
+        memcpy(plan->data + stored->table, axis->table, (size_t)axis->size * sizeof *axis->table);
+    }
+    return DLP_OK;
+}
+
+static dlp_status cut_axis(walk_plan *plan, const remap_axis *axis, int64_t stretch, walk_cut *cut) {
+    remap_walk *walk = &plan->walk;
+    TRY(store_axis(plan, axis, &cut->along));
+    cut->counter = -1;
+    cut->last_size = axis->size;
+    if (axis->size < 2 * stretch)
+        return DLP_OK;
+    cut->along.size = stretch;
+    cut->last_size = stretch + axis->size % stretch;
+    cut->counter = walk->rank;
+    walk->axes[walk->rank++] =
+        (walk_axis){axis->size / stretch, stretch * axis->src_stride, stretch * axis->dst_stride, -1};
+    return DLP_OK;
+}
+
+static dlp_status add_outer_axes(walk_plan *plan, const remap_layout *layout, int32_t count, int32_t except) {
+    for (int32_t i = 0; i < count; i++)
+        if (i != except)
+            TRY(store_axis(plan, &layout->axes[i], &plan->walk.axes[plan->walk.rank++]));
+    return DLP_OK;
+}
+
+static int64_t layout_bytes(const remap_layout *layout) {
+    int64_t bytes = layout->item_bytes;
+    for (int32_t i = 0; i < layout->rank; i++)
+        bytes *= layout->axes[i].size;
+    return bytes;
+}
+
+static void count_tasks(const remap_layout *layout, remap_walk *walk) {
+    walk->lines = 1;
+    for (int64_t i = 0; i < walk->rank; i++)
+        walk->lines *= walk->axes[i].size;
+    walk->tasks = clamp_i64(layout_bytes(layout) / WALK_TASK_BYTES, 1, walk->lines);
+}
+
+static bool outgrows_caches(const remap_layout *layout) {
+    int64_t read = layout->item_bytes;
+    for (int32_t i = 0; i < layout->rank; i++)
+        read *= layout->axes[i].table || layout->axes[i].src_stride != 0 ? layout->axes[i].size : 1;
+    /* Streaming has a top speed of its own, which a job that mostly writes reaches first, so reads count
+     * double. */
+    return 2 * read + layout_bytes(layout) >= STREAM_JOB_BYTES;
+}
+
+/* `least` is the shortest piece that the line's loop takes. */
+static void plan_streaming(const remap_layout *layout, int64_t least, remap_walk *walk) {
+    const walk_axis *line = &walk->line.along;
+    const int64_t piece = round_up(ceil_div(STREAM_PIECE_BYTES, walk->item_bytes), least);
+    const int64_t staged =
+        min_i64(2 * piece - 1, walk->line.last_size) * walk->item_bytes * walk->cross.last_size;
+    const bool dense = line->dst_stride == walk->item_bytes || line->size == 1;
+    const bool rows_adjoin = walk->cross.along.dst_stride == line->size * walk->item_bytes;
+    const int64_t run = line->size * walk->item_bytes * (rows_adjoin ? walk->cross.along.size : 1);
+    /* A shuffle that expands is busy enough to hide ordinary stores, and staging would only add to its work.
+     */
+    const bool expands =
+        walk->method == WALK_SHUFFLE && walk->shuffle.block_bytes > 4 * walk->shuffle.span_bytes;
+    if (dense && !expands && run >= BLOCK_BYTES && staged <= WALK_STAGE_BYTES - 2 * CACHE_LINE_BYTES &&
+        outgrows_caches(layout))
+        walk->stream_items = piece;
+}
+
+/* When an outer axis reads between the line's items, it goes inside the line's stretches, and they are kept
+ * short, so that each source byte comes from memory once. */
+static dlp_status lay_out_lines(const remap_layout *layout, const inner_loop *inner, walk_plan *plan) {
+    remap_walk *walk = &plan->walk;
+    const int64_t step = abs_i64(inner->line.src_stride);
+    const bool revisits = layout->cross >= 0 && layout->cross < inner->outer_rank &&
+                          abs_i64(layout->axes[layout->cross].src_stride) < min_i64(step, CACHE_LINE_BYTES);
+    const int64_t items = revisits
+                              ? REVISIT_BYTES / max_i64(min_i64(step, CACHE_LINE_BYTES), walk->item_bytes)
+                              : STRETCH_BYTES / walk->item_bytes;
+    TRY(add_outer_axes(plan, layout, inner->outer_rank, revisits ? layout->cross : -1));
+    TRY(cut_axis(plan, &inner->line, max_i64(items / inner->least, 1) * inner->least, &walk->line));
+    if (revisits)
+        TRY(store_axis(plan, &layout->axes[layout->cross], &walk->axes[walk->rank++]));
+    count_tasks(layout, walk);
+    plan_streaming(layout, inner->least, walk);
+    /* The hardware follows one long run, but not from row to row. */
+    const int64_t ahead = ceil_div(PREFETCH_BYTES, max_i64(min_i64(step, walk->item_bytes), 1));
+    walk->prefetch = inner->line.src_stride * ahead;
+    if (inner->line.table)
+        walk->prefetch = PREFETCH_BYTES;
+    else if (inner->line.size == 1 && walk->rank > 0)
+        walk->prefetch = walk->axes[walk->rank - 1].src_stride;
+    return DLP_OK;
+}
+
+static dlp_status plan_copy(const remap_job *job, const remap_layout *layout, walk_plan *plan) {
+    plan->walk.method = WALK_COPY;
+    plan->walk.item_bytes = job->width;
+    const inner_loop inner = {
+        layout->rank, {layout->item_bytes / job->width, job->width, job->width, NULL}, 1};
+    return lay_out_lines(layout, &inner, plan);
+}
+
+static dlp_status plan_items(const remap_layout *layout, walk_plan *plan) {
+    plan->walk.method = WALK_ITEMS;
+    plan->walk.item_bytes = layout->item_bytes;
+    /* A line of a few items costs more to start than to move, so a longer neighbour takes its place. */
+    remap_layout turned;
+    const int32_t last = layout->rank - 1;
+    if (last > 0 && layout->axes[last].size <= 4 && layout->item_bytes < CACHE_LINE_BYTES &&
+        layout->axes[last - 1].size > layout->axes[last].size) {
+        turned = *layout;
+        turned.axes[last] = layout->axes[last - 1];
+        turned.axes[last - 1] = layout->axes[last];
+        turned.cross = turned.axes[last - 1].table ? -1 : last - 1;
+        layout = &turned;
+    }
+    return lay_out_lines(layout, &(inner_loop){last, layout->axes[last], 1}, plan);
+}
+
+static dlp_status plan_transpose(const remap_layout *layout, walk_plan *plan) {
+    remap_walk *walk = &plan->walk;
+    const remap_axis *line = &layout->axes[layout->rank - 1];
+    const remap_axis *cross = &layout->axes[layout->cross];
+    walk->method = WALK_TRANSPOSE;
+    walk->item_bytes = layout->item_bytes;
+    walk->far_source =
+        line->src_stride % CACHE_SET_PERIOD == 0 && abs_i64(line->src_stride) > abs_i64(cross->dst_stride);
+    TRY(add_outer_axes(plan, layout, layout->rank - 1, layout->cross));
+    if (outgrows_caches(layout)) {
+        /* One cache line of each source row, and runs long enough to stream. */
+        TRY(cut_axis(plan, line, STREAMED_TILE_ROWS, &walk->line));
+        TRY(cut_axis(plan, cross, CACHE_LINE_BYTES / layout->item_bytes, &walk->cross));
+    } else {
+        TRY(cut_axis(plan, cross, TILE_SOURCE_BYTES / layout->item_bytes, &walk->cross));
+        TRY(cut_axis(plan, line, TILE_DESTINATION_BYTES / layout->item_bytes, &walk->line));
+    }
+    count_tasks(layout, walk);
+    plan_streaming(layout, walk->line.last_size, walk);
+    /* A streamed tile reads more rows than the hardware can follow: a few tiles on, or else the next rows. */
+    const bool long_rows = cross->size * layout->item_bytes > 2 * (int64_t)TILE_SOURCE_BYTES;
+    if (walk->stream_items > 0)
+        walk->prefetch = long_rows ? 3 * (int64_t)CACHE_LINE_BYTES : STREAMED_TILE_ROWS * line->src_stride;
+    return DLP_OK;
+}
+
+/* Leaves the plan's method alone unless most of the innermost table is one contiguous run. */
+static dlp_status try_bordered(const remap_layout *layout, walk_plan *plan) {
+    const remap_axis *line = &layout->axes[layout->rank - 1];
+    const int64_t middle = line->size / 2;
+    if (!line->table || line->dst_stride != layout->item_bytes || line->table[middle] == REMAP_FILL)
+        return DLP_OK;
+    int64_t begin = middle;
+    int64_t end = middle + 1;
+    while (begin > 0 && line->table[begin - 1] == line->table[begin] - layout->item_bytes)
+        begin--;
+    while (end < line->size && line->table[end] == line->table[end - 1] + layout->item_bytes)
+        end++;
+    /* Each item outside the core costs about as much as a cache line inside it. */
+    if ((end - begin) * layout->item_bytes <
+        max_i64(CORE_BYTES, (line->size - (end - begin)) * CACHE_LINE_BYTES))
+        return DLP_OK;
+    remap_walk *walk = &plan->walk;
+    walk->method = WALK_BORDERED;
+    walk->item_bytes = layout->item_bytes;
+    TRY(lay_out_lines(layout, &(inner_loop){layout->rank - 1, *line, 1}, plan));
+    walk->core_begin = walk->line.along.table + begin;
+    walk->core_end = walk->line.along.table + end;
+    return DLP_OK;
+}
+
+/* A transpose whose pixels are too short for square tiles. Leaves the plan's method alone for any other job.
+ */
+static dlp_status try_interleave(const remap_layout *layout, walk_plan *plan) {
+    const int64_t item = layout->item_bytes;
+    const int32_t last = layout->rank - 1;
+    if (layout->cross < 0 || LANE_BYTES % item != 0 || layout->axes[layout->cross].src_stride != item)
+        return DLP_OK;
+    const remap_axis *inner = &layout->axes[last];
+    const remap_axis *cross = &layout->axes[layout->cross];
+    const bool to_pixels = cross->dst_stride == inner->size * item && inner->size <= INTERLEAVE_MAX_WAYS;
+    const bool to_planes = inner->src_stride == cross->size * item && cross->size <= INTERLEAVE_MAX_WAYS;
+    const remap_axis *line = to_pixels ? cross : inner;
+    if ((!to_pixels && !to_planes) || line->size * item < CACHE_LINE_BYTES)
+        return DLP_OK;
+
+    remap_walk *walk = &plan->walk;
+    walk->method = WALK_INTERLEAVE;
+    walk->item_bytes = to_pixels ? inner->size * item : item;
+    walk->interleave = (walk_interleave){(to_pixels ? inner : cross)->size, LANE_BYTES / item,
+                                         to_pixels ? inner->src_stride : LANE_BYTES, 0};
+    TRY(dlpi_interleave_compile(to_pixels, plan));
+    TRY(add_outer_axes(plan, layout, last, layout->cross));
+    TRY(cut_axis(plan, line, STRETCH_BYTES / 4 / item, &walk->line));
+    if (!to_pixels)
+        TRY(cut_axis(plan, cross, cross->size, &walk->cross));
+    count_tasks(layout, walk);
+    plan_streaming(layout, CACHE_LINE_BYTES, walk);
+    walk->prefetch = PREFETCH_BYTES / 2;
+    return DLP_OK;
+}
+
+/* Gathers dense inner axes into the block of a shuffle. Returns the outermost one taken whole. */
+static int32_t absorb_axes(const remap_layout *layout, int64_t *bytes) {
+    const int64_t affordable = layout_bytes(layout) / BLOCK_USES;
+    int32_t first = layout->rank;
+    for (*bytes = layout->item_bytes; first > 0 && *bytes < BLOCK_BYTES;
+         *bytes *= layout->axes[--first].size) {
+        const remap_axis *axis = &layout->axes[first - 1];
+        const int64_t limit = min_i64(affordable, axis->table ? TABLE_BLOCK_BYTES : WHOLE_AXIS_BYTES);
+        if (axis->dst_stride != *bytes || (axis->table && *bytes >= CACHE_LINE_BYTES) ||
+            *bytes * axis->size > limit)
+            break;
+    }
+    return first;
+}
+
+/* How many indices of a dense line make a block: whole cache lines if that is not too many. */
+static int64_t block_items(int64_t item_bytes, int64_t line_size) {
+    int64_t period = CACHE_LINE_BYTES / gcd_i64(item_bytes, CACHE_LINE_BYTES);
+    if (period * item_bytes > WHOLE_AXIS_BYTES / 2)
+        period = 1;
+    return min_i64(round_up(ceil_div(BLOCK_BYTES, item_bytes), period), line_size);
+}
+
+/* Leaves the plan's method alone if shuffles would not pay. */
+static dlp_status try_shuffle(const remap_layout *layout, int64_t narrowest, int64_t vector_bytes,
+                              walk_plan *plan) {
+    int64_t bytes = 0;
+    const int32_t first = absorb_axes(layout, &bytes);
+    const bool has_line = first > 0;
+    inner_loop inner = {first - has_line, has_line ? layout->axes[first - 1] : single, 1};
+    if (has_line && inner.line.dst_stride == bytes && !inner.line.table)
+        inner.least = block_items(bytes, inner.line.size);
+    const int64_t block_bytes = inner.least * bytes;
+    if (block_bytes < narrowest)
+        return DLP_OK;
+
+    remap_axis block[LAYOUT_MAX_RANK + 1] = {{inner.least, inner.line.src_stride, bytes, NULL}};
+    memcpy(block + 1, layout->axes + first, (size_t)(layout->rank - first) * sizeof *block);
+    while (vector_bytes > block_bytes)
+        vector_bytes /= 2;
+    /* A load for each item is no better than moving items, unless their lines are too short for that. */
+    const bool long_lines = layout->axes[layout->rank - 1].size >= LANE_BYTES;
+    const int64_t max_windows = long_lines ? ceil_div(LANE_BYTES, layout->item_bytes) - 1 : LANE_BYTES;
+    TRY(dlpi_shuffle_compile(block, layout->rank - first + 1, layout->item_bytes, vector_bytes, max_windows,
+                             plan));
+    if (plan->walk.shuffle.windows == 0)
+        return DLP_OK;
+    plan->walk.method = WALK_SHUFFLE;
+    plan->walk.item_bytes = bytes;
+    plan->walk.shuffle.block_items = inner.least;
+    return lay_out_lines(layout, &inner, plan);
+}
+
+static void start_plan(const remap_job *job, walk_plan *plan) {
+    plan->data = NULL;
+    plan->data_count = 0;
+    memset(&plan->walk, 0, offsetof(remap_walk, axes));
+    plan->walk.fill = (int64_t)job->fill;
+    plan->walk.cross = (walk_cut){{1, 0, 0, -1}, -1, 1};
+}
+
+dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, int64_t narrowest,
+                          int64_t vector_bytes, walk_plan *plan) {
+    start_plan(job, plan);
+    if (layout->item_bytes >= (outgrows_caches(layout) ? STREAM_PIECE_BYTES : 2 * (int64_t)STRETCH_BYTES))
+        return plan_copy(job, layout, plan);
+    if (vector_bytes > 0 && (layout->pattern == PATTERN_PIXELS || layout->pattern == PATTERN_TILE))
+        TRY(try_interleave(layout, plan));
+    TRY(try_bordered(layout, plan));
+    if (plan->walk.method == WALK_INTERLEAVE || plan->walk.method == WALK_BORDERED)
+        return DLP_OK;
+    if (vector_bytes > 0 && layout->pattern == PATTERN_TILE)
+        return plan_transpose(layout, plan);
+    const bool short_runs = layout->item_bytes < CACHE_LINE_BYTES && layout->axes[layout->rank - 1].size <= 4;
+    if (vector_bytes > 0 && (layout->pattern == PATTERN_PIXELS || short_runs) &&
+        layout_bytes(layout) >= SHUFFLE_JOB_BYTES)
+        TRY(try_shuffle(layout, narrowest, vector_bytes, plan));
+    return plan->walk.method == WALK_SHUFFLE ? DLP_OK : plan_items(layout, plan);
+}
+
+dlp_status dlpi_walk_plan_pixels(const remap_job *job, const remap_layout *layout, const remap_pixel *pixel,
+                                 walk_plan *plan) {
+    start_plan(job, plan);
+    plan->walk.method = WALK_PIXELS;
+    plan->walk.item_bytes = pixel->items * layout->item_bytes;
+    plan->walk.item_stride = pixel->item_stride;
+    return lay_out_lines(layout, &(inner_loop){pixel->line, layout->axes[pixel->line], CACHE_LINE_BYTES},
+                         plan);
+}

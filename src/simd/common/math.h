@@ -1,0 +1,236 @@
+/* Transcendental functions and activations on vectors of floats. Both C and OpenCL C read this file, after
+ * simd/c/math.h or kernels/common/activation.cl has defined the m_ operations.
+ *
+ * No lane depends on another, and a NaN stays a NaN. The errors in docs/elementwise.md hold with and without
+ * fused multiply-add. tools/fit_polynomials.py makes the coefficients. */
+#ifndef DLPRIM_SIMD_COMMON_MATH_H
+#define DLPRIM_SIMD_COMMON_MATH_H
+
+#ifndef __OPENCL_VERSION__
+#include "simd/c/math.h"
+#endif
+
+/* Adding this rounds a float to an integer, and leaves that in the low bits. */
+#define ROUNDING_SHIFT 0x1.8p23F
+/* The high part is short, so that its product with an exponent is exact. */
+#define LN2_HIGH 0x1.62e4p-1F
+#define LN2_LOW 0x1.7f7d1cp-20F
+/* From here on, erf rounds to 1. */
+#define ERF_REACH 4.0F
+
+MATH_FUNCTION m_floats m_horner(m_floats sum, m_floats x, float coefficient) {
+    return m_fma(sum, x, m_splat(coefficient));
+}
+
+MATH_FUNCTION m_floats m_abs(m_floats x) {
+    return m_from_bits(m_bits(x) & 0x7fffffff);
+}
+
+MATH_FUNCTION m_floats m_minus_abs(m_floats x) {
+    return m_from_bits(m_bits(x) | ~0x7fffffff);
+}
+
+MATH_FUNCTION m_floats m_copy_sign(m_floats size, m_floats sign) {
+    return m_from_bits((m_bits(size) & 0x7fffffff) | (m_bits(sign) & ~0x7fffffff));
+}
+
+MATH_FUNCTION m_floats m_clamp(m_floats x, float low, float high) {
+    return m_min(m_splat(high), m_max(m_splat(low), x));
+}
+
+/* 2^n for n from -126 to 127, and 0 for -127. Only the low 9 bits of n count. */
+MATH_FUNCTION m_floats m_power_of_two(m_ints n) {
+    return m_from_bits(m_shift_left(n + 127, 23));
+}
+
+/* exp(x) is 2^n * (1 + the result), where `shifted` is n + ROUNDING_SHIFT. */
+MATH_FUNCTION m_floats m_exp_parts(m_floats x, m_floats *shifted) {
+    *shifted = m_horner(x, m_splat(0x1.715476p0F), ROUNDING_SHIFT);
+    const m_floats n = m_sub(*shifted, m_splat(ROUNDING_SHIFT));
+    const m_floats r = m_fma(n, m_splat(-LN2_LOW), m_fma(n, m_splat(-LN2_HIGH), x));
+    m_floats sum = m_horner(m_splat(0.00138706458F), r, 0.00836625881F);
+    sum = m_horner(m_horner(m_horner(sum, r, 0.0416674353F), r, 0.166665465F), r, 0.49999997F);
+    return m_fma(sum, m_mul(r, r), r);
+}
+
+/* exp(x) for x up to 88, and 0 below about -87.7. The quicker form, for a softmax. */
+MATH_FUNCTION m_floats floats_exp_bounded(m_floats x) {
+    m_floats shifted;
+    const m_floats rest = m_exp_parts(m_max(m_splat(-88.0F), x), &shifted);
+    return m_mul(m_add(rest, m_splat(1.0F)), m_power_of_two(m_bits(shifted) & 0x1ff));
+}
+
+MATH_FUNCTION m_floats floats_exp(m_floats x) {
+    m_floats shifted;
+    const m_floats rest = m_exp_parts(m_clamp(x, -104.0F, 89.0F), &shifted);
+    /* Two factors reach the denormals and infinity. */
+    const m_ints n = m_bits(m_abs(shifted)) - m_bits(m_splat(ROUNDING_SHIFT));
+    return m_mul(m_mul(m_add(rest, m_splat(1.0F)), m_power_of_two(n >> 1)), m_power_of_two(n - (n >> 1)));
+}
+
+/* exp(x) - 1, for x up to 0. */
+MATH_FUNCTION m_floats m_expm1(m_floats x) {
+    m_floats shifted;
+    const m_floats rest = m_exp_parts(m_max(m_splat(-20.0F), x), &shifted);
+    const m_floats scale = m_power_of_two(m_bits(shifted) & 0x1ff);
+    return m_fma(scale, rest, m_sub(scale, m_splat(1.0F)));
+}
+
+MATH_FUNCTION m_floats floats_log(m_floats x) {
+    /* A denormal's bits count units of 2^-149, which makes it a normal float with no denormal arithmetic. */
+    const m_ints size = m_bits(m_abs(x));
+    const m_floats units = m_sub(m_from_bits(size | m_bits(m_splat(0x1p23F))), m_splat(0x1p23F));
+    const m_ints bits = m_bits(m_select(size < 0x800000, units, m_abs(x)));
+    /* x is 2^n * (1 + f), with 1 + f between the roots of 1/2 and 2. */
+    const m_ints exponent = (bits - 0x3f3504f3) >> 23;
+    const m_floats f = m_sub(m_from_bits(bits - m_shift_left(exponent, 23)), m_splat(1.0F));
+    const m_floats n =
+        m_sub(m_from_bits(exponent + m_bits(m_splat(ROUNDING_SHIFT))),
+              m_select(size < 0x800000, m_splat(ROUNDING_SHIFT + 149), m_splat(ROUNDING_SHIFT)));
+    m_floats sum = m_horner(m_horner(m_splat(-0.0762317032F), f, 0.129147291F), f, -0.132475004F);
+    sum = m_horner(m_horner(m_horner(sum, f, 0.141805962F), f, -0.166084304F), f, 0.200020134F);
+    sum = m_horner(m_horner(m_horner(sum, f, -0.250016093F), f, 0.333333254F), f, -0.499999881F);
+    const m_floats small = m_add(m_fma(sum, m_mul(f, f), m_mul(n, m_splat(LN2_LOW))), f);
+    const m_floats usual = m_select(size < 0x7f800000, m_fma(n, m_splat(LN2_HIGH), small), x);
+    return m_select(size == 0, m_splat(-INFINITY), m_select(m_bits(x) < 0, m_splat(NAN), usual));
+}
+
+/* log(1 + x), for x from 0 to 1. */
+MATH_FUNCTION m_floats m_log1p(m_floats x) {
+    m_floats sum = m_horner(m_horner(m_splat(-0.00329046859F), x, 0.0200862419F), x, -0.057457231F);
+    sum = m_horner(m_horner(m_horner(sum, x, 0.106611282F), x, -0.153448805F), x, 0.196921021F);
+    sum = m_horner(m_horner(m_horner(sum, x, -0.24958019F), x, 0.333304644F), x, -0.499999315F);
+    return m_fma(sum, m_mul(x, x), x);
+}
+
+/* log(erfc(x)), for x from 0 to ERF_REACH. It is smooth enough that one polynomial serves erf and GELU. */
+MATH_FUNCTION m_floats m_log_erfc(m_floats x) {
+    /* Two short chains, which a processor runs side by side. */
+    const m_floats square = m_mul(x, x);
+    m_floats odd =
+        m_horner(m_horner(m_splat(1.31208208e-06F), square, 1.02601443e-05F), square, -0.00106509367F);
+    m_floats even =
+        m_horner(m_horner(m_splat(-1.20885197e-05F), square, 0.00025560116F), square, -0.000368392764F);
+    odd = m_horner(m_horner(odd, square, 0.0193989966F), square, -0.636615038F);
+    even = m_horner(even, square, -0.10283199F);
+    return m_fma(m_fma(even, x, odd), square, m_mul(x, m_splat(-1.12837923F)));
+}
+
+MATH_FUNCTION m_floats floats_erf(m_floats x) {
+    return m_copy_sign(m_expm1(m_log_erfc(m_min(m_splat(ERF_REACH), m_abs(x)))), x);
+}
+
+MATH_FUNCTION m_floats floats_tanh(m_floats x) {
+    const m_floats less_one = m_expm1(m_mul(m_abs(x), m_splat(-2.0F)));
+    return m_copy_sign(m_div(less_one, m_add(less_one, m_splat(2.0F))), x);
+}
+
+/* 1 + exp(-x), which is infinite below about -88.4. Sigmoids end most layers, so this saves every step it
+ * can: the sign goes into the constants, and the exponent's bias into the shift. */
+MATH_FUNCTION m_floats m_sigmoid_divisor(m_floats x) {
+    const m_floats bounded = m_clamp(x, -89.0F, 80.0F);
+    const m_floats shifted = m_horner(bounded, m_splat(-0x1.715476p0F), ROUNDING_SHIFT + 127);
+    const m_floats n = m_sub(shifted, m_splat(ROUNDING_SHIFT + 127));
+    const m_floats r = m_fma(n, m_splat(LN2_LOW), m_fma(n, m_splat(LN2_HIGH), bounded));
+    m_floats sum = m_horner(m_horner(m_splat(0.00138706458F), r, -0.00836625881F), r, 0.0416674353F);
+    sum = m_horner(m_horner(m_horner(m_horner(sum, r, -0.166665465F), r, 0.49999997F), r, -1.0F), r, 1.0F);
+    return m_horner(sum, m_from_bits(m_shift_left(m_bits(shifted), 23)), 1.0F);
+}
+
+MATH_FUNCTION m_floats floats_sigmoid(m_floats x) {
+    return m_div(m_splat(1.0F), m_sigmoid_divisor(x));
+}
+
+MATH_FUNCTION m_floats m_gelu(m_floats x) {
+    const m_floats size = m_mul(m_abs(x), m_splat(0x1.6a09e6p-1F));
+    const m_floats erfc = floats_exp_bounded(m_log_erfc(m_min(m_splat(ERF_REACH), size)));
+    const m_floats tail =
+        m_select(m_less(size, m_splat(ERF_REACH)), m_mul(erfc, m_splat(0.5F)), m_splat(0.0F));
+    return m_mul(x, m_select(m_less(x, m_splat(0.0F)), tail, m_sub(m_splat(1.0F), tail)));
+}
+
+/* (1 + tanh(u)) / 2 is sigmoid(2 * u). */
+MATH_FUNCTION m_floats m_gelu_tanh(m_floats x) {
+    return m_div(x, m_sigmoid_divisor(m_mul(x, m_horner(m_mul(x, x), m_splat(0.0713548163F), 1.59576912F))));
+}
+
+/* tanh(log(1 + e)) is n / (n + 2), for n = e * (e + 2). */
+MATH_FUNCTION m_floats m_mish(m_floats x) {
+    const m_floats e = floats_exp_bounded(m_min(m_splat(20.0F), x));
+    const m_floats n = m_mul(e, m_add(e, m_splat(2.0F)));
+    return m_mul(x, m_div(n, m_add(n, m_splat(2.0F))));
+}
+
+MATH_FUNCTION m_floats m_elu(m_floats x, m_floats alpha) {
+    return m_select(m_less(x, m_splat(0.0F)), m_mul(alpha, m_expm1(m_minus_abs(x))), x);
+}
+
+/* A dlp_activation. With a constant `kind`, only its own code is left. */
+MATH_FUNCTION m_floats floats_activate(dlp_activation_kind kind, m_floats x, m_floats alpha, m_floats beta) {
+    switch (kind) {
+    case DLP_RELU:
+        return m_max(m_splat(0.0F), x);
+    case DLP_CLIP:
+        return m_min(beta, m_max(alpha, x));
+    case DLP_LEAKY_RELU:
+        return m_select(m_less(x, m_splat(0.0F)), m_mul(alpha, x), x);
+    case DLP_ELU:
+        return m_elu(x, alpha);
+    case DLP_SELU:
+        return m_mul(beta, m_elu(x, alpha));
+    case DLP_SIGMOID:
+        return floats_sigmoid(x);
+    case DLP_HARD_SIGMOID:
+        return m_clamp(m_fma(alpha, x, beta), 0.0F, 1.0F);
+    case DLP_SILU:
+        return m_div(x, m_sigmoid_divisor(x));
+    case DLP_HARD_SWISH:
+        return m_mul(x, m_clamp(m_mul(m_add(x, m_splat(3.0F)), m_splat(0x1.555556p-3F)), 0.0F, 1.0F));
+    case DLP_TANH:
+        return floats_tanh(x);
+    case DLP_SOFTPLUS:
+        return m_add(m_max(m_splat(0.0F), x), m_log1p(floats_exp_bounded(m_minus_abs(x))));
+    case DLP_MISH:
+        return m_mish(x);
+    case DLP_GELU:
+        return m_gelu(x);
+    case DLP_GELU_TANH:
+        return m_gelu_tanh(x);
+    default:
+        return x;
+    }
+}
+
+/* Below this, multiples of pi have few enough bits for m_sine. */
+#define SINE_REACH 8192.0F
+
+/* sin(x + phase * pi), for a phase of 0 or 1/2. The parts of pi are short, so their products are exact. */
+MATH_FUNCTION m_floats m_sine(m_floats x, float phase) {
+    const m_floats shifted = m_add(m_horner(x, m_splat(0x1.45f306p-2F), phase), m_splat(ROUNDING_SHIFT));
+    const m_floats turns = m_sub(m_sub(shifted, m_splat(ROUNDING_SHIFT)), m_splat(phase));
+    m_floats r = m_fma(turns, m_splat(-0x1.fb4p-11F), m_fma(turns, m_splat(-0x1.92p1F), x));
+    r = m_fma(turns, m_splat(-0x1.68cp-38F), m_fma(turns, m_splat(-0x1.444p-23F), r));
+    r = m_fma(turns, m_splat(-0x1.1a6264p-53F), r);
+    const m_floats square = m_mul(r, r);
+    m_floats sum = m_horner(m_splat(2.6057769e-06F), square, -0.000198096648F);
+    sum = m_horner(m_horner(sum, square, 0.00833306834F), square, -0.166666597F);
+    return m_from_bits(m_bits(m_fma(m_mul(sum, square), r, r)) ^ m_shift_left(m_bits(shifted), 31));
+}
+
+/* Ties go to even. Adding 2^23 pushes the fraction out; a larger float has none. */
+MATH_FUNCTION m_floats floats_nearest(m_floats x) {
+    const m_floats whole = m_sub(m_add(m_abs(x), m_splat(0x1p23F)), m_splat(0x1p23F));
+    return m_select(m_less(m_abs(x), m_splat(0x1p23F)), m_copy_sign(whole, x), x);
+}
+
+MATH_FUNCTION m_floats floats_floor(m_floats x) {
+    const m_floats whole = floats_nearest(x);
+    return m_select(m_less(x, whole), m_sub(whole, m_splat(1.0F)), whole);
+}
+
+MATH_FUNCTION m_floats floats_ceil(m_floats x) {
+    const m_floats whole = floats_nearest(x);
+    return m_select(m_less(whole, x), m_copy_sign(m_add(whole, m_splat(1.0F)), x), whole);
+}
+
+#endif

@@ -1,0 +1,374 @@
+/* A 3x3 convolution by Winograd's method on a processor.
+ *
+ * The grid's rows are patches of 6x6 inputs, which give 4x4 outputs. A block transforms its patches once.
+ * Then for each band of columns it transforms the filters, a slice of channels at a time, multiplies the two
+ * at each of the 36 points, and transforms the sums back. Nothing leaves the caches in between, and the
+ * weights come from memory as 9 values rather than 36. */
+#ifndef DLPRIM_SIMD_GEMM_WINOGRAD_H
+#define DLPRIM_SIMD_GEMM_WINOGRAD_H
+
+#include "simd/gemm/block.h"
+#include "simd/gemm/winograd_transforms.h"
+
+#define BAND_VECTORS (FLOAT_LANES == 16 ? 2 : TILE_VECTORS)
+#define BAND_COLUMNS ((ptrdiff_t)BAND_VECTORS * FLOAT_LANES)
+/* A line more than a plane needs keeps the planes out of each other's cache sets. */
+#define PLANE(floats) ((floats) + PANEL_COLUMNS)
+#define INPUT_PLANE PLANE(WINOGRAD_INPUT_FLOATS)
+#define FILTER_PLANE PLANE(WINOGRAD_FILTER_FLOATS)
+#define SUM_PLANE PLANE(WINOGRAD_MAX_PATCHES *BAND_COLUMNS)
+/* Where vectors are short and loads run in order, a prefetch beside each one costs more than the load. */
+#ifdef ORDERS_LOOPS
+#define PREFETCHES_APART true
+#else
+#define PREFETCHES_APART false
+#endif
+#define EACH_OF(i, count) UNROLLED for (ptrdiff_t i = 0; (i) < (count); (i)++)
+
+/* Each holds a plane for every point. Inputs run through strips of TILE_ROWS patches, vectors of channels and
+ * a strip's patches; filters through channels and columns; sums through patches and columns. */
+typedef struct winograd_scratch {
+    gemm_scratch common;
+    float inputs[PATCH_POINTS * INPUT_PLANE] __attribute__((aligned(64)));
+    float filters[PATCH_POINTS * FILTER_PLANE];
+    float sums[PATCH_POINTS * SUM_PLANE];
+} winograd_scratch;
+
+/* A band's columns and a slice of the channels. */
+typedef struct winograd_part {
+    ptrdiff_t column, columns, channel, channels;
+} winograd_part;
+
+ALWAYS_INLINE ptrdiff_t whole_vectors(ptrdiff_t count) {
+    return (count + FLOAT_LANES - 1) / FLOAT_LANES * FLOAT_LANES;
+}
+
+ALWAYS_INLINE ptrdiff_t strip_floats(const gemm_block *block) {
+    return TILE_ROWS * whole_vectors((ptrdiff_t)block->grid->shape.channels);
+}
+
+NEVER_INLINE floats load_some(const gemm_grid *grid, GLOBAL const uint8_t *from, ptrdiff_t stride,
+                              ptrdiff_t count) {
+    return load_lanes(grid, from, stride, count);
+}
+
+/* Where each of a patch's inputs lies: in the tensor, or in the row of zeros. */
+ALWAYS_INLINE void list_patch(const gemm_block *block, const gemm_row *patch) {
+    GLOBAL const uint8_t **sources = block->scratch->path.sources;
+    const gemm_row_axis *axes = block->grid->shape.rows;
+    const ptrdiff_t down = (ptrdiff_t)axes[2].input_stride;
+    const ptrdiff_t across = (ptrdiff_t)axes[3].input_stride;
+    GLOBAL const uint8_t *input = block->input;
+    const ptrdiff_t corner = patch->input;
+    if (!patch->reads_padding) {
+        EACH_OF(i, PATCH_POINTS) {
+            sources[i] = input + (corner + i / PATCH_SIDE * down + i % PATCH_SIDE * across);
+        }
+        return;
+    }
+    for (ptrdiff_t y = 0; y < PATCH_SIDE; y++) {
+        const bool inside =
+            is_within(patch->corner[0], axes[1].extent) && is_within(patch->corner[1] + y, axes[2].extent);
+        for (ptrdiff_t x = 0; x < PATCH_SIDE; x++)
+            *sources++ = inside && is_within(patch->corner[2] + x, axes[3].extent)
+                             ? input + (corner + y * down + x * across)
+                             : row_of_zeros(block);
+    }
+}
+
+/* `halfway` has been transformed down its columns. */
+ALWAYS_INLINE void store_inputs(const floats *halfway, float *to) {
+    for (ptrdiff_t y = 0; y < PATCH_SIDE; y++) {
+        floats points[PATCH_SIDE];
+        spread_inputs(halfway + y, PATCH_SIDE, points);
+        EACH_OF(x, PATCH_SIDE) {
+            scratch_store(to + (y * PATCH_SIDE + x) * INPUT_PLANE, points[x]);
+        }
+    }
+}
+
+ALWAYS_INLINE void transform_patch(const gemm_block *block, float *to, bool is_float16) {
+    GLOBAL const uint8_t *const *sources = block->scratch->path.sources;
+    const ptrdiff_t channels = (ptrdiff_t)block->grid->shape.channels;
+    const ptrdiff_t bytes = is_float16 ? 2 : 4;
+    /* Six rows at once are more streams than the hardware follows well. */
+    const size_t ahead = (size_t)(block->grid->shape.rows[3].input_stride * 2 * PATCH_STEP);
+    for (ptrdiff_t c = 0; c < channels; c += FLOAT_LANES) {
+        floats halfway[PATCH_POINTS];
+        floats line[PATCH_SIDE];
+        for (ptrdiff_t i = 0; PREFETCHES_APART && c * bytes % 64 == 0 && i < PATCH_POINTS; i++)
+            prefetch_line((size_t)(sources[i] + c * bytes) + ahead);
+        for (ptrdiff_t x = 0; c + FLOAT_LANES <= channels && x < PATCH_SIDE; x++) {
+            EACH_OF(y, PATCH_SIDE) {
+                GLOBAL const uint8_t *from = sources[y * PATCH_SIDE + x] + c * bytes;
+                line[y] = load_run(from, is_float16);
+                if (!PREFETCHES_APART)
+                    prefetch_line((size_t)from + ahead);
+            }
+            spread_inputs(line, 1, halfway + x * PATCH_SIDE);
+        }
+        for (ptrdiff_t x = 0; c + FLOAT_LANES > channels && x < PATCH_SIDE; x++) {
+            floats rest[PATCH_SIDE];
+            for (ptrdiff_t y = 0; y < PATCH_SIDE; y++)
+                rest[y] =
+                    load_some(block->grid, sources[y * PATCH_SIDE + x] + c * bytes, bytes, channels - c);
+            spread_inputs(rest, 1, halfway + x * PATCH_SIDE);
+        }
+        store_inputs(halfway, to + c * TILE_ROWS);
+    }
+}
+
+/* An odd count of patches is made even by the repeated last row. */
+NEVER_INLINE void transform_patches(const gemm_block *block, winograd_scratch *scratch) {
+    for (ptrdiff_t r = 0; r < block->rows + block->rows % 2; r++) {
+        float *to = scratch->inputs + r / TILE_ROWS * strip_floats(block) + r % TILE_ROWS * FLOAT_LANES;
+        list_patch(block, &block->scratch->rows[r]);
+        if (IS_FLOAT16(block->grid))
+            transform_patch(block, to, true);
+        else
+            transform_patch(block, to, false);
+    }
+}
+
+ALWAYS_INLINE void store_filter(const floats *taps, float *to) {
+    floats halfway[3 * PATCH_SIDE];
+    EACH_OF(x, 3) {
+        spread_taps(taps + x, 3, halfway + x * PATCH_SIDE);
+    }
+    EACH_OF(y, PATCH_SIDE) {
+        floats points[PATCH_SIDE];
+        /* GCC would start all six rows at once, and spill. */
+        if (y == PATCH_SIDE / 2) {
+            keep_apart(halfway[y]);
+        }
+        spread_taps(halfway + y, PATCH_SIDE, points);
+        EACH_OF(x, PATCH_SIDE) {
+            scratch_store(to + (y * PATCH_SIDE + x) * FILTER_PLANE, points[x]);
+        }
+    }
+}
+
+ALWAYS_INLINE GLOBAL const uint8_t *filter_at(const gemm_block *block, ptrdiff_t column, ptrdiff_t channel) {
+    return block->weights +
+           (WEIGHT_COLUMN(block->grid->shape, column) + channel * block->grid->shape.weight_channel_stride);
+}
+
+/* `runs` says that every vector of weights is whole and adjacent. Channels past the last are 0. */
+ALWAYS_INLINE void transform_slice(const gemm_block *block, const winograd_part *part, float *to, bool runs,
+                                   bool is_float16) {
+    const gemm_shape *shape = &block->grid->shape;
+    const ptrdiff_t down = (ptrdiff_t)shape->rows[2].tap_stride;
+    const ptrdiff_t across = (ptrdiff_t)shape->rows[3].tap_stride;
+    const ptrdiff_t channels = runs ? part->channels : whole_vectors(part->channels);
+    for (ptrdiff_t c = 0; c < channels; c++)
+        for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES) {
+            GLOBAL const uint8_t *from =
+                filter_at(block, part->column + i, part->channel + LEAST(c, part->channels - 1));
+            floats taps[9];
+            EACH_OF(t, 9) {
+                GLOBAL const uint8_t *at = from + (t / 3 * down + t % 3 * across);
+                taps[t] = runs ? load_run(at, is_float16)
+                               : load_some(block->grid, at, (ptrdiff_t)shape->column_strides[GEMM_WEIGHTS],
+                                           c < part->channels ? part->columns - i : 0);
+            }
+            store_filter(taps, to + c * BAND_COLUMNS + i);
+        }
+}
+
+NEVER_INLINE void transform_filters(const gemm_block *block, const winograd_part *part, float *to) {
+    const gemm_grid *grid = block->grid;
+    if (!grid->is_packed || part->channels % FLOAT_LANES != 0)
+        transform_slice(block, part, to, false, false);
+    else if (IS_FLOAT16(grid))
+        transform_slice(block, part, to, true, true);
+    else
+        transform_slice(block, part, to, true, false);
+}
+
+ALWAYS_INLINE void multiply_patches(const float *inputs, const float *filters, ptrdiff_t channels, bool adds,
+                                    float *kept, ptrdiff_t height, ptrdiff_t width) {
+    floats sums[TILE_SUMS];
+    EACH_SUM {
+        sums[r * width + v] = floats_splat(0.0F);
+        keep_apart(sums[r * width + v]);
+    }
+#ifdef ORDERS_LOOPS
+    /* The step of simd/gemm/tiles.h, two at a time: with four, the sums spill. */
+    for (ptrdiff_t c = 0; c < channels; c += 2, filters += 2 * BAND_COLUMNS) {
+        const float *first = inputs + (c & -FLOAT_LANES) * (TILE_ROWS - 1) + c;
+        const float *rows[TILE_ROWS];
+        EACH_OF(r, height) {
+            rows[r] = first + r * FLOAT_LANES;
+        }
+        multiply_step(rows, 0, filters, PANEL_COLUMNS, sums, height, width);
+        multiply_step(rows, 1, filters + BAND_COLUMNS, PANEL_COLUMNS, sums, height, width);
+    }
+#else
+    for (ptrdiff_t c = 0; c < channels; c += FLOAT_LANES, inputs += (ptrdiff_t)(TILE_ROWS - 1) * FLOAT_LANES)
+        for (const float *end = inputs + FLOAT_LANES; inputs != end; inputs += 4, filters += 4 * BAND_COLUMNS)
+            EACH_OF(k, 4) EACH_SUM {
+                sums[r * width + v] = floats_fma(floats_splat(inputs[r * FLOAT_LANES + k]),
+                                                 scratch_load(filters + k * BAND_COLUMNS + v * FLOAT_LANES),
+                                                 sums[r * width + v]);
+            }
+#endif
+    if (adds)
+        EACH_SUM {
+            sums[r * width + v] =
+                floats_add(sums[r * width + v], scratch_load(kept + r * BAND_COLUMNS + v * FLOAT_LANES));
+        }
+    spill_tile(kept, BAND_COLUMNS, sums, height, width);
+}
+
+/* Meanwhile, each point fetches a quarter of one tap of the weights that come `next`. */
+ALWAYS_INLINE void multiply_points(const gemm_block *block, winograd_scratch *scratch,
+                                   const winograd_part *part, const winograd_part *next, ptrdiff_t width) {
+    const gemm_grid *grid = block->grid;
+    const ptrdiff_t strip = strip_floats(block);
+    const ptrdiff_t share = grid->is_packed ? next->channels * PANEL_COLUMNS / 4 * ELEMENT_BYTES(grid) : 0;
+    const bool adds = part->channel > 0;
+    for (ptrdiff_t point = 0; point < PATCH_POINTS; point++) {
+        const size_t ahead =
+            (size_t)block->weights +
+            (size_t)(WEIGHT_COLUMN(grid->shape, next->column) +
+                     next->channel * grid->shape.weight_channel_stride + (index_t)(point % 4) * share +
+                     block->taps[point / 12 * PATCH_SIDE + point / 4 % 3].weights);
+        for (ptrdiff_t at = 0; at < share; at += 64)
+            for (ptrdiff_t panel = 0; panel * PANEL_COLUMNS < BAND_COLUMNS; panel++)
+                prefetch_line(ahead + (size_t)(at + panel * grid->shape.panel_stride));
+        const float *inputs = scratch->inputs + point * INPUT_PLANE + part->channel * TILE_ROWS;
+        const float *filters = scratch->filters + point * FILTER_PLANE;
+        float *kept = scratch->sums + point * SUM_PLANE;
+        ptrdiff_t left = block->rows;
+        for (; left > 4; left -= TILE_ROWS, inputs += strip, kept += TILE_ROWS * BAND_COLUMNS)
+            multiply_patches(inputs, filters, part->channels, adds, kept, TILE_ROWS, width);
+        if (left > 2)
+            multiply_patches(inputs, filters, part->channels, adds, kept, 4, width);
+        else if (left > 0)
+            multiply_patches(inputs, filters, part->channels, adds, kept, 2, width);
+    }
+}
+
+NEVER_INLINE AS_WRITTEN void multiply_band(const gemm_block *block, winograd_scratch *scratch,
+                                           const winograd_part *part, const winograd_part *next) {
+    multiply_points(block, scratch, part, next, BAND_VECTORS);
+}
+
+/* For the last columns: half as wide. */
+NEVER_INLINE AS_WRITTEN void multiply_half_band(const gemm_block *block, winograd_scratch *scratch,
+                                                const winograd_part *part, const winograd_part *next) {
+    multiply_points(block, scratch, part, next, BAND_VECTORS / 2);
+}
+
+/* Puts a patch's outputs for one vector of columns in `to`, and returns their sum. */
+ALWAYS_INLINE floats transform_sums(const float *from, float *to, ptrdiff_t row_stride) {
+    floats halfway[PATCH_SIDE * PATCH_STEP];
+    floats total = floats_splat(0.0F);
+    for (ptrdiff_t x = 0; x < PATCH_SIDE; x++) {
+        floats line[PATCH_SIDE];
+        EACH_OF(y, PATCH_SIDE) {
+            line[y] = scratch_load(from + (y * PATCH_SIDE + x) * SUM_PLANE);
+        }
+        gather_outputs(line, 1, halfway + x * PATCH_STEP);
+    }
+    for (ptrdiff_t y = 0; y < PATCH_STEP; y++) {
+        floats outputs[PATCH_STEP];
+        gather_outputs(halfway + y, PATCH_STEP, outputs);
+        spill_tile(to + y * PATCH_STEP * row_stride, row_stride, outputs, PATCH_STEP, 1);
+        total = floats_add(
+            total, floats_add(floats_add(outputs[0], outputs[1]), floats_add(outputs[2], outputs[3])));
+    }
+    return total;
+}
+
+/* The transforms would spread an infinity or a NaN over the whole patch, so such a patch is summed directly.
+ */
+NEVER_INLINE void sum_patch_directly(const gemm_block *block, const gemm_row *patch, ptrdiff_t column,
+                                     float *to) {
+    const gemm_grid *grid = block->grid;
+    const ptrdiff_t stride = (ptrdiff_t)grid->shape.column_strides[GEMM_WEIGHTS];
+    list_patch(block, patch);
+    for (ptrdiff_t pixel = 0; pixel < PATCH_OUTPUTS; pixel++) {
+        floats sum = floats_splat(0.0F);
+        for (ptrdiff_t t = 0; t < 9; t++) {
+            const ptrdiff_t tap = t / 3 * PATCH_SIDE + t % 3;
+            GLOBAL const uint8_t *from =
+                block->scratch->path.sources[pixel / PATCH_STEP * PATCH_SIDE + pixel % PATCH_STEP + tap];
+            for (ptrdiff_t c = 0; c < grid->shape.channels; c++, from += ELEMENT_BYTES(grid))
+                sum = floats_fma(floats_splat(load_element(from, IS_FLOAT16(grid))),
+                                 load_some(grid, filter_at(block, column, c) + block->taps[tap].weights,
+                                           stride, block->columns - column),
+                                 sum);
+        }
+        scratch_store(to + pixel * grid->block_columns, sum);
+    }
+}
+
+/* Finishes the outputs that lie inside the picture. */
+ALWAYS_INLINE void epilogue_patch(const gemm_block *band, const gemm_row *patch, ptrdiff_t column) {
+    const gemm_grid *grid = band->grid;
+    const gemm_row_axis *down = &grid->shape.rows[2];
+    const gemm_row_axis *across = &grid->shape.rows[3];
+    const ptrdiff_t height =
+        (ptrdiff_t)LEAST(grid->output_height - (patch->corner[1] - down->first), PATCH_STEP);
+    const ptrdiff_t width =
+        (ptrdiff_t)LEAST(grid->output_width - (patch->corner[2] - across->first), PATCH_STEP);
+    gemm_row pixels[PATCH_OUTPUTS];
+    EACH_OF(y, PATCH_STEP) EACH_OF(x, PATCH_STEP) {
+        pixels[y * PATCH_STEP + x].output =
+            patch->output +
+            (ptrdiff_t)(y * (down->output_stride / PATCH_STEP) + x * (across->output_stride / PATCH_STEP));
+        pixels[y * PATCH_STEP + x].residual =
+            patch->residual + (ptrdiff_t)(y * (down->residual_stride / PATCH_STEP) +
+                                          x * (across->residual_stride / PATCH_STEP));
+    }
+    const ptrdiff_t lines = width == PATCH_STEP ? height : 1;
+    for (ptrdiff_t y = 0; y < height; y += lines)
+        epilogue_rows(band, pixels + y * PATCH_STEP, lines * width,
+                      band->scratch->sums + y * grid->block_columns * PATCH_STEP, column);
+}
+
+NEVER_INLINE void finish_band(const gemm_block *block, const winograd_scratch *scratch,
+                              const winograd_part *part) {
+    const ptrdiff_t row_stride = (ptrdiff_t)block->grid->block_columns;
+    float *outputs = block->scratch->sums + part->column;
+    gemm_block band = *block;
+    band.columns = part->column + part->columns;
+    for (ptrdiff_t r = 0; r < block->rows; r++) {
+        floats total = floats_splat(0.0F);
+        for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES)
+            total = floats_add(total,
+                               transform_sums(scratch->sums + r * BAND_COLUMNS + i, outputs + i, row_stride));
+        const bool is_finite = floats_sum(floats_mul(total, floats_splat(0.0F))) == 0;
+        for (ptrdiff_t i = 0; !is_finite && i < part->columns; i += FLOAT_LANES)
+            sum_patch_directly(block, &block->scratch->rows[r], part->column + i, outputs + i);
+        epilogue_patch(&band, &block->scratch->rows[r], part->column);
+    }
+}
+
+ALWAYS_INLINE winograd_part part_at(const gemm_block *block, ptrdiff_t column, ptrdiff_t channel) {
+    const ptrdiff_t depth = (ptrdiff_t)LEAST(block->grid->block_depth, WINOGRAD_FILTER_FLOATS / BAND_COLUMNS);
+    const winograd_part part = {column, LEAST(block->columns - column, BAND_COLUMNS), channel,
+                                (ptrdiff_t)LEAST(block->grid->shape.channels - channel, depth)};
+    return part;
+}
+
+ALWAYS_INLINE void winograd_block(const gemm_block *block) {
+    winograd_scratch *scratch = (winograd_scratch *)block->scratch;
+    transform_patches(block, scratch);
+    for (winograd_part part = part_at(block, 0, 0); part.columns > 0;) {
+        const bool is_last = part.channel + part.channels == block->grid->shape.channels;
+        const winograd_part next = is_last ? part_at(block, part.column + BAND_COLUMNS, 0)
+                                           : part_at(block, part.column, part.channel + part.channels);
+        transform_filters(block, &part, scratch->filters);
+        if (2 * part.columns > BAND_COLUMNS)
+            multiply_band(block, scratch, &part, &next);
+        else
+            multiply_half_band(block, scratch, &part, &next);
+        if (is_last)
+            finish_band(block, scratch, &part);
+        part = next;
+    }
+}
+
+#endif

@@ -1,0 +1,219 @@
+/* The passes over a tile that simd/reduce/steps.h asks for, on a processor. This file is both C and OpenCL
+ * C: it is every level of the CPU back end, and the cpu schedule. */
+#ifndef DLPRIM_SIMD_REDUCE_PASSES_H
+#define DLPRIM_SIMD_REDUCE_PASSES_H
+
+#include "simd/reduce/terms.h"
+
+enum {
+    ALONG_BLOCK = 128 * FLOAT_LANES,
+    ACROSS_BLOCK = 8, /* more lines at once would outrun the hardware's prefetchers */
+    SCAN_BLOCK = 32 * FLOAT_LANES,
+};
+
+/* A processor's thread has a unit to itself. */
+typedef struct reduce_team {
+    int32_t member, size;
+    bool writes;
+} reduce_team;
+
+ALWAYS_INLINE fold_pair team_joined(reduce_term term, const reduce_team *team, fold_pair fold) {
+    (void)term, (void)team;
+    return fold;
+}
+
+ALWAYS_INLINE fold_pair fold_row(reduce_term term, int32_t mode, const vector_run *run, index_t count,
+                                 m_floats pivot, index_t position) {
+    fold_pair fold = empty_fold(term);
+    index_t at = 0;
+    /* Four folds hide the latency of one. An exponential is long enough by itself. */
+    if ((mode & MODE_PLAIN) && term != TERM_EXP && count >= FOUR_VECTORS + FOUR_VECTORS) {
+        fold_pair folds[4] = {fold, fold, fold, fold};
+        ROLLED
+        for (; at + FOUR_VECTORS <= count; at += FOUR_VECTORS) {
+            UNROLL
+            for (index_t i = 0; i < 4; i++)
+                folds[i] = fold_vector(term, mode, run, at + i * FLOAT_LANES, FLOAT_LANES, pivot,
+                                       position + at + i * FLOAT_LANES, folds[i]);
+        }
+        fold = folds_joined(term, folds_joined(term, folds[0], folds[1]),
+                            folds_joined(term, folds[2], folds[3]));
+    }
+    ROLLED
+    for (; at + FLOAT_LANES <= count; at += FLOAT_LANES)
+        fold = fold_vector(term, mode, run, at, FLOAT_LANES, pivot, position + at, fold);
+    if (at < count)
+        fold = fold_vector(term, mode, run, at, (int32_t)(count - at), pivot, position + at, fold);
+    return fold;
+}
+
+/* Halves the lanes that each of two folds takes up, and interleaves them in runs of `width`. */
+ALWAYS_INLINE fold_pair folds_interleaved(reduce_term term, fold_pair a, fold_pair b, int32_t width) {
+    const m_ints own = lane_numbers() + (((lane_numbers() & width) != 0) & FLOAT_LANES);
+    const fold_pair near = {lanes_pick(a.first, b.first, own), lanes_pick(a.second, b.second, own)};
+    const fold_pair far = {lanes_pick(a.first, b.first, own ^ width),
+                           lanes_pick(a.second, b.second, own ^ width)};
+    return folds_joined(term, near, far);
+}
+
+ALWAYS_INLINE void halve_folds(reduce_term term, fold_pair *folds, int32_t width) {
+    UNROLL
+    for (int32_t i = 0; i < width; i++)
+        folds[i] = folds_interleaved(term, folds[i], folds[i + width], width);
+}
+
+/* Lane i gets the fold of all lanes of folds[i], for a third of the cost of taking them one by one. */
+ALWAYS_INLINE fold_pair rows_joined(reduce_term term, fold_pair *folds) {
+#if FLOAT_LANES > 8
+    halve_folds(term, folds, 8);
+#endif
+#if FLOAT_LANES > 4
+    halve_folds(term, folds, 4);
+#endif
+    halve_folds(term, folds, 2);
+    halve_folds(term, folds, 1);
+    return folds[0];
+}
+
+/* One block of `steps` elements, for the `count` rows of vector `v`. */
+ALWAYS_INLINE fold_pair fold_block(reduce_term term, int32_t mode, const reduce_grid *grid, vector_run run,
+                                   index_t v, int32_t count, index_t steps, const m_floats *pivots,
+                                   index_t position) {
+    fold_pair block = empty_fold(term);
+    if (mode & MODE_ACROSS) {
+        const reduce_axis line = grid->line;
+        for (index_t step = 0; step < steps; step++, run = run_moved(run, &line, 1))
+            block = fold_vector(term, mode, &run, v * FLOAT_LANES, count, *pivots, position + step, block);
+        return block;
+    }
+    const reduce_axis row = grid->row;
+    fold_pair folds[FLOAT_LANES];
+    run = run_moved(run, &row, v * FLOAT_LANES);
+    ROLLED
+    for (int32_t lane = 0; lane < count; lane++, run = run_moved(run, &row, 1))
+        folds[lane] = fold_row(term, mode, &run, steps, m_splat(((const float *)pivots)[lane]), position);
+    ROLLED
+    for (int32_t lane = count; lane < FLOAT_LANES; lane++)
+        folds[lane] = block;
+    return rows_joined(term, folds);
+}
+
+ALWAYS_INLINE void fold_tile(reduce_term term, int32_t mode, const reduce_work *work, const reduce_team *team,
+                             const reduce_tile *tile, tile_state *state) {
+    (void)team;
+    const reduce_grid *grid = &work->grid;
+    const index_t limit = mode & MODE_ACROSS ? ACROSS_BLOCK : ALONG_BLOCK;
+    fold_pair errors[TILE_VECTORS];
+    ROLLED
+    for (index_t v = 0; v < VECTORS_OF(tile); v++) {
+        state->totals[v] = empty_fold(term);
+        errors[v] = empty_fold(TERM_SUM);
+    }
+    for (index_t at = tile->begin; at < tile->end;) {
+        const reduce_stretch stretch = stretch_at(work, tile, at);
+        for (index_t done = 0; done < stretch.count; done += limit) {
+            const vector_run run = run_moved(run_from(grid, mode, stretch.start), &grid->line, done);
+            const index_t steps = LEAST(limit, stretch.count - done);
+            const index_t position = at + done - tile->begin;
+            index_t v = 0;
+            /* Known counts unroll the usual block. */
+            for (; mode == (MODE_ACROSS | MODE_PLAIN) && term != TERM_EXP && steps == ACROSS_BLOCK &&
+                   v < tile->rows / FLOAT_LANES;
+                 v++) {
+                const fold_pair block = fold_block(term, mode, grid, run, v, FLOAT_LANES, ACROSS_BLOCK,
+                                                   &state->pivots[v], position);
+                state->totals[v] = block_joined(term, state->totals[v], &errors[v], block);
+            }
+            for (; v < VECTORS_OF(tile); v++) {
+                const fold_pair block =
+                    fold_block(term, mode, grid, run, v, LANES_OF(tile->rows - v * FLOAT_LANES), steps,
+                               &state->pivots[v], position);
+                state->totals[v] = block_joined(term, state->totals[v], &errors[v], block);
+            }
+        }
+        at += stretch.count;
+    }
+}
+
+ALWAYS_INLINE row_terms terms_of_lane(const row_terms *terms, index_t row) {
+    const row_terms *among = &terms[row / FLOAT_LANES];
+    const index_t lane = row % FLOAT_LANES;
+    const row_terms one = {m_splat(((const float *)&among->pivot)[lane]),
+                           m_splat(((const float *)&among->offset)[lane]),
+                           m_splat(((const float *)&among->factor)[lane])};
+    return one;
+}
+
+ALWAYS_INLINE void write_tile(write_kind kind, int32_t mode, const reduce_work *work, const reduce_team *team,
+                              const reduce_tile *tile, const row_terms *terms) {
+    (void)team;
+    const reduce_grid *grid = &work->grid;
+    const bool across = mode & MODE_ACROSS;
+    for (index_t at = tile->begin; at < tile->end;) {
+        const reduce_stretch stretch = stretch_at(work, tile, at);
+        const index_t count = across ? tile->rows : stretch.count;
+        for (index_t i = 0; i < (across ? stretch.count : tile->rows); i++) {
+            const vector_run run =
+                run_moved(run_from(grid, mode, stretch.start), across ? &grid->line : &grid->row, i);
+            const row_terms own = terms_of_lane(terms, across ? 0 : i);
+            index_t v = 0;
+            ROLLED
+            for (; (v + 1) * FLOAT_LANES <= count; v++)
+                write_vector(kind, mode, &run, v * FLOAT_LANES, FLOAT_LANES, across ? terms[v] : own);
+            if (v * FLOAT_LANES < count)
+                write_vector(kind, mode, &run, v * FLOAT_LANES, (int32_t)(count - v * FLOAT_LANES),
+                             across ? terms[v] : own);
+        }
+        at += stretch.count;
+    }
+}
+
+ALWAYS_INLINE void scan_row(int32_t mode, const vector_run *run, index_t count, bool exclusive,
+                            m_floats before) {
+    m_floats error = m_splat(0.0F);
+    for (index_t block = 0; block < count; block += SCAN_BLOCK) {
+        m_floats within = m_splat(0.0F);
+        ROLLED
+        for (index_t at = block; at < LEAST(block + SCAN_BLOCK, count); at += FLOAT_LANES) {
+            const int32_t lanes = LANES_OF(count - at);
+            const m_floats sums = lanes_running_sums(run_load(run, mode, OPERAND_SRC, at, lanes));
+            run_store(run, mode, at, lanes,
+                      m_add(before, m_add(within, exclusive ? lanes_shift(sums, 1) : sums)));
+            within = m_add(within, m_splat(lane_of(sums, FLOAT_LANES - 1)));
+        }
+        before = add_carefully(before, &error, within);
+    }
+}
+
+/* Writes the running sums of a piece. The state's totals are those of the pieces before it. */
+ALWAYS_INLINE void scan_tile(int32_t mode, const reduce_work *work, const reduce_team *team,
+                             const reduce_tile *tile, tile_state *state) {
+    (void)team;
+    const reduce_grid *grid = &work->grid;
+    const bool exclusive = grid->exclusive;
+    const reduce_stretch stretch = stretch_at(work, tile, tile->begin);
+    const vector_run start = run_from(grid, mode, stretch.start);
+    if (!(mode & MODE_ACROSS)) {
+        for (index_t row = 0; row < tile->rows; row++) {
+            const vector_run run = run_moved(start, &grid->row, row);
+            const float before =
+                lane_of(state->totals[row / FLOAT_LANES].first, (int32_t)(row % FLOAT_LANES));
+            scan_row(mode, &run, stretch.count, exclusive, m_splat(before));
+        }
+        return;
+    }
+    /* The second of each pair is free to hold the error. */
+    for (index_t step = 0; step < stretch.count; step++) {
+        const vector_run run = run_moved(start, &grid->line, step);
+        for (index_t v = 0; v < VECTORS_OF(tile); v++) {
+            const int32_t lanes = LANES_OF(tile->rows - v * FLOAT_LANES);
+            fold_pair *total = &state->totals[v];
+            const m_floats before = total->first;
+            total->first = add_carefully(before, &total->second,
+                                         run_load(&run, mode, OPERAND_SRC, v * FLOAT_LANES, lanes));
+            run_store(&run, mode, v * FLOAT_LANES, lanes, exclusive ? before : total->first);
+        }
+    }
+}
+
+#endif
