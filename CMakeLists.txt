@@ -26,7 +26,7 @@ include(cmake/OptionalParts.cmake)
 
 add_subdirectory(src)
 if(DLPRIM_BUILD_ONNX)
-  add_subdirectory(src/onnx)
+  add_subdirectory(src/model)
 endif()
 
 if(DLPRIM_BUILD_TOOL OR DLPRIM_BUILD_TESTS)

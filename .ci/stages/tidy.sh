@@ -11,7 +11,7 @@ tidy() {
     local folder=build-tidy/$1
     configure_preset "$1" -B "$folder" -DCMAKE_BUILD_TYPE=None # a Release has options that only GCC knows
     cmake --build "$folder" --target src/kernel_texts.c >/dev/null
-    [[ $1 != native ]] || cmake --build "$folder" --target src/onnx/schema.pb-c.c >/dev/null
+    [[ $1 != native ]] || cmake --build "$folder" --target src/model/schema.pb-c.c >/dev/null
     sources "${@:2}" | xargs --max-procs="$JOBS" --max-args=4 clang-tidy --quiet -p "$folder" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }

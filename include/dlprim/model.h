@@ -1,5 +1,10 @@
-/* ONNX models, as they were exported. This header belongs to the dlprim_onnx library, so dlprim.h leaves
- * it out. A model is used by one thread at a time, together with its context, which it keeps alive. */
+/* ONNX models, as they were exported. This header belongs to the dlprim_onnx library, so dlprim.h leaves it
+ * out.
+ *
+ * A model holds the graph and the weights, and never changes once it is loaded. A session holds what a run
+ * needs: plans, the memory between layers, and a queue. Each model has a session of its own, on the context
+ * that loaded it, which the dlp_model_ calls use. To run one model on several threads, give each thread a
+ * session. */
 #ifndef DLPRIM_MODEL_H
 #define DLPRIM_MODEL_H
 
@@ -9,6 +14,7 @@
 DLP_BEGIN_DECLS
 
 typedef struct dlp_model dlp_model;
+typedef struct dlp_session dlp_session;
 
 typedef enum dlp_precision {
     DLP_PRECISION_FP32 = 0, /* the types that the file gives */
@@ -38,7 +44,7 @@ DLP_API dlp_status dlp_model_load_memory(dlp_context *context, const void *data,
                                          const char *folder, const dlp_model_options *options,
                                          dlp_model **model);
 
-/* NULL is allowed. */
+/* Releases the model's own session too. Its other sessions keep the weights alive. NULL is allowed. */
 DLP_API void dlp_model_release(dlp_model *model);
 
 /* An input or output, as the file declares it. Names are the file's own bytes. */
@@ -63,35 +69,35 @@ typedef struct dlp_model_info {
     const dlp_port *inputs, *outputs;    /* weights are not inputs, even if the file lists them so */
     const dlp_operator_count *operators; /* by name */
     int64_t weight_bytes;
-    /* These describe the plan for the last inputs, and are 0 until there is one. */
-    int64_t arena_bytes; /* the one buffer that holds everything between inputs and outputs */
-    int64_t live_bytes;  /* the most of it that is needed at any one step */
+    /* These describe the last run of the model's own session, as dlp_session_stats does, and are 0 until
+     * then. */
+    int64_t arena_bytes, live_bytes;
     int32_t step_count;
     double flops;
 } dlp_model_info;
 
-/* The pointer lasts as long as the model. */
+/* The pointer lasts as long as the model. Any thread may call this, and the two below. */
 DLP_API const dlp_model_info *dlp_model_describe(const dlp_model *model);
 
 /* The place of a port among the inputs or the outputs, or -1. */
 DLP_API int32_t dlp_model_find_input(const dlp_model *model, const char *name);
 DLP_API int32_t dlp_model_find_output(const dlp_model *model, const char *name);
 
-/* Enqueues the model as one operator, with the tensors in the order of its ports. Inputs are any views;
- * outputs are zeroed, and are then created, or views of the right shape. Tensors over the caller's cl_mem
- * will do for both.
+/* Enqueues the model as one operator, with the tensors in the order of its ports. They follow the rules of
+ * tensor.h, and none of their buffers is held after the call.
  *
- * New input shapes or strides make a new plan, which never repacks weights. New buffers only record it again,
- * and the last four sets of buffers are remembered and kept alive. A call that repeats one of them allocates,
- * compiles and transfers nothing, unless a shape depends on an input's values: that input is read on every
- * call. */
+ * New shapes or strides make a new plan, which never repacks weights, and recent plans are kept. A call that
+ * finds its plan allocates, compiles and transfers nothing, and does not wait, whichever buffers it is given.
+ * The exception is a model in which a branch, a loop or a size depends on data: it waits for each such value,
+ * and allocates the tensors that are alive at that point. */
 DLP_API dlp_status dlp_model_run(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
-/* All that dlp_model_run does but the run itself, so that the first run is as quick as the rest. */
+/* All that dlp_model_run does but the run itself, so that the first run is as quick as the rest. Where a size
+ * depends on data, it does run what computes that size. */
 DLP_API dlp_status dlp_model_prepare(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
 /* dlp_tune for the model's layers at the sizes of these inputs, whose values matter only where a shape
- * depends on them. It drops the model's plan, so that the next run, or dlp_model_prepare, makes one with the
+ * depends on them. It drops the model's plans, so that the next run, or dlp_model_prepare, makes one with the
  * winners. */
 DLP_API dlp_status dlp_model_tune(dlp_model *model, const dlp_tensor *inputs, const dlp_tune_params *params);
 
@@ -113,6 +119,58 @@ typedef void dlp_profile_callback(void *user, const dlp_step_profile *step);
 /* Runs the model one step at a time, waiting for each, and reports them in order. */
 DLP_API dlp_status dlp_model_profile(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs,
                                      dlp_profile_callback *report, void *user);
+
+/* Zero means default. */
+typedef struct dlp_session_options {
+    int32_t threads; /* for "cpu"; by default as many as the model's context has */
+    /* The most sets of input shapes to keep plans for; by default 32. The least recently used goes first, and
+     * sooner if the plans' own tables and constants take over 256 MiB. */
+    int32_t max_plans;
+    DLP_RESERVED(16);
+} dlp_session_options;
+
+/* A session that shares the model's weights and compiled programs, and has a context of its own on the same
+ * device. Any thread may create one at any time, and one thread at a time may use it. It calls the log and
+ * trace callbacks of the model's context. `options` may be NULL. On failure *session is NULL. */
+DLP_API dlp_status dlp_session_create(dlp_model *model, const dlp_session_options *options,
+                                      dlp_session **session);
+
+/* Waits for its queued work. NULL is allowed, and so is a model's own session, which only dlp_model_release
+ * releases. */
+DLP_API void dlp_session_release(dlp_session *session);
+
+/* The session that dlp_model_run uses. */
+DLP_API dlp_session *dlp_model_session(dlp_model *model);
+
+/* The context that the session's tensors must belong to. Do not release it. */
+DLP_API dlp_context *dlp_session_context(const dlp_session *session);
+
+/* As the dlp_model_ calls of the same names. */
+DLP_API dlp_status dlp_session_run(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs);
+DLP_API dlp_status dlp_session_prepare(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs);
+DLP_API dlp_status dlp_session_profile(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs,
+                                       dlp_profile_callback *report, void *user);
+
+/* Makes the run in progress, or else the next, give DLP_CANCELLED before it enqueues another branch, trip of
+ * a loop or straight run of layers. Any thread may call this, and so may a signal handler. */
+DLP_API void dlp_session_cancel(dlp_session *session);
+
+/* Frees the plans, and the arena, which otherwise stays as large as the largest inputs have needed. */
+DLP_API void dlp_session_trim(dlp_session *session);
+
+typedef struct dlp_session_stats {
+    int64_t plans_made; /* since the session was created */
+    int64_t plans_kept;
+    /* The rest describes the last run. */
+    int64_t
+        arena_bytes; /* what it needed of the one buffer that holds everything between inputs and outputs */
+    int64_t live_bytes; /* the most of that at any one step */
+    int64_t step_count;
+    double flops;
+    DLP_RESERVED(8);
+} dlp_session_stats;
+
+DLP_API dlp_session_stats dlp_session_describe(const dlp_session *session);
 
 DLP_END_DECLS
 

@@ -163,7 +163,7 @@ static dlp_status prepare(dlp_context *context, const dlp_tensor *frame, const d
     if (status == DLP_OK)
         status = context->device->backend->prepare_resample(context->device, &job, launch);
     for (int32_t i = 0; i < job.region_count; i++)
-        dlpi_region_free(&regions[i]);
+        dlpi_free_region_taps(&regions[i]);
     free(regions);
     return status;
 }

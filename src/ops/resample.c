@@ -93,7 +93,7 @@ static dlp_status run_pass(dlp_context *context, const dlp_tensor *input, const 
         status = dlpi_taps_build(&columns->filter, 0, 0, &region.columns);
     if (status == DLP_OK)
         status = context->device->backend->prepare_resample(context->device, &job, &launch);
-    dlpi_region_free(&region);
+    dlpi_free_region_taps(&region);
     TRY(status);
     return dlpi_submit(context, launch, (dlp_buffer *[]){input->buffer, output->buffer}, 2);
 }

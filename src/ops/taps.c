@@ -102,7 +102,7 @@ dlp_status dlpi_taps_build(const axis_filter *filter, int64_t origin, int64_t ma
     return allocated ? DLP_OK : NO_HOST_MEMORY("the tables of taps");
 }
 
-void dlpi_region_free(resample_region *region) {
+void dlpi_free_region_taps(resample_region *region) {
     free(region->rows.spans);
     free(region->rows.weights);
     free(region->columns.spans);

@@ -34,6 +34,6 @@ axis_filter dlpi_preset_filter(const dlp_resize_params *params, const dlp_shape 
 /* Reads the source from index `origin`, and writes the output from index `margin`. Free `taps` even after a
  * failure. */
 dlp_status dlpi_taps_build(const axis_filter *filter, int64_t origin, int64_t margin, resample_taps *taps);
-void dlpi_region_free(resample_region *region);
+void dlpi_free_region_taps(resample_region *region);
 
 #endif

@@ -121,7 +121,8 @@ START_TEST(a_tuned_model_gives_the_same_results) {
     dlp_tensor outputs[2][2] = {{{0}}};
     int32_t layers = 0;
     EXPECT_OK(dlp_model_run(model, &input, outputs[0]));
-    EXPECT_OK(dlp_model_tune(model, &input, &(dlp_tune_params){.seconds = 1e6, .progress = count_layer, .user = &layers}));
+    EXPECT_OK(dlp_model_tune(model, &input,
+                             &(dlp_tune_params){.seconds = 1e6, .progress = count_layer, .user = &layers}));
     ck_assert_int_eq(layers, 4);
     EXPECT_OK(dlp_model_run(model, &input, outputs[1]));
     ck_assert_double_le(relative_error(context, &outputs[1][0], &outputs[0][0]), 1e-6);

@@ -100,7 +100,7 @@ START_TEST(each_kind_of_layer_takes_its_own_loop) {
     expect_loop(target_context(_i), 1, 32, 3, "tiles");
     expect_loop(target_context(_i), 32, 32, 3, "depthwise");
     expect_loop(target_context(_i), 4, 32, 3, "groups");
-    expect_loop(target_context(_i), 1, 1, 1, "dots");
+    expect_loop(target_context(_i), 1, 1, 1, "gemv");
 }
 END_TEST
 

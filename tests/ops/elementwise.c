@@ -157,7 +157,9 @@ START_TEST(refuses_wrong_operands) {
     EXPECT_INVALID(dlp_activate(context, &x, silu, &out), "activate", "int32");
     EXPECT_INVALID(dlp_activate(context, &real, (dlp_activation){DLP_CLIP, 0, NAN}, &out), "beta");
     EXPECT_INVALID(dlp_cast(context, &x, (dlp_dtype)13, &out), "cast", "13");
-    EXPECT_INVALID(dlp_unary(context, &x, DLP_OP_NEG, &real), "output", "float32(2,3)", "int32(2,3)");
+    dlp_tensor view = real;
+    view.owns_buffer = false;
+    EXPECT_INVALID(dlp_unary(context, &x, DLP_OP_NEG, &view), "output", "float32(2,3)", "int32(2,3)");
     dlp_tensor mirrored;
     EXPECT_OK(dlp_tensor_view(x.buffer, 8, DLP_INT32, x.shape, (int64_t[]){3, -1}, &mirrored));
     EXPECT_INVALID(dlp_unary(context, &mirrored, DLP_OP_NEG, &x), "overlaps input 0");

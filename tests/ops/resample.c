@@ -120,9 +120,6 @@ START_TEST(takes_the_targets_own_loops) {
     dlp_tensor result = resized(_i, DLP_FLOAT32, DLP_SHAPE(1, 1, 2, 1), (float[]){0, 8}, linear, 1, 4);
     const test_target *target = target_at(_i);
     const char *wanted = target->backend == DLP_BACKEND_REFERENCE ? "reference" : target->variant;
-    /* AVX-512 resamples with the loops of AVX2. */
-    if (strcmp(wanted, "avx512") == 0)
-        wanted = "avx2";
     if (target->backend == DLP_BACKEND_OPENCL)
         wanted = strcmp(wanted, "cpu") == 0 ? "resample_strips" : "resample_quads";
     ck_assert_ptr_nonnull(strstr(dlp_context_stats(target_context(_i)).last_kernel, wanted));

@@ -89,7 +89,8 @@ START_TEST(later_contexts_use_the_winners) {
     const bool by_default = run_afresh(options, &stats);
     test_work work;
     dlp_context *context = open_work(options, &work);
-    EXPECT_OK(dlp_tune(context, call_work, &work, &(dlp_tune_params){.seconds = 600, .progress = note_layer, .user = &work}));
+    EXPECT_OK(dlp_tune(context, call_work, &work,
+                       &(dlp_tune_params){.seconds = 600, .progress = note_layer, .user = &work}));
     ck_assert(work.layers == 2 && work.first.count == 2 && work.first.uses == 2 && work.first.tried > 10);
     ck_assert(path_exists(options.cache_dir));
     close_work(context, &work);
@@ -114,11 +115,14 @@ START_TEST(the_callback_and_the_budget_stop_the_search) {
     dlp_context *context = open_work(options, &work);
     work.calls_to_stop = 1;
     EXPECT_FAILURE(DLP_CANCELLED,
-                   dlp_tune(context, call_work, &work, &(dlp_tune_params){.seconds = 0, .progress = note_layer, .user = &work}), "1 of 2");
+                   dlp_tune(context, call_work, &work,
+                            &(dlp_tune_params){.seconds = 0, .progress = note_layer, .user = &work}),
+                   "1 of 2");
     ck_assert(work.layers == 1 && work.first.tried > 0);
     const bool has_winner = !work.winner_is_default;
     work.layers = work.calls_to_stop = 0;
-    EXPECT_OK(dlp_tune(context, call_work, &work, &(dlp_tune_params){.seconds = 1e-9, .progress = note_layer, .user = &work}));
+    EXPECT_OK(dlp_tune(context, call_work, &work,
+                       &(dlp_tune_params){.seconds = 1e-9, .progress = note_layer, .user = &work}));
     ck_assert(work.layers == 1 && work.first.tried == has_winner);
     close_work(context, &work);
 }

@@ -70,13 +70,13 @@ def test_each_fault_of_a_driver_is_named_and_the_rest_is_kept(posing):
 
 
 def test_a_fallback_shows_in_the_json_and_the_profile(posing):
-    posing.env["TEST_DRIVER_BREAKS"] = "void product_local_tile"
+    posing.env["TEST_DRIVER_BREAKS"] = "void gemm_local_tile"
     np.save("x.npy", np.ones((1, 3, 32, 32), "float32"))
     line = f"run {FILES / 'convnet.onnx'} -i x.npy --profile"
-    assert "(a fallback: product_local_tile did not build)" in posing.run(line).stdout
+    assert "(a fallback: gemm_local_tile did not build)" in posing.run(line).stdout
     report = posing.report(line)
-    assert report["refused_kernel"] == "product_local_tile"
-    assert {step["refused_kernel"] for step in report["profile"]} == {None, "product_local_tile"}
+    assert report["refused_kernel"] == "gemm_local_tile"
+    assert {step["refused_kernel"] for step in report["profile"]} == {None, "gemm_local_tile"}
 
 
 @pytest.mark.parametrize(

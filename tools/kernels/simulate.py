@@ -13,7 +13,7 @@ from oclgrind import SimulationError, simulate
 KERNELS = Path(__file__).parents[2] / "kernels"
 SCHEDULES = ("desktop", "mobile", "cpu")
 GROUP_LIMITS = (1024, 64, 1)
-NEED_PTX = {"product_tensor_tile"}  # only NVIDIA's driver can build these
+NEED_PTX = {"gemm_tensor_tile"}  # only NVIDIA's driver can build these
 COPY_BYTES = 1 << 16
 CHECKS = ("--check-api", "--data-races", "--inst-counts")
 

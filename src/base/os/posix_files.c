@@ -3,12 +3,14 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 _Static_assert(OS_PATH_BYTES >= PATH_MAX, "realpath writes up to PATH_MAX bytes");
 
@@ -35,16 +37,37 @@ dlp_status dlpi_os_file_read(const char *path, int64_t offset, void *data, int64
                  : INVALID("%" PRId64 " bytes at offset %" PRId64 " could not be read", bytes, offset);
 }
 
-void *dlpi_os_allocate_briefly(size_t bytes) {
-#ifdef MADV_HUGEPAGE
-    const size_t huge_page = 2 << 20;
-    void *memory = NULL;
-    if (bytes >= huge_page) {
-        if (posix_memalign(&memory, huge_page, bytes) != 0)
-            return NULL;
-        madvise(memory, bytes, MADV_HUGEPAGE);
-        return memory;
-    }
-#endif
-    return malloc(bytes > 0 ? bytes : 1);
+dlp_status dlpi_os_file_map(const char *path, int64_t offset, int64_t bytes, os_mapping *mapping) {
+    *mapping = (os_mapping){0};
+    const int64_t lead = offset % sysconf(_SC_PAGESIZE);
+    if (bytes == 0)
+        return DLP_OK;
+    if (bytes > PTRDIFF_MAX - lead)
+        return NO_HOST_MEMORY("the file");
+    const int32_t file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return INVALID("%s", strerror(errno));
+    void *pages = mmap(NULL, (size_t)(lead + bytes), PROT_READ, MAP_PRIVATE, file, offset - lead);
+    const int32_t reason = errno;
+    close(file);
+    if (pages == MAP_FAILED)
+        return FAIL(reason == ENOMEM ? DLP_OUT_OF_MEMORY : DLP_INVALID_ARGUMENT, "it cannot be mapped: %s",
+                    strerror(reason));
+    *mapping = (os_mapping){(const uint8_t *)pages + lead, pages, (size_t)(lead + bytes)};
+    return DLP_OK;
+}
+
+void dlpi_os_file_unmap(const os_mapping *mapping) {
+    if (mapping->pages)
+        munmap(mapping->pages, mapping->page_bytes);
+}
+
+void dlpi_os_evict(const os_mapping *mapping, const void *start, int64_t bytes) {
+    /* A read brings in its neighbours too, up to a huge page of them. */
+    const size_t neighbours = 2 << 20;
+    const size_t first = (size_t)((const uint8_t *)start - (const uint8_t *)mapping->pages);
+    const size_t begin = first < neighbours ? 0 : (first / neighbours - 1) * neighbours;
+    const size_t end = first + (size_t)bytes + neighbours;
+    madvise((uint8_t *)mapping->pages + begin,
+            (end < mapping->page_bytes ? end : mapping->page_bytes) - begin, MADV_DONTNEED);
 }

@@ -98,9 +98,10 @@ bool tune_main(int argc, char **argv) {
 
     tune_totals totals = {0};
     model_session session;
-    const bool good = open_session(&job, &session) && feed_files(&session, &feed, NULL) &&
-                      make_up_inputs(&session, &feed) &&
-                      tune(&session, &(dlp_tune_params){.seconds = seconds, .progress = show_layer, .user = &totals});
+    const bool good =
+        open_session(&job, &session) && feed_files(&session, &feed, NULL) &&
+        make_up_inputs(&session, &feed) &&
+        tune(&session, &(dlp_tune_params){.seconds = seconds, .progress = show_layer, .user = &totals});
     if (good)
         report(&session, &job, &totals);
     close_session(&session);

@@ -1,0 +1,120 @@
+#include "import/onnx/importer.h"
+
+#include "base/integer.h"
+
+#include <string.h>
+
+enum {
+    LOCATION_EXTERNAL = 1,
+    FIELD_FLOATS = 4,
+    FIELD_RAW = 9,
+    FIELD_DOUBLES = 10,
+    /* A process can have only so many mappings. */
+    LEAST_MAPPED_BYTES = 1 << 20,
+};
+
+/* Elements as the file holds them: small types take 4 bytes each, of which the low ones count. */
+typedef struct stored_elements {
+    const void *data;
+    size_t count, width;
+} stored_elements;
+
+static stored_elements typed_elements(const Dlpi__Tensor *stored, dlp_dtype dtype) {
+    switch (dtype) {
+    case DLP_FLOAT32:
+        return (stored_elements){stored->floats, stored->n_floats, sizeof(float)};
+    case DLP_FLOAT64:
+        return (stored_elements){stored->doubles, stored->n_doubles, sizeof(double)};
+    case DLP_INT64:
+        return (stored_elements){stored->int64s, stored->n_int64s, sizeof(int64_t)};
+    case DLP_UINT32:
+    case DLP_UINT64:
+        return (stored_elements){stored->uint64s, stored->n_uint64s, sizeof(uint64_t)};
+    default:
+        return (stored_elements){stored->int32s, stored->n_int32s, sizeof(int32_t)};
+    }
+}
+
+/* The raw bytes if it has any, and otherwise the packed list of its type. */
+static payload_place find_payload(const Dlpi__Tensor *stored, dlp_dtype dtype) {
+    const int64_t typed_field = dtype == DLP_FLOAT32   ? FIELD_FLOATS
+                                : dtype == DLP_FLOAT64 ? FIELD_DOUBLES
+                                                       : FIELD_RAW;
+    payload_place found = {0};
+    for (size_t i = 0; i < stored->n_payloads; i++) {
+        payload_place place;
+        memcpy(&place, stored->payloads[i].data, sizeof place);
+        if (place.bytes > 0 &&
+            (place.field == FIELD_RAW || (place.field == typed_field && found.field != FIELD_RAW)))
+            found = place;
+    }
+    return found;
+}
+
+static dlp_status read_inline(const onnx_importer *importer, const Dlpi__Tensor *stored,
+                              const dlp_tensor *wanted, model_constant **constant) {
+    const size_t width = (size_t)dlp_dtype_size(wanted->dtype);
+    const payload_place payload = find_payload(stored, wanted->dtype);
+    const stored_elements elements = typed_elements(stored, wanted->dtype);
+    const int64_t held = payload.bytes > 0 ? payload.bytes : (int64_t)(elements.count * width);
+    if (held != dlp_tensor_bytes(wanted))
+        return INVALID("%s%s takes %" PRId64 " bytes, but the file holds %" PRId64,
+                       dlp_dtype_name(wanted->dtype), dlp_shape_print(wanted->shape).text,
+                       dlp_tensor_bytes(wanted), held);
+    if (payload.bytes > 0)
+        return dlpi_constant_refer(wanted->dtype, wanted->shape, importer->data + payload.offset,
+                                   importer->mapping, constant);
+    TRY(dlpi_constant_create(importer->devices, wanted->dtype, wanted->shape, constant));
+    const size_t run = elements.width == width ? elements.count : 1;
+    for (size_t i = 0; i < elements.count; i += run)
+        memcpy((uint8_t *)(*constant)->data + i * width, (const uint8_t *)elements.data + i * elements.width,
+               run * width);
+    return DLP_OK;
+}
+
+static dlp_status read_external(onnx_importer *importer, const Dlpi__Tensor *stored, const dlp_tensor *wanted,
+                                model_constant **constant) {
+    const int64_t bytes = dlp_tensor_bytes(wanted);
+    char path[OS_PATH_BYTES];
+    int64_t offset = 0;
+    TRY(dlpi_onnx_locate(&importer->folders, stored, bytes, path, &offset));
+    if (bytes < LEAST_MAPPED_BYTES) {
+        TRY(dlpi_constant_create(importer->devices, wanted->dtype, wanted->shape, constant));
+        return dlpi_os_file_read(path, offset, (*constant)->data, bytes);
+    }
+    const os_mapping *mapping = NULL;
+    TRY(dlpi_onnx_map(importer, path, offset, bytes, &mapping));
+    return dlpi_constant_refer(wanted->dtype, wanted->shape, mapping->data, mapping, constant);
+}
+
+/* Any byte but 0 is true in a file, and only 1 in a tensor. */
+static dlp_status tidy_bools(const model_devices *devices, model_constant *constant) {
+    model_constant *readable = NULL;
+    TRY(dlpi_constant_read(devices, constant, &readable));
+    uint8_t *bytes = readable->data;
+    for (int64_t i = dlpi_constant_bytes(readable); i-- > 0;)
+        bytes[i] = bytes[i] != 0;
+    dlpi_constant_release(readable);
+    return DLP_OK;
+}
+
+dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored,
+                                 model_constant **constant) {
+    *constant = NULL;
+    dlp_tensor wanted = {0};
+    TRY(dlpi_element_type(stored->element, &wanted.dtype));
+    TRY(dlp_shape_from_range(stored->dims, (int32_t)min_i64((int64_t)stored->n_dims, INT32_MAX),
+                             &wanted.shape));
+    if (dlp_tensor_bytes(&wanted) < 0)
+        return DLP_INVALID_ARGUMENT;
+    dlp_status status = stored->location == LOCATION_EXTERNAL
+                            ? read_external(importer, stored, &wanted, constant)
+                            : read_inline(importer, stored, &wanted, constant);
+    if (status == DLP_OK && wanted.dtype == DLP_BOOL)
+        status = tidy_bools(importer->devices, *constant);
+    if (status != DLP_OK) {
+        dlpi_constant_release(*constant);
+        *constant = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,132 @@
+#include "model/exec/model.h"
+
+#include "base/integer.h"
+#include "model/exec/session.h"
+#include "model/passes/load/prepare.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static dlp_status count_operators(dlp_model *model, const ir_builder *builder) {
+    region *memory = &model->ir.memory;
+    const size_t count = (size_t)builder->node_count;
+    const char **names = malloc((count + 1) * sizeof *names);
+    if (!names)
+        return NO_HOST_MEMORY("the model");
+    size_t listed = 0;
+    for (const ir_scope *scope = builder->scopes; scope; scope = scope->next)
+        for (const node_draft *draft = scope->first; draft; draft = draft->next)
+            names[listed++] = draft->node.op->name;
+    qsort(names, listed, sizeof *names, by_name);
+    size_t kinds = 0;
+    for (size_t i = 0; i < listed; i++)
+        kinds += i == 0 || names[i] != names[i - 1];
+    dlp_operator_count *counts = dlpi_region_keep(memory, NULL, kinds * sizeof *counts);
+    for (size_t i = 0; counts && i < listed; i++) {
+        if (i == 0 || names[i] != names[i - 1])
+            counts[model->info.operator_count++].name = names[i];
+        counts[model->info.operator_count - 1].count++;
+    }
+    free(names);
+    model->info.operators = counts;
+    return dlpi_region_status(memory);
+}
+
+static dlp_status load(dlp_model *model, dlp_context *context, model_importer *import, void *source) {
+    ir_builder builder = {.model = &model->ir};
+    model_devices devices;
+    TRY(dlp_buffer_create(context, 0, &model->anchor));
+    TRY(dlpi_choose_devices(&model->ir, context, &devices));
+    dlp_status status = import(source, &devices, &builder);
+    if (status == DLP_OK)
+        status = dlpi_resolve_operators(&builder);
+    if (status == DLP_OK)
+        status = count_operators(model, &builder);
+    if (status == DLP_OK)
+        status = dlpi_prepare_model(&model->ir, &devices, &model->info.weight_bytes);
+    if (status != DLP_OK) {
+        dlpi_release_host(&devices);
+        return status;
+    }
+    const ir_graph *ports = model->ir.main;
+    model->info.producer = model->ir.producer;
+    model->info.opset = model->ir.opset;
+    model->info.input_count = ports->input_count;
+    model->info.output_count = ports->output_count;
+    model->info.inputs = ports->input_ports;
+    model->info.outputs = ports->output_ports;
+    TRY(dlpi_session_open(model, &devices, 0, &model->session));
+    /* Other sessions read the weights on other queues. */
+    return dlp_finish(context);
+}
+
+static dlp_status check_options(const dlp_context *context, const dlp_model_options *options) {
+    REQUIRE_POINTER(context);
+    TRY(CHECK_RESERVED(options));
+    if (options->precision != DLP_PRECISION_FP32 && options->precision != DLP_PRECISION_FP16)
+        return INVALID("precision %" PRId32 " is not a dlp_precision", (int32_t)options->precision);
+    if ((uint32_t)options->algorithm > DLP_CONV_WINOGRAD)
+        return INVALID("algorithm %" PRId32 " is not a dlp_conv_algorithm", (int32_t)options->algorithm);
+    return dlpi_refuse_recording(context);
+}
+
+dlp_status dlpi_model_create(dlp_context *context, const dlp_model_options *given, model_importer *import,
+                             void *source, dlp_model **model) {
+    REQUIRE_POINTER(model);
+    *model = NULL;
+    const dlp_model_options options = given ? *given : (dlp_model_options){0};
+    TRY(check_options(context, &options));
+    dlp_model *made = calloc(1, sizeof *made);
+    if (!made)
+        return NO_HOST_MEMORY("the model");
+    made->holders = 1;
+    made->ir.options = options;
+    const dlp_status status = load(made, context, import, source);
+    if (status == DLP_OK)
+        *model = made;
+    else
+        dlp_model_release(made);
+    return status;
+}
+
+void dlpi_model_drop(dlp_model *model) {
+    if (--model->holders > 0)
+        return;
+    dlpi_ir_free(&model->ir);
+    dlp_buffer_release(model->anchor);
+    free(model);
+}
+
+void dlp_model_release(dlp_model *model) {
+    if (!model)
+        return;
+    dlpi_session_close(model->session);
+    dlpi_model_drop(model);
+}
+
+const dlp_model_info *dlp_model_describe(const dlp_model *model) {
+    return model ? &model->info : NULL;
+}
+
+static int32_t find_port(const dlp_port *ports, int32_t count, const char *name) {
+    for (int32_t i = 0; name && i < count; i++)
+        if (strcmp(ports[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+int32_t dlp_model_find_input(const dlp_model *model, const char *name) {
+    return model ? find_port(model->info.inputs, model->info.input_count, name) : -1;
+}
+
+int32_t dlp_model_find_output(const dlp_model *model, const char *name) {
+    return model ? find_port(model->info.outputs, model->info.output_count, name) : -1;
+}
+
+dlp_session *dlp_model_session(dlp_model *model) {
+    return model ? model->session : NULL;
+}

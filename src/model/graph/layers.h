@@ -1,0 +1,43 @@
+/* Layers: convolutions and matrix products, as nodes that can take on an epilogue. */
+#ifndef DLPRIM_MODEL_GRAPH_LAYERS_H
+#define DLPRIM_MODEL_GRAPH_LAYERS_H
+
+#include "model/graph/traits.h"
+#include "model/ir/ir.h"
+
+/* The node's inputs. */
+enum {
+    LAYER_INPUT,
+    LAYER_WEIGHTS, /* absent when they are packed */
+    LAYER_BIAS,
+    LAYER_RESIDUAL,
+    LAYER_SLOPES,
+    LAYER_OPERANDS
+};
+
+typedef struct layer_params {
+    dlp_conv_params conv;
+    dlp_matmul_params matmul;
+    packed_weights weights; /* borrowed */
+    dlp_activation activation;
+    bool residual_last;
+} layer_params;
+
+/* `kind` is NODE_CONV or NODE_MATMUL. */
+graph_value *dlpi_graph_layer(graph *g, node_kind kind, const layer_params *params,
+                              graph_value *inputs[LAYER_OPERANDS]);
+
+node_runner dlpi_run_layer;
+
+/* 0 for a node that is not a layer. */
+double dlpi_node_flops(const graph_node *node);
+
+/* Once the arena is known: bounds the scratch of the convolutions that may take some, in proportion to it. */
+void dlpi_graph_allow_scratch(graph *g);
+
+/* `value` as the node's bias or slopes, if it is a constant that varies only by channel or column; else NULL.
+ */
+graph_value *dlpi_per_channel(graph *g, node_kind kind, const layer_params *params, dlp_shape output,
+                              graph_value *value);
+
+#endif

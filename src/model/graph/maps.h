@@ -1,0 +1,47 @@
+/* Elementwise nodes. Each starts as one operation, and fusion grows it. */
+#ifndef DLPRIM_MODEL_GRAPH_MAPS_H
+#define DLPRIM_MODEL_GRAPH_MAPS_H
+
+#include "model/graph/graph.h"
+
+#define FLOAT16_LARGEST 65504.0F
+#define FLOAT16_LARGEST_EXACT 2048.0F /* of the integers */
+#define FLOAT16_LEAST_NORMAL 0x1p-14F
+
+typedef struct map_builder {
+    dlp_expression expression;
+    int32_t input_count;
+    graph_value *inputs[DLP_MAX_EXPRESSION_INPUTS];
+    bool full; /* something did not fit */
+} map_builder;
+
+/* The term for a value: an input, or a constant if it is one element that is known. */
+dlp_term dlpi_map_operand(graph *g, map_builder *map, graph_value *value);
+
+/* Adds a term, or finds an equal one. */
+dlp_term dlpi_map_term(map_builder *map, const dlp_term_definition *given);
+graph_value *dlpi_graph_map(graph *g, map_builder *map);
+
+/* The same, but it is never folded. */
+graph_value *dlpi_graph_late_map(graph *g, map_builder *map);
+
+graph_value *dlpi_graph_unary(graph *g, dlp_op op, graph_value *a);
+graph_value *dlpi_graph_binary(graph *g, dlp_op op, graph_value *a, graph_value *b);
+graph_value *dlpi_graph_select(graph *g, graph_value *condition, graph_value *chosen, graph_value *otherwise);
+graph_value *dlpi_graph_activate(graph *g, graph_value *a, dlp_activation activation);
+graph_value *dlpi_graph_cast(graph *g, graph_value *a, dlp_dtype dtype);
+
+/* A cast that is never folded, so that a constant is stored only in its own type. */
+graph_value *dlpi_graph_late_cast(graph *g, graph_value *a, dlp_dtype dtype);
+
+/* The largest magnitude in a float32 constant, with a NaN as infinite; 0 for any other value. */
+float dlpi_magnitude(const graph_value *value);
+
+int32_t dlpi_term_operand_count(const dlp_term_definition *term);
+
+bool dlpi_terms_equal(const dlp_term_definition *a, const dlp_term_definition *b);
+
+/* Whether a term is a constant of a float type, and which. */
+bool dlpi_term_number(const dlp_term_definition *term, double *number);
+
+#endif

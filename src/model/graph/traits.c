@@ -1,0 +1,198 @@
+#include "model/graph/traits.h"
+
+#include "model/graph/concat.h"
+#include "model/graph/layers.h"
+#include "model/graph/maps.h"
+#include "model/graph/views.h"
+
+#include <string.h>
+
+/* Defines run_NAME, which calls dlp_NAME(context, ...). */
+#define RUNNER(name, ...)                                                                                    \
+    static dlp_status run_##name(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,     \
+                                 dlp_tensor *outputs) {                                                      \
+        return dlp_##name(context, __VA_ARGS__);                                                             \
+    }
+
+RUNNER(pad, inputs, node->params, outputs)
+RUNNER(tile, inputs, node->params, outputs)
+RUNNER(depth_to_space, inputs, node->params, outputs)
+RUNNER(space_to_depth, inputs, node->params, outputs)
+RUNNER(resize_axes, inputs, node->params, outputs)
+RUNNER(reduce, inputs, node->params, outputs)
+RUNNER(arg_max, inputs, node->params, outputs)
+RUNNER(cumsum, inputs, node->params, outputs)
+RUNNER(softmax, inputs, node->params, outputs)
+RUNNER(gather, &inputs[0], &inputs[1], node->params, outputs)
+RUNNER(gather_elements, &inputs[0], &inputs[1], node->params, outputs)
+RUNNER(gather_nd, &inputs[0], &inputs[1], node->params, outputs)
+RUNNER(scatter_nd, &inputs[0], &inputs[1], &inputs[2], node->params, outputs)
+RUNNER(top_k, inputs, node->params, &outputs[0], &outputs[1])
+
+static dlp_status run_map(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                          dlp_tensor *outputs) {
+    return dlp_evaluate(context, inputs, node->input_count, node->params, outputs);
+}
+
+static dlp_status run_pool(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                           dlp_tensor *outputs) {
+    dlp_pool_params params = *(const dlp_pool_params *)node->params;
+    params.indices = node->output_count > 1 ? &outputs[1] : NULL;
+    return dlp_pool(context, inputs, &params, outputs);
+}
+
+static dlp_status run_layer_norm(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                                 dlp_tensor *outputs) {
+    dlp_layer_norm_params params = *(const dlp_layer_norm_params *)node->params;
+    params.scale = optional_input(&inputs[1]);
+    params.bias = optional_input(&inputs[2]);
+    params.mean = node->output_count > 1 ? &outputs[1] : NULL;
+    params.inverse_deviation = node->output_count > 2 ? &outputs[2] : NULL;
+    return dlp_layer_norm(context, inputs, &params, outputs);
+}
+
+static dlp_status run_rms_norm(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                               dlp_tensor *outputs) {
+    dlp_rms_norm_params params = *(const dlp_rms_norm_params *)node->params;
+    params.scale = &inputs[1];
+    return dlp_rms_norm(context, inputs, &params, outputs);
+}
+
+static dlp_status run_group_norm(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                                 dlp_tensor *outputs) {
+    dlp_group_norm_params params = *(const dlp_group_norm_params *)node->params;
+    params.scale = &inputs[1];
+    params.bias = &inputs[2];
+    return dlp_group_norm(context, inputs, &params, outputs);
+}
+
+static bool always(const graph_node *node) {
+    (void)node;
+    return true;
+}
+
+/* Of a copy to an output. */
+static bool may_write_fp16(const graph_node *node) {
+    return node->outputs[0]->may_be_fp16;
+}
+
+bool dlpi_pads_with_zeros(const graph_node *pad) {
+    const dlp_pad_params *params = pad->params;
+    const size_t bytes = (size_t)dlp_dtype_size(pad->outputs[0]->tensor.dtype);
+    return params->value == 0 && (!params->element || memcmp(params->element, &(uint64_t){0}, bytes) == 0);
+}
+
+static bool is_mean_or_extreme(const graph_node *node) {
+    const dlp_reduce_op op = ((const dlp_reduce_params *)node->params)->op;
+    return op == DLP_REDUCE_MEAN || op == DLP_REDUCE_MAX || op == DLP_REDUCE_MIN;
+}
+
+/* Those are always float32. */
+static bool has_no_statistics(const graph_node *node) {
+    return node->output_count == 1;
+}
+
+static bool same_bytes(const void *a, const void *b, int64_t bytes) {
+    return a == b || bytes == 0 || (a && b && memcmp(a, b, (size_t)bytes) == 0);
+}
+
+bool dlpi_same_ints(const dlp_ints *a, const dlp_ints *b) {
+    return a->count == b->count && same_bytes(a->values, b->values, a->count * (int64_t)sizeof(int64_t));
+}
+
+static bool same_terms(const graph_node *first, const graph_node *second) {
+    const dlp_expression *a = first->params;
+    const dlp_expression *b = second->params;
+    bool same = a->count == b->count;
+    for (int32_t i = 0; same && i < a->count; i++)
+        same = dlpi_terms_equal(&a->terms[i], &b->terms[i]);
+    return same;
+}
+
+static bool same_view(const graph_node *first, const graph_node *second) {
+    const view_params *a = first->params;
+    const view_params *b = second->params;
+    return same_bytes(a->starts, b->starts, sizeof a->starts) &&
+           same_bytes(a->steps, b->steps, sizeof a->steps);
+}
+
+static bool same_pad(const graph_node *first, const graph_node *second) {
+    const dlp_pad_params *a = first->params;
+    const dlp_pad_params *b = second->params;
+    return dlpi_same_ints(&a->before, &b->before) &&
+           same_bytes(a->element, b->element, dlp_dtype_size(first->outputs[0]->tensor.dtype));
+}
+
+static bool same_resize(const graph_node *first, const graph_node *second) {
+    const dlp_resize_axes_params *a = first->params;
+    const dlp_resize_axes_params *b = second->params;
+    return a->scale_count == b->scale_count && a->roi_count == b->roi_count &&
+           same_bytes(a->scales, b->scales, a->scale_count * (int64_t)sizeof(float)) &&
+           same_bytes(a->roi, b->roi, a->roi_count * (int64_t)sizeof(float));
+}
+
+static bool same_axes(const graph_node *a, const graph_node *b) {
+    return dlpi_same_ints(&((const dlp_reduce_params *)a->params)->axes,
+                          &((const dlp_reduce_params *)b->params)->axes);
+}
+
+static bool same_axis(const graph_node *a, const graph_node *b) {
+    return ((const dlp_cumsum_params *)a->params)->axis == ((const dlp_cumsum_params *)b->params)->axis;
+}
+
+/* The float16 pass has rules of its own for what a map or a layer computes. */
+const node_traits dlpi_node_traits[NODE_KINDS] = {
+    [NODE_VIEW] = {"view", dlpi_run_view, sizeof(view_params), .is_view = true, .window = dlpi_view_window,
+                   .keeps_range = always, .has_same_settings = same_view},
+    [NODE_RESHAPE] = {"copy", dlpi_run_copy, 0, .is_view = true, .window = dlpi_reshape_window,
+                      .keeps_range = always},
+    [NODE_COPY] = {"copy", dlpi_run_copy, 0, LAYOUT_ROW_MAJOR, .window = dlpi_reshape_window,
+                   .keeps_range = may_write_fp16},
+    [NODE_MAP] = {"elementwise", run_map, sizeof(dlp_expression), .broadcasts = true,
+                  .window = dlpi_map_window, .keeps_range = always, .has_same_settings = same_terms},
+    [NODE_CONV] = {"conv", dlpi_run_layer, sizeof(layer_params), LAYOUT_CHANNELS_LAST, .is_layer = true,
+                   .window = dlpi_conv_window, .keeps_range = always},
+    [NODE_MATMUL] = {"matmul", dlpi_run_layer, sizeof(layer_params), LAYOUT_ROW_MAJOR, .is_layer = true,
+                     .broadcasts = true, .window = dlpi_matmul_window, .keeps_range = always},
+    [NODE_CONCAT] = {"concat", dlpi_run_concat, sizeof(dlp_concat_params), .window = dlpi_concat_window,
+                     .keeps_range = always},
+    [NODE_POOL] = {"pool", run_pool, sizeof(dlp_pool_params), .has_tables = true, .window = dlpi_pool_window,
+                   .keeps_range = always},
+    [NODE_PAD] = {"pad", run_pad, sizeof(dlp_pad_params), .has_tables = true, .window = dlpi_pad_window,
+                  .keeps_range = dlpi_pads_with_zeros, .has_same_settings = same_pad},
+    [NODE_TILE] = {"tile", run_tile, sizeof(dlp_tile_params), .has_tables = true, .window = dlpi_tile_window,
+                   .keeps_range = always},
+    [NODE_DEPTH_TO_SPACE] = {"depth_to_space", run_depth_to_space, sizeof(dlp_blocks_params),
+                             .has_tables = true, .window = dlpi_depth_to_space_window, .keeps_range = always},
+    [NODE_SPACE_TO_DEPTH] = {"space_to_depth", run_space_to_depth, sizeof(dlp_blocks_params),
+                             .has_tables = true, .window = dlpi_space_to_depth_window, .keeps_range = always},
+    [NODE_RESIZE_AXES] = {"resize_axes", run_resize_axes, sizeof(dlp_resize_axes_params), .has_tables = true,
+                          .window = dlpi_resize_window, .keeps_range = always,
+                          .has_same_settings = same_resize},
+    [NODE_GATHER] = {"gather", run_gather, sizeof(dlp_gather_params), LAYOUT_ROW_MAJOR, .has_tables = true,
+                     .window = dlpi_gather_window, .keeps_range = always},
+    [NODE_GATHER_ELEMENTS] = {"gather_elements", run_gather_elements, sizeof(dlp_gather_params),
+                              LAYOUT_ROW_MAJOR, .has_tables = true},
+    [NODE_GATHER_ND] = {"gather_nd", run_gather_nd, sizeof(dlp_gather_nd_params), LAYOUT_ROW_MAJOR,
+                        .has_tables = true},
+    [NODE_SCATTER_ND] = {"scatter_nd", run_scatter_nd, sizeof(dlp_scatter_nd_params), LAYOUT_ROW_MAJOR,
+                         .has_tables = true},
+    [NODE_REDUCE] = {"reduce", run_reduce, sizeof(dlp_reduce_params), .has_tables = true,
+                     .window = dlpi_reduce_window, .keeps_range = is_mean_or_extreme,
+                     .has_same_settings = same_axes},
+    [NODE_ARG_MAX] = {"arg_max", run_arg_max, sizeof(dlp_arg_max_params), .has_tables = true,
+                      .window = dlpi_arg_max_window, .keeps_range = always},
+    [NODE_CUMSUM] = {"cumsum", run_cumsum, sizeof(dlp_cumsum_params), .has_tables = true,
+                     .window = dlpi_cumsum_window, .has_same_settings = same_axis},
+    [NODE_TOP_K] = {"top_k", run_top_k, sizeof(dlp_top_k_params), .has_tables = true,
+                    .window = dlpi_top_k_window, .keeps_range = always},
+    [NODE_SOFTMAX] = {"softmax", run_softmax, sizeof(dlp_softmax_params), .has_tables = true,
+                      .window = dlpi_softmax_window, .keeps_range = always},
+    [NODE_LAYER_NORM] = {"layer_norm", run_layer_norm, sizeof(dlp_layer_norm_params), .has_tables = true,
+                         .broadcasts = true, .window = dlpi_layer_norm_window,
+                         .keeps_range = has_no_statistics},
+    [NODE_RMS_NORM] = {"rms_norm", run_rms_norm, sizeof(dlp_rms_norm_params), .has_tables = true,
+                       .broadcasts = true, .window = dlpi_rms_norm_window, .keeps_range = always},
+    [NODE_GROUP_NORM] = {"group_norm", run_group_norm, sizeof(dlp_group_norm_params), .has_tables = true,
+                         .window = dlpi_group_norm_window, .keeps_range = always},
+};

@@ -1,0 +1,70 @@
+/* The one way to fill an IR. Operands are given by name and in any order, and dlpi_ir_link resolves them.
+ * Everything that is passed is copied.
+ *
+ * The builder remembers the first failure and then does nothing, so an importer checks only at the end. */
+#ifndef DLPRIM_MODEL_IR_BUILDER_H
+#define DLPRIM_MODEL_IR_BUILDER_H
+
+#include "model/ir/ir.h"
+
+/* A graph's names and nodes, until they are linked. */
+typedef struct ir_scope ir_scope;
+
+typedef struct node_draft {
+    ir_node node;
+    const char **input_names;
+    struct node_draft *next; /* in its scope */
+    /* For sorting. */
+    struct capture *captures; /* what its subgraphs read of its own graph */
+    int32_t next_input;       /* 0 until the node is reached */
+    struct node_draft *caller, *next_sorted;
+    bool is_sorted;
+} node_draft;
+
+struct ir_scope {
+    ir_graph graph;
+    node_draft *first, *last;
+    int32_t name_count;
+    ir_value **by_name;
+    ir_scope *next;
+};
+
+typedef struct ir_builder {
+    ir_model *model;
+    ir_scope *scopes;
+    int32_t node_count;
+    /* What is not supported, as "; a; b;". It leaves room in a message for prefixes. */
+    char complaints[DLPI_MESSAGE_BYTES - 512];
+    bool has_more_complaints;
+} ir_builder;
+
+/* Remembers a failure with the thread's message. Returns whether there has been none. */
+bool dlpi_ir_check(ir_builder *builder, dlp_status status);
+
+/* Adds to the list of all that is not supported, which one message gives at the end. */
+DLPI_PRINTF(2, 3) void dlpi_ir_complain(ir_builder *builder, const char *format, ...);
+
+/* The first graph is the main one. An input that a weight also names is left out, as older files list both.
+ */
+ir_graph *dlpi_ir_add_graph(ir_builder *builder, const dlp_port *inputs, int32_t input_count,
+                            const dlp_port *outputs, int32_t output_count);
+
+/* Takes over `constant`, unless `status` says that it could not be read, with the thread's message. An
+ * attribute's tensor has no name. */
+ir_value *dlpi_ir_add_weight(ir_builder *builder, ir_graph *graph, const char *name, dlp_status status,
+                             model_constant *constant);
+
+/* An operand that is absent has an empty name. */
+typedef struct node_description {
+    const char *domain, *type, *name;
+    int32_t input_count, output_count, attribute_count;
+    const char *const *inputs, *const *outputs;
+    const ir_attribute *attributes;
+} node_description;
+
+void dlpi_ir_add_node(ir_builder *builder, ir_graph *graph, const node_description *description);
+
+/* Resolves the names, and puts the nodes in order. */
+dlp_status dlpi_ir_link(ir_builder *builder);
+
+#endif

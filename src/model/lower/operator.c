@@ -1,0 +1,39 @@
+#include "model/lower/operator.h"
+
+#include "base/integer.h"
+
+#include <string.h>
+
+const model_operator *dlpi_find_operator(const ir_node *node) {
+    static const model_operator *const tables[] = {
+        dlpi_elementwise_operators, dlpi_view_operators,      dlpi_layer_operators,  dlpi_source_operators,
+        dlpi_movement_operators,    dlpi_reduction_operators, dlpi_control_operators};
+    for (int32_t i = 0; i < COUNT_OF(tables) && !node->domain[0]; i++)
+        for (const model_operator *op = tables[i]; op->name; op++)
+            if (strcmp(op->name, node->type) == 0)
+                return op;
+    return NULL;
+}
+
+attribute_rule dlpi_attribute_rule(const model_operator *op, const char *name) {
+    static const char letters[] = " fistgFI";
+    const size_t length = strlen(name);
+    for (const char *at = op->attributes; at && *at; at += strcspn(at, " "), at += *at == ' ')
+        if (strcspn(at, ":") == length && strncmp(at, name, length) == 0)
+            return (attribute_rule){(attribute_type)(strchr(letters, at[length + 1]) - letters),
+                                    at[length + 2] == '=' ? at + length + 3 : NULL};
+    return (attribute_rule){ATTRIBUTE_NONE, NULL};
+}
+
+int32_t dlpi_attribute_choice(attribute_rule rule, const char *value) {
+    const char *at = rule.choices;
+    for (int32_t place = 0; value; place++) {
+        const size_t length = strcspn(at, "| ");
+        if (strlen(value) == length && strncmp(at, value, length) == 0)
+            return place;
+        if (at[length] != '|')
+            break;
+        at += length + 1;
+    }
+    return -1;
+}

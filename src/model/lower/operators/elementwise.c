@@ -1,0 +1,206 @@
+/* Operators that work on each element alone. Each becomes one or more maps, which fusion then joins. */
+#include "model/lower/call.h"
+
+#include "base/element.h"
+#include "model/graph/maps.h"
+#include "model/graph/views.h"
+
+#include <math.h>
+
+static graph_value *lower_unary(const operator_call *call) {
+    return dlpi_graph_unary(call->g, (dlp_op)call->node->op->variant, call->inputs[0]);
+}
+
+static graph_value *lower_fold_inputs(const operator_call *call) {
+    graph_value *result = call->inputs[0];
+    for (int32_t i = 1; i < call->node->input_count; i++)
+        result = dlpi_graph_binary(call->g, (dlp_op)call->node->op->variant, result, call->inputs[i]);
+    return result;
+}
+
+static graph_value *lower_mean(const operator_call *call) {
+    graph_value *sum = lower_fold_inputs(call);
+    return dlpi_graph_binary(call->g, DLP_OP_DIV, sum,
+                             dlpi_graph_scalar(call->g, sum->tensor.dtype, call->node->input_count));
+}
+
+static graph_value *lower_mod(const operator_call *call) {
+    return dlpi_graph_binary(call->g, dlpi_call_int(call, "fmod", 0) ? DLP_OP_FMOD : DLP_OP_MOD,
+                             call->inputs[0], call->inputs[1]);
+}
+
+/* Whether the value is a known scalar, and which. */
+static bool known_scalar(graph *g, graph_value *value, double *number) {
+    const void *data = value->tensor.shape.rank == 0 ? dlpi_graph_data(g, value) : NULL;
+    if (data)
+        *number = dlpi_element_read(value->tensor.dtype, data);
+    return data != NULL;
+}
+
+static graph_value *lower_pow(const operator_call *call) {
+    double exponent = 0;
+    const bool squares = known_scalar(call->g, call->inputs[1], &exponent) && exponent == 2;
+    return dlpi_graph_binary(call->g, squares ? DLP_OP_MUL : DLP_OP_POW, call->inputs[0],
+                             call->inputs[!squares]);
+}
+
+static graph_value *lower_is_inf(const operator_call *call) {
+    const bool negative = dlpi_call_int(call, "detect_negative", 1);
+    const bool positive = dlpi_call_int(call, "detect_positive", 1);
+    if (!negative && !positive)
+        return dlpi_graph_broadcast(call->g, dlpi_graph_scalar(call->g, DLP_BOOL, 0), input_shape(call, 0));
+    return dlpi_graph_unary(call->g,
+                            !negative   ? DLP_OP_IS_POSITIVE_INF
+                            : !positive ? DLP_OP_IS_NEGATIVE_INF
+                                        : DLP_OP_IS_INF,
+                            call->inputs[0]);
+}
+
+static graph_value *lower_activation(const operator_call *call) {
+    static const dlp_activation defaults[DLP_GELU] = {
+        [DLP_LEAKY_RELU] = {.alpha = 0.01F},
+        [DLP_ELU] = {.alpha = 1},
+        [DLP_SELU] = {.alpha = 1.67326319F, .beta = 1.05070102F},
+        [DLP_HARD_SIGMOID] = {.alpha = 0.2F, .beta = 0.5F},
+    };
+    const dlp_activation_kind kind = (dlp_activation_kind)call->node->op->variant;
+    const float alpha = dlpi_call_float(call, "alpha", defaults[kind].alpha);
+    const float beta = dlpi_call_float(call, kind == DLP_SELU ? "gamma" : "beta", defaults[kind].beta);
+    return dlpi_graph_activate(call->g, call->inputs[0], (dlp_activation){kind, alpha, beta});
+}
+
+static graph_value *lower_gelu(const operator_call *call) {
+    return dlpi_graph_activate(
+        call->g, call->inputs[0],
+        (dlp_activation){.kind = dlpi_call_choice(call, "approximate") ? DLP_GELU_TANH : DLP_GELU});
+}
+
+static graph_value *lower_swish(const operator_call *call) {
+    graph *g = call->g;
+    graph_value *x = call->inputs[0];
+    const float alpha = dlpi_call_float(call, "alpha", 1);
+    graph_value *gate =
+        alpha == 1 ? x : dlpi_graph_binary(g, DLP_OP_MUL, x, dlpi_graph_scalar(g, x->tensor.dtype, alpha));
+    return dlpi_graph_binary(g, DLP_OP_MUL, x,
+                             dlpi_graph_activate(g, gate, (dlp_activation){.kind = DLP_SIGMOID}));
+}
+
+static graph_value *lower_clip(const operator_call *call) {
+    static const char *const names[] = {"min", "max"};
+    graph *g = call->g;
+    graph_value *result = call->inputs[0];
+    graph_value *bounds[2];
+    double known[] = {-INFINITY, INFINITY};
+    /* An activation can join a convolution, but its bounds are float32. */
+    bool is_activation = result->tensor.dtype == DLP_FLOAT32 || result->tensor.dtype == DLP_FLOAT16;
+    for (int32_t i = 0; i < 2; i++) {
+        const ir_attribute *attribute = dlpi_ir_attribute(call->node, names[i]);
+        if (attribute && call->inputs[i + 1])
+            return REFUSE(call, "%s is given both as an attribute and as an input", names[i]);
+        bounds[i] =
+            attribute ? dlpi_graph_scalar(g, result->tensor.dtype, attribute->f) : call->inputs[i + 1];
+        is_activation &= !bounds[i] || (known_scalar(g, bounds[i], &known[i]) && !isnan(known[i]));
+    }
+    if (is_activation && known[0] <= known[1])
+        return dlpi_graph_activate(g, result, (dlp_activation){DLP_CLIP, (float)known[0], (float)known[1]});
+    for (int32_t i = 0; i < 2; i++)
+        result =
+            bounds[i] ? dlpi_graph_binary(g, i == 0 ? DLP_OP_MAX : DLP_OP_MIN, result, bounds[i]) : result;
+    return result;
+}
+
+static graph_value *lower_where(const operator_call *call) {
+    return dlpi_graph_select(call->g, call->inputs[0], call->inputs[1], call->inputs[2]);
+}
+
+static graph_value *lower_cast(const operator_call *call) {
+    dlp_dtype dtype = DLP_FLOAT32;
+    dlpi_graph_check(call->g, dlpi_within("to", dlpi_element_type(dlpi_call_int(call, "to", 0), &dtype)));
+    return dlpi_graph_cast(call->g, call->inputs[0], dtype);
+}
+
+static graph_value *lower_cast_like(const operator_call *call) {
+    return dlpi_graph_cast(call->g, call->inputs[0], call->inputs[1]->tensor.dtype);
+}
+
+static graph_value *lower_trilu(const operator_call *call) {
+    graph *g = call->g;
+    graph_value *x = call->inputs[0];
+    const int32_t rank = x->tensor.shape.rank;
+    if (rank < 2 || (call->inputs[1] && value_elements(call->inputs[1]) != 1))
+        return REFUSE(call, "it takes matrices and one diagonal, not %s",
+                      dlp_shape_print(input_shape(call, rank >= 2)).text);
+    map_builder map = {0};
+    dlp_expression *e = &map.expression;
+    const dlp_term diagonal = dlp_term_binary(e, DLP_OP_SUB, dlp_term_index(e, DLP_INT64, rank - 1),
+                                              dlp_term_index(e, DLP_INT64, rank - 2));
+    const dlp_term k =
+        dlpi_map_operand(g, &map, call->inputs[1] ? call->inputs[1] : dlpi_graph_scalar(g, DLP_INT64, 0));
+    const dlp_term kept = dlp_term_binary(
+        e, dlpi_call_int(call, "upper", 1) ? DLP_OP_GREATER_EQUAL : DLP_OP_LESS_EQUAL, diagonal, k);
+    const dlp_term element = dlpi_map_operand(g, &map, x);
+    dlp_term_ternary(e, DLP_OP_SELECT, kept, element, dlp_term_integer(e, x->tensor.dtype, 0));
+    return dlpi_graph_map(g, &map);
+}
+
+/* A cast's saturate and round_mode only count for the 8-bit floats, which are refused. */
+const model_operator dlpi_elementwise_operators[] = {
+    {"Abs", lower_unary, DLP_OP_ABS, INPUTS(1, 1)},
+    {"Add", lower_fold_inputs, DLP_OP_ADD, INPUTS(2, 2)},
+    {"And", lower_fold_inputs, DLP_OP_AND, INPUTS(2, 2)},
+    {"BitwiseAnd", lower_fold_inputs, DLP_OP_AND, INPUTS(2, 2)},
+    {"BitwiseNot", lower_unary, DLP_OP_NOT, INPUTS(1, 1)},
+    {"BitwiseOr", lower_fold_inputs, DLP_OP_OR, INPUTS(2, 2)},
+    {"BitwiseXor", lower_fold_inputs, DLP_OP_XOR, INPUTS(2, 2)},
+    {"Cast", lower_cast, INPUTS(1, 1), .attributes = "to:i saturate:i round_mode:s"},
+    {"CastLike", lower_cast_like, INPUTS(2, 2), .attributes = "saturate:i round_mode:s",
+     .unread_inputs = INPUT(1)},
+    {"Ceil", lower_unary, DLP_OP_CEIL, INPUTS(1, 1)},
+    {"Clip", lower_clip, INPUTS(1, 3), .attributes = "min:f max:f"},
+    {"Cos", lower_unary, DLP_OP_COS, INPUTS(1, 1)},
+    {"Div", lower_fold_inputs, DLP_OP_DIV, INPUTS(2, 2)},
+    {"Elu", lower_activation, DLP_ELU, INPUTS(1, 1), .attributes = "alpha:f"},
+    {"Equal", lower_fold_inputs, DLP_OP_EQUAL, INPUTS(2, 2)},
+    {"Erf", lower_unary, DLP_OP_ERF, INPUTS(1, 1)},
+    {"Exp", lower_unary, DLP_OP_EXP, INPUTS(1, 1)},
+    {"Floor", lower_unary, DLP_OP_FLOOR, INPUTS(1, 1)},
+    {"Gelu", lower_gelu, INPUTS(1, 1), .attributes = "approximate:s=none|tanh"},
+    {"Greater", lower_fold_inputs, DLP_OP_GREATER, INPUTS(2, 2)},
+    {"GreaterOrEqual", lower_fold_inputs, DLP_OP_GREATER_EQUAL, INPUTS(2, 2)},
+    {"HardSigmoid", lower_activation, DLP_HARD_SIGMOID, INPUTS(1, 1), .attributes = "alpha:f beta:f"},
+    {"HardSwish", lower_activation, DLP_HARD_SWISH, INPUTS(1, 1)},
+    {"IsInf", lower_is_inf, INPUTS(1, 1), .attributes = "detect_negative:i detect_positive:i"},
+    {"IsNaN", lower_unary, DLP_OP_IS_NAN, INPUTS(1, 1)},
+    {"LeakyRelu", lower_activation, DLP_LEAKY_RELU, INPUTS(1, 1), .attributes = "alpha:f"},
+    {"Less", lower_fold_inputs, DLP_OP_LESS, INPUTS(2, 2)},
+    {"LessOrEqual", lower_fold_inputs, DLP_OP_LESS_EQUAL, INPUTS(2, 2)},
+    {"Log", lower_unary, DLP_OP_LOG, INPUTS(1, 1)},
+    {"Max", lower_fold_inputs, DLP_OP_MAX, INPUTS(1, MANY)},
+    {"Mean", lower_mean, DLP_OP_ADD, INPUTS(1, MANY)},
+    {"Min", lower_fold_inputs, DLP_OP_MIN, INPUTS(1, MANY)},
+    {"Mish", lower_activation, DLP_MISH, INPUTS(1, 1)},
+    {"Mod", lower_mod, INPUTS(2, 2), .attributes = "fmod:i=0|1"},
+    {"Mul", lower_fold_inputs, DLP_OP_MUL, INPUTS(2, 2)},
+    {"Neg", lower_unary, DLP_OP_NEG, INPUTS(1, 1)},
+    {"Not", lower_unary, DLP_OP_NOT, INPUTS(1, 1)},
+    {"Or", lower_fold_inputs, DLP_OP_OR, INPUTS(2, 2)},
+    {"PRelu", lower_fold_inputs, DLP_OP_PRELU, INPUTS(2, 2)},
+    {"Pow", lower_pow, INPUTS(2, 2)},
+    {"Reciprocal", lower_unary, DLP_OP_RECIPROCAL, INPUTS(1, 1)},
+    {"Relu", lower_activation, DLP_RELU, INPUTS(1, 1)},
+    {"Round", lower_unary, DLP_OP_ROUND, INPUTS(1, 1)},
+    {"Selu", lower_activation, DLP_SELU, INPUTS(1, 1), .attributes = "alpha:f gamma:f"},
+    {"Sigmoid", lower_activation, DLP_SIGMOID, INPUTS(1, 1)},
+    {"Sign", lower_unary, DLP_OP_SIGN, INPUTS(1, 1)},
+    {"Sin", lower_unary, DLP_OP_SIN, INPUTS(1, 1)},
+    {"Softplus", lower_activation, DLP_SOFTPLUS, INPUTS(1, 1)},
+    {"Sqrt", lower_unary, DLP_OP_SQRT, INPUTS(1, 1)},
+    {"Sub", lower_fold_inputs, DLP_OP_SUB, INPUTS(2, 2)},
+    {"Sum", lower_fold_inputs, DLP_OP_ADD, INPUTS(1, MANY)},
+    {"Swish", lower_swish, INPUTS(1, 1), .attributes = "alpha:f"},
+    {"Tanh", lower_activation, DLP_TANH, INPUTS(1, 1)},
+    {"Trilu", lower_trilu, INPUTS(1, 2), .attributes = "upper:i"},
+    {"Where", lower_where, INPUTS(3, 3)},
+    {"Xor", lower_fold_inputs, DLP_OP_XOR, INPUTS(2, 2)},
+    {0},
+};

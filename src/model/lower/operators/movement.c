@@ -1,0 +1,221 @@
+/* Operators that copy elements to new places. */
+#include "model/lower/call.h"
+
+#include "base/integer.h"
+#include "model/graph/maps.h"
+#include "model/graph/views.h"
+
+SIMPLE_NODE(tile, NODE_TILE, dlp_tile_params)
+SIMPLE_NODE(pad, NODE_PAD, dlp_pad_params)
+SIMPLE_NODE(depth_to_space, NODE_DEPTH_TO_SPACE, dlp_blocks_params)
+SIMPLE_NODE(space_to_depth, NODE_SPACE_TO_DEPTH, dlp_blocks_params)
+SIMPLE_NODE(resize_axes, NODE_RESIZE_AXES, dlp_resize_axes_params)
+
+static graph_value *lower_tile(const operator_call *call) {
+    return tile_node(call->g, call->inputs[0], (dlp_tile_params){dlpi_call_short(call, NULL, 1)});
+}
+
+/* The axes that a node names, or all; each once. */
+static dlp_ints distinct_axes(const operator_call *call, const char *name, int32_t input) {
+    const int32_t rank = input_shape(call, 0).rank;
+    dlp_ints axes = dlpi_call_ints(call, name, input).given ? dlpi_call_short(call, name, input)
+                                                            : dlpi_axes_from(0, rank);
+    int32_t listed[DLP_MAX_RANK] = {0};
+    for (int32_t i = 0; i < axes.count; i++) {
+        axes.values[i] = dlpi_call_axis(call, axes.values[i], rank);
+        if (listed[axes.values[i]]++ > 0)
+            dlpi_graph_check(call->g, INVALID("axis %" PRId64 " is listed twice", axes.values[i]));
+    }
+    return axes;
+}
+
+static graph_value *lower_pad(const operator_call *call) {
+    const dlp_dtype dtype = call->inputs[0]->tensor.dtype;
+    const int32_t rank = input_shape(call, 0).rank;
+    const dlp_ints axes = distinct_axes(call, NULL, 3);
+    const number_list pads = dlpi_call_ints(call, "pads", 1);
+    if (pads.count != 2 * axes.count)
+        return REFUSE(call, "pads has %" PRId32 " entries, not two for each of %" PRId32 " axes", pads.count,
+                      axes.count);
+    dlp_pad_params params = {{.count = rank},
+                             {.count = rank},
+                             (dlp_pad_mode)dlpi_call_choice(call, "mode"),
+                             .value = dlpi_call_float(call, "value", 0)};
+    for (int32_t i = 0; i < axes.count; i++) {
+        params.before.values[axes.values[i]] = pads.ints[i];
+        params.after.values[axes.values[i]] = pads.ints[axes.count + i];
+    }
+    graph_value *constant = call->inputs[2];
+    if (constant && value_elements(constant) > 0) {
+        if (constant->tensor.dtype != dtype || value_elements(constant) != 1)
+            return REFUSE(call, "its constant is %s%s, not one %s", dlp_dtype_name(constant->tensor.dtype),
+                          dlp_shape_print(constant->tensor.shape).text, dlp_dtype_name(dtype));
+        params.element = dlpi_graph_data(call->g, constant);
+    }
+    return pad_node(call->g, call->inputs[0], params);
+}
+
+/* An odd element is added to, or cut from, the end. */
+static graph_value *lower_center_crop_pad(const operator_call *call) {
+    const dlp_shape shape = input_shape(call, 0);
+    const dlp_ints axes = distinct_axes(call, "axes", ABSENT);
+    const dlp_ints sizes = dlpi_call_short(call, NULL, 1);
+    if (sizes.count != axes.count)
+        return REFUSE(call, "its shape has %" PRId32 " entries for %" PRId32 " axes", sizes.count,
+                      axes.count);
+    dlp_pad_params params = {.before.count = shape.rank, .after.count = shape.rank};
+    for (int32_t i = 0; i < axes.count; i++) {
+        const int64_t change = saturating_sub(sizes.values[i], shape.dims[axes.values[i]]);
+        params.before.values[axes.values[i]] = change / 2;
+        params.after.values[axes.values[i]] = change - change / 2;
+    }
+    return pad_node(call->g, call->inputs[0], params);
+}
+
+static graph_value *lower_blocks(const operator_call *call) {
+    const dlp_blocks_params params = {dlpi_call_int(call, "blocksize", 0), DLP_NCHW,
+                                      (dlp_block_order)dlpi_call_choice(call, "mode")};
+    return call->node->op->variant ? depth_to_space_node(call->g, call->inputs[0], params)
+                                   : space_to_depth_node(call->g, call->inputs[0], params);
+}
+
+/* Upsample, and Resize before opset 11, round down when they grow and up when they shrink. */
+static void read_old_resize(const operator_call *call, dlp_resize_axes_params *params) {
+    const number_list scales = dlpi_call_floats(call, "scales", 1);
+    params->scales = scales.floats;
+    params->scale_count = scales.count;
+    params->coordinates = DLP_ASYMMETRIC;
+    bool grows = false;
+    bool shrinks = false;
+    for (int32_t i = 0; i < scales.count; i++) {
+        grows |= scales.floats[i] > 1;
+        shrinks |= scales.floats[i] < 1;
+    }
+    params->rounding = shrinks ? DLP_ROUND_CEIL : DLP_ROUND_FLOOR;
+    if (grows && shrinks && params->mode == DLP_RESIZE_NEAREST)
+        dlpi_graph_check(
+            call->g, FAIL(DLP_UNSUPPORTED,
+                          "before opset 11, a nearest resize that both grows and shrinks is not supported"));
+    for (int32_t i = 0; i < call->node->attribute_count; i++) {
+        const ir_attribute *attribute = call->node->attributes + i;
+        if (attribute != dlpi_ir_attribute(call->node, "mode") && attribute->type != ATTRIBUTE_FLOATS)
+            dlpi_graph_check(call->g, INVALID("attribute %s needs opset 11", attribute->name));
+    }
+}
+
+static void read_resize(const operator_call *call, dlp_resize_axes_params *params) {
+    const number_list roi = dlpi_call_floats(call, NULL, 1);
+    const number_list scales = dlpi_call_floats(call, NULL, 2);
+    const float cubic = dlpi_call_float(call, "cubic_coeff_a", -0.75F);
+    params->axes = dlpi_call_short(call, "axes", ABSENT);
+    params->sizes = dlpi_call_short(call, NULL, 3);
+    params->scales = scales.count > 0 ? scales.floats : NULL;
+    params->scale_count = scales.count;
+    params->aspect_policy = (dlp_aspect_policy)dlpi_call_choice(call, "keep_aspect_ratio_policy");
+    params->coordinates = (dlp_coordinates)dlpi_call_choice(call, "coordinate_transformation_mode");
+    params->rounding = (dlp_rounding)dlpi_call_choice(call, "nearest_mode");
+    params->cubic_coefficient = dlpi_graph_keep(call->g, &cubic, sizeof cubic);
+    params->antialias = dlpi_call_int(call, "antialias", 0);
+    params->exclude_outside = dlpi_call_int(call, "exclude_outside", 0);
+    params->extrapolation_value = dlpi_call_float(call, "extrapolation_value", 0);
+    if (params->coordinates == DLP_TF_CROP_AND_RESIZE) {
+        params->roi = roi.floats;
+        params->roi_count = roi.count;
+    }
+    /* tf_half_pixel_for_nn lies half an element further on than half_pixel. */
+    if (params->coordinates > DLP_TF_CROP_AND_RESIZE) {
+        if (params->mode != DLP_RESIZE_NEAREST || params->rounding != DLP_ROUND_FLOOR)
+            dlpi_graph_check(call->g, FAIL(DLP_UNSUPPORTED,
+                                           "tf_half_pixel_for_nn is supported only for nearest with floor"));
+        params->coordinates = DLP_HALF_PIXEL;
+        params->rounding = DLP_ROUND_PREFER_CEIL;
+    }
+}
+
+static graph_value *lower_resize(const operator_call *call) {
+    dlp_resize_axes_params params = {.mode = (dlp_resize_mode)dlpi_call_choice(call, "mode")};
+    const bool is_old = call->model->opset < 11 || call->node->op->most_inputs == 2;
+    (is_old ? read_old_resize : read_resize)(call, &params);
+    return resize_axes_node(call->g, call->inputs[0], params);
+}
+
+/* Defines NAME_node(call, params), which adds a call of dlp_NAME on an input and indices. */
+#define GATHER_NODE(name, kind, params_type)                                                                 \
+    static graph_value *name##_node(const operator_call *call, params_type params) {                         \
+        dlp_shape shape = {0};                                                                               \
+        dlpi_graph_check(call->g,                                                                            \
+                         dlp_##name##_shape(input_shape(call, 0), input_shape(call, 1), &params, &shape));   \
+        return dlpi_graph_call(call->g, kind, &params, call->inputs, 2, shape);                              \
+    }
+
+GATHER_NODE(gather, NODE_GATHER, dlp_gather_params)
+GATHER_NODE(gather_elements, NODE_GATHER_ELEMENTS, dlp_gather_params)
+GATHER_NODE(gather_nd, NODE_GATHER_ND, dlp_gather_nd_params)
+
+static dlp_gather_params gather_axis(const operator_call *call) {
+    return (dlp_gather_params){
+        dlpi_call_axis(call, dlpi_call_int(call, "axis", 0), input_shape(call, 0).rank)};
+}
+
+/* One known index is a view. */
+static graph_value *lower_gather(const operator_call *call) {
+    const dlp_gather_params params = gather_axis(call);
+    const graph_value *indices = call->inputs[1];
+    if (!indices->constant || value_elements(indices) != 1 || indices->tensor.shape.rank > 1)
+        return gather_node(call, params);
+    const int64_t index = dlpi_call_short(call, NULL, 1).values[0];
+    const int64_t size = input_shape(call, 0).dims[params.axis];
+    if (index < -size || index >= size)
+        return REFUSE(call, "index %" PRId64 " is out of range for axis %" PRId32 " of size %" PRId64, index,
+                      params.axis, size);
+    dlp_shape shape = {0};
+    dlpi_graph_check(call->g, dlp_gather_shape(input_shape(call, 0), indices->tensor.shape, &params, &shape));
+    return dlpi_graph_reshape(
+        call->g,
+        dlpi_graph_slice_axis(call->g, call->inputs[0], params.axis, index < 0 ? index + size : index, 1),
+        shape);
+}
+
+static graph_value *lower_gather_elements(const operator_call *call) {
+    return gather_elements_node(call, gather_axis(call));
+}
+
+static graph_value *lower_gather_nd(const operator_call *call) {
+    return gather_nd_node(call, (dlp_gather_nd_params){(int32_t)clamp_i64(
+                                    dlpi_call_int(call, "batch_dims", 0), INT32_MIN, INT32_MAX)});
+}
+
+static graph_value *lower_scatter_nd(const operator_call *call) {
+    dlp_scatter_nd_params params = {(dlp_scatter_op)dlpi_call_choice(call, "reduction")};
+    dlp_shape shape = {0};
+    dlpi_graph_check(call->g, dlp_scatter_nd_shape(input_shape(call, 0), input_shape(call, 1),
+                                                   input_shape(call, 2), &params, &shape));
+    return dlpi_graph_call(call->g, NODE_SCATTER_ND, &params, call->inputs, 3, shape);
+}
+
+/* Choices are in the order of the library's enumerations. */
+#define RESIZE                                                                                               \
+    "antialias:i axes:I cubic_coeff_a:f exclude_outside:i extrapolation_value:f "                            \
+    "mode:s=nearest|linear|cubic "                                                                           \
+    "coordinate_transformation_mode:s=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|"     \
+    "asymmetric|tf_crop_and_resize|tf_half_pixel_for_nn "                                                    \
+    "keep_aspect_ratio_policy:s=stretch|not_larger|not_smaller "                                             \
+    "nearest_mode:s=round_prefer_floor|round_prefer_ceil|floor|ceil"
+
+const model_operator dlpi_movement_operators[] = {
+    {"CenterCropPad", lower_center_crop_pad, INPUTS(2, 2), .attributes = "axes:I", .known_inputs = INPUT(1)},
+    {"DepthToSpace", lower_blocks, true, INPUTS(1, 1), .attributes = "blocksize:i mode:s=DCR|CRD"},
+    {"Gather", lower_gather, INPUTS(2, 2), .attributes = "axis:i"},
+    {"GatherElements", lower_gather_elements, INPUTS(2, 2), .attributes = "axis:i"},
+    {"GatherND", lower_gather_nd, INPUTS(2, 2), .attributes = "batch_dims:i"},
+    {"Pad", lower_pad, INPUTS(1, 4), .attributes = "mode:s=constant|edge|reflect|wrap pads:I value:f",
+     .known_inputs = INPUT(1) | INPUT(2) | INPUT(3)},
+    {"Resize", lower_resize, INPUTS(1, 4), .attributes = RESIZE,
+     .known_inputs = INPUT(1) | INPUT(2) | INPUT(3)},
+    {"ScatterND", lower_scatter_nd, INPUTS(3, 3), .attributes = "reduction:s=none|add|mul|max|min"},
+    {"SpaceToDepth", lower_blocks, false, INPUTS(1, 1), .attributes = "blocksize:i"},
+    {"Tile", lower_tile, INPUTS(2, 2), .known_inputs = INPUT(1)},
+    {"Upsample", lower_resize, INPUTS(1, 2), .attributes = "mode:s=nearest|linear scales:F",
+     .known_inputs = INPUT(1)},
+    {0},
+};

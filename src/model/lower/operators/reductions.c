@@ -1,0 +1,174 @@
+/* Operators that fold along axes, and the normalisations. */
+#include "model/lower/call.h"
+
+#include "model/graph/maps.h"
+#include "model/graph/views.h"
+#include "model/lower/lower.h"
+
+#include <float.h>
+
+SIMPLE_NODE(reduce, NODE_REDUCE, dlp_reduce_params)
+SIMPLE_NODE(cumsum, NODE_CUMSUM, dlp_cumsum_params)
+SIMPLE_NODE(softmax, NODE_SOFTMAX, dlp_softmax_params)
+
+static int32_t axis_attribute(const operator_call *call, int64_t fallback) {
+    return dlpi_call_axis(call, dlpi_call_int(call, "axis", fallback), input_shape(call, 0).rank);
+}
+
+static graph_value *lower_reduce(const operator_call *call) {
+    return reduce_node(call->g, call->inputs[0],
+                       (dlp_reduce_params){(dlp_reduce_op)call->node->op->variant,
+                                           dlpi_call_short(call, "axes", 1),
+                                           dlpi_call_int(call, "keepdims", 1),
+                                           dlpi_call_int(call, "noop_with_empty_axes", 0)});
+}
+
+static graph_value *lower_arg_max(const operator_call *call) {
+    dlp_arg_max_params params = {axis_attribute(call, 0), dlpi_call_int(call, "keepdims", 1),
+                                 call->node->op->variant, dlpi_call_int(call, "select_last_index", 0)};
+    dlp_shape shape = {0};
+    dlpi_graph_check(call->g, dlp_arg_max_shape(input_shape(call, 0), &params, &shape));
+    const graph_node node = {NODE_ARG_MAX, &params, .input_count = 1,
+                             .outputs = {dlpi_graph_value(call->g, DLP_INT64, shape)}};
+    return dlpi_call_node(call, node, shape);
+}
+
+static int64_t scalar_input(const operator_call *call, int32_t input) {
+    const dlp_ints list = dlpi_call_short(call, NULL, input);
+    if (list.count != 1)
+        dlpi_graph_check(call->g,
+                         INVALID("input %" PRId32 " has %" PRId32 " elements, not one", input, list.count));
+    return list.values[0];
+}
+
+static graph_value *lower_cumsum(const operator_call *call) {
+    const int32_t axis = dlpi_call_axis(call, scalar_input(call, 1), input_shape(call, 0).rank);
+    return cumsum_node(
+        call->g, call->inputs[0],
+        (dlp_cumsum_params){axis, dlpi_call_int(call, "exclusive", 0), dlpi_call_int(call, "reverse", 0)});
+}
+
+/* The result is always sorted, which is one of the orders that sorted = 0 allows. */
+static graph_value *lower_top_k(const operator_call *call) {
+    const ir_attribute *k = dlpi_ir_attribute(call->node, "k");
+    dlp_top_k_params params = {axis_attribute(call, -1), k ? k->i : scalar_input(call, 1),
+                               !dlpi_call_int(call, "largest", 1)};
+    dlp_shape shape = {0};
+    dlpi_graph_check(call->g, dlp_top_k_shape(input_shape(call, 0), &params, &shape));
+    const graph_node node = {NODE_TOP_K, &params, .input_count = 1,
+                             .outputs = {NULL, dlpi_graph_value(call->g, DLP_INT64, shape)}};
+    return dlpi_call_node(call, node, shape);
+}
+
+/* Before opset 13, all the axes from `axis` on sum to 1 together. */
+static graph_value *lower_softmax(const operator_call *call) {
+    const bool flattens = call->model->opset < 13;
+    const int32_t axis = axis_attribute(call, flattens ? 1 : -1);
+    return softmax_node(
+        call->g, call->inputs[0],
+        (dlp_softmax_params){dlpi_axes_from(axis, flattens ? input_shape(call, 0).rank : axis + 1),
+                             call->node->op->variant});
+}
+
+static double epsilon_of(const ir_node *node) {
+    const ir_attribute *given = dlpi_ir_attribute(node, "epsilon");
+    return !given ? 1e-5 : given->f == 0 ? DBL_MIN : given->f;
+}
+
+static graph_value *lower_layer_norm(const operator_call *call) {
+    dlp_shape statistics = input_shape(call, 0);
+    dlp_layer_norm_params params = {dlpi_axes_from(axis_attribute(call, -1), statistics.rank),
+                                    .epsilon = epsilon_of(call->node)};
+    for (int32_t i = 0; i < params.axes.count; i++)
+        statistics.dims[params.axes.values[i]] = 1;
+    graph_node node = {NODE_LAYER_NORM, &params, .input_count = 3};
+    for (int32_t i = 1; i < call->node->output_count && i < NODE_MAX_OUTPUTS; i++)
+        node.outputs[i] = dlpi_graph_value(call->g, DLP_FLOAT32, statistics);
+    return dlpi_call_node(call, node, input_shape(call, 0));
+}
+
+static graph_value *lower_rms_norm(const operator_call *call) {
+    dlp_rms_norm_params params = {dlpi_axes_from(axis_attribute(call, -1), input_shape(call, 0).rank),
+                                  .epsilon = epsilon_of(call->node)};
+    graph_value *result =
+        dlpi_call_node(call, (graph_node){NODE_RMS_NORM, &params, .input_count = 2}, input_shape(call, 0));
+    return dlpi_graph_cast(call->g, result, call->inputs[1]->tensor.dtype);
+}
+
+static graph_value *lower_group_norm(const operator_call *call) {
+    dlp_group_norm_params params = {dlpi_call_int(call, "num_groups", 0), .epsilon = epsilon_of(call->node)};
+    if (call->node->op->variant && params.groups < 1)
+        return REFUSE(call, "num_groups is %" PRId64, params.groups);
+    return dlpi_call_node(call, (graph_node){NODE_GROUP_NORM, &params, .input_count = 3},
+                          input_shape(call, 0));
+}
+
+batch_norm_terms dlpi_batch_norm_terms(graph *g, const ir_node *node, graph_value *const statistics[4]) {
+    graph_value *wide[4];
+    for (int32_t i = 0; i < 4; i++) {
+        if (statistics[i]->tensor.shape.rank != 1 ||
+            !dlp_shape_equal(statistics[i]->tensor.shape, statistics[0]->tensor.shape))
+            dlpi_graph_check(g, INVALID("input %" PRId32 " is %s, not one value per channel", i + 1,
+                                        dlp_shape_print(statistics[i]->tensor.shape).text));
+        wide[i] = dlpi_graph_cast(g, statistics[i],
+                                  statistics[0]->tensor.dtype == DLP_FLOAT64 ? DLP_FLOAT64 : DLP_FLOAT32);
+    }
+    graph_value *variance = dlpi_graph_binary(g, DLP_OP_ADD, wide[3],
+                                              dlpi_graph_scalar(g, wide[3]->tensor.dtype, epsilon_of(node)));
+    return (batch_norm_terms){
+        wide[2], dlpi_graph_binary(g, DLP_OP_DIV, wide[0], dlpi_graph_unary(g, DLP_OP_SQRT, variance)),
+        wide[1]};
+}
+
+graph_value *dlpi_apply_batch_norm(graph *g, graph_value *input, batch_norm_terms terms) {
+    graph_value *centred =
+        dlpi_graph_binary(g, DLP_OP_SUB, dlpi_graph_cast(g, input, terms.mean->tensor.dtype), terms.mean);
+    return dlpi_graph_binary(g, DLP_OP_ADD, dlpi_graph_binary(g, DLP_OP_MUL, centred, terms.factor),
+                             terms.bias);
+}
+
+/* One that no convolution has taken in. As elementwise steps, it joins its neighbours. */
+static graph_value *lower_batch_norm(const operator_call *call) {
+    graph *g = call->g;
+    const dlp_shape shape = input_shape(call, 0);
+    dlp_shape per_channel = {shape.rank > 1 ? shape.rank - 1 : 0, {shape.dims[1], 1, 1, 1, 1, 1, 1}};
+    batch_norm_terms terms = dlpi_batch_norm_terms(g, call->node, call->inputs + 1);
+    terms.mean = dlpi_graph_reshape(g, terms.mean, per_channel);
+    terms.factor = dlpi_graph_reshape(g, terms.factor, per_channel);
+    terms.bias = dlpi_graph_reshape(g, terms.bias, per_channel);
+    return dlpi_graph_cast(g, dlpi_apply_batch_norm(g, call->inputs[0], terms),
+                           call->inputs[0]->tensor.dtype);
+}
+
+#define REDUCE "axes:I keepdims:i noop_with_empty_axes:i"
+/* The momentum only counts in training. */
+#define BATCH_NORM "epsilon:f momentum:f spatial:i=1 training_mode:i=0"
+
+const model_operator dlpi_reduction_operators[] = {
+    {"ArgMax", lower_arg_max, false, INPUTS(1, 1), .attributes = "axis:i keepdims:i select_last_index:i"},
+    {"ArgMin", lower_arg_max, true, INPUTS(1, 1), .attributes = "axis:i keepdims:i select_last_index:i"},
+    {"BatchNormalization", lower_batch_norm, INPUTS(5, 5), .attributes = BATCH_NORM, .role = ROLE_BATCH_NORM},
+    {"CumSum", lower_cumsum, INPUTS(2, 2), .attributes = "exclusive:i reverse:i", .known_inputs = INPUT(1)},
+    {"GroupNormalization", lower_group_norm, true, INPUTS(3, 3),
+     .attributes = "epsilon:f num_groups:i stash_type:i=1"},
+    {"InstanceNormalization", lower_group_norm, false, INPUTS(3, 3), .attributes = "epsilon:f"},
+    {"LayerNormalization", lower_layer_norm, INPUTS(2, 3), .more_outputs = 2,
+     .attributes = "axis:i epsilon:f stash_type:i=1"},
+    {"LogSoftmax", lower_softmax, true, INPUTS(1, 1), .attributes = "axis:i"},
+    {"RMSNormalization", lower_rms_norm, INPUTS(2, 2), .attributes = "axis:i epsilon:f stash_type:i=1"},
+    {"ReduceL1", lower_reduce, DLP_REDUCE_L1, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
+    {"ReduceL2", lower_reduce, DLP_REDUCE_L2, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
+    {"ReduceMax", lower_reduce, DLP_REDUCE_MAX, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
+    {"ReduceMean", lower_reduce, DLP_REDUCE_MEAN, INPUTS(1, 2), .attributes = REDUCE,
+     .known_inputs = INPUT(1)},
+    {"ReduceMin", lower_reduce, DLP_REDUCE_MIN, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
+    {"ReduceProd", lower_reduce, DLP_REDUCE_PRODUCT, INPUTS(1, 2), .attributes = REDUCE,
+     .known_inputs = INPUT(1)},
+    {"ReduceSum", lower_reduce, DLP_REDUCE_SUM, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
+    {"ReduceSumSquare", lower_reduce, DLP_REDUCE_SUM_SQUARE, INPUTS(1, 2), .attributes = REDUCE,
+     .known_inputs = INPUT(1)},
+    {"Softmax", lower_softmax, false, INPUTS(1, 1), .attributes = "axis:i"},
+    {"TopK", lower_top_k, INPUTS(1, 2), .more_outputs = 1, .attributes = "axis:i k:i largest:i sorted:i",
+     .known_inputs = INPUT(1)},
+    {0},
+};

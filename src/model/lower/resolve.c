@@ -1,0 +1,127 @@
+/* Checks a model's nodes against the operators' tables. */
+#include "model/lower/operator.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void check_attribute(ir_builder *builder, const model_operator *op, const ir_attribute *attribute) {
+    const char *name = attribute->name;
+    const attribute_rule rule = dlpi_attribute_rule(op, name);
+    char number[24];
+    snprintf(number, sizeof number, "%" PRId64, attribute->i);
+    const char *value = rule.type == ATTRIBUTE_STRING ? attribute->s : number;
+    dlp_dtype dtype = DLP_FLOAT32;
+    if (rule.type == ATTRIBUTE_NONE)
+        dlpi_ir_complain(builder, "attribute %s of %s", dlpi_shown(name).text, op->name);
+    else if (attribute->type != rule.type || (rule.type == ATTRIBUTE_TENSOR && !attribute->tensor) ||
+             (rule.type == ATTRIBUTE_GRAPH && !attribute->graph))
+        dlpi_ir_complain(builder, "attribute %s of %s with type %" PRId32, name, op->name,
+                         (int32_t)attribute->type);
+    else if (rule.choices && dlpi_attribute_choice(rule, value) < 0)
+        dlpi_ir_complain(builder, "%s with %s = %s", op->name, name, dlpi_shown(value).text);
+    else if (strcmp(name, "to") == 0 && dlpi_element_type(attribute->i, &dtype) != DLP_OK)
+        dlpi_ir_complain(builder, "%s", dlp_last_error());
+}
+
+static void find_operator(ir_builder *builder, ir_node *node) {
+    const model_operator *op = node->op = dlpi_find_operator(node);
+    if (!op) {
+        dlpi_ir_complain(builder, "operator %s%s%s", dlpi_shown(node->domain).text,
+                         node->domain[0] ? "." : "", dlpi_shown(node->type).text);
+        return;
+    }
+    for (int32_t i = 0; i < node->attribute_count; i++)
+        check_attribute(builder, op, &node->attributes[i]);
+    for (int32_t i = 1 + op->more_outputs; i < node->output_count; i++)
+        if (node->outputs[i])
+            dlpi_ir_complain(builder, "%s with %" PRId32 " outputs", op->name, node->output_count);
+}
+
+static dlp_status check_subgraph(const ir_node *node, const char *name, int32_t inputs, int32_t outputs) {
+    const ir_attribute *attribute = dlpi_ir_attribute(node, name);
+    if (!attribute)
+        return INVALID("it has no %s", name);
+    const ir_graph *inner = attribute->graph;
+    if (inner->input_count != inputs || inner->output_count != outputs)
+        return INVALID("its %s has %" PRId32 " inputs and %" PRId32 " outputs, not %" PRId32 " and %" PRId32,
+                       name, inner->input_count, inner->output_count, inputs, outputs);
+    return DLP_OK;
+}
+
+static dlp_status check_control(const ir_node *node) {
+    if (node->op->role == ROLE_IF) {
+        TRY(check_subgraph(node, "then_branch", 0, node->output_count));
+        return check_subgraph(node, "else_branch", 0, node->output_count);
+    }
+    const int32_t carried = node->input_count > 2 ? node->input_count - 2 : 0;
+    if (node->output_count < carried)
+        return INVALID("it carries %" PRId32 " values, but has %" PRId32 " outputs", carried,
+                       node->output_count);
+    return check_subgraph(node, "body", 2 + carried, 1 + node->output_count);
+}
+
+static dlp_status check_operands(const ir_node *node) {
+    const model_operator *op = node->op;
+    if (node->input_count < op->least_inputs || node->input_count > op->most_inputs)
+        return INVALID("it has %" PRId32 " inputs, but takes %" PRId32 " to %" PRId32, node->input_count,
+                       op->least_inputs, op->most_inputs);
+    /* A Loop needs neither a trip count nor a condition. */
+    for (int32_t i = op->role == ROLE_LOOP ? 2 : 0;
+         i < (op->most_inputs == MANY ? node->input_count : op->least_inputs); i++)
+        if (!node->inputs[i])
+            return INVALID("input %" PRId32 " is required", i);
+    for (int32_t i = 0; i < node->attribute_count; i++)
+        if (dlpi_ir_attribute(node, node->attributes[i].name) != &node->attributes[i])
+            return INVALID("attribute %s is given twice", node->attributes[i].name);
+    if (node->output_count == 0)
+        return INVALID("it has no output");
+    return dlpi_is_control(node) ? check_control(node) : DLP_OK;
+}
+
+static ir_node *make_measure(ir_model *model, ir_node *node) {
+    ir_value *size = dlpi_ir_new_value(model, node->graph);
+    ir_node made = *node;
+    made.op = node->op->measure;
+    made.inputs =
+        dlpi_region_keep(&model->memory, node->inputs, ((size_t)node->input_count + 1) * sizeof(ir_value *));
+    made.outputs = dlpi_region_keep(&model->memory, &size, sizeof(ir_value *));
+    made.output_count = 1;
+    ir_node *measure = dlpi_region_keep(&model->memory, &made, sizeof made);
+    if (measure) {
+        size->producer = measure;
+        node->inputs[node->input_count++] = size;
+    }
+    return measure;
+}
+
+static dlp_status add_measures(ir_model *model) {
+    ir_node **nodes =
+        dlpi_region_keep(&model->memory, NULL, 2 * (size_t)model->node_count * sizeof(ir_node *));
+    int32_t count = 0;
+    for (int32_t i = 0; nodes && i < model->node_count; i++) {
+        if (model->nodes[i]->op->measure)
+            nodes[count++] = make_measure(model, model->nodes[i]);
+        nodes[count++] = model->nodes[i];
+    }
+    TRY(dlpi_region_status(&model->memory));
+    model->nodes = nodes;
+    model->node_count = count;
+    return DLP_OK;
+}
+
+dlp_status dlpi_resolve_operators(ir_builder *builder) {
+    ir_model *model = builder->model;
+    TRY(dlpi_region_status(&model->memory));
+    for (const ir_scope *scope = builder->scopes; scope; scope = scope->next)
+        for (node_draft *draft = scope->first; draft; draft = draft->next)
+            find_operator(builder, &draft->node);
+    if (builder->complaints[0])
+        return FAIL(DLP_UNSUPPORTED, "not supported:%.*s%s", (int32_t)strlen(builder->complaints) - 2,
+                    builder->complaints + 1, builder->has_more_complaints ? "; and more" : "");
+    if (builder->node_count > 0 && model->opset < 1)
+        return INVALID("it does not import ONNX's own opset");
+    TRY(dlpi_ir_link(builder));
+    for (int32_t i = 0; i < model->node_count; i++)
+        TRY(dlpi_within(model->nodes[i]->label, check_operands(model->nodes[i])));
+    return add_measures(model);
+}

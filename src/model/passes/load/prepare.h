@@ -1,0 +1,39 @@
+/* What is done once, as a model loads and before any shape is known. A weight is freed as soon as nothing
+ * uses it in that form. */
+#ifndef DLPRIM_MODEL_PASSES_LOAD_PREPARE_H
+#define DLPRIM_MODEL_PASSES_LOAD_PREPARE_H
+
+#include "model/lower/lower.h"
+
+/* Runs the passes below in order, and then moves every weight to the device. Gives the bytes that those take.
+ */
+dlp_status dlpi_prepare_model(ir_model *model, const model_devices *devices, int64_t *weight_bytes);
+
+/* Removes the nodes that no output needs, and counts each value's uses. */
+dlp_status dlpi_prune_model(ir_model *model);
+
+/* Runs the nodes whose inputs are all constants. */
+dlp_status dlpi_fold_constants(ir_model *model, const model_devices *devices);
+
+/* Puts each batch norm that follows a convolution into its weights and bias. */
+dlp_status dlpi_fold_batch_norms(ir_model *model, const model_devices *devices);
+
+/* Finds the values whose elements planning needs, and which of those the host can work out by itself. */
+void dlpi_find_host_values(ir_model *model);
+
+/* In float16: finds the weights that must stay float32, as a spectrogram's must. */
+void dlpi_mark_fp32_weights(ir_model *model);
+
+/* Lays out each layer's constant weights for the device. */
+dlp_status dlpi_pack_weights(ir_model *model, const model_devices *devices);
+
+/* In float16: sets the inputs' suits_float16, and converts the large weights that are left. */
+dlp_status dlpi_finish_fp16_weights(ir_model *model, const model_devices *devices);
+
+/* Gives each graph its steps, and a slot to each value that passes between them. */
+dlp_status dlpi_cut_segments(ir_model *model);
+
+/* In float16: replaces a weight's float32 constant, if its values fit and planning does not read them. */
+dlp_status dlpi_try_fp16_weight(const ir_model *model, const model_devices *devices, ir_value *weight);
+
+#endif

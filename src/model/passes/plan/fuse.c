@@ -1,0 +1,191 @@
+/* Fusion: chains of maps become one map, and what follows a layer becomes its epilogue. */
+#include "model/passes/plan/passes.h"
+
+#include "model/graph/layers.h"
+#include "model/graph/maps.h"
+
+#include <math.h>
+
+/* Copies the terms that a node's result needs into `map`, with `inner`, if not NULL, in place of its output.
+ */
+// NOLINTNEXTLINE(misc-no-recursion): one level, for the inner node
+static dlp_term copy_terms(graph *g, const graph_node *node, const graph_node *inner, map_builder *map) {
+    const dlp_expression *expression = node->params;
+    bool needed[DLP_MAX_EXPRESSION_TERMS] = {false};
+    needed[expression->count - 1] = true;
+    for (dlp_term term = expression->count - 1; term >= 0; term--)
+        for (int32_t i = 0; needed[term] && i < dlpi_term_operand_count(&expression->terms[term]); i++)
+            needed[expression->terms[term].operands[i]] = true;
+
+    dlp_term copies[DLP_MAX_EXPRESSION_TERMS] = {0};
+    for (dlp_term term = 0; term < expression->count; term++) {
+        dlp_term_definition definition = expression->terms[term];
+        for (int32_t i = 0; i < dlpi_term_operand_count(&definition); i++)
+            definition.operands[i] = copies[definition.operands[i]];
+        if (!needed[term])
+            continue;
+        if (definition.op != DLP_OP_INPUT)
+            copies[term] = dlpi_map_term(map, &definition);
+        else if (inner && node->inputs[definition.index] == inner->outputs[0])
+            copies[term] = copy_terms(g, inner, NULL, map);
+        else
+            copies[term] = dlpi_map_operand(g, map, node->inputs[definition.index]);
+    }
+    return copies[expression->count - 1];
+}
+
+/* Rewrites a map without the terms that it has no use for, and with `inner` merged in. False if that does not
+ * fit. */
+static bool rebuild(graph *g, graph_node *node, graph_node *inner) {
+    map_builder map = {.expression.shape = node->outputs[0]->tensor.shape};
+    copy_terms(g, node, inner, &map);
+    if (map.full)
+        return false;
+    graph_value **inputs =
+        map.input_count > node->input_count ? dlpi_graph_keep(g, NULL, sizeof map.inputs) : node->inputs;
+    if (!inputs)
+        return false;
+    for (int32_t i = 0; i < node->input_count; i++)
+        dlpi_node_set_input(node, i, NULL);
+    *(dlp_expression *)node->params = map.expression;
+    node->inputs = inputs;
+    for (node->input_count = 0; node->input_count < map.input_count; node->input_count++)
+        dlpi_node_set_input(node, node->input_count, map.inputs[node->input_count]);
+    if (inner) {
+        dlpi_join_sources(inner, node, node);
+        dlpi_graph_unlink(g, inner);
+    }
+    return true;
+}
+
+/* The producer of a map's input, if the map takes its whole result, and nothing else
+ * does. A smaller result stays apart, since it would be computed again for every element that it is broadcast
+ * to. */
+static graph_node *sole_producer(const graph_node *map, int32_t input) {
+    const graph_value *value = map->inputs[input];
+    const bool sole = value->producer && value->uses == 1 &&
+                      dlp_shape_equal(value->tensor.shape, map->outputs[0]->tensor.shape);
+    return sole ? value->producer : NULL;
+}
+
+static void merge_maps(graph *g, graph_node *map) {
+    for (int32_t i = 0; i < map->input_count; i++) {
+        graph_node *inner = sole_producer(map, i);
+        if (inner && inner->kind == NODE_MAP && rebuild(g, map, inner))
+            i = -1;
+    }
+}
+
+/* The one term that uses `used`, once; else -1. */
+static dlp_term sole_user(const dlp_expression *expression, dlp_term used) {
+    dlp_term user = -1;
+    int32_t count = 0;
+    for (dlp_term term = used + 1; term < expression->count; term++) {
+        for (int32_t i = 0; i < dlpi_term_operand_count(&expression->terms[term]); i++) {
+            count += expression->terms[term].operands[i] == used;
+            user = expression->terms[term].operands[i] == used ? term : user;
+        }
+    }
+    return count == 1 ? user : -1;
+}
+
+static bool set_operand(graph_node *layer, int32_t slot, graph_value *value) {
+    if (!value || layer->inputs[slot])
+        return false;
+    dlpi_node_set_input(layer, slot, value);
+    return true;
+}
+
+static bool take_scale(const graph *g, layer_params *params, const graph_node *layer,
+                       const dlp_term_definition *term, const dlp_term_definition *other) {
+    double number = 0;
+    if (layer->kind == NODE_CONV || layer->inputs[LAYER_BIAS] || layer->inputs[LAYER_RESIDUAL] ||
+        !dlpi_term_number(other, &number))
+        return false;
+    if (g->uses_fp16 && (fabs(number) > FLOAT16_LARGEST_EXACT || fabs(number) < 1 / FLOAT16_LARGEST_EXACT))
+        return false;
+    const double alpha = params->matmul.scaled ? params->matmul.alpha : 1;
+    params->matmul.alpha = (float)(term->op == DLP_OP_MUL ? alpha * number : alpha / number);
+    params->matmul.beta = 1;
+    params->matmul.scaled = true;
+    return true;
+}
+
+/* Makes the layer compute `user` in place of `own`, a term that it now computes, if an epilogue can. */
+static bool take_term(graph *g, graph_node *layer, const graph_node *map, dlp_term own, dlp_term user) {
+    const dlp_term_definition *terms = ((const dlp_expression *)map->params)->terms;
+    const dlp_term_definition *term = &terms[user];
+    const bool comes_first = term->operands[0] == own;
+    const dlp_term_definition *other =
+        &terms[dlpi_term_operand_count(term) == 2 ? term->operands[comes_first] : user];
+    graph_value *operand = other->op == DLP_OP_INPUT ? map->inputs[other->index] : NULL;
+    layer_params *params = layer->params;
+    const dlp_shape shape = layer->outputs[0]->tensor.shape;
+    const bool activated = params->activation.kind != DLP_IDENTITY;
+
+    /* What a float16 layer would round too far stays in the map, which computes in float32. */
+    if (g->uses_fp16 && operand && dlpi_magnitude(operand) > FLOAT16_LARGEST_EXACT)
+        return false;
+    if (term->op == DLP_OP_ADD && operand) {
+        if (!activated &&
+            set_operand(layer, LAYER_BIAS, dlpi_per_channel(g, layer->kind, params, shape, operand)))
+            return true;
+        if (!set_operand(layer, LAYER_RESIDUAL, operand))
+            return false;
+        params->residual_last = activated;
+        params->matmul.beta = 1;
+        return true;
+    }
+    if (activated)
+        return false;
+    if (term->op == DLP_OP_MUL || (term->op == DLP_OP_DIV && comes_first))
+        return take_scale(g, params, layer, term, other);
+    if (term->op == DLP_OP_ACTIVATE)
+        params->activation = term->activation;
+    else if (term->op == DLP_OP_PRELU && comes_first && operand &&
+             set_operand(layer, LAYER_SLOPES, dlpi_per_channel(g, layer->kind, params, shape, operand)))
+        params->activation.kind = DLP_LEAKY_RELU;
+    return params->activation.kind != DLP_IDENTITY;
+}
+
+/* Returns whether the map changed. It is unlinked if nothing is left of it. */
+static bool take_epilogue(graph *g, graph_node *layer, graph_node *map, int32_t input) {
+    dlp_expression *expression = map->params;
+    dlp_term start = 0;
+    while (expression->terms[start].op != DLP_OP_INPUT || expression->terms[start].index != input)
+        start++;
+    dlp_term own = start;
+    for (dlp_term user = sole_user(expression, own); user >= 0 && take_term(g, layer, map, own, user);
+         user = sole_user(expression, own))
+        own = user;
+    if (own == start)
+        return false;
+
+    /* A residual may not be ready until just before the map. */
+    dlpi_graph_unlink(g, layer);
+    dlpi_graph_link(g, layer, map);
+    if (own == expression->count - 1) {
+        dlpi_join_sources(layer, map, layer);
+        layer->outputs[0] = map->outputs[0];
+        layer->outputs[0]->producer = layer;
+        dlpi_graph_unlink(g, map);
+        map->input_count = 0;
+    } else {
+        expression->terms[own] = expression->terms[start];
+        rebuild(g, map, NULL);
+    }
+    return true;
+}
+
+void dlpi_graph_fuse(graph *g) {
+    for (graph_node *node = g->last; node; node = node->previous)
+        if (node->kind == NODE_MAP)
+            merge_maps(g, node);
+    for (graph_node *node = g->first; node && dlpi_graph_is_sound(g); node = node->next) {
+        for (int32_t i = 0; node->kind == NODE_MAP && i < node->input_count && dlpi_graph_is_sound(g); i++) {
+            graph_node *layer = sole_producer(node, i);
+            if (layer && traits_of(layer)->is_layer && take_epilogue(g, layer, node, i))
+                i = -1;
+        }
+    }
+}

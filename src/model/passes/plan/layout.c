@@ -1,0 +1,206 @@
+/* Layout. Convolutions write channels last, most other nodes follow their input, and views cost nothing, so a
+ * network stays in the fast layout from its first layer to its last. */
+#include "model/passes/plan/passes.h"
+
+#include "base/integer.h"
+#include "model/graph/axis_order.h"
+#include "model/graph/concat.h"
+#include "model/graph/layers.h"
+#include "model/graph/views.h"
+
+/* A shorter run is written too slowly through a concat's strides. */
+enum {
+    LEAST_RUN_BYTES = 32
+};
+
+/* Where strides tie, an axis of size 1 is the inner. One that repeats says nothing, and keeps its place. */
+static axis_order order_of(const dlp_tensor *tensor) {
+    axis_order order = row_major();
+    for (int32_t axis = 1; axis < tensor->shape.rank; axis++) {
+        const int64_t stride = abs_i64(tensor->strides[axis]);
+        int32_t place = axis;
+        for (; place > 0 && stride != 0; place--) {
+            const int32_t before = order.axes[place - 1];
+            const int64_t other = abs_i64(tensor->strides[before]);
+            if (other == 0 || other > stride ||
+                (other == stride && (tensor->shape.dims[before] > 1 || tensor->shape.dims[axis] == 1)))
+                break;
+            order.axes[place] = before;
+        }
+        order.axes[place] = axis;
+    }
+    return order;
+}
+
+static void give_layout(graph_value *value, axis_order order) {
+    if (!value->has_layout)
+        value->tensor = dense_in_order(&value->tensor, order);
+    value->has_layout = true;
+    value->root = value;
+}
+
+static axis_order chosen_order(const graph_node *node, int32_t rank) {
+    const layout_rule rule = traits_of(node)->layout;
+    if (rule != LAYOUT_FOLLOW)
+        return rule == LAYOUT_CHANNELS_LAST ? channels_last(rank) : row_major();
+    /* The caller's layout leads only where the graph has none of its own. */
+    const graph_value *leader = NULL;
+    for (int32_t i = 0; i < node->input_count; i++) {
+        const graph_value *input = node->inputs[i];
+        if (input && !input->constant && input->tensor.shape.rank == rank &&
+            (!leader || value_elements(input) > value_elements(leader) ||
+             (value_elements(input) == value_elements(leader) && leader->root->storage == STORAGE_INPUT)))
+            leader = input;
+    }
+    return leader ? order_of(&leader->tensor) : row_major();
+}
+
+/* A reshape that has to copy keeps the channels last if they were, as in a channel shuffle. */
+static axis_order order_after_reshape(const dlp_tensor *input, const dlp_tensor *output) {
+    const int32_t rank = output->shape.rank;
+    const dlp_tensor candidate = dense_in_order(output, channels_last(rank));
+    dlp_tensor seen;
+    if (rank < 4 || input->shape.rank < rank || !dlpi_apply_reshape(&candidate, input->shape, &seen))
+        return row_major();
+    const int32_t innermost = order_of(input).axes[input->shape.rank - 1];
+    return seen.strides[innermost] < output->shape.dims[1] ? channels_last(rank) : row_major();
+}
+
+/* A matrix product that is permuted and then reshaped, as attention's heads are, is written in the permuted
+ * order.
+ */
+static void lay_out_for_reshape(const graph_node *reshape) {
+    const graph_node *permute = reshape->inputs[0]->producer;
+    if (!permute || permute->kind != NODE_VIEW)
+        return;
+    graph_value *source = permute->inputs[0];
+    const view_params *view = permute->params;
+    const int32_t rank = source->tensor.shape.rank;
+    if (!source->producer || source->producer->kind != NODE_MATMUL || rank == 0 ||
+        rank != reshape->inputs[0]->tensor.shape.rank || view->axes[rank - 1] != rank - 1)
+        return;
+    axis_order order = row_major();
+    for (int32_t i = 0; i < rank; i++) {
+        if (view->axes[i] < 0)
+            return;
+        order.axes[i] = view->axes[i];
+    }
+    give_layout(source, order);
+}
+
+/* A convolution would make this copy itself, but outside the arena. Of the caller's input it makes the best
+ * it can. */
+static void feed_channels_last(graph *g, graph_node *conv) {
+    graph_value *input = conv->inputs[LAYER_INPUT];
+    if (input->constant || input->root->storage == STORAGE_INPUT || input->tensor.strides[1] == 1 ||
+        input->tensor.shape.dims[1] == 1)
+        return;
+    if (!input->channels_last) {
+        g->cursor = conv;
+        input->channels_last = dlpi_graph_copy(g, input);
+        give_layout(input->channels_last, channels_last(input->tensor.shape.rank));
+    }
+    dlpi_node_set_input(conv, LAYER_INPUT, input->channels_last);
+}
+
+/* Returns false for a node that runs. A reshape that cannot be a view becomes one of those. */
+static bool place_view(graph_node *node) {
+    if (!traits_of(node)->is_view)
+        return false;
+    const graph_value *input = node->inputs[0];
+    graph_value *output = node->outputs[0];
+    dlp_tensor view;
+    if (node->kind == NODE_VIEW) {
+        view = dlpi_apply_view(&input->tensor, node->params, output->tensor.shape);
+    } else if (!dlpi_apply_reshape(&input->tensor, output->tensor.shape, &view)) {
+        node->kind = NODE_COPY;
+        give_layout(output, order_after_reshape(&input->tensor, &output->tensor));
+        return false;
+    }
+    output->tensor = view;
+    output->root = input->root;
+    return true;
+}
+
+static void choose_layouts(graph *g) {
+    for (const graph_node *node = g->first; node; node = node->next)
+        if (node->kind == NODE_RESHAPE)
+            lay_out_for_reshape(node);
+    for (graph_node *node = g->first; node; node = node->next) {
+        if (place_view(node))
+            continue;
+        if (node->kind == NODE_CONV)
+            feed_channels_last(g, node);
+        for (int32_t i = 0; i < node->output_count; i++)
+            give_layout(node->outputs[i], chosen_order(node, node->outputs[i]->tensor.shape.rank));
+    }
+}
+
+static bool can_move(const graph_value *value) {
+    return value->producer && value->root == value && value->storage == STORAGE_ARENA && !value->home &&
+           value_elements(value) > 0;
+}
+
+/* An output that is all of a node's result, in row-major order, needs no copy. */
+static void adopt_output(graph *g, graph_node *copy) {
+    const graph_value *input = copy->inputs[0];
+    graph_value *output = copy->outputs[0];
+    if (input->constant || !can_move(input->root) || value_elements(input->root) != value_elements(input) ||
+        !dlp_tensor_is_dense(&input->tensor) || !dlp_tensor_is_dense(&output->tensor))
+        return;
+    input->root->home = output;
+    input->root->root = output;
+    dlpi_graph_unlink(g, copy);
+}
+
+/* Whether the value keeps its layout in the slot, in runs that are long enough. */
+static bool suits_slot(const dlp_tensor *value, const dlp_tensor *slot) {
+    const axis_order order = order_of(slot);
+    const dlp_tensor dense = dense_in_order(value, order);
+    int64_t run = 1;
+    for (int32_t i = value->shape.rank - 1; i >= 0; i--) {
+        const int32_t axis = order.axes[i];
+        if (value->shape.dims[axis] > 1 && value->strides[axis] != dense.strides[axis])
+            return false;
+        run *= slot->strides[axis] == run ? value->shape.dims[axis] : 1;
+    }
+    return run * dlp_dtype_size(value->dtype) >= LEAST_RUN_BYTES;
+}
+
+static void adopt_pieces(graph *g, graph_node *concat) {
+    graph_value *output = concat->outputs[0];
+    const int32_t axis = ((const dlp_concat_params *)concat->params)->axis;
+    int64_t start = 0;
+    int32_t adopted = 0;
+    for (int32_t i = 0; i < concat->input_count; start += concat->inputs[i++]->tensor.shape.dims[axis]) {
+        graph_value *piece = concat->inputs[i];
+        const dlp_tensor slot = dlpi_concat_slot(&output->tensor, axis, start, piece->tensor.shape);
+        /* A copy that reshapes must be able to see its result in the other shape. */
+        dlp_tensor seen;
+        if (!can_move(piece) || !suits_slot(&piece->tensor, &slot) ||
+            (piece->producer->kind == NODE_COPY &&
+             !dlpi_apply_reshape(&slot, piece->producer->inputs[0]->tensor.shape, &seen)))
+            continue;
+        piece->tensor = slot;
+        piece->home = output;
+        piece->root = output->root;
+        adopted++;
+    }
+    if (adopted == concat->input_count)
+        dlpi_graph_unlink(g, concat);
+}
+
+void dlpi_graph_lay_out(graph *g) {
+    choose_layouts(g);
+    /* Last to first, so that a concat has found its own place before its pieces do. */
+    for (graph_node *node = g->last; node && g->optimise; node = node->previous) {
+        if (node->outputs[0]->storage == STORAGE_OUTPUT)
+            adopt_output(g, node);
+        else if (node->kind == NODE_CONCAT)
+            adopt_pieces(g, node);
+    }
+    /* Views of what has moved move with it. */
+    for (graph_node *node = g->first; node; node = node->next)
+        if (place_view(node))
+            dlpi_graph_unlink(g, node);
+}

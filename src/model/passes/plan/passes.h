@@ -1,0 +1,34 @@
+/* From a built graph to one that can be recorded. */
+#ifndef DLPRIM_MODEL_PASSES_PLAN_PASSES_H
+#define DLPRIM_MODEL_PASSES_PLAN_PASSES_H
+
+#include "model/graph/traits.h"
+
+/* Runs the passes below in order, on a pruned graph. A debug build verifies the graph after each. */
+dlp_status dlpi_graph_compile(graph *g);
+
+/* Applies the table of rewrites.c. */
+void dlpi_graph_rewrite(graph *g);
+
+/* Joins elementwise nodes, and moves what it can of them into the epilogue of the layer before. */
+void dlpi_graph_fuse(graph *g);
+
+/* Changes float32 values to float16, and casts between the nodes that can take that and those that cannot. */
+void dlpi_graph_use_fp16(graph *g);
+
+/* Gives every value its strides and its root. Afterwards only the nodes that run are left. */
+void dlpi_graph_lay_out(graph *g);
+
+/* Gives every root its offset in the arena. */
+void dlpi_graph_allocate(graph *g);
+
+typedef enum graph_stage {
+    STAGE_BUILT,
+    STAGE_LAID_OUT,
+    STAGE_ALLOCATED,
+} graph_stage;
+
+/* Checks what every pass must keep true. A failure is a fault in dlprim, and names the node. */
+dlp_status dlpi_graph_verify(const graph *g, graph_stage stage);
+
+#endif
