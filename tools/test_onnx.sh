@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The tests that need the onnx package, which goes into build-onnx: the models that tests/model builds, and ONNX's own
+# The tests that need the onnx package, which goes into build-onnx: the models that pytest builds, and ONNX's own
 # operator tests, all on cpu and a sample on opencl. Run tools/test.sh first.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -19,6 +19,6 @@ fi
 export DLPRIM_TOOL=$build/dlprim
 export DLPRIM_CACHE_DIR=$build/tests/scratch/programs POCL_CACHE_DIR=$build/tests/scratch/pocl
 # PoCL compiles each kernel once here, and for each size of work-group in ONNX's own tests.
-POCL_WORK_GROUP_SPECIALIZATION=0 $venv/bin/python -B -m pytest -q -p no:cacheprovider tests/model
+POCL_WORK_GROUP_SPECIALIZATION=0 $venv/bin/python -B -m pytest -q -p no:cacheprovider tests/import tests/model
 $venv/bin/python tests/model/conformance.py "${DLPRIM_TOOL@Q}" --device=cpu --all
 $venv/bin/python tests/model/conformance.py "${DLPRIM_TOOL@Q}" --device=opencl --every=61

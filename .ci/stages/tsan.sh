@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Contexts in several threads, under ThreadSanitizer.
+# Contexts and sessions in several threads, under ThreadSanitizer.
 # shellcheck source=.ci/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 

@@ -20,4 +20,5 @@ target_sources(fuzz_npy_header PRIVATE ${PROJECT_SOURCE_DIR}/tools/dlprim/files/
 target_include_directories(fuzz_npy_header PRIVATE ${PROJECT_SOURCE_DIR}/tools/dlprim)
 if(DLPRIM_BUILD_ONNX)
   target_link_libraries(fuzz_onnx_model PRIVATE dlprim::onnx)
+  target_compile_definitions(fuzz_onnx_model PRIVATE _XOPEN_SOURCE=700)
 endif()

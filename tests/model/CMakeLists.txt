@@ -1,5 +1,5 @@
 # The C suites. The Python tests here need the onnx package, and tools/test_onnx.sh runs them.
-set(suites api operators precision tiling)
+set(suites api control operators precision sessions tiling)
 
 # This one replaces functions that dlprim calls, which only a static link allows.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_SHARED_LIBS)
@@ -14,7 +14,12 @@ foreach(name IN LISTS suites)
 endforeach()
 
 if(TARGET model_resources)
-  target_sources(model_resources PRIVATE ../opencl/heap.c)
+  # The passes are internal, so this one needs a static link too.
+  dlprim_add_suites(model passes)
+  target_link_libraries(model_passes PRIVATE dlprim::onnx)
+  target_include_directories(model_passes PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+  target_sources(model_resources PRIVATE ../backend/opencl/heap.c)
   target_link_libraries(model_resources PRIVATE opencl_headers ${DLPRIM_OPENCL_LOADER})
   target_link_options(model_resources PRIVATE
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free

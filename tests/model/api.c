@@ -146,7 +146,8 @@ static void run_convnet(dlp_context *context, dlp_model *model, dlp_shape shape,
 }
 
 START_TEST(replans_for_new_sizes_and_keeps_its_weights) {
-    const dlp_shape shapes[] = {DLP_SHAPE(2, 3, 10, 14), DLP_SHAPE(1, 3, 17, 9), DLP_SHAPE(2, 3, 10, 14)};
+    const dlp_shape shapes[] = {DLP_SHAPE(2, 3, 10, 14), DLP_SHAPE(1, 3, 17, 9), DLP_SHAPE(2, 3, 10, 14),
+                                DLP_SHAPE(2, 3, 10, 14)};
     dlp_context *context = target_context(_i);
     dlp_model *model = load_model(context, MODEL_FILE("convnet.onnx"));
     dlp_model *oracle = load_model(reference_context(), MODEL_FILE("convnet.onnx"));
@@ -155,6 +156,8 @@ START_TEST(replans_for_new_sizes_and_keeps_its_weights) {
     for (int32_t i = 0; i < COUNT_OF(shapes); i++) {
         dlp_tensor got[2] = {{0}};
         dlp_tensor wanted[2] = {{0}};
+        if (i == 3)
+            dlp_session_trim(dlp_model_session(model));
         run_convnet(context, model, shapes[i], got);
         run_convnet(reference_context(), oracle, shapes[i], wanted);
         for (int32_t port = 0; port < 2; port++) {
@@ -170,7 +173,8 @@ START_TEST(replans_for_new_sizes_and_keeps_its_weights) {
         ck_assert_int_eq(weight_bytes[i], weight_bytes[0]);
     }
     ck_assert_int_gt(weight_bytes[0], 0);
-    ck_assert_int_eq(device_bytes[2], device_bytes[0]);
+    ck_assert_int_eq(device_bytes[2], device_bytes[1]);
+    ck_assert_int_eq(device_bytes[3], device_bytes[0]);
     dlp_model_release(oracle);
     dlp_model_release(model);
 }
@@ -185,15 +189,17 @@ START_TEST(follows_a_shape_that_an_input_holds) {
     EXPECT_VALUES(&output, 0, 3, 1, 4, 2, 5);
 
     EXPECT_OK(dlp_tensor_upload(&inputs[1], (int64_t[]){-1, 2}, 2 * sizeof(int64_t)));
-    EXPECT_INVALID(dlp_model_run(model, inputs, &output), "output 'y'", "(3,2)", "(2,3)");
-    dlp_tensor_release(&output);
+    dlp_tensor fixed = counting_tensor(context, DLP_SHAPE(3, 2));
+    EXPECT_INVALID(dlp_model_run(model, inputs, &fixed), "output 'y'", "(3,2)", "(2,3)");
+    dlp_tensor_release(&fixed);
     EXPECT_OK(dlp_model_run(model, inputs, &output));
+    EXPECT_SHAPE(output.shape, DLP_SHAPE(2, 3));
     EXPECT_VALUES(&output, 0, 2, 4, 1, 3, 5);
-    dlp_tensor_release(&output);
 
     EXPECT_OK(dlp_tensor_upload(&inputs[1], (int64_t[]){4, 2}, 2 * sizeof(int64_t)));
     EXPECT_INVALID(dlp_model_run(model, inputs, &output), "Reshape");
-    ck_assert_ptr_null(output.buffer);
+    EXPECT_VALUES(&output, 0, 2, 4, 1, 3, 5);
+    dlp_tensor_release(&output);
     release_tensors(inputs, 2);
     dlp_model_release(model);
 }
@@ -232,7 +238,7 @@ START_TEST(reads_and_writes_views_and_nothing_between_them) {
     dlp_model_release(model);
 }
 
-START_TEST(follows_more_buffers_than_it_remembers) {
+START_TEST(one_plan_serves_any_buffers) {
     enum {
         SETS = 6
     };
@@ -248,6 +254,7 @@ START_TEST(follows_more_buffers_than_it_remembers) {
         EXPECT_OK(dlp_model_run(call.model, (dlp_tensor[]){call.inputs[0], shifts[i]}, outputs[i]));
         expect_floats(&outputs[i][1], (float[]){(float)(14 + turn), (float)(32 + turn)}, 0);
     }
+    ck_assert_int_eq(dlp_session_describe(dlp_model_session(call.model)).plans_made, 1);
     for (int32_t i = 0; i < SETS; i++)
         release_tensors(outputs[i], 2);
     release_tensors(shifts, SETS);
@@ -371,7 +378,7 @@ void add_tests(TCase *tests) {
     add_test_in_one_schedule(tests, follows_a_shape_that_an_input_holds);
     add_test_in_one_schedule(tests, takes_an_empty_batch);
     add_test_in_one_schedule(tests, reads_and_writes_views_and_nothing_between_them);
-    add_test_in_one_schedule(tests, follows_more_buffers_than_it_remembers);
+    add_test_in_one_schedule(tests, one_plan_serves_any_buffers);
     add_test_in_one_schedule(tests, refuses_outputs_that_overlap_and_recovers);
     add_test_in_one_schedule(tests, refuses_a_tensor_of_another_context);
     add_test_in_one_schedule(tests, prepares_without_running_and_profiles_what_it_runs);

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Run ONNX's own operator tests, from the onnx package, through `dlprim run`.
 
-A test is in scope when it uses only OPERATORS and DTYPES and is not about training.
-A test may be refused (exit 1 with a message); a wrong value or a crash always fails the run.
---all adds the tests out of scope, which must pass or be refused.
+A test is in scope when it uses only operators that dlprim has.
+Each must pass, unless EXPECTED_REFUSALS names it, and then it must be refused (exit 1 with a message).
+--all adds the tests out of scope, which must pass or be refused. A wrong value or a crash always fails the run.
 """
 
 import argparse
@@ -22,26 +22,36 @@ import numpy as np
 import onnx
 from onnx.backend.test.case.node import collect_testcases
 
-OPERATOR_NAMES = """
-    Slice Split Concat Transpose Reshape Flatten Squeeze Unsqueeze Expand Tile Pad DepthToSpace SpaceToDepth
-    Resize Upsample CenterCropPad Identity Dropout Gather GatherElements GatherND ScatterND Trilu
-    Shape Size Constant ConstantOfShape Range Cast CastLike
-    Add Sub Mul Div Pow Mod Neg Abs Sign Sqrt Reciprocal Exp Log Sin Cos Tanh Erf Floor Ceil Round
-    Min Max Sum Mean Clip Relu LeakyRelu PRelu Elu Selu Sigmoid HardSigmoid HardSwish Softplus Mish Gelu
-    Equal Less Greater LessOrEqual GreaterOrEqual And Or Xor Not Where IsNaN IsInf
-    ReduceSum ReduceMean ReduceMax ReduceMin ReduceProd ReduceL1 ReduceL2 ReduceSumSquare ArgMax ArgMin
-    CumSum TopK Softmax LogSoftmax
-    BatchNormalization InstanceNormalization LayerNormalization GroupNormalization RMSNormalization
-    Conv ConvTranspose Gemm MatMul MaxPool AveragePool GlobalAveragePool GlobalMaxPool
-"""
-OPERATORS = set(OPERATOR_NAMES.split())
-DTYPES = {"float32", "float16", "int64", "int32", "int8", "uint8", "bool"}
+TABLES = Path(__file__).parents[2] / "src" / "model" / "lower" / "operators"
+OPERATORS = {name for path in TABLES.glob("*.c") for name in re.findall(r'^    \{"(\w+)",', path.read_text(), re.M)}
+EXPECTED_REFUSALS = {
+    # Training.
+    "test_batchnorm_epsilon_training_mode",
+    "test_batchnorm_example_training_mode",
+    "test_training_dropout",
+    "test_training_dropout_default",
+    "test_training_dropout_default_mask",
+    "test_training_dropout_mask",
+    # CumSum in float64.
+    "test_cumsum_1d",
+    "test_cumsum_1d_exclusive",
+    "test_cumsum_1d_reverse",
+    "test_cumsum_1d_reverse_exclusive",
+    "test_cumsum_2d_axis_0",
+    "test_cumsum_2d_axis_1",
+    "test_cumsum_2d_negative_axis",
+}
 
 
 def as_array(value):
     if isinstance(value, onnx.TensorProto):
         return onnx.numpy_helper.to_array(value)
     return np.asarray(value) if isinstance(value, (np.ndarray, np.generic)) else None
+
+
+def operators_of(graph):
+    inner = (attribute.g for node in graph.node for attribute in node.attribute if attribute.HasField("g"))
+    return {node.op_type for node in graph.node}.union(*map(operators_of, inner))
 
 
 def tests(everything):
@@ -51,11 +61,7 @@ def tests(everything):
         inputs, outputs = ([as_array(v) for v in values] for values in case.data_sets[0])
         if any(a is None or a.dtype.isbuiltin != 1 or a.dtype.kind not in "fiub" for a in inputs + outputs):
             continue
-        in_scope = (
-            {n.op_type for n in case.model.graph.node} <= OPERATORS
-            and "training" not in case.name
-            and {a.dtype.name for a in inputs + outputs} <= DTYPES
-        )
+        in_scope = operators_of(case.model.graph) <= OPERATORS
         if in_scope or everything:
             yield case, inputs, outputs, in_scope
 
@@ -95,20 +101,20 @@ def main():
     parser.add_argument("--match", default="", help="only tests whose name matches this pattern")
     parser.add_argument("--every", type=int, default=1, help="run every Nth test")
     parser.add_argument("--all", action="store_true")
-    parser.add_argument("--share", type=float, default=0.98, help="share of the tests in scope that must pass")
     options = parser.parse_args()
 
-    scoped, wrong = Counter(), 0
+    scoped, surprises = Counter(), 0
     chosen = [t for t in tests(options.all) if re.search(options.match, t[0].name)][:: options.every]
     pool = ThreadPoolExecutor(os.cpu_count())
     outcomes = pool.map(lambda test: outcome(options.tool, options.device, *test[:3]), chosen)
     for (case, _, _, in_scope), (result, why) in zip(chosen, outcomes, strict=True):
         scoped[result] += in_scope
-        wrong += result == "wrong"
-        if result == "wrong" or (result == "refused" and in_scope):
+        expected = "refused" if case.name in EXPECTED_REFUSALS else "passed"
+        if result == "wrong" or (in_scope and result != expected):
+            surprises += 1
             print(f"{case.name}: {result}: {why}", flush=True)
-    print(f"{options.device}: {scoped['passed']} of {scoped.total()} in scope pass; {wrong} wrong in all")
-    return int(wrong > 0 or not scoped.total() or scoped["passed"] < options.share * scoped.total())
+    print(f"{options.device}: {scoped['passed']} of {scoped.total()} in scope pass; {surprises} not as expected")
+    return int(surprises > 0 or not scoped.total())
 
 
 if __name__ == "__main__":

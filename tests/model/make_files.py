@@ -92,6 +92,40 @@ def squares():
     return build(text, contrast=contrast, seven=7.0, rows=[1, 3, 81], boxes=boxes)
 
 
+def branch():
+    text = """(bool flag, int32[n] x) => (int32[?] y) {
+        y = If(flag) <
+            then_branch = doubled () => (int32[n] a) { a = Add(x, x) },
+            else_branch = repeated () => (int32[?] b) { b = Concat <axis = 0> (x, x) }>
+    }"""
+    return build(text)
+
+
+def powers():
+    """Doubles x until its sum reaches `limit`, for at most `trips` trips, and also gives x after each."""
+    text = """(int64 trips, int32 limit, int32[n] x) => (int32[n] y, int32[?, n] history) {
+        y, history = Loop(trips, yes, x) <body = body (int64 i, bool go, int32[2] v) =>
+                                                      (bool again, int32[2] w, int32[2] row) {
+            w = Mul(v, two)
+            row = Identity(w)
+            total = ReduceSum <keepdims = 0> (w)
+            again = Less(total, limit)
+        }>
+    }"""
+    return build(text, yes=True, two=np.int32(2))
+
+
+def positives():
+    text = """(int32[rows, columns] x) => (int32[2, ?] places, int32[?] values) {
+        mask = Greater(x, zero)
+        found = NonZero(mask)
+        places = Cast <to = 6> (found)
+        pairs = Transpose(found)
+        values = GatherND(x, pairs)
+    }"""
+    return build(text, zero=np.int32(0))
+
+
 def patterned(*shape):
     """As patterned_tensor in models.h."""
     return np.float32(np.arange(np.prod(shape)) * 7 % 23 / 8 - 1).reshape(shape)
@@ -157,7 +191,7 @@ def record(name, model, **inputs):
 
 def main():
     np.seterr(divide="ignore", invalid="ignore")  # two cases make infinities
-    for make in affine, reshape, convnet, attention, colours, squares, external:
+    for make in affine, reshape, convnet, attention, colours, squares, external, branch, powers, positives:
         save(make(), FILES / f"{make.__name__}.onnx")
     # api.c makes the same inputs.
     record("convnet", convnet(), x=patterned(2, 3, 10, 14))

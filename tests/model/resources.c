@@ -1,8 +1,8 @@
 /* What a model asks of the host and the driver. The linker's --wrap shows allocations and the packing of
  * weights. */
 #define CL_TARGET_OPENCL_VERSION 120
+#include "backend/opencl/heap.h"
 #include "model/models.h"
-#include "opencl/heap.h"
 
 #include <dlprim/opencl.h>
 
@@ -63,28 +63,60 @@ START_TEST(new_sizes_pack_no_weights) {
 }
 
 /* Fails the first allocation of a load and a run, then the second, and so on until none is left to fail. */
-START_TEST(survives_each_failed_allocation) {
-    dlp_context *context = target_context(_i);
-    dlp_tensor input = patterned_tensor(context, DLP_SHAPE(1, 3, 4, 4));
+static void fail_each_allocation(dlp_context *context, const char *path, const dlp_tensor *inputs) {
     for (int64_t failing = 1, left = 0; left == 0; failing++) {
         const int64_t live_blocks = test_heap.live_blocks;
         dlp_model *model = NULL;
         dlp_tensor outputs[2] = {{0}};
         test_heap.calls_to_failure = failing;
-        dlp_status status = dlp_model_load(context, MODEL_FILE("convnet.onnx"), NULL, &model);
+        dlp_status status = dlp_model_load(context, path, NULL, &model);
         if (status == DLP_OK)
-            status = dlp_model_run(model, &input, outputs);
+            status = dlp_model_run(model, inputs, outputs);
         left = test_heap.calls_to_failure;
         test_heap.calls_to_failure = 0;
-        EXPECT(status == (left ? DLP_OK : DLP_OUT_OF_MEMORY), "allocation %" PRId64 ": %s: %s", failing,
-               dlp_status_name(status), dlp_last_error());
+        EXPECT(status == (left ? DLP_OK : DLP_OUT_OF_MEMORY), "%s, allocation %" PRId64 ": %s: %s", path,
+               failing, dlp_status_name(status), dlp_last_error());
         if (model)
-            EXPECT_OK(dlp_model_run(model, &input, outputs));
+            EXPECT_OK(dlp_model_run(model, inputs, outputs));
         release_tensors(outputs, 2);
         dlp_model_release(model);
+        EXPECT(test_heap.live_blocks == live_blocks, "%s, allocation %" PRId64 " leaks when it fails", path,
+               failing);
+    }
+}
+
+START_TEST(survives_each_failed_allocation) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor inputs[] = {patterned_tensor(context, DLP_SHAPE(1, 3, 4, 4)),
+                           new_tensor(context, DLP_INT64, SCALAR_SHAPE, &(int64_t){3}),
+                           new_tensor(context, DLP_INT32, SCALAR_SHAPE, &(int32_t){100}),
+                           counting_tensor(context, DLP_SHAPE(2)),
+                           new_tensor(context, DLP_BOOL, SCALAR_SHAPE, &(uint8_t){0}),
+                           counting_tensor(context, DLP_SHAPE(2)),
+                           counting_tensor(context, DLP_SHAPE(2, 2))};
+    fail_each_allocation(context, MODEL_FILE("convnet.onnx"), inputs);
+    fail_each_allocation(context, MODEL_FILE("powers.onnx"), inputs + 1);
+    fail_each_allocation(context, MODEL_FILE("branch.onnx"), inputs + 4);
+    fail_each_allocation(context, MODEL_FILE("positives.onnx"), inputs + 6);
+    release_tensors(inputs, COUNT_OF(inputs));
+}
+
+/* A session that cannot open the disk cache does without it, as a context does. */
+START_TEST(a_new_session_survives_each_failed_allocation) {
+    dlp_model *model = load_model(target_context(_i), MODEL_FILE("convnet.onnx"));
+    for (int64_t failing = 1, left = 0; left == 0; failing++) {
+        const int64_t live_blocks = test_heap.live_blocks;
+        dlp_session *session = NULL;
+        test_heap.calls_to_failure = failing;
+        const dlp_status status = dlp_session_create(model, NULL, &session);
+        left = test_heap.calls_to_failure;
+        test_heap.calls_to_failure = 0;
+        EXPECT(session ? status == DLP_OK : status == DLP_OUT_OF_MEMORY && left == 0,
+               "allocation %" PRId64 ": %s", failing, dlp_last_error());
+        dlp_session_release(session);
         EXPECT(test_heap.live_blocks == live_blocks, "allocation %" PRId64 " leaks when it fails", failing);
     }
-    dlp_tensor_release(&input);
+    dlp_model_release(model);
 }
 
 START_TEST(runs_in_the_callers_buffer) {
@@ -125,5 +157,6 @@ void add_tests(TCase *tests) {
     add_test_in_one_schedule(tests, a_repeated_run_allocates_nothing);
     add_test_in_one_schedule(tests, new_sizes_pack_no_weights);
     add_backend_test(tests, survives_each_failed_allocation, DLP_BACKEND_CPU);
+    add_test_in_one_schedule(tests, a_new_session_survives_each_failed_allocation);
     add_backend_test(tests, runs_in_the_callers_buffer, DLP_BACKEND_OPENCL);
 }

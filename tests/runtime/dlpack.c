@@ -2,6 +2,21 @@
 #include "support/suite.h"
 
 #include <dlpack/dlpack.h>
+#include <pthread.h>
+
+#ifndef DLPACK_MAJOR_VERSION /* Debian 12's header is older than 1.0 */
+#define DLPACK_FLAG_BITMASK_READ_ONLY 1U
+struct DLManagedTensorVersioned {
+    struct {
+        uint32_t major, minor;
+    } version;
+    void *manager_ctx;
+    void (*deleter)(struct DLManagedTensorVersioned *self);
+    uint64_t flags;
+    DLTensor dl_tensor;
+};
+#endif
+typedef struct DLManagedTensorVersioned versioned_tensor;
 
 static int32_t values[] = {0, 1, 2, 3, 4, 5, 6, 7};
 static int64_t two_by_three[] = {2, 3};
@@ -142,7 +157,72 @@ START_TEST(a_refused_tensor_stays_the_callers) {
 }
 END_TEST
 
+static void count_versioned_deletion(versioned_tensor *managed) {
+    ++*(int32_t *)managed->manager_ctx;
+}
+
+START_TEST(the_versioned_form_keeps_a_tensor_read_only) {
+    dlp_context *context = target_context(_i);
+    versioned_tensor managed = {
+        {2, 0}, &deletions, count_versioned_deletion, DLPACK_FLAG_BITMASK_READ_ONLY, host_matrix().dl_tensor};
+    dlp_tensor tensor;
+    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_tensor_from_dlpack_versioned(context, &managed, &tensor),
+                   "DLPack 2.0");
+    managed.version.major = 1;
+    managed.version.minor = 3;
+    EXPECT_OK(dlp_tensor_from_dlpack_versioned(context, &managed, &tensor));
+    EXPECT_VALUES(&tensor, 0, 1, 2, 3, 4, 5);
+
+    dlp_tensor other = counting_tensor(context, DLP_SHAPE(2, 3));
+    DLManagedTensor *unversioned = NULL;
+    EXPECT_INVALID(dlp_copy(context, &other, &tensor), "read-only");
+    EXPECT_INVALID(dlp_tensor_upload(&tensor, values, dlp_tensor_bytes(&tensor)), "read-only");
+    EXPECT_INVALID(dlp_tensor_to_dlpack(&tensor, &unversioned), "read-only");
+    EXPECT_OK(dlp_copy(context, &tensor, &other));
+    dlp_tensor_release(&other);
+
+    versioned_tensor *exported = NULL;
+    EXPECT_OK(dlp_tensor_to_dlpack_versioned(&tensor, &exported));
+    dlp_tensor_release(&tensor);
+    ck_assert(exported->flags == DLPACK_FLAG_BITMASK_READ_ONLY && exported->dl_tensor.data == values);
+    ck_assert_int_eq(deletions, 0);
+    exported->deleter(exported);
+    ck_assert_int_eq(deletions, 1);
+}
+END_TEST
+
+static void *delete_export(void *exported) {
+    ((versioned_tensor *)exported)->deleter(exported);
+    return NULL;
+}
+
+/* As a framework's garbage collector does, while the context is in use. */
+START_TEST(any_thread_may_delete_an_export) {
+    dlp_context *context = new_context(_i);
+    pthread_t threads[8];
+    dlp_tensor kept = counting_tensor(context, DLP_SHAPE(2));
+    for (int32_t i = 0; i < COUNT_OF(threads); i++) {
+        dlp_tensor copy = {0};
+        versioned_tensor *exported = NULL;
+        EXPECT_OK(dlp_copy(context, &kept, &copy));
+        EXPECT_OK(dlp_tensor_to_dlpack_versioned(i % 2 ? &kept : &copy, &exported));
+        ck_assert(exported->version.major == 1 && exported->flags == 0 && exported->dl_tensor.shape[0] == 2);
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, delete_export, exported), 0);
+        dlp_tensor_release(&copy);
+    }
+    for (int32_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    EXPECT_VALUES(&kept, 0, 1);
+    dlp_tensor_release(&kept);
+    EXPECT_OK(dlp_finish(context));
+    ck_assert_int_eq(dlp_context_stats(context).device_bytes, 0);
+    dlp_context_release(context);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    add_backend_test(tests, the_versioned_form_keeps_a_tensor_read_only, DLP_BACKEND_CPU);
+    add_target_test(tests, any_thread_may_delete_an_export);
     add_backend_test(tests, an_import_shares_memory_until_its_last_user_is_gone, DLP_BACKEND_CPU);
     add_backend_test(tests, an_import_may_be_reversed_scalar_or_empty, DLP_BACKEND_CPU);
     add_target_test(tests, an_export_outlives_its_tensor_and_comes_back_the_same);

@@ -122,6 +122,33 @@ START_TEST(an_output_must_match_the_result) {
 }
 END_TEST
 
+START_TEST(an_output_that_an_operator_created_follows_the_result) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor input = counting_tensor(context, DLP_SHAPE(2, 3));
+    dlp_tensor output = {0};
+    EXPECT_OK(dlp_copy(context, &input, &output));
+    const dlp_buffer *first = output.buffer;
+    EXPECT_OK(dlp_copy(context, &input, &output));
+    ck_assert_ptr_eq(output.buffer, first);
+
+    const dlp_tensor column = view_of(&input, 1, DLP_SHAPE(2), STRIDES(3));
+    EXPECT_OK(dlp_copy(context, &column, &output));
+    EXPECT_VALUES(&output, 1, 4);
+    EXPECT_INVALID(dlp_resize(context, &input, &(dlp_resize_params){0}, &output), "resize");
+    EXPECT_VALUES(&output, 1, 4);
+
+    /* The old result is still there to be read. */
+    const dlp_tensor last = view_of(&output, 1, DLP_SHAPE(3), STRIDES(0));
+    EXPECT_OK(dlp_copy(context, &last, &output));
+    EXPECT_VALUES(&output, 4, 4, 4);
+
+    dlp_tensor view = view_of(&output, 0, DLP_SHAPE(3), NULL);
+    EXPECT_INVALID(dlp_copy(context, &column, &view), "output", "(3)", "(2)");
+    dlp_tensor_release(&output);
+    dlp_tensor_release(&input);
+}
+END_TEST
+
 START_TEST(tensors_belong_to_their_context) {
     dlp_context *other = new_context(_i);
     dlp_tensor own = counting_tensor(target_context(_i), DLP_SHAPE(2));
@@ -191,6 +218,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_view_must_lie_inside_its_buffer);
     tcase_add_test(tests, only_a_dense_tensor_reshapes);
     add_target_test(tests, an_output_must_match_the_result);
+    add_target_test(tests, an_output_that_an_operator_created_follows_the_result);
     add_target_test(tests, tensors_belong_to_their_context);
     add_target_test(tests, an_output_may_not_overlap_itself);
     add_target_test(tests, an_output_may_share_a_buffer_but_not_bytes_with_its_input);

@@ -13,9 +13,9 @@ source tools/packages.sh
 require_packages $BUILD_PACKAGES $OPENCL_PACKAGES $TEST_PACKAGES xz-utils
 
 cmake --preset kit --log-level=WARNING >/dev/null
-# The other suites of opencl/ run on the test driver, and those of core/ on no device.
+# The other suites of opencl/ run on the test driver, and those of base/ on no device.
 mapfile -t suites < <(ctest --test-dir build-kit --show-only --label-regex c_suite |
-    grep -oE '(ops|runtime|model)/\w+|opencl/(interop|threads)' | tr / _)
+    grep -oE '(ops|cpu|runtime|model)/\w+|opencl/(cache|interop|threads)' | tr / _)
 cmake --build --preset kit --parallel "$(getconf _NPROCESSORS_ONLN)" --target dlprim_tool "${suites[@]}"
 
 stage=$(mktemp -d)

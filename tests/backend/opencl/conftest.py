@@ -1,4 +1,4 @@
-"""Starts tests/opencl/client.c, in a folder of its own."""
+"""Starts client.c, in a folder of its own."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-PROGRAMS = Path(os.environ.get("DLPRIM_TEST_PROGRAMS", Path(__file__).parents[2] / "build" / "tests" / "opencl"))
+PROGRAMS = Path(os.environ.get("DLPRIM_TEST_PROGRAMS", Path(__file__).parents[3] / "build/tests/backend/opencl"))
 
 
 class Client:

@@ -2,7 +2,7 @@
 #ifndef DRIVER_INTERNAL_H
 #define DRIVER_INTERNAL_H
 
-#include "driver/driver.h"
+#include "backend/opencl/driver/driver.h"
 
 /* Hidden, so that copies of the library in one process stay apart. */
 #pragma GCC visibility push(hidden)

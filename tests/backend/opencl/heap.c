@@ -1,4 +1,4 @@
-#include "opencl/heap.h"
+#include "backend/opencl/heap.h"
 
 #include <errno.h>
 #include <stdbool.h>

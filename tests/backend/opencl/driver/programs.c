@@ -1,5 +1,5 @@
 /* Programs and kernels. */
-#include "driver/internal.h"
+#include "backend/opencl/driver/internal.h"
 
 #include <stdatomic.h>
 #include <stdio.h>

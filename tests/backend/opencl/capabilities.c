@@ -1,5 +1,5 @@
 /* What a device says of itself, and what is then asked of it. */
-#include "opencl/posing.h"
+#include "backend/opencl/posing.h"
 
 static const driver_record *const record = &test_driver.record;
 

@@ -1,5 +1,5 @@
 /* Queues, buffers and events, with a record of how far the host runs ahead of what it has waited for. */
-#include "driver/internal.h"
+#include "backend/opencl/driver/internal.h"
 
 #include <signal.h>
 #include <string.h>

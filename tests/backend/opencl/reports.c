@@ -1,5 +1,5 @@
 /* What a user is told about a driver that miscompiles or cannot compile. */
-#include "opencl/posing.h"
+#include "backend/opencl/posing.h"
 
 #include <stdio.h>
 

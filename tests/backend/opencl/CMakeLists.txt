@@ -1,14 +1,14 @@
 # The suites that need a driver, and the test driver that most of them run on.
 add_library(test_driver SHARED
-  ../driver/driver.c ../driver/identity.c ../driver/poses.c ../driver/programs.c ../driver/queue.c)
+  driver/driver.c driver/identity.c driver/poses.c driver/programs.c driver/queue.c)
 dlprim_compile_options(test_driver)
-target_include_directories(test_driver PUBLIC .. ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(test_driver PUBLIC ../.. ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_driver PUBLIC opencl_headers PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(test_driver
   PRIVATE _GNU_SOURCE OPENCL_LOADER="${DLPRIM_OPENCL_LOADER}"
   INTERFACE TEST_DRIVER="$<TARGET_FILE:test_driver>")
 
-dlprim_add_suites(opencl capabilities discovery fallback faults interop limits reports threads)
+dlprim_add_suites(backend/opencl capabilities discovery fallback faults interop limits reports threads)
 foreach(name capabilities discovery fallback faults limits reports)
   target_link_libraries(opencl_${name} PRIVATE test_driver)
 endforeach()
@@ -29,7 +29,7 @@ foreach(client client client_android)
   target_link_libraries(${client} PRIVATE dlprim::dlprim)
   target_link_options(${client} PRIVATE LINKER:--wrap=write)
 endforeach()
-dlprim_add_pytests(opencl disk_cache loading)
+dlprim_add_pytests(backend/opencl disk_cache loading)
 if(DLPRIM_BUILD_TOOL AND DLPRIM_BUILD_ONNX)
   dlprim_add_pytests(tool report)
   set_property(TEST tool/report APPEND PROPERTY ENVIRONMENT DLPRIM_TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR})

@@ -143,7 +143,7 @@ def test_deeply_nested_graphs(tool):
     start.ClearField("graph")
     level = [(branch, 6), (node, 5), (graph, 1)]
     Path("model.onnx").write_bytes(nest([*level * DEPTH, (start.SerializeToString(), 7)]))
-    tool.refuses("info model.onnx", "operator If")
+    tool.refuses("info model.onnx", "nested more than 32 deep")
 
 
 def test_deeply_nested_types(tool):

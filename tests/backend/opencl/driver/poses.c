@@ -1,6 +1,6 @@
 /* The devices that the driver can pose as, with names and limits in the style of the real ones. The
  * kernel limits are set lower, as they are for a kernel that needs many registers. */
-#include "driver/internal.h"
+#include "backend/opencl/driver/internal.h"
 
 #include <stdio.h>
 #include <stdlib.h>

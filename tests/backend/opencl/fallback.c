@@ -1,5 +1,5 @@
 /* A plainer kernel stands in for one that the driver cannot build. */
-#include "opencl/posing.h"
+#include "backend/opencl/posing.h"
 #include "support/folder.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Which device is taken, and what it is taken for. */
-#include "opencl/posing.h"
+#include "backend/opencl/posing.h"
 
 static dlp_device_list list;
 

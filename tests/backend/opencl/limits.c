@@ -1,5 +1,5 @@
 /* Every kernel within a device's limits, and queues that stay flushed and bounded. */
-#include "opencl/posing.h"
+#include "backend/opencl/posing.h"
 
 #include <stdlib.h>
 

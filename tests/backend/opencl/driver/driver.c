@@ -1,5 +1,5 @@
 /* The driver's entry points and its state. */
-#include "driver/internal.h"
+#include "backend/opencl/driver/internal.h"
 
 #include <dlfcn.h>
 #include <limits.h>

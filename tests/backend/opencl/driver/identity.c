@@ -1,5 +1,5 @@
 /* Platforms, devices and contexts: where the pose shows. */
-#include "driver/internal.h"
+#include "backend/opencl/driver/internal.h"
 
 #include <CL/cl_ext.h>
 #include <string.h>

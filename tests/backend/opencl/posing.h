@@ -2,7 +2,7 @@
 #ifndef OPENCL_POSING_H
 #define OPENCL_POSING_H
 
-#include "driver/driver.h"
+#include "backend/opencl/driver/driver.h"
 #include "support/suite.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Fails each OpenCL call and each host allocation in turn. A sweep covers one short scenario on a context
  * that is already open, so its cost grows with the number of the self-test's cases and not with its square.
  */
-#include "opencl/heap.h"
-#include "opencl/posing.h"
+#include "backend/opencl/heap.h"
+#include "backend/opencl/posing.h"
 #include "selftest/cases.h"
 #include "support/folder.h"
 
