@@ -12,8 +12,8 @@ function(dlprim_compile_options target)
   endif()
 endfunction()
 
-# dlprim_release_options(OPTIONS PATTERN...): options that these sources add to a Release build's.
+# dlprim_release_options(OPTIONS PATTERN...): options that these sources add to a Release or MinSizeRel build's.
 function(dlprim_release_options options)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:${options}>")
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release,MinSizeRel>:${options}>")
 endfunction()

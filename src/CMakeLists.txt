@@ -11,7 +11,7 @@ file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/*.cl primiti
 list(FILTER kernels EXCLUDE REGEX /simd/c/[^/]+$)
 add_custom_command(
   OUTPUT kernel_texts.c
-  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${kernels}" -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=kernel_texts.c
+  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${kernels}" -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=kernel_texts.c -DCONFIG=$<CONFIG>
           -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
   DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
   COMMENT "Embedding the kernels"
@@ -108,7 +108,7 @@ endforeach()
 
 # The loops are unrolled by hand, so they want only the vectoriser from -O3, and a GEMM's tiles not even that.
 target_compile_options(dlprim_objects PRIVATE $<$<CONFIG:Release>:-O2>)
-dlprim_release_options(-ftree-vectorize backend/cpu/*.c backend/cpu/*/*.c)
+dlprim_release_options("-O2;-ftree-vectorize" backend/cpu/*.c backend/cpu/*/*.c)
 dlprim_release_options(-fno-tree-vectorize backend/cpu/*/*gemm.c)
 dlprim_release_options(-O3 backend/cpu/remap.c backend/cpu/stream.c backend/cpu/x86/avx2.c backend/cpu/x86/avx2_half.c
                            backend/cpu/x86/avx512.c backend/cpu/neon/neon.c backend/cpu/neon/pixels.c)

@@ -130,7 +130,7 @@ struct dlpi_device {
 };
 
 static inline void dlpi_count_bytes(dlpi_device *device, int64_t change) {
-    const int64_t bytes = device->bytes += change;
+    const int64_t bytes = atomic_fetch_add(&device->bytes, change) + change;
     /* Only the device's own thread allocates. */
     if (change > 0 && bytes > device->peak_bytes)
         device->peak_bytes = bytes;

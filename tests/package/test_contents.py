@@ -1,15 +1,17 @@
 """What is installed and packaged."""
 
+import platform
 import re
 from pathlib import Path
 
 import pytest
 from conftest import BUILD, ROOT, shell
 
-# The two that the ONNX library needs to set the core's error message.
-PRIVATE_EXPORTS = {"dlp_private_set_error", "dlp_private_prefix_error"}
+# Those that the ONNX library needs.
+SHARED_HEADERS = "".join((ROOT / "src" / name).read_text() for name in ("base/error.h", "runtime/sharing.h"))
+PRIVATE_EXPORTS = set(re.findall(r"^DLPI_SHARED [^;]*?\b(dlp_private_\w+)\(", SHARED_HEADERS, re.MULTILINE))
 SYSTEM_LIBRARIES = r"lib(c|m|dl|pthread|gomp|omp)\.so|ld-linux"
-CORE_BUDGET = 1_000_000
+MINIMAL_BUDGET = 1_000_000
 
 
 def dynamic(library, tag):
@@ -47,8 +49,20 @@ def test_sonames_and_dependencies(libdir):
     assert [name for name in dynamic(libdir / "libdlprim.so", "NEEDED") if not re.match(SYSTEM_LIBRARIES, name)] == []
 
 
-def test_the_stripped_core_keeps_to_its_budget(libdir):
-    assert (libdir / "libdlprim.so").stat().st_size < CORE_BUDGET
+def test_the_minimal_build_keeps_to_its_budget_and_passes_the_selftest(prefix):
+    shell(f"cmake -S '{ROOT}' -B small --preset minimal -DDLPRIM_WERROR=ON && cmake --build small --parallel 2")
+    assert Path("small/src/libdlprim.so").stat().st_size < MINIMAL_BUDGET
+    shell(f"cc -I{prefix}/include selftest.c -o selftest -Lsmall/src -ldlprim")
+    for device in "cpu", "opencl":
+        settings = {"DLPRIM_CACHE_DIR": "programs", "POCL_CACHE_DIR": f"{BUILD}/tests/scratch/pocl", "POCL_WORK_GROUP_SPECIALIZATION": "0"}
+        shell("./selftest", DLPRIM_DEVICE=device, LD_LIBRARY_PATH="small/src", **settings)
+
+
+def test_the_default_build_has_unwind_tables_and_every_level(libdir):
+    assert len(re.findall(" FDE ", shell(f"readelf --debug-dump=frames {libdir}/libdlprim.so"))) > 500
+    loops = symbols("--extern-only", libdir / "libdlprim.a")
+    levels = ("avx2", "avx512") if platform.machine() == "x86_64" else ("neon",)
+    assert {f"dlpi_{kind}_{level}" for kind in ("map", "gemm", "reduce", "resample") for level in levels} <= loops
 
 
 def test_nothing_names_the_source_or_the_build(prefix):

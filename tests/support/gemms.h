@@ -36,7 +36,7 @@ bool keeps_to_few_programs(int32_t target);
  * output's columns or channels, or -1. */
 void compare_random_gemm(random_case *drawn, gemm_test *test, dlp_epilogue *epilogue, int32_t column_axis);
 
-/* Runs a test on dense operands from the generator in tools/compare/record_products.py, and gives the
+/* Runs a test on dense operands from the generator in tools/compare/record_gemms.py, and gives the
  * checksum that is defined there. It also sets the test's output shape. */
 int64_t gemm_checksum(int32_t target, gemm_test *test);
 

@@ -53,29 +53,29 @@ class Loop:
 
     @property
     def moves(self) -> bool:
-        return self.source != "product.c"
+        return self.source != "gemm.c"
 
 
 LOOPS = (
-    Loop("Matrix tile, 6x16", "product.c", "full_tiles", MULTIPLY_ADD),
-    Loop("Matrix tile, 6x12", "product.c", "triple_tiles", MULTIPLY_ADD),
-    Loop("Matrix tile, 6x8", "product.c", "double_tiles", MULTIPLY_ADD),
-    Loop("Matrix tile, 2x32", "product.c", "short_tiles", MULTIPLY_ADD),
-    Loop("Depthwise 3x3", "product.c", "filter_3_by_1", MULTIPLY_ADD),
-    Loop("Depthwise 3x3, stride 2", "product.c", "filter_3_by_2", MULTIPLY_ADD),
-    Loop("Depthwise 5x5", "product.c", "filter_5_by_1", MULTIPLY_ADD),
-    Loop("Depthwise 5x5, stride 2", "product.c", "filter_5_by_2", MULTIPLY_ADD),
-    Loop("Depthwise 7x7", "product.c", "filter_7_by_1", MULTIPLY_ADD),
-    Loop("Groups 3x3", "product.c", "filter_groups_3_by_1", MULTIPLY_ADD),
-    Loop("Winograd products", "product.c", "multiply_band", MULTIPLY_ADD),
-    Loop("Winograd inputs", "product.c", "transform_patches", ARITHMETIC, has_array=True),
-    Loop("Winograd filters", "product.c", "transform_filters", ARITHMETIC),
-    Loop("Winograd outputs", "product.c", "finish_band", ARITHMETIC, has_array=True),
+    Loop("GEMM tile, 6x16", "gemm.c", "full_tiles", MULTIPLY_ADD),
+    Loop("GEMM tile, 6x12", "gemm.c", "triple_tiles", MULTIPLY_ADD),
+    Loop("GEMM tile, 6x8", "gemm.c", "double_tiles", MULTIPLY_ADD),
+    Loop("GEMM tile, 2x32", "gemm.c", "short_tiles", MULTIPLY_ADD),
+    Loop("Depthwise 3x3", "gemm.c", "filter_3_by_1", MULTIPLY_ADD),
+    Loop("Depthwise 3x3, stride 2", "gemm.c", "filter_3_by_2", MULTIPLY_ADD),
+    Loop("Depthwise 5x5", "gemm.c", "filter_5_by_1", MULTIPLY_ADD),
+    Loop("Depthwise 5x5, stride 2", "gemm.c", "filter_5_by_2", MULTIPLY_ADD),
+    Loop("Depthwise 7x7", "gemm.c", "filter_7_by_1", MULTIPLY_ADD),
+    Loop("Groups 3x3", "gemm.c", "filter_groups_3_by_1", MULTIPLY_ADD),
+    Loop("Winograd GEMM", "gemm.c", "multiply_band", MULTIPLY_ADD),
+    Loop("Winograd inputs", "gemm.c", "transform_patches", ARITHMETIC, has_array=True),
+    Loop("Winograd filters", "gemm.c", "transform_filters", ARITHMETIC),
+    Loop("Winograd outputs", "gemm.c", "finish_band", ARITHMETIC, has_array=True),
     Loop("Copy", "neon.c", "copy_line", "st1 "),
     Loop("Shuffle, one window", "neon.c", "shuffle_line", "tbl ", without="orr v"),
     Loop("Transpose, 1 byte", "neon.c", "transpose_line", r"zip1 v\d+\.16b"),
     Loop("Transpose, 4 bytes", "neon.c", "transpose_line", r"zip1 v\d+\.4s", without=r"zip1 v\d+\.(16b|8h)"),
-    Loop("Braid, 4 ways", "neon.c", "braid_line", "tbl "),
+    Loop("Interleave, 4 ways", "neon.c", "interleave_line", "tbl "),
     Loop("Reverse bytes", "pixels.c", "reverse_8", VECTOR_STORE),
     Loop("Mirror RGB", "pixels.c", "mirror_three_8", VECTOR_STORE),
     Loop("Swap RGB to BGR", "pixels.c", "swap_three_8", VECTOR_STORE),
@@ -230,7 +230,7 @@ def main() -> None:
     compilers = {"GCC": library_commands(None), "clang": library_commands(arguments.clang)}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         assemblies = {
-            (source, name): pool.submit(run, [*commands[source], "-S", "-o-", f"src/cpu/neon/{source}"])
+            (source, name): pool.submit(run, [*commands[source], "-S", "-o-", f"src/backend/cpu/neon/{source}"])
             for source in sorted({loop.source for loop in LOOPS})
             for name, commands in compilers.items()
         }

@@ -1,9 +1,9 @@
 /* float16 conversions from integer and float arithmetic, for levels that have no instruction for them. No
- * step makes or reads a denormal float, so they are exact where those are flushed. */
+ * step makes or reads a denormal float, so they are exact where those are flushed. The including file defines the other wrappers. */
 #ifndef DLPRIM_SIMD_C_SOFT_FP16_H
 #define DLPRIM_SIMD_C_SOFT_FP16_H
 
-#include "simd/c/floats.h"
+typedef uint32_t uints __attribute__((vector_size(sizeof(ints))));
 
 enum {
     HALF_REBIAS = (127 - 15) << 23,
@@ -22,7 +22,7 @@ static inline floats floats_from_halves(ints halves) {
 }
 
 static inline ints floats_to_halves(floats value) {
-    const ints size = (ints)floats_abs(value);
+    const ints size = (ints)value & INT32_MAX;
     const uints odd = (uints)size >> HALF_DROPPED_BITS & 1;
     const ints normal = (ints)(((uints)size - HALF_REBIAS + 0xfff + odd) >> HALF_DROPPED_BITS);
     /* Adding a half leaves the value, rounded to units of 2^-24, in the low bits. */
@@ -41,8 +41,8 @@ static inline floats floats_load_f16(const uint16_t *from) {
 }
 
 static inline void floats_store_f16(uint16_t *to, floats value) {
-    const lane_halves narrow = __builtin_convertvector(floats_to_halves(value), lane_halves);
-    memcpy(to, &narrow, sizeof narrow);
+    const lane_halves halves = __builtin_convertvector(floats_to_halves(value), lane_halves);
+    memcpy(to, &halves, sizeof halves);
 }
 
 #endif

@@ -114,8 +114,8 @@ def matmul_by_pytorch(rng: random.Random) -> str:
 
 def main() -> None:
     rng = random.Random(1)
-    pytorch = f"# Recorded from PyTorch {torch.__version__} by tools/compare/record_products.py"
-    runtime = f"# Recorded from ONNX Runtime {onnxruntime.__version__} by tools/compare/record_products.py"
+    pytorch = f"# Recorded from PyTorch {torch.__version__} by tools/compare/record_gemms.py"
+    runtime = f"# Recorded from ONNX Runtime {onnxruntime.__version__} by tools/compare/record_gemms.py"
     conv = [pytorch, *(conv_by_pytorch(rng) for _ in range(90))]
     conv += [runtime, *(conv_by_onnx_runtime(rng) for _ in range(30))]
     matmul = [pytorch, *(matmul_by_pytorch(rng) for _ in range(80))]
