@@ -54,7 +54,11 @@ def test_the_minimal_build_keeps_to_its_budget_and_passes_the_selftest(prefix):
     assert Path("small/src/libdlprim.so").stat().st_size < MINIMAL_BUDGET
     shell(f"cc -I{prefix}/include selftest.c -o selftest -Lsmall/src -ldlprim")
     for device in "cpu", "opencl":
-        settings = {"DLPRIM_CACHE_DIR": "programs", "POCL_CACHE_DIR": f"{BUILD}/tests/scratch/pocl", "POCL_WORK_GROUP_SPECIALIZATION": "0"}
+        settings = {
+            "DLPRIM_CACHE_DIR": "programs",
+            "POCL_CACHE_DIR": f"{BUILD}/tests/scratch/pocl",
+            "POCL_WORK_GROUP_SPECIALIZATION": "0",
+        }
         shell("./selftest", DLPRIM_DEVICE=device, LD_LIBRARY_PATH="small/src", **settings)
 
 
