@@ -36,7 +36,7 @@ typedef struct dlp_activation {
  * The tensors may be NULL, and have the output's type. */
 typedef struct dlp_epilogue {
     const dlp_tensor *bias;     /* one value per output channel or column */
-    const dlp_tensor *residual; /* broadcasts to the output's shape */
+    const dlp_tensor *residual; /* broadcasts to the output's shape, and must not overlap it */
     bool residual_last;
     dlp_activation activation;
     const dlp_tensor *slopes; /* PReLU: one alpha per channel or column, for DLP_LEAKY_RELU */

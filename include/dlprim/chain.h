@@ -26,9 +26,8 @@ typedef struct dlp_chain_step {
 
 /* A chain is one launch with no intermediate buffer. Two kinds of step cannot be expressed axis by axis, and
  * start a second pass through a buffer of their own:
- *  - depth_to_space or space_to_depth, on an axis that an earlier step resized, padded, tiled or made from
- * blocks;
- *  - a constant pad, after one with another value. */
+ * a block operator on an axis that an earlier step resized, padded, tiled or made from blocks, and a constant
+ * pad after one with another value. */
 typedef struct dlp_chain_params {
     const dlp_chain_step *steps;
     int32_t count;

@@ -2,7 +2,8 @@
  *
  * The input is (N, C, ...) with one to three spatial axes, and the output (N, M, ...). The weights are
  * (M, C / groups, kernel...), or (C, M / groups, kernel...) when transposed. Views whose channels lie next to
- * each other are the fastest, whatever the stride between pixels. */
+ * each other are the fastest, whatever the stride between pixels. On one device, every run gives the same
+ * bits. */
 #ifndef DLPRIM_CONV_H
 #define DLPRIM_CONV_H
 
@@ -14,7 +15,7 @@ DLP_BEGIN_DECLS
 
 /* Winograd's method serves 3x3 kernels with stride 1 and at least 8 input channels in a group. Its rounding
  * errors are in proportion to the inputs up to 4 pixels away, so even sums of small integers may not be
- * exact. */
+ * exact. An infinity or a NaN reaches only the outputs whose windows hold it. */
 typedef enum dlp_conv_algorithm {
     DLP_CONV_FASTEST = 0,
     DLP_CONV_DIRECT = 1,   /* each output is the sum of its own products */

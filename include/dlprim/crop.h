@@ -6,10 +6,11 @@
 
 DLP_BEGIN_DECLS
 
-/* Shape and offsets have one entry per axis. Give each as a list or as a tensor, not both. */
+/* Shape and offsets have one entry per axis. Give each as a list or as a tensor, not both. New values compile
+ * nothing. */
 typedef struct dlp_crop_params {
     dlp_ints shape;         /* -1 means "to the end", which is also the default on every axis */
-    dlp_ints offsets;       /* by default 0 */
+    dlp_ints offsets;       /* by default 0; never negative */
     const dlp_tensor *like; /* take this tensor's shape; nothing else of it is read */
     /* A 1-D integer tensor. Reading it waits for earlier work. A plan reads and checks it on every run,
      * so one plan can follow a moving window; its shape must then be given in full, with no -1. */

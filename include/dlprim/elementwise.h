@@ -2,7 +2,8 @@
  *
  * Operands have the same type, unless an operation says otherwise; nothing is promoted. float16 and bfloat16
  * are computed in float32. Integers are exact and wrap around. An OpenCL device without doubles refuses
- * float64 with DLP_UNSUPPORTED. The output may be the very same view as an input. */
+ * float64 with DLP_UNSUPPORTED. The output may be the very same view as an input. NEON on ARMv7 and some GPUs
+ * flush denormals to 0. */
 #ifndef DLPRIM_ELEMENTWISE_H
 #define DLPRIM_ELEMENTWISE_H
 
@@ -41,7 +42,9 @@ typedef enum dlp_op {
     /* One bool, or the bits of one integer. */
     DLP_OP_NOT = 22,
 
-    /* Two numbers. An integer quotient or remainder by 0 is 0. */
+    /* Two numbers. An integer quotient or remainder by 0 is 0. An integer to a whole power is exact, and a
+     * negative power gives 0 unless the base is 1 or -1. An integer to a fractional power is computed in the
+     * exponent's type. */
     DLP_OP_ADD = 23,
     DLP_OP_SUB = 24,
     DLP_OP_MUL = 25,
@@ -66,7 +69,7 @@ typedef enum dlp_op {
 
     /* Three operands. */
     DLP_OP_SELECT = 42, /* a ? b : c, for a bool a */
-    DLP_OP_CLIP = 43,   /* min(max(a, b), c) */
+    DLP_OP_CLIP = 43,   /* min(max(a, b), c); only in expressions */
 } dlp_op;
 
 #define DLP_OP_COUNT 44
@@ -85,9 +88,9 @@ DLP_API dlp_status dlp_select(dlp_context *context, const dlp_tensor *condition,
 DLP_API dlp_status dlp_activate(dlp_context *context, const dlp_tensor *input, dlp_activation activation,
                                 dlp_tensor *output);
 
-/* Between any two types. A float result rounds to the nearest. A float becomes an integer by rounding towards
- * 0 and saturating, with 0 for NaN; an integer becomes a narrower one by dropping high bits. Anything but 0
- * is true. */
+/* Between any two types. A float result rounds to the nearest, and float16 and bfloat16 do so by way of
+ * float32. A float becomes an integer by rounding towards 0 and saturating, with 0 for NaN; an integer
+ * becomes a narrower one by dropping high bits. Anything but 0 is true, NaN included. */
 DLP_API dlp_status dlp_cast(dlp_context *context, const dlp_tensor *input, dlp_dtype dtype,
                             dlp_tensor *output);
 

@@ -40,7 +40,8 @@ DLP_API dlp_status dlp_gather_nd_shape(dlp_shape input, dlp_shape indices, const
 DLP_API dlp_status dlp_gather_nd(dlp_context *context, const dlp_tensor *input, const dlp_tensor *indices,
                                  const dlp_gather_nd_params *params, dlp_tensor *output);
 
-/* All but the first follow the operations of elementwise.h; on bool, they are or, and, or and and. */
+/* All but the first follow the operations of elementwise.h; on bool, ADD and MAX mean "or", and MUL and MIN
+ * mean "and". */
 typedef enum dlp_scatter_op {
     DLP_SCATTER_REPLACE = 0,
     DLP_SCATTER_ADD = 1,
@@ -54,8 +55,9 @@ typedef struct dlp_scatter_nd_params {
 } dlp_scatter_nd_params;
 
 /* A copy of the input, with `updates` put where dlp_gather_nd would read them. Updates to one place apply in
- * the row-major order of their indices, so without a reduction the last wins. The output may be the very same
- * view as the input, which saves the copy. */
+ * the row-major order of their indices, so a sum has the same bits on every run, and without a reduction the
+ * last wins. float16 is rounded after each. The output may be the very same view as the input, which saves
+ * the copy. */
 DLP_API dlp_status dlp_scatter_nd_shape(dlp_shape input, dlp_shape indices, dlp_shape updates,
                                         const dlp_scatter_nd_params *params, dlp_shape *output);
 DLP_API dlp_status dlp_scatter_nd(dlp_context *context, const dlp_tensor *input, const dlp_tensor *indices,

@@ -84,7 +84,7 @@ DLP_API int32_t dlp_model_find_input(const dlp_model *model, const char *name);
 DLP_API int32_t dlp_model_find_output(const dlp_model *model, const char *name);
 
 /* Enqueues the model as one operator, with the tensors in the order of its ports. They follow the rules of
- * tensor.h, and none of their buffers is held after the call.
+ * tensor.h, and none of their buffers is held after the call. It cannot be recorded in a dlp_plan.
  *
  * New shapes or strides make a new plan, which never repacks weights, and recent plans are kept. A call that
  * finds its plan allocates, compiles and transfers nothing, and does not wait, whichever buffers it is given.
@@ -162,9 +162,8 @@ typedef struct dlp_session_stats {
     int64_t plans_made; /* since the session was created */
     int64_t plans_kept;
     /* The rest describes the last run. */
-    int64_t
-        arena_bytes; /* what it needed of the one buffer that holds everything between inputs and outputs */
-    int64_t live_bytes; /* the most of that at any one step */
+    int64_t arena_bytes; /* what it needed of the buffer for values between inputs and outputs */
+    int64_t live_bytes;  /* the most of that at any one step */
     int64_t step_count;
     double flops;
     DLP_RESERVED(8);

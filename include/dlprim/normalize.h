@@ -2,7 +2,7 @@
  *
  * A variance is taken about the mean and divided by the count, so a large mean costs no accuracy. Results do
  * not depend on the run or on the number of threads. A scale or a bias may be NULL, and has the input's type
- * or is float32. An epsilon of 0 means 1e-5; for none, pass DBL_MIN. */
+ * or is float32. An epsilon of 0 means 1e-5; for none, pass DBL_MIN. A NaN makes its whole row NaN. */
 #ifndef DLPRIM_NORMALIZE_H
 #define DLPRIM_NORMALIZE_H
 
@@ -10,6 +10,8 @@
 
 DLP_BEGIN_DECLS
 
+/* Minus infinity gives 0, and so does a term under about exp(-87) of the row's largest, which log-softmax
+ * keeps. A row that is all minus infinity, or holds infinity, gives NaN. */
 typedef struct dlp_softmax_params {
     dlp_ints axes; /* those that sum to 1 together; by default the last */
     bool log;      /* log-softmax */

@@ -16,7 +16,8 @@ typedef enum dlp_pool_op {
     DLP_POOL_AVERAGE = 1,
 } dlp_pool_op;
 
-/* Each list has one entry per spatial axis, or is empty. */
+/* Each list has one entry per spatial axis, or is empty. With extent = (kernel - 1) * dilation + 1, an axis
+ * of n elements has floor((pad_before + n + pad_after - extent) / stride) + 1 windows. */
 typedef struct dlp_pool_params {
     dlp_pool_op op;
     dlp_ints kernel;                /* by default the whole input: global pooling */
@@ -24,7 +25,8 @@ typedef struct dlp_pool_params {
     dlp_ints pad_before, pad_after; /* by default 0 */
     dlp_padding padding;
     dlp_layout layout; /* by default DLP_NCHW; with DLP_NHWC, input and outputs are (N, ..., C) */
-    /* A last window may run past the padding, unless it would start after the input's end. */
+    /* Rounds that count up. A last window may then run past the padding, unless it would start after the
+     * input's end. */
     bool ceil_mode;
     bool count_padding; /* the average divides by padding too, though not by what lies past it */
     /* A second output of DLP_POOL_MAX, if not NULL: the int64 position of each window's first maximum,

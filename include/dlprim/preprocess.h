@@ -1,11 +1,12 @@
 /* From a camera frame to a network's input in one launch, with no intermediate buffer.
  *
  * The result is that of these steps, with nothing rounded between them:
- *  1. convert each pixel to RGB and clamp it to 0 to 255; a chroma sample serves all the pixels that share
- * it;
- *  2. crop to the region;
- *  3. resize with half-pixel centres, to the output's size or into a letterbox, and clamp to 0 to 255;
- *  4. compute (value * scale - mean) / std, and round to the output's type. */
+ *  1. Each pixel becomes RGB, clamped to 0 to 255. A chroma sample serves all the pixels that share it,
+ *     and in limited range a Y under 16 counts as 16. That is OpenCV's cvtColor without its rounding.
+ *  2. The region is cut out. The filter reads nothing around it.
+ *  3. It is resized with half-pixel centres, and clamped again. A letterbox scales both sides by the
+ *     smaller ratio, rounds them, and puts an odd row or column of border at the bottom or the right.
+ *  4. Each channel becomes (value * scale - mean) / std, rounded to the output's type. */
 #ifndef DLPRIM_PREPROCESS_H
 #define DLPRIM_PREPROCESS_H
 
@@ -23,7 +24,7 @@ typedef enum dlp_pixels {
     DLP_PIXELS_GREY = 4, /* (H, W) */
     DLP_PIXELS_NV12 = 5, /* (H * 3 / 2, W) with H and W even: Y, then pairs of U and V */
     DLP_PIXELS_NV21 = 6, /* the same with pairs of V and U */
-    DLP_PIXELS_I420 = 7, /* the same with all U and then all V */
+    DLP_PIXELS_I420 = 7, /* the same with all U and then all V; two rows of either share a row */
     DLP_PIXELS_YUYV = 8, /* (H, W, 2) or (H, W * 2), with W even */
 } dlp_pixels;
 
@@ -54,7 +55,9 @@ typedef struct dlp_preprocess_params {
      * rounded up: NV12 and NV21 have one of (h, w, 2) or (h, w * 2), and I420 has U and V of (h, w). */
     const dlp_tensor *chroma[2];
 
-    const dlp_region *regions; /* each gives one item of the output's batch; by default the whole frame */
+    /* Each gives one item of the output's batch; by default there is one, the whole frame. A plan keeps those
+     * that it was recorded with. */
+    const dlp_region *regions;
     int32_t region_count;
     dlp_filter filter;
     bool letterbox;    /* keeps the aspect ratio and centres the picture, as Ultralytics does */

@@ -2,7 +2,8 @@
  *
  * They take float32, float16 and every integer type; those that only compare also take bool. Floats are
  * accumulated in float32, in an order that depends on the device and the views but not on the run or on the
- * number of threads. Integers are accumulated in 64 bits, and wrap. */
+ * number of threads. Sums and squares must fit float32. Integers are accumulated in 64 bits, and wrap. In a
+ * comparison, 0 and -0 are equal. */
 #ifndef DLPRIM_REDUCE_H
 #define DLPRIM_REDUCE_H
 

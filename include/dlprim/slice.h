@@ -7,7 +7,9 @@
 DLP_BEGIN_DECLS
 
 /* Entry i is begin[i]:end[i]:stride[i], with Python's wrapping and clamping. Axes past the last entry are
- * taken whole. Bit i of a mask applies to entry i; the masks are listed in order of precedence. */
+ * taken whole. Bit i of a mask applies to entry i; the masks are listed in order of precedence. Any 64-bit
+ * bound is accepted, and an empty result is valid. A single index must be in range, and its stride must not
+ * be negative. */
 typedef struct dlp_slice_params {
     dlp_ints begin;
     dlp_ints end;

@@ -10,15 +10,19 @@ DLP_BEGIN_DECLS
 
 /* With L the axis' length, R the sum of `ratio` and C(i) the sum of its first i entries, border i lies at
  * ceil(L * C(i) / R). Piece i runs from border i less extend_top[i] to border i + 1 plus extend_bottom[i],
- * clamped to the axis. The arrays have `count` entries. */
+ * clamped to the axis. An empty piece is valid, and a negative length is not. The arrays have `count`
+ * entries.
+ *
+ * A positive stride s moves each inner border b up to min(L, s * ceil((b + pad_top) / s) - pad_top), which is
+ * the next row where a window of that convolution starts. */
 typedef struct dlp_split_params {
     int32_t axis;
     int32_t count;                /* 1 to DLP_MAX_PIECES */
     const int64_t *ratio;         /* none negative, not all 0; by default all 1 */
     const int64_t *extend_top;    /* by default 0; a negative value trims */
     const int64_t *extend_bottom; /* likewise */
-    int64_t stride; /* if positive, inner borders move up to the next row where a convolution window starts */
-    int64_t pad_top;   /* that convolution's padding */
+    int64_t stride;               /* of a convolution that reads the pieces; by default there is none */
+    int64_t pad_top;              /* that convolution's padding */
     bool trans_format; /* the input is NHWC, `axis` names one of its axes, and pieces come out NCHW */
 } dlp_split_params;
 

@@ -36,7 +36,7 @@ typedef enum dlp_status {
     DLP_OUT_OF_MEMORY = 3,
     DLP_NO_DEVICE = 4,    /* the device that was asked for is not there */
     DLP_DEVICE_ERROR = 5, /* the driver failed */
-    DLP_CANCELLED = 6,    /* by the caller's own callback */
+    DLP_CANCELLED = 6,    /* by the caller's own callback, or by dlp_session_cancel */
 } dlp_status;
 
 /* A static description such as "invalid argument". */

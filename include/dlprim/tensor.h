@@ -4,11 +4,11 @@
  * dlp_NAME_shape(input shape, params, output shape), which validates with no device.
  * In parameter structs zero means default.
  *
- * Any view is a valid input. An output is one of three things:
- *  - zeroed (no buffer): the operator creates a dense tensor, which the caller releases;
- *  - a tensor that an operator created so: it is written in place, or if the result has another type or
- * shape, it is released and created again, and views of it must not be used afterwards;
- *  - a view with the right type and shape, which overlaps neither itself nor an input.
+ * Any view is a valid input, and so is an empty tensor. An output is one of three things:
+ *  - A zeroed tensor. The operator creates a dense one, which the caller releases.
+ *  - A tensor that an operator created in that way. It is written in place. If the result has another type
+ *    or shape, it is released and created again, and views of it must not be used afterwards.
+ *  - Any other view with the right type and shape, which overlaps neither itself nor an input.
  * A call that is refused writes nothing and leaves `output` as it was. */
 #ifndef DLPRIM_TENSOR_H
 #define DLPRIM_TENSOR_H

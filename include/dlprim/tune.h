@@ -6,7 +6,7 @@
 
 DLP_BEGIN_DECLS
 
-/* Products of the same sizes, strides and epilogue are tuned once, as one layer. */
+/* GEMMs of the same sizes, strides and epilogue are tuned once, as one layer. */
 typedef struct dlp_tuned_layer {
     int32_t number, count;     /* from 1, with the most arithmetic first */
     int32_t uses;              /* how often the work runs it */
@@ -29,7 +29,7 @@ typedef struct dlp_tune_params {
     DLP_RESERVED(4);
 } dlp_tune_params;
 
-/* Tries tiles, work-group sizes and algorithms for the products that `work` calls, on made-up data: the work
+/* Tries tiles, work-group sizes and algorithms for the GEMMs that `work` calls, on made-up data: the work
  * itself never runs. A candidate wins only if it gives the direct sum's result and is faster than the
  * default. Each winner is stored at once in the cache folder, and serves calls and plans that are made from
  * then on, by this context and by later ones. With no_disk_cache it serves this one alone. `params` may be

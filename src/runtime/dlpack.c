@@ -170,10 +170,13 @@ static void delete_versioned_export(versioned_tensor *managed) {
     delete_export(managed->manager);
 }
 
-static dlp_status export_tensor(const dlp_tensor *tensor, const void *managed, exported_tensor **exported) {
+static dlp_status export_tensor(const dlp_tensor *tensor, const void *managed, bool is_versioned,
+                                exported_tensor **exported) {
     REQUIRE_POINTER(managed);
     footprint bytes;
     TRY(dlpi_tensor_check(tensor, &bytes));
+    if (tensor->buffer->is_constant && !is_versioned)
+        return INVALID("the buffer is read-only, which only dlp_tensor_to_dlpack_versioned can say");
     exported_tensor *made = *exported = malloc(sizeof *made);
     if (!made)
         return NO_HOST_MEMORY("a DLPack tensor");
@@ -203,10 +206,7 @@ static dlp_status export_tensor(const dlp_tensor *tensor, const void *managed, e
 
 dlp_status dlp_tensor_to_dlpack(const dlp_tensor *tensor, unversioned_tensor **managed) {
     exported_tensor *exported = NULL;
-    const dlp_status status =
-        tensor && tensor->buffer && tensor->buffer->is_constant
-            ? INVALID("the buffer is read-only, which only dlp_tensor_to_dlpack_versioned can say")
-            : export_tensor(tensor, managed, &exported);
+    const dlp_status status = export_tensor(tensor, managed, false, &exported);
     if (managed)
         *managed = exported ? &exported->unversioned : NULL;
     return dlpi_within("tensor_to_dlpack", status);
@@ -214,7 +214,7 @@ dlp_status dlp_tensor_to_dlpack(const dlp_tensor *tensor, unversioned_tensor **m
 
 dlp_status dlp_tensor_to_dlpack_versioned(const dlp_tensor *tensor, versioned_tensor **managed) {
     exported_tensor *exported = NULL;
-    const dlp_status status = export_tensor(tensor, managed, &exported);
+    const dlp_status status = export_tensor(tensor, managed, true, &exported);
     if (managed)
         *managed = exported ? &exported->versioned : NULL;
     return dlpi_within("tensor_to_dlpack_versioned", status);

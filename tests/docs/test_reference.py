@@ -10,7 +10,8 @@ HEADERS = "".join(path.read_text() for path in (ROOT / "include" / "dlprim").ite
 
 
 def test_onnx_coverage_is_the_operator_table():
-    table = re.findall(r'^    \{"(\w+)",', (ROOT / "src" / "onnx" / "operators.c").read_text(), re.MULTILINE)
+    sources = "".join(path.read_text() for path in (ROOT / "src/model/lower/operators").glob("*.c"))
+    table = re.findall(r'^    \{"(\w+)",', sources, re.MULTILINE)
     rows = (
         (ROOT / "docs" / "onnx.md").read_text().partition("| Kind | Operators |\n|---|---|\n")[2].partition("\n\n")[0]
     )

@@ -59,7 +59,11 @@ def as_function(statements):
 
 
 def check_c(sample):
-    files = [other for other in SAMPLES if other.page == sample.page and other.language == "c" and other.mark]
+    if sample.mark.startswith("from "):
+        source = (ROOT / sample.mark.removeprefix("from ")).read_text()
+        assert " ".join(sample.text.split()) in " ".join(source.split())
+        return
+    files = [other for other in SAMPLES if other.page == sample.page and re.fullmatch(r"\S+\.[ch]", other.mark)]
     for file in files:
         Path(file.mark).parent.mkdir(parents=True, exist_ok=True)
         Path(file.mark).write_text(file.text)
@@ -112,6 +116,7 @@ def test_sample(sample):
     [
         ("c", "", "dlp_crop(context, &frame, &(dlp_crop_params){.corner = 1}, &window);\n"),
         ("c", "", "int main(void) { return 1; }\n"),
+        ("c", "from src/base/error.h", "#define MISSING\n"),
         ("sh", "", "dlprim resize photo.jpg -o small.png --size=0x0\ntrue\n"),
         ("sh", "parsed", "tools/missing.sh\n"),
         ("cmake", "", "add_executable(app main.c)\ntarget_link_libraries(app PRIVATE dlprim::missing)\n"),

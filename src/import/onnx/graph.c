@@ -16,10 +16,12 @@ static dlp_port read_port(ir_builder *builder, const Dlpi__Port *stored, bool is
         check_element(builder, type->element, &port.dtype);
     if (!type && is_main)
         dlpi_ir_complain(builder, "'%s', which is not declared as a tensor", dlpi_shown(stored->name).text);
-    else if (type && type->shape && type->shape->n_dims > DLP_MAX_RANK)
+    if (!type || !type->shape)
+        return port;
+    if (type->shape->n_dims > DLP_MAX_RANK)
         dlpi_ir_complain(builder, "'%s', whose rank %zu is over %d", dlpi_shown(stored->name).text,
                          type->shape->n_dims, DLP_MAX_RANK);
-    else if (type && type->shape)
+    else
         port.shape.rank = (int32_t)type->shape->n_dims;
     for (int32_t axis = 0; axis < port.shape.rank; axis++) {
         const Dlpi__Dim *dim = type->shape->dims[axis];

@@ -74,17 +74,18 @@ static dlp_status check_options(const dlp_context *context, const dlp_model_opti
     return dlpi_refuse_recording(context);
 }
 
-dlp_status dlpi_model_create(dlp_context *context, const dlp_model_options *given, model_importer *import,
+dlp_status dlpi_model_create(dlp_context *context, const dlp_model_options *options, model_importer *import,
                              void *source, dlp_model **model) {
     REQUIRE_POINTER(model);
     *model = NULL;
-    const dlp_model_options options = given ? *given : (dlp_model_options){0};
-    TRY(check_options(context, &options));
+    const dlp_model_options defaults = {0};
+    options = options ? options : &defaults;
+    TRY(check_options(context, options));
     dlp_model *made = calloc(1, sizeof *made);
     if (!made)
         return NO_HOST_MEMORY("the model");
     made->holders = 1;
-    made->ir.options = options;
+    made->ir.options = *options;
     const dlp_status status = load(made, context, import, source);
     if (status == DLP_OK)
         *model = made;

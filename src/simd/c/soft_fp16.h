@@ -1,5 +1,6 @@
 /* float16 conversions from integer and float arithmetic, for levels that have no instruction for them. No
- * step makes or reads a denormal float, so they are exact where those are flushed. The including file defines the other wrappers. */
+ * step makes or reads a denormal float, so they are exact where those are flushed. The including file defines
+ * the other wrappers. */
 #ifndef DLPRIM_SIMD_C_SOFT_FP16_H
 #define DLPRIM_SIMD_C_SOFT_FP16_H
 

@@ -1,7 +1,7 @@
 /* Transcendental functions and activations on vectors of floats. Both C and OpenCL C read this file, after
  * simd/c/math.h or kernels/common/activation.cl has defined the m_ operations.
  *
- * No lane depends on another, and a NaN stays a NaN. The errors in docs/elementwise.md hold with and without
+ * No lane depends on another, and a NaN stays a NaN. The errors in docs/operators.md hold with and without
  * fused multiply-add. tools/fit_polynomials.py makes the coefficients. */
 #ifndef DLPRIM_SIMD_COMMON_MATH_H
 #define DLPRIM_SIMD_COMMON_MATH_H

@@ -13,7 +13,6 @@ static dlp_status generate(opencl_device *device, const void *untyped, dlpi_laun
     const int32_t item_lanes = is_processor ? 16 : 1;
     const int32_t rounds = (int32_t)call->job->rounds;
     kernel_request request = {.source = &kernel,
-
                               .items = (int64_t)device->can.compute_units * (is_processor ? 4 : 2048)};
     dlpi_pass_output(&request, "sink", call->job->sink, 0);
     dlpi_pass_value(&request, "int", "rounds", &rounds, sizeof rounds);

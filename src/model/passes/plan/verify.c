@@ -15,6 +15,8 @@ static bool map_gives_its_result(const graph_node *node) {
     dlp_shape shapes[DLP_MAX_EXPRESSION_INPUTS];
     dlp_dtype dtypes[DLP_MAX_EXPRESSION_INPUTS];
     for (int32_t i = 0; i < node->input_count; i++) {
+        if (!node->inputs[i])
+            return false;
         shapes[i] = node->inputs[i]->tensor.shape;
         dtypes[i] = node->inputs[i]->tensor.dtype;
     }
