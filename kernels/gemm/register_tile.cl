@@ -142,10 +142,10 @@ gemm_register_tile(ARGUMENTS) {
     __local float4 parts[GROUP_SIZE];
     const int own = get_local_id(0);
     parts[own] = tile.sums[0][0];
-    for (int reach = GROUP_SIZE / 2; reach >= GROUP_SIZE / SPLIT_K; reach /= 2) {
+    for (int distance = GROUP_SIZE / 2; distance >= GROUP_SIZE / SPLIT_K; distance /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (own < reach)
-            parts[own] += parts[own + reach];
+        if (own < distance)
+            parts[own] += parts[own + distance];
     }
     tile.sums[0][0] = parts[own];
 #endif

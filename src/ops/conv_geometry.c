@@ -6,7 +6,7 @@
 #include "base/window.h"
 
 /* Offsets of taps and padding then fit 64 bits. */
-#define MAX_REACH (INT64_C(1) << 24)
+#define MAX_EXTENT (INT64_C(1) << 24)
 
 dlp_status dlpi_conv_groups(const dlp_shape *weights, const dlp_conv_params *params, conv_groups *groups) {
     REQUIRE_POINTER(params);
@@ -43,11 +43,11 @@ static dlp_status check_list(const char *name, const dlp_ints *list, int32_t spa
 }
 
 static dlp_status check_params(const dlp_conv_params *params, int32_t spatial_rank) {
-    TRY(check_list("strides", &params->strides, spatial_rank, 1, MAX_REACH));
-    TRY(check_list("dilations", &params->dilations, spatial_rank, 1, MAX_REACH));
-    TRY(check_list("pad_before", &params->pad_before, spatial_rank, 0, MAX_REACH));
-    TRY(check_list("pad_after", &params->pad_after, spatial_rank, 0, MAX_REACH));
-    TRY(check_list("output_padding", &params->output_padding, spatial_rank, 0, MAX_REACH));
+    TRY(check_list("strides", &params->strides, spatial_rank, 1, MAX_EXTENT));
+    TRY(check_list("dilations", &params->dilations, spatial_rank, 1, MAX_EXTENT));
+    TRY(check_list("pad_before", &params->pad_before, spatial_rank, 0, MAX_EXTENT));
+    TRY(check_list("pad_after", &params->pad_after, spatial_rank, 0, MAX_EXTENT));
+    TRY(check_list("output_padding", &params->output_padding, spatial_rank, 0, MAX_EXTENT));
     TRY(check_list("output_size", &params->output_size, spatial_rank, 0, INT64_MAX));
     TRY(dlpi_check_layout(params->layout));
     if ((uint32_t)params->padding > DLP_PADDING_SAME_LOWER)
@@ -62,23 +62,23 @@ static dlp_status check_params(const dlp_conv_params *params, int32_t spatial_ra
     return DLP_OK;
 }
 
-static dlp_status size_forward(const dlp_conv_params *params, int32_t i, int64_t reach, conv_axis *axis) {
+static dlp_status size_forward(const dlp_conv_params *params, int32_t i, int64_t extent, conv_axis *axis) {
     if (params->padding != DLP_PADDING_AS_GIVEN) {
         axis->output = ceil_div(axis->input, axis->stride);
         axis->pad_before =
-            padding_before(params->padding, window_overhang(axis->output, axis->stride, reach, axis->input));
+            padding_before(params->padding, window_overhang(axis->output, axis->stride, extent, axis->input));
         return DLP_OK;
     }
     const int64_t padded = axis->input + axis->pad_before + dlpi_ints_at(&params->pad_after, i, 0);
-    if (padded < reach)
-        return INVALID("the kernel spans %" PRId64 ", but the padded input only %" PRId64, reach, padded);
-    axis->output = (padded - reach) / axis->stride + 1;
+    if (padded < extent)
+        return INVALID("the kernel spans %" PRId64 ", but the padded input only %" PRId64, extent, padded);
+    axis->output = (padded - extent) / axis->stride + 1;
     return DLP_OK;
 }
 
-static dlp_status size_transposed(const dlp_conv_params *params, int32_t i, int64_t reach, conv_axis *axis) {
+static dlp_status size_transposed(const dlp_conv_params *params, int32_t i, int64_t extent, conv_axis *axis) {
     const int64_t whole =
-        (axis->input - 1) * axis->stride + reach + dlpi_ints_at(&params->output_padding, i, 0);
+        (axis->input - 1) * axis->stride + extent + dlpi_ints_at(&params->output_padding, i, 0);
     if (params->output_size.count || params->padding != DLP_PADDING_AS_GIVEN) {
         axis->output = dlpi_ints_at(&params->output_size, i, axis->input * axis->stride);
         axis->pad_before = padding_before(params->padding, saturating_sub(whole, axis->output));
@@ -98,13 +98,13 @@ static dlp_status resolve_axis(const dlp_conv_params *params, int32_t i, int64_t
                         .stride = dlpi_ints_at(&params->strides, i, 1),
                         .dilation = dlpi_ints_at(&params->dilations, i, 1),
                         .pad_before = dlpi_ints_at(&params->pad_before, i, 0)};
-    if (kernel - 1 > MAX_REACH / axis->dilation)
-        return FAIL(DLP_UNSUPPORTED, "the dilated kernel spans more than %" PRId64, MAX_REACH);
+    if (kernel - 1 > MAX_EXTENT / axis->dilation)
+        return FAIL(DLP_UNSUPPORTED, "the dilated kernel spans more than %" PRId64, MAX_EXTENT);
     if (input > INT64_MAX / 2 / (params->transposed ? axis->stride : 1))
         return INVALID("the output's size overflows 64 bits");
-    const int64_t reach = (kernel - 1) * axis->dilation + 1;
-    return params->transposed ? size_transposed(params, i, reach, axis)
-                              : size_forward(params, i, reach, axis);
+    const int64_t extent = (kernel - 1) * axis->dilation + 1;
+    return params->transposed ? size_transposed(params, i, extent, axis)
+                              : size_forward(params, i, extent, axis);
 }
 
 dlp_status dlpi_conv_geometry(const dlp_shape *input, const dlp_shape *weights, const dlp_conv_params *params,

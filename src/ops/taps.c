@@ -22,7 +22,7 @@ axis_filter dlpi_identity_filter(int64_t size) {
                          .stretch = 1};
 }
 
-static double reach_of(const axis_filter *filter) {
+static double radius_of(const axis_filter *filter) {
     return (filter->cubic ? 2 : 1) * filter->stretch;
 }
 
@@ -41,10 +41,10 @@ static double weight_at(const axis_filter *filter, double distance) {
  * no share in the output is not read, and its NaN does not spread. */
 static tap_span add_span(const axis_filter *filter, double position, double *sums, resample_taps *taps) {
     const int64_t edge = filter->size - 1;
-    const double reach = reach_of(filter);
-    position = fmin(fmax(position, -reach), (double)edge + reach);
-    const int64_t low = (int64_t)ceil(position - reach);
-    const int64_t high = (int64_t)floor(position + reach);
+    const double radius = radius_of(filter);
+    position = fmin(fmax(position, -radius), (double)edge + radius);
+    const int64_t low = (int64_t)ceil(position - radius);
+    const int64_t high = (int64_t)floor(position + radius);
     const int64_t first = clamp_i64(low, 0, edge);
     int64_t begin = 0;
     int64_t end = clamp_i64(high, 0, edge) - first + 1;
@@ -88,7 +88,7 @@ static void add_spans(const axis_filter *filter, int64_t origin, int64_t margin,
 
 dlp_status dlpi_taps_build(const axis_filter *filter, int64_t origin, int64_t margin, resample_taps *taps) {
     *taps = (resample_taps){0};
-    const int64_t widest = (int64_t)fmin(2 * reach_of(filter) + 2, (double)filter->size);
+    const int64_t widest = (int64_t)fmin(2 * radius_of(filter) + 2, (double)filter->size);
     if (filter->size > INT32_MAX - origin || filter->count > MOST_WEIGHTS / widest)
         return FAIL(DLP_UNSUPPORTED, "going from %" PRId64 " to %" PRId64 " elements takes too many taps",
                     filter->size, filter->count);

@@ -20,17 +20,22 @@ FOREIGN_HEADERS = {
 }
 
 
+def find(name, folders):
+    return next((str((f / name).resolve().relative_to(ROOT)) for f in folders if (f / name).is_file()), name)
+
+
 def read_includes():
     """For each source, what it includes: a file of the project by its path, and any other as it is written."""
     tops = ("include", "src", "kernels", "tools", "examples")
-    graph = {}
-    for file in sorted(path for top in tops for path in (ROOT / top).rglob("*") if path.suffix in (".c", ".h", ".cl")):
-        folders = (file.parent, ROOT / "src", ROOT / "include", ROOT / "kernels", ROOT / "tools/dlprim", ROOT)
-        graph[str(file.relative_to(ROOT))] = [
-            next((str((f / name).resolve().relative_to(ROOT)) for f in folders if (f / name).is_file()), name)
-            for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', file.read_text(), re.M)
+    shared = [ROOT / "src", ROOT / "include", ROOT / "tools/dlprim", ROOT]
+    return {
+        str(file.relative_to(ROOT)): [
+            find(name, [file.parent, *shared] if quote == '"' else shared)
+            for quote, name in re.findall(r'^\s*#\s*include\s*(["<])(.+?)[">]', file.read_text(), re.M)
         ]
-    return graph
+        for file in sorted(path for top in tops for path in (ROOT / top).rglob("*"))
+        if file.suffix in (".c", ".h", ".cl")
+    }
 
 
 INCLUDES = read_includes()

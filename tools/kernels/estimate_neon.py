@@ -70,7 +70,7 @@ LOOPS = (
     Loop("Winograd GEMM", "gemm.c", "multiply_band", MULTIPLY_ADD),
     Loop("Winograd inputs", "gemm.c", "transform_patches", ARITHMETIC, has_array=True),
     Loop("Winograd filters", "gemm.c", "transform_filters", ARITHMETIC),
-    Loop("Winograd outputs", "gemm.c", "finish_band", ARITHMETIC, has_array=True),
+    Loop("Winograd outputs", "gemm.c", "band_epilogue", ARITHMETIC, has_array=True),
     Loop("Copy", "neon.c", "copy_line", "st1 "),
     Loop("Shuffle, one window", "neon.c", "shuffle_line", "tbl ", without="orr v"),
     Loop("Transpose, 1 byte", "neon.c", "transpose_line", r"zip1 v\d+\.16b"),

@@ -328,8 +328,8 @@ ALWAYS_INLINE void epilogue_patch(const gemm_block *band, const gemm_row *patch,
                       band->scratch->sums + y * grid->block_columns * PATCH_STEP, column);
 }
 
-NEVER_INLINE void finish_band(const gemm_block *block, const winograd_scratch *scratch,
-                              const winograd_part *part) {
+NEVER_INLINE void band_epilogue(const gemm_block *block, const winograd_scratch *scratch,
+                                const winograd_part *part) {
     const ptrdiff_t row_stride = (ptrdiff_t)block->grid->block_columns;
     float *outputs = block->scratch->sums + part->column;
     gemm_block band = *block;
@@ -366,7 +366,7 @@ ALWAYS_INLINE void winograd_block(const gemm_block *block) {
         else
             multiply_half_band(block, scratch, &part, &next);
         if (is_last)
-            finish_band(block, scratch, &part);
+            band_epilogue(block, scratch, &part);
         part = next;
     }
 }
