@@ -137,6 +137,4 @@ ALWAYS_INLINE void lanes_store(uint8_t *to, int64_t stride, int32_t count, int32
         floats_store_f16((uint16_t *)to, value);
 }
 
-#include "simd/common/lanes.h"
-
 #endif

@@ -1,4 +1,4 @@
-/* Small steps on vectors, for both C and OpenCL C, after simd/c/lanes.h or kernels/common/lanes.cl. */
+/* Small steps on vectors, for both C and OpenCL C. A kernel includes kernels/common/lanes.cl first. */
 #ifndef DLPRIM_SIMD_COMMON_LANES_H
 #define DLPRIM_SIMD_COMMON_LANES_H
 

@@ -94,7 +94,7 @@ def test_weights_that_do_not_fit_their_shape(tool, fields):
 
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.99])
 def test_a_truncated_file(tool, share):
-    whole = (Path(__file__).parent / "files" / "convnet.onnx").read_bytes()
+    whole = (Path(__file__).parents[2] / "model/files/convnet.onnx").read_bytes()
     Path("model.onnx").write_bytes(whole[: int(share * len(whole))])
     tool.refuses("info model.onnx", "cut short")
 
