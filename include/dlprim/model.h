@@ -27,7 +27,8 @@ typedef enum dlp_precision {
 typedef struct dlp_model_options {
     dlp_precision precision;
     dlp_conv_algorithm algorithm; /* for every convolution */
-    /* In float16: a zeroed float32 output that is computed in float16 is created so, which loses nothing. */
+    /* With DLP_PRECISION_FP16: where the model computes an output in float16, a zeroed tensor becomes float16
+     * too, and not float32. That saves a conversion and loses nothing. */
     bool narrow_outputs;
     DLP_RESERVED(16);
 } dlp_model_options;
@@ -53,7 +54,8 @@ typedef struct dlp_port {
     dlp_dtype dtype;
     dlp_shape shape;                   /* -1 for a size that may vary; rank -1 if even that is not declared */
     const char *symbols[DLP_MAX_RANK]; /* the name of a size that may vary, such as "batch", or NULL */
-    bool suits_float16; /* of a float32 input: a float16 layer reads it, and so rounds it anyway */
+    /* Of a float32 input: passing a float16 tensor loses nothing, because a float16 layer would round it. */
+    bool suits_float16;
     DLP_RESERVED(4);
 } dlp_port;
 
@@ -76,7 +78,8 @@ typedef struct dlp_model_info {
     double flops;
 } dlp_model_info;
 
-/* The pointer lasts as long as the model. Any thread may call this, and the two below. */
+/* The pointer lasts as long as the model. Any thread may call this, and the two below. The fields that
+ * describe the last run change while the model's own session runs. */
 DLP_API const dlp_model_info *dlp_model_describe(const dlp_model *model);
 
 /* The place of a port among the inputs or the outputs, or -1. */
@@ -92,8 +95,9 @@ DLP_API int32_t dlp_model_find_output(const dlp_model *model, const char *name);
  * and allocates the tensors that are alive at that point. */
 DLP_API dlp_status dlp_model_run(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
-/* All that dlp_model_run does but the run itself, so that the first run is as quick as the rest. Where a size
- * depends on data, it does run what computes that size. */
+/* Plans, compiles and creates the outputs, so that the first run is as quick as the rest. It runs nothing,
+ * unless the model has a branch, a loop or a size that depends on data. Then it runs everything up to the
+ * last of those. */
 DLP_API dlp_status dlp_model_prepare(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
 /* dlp_tune for the model's layers at the sizes of these inputs, whose values matter only where a shape
@@ -123,8 +127,9 @@ DLP_API dlp_status dlp_model_profile(dlp_model *model, const dlp_tensor *inputs,
 /* Zero means default. */
 typedef struct dlp_session_options {
     int32_t threads; /* for "cpu"; by default as many as the model's context has */
-    /* The most sets of input shapes to keep plans for; by default 32. The least recently used goes first, and
-     * sooner if the plans' own tables and constants take over 256 MiB. */
+    /* The most plans to keep; by default 32. A model with branches, loops or computed sizes keeps that many
+     * for each straight run of layers. The least recently used goes first, and sooner if the plans' own
+     * tables and constants take over 256 MiB. */
     int32_t max_plans;
     DLP_RESERVED(16);
 } dlp_session_options;
@@ -135,11 +140,10 @@ typedef struct dlp_session_options {
 DLP_API dlp_status dlp_session_create(dlp_model *model, const dlp_session_options *options,
                                       dlp_session **session);
 
-/* Waits for its queued work. NULL is allowed, and so is a model's own session, which only dlp_model_release
- * releases. */
+/* Waits for its queued work. NULL is allowed. A model's own session is left to dlp_model_release. */
 DLP_API void dlp_session_release(dlp_session *session);
 
-/* The session that dlp_model_run uses. */
+/* The session that dlp_model_run uses. It lasts until dlp_model_release. */
 DLP_API dlp_session *dlp_model_session(dlp_model *model);
 
 /* The context that the session's tensors must belong to. Do not release it. */

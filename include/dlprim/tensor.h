@@ -37,7 +37,7 @@ typedef enum dlp_layout {
     DLP_NCHW = 2,
 } dlp_layout;
 
-/* The longest axis that a pad, a tile or a change of blocks can make. Each index takes 8 bytes of a table. */
+/* The longest axis that a pad, a tile or a block operator can make. Each index takes 8 bytes of a table. */
 #define DLP_MAX_TABLE_AXIS (INT64_C(1) << 28)
 
 /* A dense row-major tensor in a new buffer, filled from `data` unless that is NULL. */

@@ -37,8 +37,9 @@ dlp_status dlpi_accept_output(dlp_context *context, const dlp_tensor *output, dl
         if (output->dtype == dtype && dlp_shape_equal(output->shape, *shape))
             return DLP_OK;
         if (!dlpi_follows_result(output))
-            return INVALID("it is %s%s, but the result is %s%s", dlp_dtype_name(output->dtype),
-                           SHAPE_TEXT(output->shape), dlp_dtype_name(dtype), SHAPE_TEXT(*shape));
+            return INVALID("it is %s%s, but the result is %s%s" ZEROED_OUTPUT_HINT,
+                           dlp_dtype_name(output->dtype), SHAPE_TEXT(output->shape), dlp_dtype_name(dtype),
+                           SHAPE_TEXT(*shape));
     }
     dlp_tensor *made = &accepted->tensor;
     TRY(dlpi_tensor_create(context, dtype, shape, NULL, made));

@@ -42,6 +42,8 @@ DLPI_SHARED dlp_status dlp_private_find_overlap(const dlp_tensor *inputs, int32_
                                                 const dlp_tensor *outputs, int32_t output_count,
                                                 int32_t places[2]);
 
+#define ZEROED_OUTPUT_HINT "; an output that starts zeroed follows the result"
+
 /* Whether an output gives way to a result of another type or shape. */
 static inline bool dlpi_follows_result(const dlp_tensor *output) {
     return output->owns_buffer && output->is_result;

@@ -84,6 +84,9 @@ START_TEST(names_the_port_whose_tensor_is_from_another_context) {
                    "input 'shift'", "another context");
     call.outputs[1] = new_tensor(other, DLP_FLOAT32, DLP_SHAPE(2), NULL);
     EXPECT_INVALID(dlp_model_run(call.model, call.inputs, call.outputs), "output 'total'", "another context");
+    dlp_tensor_release(&call.outputs[1]);
+    EXPECT_OK(dlp_copy(other, &stranger, &call.outputs[1]));
+    EXPECT_INVALID(dlp_model_run(call.model, call.inputs, call.outputs), "output 'total'", "another context");
     dlp_tensor_release(&stranger);
     stop_affine(&call);
     dlp_context_release(other);

@@ -118,7 +118,56 @@ START_TEST(a_size_follows_the_data) {
     dlp_model_release(model);
 }
 
+START_TEST(new_data_with_the_same_counts_needs_no_plan) {
+    dlp_context *context = target_context(_i);
+    dlp_model *model = load_model(context, MODEL_FILE("flags.onnx"));
+    dlp_tensor outputs[2] = {{0}};
+    int64_t plans[3];
+    for (int32_t turn = 0; turn < COUNT_OF(plans); turn++) {
+        dlp_tensor input = new_tensor(context, DLP_INT32, DLP_SHAPE(3), (int32_t[]){1 + turn, 0, 1});
+        EXPECT_OK(dlp_model_run(model, (dlp_tensor[]){input, input}, outputs));
+        plans[turn] = plans_made(model);
+        dlp_tensor_release(&input);
+    }
+    ck_assert_int_eq(plans[2], plans[0]);
+    release_tensors(outputs, 2);
+    dlp_model_release(model);
+}
+
+START_TEST(a_loop_that_outgrows_the_cache_keeps_most_of_its_plans) {
+    dlp_context *context = target_context(_i);
+    dlp_model *model = load_model(context, MODEL_FILE("row_sums.onnx"));
+    dlp_tensor inputs[] = {new_tensor(context, DLP_INT64, SCALAR_SHAPE, &(int64_t){34}),
+                           counting_tensor(context, DLP_SHAPE(34))};
+    dlp_tensor output = {0};
+    EXPECT_OK(dlp_model_run(model, inputs, &output));
+    const int64_t plans = plans_made(model);
+    EXPECT_OK(dlp_model_run(model, inputs, &output));
+    EXPECT_VALUES(&output, 33 * 34 / 2);
+    ck_assert_int_eq(plans_made(model), plans + 3);
+    dlp_tensor_release(&output);
+    release_tensors(inputs, 2);
+    dlp_model_release(model);
+}
+
+START_TEST(a_loop_stacks_a_float16_input_as_the_float32_that_it_stands_for) {
+    dlp_context *context = target_context(_i);
+    dlp_model *model = NULL;
+    EXPECT_OK(dlp_model_load(context, MODEL_FILE("carried.onnx"),
+                             &(dlp_model_options){.precision = DLP_PRECISION_FP16}, &model));
+    dlp_tensor input = new_tensor(context, DLP_FLOAT16, DLP_SHAPE(3), (uint16_t[]){0x3c00, 0x4000, 0x4200});
+    dlp_tensor output = {0};
+    EXPECT_OK(dlp_model_run(model, &input, &output));
+    expect_floats(&output, (float[]){1, 2, 3, -1, -2, -3}, 0);
+    dlp_tensor_release(&output);
+    dlp_tensor_release(&input);
+    dlp_model_release(model);
+}
+
 void add_tests(TCase *tests) {
+    add_test_in_one_schedule(tests, new_data_with_the_same_counts_needs_no_plan);
+    add_test_in_one_schedule(tests, a_loop_that_outgrows_the_cache_keeps_most_of_its_plans);
+    add_test_in_one_schedule(tests, a_loop_stacks_a_float16_input_as_the_float32_that_it_stands_for);
     add_test_in_one_schedule(tests, takes_either_branch_and_plans_each_once);
     add_test_in_one_schedule(tests, loops_until_the_count_or_the_condition_ends_it);
     add_test_in_one_schedule(tests, another_thread_cancels_an_endless_loop);

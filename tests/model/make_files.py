@@ -115,6 +115,35 @@ def powers():
     return build(text, yes=True, two=np.int32(2))
 
 
+def row_sums():
+    """Each trip slices at its own number, and so needs a plan of its own."""
+    text = """(int64 trips, int32[n] x) => (int32[1] y) {
+        y = Loop(trips, yes, none) <body = body (int64 i, bool go, int32[1] v) => (bool again, int32[1] w) {
+            begin = Reshape(i, one)
+            end = Add(begin, one)
+            row = Slice(x, begin, end)
+            w = Add(v, row)
+            again = Identity(go)
+        }>
+    }"""
+    return build(text, yes=True, one=[1], none=np.int32([0]))
+
+
+def flags():
+    """One input is small and the other may be."""
+    text = "(int32[3] few, int32[n] many) => (int64[1, ?] a, int64[1, ?] b) { a = NonZero(few) b = NonZero(many) }"
+    return build(text)
+
+
+def carried():
+    text = """(float[3] x) => (float[2, 3] rows) {
+        y, rows = Loop(two, yes, x) <body = body (int64 i, bool go, float[3] v) => (bool go, float[3] w, float[3] v) {
+            w = Neg(v)
+        }>
+    }"""
+    return build(text, two=2, yes=True)
+
+
 def positives():
     text = """(int32[rows, columns] x) => (int32[2, ?] places, int32[?] values) {
         mask = Greater(x, zero)
@@ -191,7 +220,8 @@ def record(name, model, **inputs):
 
 def main():
     np.seterr(divide="ignore", invalid="ignore")  # two cases make infinities
-    for make in affine, reshape, convnet, attention, colours, squares, external, branch, powers, positives:
+    straight = affine, reshape, convnet, attention, colours, squares, external
+    for make in *straight, branch, powers, row_sums, flags, carried, positives:
         save(make(), FILES / f"{make.__name__}.onnx")
     # api.c makes the same inputs.
     record("convnet", convnet(), x=patterned(2, 3, 10, 14))

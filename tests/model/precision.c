@@ -146,7 +146,24 @@ START_TEST(bad_options_are_refused) {
 END_TEST
 
 /* OpenCL would compile a program for most steps, and sees only the same operators in another type. */
+START_TEST(the_type_of_a_new_output_does_not_depend_on_earlier_runs) {
+    dlp_context *context = target_context(_i);
+    const dlp_model_options options = {.precision = DLP_PRECISION_FP16, .narrow_outputs = true};
+    dlp_model *model = NULL;
+    EXPECT_OK(dlp_model_load(context, MODEL_FILE("convnet.onnx"), &options, &model));
+    dlp_tensor input = patterned_tensor(context, DLP_SHAPE(2, 3, 10, 14));
+    dlp_tensor outputs[2] = {new_tensor(context, DLP_FLOAT32, DLP_SHAPE(2, 10), NULL)};
+    EXPECT_OK(dlp_model_prepare(model, &input, outputs));
+    release_tensors(outputs, 2);
+    EXPECT_OK(dlp_model_prepare(model, &input, outputs));
+    ck_assert_int_eq(outputs[0].dtype, DLP_FLOAT16);
+    release_tensors(outputs, 2);
+    dlp_tensor_release(&input);
+    dlp_model_release(model);
+}
+
 void add_tests(TCase *tests) {
+    add_backend_test(tests, the_type_of_a_new_output_does_not_depend_on_earlier_runs, DLP_BACKEND_CPU);
     add_backend_test(tests, networks_stay_close_in_half_the_memory, DLP_BACKEND_REFERENCE);
     add_backend_test(tests, networks_stay_close_in_half_the_memory, DLP_BACKEND_CPU);
     add_backend_test(tests, every_operator_takes_float16, DLP_BACKEND_CPU);

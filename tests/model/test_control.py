@@ -91,6 +91,20 @@ def test_layers_in_a_loop_use_the_outer_weights(tool, options, tolerance):
     assert_close(run(tool, model, {"x": x}, options)[0], [wanted], tolerance)
 
 
+THROUGH = {
+    "a branch": f"z = If(yes) {branches('b = Identity(a)', 'b = Abs(a)')}",
+    "a loop": f"z = Loop(two, yes, a) {body('w = Identity(v) again = Identity(go)')}",
+}
+
+
+@pytest.mark.parametrize("nodes", THROUGH.values(), ids=THROUGH)
+@pytest.mark.parametrize("size", [1e-8, 3e6])
+def test_float16_keeps_the_range_of_a_logarithm_beyond(tool, nodes, size):
+    x, weights = np.full((2, 3), size, "float32"), np.full((3, 16), 0.1, "float32")
+    model = with_x(f"a = MatMul(x, k) {nodes} y = Log(z)", k=weights, yes=True, two=2)
+    assert_close(run(tool, model, {"x": x}, "--precision=fp16")[0], [np.log(x @ weights)], 1e-3)
+
+
 @DEVICES
 @pytest.mark.parametrize("dtype", ["float32", "bool", "int64"])
 @pytest.mark.parametrize("shape", [(0,), (7,), (3, 0, 2), (5, 40, 33)])
@@ -126,13 +140,14 @@ REFUSED = {
     "an operator inside": (f"y = If(yes) {branches('b = Neg(x)', 'b = Unheard(x)')}", "Unheard"),
     "a fault inside": (f"y = If(yes) {branches('b = Reshape(x, five)', 'b = Neg(x)')}", "If", "Reshape"),
     "too few carried": (f"y = Loop(three, yes, x, x) {body('w = Neg(v) again = Identity(go)')}", "Loop", "carries 2"),
+    "no trip, and no type": (f"z, y = Loop(three, no, x) {body(GROWS, outputs='w, row')}", "no trip", "'row'"),
     "rows that differ": (f"z, y = Loop(three, yes, x) {body(GROWS, outputs='w, row')}", "'row'", "trip 1"),
 }
 
 
 @pytest.mark.parametrize("case", REFUSED.values(), ids=REFUSED)
 def test_refusals_name_the_cause(tool, case):
-    save(with_x(case[0], yes=True, three=3, five=[5]))
+    save(with_x(case[0], yes=True, no=False, three=3, five=[5]))
     np.save("x.npy", X)
     tool.refuses("run model.onnx -i x.npy -o out", *case[1:])
 

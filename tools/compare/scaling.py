@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ WIDTH = 64
 def chain(operator: str) -> Callable[[int], Graph]:
     def make(count: int) -> Graph:
         names = ["x", *(f"t{i}" for i in range(count))]
-        return [make_node(operator, [a], [b]) for a, b in zip(names, names[1:], strict=False)], names[-1:], {}
+        return [make_node(operator, [a], [b]) for a, b in pairwise(names)], names[-1:], {}
 
     return make
 
@@ -75,7 +76,7 @@ def save(graph: Graph, path: Path) -> None:
 
 
 def measure(command: list[str]) -> tuple[float, float]:
-    """Seconds, and peak megabytes. GNU time measures the second, since a child of this process would inherit its peak."""
+    """Seconds, and peak megabytes by GNU time, since a child of this process would inherit its peak."""
     subprocess.run(command, capture_output=True, check=True)  # compiles any programs
     start = time.perf_counter()
     done = subprocess.run(["/usr/bin/time", "-f%M", *command], capture_output=True, text=True, check=True)

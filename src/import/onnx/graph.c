@@ -11,7 +11,7 @@ static void check_element(ir_builder *builder, int64_t element, dlp_dtype *dtype
 /* A subgraph need not declare its ports' types. */
 static dlp_port read_port(ir_builder *builder, const Dlpi__Port *stored, bool is_main) {
     const Dlpi__TensorType *type = stored->type ? stored->type->tensor : NULL;
-    dlp_port port = {stored->name, .shape.rank = -1};
+    dlp_port port = {stored->name, is_main ? DLP_FLOAT32 : UNDECLARED_TYPE, .shape.rank = -1};
     if (type && (is_main || type->element != 0))
         check_element(builder, type->element, &port.dtype);
     if (!type && is_main)

@@ -112,22 +112,26 @@ static dlp_status push_row(const dlp_session *session, value_slot *row, int64_t 
     TRY(dlp_shape_unsqueeze(row->tensor.shape, 0, &shape));
     shape.dims[0] = trip;
     if (trip == 0)
-        *stack = (value_slot){{.dtype = row->tensor.dtype, .shape = shape}, .dtype = row->dtype};
-    if (rows->dtype != row->tensor.dtype || !dlp_shape_equal(rows->shape, shape))
+        *stack = (value_slot){{.dtype = row->dtype, .shape = shape}, .dtype = row->dtype};
+    if (rows->dtype != row->dtype || !dlp_shape_equal(rows->shape, shape))
         return INVALID("it is %s%s on trip %" PRId64 ", unlike on the trips before",
-                       dlp_dtype_name(row->tensor.dtype), dlp_shape_print(row->tensor.shape).text, trip);
+                       dlp_dtype_name(row->dtype), dlp_shape_print(row->tensor.shape).text, trip);
     if ((trip & (trip - 1)) == 0)
         TRY(reserve_rows(session->devices.device, rows, max_i64(2 * trip, 1)));
     dlp_tensor place;
     TRY(dlpi_slot_to_device(&session->devices, row));
-    TRY(dlp_tensor_view(rows->buffer, trip * dlp_tensor_bytes(&row->tensor), rows->dtype, row->tensor.shape,
-                        NULL, &place));
+    TRY(dlp_tensor_view(rows->buffer, dlp_tensor_bytes(rows), rows->dtype, row->tensor.shape, NULL, &place));
     rows->shape.dims[0]++;
-    return dlp_copy(session->devices.device, &row->tensor, &place);
+    return row->tensor.dtype == row->dtype
+               ? dlp_copy(session->devices.device, &row->tensor, &place)
+               : dlp_cast(session->devices.device, &row->tensor, row->dtype, &place);
 }
 
 /* With no trip, only the body's declaration says what a row would have been. */
 static dlp_status make_empty_stack(const dlp_session *session, const dlp_port *port, value_slot *stack) {
+    if (port->dtype == UNDECLARED_TYPE)
+        return INVALID("it made no trip, and its body does not declare the type of '%s'",
+                       dlpi_shown(port->name).text);
     dlp_shape shape = {.rank = (int32_t)clamp_i64(port->shape.rank + 1, 1, DLP_MAX_RANK)};
     for (int32_t axis = 1; axis < shape.rank; axis++)
         shape.dims[axis] = max_i64(port->shape.dims[axis - 1], 0);

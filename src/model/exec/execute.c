@@ -29,6 +29,8 @@ static dlp_status make_results(const execution *run, segment_plan *plan) {
     for (int32_t i = 0; i < step->outputs.count; i++) {
         const dlp_tensor *planned = &plan->outputs[i].placeholder;
         dlp_tensor *result = &plan->results[i];
+        if (step->is_last)
+            TRY(dlpi_check_model_output(run->session->model, context, i, &run->outputs[i], planned));
         if (step->is_last && dlpi_keeps_output(&run->outputs[i], planned)) {
             *result = run->outputs[i];
             result->owns_buffer = false;
@@ -36,8 +38,6 @@ static dlp_status make_results(const execution *run, segment_plan *plan) {
             TRY(dlp_tensor_create(context, planned->dtype, planned->shape, NULL, result));
             result->is_result = true;
         }
-        if (step->is_last)
-            TRY(dlpi_check_model_output(run->session->model, context, i, result, planned));
     }
     return DLP_OK;
 }
@@ -145,6 +145,7 @@ static void clear_slots(dlp_session *session) {
 static dlp_status attempt(const execution *run, const dlp_tensor *inputs) {
     dlp_session *session = run->session;
     session->stats = (dlp_session_stats){session->stats.plans_made, .plans_kept = session->stats.plans_kept};
+    session->runs++;
     fill_slots(session, inputs);
     const dlp_status status = run_steps(run, inputs, session->model->ir.main->first_step);
     clear_slots(session);

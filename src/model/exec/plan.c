@@ -46,6 +46,8 @@ void dlpi_lower_segment(dlp_session *session, const model_step *step, output_req
     for (int32_t i = 0; i < step->outputs.count && dlpi_graph_is_sound(g); i++) {
         const ir_value *output = step->outputs.values[i];
         graph_value *result = output->constant ? dlpi_lower_weight(g, output) : values[output->number];
+        /* A later segment may be one that needs every digit. */
+        result->needs_fp32 |= !step->is_last;
         /* What planning has computed goes on to the next segment as it is. */
         lowered->outputs[i] =
             result->constant && !step->is_last ? result : enter_output(g, result, outputs, i);
@@ -88,7 +90,7 @@ static dlp_status open_ports(const dlp_session *session, output_request outputs,
             TRY(dlpi_constant_read(&session->devices, result->constant, &port->known));
             continue;
         }
-        port->was_fp32 = result->was_fp32;
+        port->may_be_fp16 = result->may_be_fp16;
         port->binding_class = class_of_output(outputs, i, &result->tensor);
         TRY(dlp_private_placeholder_create(context, &result->tensor, port->binding_class,
                                            &port->placeholder));
@@ -197,9 +199,9 @@ static bool output_fits(const dlp_model *model, const plan_port *port, output_re
         return false;
     if (model->ir.options.precision != DLP_PRECISION_FP16)
         return true;
-    return given->buffer ? given->dtype == planned->dtype
-                         : planned->dtype == model->info.outputs[place].dtype ||
-                               (port->was_fp32 && outputs.may_be_fp16);
+    if (given->buffer)
+        return given->dtype == planned->dtype;
+    return outputs.may_be_fp16 ? port->may_be_fp16 : planned->dtype == model->info.outputs[place].dtype;
 }
 
 bool dlpi_plan_fits(const dlp_session *session, const segment_plan *plan, output_request outputs) {

@@ -18,7 +18,7 @@ typedef struct plan_port {
     int32_t binding_class;
     model_constant *known; /* an input that planning has read, or an output that it has computed */
     dlp_dtype dtype;       /* an input's, as the model has it */
-    bool was_fp32;         /* an output that has been allowed to stay float16 */
+    bool may_be_fp16;      /* an output whose type the plan was free to choose */
 } plan_port;
 
 struct segment_plan {
@@ -28,6 +28,7 @@ struct segment_plan {
     dlp_plan *launches;     /* NULL until it is recorded */
     dlp_tensor arena;       /* a placeholder of bytes */
     int64_t live_bytes, step_count, held_bytes;
+    int64_t last_run; /* the number of the session's run that used it last */
     double flops;
     plan_port *inputs, *outputs;
     dlp_tensor *results; /* room for the outputs of a run */

@@ -4,43 +4,50 @@
 
 #define MOST_PLAN_BYTES (256 << 20)
 
-/* Releases the plans from *link on. */
-static void forget_from(dlp_session *session, segment_plan **link) {
-    while (*link) {
-        segment_plan *plan = *link;
-        *link = plan->next;
-        session->plan_bytes -= plan->held_bytes;
-        session->stats.plans_kept--;
-        dlpi_plan_release(plan);
-    }
+static void forget(dlp_session *session, segment_plan **link) {
+    segment_plan *plan = *link;
+    *link = plan->next;
+    session->plan_bytes -= plan->held_bytes;
+    session->stats.plans_kept--;
+    dlpi_plan_release(plan);
 }
 
 void dlp_session_trim(dlp_session *session) {
     if (!session)
         return;
     for (int32_t i = 0; i < session->model->ir.segment_count; i++)
-        forget_from(session, &session->plans[i]);
+        while (session->plans[i])
+            forget(session, &session->plans[i]);
     dlp_buffer_release(session->arena);
     session->arena = NULL;
 }
 
-/* Leaves room for one more in a segment's list. */
+/* Leaves room for one more in a segment's list. If this run has used them all, it is a loop that the next run
+ * will start from the oldest, so the newest goes instead. */
 static void evict(dlp_session *session, segment_plan **list) {
-    int64_t bytes = session->plan_bytes;
-    for (const segment_plan *plan = *list; plan; plan = plan->next)
-        bytes -= plan->held_bytes;
-    for (int32_t kept = 1;
-         *list && kept < session->max_plans && (bytes += (*list)->held_bytes) <= MOST_PLAN_BYTES; kept++)
-        list = &(*list)->next;
-    forget_from(session, list);
+    while (*list) {
+        int32_t count = 1;
+        segment_plan **oldest = list;
+        for (; (*oldest)->next; count++)
+            oldest = &(*oldest)->next;
+        if (count < session->max_plans && session->plan_bytes <= MOST_PLAN_BYTES)
+            return;
+        forget(session, (*oldest)->last_run == session->runs ? list : oldest);
+    }
+}
+
+static int64_t known_bytes(const plan_port *ports, int32_t count) {
+    int64_t bytes = 0;
+    for (int32_t i = 0; i < count; i++)
+        bytes += ports[i].known ? dlpi_constant_bytes(ports[i].known) : 0;
+    return bytes;
 }
 
 static int64_t device_bytes(const dlp_session *session) {
     return dlp_context_stats(session->devices.device).device_bytes;
 }
 
-static void charge(dlp_session *session, segment_plan *plan, int64_t bytes_before) {
-    const int64_t bytes = device_bytes(session) - bytes_before;
+static void charge(dlp_session *session, segment_plan *plan, int64_t bytes) {
     plan->held_bytes += bytes;
     session->plan_bytes += bytes;
 }
@@ -58,10 +65,14 @@ dlp_status dlpi_find_plan(dlp_session *session, const model_step *step, output_r
         evict(session, list);
         const int64_t bytes_before = device_bytes(session);
         TRY(dlpi_plan_create(session, step, outputs, plan));
-        charge(session, *plan, bytes_before);
+        charge(session, *plan, device_bytes(session) - bytes_before);
+        charge(session, *plan,
+               known_bytes((*plan)->inputs, step->inputs.count) +
+                   known_bytes((*plan)->outputs, step->outputs.count));
         session->stats.plans_made++;
         session->stats.plans_kept++;
     }
+    (*plan)->last_run = session->runs;
     (*plan)->next = *list;
     *list = *plan;
     return DLP_OK;
@@ -84,6 +95,6 @@ dlp_status dlpi_ready_plan(dlp_session *session, segment_plan *plan, bool keeps_
         return DLP_OK;
     const int64_t bytes_before = device_bytes(session);
     const dlp_status status = dlpi_plan_record(plan, keeps_graph);
-    charge(session, plan, bytes_before);
+    charge(session, plan, device_bytes(session) - bytes_before);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "model/exec/ports.h"
 
 #include "base/text.h"
+#include "model/exec/plan.h"
 #include "runtime/sharing.h"
 
 static bool fits(const dlp_model *model, const dlp_port *port, const dlp_tensor *tensor) {
@@ -57,12 +58,14 @@ dlp_status dlpi_check_model_inputs(const dlp_model *model, const dlp_context *co
 
 dlp_status dlpi_check_model_output(const dlp_model *model, const dlp_context *context, int32_t port,
                                    const dlp_tensor *output, const dlp_tensor *result) {
+    if (!output->buffer)
+        return DLP_OK;
     dlp_status status = check_view(context, output);
-    if (status == DLP_OK &&
+    if (status == DLP_OK && dlpi_keeps_output(output, result) &&
         (output->dtype != result->dtype || !dlp_shape_equal(output->shape, result->shape)))
-        status = INVALID("it is %s%s, but the result is %s%s", dlp_dtype_name(output->dtype),
-                         dlp_shape_print(output->shape).text, dlp_dtype_name(result->dtype),
-                         dlp_shape_print(result->shape).text);
+        status = INVALID("it is %s%s, but the result is %s%s" ZEROED_OUTPUT_HINT,
+                         dlp_dtype_name(output->dtype), dlp_shape_print(output->shape).text,
+                         dlp_dtype_name(result->dtype), dlp_shape_print(result->shape).text);
     return dlpi_name_port("output", model->info.outputs[port].name, status);
 }
 

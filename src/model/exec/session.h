@@ -14,8 +14,9 @@ struct dlp_session {
     bool is_models_own;   /* so it holds neither the model nor the context */
     int32_t max_plans;    /* for each segment */
     segment_plan **plans; /* for each segment, a list with the last used first */
-    int64_t plan_bytes;   /* what those hold on the device */
-    dlp_buffer *arena;    /* all plans share it */
+    int64_t plan_bytes;   /* what those hold */
+    int64_t runs;
+    dlp_buffer *arena; /* all plans share it */
     value_slot *slots;
     graph_value **lowered; /* room for dlpi_lower_node's `values` */
     dlp_session_stats stats;

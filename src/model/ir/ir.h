@@ -11,6 +11,7 @@
 
 #define NEWEST_OPSET 26
 #define MAX_GRAPH_DEPTH 32
+#define UNDECLARED_TYPE ((dlp_dtype)DLP_DTYPE_COUNT) /* of a subgraph's port */
 
 typedef struct ir_graph ir_graph;
 typedef struct ir_node ir_node;

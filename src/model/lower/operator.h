@@ -26,6 +26,7 @@ typedef enum operator_role {
     ROLE_BATCH_NORM,
     ROLE_IF,
     ROLE_LOOP,
+    ROLE_MEASURE,
 } operator_role;
 
 typedef struct model_operator {

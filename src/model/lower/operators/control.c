@@ -65,7 +65,8 @@ static graph_value *lower_nonzero(const operator_call *call) {
         DLP_INT64);
 }
 
-static const model_operator count_nonzero = {"NonZero", lower_count_nonzero, INPUTS(1, 1)};
+static const model_operator count_nonzero = {"NonZero", lower_count_nonzero, INPUTS(1, 1),
+                                             .role = ROLE_MEASURE};
 
 const model_operator dlpi_control_operators[] = {
     {"If", INPUTS(1, 1), .more_outputs = MANY, .attributes = "then_branch:g else_branch:g", .role = ROLE_IF},

@@ -16,8 +16,8 @@ static bool is_one_of(const ir_node *node, const char *const *names) {
 }
 
 /* A logarithm's argument comes through these as it is, or with an epsilon. */
-static const char *const range_passers[] = {"Add", "Clip",    "Conv",      "Gemm", "MatMul",
-                                            "Max", "Reshape", "Transpose", NULL};
+static const char *const range_passers[] = {"Add",    "Clip", "Conv",    "Gemm",      "Identity",
+                                            "MatMul", "Max",  "Reshape", "Transpose", NULL};
 
 /* What a picture may go through beside its first layer, on its way round the network. */
 static const char *const bypasses[] = {"Add", "AveragePool", "Concat", "Resize", "Shape", "Upsample", NULL};
@@ -29,9 +29,6 @@ static bool has_huge_bias(const ir_node *layer) {
 
 /* The executor hands these on as they are, with no graph in which to convert them back. */
 static void keep_as_they_are(const ir_node *node) {
-    for (int32_t i = 0; dlpi_is_control(node) && i < node->input_count; i++)
-        if (dlpi_ir_constant_input(node, i))
-            node->inputs[i]->needs_fp32 = true;
     for (const ir_attribute *attribute = node->attributes;
          attribute < node->attributes + node->attribute_count; attribute++) {
         if (attribute->tensor)
@@ -41,10 +38,25 @@ static void keep_as_they_are(const ir_node *node) {
     }
 }
 
+/* A subgraph's results are the node's. What a Loop carries may go anywhere on a later trip. */
+static void pass_needs_inwards(const ir_node *control) {
+    for (int32_t k = 0; k < control->attribute_count; k++) {
+        const ir_graph *inner = control->attributes[k].graph;
+        const int32_t first = inner->output_count - control->output_count;
+        for (int32_t i = 0; i < control->output_count; i++)
+            inner->outputs[first + i]->needs_fp32 |=
+                2 + i < inner->input_count || (control->outputs[i] && control->outputs[i]->needs_fp32);
+    }
+    for (int32_t i = 2; i < control->input_count; i++)
+        control->inputs[i]->needs_fp32 = true;
+}
+
 void dlpi_mark_fp32_weights(ir_model *model) {
     for (int32_t place = model->node_count - 1; place >= 0; place--) {
         const ir_node *node = model->nodes[place];
         keep_as_they_are(node);
+        if (dlpi_is_control(node))
+            pass_needs_inwards(node);
         if (!node->outputs[0])
             continue;
         const bool needs_fp32 = strcmp(node->op->name, "Log") == 0 ||

@@ -3,20 +3,12 @@
  * are read back. */
 #include "model/passes/load/prepare.h"
 
-#include "base/element.h"
-
 #define SMALL_ELEMENTS 64
 
-/* A list of unknown length counts as small, and so do integers of unknown rank. */
+/* Such an input's elements become part of a plan's key, so its size must be certain. */
 static bool is_small(const dlp_port *port) {
-    int64_t elements = 1;
-    for (int32_t axis = 0; axis < port->shape.rank; axis++) {
-        const int64_t size = port->shape.dims[axis];
-        if (size < 0 ? port->shape.rank > 1 : size > SMALL_ELEMENTS)
-            return false;
-        elements *= size < 0 ? 1 : size;
-    }
-    return port->shape.rank < 0 ? !dlpi_dtype_is_float(port->dtype) : elements <= SMALL_ELEMENTS;
+    const int64_t elements = dlp_shape_total_size(port->shape);
+    return elements >= 0 && elements <= SMALL_ELEMENTS;
 }
 
 static void set_input_origins(const ir_graph *scope) {
@@ -38,7 +30,8 @@ static value_origin origin_of_results(const ir_node *node) {
         if (node->inputs[i] && !dlpi_has_input_bit(node->op->unread_inputs, i) &&
             node->inputs[i]->origin > origin)
             origin = node->inputs[i]->origin;
-    return origin;
+    /* Many inputs give one count, so a plan for each count serves better than one for each input. */
+    return node->op->role == ROLE_MEASURE && origin != FROM_SHAPES ? FROM_DEVICE : origin;
 }
 
 /* A condition that depends on an input is left to the device, or each value of that input would need its own
