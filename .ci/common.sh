@@ -10,8 +10,6 @@ trap 'echo "== $stage: exit $? after $SECONDS s"' EXIT
 
 JOBS=$(getconf _NPROCESSORS_ONLN)
 export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$JOBS CTEST_PARALLEL_LEVEL=$JOBS
-# Another stage is running, so an idle thread must not spin.
-export OMP_WAIT_POLICY=passive
 
 # Builds that call this compile only once a file for which their options are the same.
 share_objects() {
@@ -33,7 +31,7 @@ require_tools() {
 # The same with Debian's cross compilers, the Arm libraries and QEMU.
 require_arm_tools() {
     require_tools gcc-{aarch64-linux-gnu,arm-linux-gnueabihf} libc6-dev-{arm64,armhf}-cross qemu-user \
-        {check,libgomp1,libpng-dev,libjpeg-dev,libprotobuf-c-dev}:{arm64,armhf}
+        {check,libpng-dev,libjpeg-dev,libstb-dev,libtiff-dev,libwebp-dev,libprotobuf-c-dev}:{arm64,armhf}
 }
 
 # sources PATTERN...: the project's files, whether committed yet or not.

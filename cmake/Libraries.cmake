@@ -27,7 +27,7 @@ endfunction()
 
 # Links NAME_objects into NAME_static and NAME_shared, known to users as dlprim::PUBLIC_NAME.
 # LINK is what they link to here. NEEDS is the same by plain names, for a static link on another machine, where
-# the project may have no C compiler with which to look for OpenMP.
+# the project may have no C compiler with which to look for threads.
 function(dlprim_add_libraries name public_name)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "LINK;NEEDS")
   foreach(kind IN LISTS DLPRIM_KINDS)

@@ -29,3 +29,36 @@ if(DLPRIM_BUILD_TOOL AND DLPRIM_PICTURES)
     dlprim_leave_out(DLPRIM_PICTURES "libpng and libjpeg")
   endif()
 endif()
+
+# dlprim_add_format(FORMAT NEEDS VARIABLE...): the tool reads FORMAT if all the variables are true.
+macro(dlprim_add_format format needs)
+  string(REPLACE ";" ";AND;" all_found "${ARGN}")
+  if(${all_found})
+    list(APPEND DLPRIM_MORE_FORMATS ${format})
+  else()
+    message(STATUS "dlprim: the tool will not read ${format} files, because that needs ${needs}")
+  endif()
+endmacro()
+
+# PNG and JPEG are enough for a tool with pictures, so none of these is ever required.
+if(DLPRIM_BUILD_TOOL AND DLPRIM_PICTURES)
+  find_path(DLPRIM_BMP_HEADERS stb_image.h PATH_SUFFIXES stb)
+  find_library(DLPRIM_STB_LIBRARY stb)
+  set(DLPRIM_BMP_LINK ${DLPRIM_STB_LIBRARY})
+  dlprim_add_format(BMP libstb DLPRIM_BMP_HEADERS DLPRIM_STB_LIBRARY)
+
+  find_package(TIFF 4 QUIET)
+  set(DLPRIM_TIFF_LINK TIFF::TIFF)
+  dlprim_add_format(TIFF libtiff TIFF_FOUND)
+
+  find_path(DLPRIM_WEBP_HEADERS webp/demux.h)
+  find_library(DLPRIM_WEBP_LIBRARY webp)
+  find_library(DLPRIM_WEBP_DEMUX_LIBRARY webpdemux)
+  set(DLPRIM_WEBP_LINK ${DLPRIM_WEBP_DEMUX_LIBRARY} ${DLPRIM_WEBP_LIBRARY})
+  dlprim_add_format(WEBP libwebp DLPRIM_WEBP_HEADERS DLPRIM_WEBP_LIBRARY DLPRIM_WEBP_DEMUX_LIBRARY)
+endif()
+
+# It is part of most C libraries. Without it, labels must be in UTF-8.
+if(DLPRIM_BUILD_TOOL AND DLPRIM_BUILD_ONNX)
+  find_package(Iconv QUIET)
+endif()

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <jpeglib.h>
 
@@ -40,6 +41,10 @@ dlp_status read_jpeg(dlp_context *context, const char *path, dlp_tensor *picture
 
 void print_label(const char *path, int64_t index) {
     FILE *file = open_or_exit(path);
+    char start[3];
+    if (fread(start, 1, sizeof start, file) != sizeof start ||
+        memcmp(start, "\xEF\xBB\xBF", sizeof start) != 0)
+        fseek(file, 0, SEEK_SET); /* there is no byte-order mark to skip */
     int64_t line = 0;
     for (int32_t letter; line <= index && (letter = fgetc(file)) != EOF;) {
         if (letter == '\n')

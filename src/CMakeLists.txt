@@ -38,19 +38,12 @@ endif()
 file(COPY ${DLPRIM_OPENCL_HEADERS}/ DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/khronos/CL FILES_MATCHING PATTERN *.h)
 target_include_directories(dlprim_objects SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/khronos)
 
-# "omp simd" loops become vectors with or without threads. Nothing reads errno or the floating-point flags, and
+# "omp simd" loops become vectors, which needs no OpenMP library. Nothing reads errno or the floating-point flags, and
 # keeping them exact would stop the compiler from making vectors of square roots and choices.
 target_compile_options(dlprim_objects PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
 
-find_package(OpenMP COMPONENTS C)
 set(link "")
 set(needs "")
-if(OpenMP_C_FOUND)
-  target_link_libraries(dlprim_objects PRIVATE OpenMP::OpenMP_C)
-  set(link OpenMP::OpenMP_C)
-  set(needs ${OpenMP_C_LIB_NAMES})
-endif()
-
 if(WIN32)
   target_sources(dlprim_objects PRIVATE base/os/windows.c base/os/windows_threads.c)
   target_compile_definitions(dlprim_objects PRIVATE $<$<BOOL:${BUILD_SHARED_LIBS}>:DLP_BUILDING_DLL>)

@@ -5,6 +5,7 @@ add_executable(dlprim_tool
   dlprim/bench/cases.c dlprim/bench/overhead.c dlprim/bench/report.c dlprim/bench/throughput.c
   dlprim/bench/reductions.c
   dlprim/bench/elementwise.c
+  dlprim/files/colour_profile.c dlprim/files/deep_frame.c dlprim/files/missing_formats.c dlprim/files/signals.c
   dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c
   dlprim/files/save.c
   dlprim/report/page.c dlprim/report/steps.c dlprim/report/supervisor.c
@@ -21,15 +22,25 @@ set_target_properties(dlprim_tool PROPERTIES OUTPUT_NAME dlprim RUNTIME_OUTPUT_D
 if(DLPRIM_PICTURES)
   target_sources(dlprim_tool PRIVATE dlprim/files/exif.c dlprim/files/jpeg.c dlprim/files/picture.c dlprim/files/png.c)
   target_link_libraries(dlprim_tool PRIVATE PNG::PNG JPEG::JPEG)
-else()
-  target_sources(dlprim_tool PRIVATE dlprim/files/no_pictures.c)
+  target_compile_definitions(dlprim_tool PRIVATE TOOL_HAS_PICTURES)
+  foreach(format IN LISTS DLPRIM_MORE_FORMATS)
+    string(TOLOWER ${format} name)
+    target_sources(dlprim_tool PRIVATE dlprim/files/${name}.c)
+    target_compile_definitions(dlprim_tool PRIVATE TOOL_HAS_${format})
+    target_include_directories(dlprim_tool SYSTEM PRIVATE ${DLPRIM_${format}_HEADERS})
+    target_link_libraries(dlprim_tool PRIVATE ${DLPRIM_${format}_LINK})
+  endforeach()
 endif()
 
 if(DLPRIM_BUILD_ONNX)
   target_sources(dlprim_tool PRIVATE
     dlprim/bench/model.c dlprim/model/classes.c dlprim/model/feed.c dlprim/model/picture.c dlprim/model/profile.c
     dlprim/model/picture_output.c dlprim/model/pieces.c dlprim/model/session.c dlprim/verbs/info.c dlprim/verbs/run.c
-    dlprim/verbs/tune.c dlprim/model/precision.c)
+    dlprim/verbs/tune.c dlprim/model/precision.c dlprim/files/text_file.c)
   target_compile_definitions(dlprim_tool PRIVATE TOOL_HAS_MODELS)
   target_link_libraries(dlprim_tool PRIVATE dlprim::onnx)
+  if(Iconv_FOUND)
+    target_compile_definitions(dlprim_tool PRIVATE TOOL_HAS_ICONV)
+    target_link_libraries(dlprim_tool PRIVATE Iconv::Iconv)
+  endif()
 endif()

@@ -3,6 +3,7 @@
 # shellcheck shell=bash disable=SC2034  # the lists are used by the scripts that source this file
 
 BUILD_PACKAGES="gcc libc6-dev make cmake opencl-c-headers libpng-dev libjpeg-dev libprotobuf-c-dev protobuf-c-compiler"
+BUILD_PACKAGES+=" libstb-dev libtiff-dev libwebp-dev"
 OPENCL_PACKAGES="ocl-icd-libopencl1 pocl-opencl-icd"
 TEST_PACKAGES="check libdlpack-dev pkg-config python3-numpy python3-pil python3-pytest"
 

@@ -29,6 +29,12 @@ typedef enum dlp_trace_event {
  * The rules are those of dlp_log_callback. */
 typedef void dlp_trace_callback(void *user, const char *kernel, dlp_trace_event event);
 
+/* An application's own thread pool, for "cpu". It calls work(job, number) once for each number from 0 to
+ * below `count`, and returns when all have returned. They may run on any threads, together or in turn, and
+ * none waits for another. */
+typedef void dlp_thread_work(void *job, int32_t number);
+typedef void dlp_parallel_callback(void *user, int32_t count, dlp_thread_work *work, void *job);
+
 /* Zero means default. A field that is zero or empty comes from the environment variable beside it.
  * Strings are read during the call that takes them. */
 typedef struct dlp_context_options {
@@ -44,7 +50,7 @@ typedef struct dlp_context_options {
     const char *opencl_library; /* DLPRIM_OPENCL_LIBRARY: the only OpenCL library to try */
     bool no_disk_cache;         /* neither read nor write cache_dir */
     int64_t cache_max_bytes;    /* the least recently used programs go past this; by default 256 MiB */
-    int32_t threads;            /* for "cpu"; by default OpenMP's number */
+    int32_t threads;            /* DLPRIM_THREADS, for "cpu"; by default one for each processor */
     dlp_log_callback *log;
     void *log_user;
     /* DLPRIM_BUILD_THREADS, up to 16: the programs that may compile at once. By default 4 on drivers where
@@ -55,7 +61,11 @@ typedef struct dlp_context_options {
     int32_t launch_items;
     dlp_trace_callback *trace; /* with one, programs compile one at a time */
     void *trace_user;
-    DLP_RESERVED(16);
+    /* With this, "cpu" starts no threads of its own, and `threads` is the largest count. Sessions use it too,
+     * so several may call it at once. */
+    dlp_parallel_callback *parallel;
+    void *parallel_user;
+    DLP_RESERVED(14);
 } dlp_context_options;
 
 /* `options` may be NULL. On failure *context is NULL. */

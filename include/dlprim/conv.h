@@ -13,9 +13,9 @@
 
 DLP_BEGIN_DECLS
 
-/* Winograd's method serves 3x3 kernels with stride 1 and at least 8 input channels in a group. Its rounding
- * errors are in proportion to the inputs up to 4 pixels away, so even sums of small integers may not be
- * exact. An infinity or a NaN reaches only the outputs whose windows hold it. */
+/* Winograd's method serves 3x3 kernels with stride 1 and at least 8 input channels in a group. It rounds
+ * differently, even in sums of small integers. A tile whose outputs differ hugely in size is summed directly,
+ * so a huge value, an infinity or a NaN reaches only the outputs whose windows hold it. */
 typedef enum dlp_conv_algorithm {
     DLP_CONV_FASTEST = 0,
     DLP_CONV_DIRECT = 1,   /* each output is the sum of its own products */

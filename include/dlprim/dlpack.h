@@ -11,9 +11,9 @@ DLP_BEGIN_DECLS
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
-/* On success the tensor takes over `managed`, and calls its deleter when the buffer is released. That may be
- * before queued work has run, so a producer that reuses a cl_mem on another queue must first wait for
- * dlp_opencl_signal. On failure `managed` is still the caller's. */
+/* On success the tensor takes over `managed`, and calls its deleter when the buffer is released. If work is
+ * still queued then, the first operator, plan or dlp_finish after that work calls it instead; or, if the
+ * context has been released, the buffer's release waits. On failure `managed` is still the caller's. */
 DLP_API dlp_status dlp_tensor_from_dlpack(dlp_context *context, struct DLManagedTensor *managed,
                                           dlp_tensor *tensor);
 

@@ -30,7 +30,10 @@ typedef struct dlp_model_options {
     /* With DLP_PRECISION_FP16: where the model computes an output in float16, a zeroed tensor becomes float16
      * too, and not float32. That saves a conversion and loses nothing. */
     bool narrow_outputs;
-    DLP_RESERVED(16);
+    /* A file may list a weight as an input too, which makes it a default. These names, up to a NULL, become
+     * inputs that every run must give. Any that the file does not list in both ways is ignored. */
+    const char *const *overridden_weights;
+    DLP_RESERVED(15);
 } dlp_model_options;
 
 /* Reads the file and any external data beside it, checks it, and moves the weights to the device. A model
@@ -51,8 +54,8 @@ DLP_API void dlp_model_release(dlp_model *model);
 /* An input or output, as the file declares it. Names are the file's own bytes. */
 typedef struct dlp_port {
     const char *name;
-    dlp_dtype dtype;
-    dlp_shape shape;                   /* -1 for a size that may vary; rank -1 if even that is not declared */
+    dlp_dtype dtype; /* DLP_DTYPE_COUNT for an output whose type the file does not declare */
+    dlp_shape shape; /* -1 for a size that may vary; rank -1 if even that is not declared */
     const char *symbols[DLP_MAX_RANK]; /* the name of a size that may vary, such as "batch", or NULL */
     /* Of a float32 input: passing a float16 tensor loses nothing, because a float16 layer would round it. */
     bool suits_float16;
@@ -68,7 +71,7 @@ typedef struct dlp_model_info {
     const char *producer;
     int64_t opset;
     int32_t input_count, output_count, operator_count;
-    const dlp_port *inputs, *outputs;    /* weights are not inputs, even if the file lists them so */
+    const dlp_port *inputs, *outputs;    /* a weight is not an input, unless it is overridden */
     const dlp_operator_count *operators; /* by name */
     int64_t weight_bytes;
     /* These describe the last run of the model's own session, as dlp_session_stats does, and are 0 until

@@ -51,6 +51,7 @@ typedef enum dlp_coordinates {
     DLP_ALIGN_CORNERS = 3,        /* x * (I - 1) / (L - 1) */
     DLP_ASYMMETRIC = 4,           /* x / s */
     DLP_TF_CROP_AND_RESIZE = 5,   /* corners aligned with those of the region of interest */
+    DLP_TF_HALF_PIXEL_FOR_NN = 6, /* (x + 0.5) / s */
 } dlp_coordinates;
 
 typedef enum dlp_rounding {

@@ -56,6 +56,18 @@ static void add_term(step_sums *sums, int64_t step, int64_t last) {
     sums->terms[place].last += last;
 }
 
+/* Some steps of one term equal some of the next. So the solution with the fewest of the first has too few to
+ * trade, or leaves the next term no room for more. */
+static int64_t last_to_try(const step_sums *sums, int32_t first, int64_t high) {
+    if (first + 1 == sums->count)
+        return INT64_MAX;
+    const int64_t step = sums->terms[first].step;
+    const int64_t next_step = sums->terms[first + 1].step;
+    const int64_t divisor = gcd_i64(step, next_step);
+    const int64_t least_of_next = max_i64(sums->terms[first + 1].last - step / divisor + 1, 0);
+    return max_i64(next_step / divisor - 1, (high - least_of_next * next_step) / step);
+}
+
 /* Whether the terms from `first` on, whose largest sum is `reach`, have a sum in [low, high]. */
 // NOLINTNEXTLINE(misc-no-recursion): one level per term
 static bool has_sum_within(step_sums *sums, int32_t first, int64_t reach, int64_t low, int64_t high) {
@@ -71,7 +83,8 @@ static bool has_sum_within(step_sums *sums, int32_t first, int64_t reach, int64_
 
     const int64_t step = sums->terms[first].step;
     const int64_t rest = reach - step * sums->terms[first].last;
-    const int64_t most = min_i64(sums->terms[first].last, high / step);
+    const int64_t most =
+        min_i64(min_i64(sums->terms[first].last, high / step), last_to_try(sums, first, high));
     for (int64_t i = ceil_div(max_i64(low - rest, 0), step); i <= most; i++)
         if (--sums->budget < 0 || has_sum_within(sums, first + 1, rest, low - i * step, high - i * step))
             return true;

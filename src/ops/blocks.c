@@ -2,6 +2,7 @@
 #include <dlprim/rearrange.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/movement.h"
 
@@ -93,6 +94,7 @@ dlp_status dlp_depth_to_space_shape(dlp_shape input, const dlp_blocks_params *pa
 
 dlp_status dlp_depth_to_space(dlp_context *context, const dlp_tensor *input, const dlp_blocks_params *params,
                               dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("depth_to_space", dlpi_move(dlpi_depth_to_space, context, input, params, output));
 }
 
@@ -102,5 +104,6 @@ dlp_status dlp_space_to_depth_shape(dlp_shape input, const dlp_blocks_params *pa
 
 dlp_status dlp_space_to_depth(dlp_context *context, const dlp_tensor *input, const dlp_blocks_params *params,
                               dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("space_to_depth", dlpi_move(dlpi_space_to_depth, context, input, params, output));
 }

@@ -1,6 +1,7 @@
 #include <dlprim/ceiling.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "runtime/runtime.h"
 
 #define MAX_ROUNDS (INT64_C(1) << 24)
@@ -26,5 +27,6 @@ static dlp_status multiply_adds(dlp_context *context, int64_t rounds, double *fl
 }
 
 dlp_status dlp_multiply_adds(dlp_context *context, int64_t rounds, double *flops) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("multiply_adds", multiply_adds(context, rounds, flops));
 }

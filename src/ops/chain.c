@@ -1,6 +1,7 @@
 #include <dlprim/chain.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "ops/movement.h"
 
@@ -86,10 +87,12 @@ static dlp_status chain(dlp_context *context, const dlp_tensor *input, const dlp
 }
 
 dlp_status dlp_chain_shape(dlp_shape input, const dlp_chain_params *params, dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("chain", dlpi_move_shape(apply_steps, &input, params, output));
 }
 
 dlp_status dlp_chain(dlp_context *context, const dlp_tensor *input, const dlp_chain_params *params,
                      dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("chain", chain(context, input, params, output));
 }

@@ -1,6 +1,7 @@
 #include <dlprim/concat.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/movement.h"
 
@@ -130,5 +131,6 @@ dlp_status dlp_concat_shape(const dlp_shape *inputs, const dlp_concat_params *pa
 
 dlp_status dlp_concat(dlp_context *context, const dlp_tensor *inputs, const dlp_concat_params *params,
                       dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("concat", concat(context, inputs, params, output));
 }

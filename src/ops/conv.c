@@ -1,5 +1,6 @@
 /* Lowers a convolution to GEMMs whose rows are pixels and whose batches are groups. */
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
 #include "ops/conv_geometry.h"
@@ -278,21 +279,25 @@ static dlp_status conv_workspace(const dlp_tensor *input, const dlp_shape *weigh
 
 dlp_status dlp_conv_shape(dlp_shape input, dlp_shape weights, const dlp_conv_params *params,
                           dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("conv", conv_shape(&input, &weights, params, output));
 }
 
 dlp_status dlp_conv(dlp_context *context, const dlp_tensor *input, const dlp_tensor *weights,
                     const dlp_conv_params *params, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("conv", conv(context, input, weights, params, output));
 }
 
 dlp_status dlp_conv_pack(dlp_context *context, const dlp_tensor *weights, const dlp_conv_params *params,
                          dlp_weights **packed) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("conv_pack", conv_pack(context, weights, params, packed));
 }
 
 dlp_status dlp_conv_packed(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
                            const dlp_conv_params *params, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("conv", conv_packed(context, input, weights, params, output));
 }
 

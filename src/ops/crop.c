@@ -2,6 +2,7 @@
 
 #include "base/element.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/movement.h"
 
@@ -185,6 +186,7 @@ dlp_status dlp_crop_shape(dlp_shape input, const dlp_crop_params *params, dlp_sh
 
 dlp_status dlp_crop(dlp_context *context, const dlp_tensor *input, const dlp_crop_params *params,
                     dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("crop", enqueue(context, input, params, output));
 }
 

@@ -1,5 +1,6 @@
 /* Running an expression, and the single operations, which are short expressions. */
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/expression.h"
 #include "ops/strided.h"
@@ -51,6 +52,7 @@ static dlp_status evaluate(dlp_context *context, const dlp_tensor *const *inputs
 
 dlp_status dlp_evaluate(dlp_context *context, const dlp_tensor *inputs, int32_t count,
                         const dlp_expression *expression, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     TRY(dlpi_within("evaluate", dlpi_expression_check(expression, inputs, count)));
     const dlp_tensor *list[DLP_MAX_EXPRESSION_INPUTS] = {NULL};
     for (int32_t i = 0; i < count; i++)
@@ -70,6 +72,7 @@ static dlp_status apply(dlp_context *context, const dlp_tensor *const *inputs, d
 }
 
 dlp_status dlp_unary(dlp_context *context, const dlp_tensor *input, dlp_op op, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     if (op < DLP_OP_NEG || op > DLP_OP_NOT)
         return INVALID("unary: op %" PRId32 ", %s, is not a unary operation", (int32_t)op, dlp_op_name(op));
     return apply(context, &input, (dlp_term_definition){.op = op}, output);
@@ -77,6 +80,7 @@ dlp_status dlp_unary(dlp_context *context, const dlp_tensor *input, dlp_op op, d
 
 dlp_status dlp_binary(dlp_context *context, const dlp_tensor *a, const dlp_tensor *b, dlp_op op,
                       dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     if (op < DLP_OP_ADD || op > DLP_OP_XOR)
         return INVALID("binary: op %" PRId32 ", %s, is not a binary operation", (int32_t)op, dlp_op_name(op));
     return apply(context, (const dlp_tensor *[]){a, b}, (dlp_term_definition){.op = op}, output);
@@ -84,15 +88,18 @@ dlp_status dlp_binary(dlp_context *context, const dlp_tensor *a, const dlp_tenso
 
 dlp_status dlp_select(dlp_context *context, const dlp_tensor *condition, const dlp_tensor *chosen,
                       const dlp_tensor *otherwise, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return apply(context, (const dlp_tensor *[]){condition, chosen, otherwise},
                  (dlp_term_definition){.op = DLP_OP_SELECT}, output);
 }
 
 dlp_status dlp_activate(dlp_context *context, const dlp_tensor *input, dlp_activation activation,
                         dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return apply(context, &input, (dlp_term_definition){DLP_OP_ACTIVATE, .activation = activation}, output);
 }
 
 dlp_status dlp_cast(dlp_context *context, const dlp_tensor *input, dlp_dtype dtype, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return apply(context, &input, (dlp_term_definition){DLP_OP_CAST, .dtype = dtype}, output);
 }

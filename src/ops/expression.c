@@ -3,6 +3,7 @@
 #include "base/activation.h"
 #include "base/element.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/shape.h"
 #include "primitive/map.h"
 
@@ -132,10 +133,12 @@ static dlp_status evaluate_dtype(const dlp_dtype *inputs, int32_t count, const d
 
 dlp_status dlp_evaluate_shape(const dlp_shape *inputs, int32_t count, const dlp_expression *expression,
                               dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("evaluate", evaluate_shape(inputs, count, expression, output));
 }
 
 dlp_status dlp_evaluate_dtype(const dlp_dtype *inputs, int32_t count, const dlp_expression *expression,
                               dlp_dtype *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("evaluate", evaluate_dtype(inputs, count, expression, output));
 }

@@ -2,6 +2,7 @@
 #include <dlprim/gather.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/batch.h"
 #include "ops/strided.h"
@@ -187,6 +188,7 @@ dlp_status dlp_gather_shape(dlp_shape input, dlp_shape indices, const dlp_gather
 
 dlp_status dlp_gather(dlp_context *context, const dlp_tensor *input, const dlp_tensor *indices,
                       const dlp_gather_params *params, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return gather(INDEXING_GATHER, context, input, indices, params ? &params->axis : NULL, output);
 }
 
@@ -198,6 +200,7 @@ dlp_status dlp_gather_elements_shape(dlp_shape input, dlp_shape indices, const d
 
 dlp_status dlp_gather_elements(dlp_context *context, const dlp_tensor *input, const dlp_tensor *indices,
                                const dlp_gather_params *params, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return gather(INDEXING_GATHER_ELEMENTS, context, input, indices, params ? &params->axis : NULL, output);
 }
 
@@ -209,6 +212,7 @@ dlp_status dlp_gather_nd_shape(dlp_shape input, dlp_shape indices, const dlp_gat
 
 dlp_status dlp_gather_nd(dlp_context *context, const dlp_tensor *input, const dlp_tensor *indices,
                          const dlp_gather_nd_params *params, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return gather(INDEXING_GATHER_ND, context, input, indices, params ? &params->batch_dims : NULL, output);
 }
 
@@ -280,6 +284,7 @@ dlp_status dlp_scatter_nd_shape(dlp_shape input, dlp_shape indices, dlp_shape up
 dlp_status dlp_scatter_nd(dlp_context *context, const dlp_tensor *input, const dlp_tensor *indices,
                           const dlp_tensor *updates, const dlp_scatter_nd_params *params,
                           dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     indexing_call call = {0};
     const dlp_status status = prepare_scatter(context, input, indices, updates, params, output, &call);
     return finish_call(context, &call, dlpi_within("scatter_nd", status), output);

@@ -1,6 +1,7 @@
 #include <dlprim/matmul.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/gemm.h"
 
@@ -157,20 +158,24 @@ static dlp_status matmul_packed(dlp_context *context, const dlp_tensor *a, const
 }
 
 dlp_status dlp_matmul_shape(dlp_shape a, dlp_shape b, const dlp_matmul_params *params, dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("matmul", matmul_shape(&a, &b, params, output));
 }
 
 dlp_status dlp_matmul(dlp_context *context, const dlp_tensor *a, const dlp_tensor *b,
                       const dlp_matmul_params *params, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("matmul", matmul(context, a, b, params, output));
 }
 
 dlp_status dlp_matmul_pack(dlp_context *context, const dlp_tensor *b, const dlp_matmul_params *params,
                            dlp_weights **packed) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("matmul_pack", matmul_pack(context, b, params, packed));
 }
 
 dlp_status dlp_matmul_packed(dlp_context *context, const dlp_tensor *a, const dlp_weights *b,
                              const dlp_matmul_params *params, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("matmul", matmul_packed(context, a, b, params, output));
 }

@@ -2,6 +2,7 @@
 #include <dlprim/normalize.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
 #include "ops/reduction.h"
@@ -223,51 +224,60 @@ dlp_status dlp_softmax_shape(dlp_shape input, const dlp_softmax_params *params, 
 
 dlp_status dlp_softmax(dlp_context *context, const dlp_tensor *input, const dlp_softmax_params *params,
                        dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     reduction made;
     return dlpi_within("softmax", dlpi_reduction_end(&made, softmax(context, input, params, output, &made)));
 }
 
 dlp_status dlp_layer_norm_shape(dlp_shape input, const dlp_layer_norm_params *params, dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     const dlp_status status = layer_rule(&input, params, &(reduce_job){0});
     return dlpi_within("layer_norm", same_shape(status, &input, output));
 }
 
 dlp_status dlp_layer_norm(dlp_context *context, const dlp_tensor *input, const dlp_layer_norm_params *params,
                           dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     reduction made;
     const dlp_status status = layer_norm(context, input, params, output, &made);
     return dlpi_within("layer_norm", dlpi_reduction_end(&made, status));
 }
 
 dlp_status dlp_rms_norm_shape(dlp_shape input, const dlp_rms_norm_params *params, dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("rms_norm", same_shape(rms_rule(&input, params, &(reduce_job){0}), &input, output));
 }
 
 dlp_status dlp_rms_norm(dlp_context *context, const dlp_tensor *input, const dlp_rms_norm_params *params,
                         dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     reduction made;
     const dlp_status status = rms_norm(context, input, params, output, &made);
     return dlpi_within("rms_norm", dlpi_reduction_end(&made, status));
 }
 
 dlp_status dlp_group_norm_shape(dlp_shape input, const dlp_group_norm_params *params, dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     const dlp_status status = group_rule(&input, params, &(reduce_job){0});
     return dlpi_within("group_norm", same_shape(status, &input, output));
 }
 
 dlp_status dlp_group_norm(dlp_context *context, const dlp_tensor *input, const dlp_group_norm_params *params,
                           dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     reduction made;
     const dlp_status status = group_norm(context, input, params, output, &made);
     return dlpi_within("group_norm", dlpi_reduction_end(&made, status));
 }
 
 dlp_status dlp_batch_norm_shape(dlp_shape input, const dlp_batch_norm_params *params, dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     const dlp_status status = batch_rule(&input, params, &(reduce_job){0});
     return dlpi_within("batch_norm", same_shape(status, &input, output));
 }
 
 dlp_status dlp_batch_norm(dlp_context *context, const dlp_tensor *input, const dlp_batch_norm_params *params,
                           dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("batch_norm", batch_norm(context, input, params, output));
 }

@@ -2,6 +2,7 @@
 
 #include "base/element.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
 #include "ops/movement.h"
@@ -77,10 +78,12 @@ dlp_status dlpi_pad(mapped_view *view, const void *untyped) {
 }
 
 dlp_status dlp_pad_shape(dlp_shape input, const dlp_pad_params *params, dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("pad", dlpi_move_shape(dlpi_pad, &input, params, output));
 }
 
 dlp_status dlp_pad(dlp_context *context, const dlp_tensor *input, const dlp_pad_params *params,
                    dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("pad", dlpi_move(dlpi_pad, context, input, params, output));
 }

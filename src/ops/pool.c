@@ -2,6 +2,7 @@
 
 #include "base/element.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
 #include "base/window.h"
@@ -196,6 +197,7 @@ dlp_status dlp_pool_shape(dlp_shape input, const dlp_pool_params *params, dlp_sh
 
 dlp_status dlp_pool(dlp_context *context, const dlp_tensor *input, const dlp_pool_params *params,
                     dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     reduction made;
     return dlpi_within("pool", dlpi_reduction_settle(&made, pool(context, input, params, output, &made)));
 }

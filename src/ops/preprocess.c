@@ -1,6 +1,7 @@
 #include <dlprim/preprocess.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
 #include "ops/frame.h"
@@ -205,10 +206,12 @@ static dlp_status preprocess(dlp_context *context, const dlp_tensor *frame,
 
 dlp_status dlp_preprocess(dlp_context *context, const dlp_tensor *frame, const dlp_preprocess_params *params,
                           dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("preprocess", preprocess(context, frame, params, output));
 }
 
 dlp_status dlp_preprocess_shape(dlp_shape frame, const dlp_preprocess_params *params, dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     dlp_region whole;
     return dlpi_within("preprocess", check(&frame, params, &whole, output));
 }
@@ -232,6 +235,7 @@ static dlp_status find_transform(const dlp_shape *frame, const dlp_preprocess_pa
 
 dlp_status dlp_preprocess_transform(dlp_shape frame, const dlp_preprocess_params *params, int32_t index,
                                     dlp_frame_transform *transform) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("preprocess_transform", find_transform(&frame, params, index, transform));
 }
 
@@ -240,6 +244,7 @@ static float to_frame(float value, double scale, double offset, int64_t start, i
 }
 
 dlp_box dlp_box_to_frame(dlp_frame_transform transform, dlp_box box) {
+    USE_DEFAULT_FLOAT_MODE();
     const dlp_region *region = &transform.region;
     return (dlp_box){to_frame(box.left, transform.scale_x, transform.offset_x, region->x, region->width),
                      to_frame(box.top, transform.scale_y, transform.offset_y, region->y, region->height),

@@ -2,6 +2,7 @@
 #include <dlprim/rearrange.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/movement.h"
 
@@ -69,6 +70,7 @@ dlp_status dlp_permute_shape(dlp_shape input, const dlp_permute_params *params, 
 
 dlp_status dlp_permute(dlp_context *context, const dlp_tensor *input, const dlp_permute_params *params,
                        dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("permute", dlpi_move(dlpi_permute, context, input, params, output));
 }
 
@@ -82,6 +84,7 @@ dlp_status dlp_flip_shape(dlp_shape input, const dlp_flip_params *params, dlp_sh
 
 dlp_status dlp_flip(dlp_context *context, const dlp_tensor *input, const dlp_flip_params *params,
                     dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("flip", dlpi_move(dlpi_flip, context, input, params, output));
 }
 
@@ -95,6 +98,7 @@ dlp_status dlp_broadcast_shape(dlp_shape input, const dlp_broadcast_params *para
 
 dlp_status dlp_broadcast(dlp_context *context, const dlp_tensor *input, const dlp_broadcast_params *params,
                          dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("broadcast", dlpi_move(dlpi_broadcast, context, input, params, output));
 }
 
@@ -108,5 +112,6 @@ dlp_status dlp_tile_shape(dlp_shape input, const dlp_tile_params *params, dlp_sh
 
 dlp_status dlp_tile(dlp_context *context, const dlp_tensor *input, const dlp_tile_params *params,
                     dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("tile", dlpi_move(dlpi_tile, context, input, params, output));
 }

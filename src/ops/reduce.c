@@ -1,6 +1,7 @@
 #include <dlprim/reduce.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/reduce_doubles.h"
 #include "ops/reduction.h"
@@ -140,6 +141,7 @@ dlp_status dlp_reduce_shape(dlp_shape input, const dlp_reduce_params *params, dl
 
 dlp_status dlp_reduce(dlp_context *context, const dlp_tensor *input, const dlp_reduce_params *params,
                       dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     if (!input)
         return INVALID("reduce: input is NULL");
     if (input->dtype == DLP_FLOAT64)
@@ -154,6 +156,7 @@ dlp_status dlp_arg_max_shape(dlp_shape input, const dlp_arg_max_params *params, 
 
 dlp_status dlp_arg_max(dlp_context *context, const dlp_tensor *input, const dlp_arg_max_params *params,
                        dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     reduction made;
     return dlpi_within("arg_max", dlpi_reduction_end(&made, arg_max(context, input, params, output, &made)));
 }
@@ -164,6 +167,7 @@ dlp_status dlp_cumsum_shape(dlp_shape input, const dlp_cumsum_params *params, dl
 
 dlp_status dlp_cumsum(dlp_context *context, const dlp_tensor *input, const dlp_cumsum_params *params,
                       dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     reduction made;
     return dlpi_within("cumsum", dlpi_reduction_end(&made, cumsum(context, input, params, output, &made)));
 }
@@ -174,6 +178,7 @@ dlp_status dlp_top_k_shape(dlp_shape input, const dlp_top_k_params *params, dlp_
 
 dlp_status dlp_top_k(dlp_context *context, const dlp_tensor *input, const dlp_top_k_params *params,
                      dlp_tensor *values, dlp_tensor *indices) {
+    USE_DEFAULT_FLOAT_MODE();
     reduction made;
     const dlp_status status = top_k(context, input, params, values, indices, &made);
     return dlpi_within("top_k", dlpi_reduction_end(&made, status));

@@ -1,6 +1,7 @@
 #include <dlprim/resize.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
 #include "ops/movement.h"
@@ -120,6 +121,7 @@ static bool is_filtered(const dlp_resize_params *params) {
 }
 
 dlp_status dlp_resize_shape(dlp_shape input, const dlp_resize_params *params, dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("resize", is_filtered(params)
                                      ? dlpi_filter_shape(resize_filtered, &input, params, output)
                                      : dlpi_move_shape(dlpi_resize_nearest, &input, params, output));
@@ -127,6 +129,7 @@ dlp_status dlp_resize_shape(dlp_shape input, const dlp_resize_params *params, dl
 
 dlp_status dlp_resize(dlp_context *context, const dlp_tensor *input, const dlp_resize_params *params,
                       dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("resize", is_filtered(params)
                                      ? dlpi_filter(resize_filtered, context, input, params, output)
                                      : dlpi_move(dlpi_resize_nearest, context, input, params, output));

@@ -3,6 +3,7 @@
 
 #include "base/element.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
 #include "ops/movement.h"
@@ -37,7 +38,7 @@ static dlp_status check_floats(const char *name, const float *values, int32_t co
 static dlp_status check_params(const dlp_resize_axes_params *params, int32_t axes) {
     TRY(CHECK_RESERVED(params));
     TRY(check_choice("mode", params->mode, DLP_RESIZE_CUBIC, "dlp_resize_mode"));
-    TRY(check_choice("coordinates", params->coordinates, DLP_TF_CROP_AND_RESIZE, "dlp_coordinates"));
+    TRY(check_choice("coordinates", params->coordinates, DLP_TF_HALF_PIXEL_FOR_NN, "dlp_coordinates"));
     TRY(check_choice("rounding", params->rounding, DLP_ROUND_CEIL, "dlp_rounding"));
     TRY(check_choice("aspect_policy", params->aspect_policy, DLP_ASPECT_NOT_SMALLER, "dlp_aspect_policy"));
     if (params->cubic_coefficient)
@@ -153,7 +154,7 @@ static axis_filter place(const axis_resize *resize) {
     } else if (coordinates != DLP_ASYMMETRIC &&
                !(coordinates == DLP_PYTORCH_HALF_PIXEL && resize->count == 1)) {
         filter.lead = 0.5;
-        filter.shift = -0.5;
+        filter.shift = coordinates == DLP_TF_HALF_PIXEL_FOR_NN ? 0 : -0.5;
     }
     return filter;
 }
@@ -162,8 +163,8 @@ static axis_filter place(const axis_resize *resize) {
  * float32, as ONNX Runtime does, since that is what exported models are checked against. */
 static double nearest_position(const axis_resize *resize, const axis_filter *filter, int64_t x) {
     const dlp_coordinates coordinates = resize->params->coordinates;
-    if (coordinates != DLP_HALF_PIXEL && coordinates != DLP_PYTORCH_HALF_PIXEL &&
-        coordinates != DLP_ASYMMETRIC)
+    if (coordinates == DLP_HALF_PIXEL_SYMMETRIC || coordinates == DLP_ALIGN_CORNERS ||
+        coordinates == DLP_TF_CROP_AND_RESIZE)
         return dlpi_exact_position(filter, x);
     const float centre = (float)x + (float)filter->lead;
     const float quotient = centre / (float)(filter->denominator / filter->numerator);
@@ -229,6 +230,7 @@ static bool is_filtered(const dlp_resize_axes_params *params) {
 }
 
 dlp_status dlp_resize_axes_shape(dlp_shape input, const dlp_resize_axes_params *params, dlp_shape *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("resize_axes", is_filtered(params)
                                           ? dlpi_filter_shape(resize_filtered, &input, params, output)
                                           : dlpi_move_shape(resize_nearest, &input, params, output));
@@ -236,6 +238,7 @@ dlp_status dlp_resize_axes_shape(dlp_shape input, const dlp_resize_axes_params *
 
 dlp_status dlp_resize_axes(dlp_context *context, const dlp_tensor *input,
                            const dlp_resize_axes_params *params, dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("resize_axes", is_filtered(params)
                                           ? dlpi_filter(resize_filtered, context, input, params, output)
                                           : dlpi_move(resize_nearest, context, input, params, output));

@@ -1,6 +1,7 @@
 #include <dlprim/slice.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
 #include "ops/movement.h"
@@ -117,6 +118,7 @@ dlp_status dlp_slice_shape(dlp_shape input, const dlp_slice_params *params, dlp_
 
 dlp_status dlp_slice(dlp_context *context, const dlp_tensor *input, const dlp_slice_params *params,
                      dlp_tensor *output) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("slice", dlpi_move(dlpi_slice, context, input, params, output));
 }
 

@@ -1,6 +1,7 @@
 #include <dlprim/split.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
 #include "ops/pieces.h"
@@ -98,6 +99,7 @@ dlp_status dlp_split_shape(dlp_shape input, const dlp_split_params *params, dlp_
 
 dlp_status dlp_split(dlp_context *context, const dlp_tensor *input, const dlp_split_params *params,
                      dlp_tensor *outputs) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("split", dlpi_pieces(split, context, input, params, outputs));
 }
 

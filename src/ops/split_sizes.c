@@ -1,6 +1,7 @@
 #include <dlprim/split.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
 #include "ops/pieces.h"
@@ -38,6 +39,7 @@ dlp_status dlp_split_sizes_shape(dlp_shape input, const dlp_split_sizes_params *
 
 dlp_status dlp_split_sizes(dlp_context *context, const dlp_tensor *input,
                            const dlp_split_sizes_params *params, dlp_tensor *outputs) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("split_sizes", dlpi_pieces(split_sizes, context, input, params, outputs));
 }
 

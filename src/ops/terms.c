@@ -1,6 +1,7 @@
 /* Building expressions. */
 #include <dlprim/expression.h>
 
+#include "base/float_mode.h"
 #include "base/scalar.h"
 
 #include <string.h>
@@ -58,10 +59,12 @@ static dlp_term append_scalar(dlp_expression *expression, dlp_dtype dtype, scala
 }
 
 dlp_term dlp_term_float(dlp_expression *expression, dlp_dtype dtype, double value) {
+    USE_DEFAULT_FLOAT_MODE();
     return append_scalar(expression, dtype, dlpi_scalar_real(DLP_FLOAT64, value));
 }
 
 dlp_term dlp_term_integer(dlp_expression *expression, dlp_dtype dtype, int64_t value) {
+    USE_DEFAULT_FLOAT_MODE();
     return append_scalar(expression, dtype, dlpi_scalar_whole(DLP_INT64, (uint64_t)value));
 }
 

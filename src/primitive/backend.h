@@ -77,6 +77,9 @@ typedef struct memory_table {
 /* A mark stands for the work queued so far. The transfers wait for that alone. */
 typedef struct fence_table {
     dlp_status (*mark)(dlpi_device *device, void **mark);
+    /* Any thread may call these three. The first gives NULL if it could only wait for the work instead. */
+    void *(*mark_for_asking)(dlpi_device *device);
+    bool (*is_done)(dlpi_device *device, void *mark, bool waits);
     void (*release)(dlpi_device *device, void *mark);
     dlp_status (*upload)(dlpi_device *device, void *mark, dlpi_memory *memory, int64_t offset,
                          const void *data, int64_t bytes);

@@ -79,7 +79,7 @@ void dlp_buffer_release(dlp_buffer *buffer) {
     else
         memory_of(context)->release(context->device, buffer->memory);
     if (buffer->on_release)
-        buffer->on_release(buffer->owner);
+        dlpi_end_loan(buffer);
     free(buffer);
     dlpi_context_drop(context);
 }
@@ -120,8 +120,9 @@ dlp_status dlp_buffer_upload(dlp_buffer *buffer, int64_t offset, const void *dat
 dlp_status dlp_buffer_download(dlp_buffer *buffer, int64_t offset, void *data, int64_t bytes) {
     dlp_status status = dlpi_check_transfer(buffer, offset, data, bytes);
     if (status == DLP_OK && bytes > 0)
-        status = memory_of(buffer->context)
-                     ->download(buffer->context->device, buffer->memory, offset, data, bytes);
+        status = dlpi_note_wait(buffer->context,
+                                memory_of(buffer->context)
+                                    ->download(buffer->context->device, buffer->memory, offset, data, bytes));
     return dlpi_within("buffer_download", status);
 }
 
@@ -138,7 +139,9 @@ static dlp_status map(dlp_buffer *buffer, dlp_map_access access, void **data) {
     /* An empty buffer still gets a pointer that memcpy and fread accept. */
     void *mapping = buffer;
     if (buffer->memory->bytes > 0)
-        TRY(memory_of(buffer->context)->map(buffer->context->device, buffer->memory, access, &mapping));
+        TRY(dlpi_note_wait(
+            buffer->context,
+            memory_of(buffer->context)->map(buffer->context->device, buffer->memory, access, &mapping)));
     *data = buffer->mapping = mapping;
     buffer->context->mapped_buffers++;
     return DLP_OK;
@@ -155,6 +158,7 @@ static dlp_status unmap(dlp_buffer *buffer) {
     if (buffer->memory->bytes > 0)
         TRY(memory_of(buffer->context)->unmap(buffer->context->device, buffer->memory, buffer->mapping));
     buffer->mapping = NULL;
+    buffer->context->has_queued_work = true;
     buffer->context->mapped_buffers--;
     return DLP_OK;
 }

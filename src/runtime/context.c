@@ -4,6 +4,7 @@
 #include "backend/opencl/opencl.h"
 #include "backend/reference/reference.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/os/os.h"
 
 #include <stdio.h>
@@ -43,7 +44,7 @@ dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_op
 
     /* A misspelt option is an error even on a device that would not have used it. */
     TRY(CHECK_RESERVED(options));
-    TRY(check_threads(options->threads));
+    TRY(resolve_count(&options->threads, "threads", "DLPRIM_THREADS", CPU_MAX_THREADS));
     if (options->cache_max_bytes < 0)
         return INVALID("cache_max_bytes %" PRId64 " is negative", options->cache_max_bytes);
     TRY(resolve_count(&options->build_threads, "build_threads", "DLPRIM_BUILD_THREADS",
@@ -144,6 +145,7 @@ static dlp_status create(const dlp_context_options *given, dlp_context **context
 }
 
 dlp_status dlp_context_create(const dlp_context_options *options, dlp_context **context) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("context_create", create(options, context));
 }
 
@@ -161,6 +163,7 @@ static dlp_status list_devices(const dlp_context_options *given, dlp_device_list
 }
 
 dlp_status dlp_list_devices(const dlp_context_options *options, dlp_device_list *list) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("list_devices", list_devices(options, list));
 }
 
@@ -182,7 +185,9 @@ void dlp_context_release(dlp_context *context) {
     /* An open recording holds the context, and nobody is left to end it. */
     dlp_plan_release(context->recording);
     context->recording = NULL;
+    context->is_released = true;
     dlp_finish(context);
+    dlpi_poll_loans(context, true);
     dlpi_context_drop(context);
 }
 
@@ -198,7 +203,9 @@ dlp_status dlp_finish(dlp_context *context) {
     if (!context)
         return INVALID("finish: context is NULL");
     dlpi_device *device = context->device;
-    return device->backend->finish ? dlpi_within("finish", device->backend->finish(device)) : DLP_OK;
+    const dlp_status status = device->backend->finish ? device->backend->finish(device) : DLP_OK;
+    dlpi_note_wait(context, status);
+    return dlpi_within("finish", status);
 }
 
 dlp_stats dlp_context_stats(const dlp_context *context) {

@@ -4,6 +4,7 @@
 
 #include "backend/opencl/opencl.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "runtime/tensor.h"
 
 static dlp_status require_opencl(const dlp_context *context) {
@@ -28,6 +29,7 @@ static dlp_status create(void *opencl_context, void *queue, const dlp_context_op
 
 dlp_status dlp_opencl_context_create(cl_context opencl_context, cl_command_queue queue,
                                      const dlp_context_options *options, dlp_context **context) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("opencl_context_create", create(opencl_context, queue, options, context));
 }
 

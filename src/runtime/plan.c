@@ -1,6 +1,7 @@
 #include "runtime/runtime.h"
 
 #include "base/error.h"
+#include "base/float_mode.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,14 @@ struct dlp_plan {
     size_t buffer_count, buffer_capacity;
 };
 
-static dlp_status flush(dlpi_device *device) {
+static dlp_status run_launches(dlp_context *context, dlpi_launch *launch) {
+    dlpi_device *device = context->device;
+    if (device->backend->flush) {
+        dlpi_poll_loans(context, false);
+        context->has_queued_work = true;
+    }
+    for (; launch; launch = launch->next)
+        TRY(launch->run(launch));
     return device->backend->flush ? device->backend->flush(device) : DLP_OK;
 }
 
@@ -38,9 +46,9 @@ static dlp_status record(dlp_plan *plan, dlpi_launch *launch, dlp_buffer *const 
 dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, dlp_buffer *const *buffers, int32_t count) {
     if (context->recording)
         return record(context->recording, launch, buffers, count);
-    const dlp_status status = launch->run(launch);
+    const dlp_status status = run_launches(context, launch);
     launch->destroy(launch);
-    return status == DLP_OK ? flush(context->device) : status;
+    return status;
 }
 
 bool dlp_private_is_recording(const dlp_context *context) {
@@ -75,6 +83,7 @@ static dlp_status end(dlp_context *context, dlp_plan **plan) {
 }
 
 dlp_status dlp_plan_end(dlp_context *context, dlp_plan **plan) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("plan_end", end(context, plan));
 }
 
@@ -113,6 +122,7 @@ static dlp_status check_work(const dlp_context *context, dlp_work_callback *work
 
 /* The work's own messages need no prefix. */
 dlp_status dlp_plan_record(dlp_context *context, dlp_work_callback *work, void *user, dlp_plan **plan) {
+    USE_DEFAULT_FLOAT_MODE();
     TRY(dlpi_within("plan_record", check_work(context, work, plan)));
     TRY(dlpi_rehearse(context, work, user, plan));
     if (*plan)
@@ -129,12 +139,11 @@ static dlp_status run(dlp_plan *plan) {
     for (size_t i = 0; context->mapped_buffers > 0 && i < plan->buffer_count; i++)
         if (plan->buffers[i]->mapping)
             return INVALID("one of the plan's buffers is mapped");
-    for (dlpi_launch *launch = plan->first; launch; launch = launch->next)
-        TRY(launch->run(launch));
-    return flush(context->device);
+    return run_launches(plan->context, plan->first);
 }
 
 dlp_status dlp_plan_run(dlp_plan *plan) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("plan_run", run(plan));
 }
 

@@ -7,11 +7,16 @@
 
 #include <dlprim/plan.h>
 
+typedef struct pending_loan pending_loan;
+
 struct dlp_context {
     dlpi_device *device;
     dlp_context *original;   /* of a fork, which holds it; otherwise NULL */
     _Atomic int64_t holders; /* the caller, and each buffer, plan and fork */
     _Atomic int64_t mapped_buffers;
+    _Atomic bool has_queued_work; /* since the host last waited */
+    _Atomic bool is_released;     /* by the caller */
+    pending_loan *_Atomic loans;
     dlp_plan *recording;
     tuning_table tunings;
     /* While the tuner looks for GEMMs, it is shown each instead of the back end. */
@@ -51,6 +56,13 @@ static inline bool dlpi_contexts_share_memory(const dlp_context *a, const dlp_co
 }
 
 void dlpi_context_drop(dlp_context *context);
+
+/* Calls a released buffer's on_release, now or in a later dlpi_poll_loans. Any thread may do both. */
+void dlpi_end_loan(const dlp_buffer *buffer);
+void dlpi_poll_loans(dlp_context *context, bool waits);
+
+/* After a call that waits for the whole queue. Returns that call's status. */
+dlp_status dlpi_note_wait(dlp_context *context, dlp_status status);
 
 /* Records the work without compiling. After a success, *plan is NULL if it would have needed new programs. */
 dlp_status dlpi_rehearse(dlp_context *context, dlp_work_callback *work, void *user, dlp_plan **plan);

@@ -10,6 +10,7 @@ enum {
     PHASES = 64, /* no kernel asks for more alignment than this, in bytes */
     CLASS_BORROWED = PHASES,
     CLASS_IN_LARGE = 2 * PHASES,
+    CLASS_WRITE_ONLY = 4 * PHASES,
 };
 
 /* Completes `made` with a buffer over a copy of `memory`. */
@@ -58,7 +59,11 @@ int32_t dlp_private_binding_class(const dlp_tensor *tensor) {
     const bool is_in_large = memory->bytes > LARGE_MEMORY_BYTES &&
                              (tensor->offset != 0 || memory->bytes != dlp_tensor_bytes(tensor));
     return (int32_t)(tensor->offset & (PHASES - 1)) | (memory->borrowed ? CLASS_BORROWED : 0) |
-           (is_in_large ? CLASS_IN_LARGE : 0);
+           (is_in_large ? CLASS_IN_LARGE : 0) | (memory->write_only ? CLASS_WRITE_ONLY : 0);
+}
+
+bool dlp_private_is_write_only(const dlp_tensor *tensor) {
+    return tensor->buffer && tensor->buffer->memory->write_only;
 }
 
 dlp_status dlp_private_placeholder_create(dlp_context *context, const dlp_tensor *like, int32_t binding_class,
@@ -72,6 +77,7 @@ dlp_status dlp_private_placeholder_create(dlp_context *context, const dlp_tensor
     TRY(create_window(context,
                       (dlpi_memory){.bytes = placeholder->offset + bytes.end,
                                     .borrowed = binding_class & CLASS_BORROWED,
+                                    .write_only = binding_class & CLASS_WRITE_ONLY,
                                     .lies_in_large = binding_class & CLASS_IN_LARGE},
                       placeholder));
     placeholder->buffer->memory->space = placeholder->buffer;

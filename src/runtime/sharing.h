@@ -29,6 +29,9 @@ DLPI_SHARED void dlp_private_watch_reading(dlp_buffer *buffer, reading_callback 
  * class. That of a tensor which the library has just created is 0. */
 DLPI_SHARED int32_t dlp_private_binding_class(const dlp_tensor *tensor);
 
+/* False for a zeroed tensor. */
+DLPI_SHARED bool dlp_private_is_write_only(const dlp_tensor *tensor);
+
 /* Takes the type, shape and strides of `like`, which needs no buffer. Release it as any tensor. */
 DLPI_SHARED dlp_status dlp_private_placeholder_create(dlp_context *context, const dlp_tensor *like,
                                                       int32_t binding_class, dlp_tensor *placeholder);

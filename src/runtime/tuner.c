@@ -2,6 +2,7 @@
 #include <dlprim/tune.h>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/os/threads.h"
 #include "base/text.h"
 #include "runtime/tuner_trial.h"
@@ -227,5 +228,6 @@ static dlp_status tune(dlp_context *context, dlp_work_callback *work, void *user
 
 dlp_status dlp_tune(dlp_context *context, dlp_work_callback *work, void *user,
                     const dlp_tune_params *params) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("tune", tune(context, work, user, params ? params : &(dlp_tune_params){0}));
 }

@@ -1,6 +1,7 @@
 #include <dlprim/selftest.h>
 
 #include "base/element.h"
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
@@ -153,6 +154,7 @@ static dlp_status run(dlp_context *context, int32_t check, const char **kernel) 
 }
 
 dlp_status dlp_selftest_run(dlp_context *context, int32_t check, const char **kernel) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("selftest", run(context, check, kernel));
 }
 
@@ -187,5 +189,6 @@ static dlp_status selftest(dlp_context *context, dlp_selftest_report *report) {
 }
 
 dlp_status dlp_selftest(dlp_context *context, dlp_selftest_report *report) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("selftest", selftest(context, report));
 }

@@ -5,6 +5,10 @@ set(suites api control operators precision sessions tiling)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_SHARED_LIBS)
   list(APPEND suites resources)
 endif()
+# Sanitizers and unoptimised code take more stack than a release does.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_BUILD_TYPE STREQUAL Release)
+  list(APPEND suites stack)
+endif()
 
 dlprim_add_suites(model ${suites})
 foreach(name IN LISTS suites)

@@ -153,10 +153,31 @@ START_TEST(runs_in_the_callers_buffer) {
     ck_assert_int_eq(clReleaseMemObject(memory), CL_SUCCESS);
 }
 
+START_TEST(a_write_only_output_may_feed_a_later_step) {
+    dlp_context *context = target_context(_i);
+    dlp_opencl_handles handles;
+    EXPECT_OK(dlp_opencl_context_handles(context, &handles));
+    cl_mem memory = clCreateBuffer(handles.context, CL_MEM_WRITE_ONLY, 6 * sizeof(float), NULL, NULL);
+    dlp_tensor inputs[] = {new_tensor(context, DLP_FLOAT32, DLP_SHAPE(2, 3), (float[]){1, 2, 3, 4, 5, 6}),
+                           new_tensor(context, DLP_FLOAT32, DLP_SHAPE(3), (float[]){10, 20, 30})};
+    dlp_tensor outputs[2] = {{0}};
+    EXPECT_OK(dlp_opencl_tensor_wrap(context, memory, 0, DLP_FLOAT32, DLP_SHAPE(2, 3), NULL, &outputs[0]));
+    dlp_model *model = load_model(context, MODEL_FILE("affine.onnx"));
+    EXPECT_OK(dlp_model_run(model, inputs, outputs));
+    expect_floats(&outputs[0], (float[]){11, 24, 39, 14, 30, 48}, 0);
+    expect_floats(&outputs[1], (float[]){74, 92}, 0);
+    dlp_model_release(model);
+    release_tensors(inputs, 2);
+    release_tensors(outputs, 2);
+    ck_assert_int_eq(clReleaseMemObject(memory), CL_SUCCESS);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_test_in_one_schedule(tests, a_repeated_run_allocates_nothing);
     add_test_in_one_schedule(tests, new_sizes_pack_no_weights);
     add_backend_test(tests, survives_each_failed_allocation, DLP_BACKEND_CPU);
     add_test_in_one_schedule(tests, a_new_session_survives_each_failed_allocation);
+    add_backend_test(tests, a_write_only_output_may_feed_a_later_step, DLP_BACKEND_OPENCL);
     add_backend_test(tests, runs_in_the_callers_buffer, DLP_BACKEND_OPENCL);
 }

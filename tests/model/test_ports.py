@@ -50,12 +50,40 @@ def test_inputs_with_no_batch_axis_or_one_channel(tool, declaration, picture, wa
     np.testing.assert_array_equal(np.load("got.npy"), wanted, strict=True)
 
 
+@pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_grey_picture_feeds_any_model_however_it_is_stored(tool, mode, channels):
+    passing_through(f"uint8[1, {channels}, 6, 8]")
+    Image.open("grey.png").convert(mode).save("stored.png")
+    tool.run("run model.onnx -i stored.png -o got.npy")
+    np.testing.assert_array_equal(np.load("got.npy"), np.tile(PIXELS[..., 0], (1, channels, 1, 1)), strict=True)
+
+
+@pytest.mark.parametrize(("options", "order"), [("", [0, 1, 2]), ("--pixels=bgr", [2, 1, 0])])
+def test_one_channel_gets_the_luma_of_a_colour_picture(tool, options, order):
+    passing_through("uint8[6, 8, 1]")
+    tool.run(f"run model.onnx -i colour.png -o got.npy {options}")
+    luma = PIXELS[..., order] @ [0.299, 0.587, 0.114]
+    np.testing.assert_allclose(np.load("got.npy")[..., 0], luma, rtol=0, atol=0.501)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_16_bit_picture_keeps_every_bit(tool, channels):
+    passing_through(f"float[1, {channels}, 6, 8]")
+    depth = np.random.default_rng(0).integers(300, 4000, (6, 8), "uint16")
+    Image.fromarray(depth).save("depth.png")
+    tool.run("run model.onnx -i depth.png -o got.npy")
+    np.testing.assert_allclose(np.load("got.npy"), np.tile(depth / 65535, (1, channels, 1, 1)), rtol=1e-6)
+
+
 def test_a_raw_frame(tool):
     passing_through("float[1, 3, 2, 2]")
     np.save("frame.npy", PIXELS[..., 0])
     tool.run("run model.onnx -i frame.npy --pixels=nv12 -o got.npy")
     tool.run("preprocess frame.npy --pixels=nv12 --size=2x2 -o wanted.npy")
     np.testing.assert_array_equal(np.load("got.npy"), np.load("wanted.npy"))
+    passing_through("float[1, 1, 2, 2]")
+    tool.refuses("run model.onnx -i frame.npy --pixels=nv12 -o got.npy", "one channel", "Y plane")
 
 
 @pytest.mark.parametrize(
@@ -63,7 +91,6 @@ def test_a_raw_frame(tool):
     [
         ("float[1, 784]", "(1,784)"),
         ("float[1, 4, 8, 8]", "1 or 3 channels"),
-        ("float[1, 1, 8, 8]", "grey picture"),
         ("int64[1, 3, 8, 8]", "int64"),
     ],
 )

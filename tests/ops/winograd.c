@@ -54,6 +54,25 @@ START_TEST(infinities_and_nans_stay_in_their_windows) {
 }
 END_TEST
 
+START_TEST(a_huge_value_stays_in_its_windows) {
+    static float plain[RESULTS];
+    static float got[RESULTS];
+    const dlp_conv_params params = padded(DLP_CONV_WINOGRAD);
+    convolve(reference_context(), &params, 0, plain);
+    const float outliers[] = {-3e38F, 1e20F, -99999};
+    for (int32_t i = 0; i < COUNT_OF(outliers); i++) {
+        convolve(target_context(_i), &params, outliers[i], got);
+        for (int32_t k = 0; k < RESULTS; k++) {
+            const int32_t y = k / OUTPUTS / SIDE;
+            const int32_t x = k / OUTPUTS % SIDE;
+            const bool sees_it = (abs(y - 5) <= 1 && abs(x - 6) <= 1) || (y >= SIDE - 2 && x >= SIDE - 2);
+            EXPECT(sees_it || fabsf(got[k] - plain[k]) <= 1e-4F,
+                   "beside %g, element %" PRId32 " is %g, not %g", outliers[i], k, got[k], plain[k]);
+        }
+    }
+}
+END_TEST
+
 START_TEST(a_gpu_keeps_within_its_scratch) {
     dlp_conv_params params = padded(DLP_CONV_WINOGRAD);
     const bool takes_scratch = strcmp(target_at(_i)->variant, "cpu") != 0;
@@ -136,6 +155,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     add_target_test(tests, infinities_and_nans_stay_in_their_windows);
+    add_target_test(tests, a_huge_value_stays_in_its_windows);
     add_backend_test(tests, a_gpu_keeps_within_its_scratch, DLP_BACKEND_OPENCL);
     add_backend_test(tests, it_is_chosen_where_it_pays, DLP_BACKEND_CPU);
     add_backend_test(tests, it_is_chosen_where_it_pays, DLP_BACKEND_OPENCL);

@@ -50,20 +50,19 @@ def test_pkg_config(libdir, shared):
     check_programs(".", "", shared, LD_LIBRARY_PATH=str(libdir))
 
 
-def test_fetch_content_without_openmp():
+def test_fetch_content():
     """The repository is made from the working tree, so that changes count before they are committed."""
     shell(
         f"git init --quiet --initial-branch=main upstream && cd upstream && git --work-tree='{ROOT}' add --all\n"
         "git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit --quiet -m test"
     )
     shell(
-        "cmake -S . -B build -DDLPRIM_URL=file://$PWD/upstream -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON"
+        "cmake -S . -B build -DDLPRIM_URL=file://$PWD/upstream"
         " -DDLPRIM_WERROR=ON -DCMAKE_C_FLAGS=-Dalways_inline=unused\n"
         "cmake --build build && cmake --install build --prefix installed"
     )
     check_programs("build", "", shared=False)
     assert added_flags() == {"-Dalways_inline=unused"}
-    assert "omp" not in shell("readelf --dynamic build/affine")
     assert "CMAKE_BUILD_TYPE:STRING=\n" in Path("build/CMakeCache.txt").read_text()
     folders = {path.name for path in Path("build/_deps/dlprim-build").iterdir() if path.is_dir()}
     assert folders == {"CMakeFiles", "src"}
@@ -78,10 +77,16 @@ def test_parts_whose_libraries_are_missing():
     assert "DLPRIM_PICTURES needs libpng" in shell(f"! {without} -DDLPRIM_PICTURES=ON 2>&1")
 
 
+def test_libpng_and_libjpeg_are_enough_for_pictures():
+    without = "-DCMAKE_DISABLE_FIND_PACKAGE_TIFF=ON -DDLPRIM_STB_LIBRARY=OFF -DDLPRIM_WEBP_LIBRARY=OFF"
+    report = shell(f"cmake -S '{ROOT}' -B build -DDLPRIM_PICTURES=ON {without}")
+    assert all(f"will not read {name} files" in report for name in ("BMP", "TIFF", "WEBP"))
+
+
 def test_the_bare_tool_needs_only_the_systems_libraries():
     shell(f"cmake -S '{ROOT}' -B build --preset bare -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-Dalways_inline=unused")
     shell("cmake --build build --parallel 2 --target dlprim_tool")
-    assert not any(name in shell("ldd build/dlprim") for name in ("png", "jpeg", "protobuf"))
+    assert not any(name in shell("ldd build/dlprim") for name in ("png", "jpeg", "stb", "tiff", "webp", "protobuf"))
     assert "0 failed" in shell("build/dlprim selftest --device=cpu")
     assert "libpng and libjpeg" in shell(
         f"! build/dlprim slice '{ROOT}/examples/photo.jpg' -o out.npy --index=... 2>&1"

@@ -10,7 +10,7 @@ from conftest import BUILD, ROOT, shell
 # Those that the ONNX library needs.
 SHARED_HEADERS = "".join((ROOT / "src" / name).read_text() for name in ("base/error.h", "runtime/sharing.h"))
 PRIVATE_EXPORTS = set(re.findall(r"^DLPI_SHARED [^;]*?\b(dlp_private_\w+)\(", SHARED_HEADERS, re.MULTILINE))
-SYSTEM_LIBRARIES = r"lib(c|m|dl|pthread|gomp|omp)\.so|ld-linux"
+SYSTEM_LIBRARIES = r"lib(c|m|dl|pthread)\.so|ld-linux"
 MINIMAL_BUDGET = 1_000_000
 
 
@@ -88,4 +88,6 @@ def test_the_tarball_and_the_debian_package(prefix):
         assert files_in(unpacked) == files_in(prefix)
         assert shell(f"{unpacked}/bin/dlprim --version") == shell(f"{prefix}/bin/dlprim --version")
     depends = shell("dpkg-deb --field packages/*.deb Depends")
-    assert all(name in depends for name in ("libc6", "libpng", "libjpeg", "libprotobuf-c"))
+    assert all(
+        name in depends for name in ("libc6", "libpng", "libjpeg", "libstb", "libtiff", "libwebp", "libprotobuf-c")
+    )

@@ -191,6 +191,19 @@ START_TEST(an_output_may_share_a_buffer_but_not_bytes_with_its_input) {
 }
 END_TEST
 
+START_TEST(long_interleaved_views_are_disjoint) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor base = {0};
+    EXPECT_OK(dlp_tensor_create(context, DLP_INT32, DLP_SHAPE(600000, 8), NULL, &base));
+    dlp_tensor left = view_of(&base, 0, DLP_SHAPE(200000, 4), STRIDES(16, 1));
+    dlp_tensor right = view_of(&base, 4, left.shape, STRIDES(24, 1));
+    dlp_tensor middle = view_of(&base, 3, left.shape, STRIDES(24, 1));
+    EXPECT_OK(dlp_copy(context, &left, &right));
+    EXPECT_INVALID(dlp_copy(context, &left, &middle), "overlap");
+    dlp_tensor_release(&base);
+}
+END_TEST
+
 START_TEST(overlap_is_seen_across_wraps_of_the_same_memory) {
     dlp_context *context = target_context(_i);
     int32_t memory[] = {0, 1, 2, 3};
@@ -222,6 +235,7 @@ void add_tests(TCase *tests) {
     add_target_test(tests, tensors_belong_to_their_context);
     add_target_test(tests, an_output_may_not_overlap_itself);
     add_target_test(tests, an_output_may_share_a_buffer_but_not_bytes_with_its_input);
+    add_backend_test(tests, long_interleaved_views_are_disjoint, DLP_BACKEND_CPU);
     add_backend_test(tests, overlap_is_seen_across_wraps_of_the_same_memory, DLP_BACKEND_REFERENCE);
     add_backend_test(tests, overlap_is_seen_across_wraps_of_the_same_memory, DLP_BACKEND_CPU);
 }

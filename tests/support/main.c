@@ -12,6 +12,7 @@ static void reset_environment(void) {
     unsetenv("DLPRIM_DEVICE");
     unsetenv("DLPRIM_SCHEDULE");
     unsetenv("DLPRIM_CPU");
+    unsetenv("DLPRIM_THREADS");
     unsetenv("DLPRIM_BUILD_THREADS");
     unsetenv("DLPRIM_OPENCL_LIBRARY");
     setenv("DLPRIM_CACHE_DIR", SCRATCH_DIR "/programs", 1);
@@ -56,7 +57,7 @@ int main(int argc, char **argv) {
     Suite *suite = suite_create(argv[0]);
     suite_add_tcase(suite, tests);
 
-    /* Tests share contexts to share compiled programs, and neither OpenMP nor a driver survives a fork. */
+    /* Tests share contexts to share compiled programs, and no driver survives a fork. */
     SRunner *runner = srunner_create(suite);
     srunner_set_fork_status(runner, CK_NOFORK);
     srunner_run_all(runner, CK_ENV);

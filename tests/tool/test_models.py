@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 ROOT = Path(__file__).parents[2]
 IMAGENET = "--mean=0.485,0.456,0.406 --std=0.229,0.224,0.225"
@@ -115,6 +115,49 @@ def test_top_classes(tool):
     assert [guess["class"] for guess in row] == list(np.argsort(-scores)[:2])
     assert row[0]["probability"] == pytest.approx(np.exp(scores[3]) / np.exp(scores).sum(), rel=1e-4)
     assert lines[0].split()[0] == f"{row[0]['probability']:.1%}"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize(
+    ("line_end", "blanks"), [("\n", ""), ("\r\n", "\r\n \r\n\r\n"), ("\r", "\r\r"), ("\r\r\n", "")]
+)
+def test_labels_as_editors_save_them(tool, encoding, line_end, blanks):
+    names = ["crème brûlée", "", "柴犬"]
+    Path("names.txt").write_bytes(("\ufeff" + line_end.join(names) + blanks).encode(encoding))
+    best_first = tool.report(f"{AFFINE} --labels=names.txt")["top"][0]
+    assert [guess["label"] for guess in best_first] == names[::-1]
+
+
+def test_labels_from_a_pipe(tool):
+    assert tool.run(f"{AFFINE} --labels=/dev/stdin --top=1", input="a\nb\nc\n").stdout.split()[2] == "c"
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("a\ncrème\nc".encode("latin-1"), "line 2 is not UTF-8"),
+        ("a\nb\nc".encode("utf-16-le"), "line 1 is not UTF-8"),
+        ("a\nb\nc".encode("utf-16")[:-1], "UTF-16"),
+        (b"\xef\xbb\xbf\n\n", "empty"),
+        (b"a\nb\n\n", "3 classes, but there are 2 labels"),
+    ],
+)
+def test_labels_that_are_refused(tool, data, cause):
+    Path("names.txt").write_bytes(data)
+    tool.refuses(f"{AFFINE} --labels=names.txt", cause)
+
+
+def test_labels_past_the_limit(tool):
+    with Path("names.txt").open("wb") as file:
+        file.truncate(2**26 + 1)
+    assert "64 MiB" in tool.run(f"{AFFINE} --labels=names.txt", status=1).stderr
+
+
+def test_a_picture_keeps_its_profile_through_a_model(tool):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.open("yellow.png").save("in.jpg", icc_profile=profile)
+    tool.run("run upscaler.onnx -i in.jpg -o out.png")
+    assert Image.open("out.png").info["icc_profile"] == profile
 
 
 def test_the_upscaler_beats_bicubic(tool):

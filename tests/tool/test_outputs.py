@@ -1,6 +1,8 @@
 """An output appears whole or not at all."""
 
 import resource
+import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +36,33 @@ def test_a_failed_write_leaves_the_old_output(tool, name, side):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
 
     tool.refuses(f"slice in.npy -o {name} --index=...", name, "too large", preexec_fn=limit_file_size)
+
+
+def replace_fsync(tool, body):
+    """The tool runs this C at the moment when a temporary file is complete."""
+    source = f"#include <errno.h>\n#include <signal.h>\nint fsync(int descriptor) {{ {body} }}"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", "fsync.so", "-xc", "-"], input=source, text=True, check=True)
+    options = tool.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    tool.env |= {"LD_PRELOAD": "./fsync.so", "ASAN_OPTIONS": options}
+
+
+def test_output_is_synced_before_it_replaces_a_file(tool, x):
+    replace_fsync(tool, "errno = EIO; return -1;")
+    tool.refuses("slice x.npy -o x.npy --index=0", "x.npy", "Input/output error")
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_temporary_file(tool, x, number):
+    replace_fsync(tool, f"return raise({number.name});")
+    tool.run("slice x.npy -o x.npy --index=0", -number, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    assert file_names() == ["fsync.so", "x.npy"]
+    assert_same(np.load("x.npy"), x)
+
+
+def test_a_hangup_under_nohup_stops_nothing(tool, x):
+    replace_fsync(tool, "return raise(SIGHUP);")
+    tool.run("slice x.npy -o x.npy --index=0", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    assert_same(np.load("x.npy"), x[0])
 
 
 def test_split_writes_every_piece_or_none(tool, x):

@@ -129,11 +129,6 @@ def test_small_files_that_claim_huge_pictures(tool, photo, side, cause):
         tool.refuses(f"slice {name} -o out.png --index=...", name, cause, f"{side}x{side}")
 
 
-def test_cmyk_jpeg(tool, photo):
-    photo.convert("CMYK").save("in.jpg")
-    tool.refuses("slice in.jpg -o out.png --index=...", "CMYK")
-
-
 @pytest.mark.parametrize(
     "shape", [(1, 5, 7, 1), (1, 5, 7, 2), (1, 5, 7, 3), (1, 5, 7, 4), (5, 7, 3), (1, 5, 7), (5, 7)]
 )

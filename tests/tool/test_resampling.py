@@ -37,7 +37,26 @@ def test_any_picture_becomes_three_planes(tool: Tool, mode: str, dtype: str, cha
     tool.run("preprocess in.png -o y.npy --size=6x7")
     colours = pixels[..., [0, 1, 2] if channels > 2 else [0, 0, 0]] / np.iinfo(dtype).max
     assert np.load("y.npy").dtype == "float32"
-    assert_close(np.load("y.npy"), colours.transpose(2, 0, 1)[None], 1e-6 if dtype == "uint8" else 1 / 255)
+    assert_close(np.load("y.npy"), colours.transpose(2, 0, 1)[None], 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "tolerance"),
+    [
+        ((19, 23, 3), "--filter=linear --mean=0.4,0.5,0.6 --std=0.2,0.3,0.4 --bgr --repeat=1", 1e-5),
+        ((19, 23, 4), "--filter=cubic --pixels=bgra --letterbox=10,20,30 --layout=nhwc", 1e-5),
+        ((1, 19, 23, 2), "--filter=linear-antialias --crop=1,2,17,6 --crop=9,0,4,23 --letterbox=114", 1e-5),
+        ((19, 23, 3), "--filter=cubic-antialias --scale=2", 1e-3),
+        ((19, 23), "--pixels=grey --dtype=float16", 1e-3),
+        ((19, 23, 3), "--dtype=uint8", 1),
+    ],
+)
+def test_options_mean_the_same_for_16_bits(tool: Tool, shape: tuple[int, ...], options: str, tolerance: float) -> None:
+    np.save("8.npy", random_array(shape))
+    np.save("16.npy", random_array(shape) * np.uint16(257))
+    reports = [tool.report(f"preprocess {bits}.npy -o y{bits}.npy --size=12x31 {options}") for bits in (8, 16)]
+    assert (reports[1]["dtype"], reports[1]["transforms"]) == (reports[0]["dtype"], reports[0]["transforms"])
+    assert_close(np.load("y16.npy"), np.load("y8.npy"), tolerance)
 
 
 @pytest.mark.parametrize("device", ["opencl", "cpu"])

@@ -15,10 +15,11 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import numpy.typing as npt
 import onnx
 from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
 
-Graph = tuple[list[onnx.NodeProto], list[str], dict[str, np.ndarray]]
+Graph = tuple[list[onnx.NodeProto], list[str], dict[str, npt.NDArray[np.generic]]]
 WIDTH = 64
 
 
@@ -96,7 +97,7 @@ def main() -> int:
         "Values alive together": (alive_together, 40_000),
         "If in a chain": (branches, 10_000),
     }
-    files = {
+    files: dict[str, Callable[[], Graph]] = {
         "One matrix": lambda: layers(1, 256),
         "64 matrices": lambda: layers(64, 256),
         "One table": lambda: table(256),

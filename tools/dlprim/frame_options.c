@@ -130,12 +130,6 @@ dlp_preprocess_params fit_frame(const frame_options *options, const dlp_tensor *
     params.layout = options->layout == 1 ? DLP_NHWC : DLP_NCHW;
 
     *frame = *input;
-    if (frame->dtype == DLP_UINT16) {
-        frame->dtype = DLP_UINT8;
-        frame->offset++;
-        for (int32_t axis = 0; axis < frame->shape.rank; axis++)
-            frame->strides[axis] *= 2;
-    }
     const int32_t last = frame->shape.rank - 1;
     const int64_t channels = last >= 2 ? frame->shape.dims[last] : 1;
     if (options->pixels != NOT_GIVEN) {

@@ -2,6 +2,7 @@
 #ifndef TOOL_FRAME_OPTIONS_H
 #define TOOL_FRAME_OPTIONS_H
 
+#include "files/colour_profile.h"
 #include "json.h"
 #include "options.h"
 
@@ -16,6 +17,7 @@ typedef struct frame_options {
     dlp_region *regions;
     const char *chroma_files[2];
     dlp_tensor chroma[2];
+    colour_profile *profile; /* if not NULL, gets that of the picture that feeds a model's first input */
     option_spec specs[FRAME_OPTION_COUNT + 1];
 } frame_options;
 
@@ -28,7 +30,7 @@ bool load_chroma(dlp_context *context, frame_options *options);
 void release_frame_options(frame_options *options);
 
 /* The parameters for one input, and the view of it that they apply to. Without --pixels, the channels of a
- * picture say what it is. Alpha is ignored, and of 16 bits the high 8 count. */
+ * picture say what it is. Alpha is ignored. */
 dlp_preprocess_params fit_frame(const frame_options *options, const dlp_tensor *input, dlp_tensor *frame);
 
 /* The member "transforms", which map boxes back to the frame. */

@@ -108,7 +108,7 @@ static void print_json(const dlp_context *context, const job_options *job, const
 }
 
 static bool process(dlp_context *context, const job_options *job, const operation *op,
-                    const dlp_tensor *input, dlp_tensor *outputs) {
+                    const dlp_tensor *input, const colour_profile *profile, dlp_tensor *outputs) {
     int64_t earlier_launches = dlp_context_stats(context).launches;
     if (!run_operation(context, op, input, outputs))
         return false;
@@ -117,7 +117,7 @@ static bool process(dlp_context *context, const job_options *job, const operatio
     if (job->repeat &&
         !time_operation(context, op, input, outputs, WARM_UP_MS, job->repeat, &result.median_ms))
         return false;
-    if (!save_tensors(job->output, outputs, op->output_count))
+    if (!save_tensors(job->output, outputs, op->output_count, profile))
         return false;
     say_what_ran(context, job, &result);
     if (job->json)
@@ -127,11 +127,15 @@ static bool process(dlp_context *context, const job_options *job, const operatio
 
 bool run_job_on(dlp_context *context, const job_options *job, const operation *op) {
     dlp_tensor input = {0};
+    colour_profile profile = {0};
+    bool is_picture;
     dlp_tensor *outputs = allocate(op->output_count, sizeof *outputs);
-    bool good = outputs && check_output_name(job->output) && load_tensor(context, job->input, &input) &&
-                process(context, job, op, &input, outputs);
+    bool good = outputs && check_output_name(job->output) &&
+                load_tensor_or_picture(context, job->input, &input, &is_picture, &profile) &&
+                process(context, job, op, &input, &profile, outputs);
     free_tensors(outputs, op->output_count);
     dlp_tensor_release(&input);
+    release_colour_profile(&profile);
     return good;
 }
 

@@ -33,7 +33,7 @@ static const struct {
 static void print_help(void) {
     puts("Usage: dlprim VERB [OPTIONS]\n"
          "       dlprim --help | --version\n\n"
-         "Runs tensor operators and ONNX models on .npy, PNG and JPEG files, on an OpenCL device or the "
+         "Runs tensor operators and ONNX models on .npy files and pictures, on an OpenCL device or the "
          "CPU.\n\n"
          "Verbs:");
     for (size_t i = 0; i < VERB_COUNT; i++)

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/integer.h"
 #include "base/os/os.h"
+#include "base/os/threads.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -89,7 +90,7 @@ static dlp_status describe(const dlp_context_options *options, cpu_level *level,
                     level_names[*level]);
     dlpi_host_describe(DLP_BACKEND_CPU, info);
     info->compute_units =
-        options->threads ? options->threads : (int32_t)min_i64(dlpi_default_threads(), CPU_MAX_THREADS);
+        options->threads ? options->threads : (int32_t)min_i64(dlpi_os_processors(), CPU_MAX_THREADS);
     snprintf(info->schedule, sizeof info->schedule, "%s", level_names[*level]);
     snprintf(info->name, sizeof info->name, "host processor");
     return DLP_OK;
@@ -101,15 +102,20 @@ dlp_status dlpi_cpu_describe(const dlp_context_options *options, dlp_device_info
 }
 
 static void destroy(dlpi_device *device) {
+    dlpi_pool_release(((cpu_device *)device)->pool);
     dlpi_os_free(((cpu_device *)device)->gemm_scratch);
+    dlpi_os_free(((cpu_device *)device)->map_workers);
     free(device);
 }
 
 static dlp_status fork_device(const dlpi_device *original, int32_t threads, dlpi_device **device) {
+    const cpu_device *cpu = (const cpu_device *)original;
     const dlp_device_info *info = &original->info;
-    return dlpi_cpu_open(
-        &(dlp_context_options){.cpu = info->schedule, .threads = threads ? threads : info->compute_units},
-        device);
+    return dlpi_cpu_open(&(dlp_context_options){.cpu = info->schedule,
+                                                .threads = threads ? threads : info->compute_units,
+                                                .parallel = cpu->parallel,
+                                                .parallel_user = cpu->parallel_user},
+                         device);
 }
 
 static const backend_table cpu_backend = {
@@ -138,6 +144,8 @@ dlp_status dlpi_cpu_open(const dlp_context_options *options, dlpi_device **devic
     made->base.backend = &cpu_backend;
     made->base.info = info;
     made->threads = info.compute_units;
+    made->parallel = options->parallel;
+    made->parallel_user = options->parallel_user;
     install(level, &made->loops);
     *device = &made->base;
     return DLP_OK;

@@ -7,6 +7,7 @@
 #include "backend/cpu/reduce_loops.h"
 #include "backend/cpu/remap_loops.h"
 #include "backend/cpu/resample_loops.h"
+#include "base/thread_pool.h"
 #include "primitive/host.h"
 
 /* Portable C fills every slot first; each level then overwrites those that it does better. */
@@ -28,14 +29,18 @@ typedef struct cpu_device {
     dlpi_device base;
     cpu_loops loops;
     int32_t threads;
+    dlp_parallel_callback *parallel; /* the application's, or NULL */
+    void *parallel_user;
+    thread_pool *pool;     /* NULL until a job needs it */
     uint8_t *gemm_scratch; /* for all threads; NULL until the first GEMM */
+    struct map_worker
+        *map_workers; /* one for each thread, being too large for a stack; NULL until the first map */
 } cpu_device;
 
 /* Calls body(user, task) for each task below `tasks`. A single task stays on the caller's thread. */
 typedef void task_body(const void *user, int64_t task);
-void dlpi_parallel_for(const cpu_device *device, int64_t tasks, task_body *body, const void *user);
-int32_t dlpi_default_threads(void);
-/* From 0 to below the device's threads, inside one of several tasks that run in parallel. */
+void dlpi_parallel_for(cpu_device *device, int64_t tasks, task_body *body, const void *user);
+/* From 0 to below the device's threads, inside a task. */
 int32_t dlpi_thread_number(void);
 
 dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **launch);

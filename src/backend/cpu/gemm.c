@@ -23,8 +23,7 @@ static void run_task(const void *user, int64_t task) {
     const cpu_device *device = launch->device;
     const gemm_grid *grid = &launch->work.plan.grid;
     const int64_t blocks = grid->batch_count * grid->row_blocks * grid->column_blocks;
-    /* A single task stays on the caller's thread, whose number comes from the caller's own team. */
-    const int64_t thread = grid->tasks > 1 ? dlpi_thread_number() : 0;
+    const int64_t thread = dlpi_thread_number();
     const int64_t end = share_start(blocks, task + 1, grid->tasks);
     for (int64_t block = share_start(blocks, task, grid->tasks); block < end; block++)
         launch->loop->run_block(&launch->work, block, device->gemm_scratch + thread * scratch_stride(device));

@@ -54,7 +54,7 @@ typedef struct indexing_run {
     index_fault *faults;
 } indexing_run;
 
-static inline dlp_status run_indexing_tasks(const cpu_device *device, int64_t tasks, task_body *body,
+static inline dlp_status run_indexing_tasks(cpu_device *device, int64_t tasks, task_body *body,
                                             const void *launch) {
     index_fault faults[INDEXING_MAX_TASKS];
     memset(faults, 0, (size_t)tasks * sizeof *faults);

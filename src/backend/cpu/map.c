@@ -7,6 +7,7 @@
 #include "backend/cpu/stream.h"
 #include "base/error.h"
 #include "base/integer.h"
+#include "base/os/os.h"
 #include "schedule/map/program.h"
 
 #include <stdlib.h>
@@ -50,7 +51,7 @@ typedef struct rows_at {
     ptrdiff_t row_stride, width;
 } rows_at;
 
-typedef struct worker {
+typedef struct map_worker {
     _Alignas(CACHE_LINE_BYTES) uint8_t scratch[SCRATCH_BYTES];
     _Alignas(CACHE_LINE_BYTES) uint8_t tails[4][MAP_GRANULE * 8];
     const map_launch *launch;
@@ -205,8 +206,8 @@ static void start_worker(worker *work, const map_launch *launch) {
 static void run_task(const void *user, int64_t task) {
     const map_launch *launch = user;
     const strided_axis *axes = launch->axes.axes;
-    worker work;
-    start_worker(&work, launch);
+    worker *work = &launch->device->map_workers[dlpi_thread_number()];
+    start_worker(work, launch);
     const int64_t first = share_start(launch->blocks, task, launch->tasks);
     int64_t left = share_start(launch->blocks, task + 1, launch->tasks) - first;
     int64_t column = first % launch->column_blocks * launch->columns;
@@ -215,17 +216,17 @@ static void run_task(const void *user, int64_t task) {
         int64_t offsets[STRIDED_MAX_VIEWS] = {0};
         dlpi_strided_locate(&launch->axes, 2, plane, offsets);
         for (; left > 0 && row < axes[1].size; row += launch->rows, column = 0) {
-            work.rows = (ptrdiff_t)min_i64(launch->rows, axes[1].size - row);
+            work->rows = (ptrdiff_t)min_i64(launch->rows, axes[1].size - row);
             for (; left > 0 && column < axes[0].size; column += launch->columns, left--) {
-                work.columns = (ptrdiff_t)min_i64(launch->columns, axes[0].size - column);
+                work->columns = (ptrdiff_t)min_i64(launch->columns, axes[0].size - column);
                 for (int32_t i = 0; i < launch->axes.view_count; i++)
-                    work.offsets[i] = offsets[i] + row * axes[1].strides[i] + column * axes[0].strides[i];
-                run_block(&work);
+                    work->offsets[i] = offsets[i] + row * axes[1].strides[i] + column * axes[0].strides[i];
+                run_block(work);
             }
         }
     }
     if (launch->streams)
-        dlpi_stream_close(&work.stream);
+        dlpi_stream_close(&work->stream);
 }
 
 static dlp_status run(dlpi_launch *base) {
@@ -335,7 +336,10 @@ dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **lau
     cpu_device *device = (cpu_device *)base;
     map_program *program = NULL;
     TRY(dlpi_map_compile(job, true, &program));
-    map_launch *made = malloc(sizeof *made + (size_t)program->step_count * sizeof *made->steps);
+    if (!device->map_workers)
+        device->map_workers = dlpi_os_allocate((size_t)device->threads * sizeof(worker));
+    map_launch *made =
+        device->map_workers ? malloc(sizeof *made + (size_t)program->step_count * sizeof *made->steps) : NULL;
     if (made) {
         *made = (map_launch){.base = {.run = run, .destroy = destroy},
                              .loops = device->loops.map,

@@ -1,15 +1,9 @@
 #include "backend/cpu/device.h"
 
+#include "base/float_mode.h"
 #include "base/integer.h"
 
 #include <stdatomic.h>
-
-#ifdef _OPENMP
-#include <omp.h>
-#else
-#define omp_get_max_threads() 1
-#define omp_get_thread_num() 0
-#endif
 
 enum {
     MAX_SHARES = 64
@@ -20,41 +14,59 @@ typedef struct task_share {
     ptrdiff_t end;
 } task_share;
 
-int32_t dlpi_default_threads(void) {
-    return omp_get_max_threads();
-}
+typedef struct parallel_job {
+    task_share shares[MAX_SHARES];
+    int32_t share_count;
+    task_body *body;
+    const void *user;
+} parallel_job;
+
+static _Thread_local int32_t thread_number;
 
 int32_t dlpi_thread_number(void) {
-    return omp_get_thread_num();
+    return thread_number;
 }
 
 /* A thread starts on the same share every time, whose data its caches may still hold. Then it helps with the
- * others, because cores differ in speed and some threads wake late. */
-static void work(task_share *shares, int32_t count, task_body *body, const void *user) {
-    const int32_t own = omp_get_thread_num();
-    for (int32_t i = 0; i < count; i++) {
-        task_share *share = &shares[(own + i) % count];
+ * others, because cores differ in speed and some threads come late or never. */
+static void work(void *untyped, int32_t number) {
+    USE_DEFAULT_FLOAT_MODE();
+    parallel_job *job = untyped;
+    thread_number = number;
+    for (int32_t i = 0; i < job->share_count; i++) {
+        task_share *share = &job->shares[(number + i) % job->share_count];
         for (ptrdiff_t task = atomic_fetch_add(&share->next, 1); task < share->end;
              task = atomic_fetch_add(&share->next, 1))
-            body(user, task);
+            job->body(job->user, task);
     }
+    thread_number = 0;
 }
 
-void dlpi_parallel_for(const cpu_device *device, int64_t tasks, task_body *body, const void *user) {
+static thread_pool *own_pool(cpu_device *device) {
+    if (!device->pool || !dlpi_pool_is_usable(device->pool)) {
+        dlpi_pool_release(device->pool);
+        device->pool = dlpi_pool_create(device->threads - 1);
+    }
+    return device->pool;
+}
+
+void dlpi_parallel_for(cpu_device *device, int64_t tasks, task_body *body, const void *user) {
     const int32_t threads = (int32_t)min_i64(device->threads, tasks);
-    if (threads <= 1) {
+    if (threads <= 1 || (!device->parallel && !own_pool(device))) {
         for (int64_t task = 0; task < tasks; task++)
             body(user, task);
         return;
     }
-    task_share shares[MAX_SHARES];
-    const int32_t count = (int32_t)min_i64(threads, MAX_SHARES);
-    for (int32_t i = 0; i < count; i++) {
-        atomic_init(&shares[i].next, (ptrdiff_t)share_start(tasks, i, count));
-        shares[i].end = (ptrdiff_t)share_start(tasks, i + 1, count);
+    parallel_job job;
+    job.share_count = (int32_t)min_i64(threads, MAX_SHARES);
+    job.body = body;
+    job.user = user;
+    for (int32_t i = 0; i < job.share_count; i++) {
+        atomic_init(&job.shares[i].next, (ptrdiff_t)share_start(tasks, i, job.share_count));
+        job.shares[i].end = (ptrdiff_t)share_start(tasks, i + 1, job.share_count);
     }
-#ifdef _OPENMP
-#pragma omp parallel num_threads(threads)
-#endif
-    work(shares, count, body, user);
+    if (device->parallel)
+        device->parallel(device->parallel_user, threads, work, &job);
+    else
+        dlpi_pool_run(device->pool, threads, work, &job);
 }

@@ -114,8 +114,11 @@ static uint64_t whole_binary(dlp_op op, scalar a, scalar b) {
 
 static scalar real_power(scalar base, scalar exponent, dlp_dtype dtype) {
     const dlp_dtype arithmetic = dlpi_arithmetic_dtype(dtype);
-    return dlpi_scalar_real(
-        dtype, pow(dlpi_scalar_cast(base, arithmetic).real, dlpi_scalar_cast(exponent, arithmetic).real));
+    const double x = dlpi_scalar_cast(base, arithmetic).real;
+    const double result = pow(x, dlpi_scalar_cast(exponent, arithmetic).real);
+    const bool is_odd =
+        dlpi_dtype_is_float(exponent.dtype) ? fabs(fmod(exponent.real, 2)) == 1 : exponent.whole % 2 == 1;
+    return dlpi_scalar_real(dtype, is_odd && x < 0 ? -fabs(result) : result);
 }
 
 static scalar power(scalar base, scalar exponent) {

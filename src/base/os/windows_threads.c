@@ -3,31 +3,47 @@
 #include <stdlib.h>
 #include <windows.h>
 
-typedef struct thread_start {
+struct os_thread {
+    HANDLE handle;
     thread_body *body;
     void *user;
-} thread_start;
+};
 
 static DWORD WINAPI enter(void *untyped) {
-    const thread_start *start = untyped;
-    start->body(start->user);
+    const os_thread *thread = untyped;
+    thread->body(thread->user);
     return 0;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): one level for each thread
-void dlpi_os_run_together(thread_body *body, void *const *users, int32_t count) {
-    if (count == 1) {
-        body(users[0]);
-        return;
-    }
-    thread_start start = {body, users[count - 1]};
+os_thread *dlpi_os_thread_start(thread_body *body, void *user) {
+    os_thread *thread = malloc(sizeof *thread);
+    if (!thread)
+        return NULL;
+    *thread = (os_thread){.body = body, .user = user};
     /* A compiler recurses deeply. */
-    HANDLE thread = CreateThread(NULL, 8 << 20, enter, &start, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
-    dlpi_os_run_together(body, users, count - 1);
-    if (thread) {
-        WaitForSingleObject(thread, INFINITE);
-        CloseHandle(thread);
-    }
+    thread->handle = CreateThread(NULL, 8 << 20, enter, thread, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+    if (thread->handle)
+        return thread;
+    free(thread);
+    return NULL;
+}
+
+void dlpi_os_thread_join(os_thread *thread) {
+    WaitForSingleObject(thread->handle, INFINITE);
+    CloseHandle(thread->handle);
+    free(thread);
+}
+
+int32_t dlpi_os_processors(void) {
+    DWORD_PTR allowed = 0;
+    DWORD_PTR all = 0;
+    return GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all) && allowed
+               ? __builtin_popcountll(allowed)
+               : 1;
+}
+
+int64_t dlpi_os_process(void) {
+    return GetCurrentProcessId();
 }
 
 double dlpi_os_seconds(void) {
@@ -40,12 +56,13 @@ double dlpi_os_seconds(void) {
 
 struct os_mutex {
     SRWLOCK handle;
+    CONDITION_VARIABLE condition;
 };
 
 os_mutex *dlpi_os_mutex_create(void) {
     os_mutex *mutex = malloc(sizeof *mutex);
     if (mutex)
-        InitializeSRWLock(&mutex->handle);
+        *mutex = (os_mutex){SRWLOCK_INIT, CONDITION_VARIABLE_INIT};
     return mutex;
 }
 
@@ -59,4 +76,12 @@ void dlpi_os_mutex_lock(os_mutex *mutex) {
 
 void dlpi_os_mutex_unlock(os_mutex *mutex) {
     ReleaseSRWLockExclusive(&mutex->handle);
+}
+
+void dlpi_os_mutex_wait(os_mutex *mutex) {
+    SleepConditionVariableSRW(&mutex->condition, &mutex->handle, INFINITE, 0);
+}
+
+void dlpi_os_mutex_wake_all(os_mutex *mutex) {
+    WakeAllConditionVariable(&mutex->condition);
 }

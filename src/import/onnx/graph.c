@@ -1,21 +1,20 @@
 /* Hands parsed graphs to the IR's builder. */
 #include "import/onnx/importer.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-static void check_element(ir_builder *builder, int64_t element, dlp_dtype *dtype) {
-    if (dlpi_element_type(element, dtype) != DLP_OK)
-        dlpi_ir_complain(builder, "%s", dlp_last_error());
-}
-
-/* A subgraph need not declare its ports' types. */
-static dlp_port read_port(ir_builder *builder, const Dlpi__Port *stored, bool is_main) {
-    const Dlpi__TensorType *type = stored->type ? stored->type->tensor : NULL;
-    dlp_port port = {stored->name, is_main ? DLP_FLOAT32 : UNDECLARED_TYPE, .shape.rank = -1};
-    if (type && (is_main || type->element != 0))
-        check_element(builder, type->element, &port.dtype);
-    if (!type && is_main)
+/* Only the main graph's inputs must declare their types. */
+static dlp_port read_port(ir_builder *builder, const Dlpi__Port *stored, bool is_main, bool is_input) {
+    const Dlpi__Type *kind = stored->type;
+    const Dlpi__TensorType *type = kind ? kind->tensor : NULL;
+    dlp_port port = {stored->name, UNDECLARED_TYPE, .shape.rank = -1};
+    const bool is_other_kind =
+        kind && (kind->has_sequence || kind->has_map || kind->has_sparse || kind->has_maybe);
+    if (is_main && !type && (is_input || is_other_kind))
         dlpi_ir_complain(builder, "'%s', which is not declared as a tensor", dlpi_shown(stored->name).text);
+    if (type && dlpi_element_type(type->element, &port.dtype) != DLP_OK && is_main &&
+        (is_input || type->element != 0))
+        dlpi_ir_complain(builder, "%s", dlp_last_error());
     if (!type || !type->shape)
         return port;
     if (type->shape->n_dims > DLP_MAX_RANK)
@@ -31,35 +30,34 @@ static dlp_port read_port(ir_builder *builder, const Dlpi__Port *stored, bool is
     return port;
 }
 
-static ir_graph *add_ports(ir_builder *builder, const Dlpi__Graph *stored) {
+static ir_graph *add_ports(onnx_importer *importer, const function_call *call, const Dlpi__Graph *stored) {
+    ir_builder *builder = importer->builder;
     const size_t inputs = stored->n_inputs;
-    dlp_port *ports = calloc(inputs + stored->n_outputs + 1, sizeof *ports);
-    if (!ports) {
-        dlpi_ir_check(builder, NO_HOST_MEMORY("the model"));
+    dlp_port *ports =
+        dlpi_region_keep(&importer->scratch, NULL, (inputs + stored->n_outputs) * sizeof *ports);
+    if (!ports)
         return NULL;
-    }
-    for (size_t i = 0; i < inputs + stored->n_outputs; i++)
+    for (size_t i = 0; i < inputs + stored->n_outputs; i++) {
         ports[i] = read_port(builder, i < inputs ? stored->inputs[i] : stored->outputs[i - inputs],
-                             !builder->model->main);
-    ir_graph *graph =
-        dlpi_ir_add_graph(builder, ports, (int32_t)inputs, ports + inputs, (int32_t)stored->n_outputs);
-    free(ports);
-    return graph;
+                             !builder->model->main, i < inputs);
+        ports[i].name = dlpi_onnx_outer_name(importer, call, ports[i].name);
+    }
+    return dlpi_ir_add_graph(builder, ports, (int32_t)inputs, ports + inputs, (int32_t)stored->n_outputs);
 }
 
 static ir_value *add_weight(onnx_importer *importer, ir_graph *graph, const char *name,
                             const Dlpi__Tensor *stored) {
     model_constant *constant = NULL;
-    check_element(importer->builder, stored->element, &(dlp_dtype){0});
     const dlp_status status = dlpi_onnx_read_tensor(importer, stored, &constant);
     return dlpi_ir_add_weight(importer->builder, graph, name, status, constant);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_GRAPH_DEPTH
-static ir_attribute read_attribute(onnx_importer *importer, ir_graph *graph, const Dlpi__Attribute *stored) {
+// NOLINTBEGIN(misc-no-recursion): no deeper than MAX_GRAPH_DEPTH
+static ir_attribute read_attribute(onnx_importer *importer, const function_call *call, ir_graph *graph,
+                                   const char *name, const Dlpi__Attribute *stored) {
     const attribute_type type = (attribute_type)stored->type;
     return (ir_attribute){
-        .name = stored->name,
+        .name = name,
         .type = type,
         .f = stored->f,
         .i = stored->i,
@@ -68,35 +66,78 @@ static ir_attribute read_attribute(onnx_importer *importer, ir_graph *graph, con
         .floats = stored->floats,
         .ints = stored->ints,
         .tensor = type == ATTRIBUTE_TENSOR && stored->t ? add_weight(importer, graph, NULL, stored->t) : NULL,
-        .graph = type == ATTRIBUTE_GRAPH && stored->g ? dlpi_onnx_add_graph(importer, stored->g) : NULL,
+        .graph = type == ATTRIBUTE_GRAPH && stored->g ? dlpi_onnx_add_graph(importer, call, stored->g) : NULL,
     };
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
-static void add_node(onnx_importer *importer, ir_graph *graph, const Dlpi__Node *stored) {
-    ir_attribute *attributes = calloc(stored->n_attributes + 1, sizeof *attributes);
-    if (!attributes) {
-        dlpi_ir_check(importer->builder, NO_HOST_MEMORY("the model"));
-        return;
-    }
-    for (size_t i = 0; i < stored->n_attributes; i++)
-        attributes[i] = read_attribute(importer, graph, stored->attributes[i]);
-    dlpi_ir_add_node(importer->builder, graph,
-                     &(node_description){stored->domain, stored->op_type, stored->name,
-                                         (int32_t)stored->n_inputs, (int32_t)stored->n_outputs,
-                                         (int32_t)stored->n_attributes, (const char *const *)stored->inputs,
-                                         (const char *const *)stored->outputs, attributes});
-    free(attributes);
+static const char *const *outer_names(onnx_importer *importer, const function_call *call, char *const *names,
+                                      size_t count) {
+    if (!call)
+        return (const char *const *)names;
+    const char **outer = dlpi_region_keep(&importer->scratch, NULL, count * sizeof *outer);
+    for (size_t i = 0; outer && i < count; i++)
+        outer[i] = dlpi_onnx_outer_name(importer, call, names[i]);
+    return outer;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
-ir_graph *dlpi_onnx_add_graph(onnx_importer *importer, const Dlpi__Graph *stored) {
-    ir_graph *graph = add_ports(importer->builder, stored);
+static void add_operator(onnx_importer *importer, const function_call *call, ir_graph *graph,
+                         const Dlpi__Node *stored) {
+    ir_attribute *attributes =
+        dlpi_region_keep(&importer->scratch, NULL, stored->n_attributes * sizeof *attributes);
+    node_description node = {stored->domain,
+                             stored->op_type,
+                             stored->name,
+                             (int32_t)stored->n_inputs,
+                             (int32_t)stored->n_outputs,
+                             .inputs = outer_names(importer, call, stored->inputs, stored->n_inputs),
+                             .outputs = outer_names(importer, call, stored->outputs, stored->n_outputs),
+                             .attributes = attributes};
+    for (size_t i = 0; importer->scratch.status == DLP_OK && i < stored->n_attributes; i++) {
+        const function_call *place = call;
+        const Dlpi__Attribute *value = dlpi_onnx_follow_reference(&place, stored->attributes[i]);
+        if (value && value->sparse && node.output_count == 1 && node.type &&
+            strcmp(node.type, "Constant") == 0) {
+            dlpi_onnx_add_sparse(importer, graph, node.outputs[0], value->sparse);
+            return;
+        }
+        if (value)
+            attributes[node.attribute_count++] =
+                read_attribute(importer, place, graph, stored->attributes[i]->name, value);
+    }
+    if (importer->scratch.status == DLP_OK)
+        dlpi_ir_add_node(importer->builder, graph, &node);
+}
+
+static void add_node(onnx_importer *importer, const function_call *call, ir_graph *graph,
+                     const Dlpi__Node *stored) {
+    const Dlpi__Function *function = dlpi_onnx_find_function(importer, stored);
+    if (!function) {
+        add_operator(importer, call, graph, stored);
+        return;
+    }
+    const function_call inner = {function, stored, call, ++importer->last_number};
+    for (size_t i = 0; i < function->n_nodes; i++)
+        add_node(importer, &inner, graph, function->nodes[i]);
+    for (size_t i = 0; i < function->n_outputs && i < stored->n_outputs; i++)
+        dlpi_ir_add_plain_node(
+            importer->builder, graph, "Identity",
+            (const char *[]){dlpi_onnx_outer_name(importer, &inner, function->outputs[i]), NULL},
+            dlpi_onnx_outer_name(importer, call, stored->outputs[i]));
+}
+
+ir_graph *dlpi_onnx_add_graph(onnx_importer *importer, const function_call *call, const Dlpi__Graph *stored) {
+    ir_graph *graph = add_ports(importer, call, stored);
     for (size_t i = 0; graph && i < stored->n_initializers; i++)
-        add_weight(importer, graph, stored->initializers[i]->name, stored->initializers[i]);
-    if (stored->n_sparse_initializers > 0)
-        dlpi_ir_complain(importer->builder, "sparse weights");
+        add_weight(importer, graph, dlpi_onnx_outer_name(importer, call, stored->initializers[i]->name),
+                   stored->initializers[i]);
+    for (size_t i = 0; graph && i < stored->n_sparse_initializers; i++) {
+        const Dlpi__SparseTensor *sparse = stored->sparse_initializers[i];
+        dlpi_onnx_add_sparse(
+            importer, graph,
+            dlpi_onnx_outer_name(importer, call, sparse->values ? sparse->values->name : NULL), sparse);
+    }
     for (size_t i = 0; graph && i < stored->n_nodes; i++)
-        add_node(importer, graph, stored->nodes[i]);
+        add_node(importer, call, graph, stored->nodes[i]);
     return graph;
 }
+// NOLINTEND(misc-no-recursion)

@@ -24,6 +24,9 @@ typedef struct onnx_importer {
     data_folders folders;
     const model_devices *devices;
     ir_builder *builder;
+    const Dlpi__Model *stored;
+    region scratch;      /* names and lists, until the graphs are added */
+    int32_t last_number; /* of those that keep made-up names apart */
 } onnx_importer;
 
 dlp_status dlpi_onnx_map(onnx_importer *importer, const char *path, int64_t offset, int64_t bytes,
@@ -42,8 +45,38 @@ dlp_status dlpi_onnx_lift_payloads(const uint8_t *data, int64_t bytes, text_buil
 /* The refusal of a file that is not protobuf. */
 dlp_status dlpi_onnx_damaged(int64_t bytes);
 
-/* Adds the graph, and those inside it, to the builder. */
-ir_graph *dlpi_onnx_add_graph(onnx_importer *importer, const Dlpi__Graph *stored);
+/* A call of one of the model's functions, whose nodes are added in its place. */
+typedef struct function_call {
+    const Dlpi__Function *function;
+    const Dlpi__Node *node;
+    const struct function_call *caller; /* NULL outside any function */
+    int32_t number;
+} function_call;
+
+/* Sorts the functions, and refuses those that call themselves or expand to too many nodes. */
+dlp_status dlpi_onnx_check_functions(onnx_importer *importer);
+
+/* NULL if the node calls none. */
+const Dlpi__Function *dlpi_onnx_find_function(const onnx_importer *importer, const Dlpi__Node *node);
+
+/* A name for a value that no file can have given. */
+const char *dlpi_onnx_own_name(onnx_importer *importer, int32_t number, const char *name);
+
+/* What a name inside `call`, which may be NULL, is outside all functions. It is empty for an absent input. */
+const char *dlpi_onnx_outer_name(onnx_importer *importer, const function_call *call, const char *name);
+
+/* Follows a reference to a caller's attribute, and sets *call to where the value was written. NULL if it has
+ * none. */
+const Dlpi__Attribute *dlpi_onnx_follow_reference(const function_call **call,
+                                                  const Dlpi__Attribute *attribute);
+
+/* Adds the graph, and those inside it, to the builder. `call` may be NULL. */
+ir_graph *dlpi_onnx_add_graph(onnx_importer *importer, const function_call *call, const Dlpi__Graph *stored);
+
+/* Adds nodes that scatter the values into zeros, so a tensor that is mostly zeros takes no memory before it
+ * is needed. */
+void dlpi_onnx_add_sparse(onnx_importer *importer, ir_graph *graph, const char *name,
+                          const Dlpi__SparseTensor *stored);
 
 dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored,
                                  model_constant **constant);

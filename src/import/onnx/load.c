@@ -1,13 +1,11 @@
 /* dlp_model_load and dlp_model_load_memory. */
 #include "import/onnx/importer.h"
 
+#include "base/float_mode.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    FINGERPRINT_SAMPLES = 64
-};
 
 dlp_status dlpi_onnx_map(onnx_importer *importer, const char *path, int64_t offset, int64_t bytes,
                          const os_mapping **mapping) {
@@ -29,11 +27,22 @@ static void unmap_all(onnx_importer *importer) {
     }
 }
 
+/* 0 if ONNX's own is not among them. */
+static int64_t standard_opset(Dlpi__Opset *const *opsets, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!opsets[i]->domain || !*opsets[i]->domain || strcmp(opsets[i]->domain, "ai.onnx") == 0)
+            return opsets[i]->version;
+    return 0;
+}
+
 static dlp_status find_opset(const Dlpi__Model *stored, int64_t *opset) {
-    for (size_t i = 0; i < stored->n_opsets; i++) {
-        const char *domain = stored->opsets[i]->domain;
-        if (!domain || !*domain || strcmp(domain, "ai.onnx") == 0)
-            *opset = stored->opsets[i]->version;
+    *opset = standard_opset(stored->opsets, stored->n_opsets);
+    for (size_t i = 0; *opset == 0 && i < stored->n_functions; i++)
+        *opset = standard_opset(stored->functions[i]->opsets, stored->functions[i]->n_opsets);
+    /* The first two versions of the format had no list of opsets. */
+    if (stored->n_opsets == 0 && stored->ir_version > 0 && stored->ir_version < 3) {
+        *opset = 1;
+        return DLP_OK;
     }
     if (stored->n_opsets == 0)
         return INVALID("it names no opset, so it is cut short or is not an ONNX model");
@@ -49,17 +58,19 @@ static dlp_status add_model(onnx_importer *importer, const Dlpi__Model *stored) 
         return INVALID("it holds no graph, so it is cut short or is not an ONNX model");
     TRY(find_opset(stored, &model->opset));
     model->producer = dlpi_region_text(&model->memory, stored->producer_name);
-    dlpi_onnx_add_graph(importer, stored->graph);
-    return DLP_OK;
+    importer->stored = stored;
+    TRY(dlpi_onnx_check_functions(importer));
+    dlpi_onnx_add_graph(importer, NULL, stored->graph);
+    const dlp_status status = dlpi_region_status(&importer->scratch);
+    dlpi_region_free(&importer->scratch);
+    return status;
 }
 
-/* Of all but the weights, and a sample of those. */
-static uint64_t fingerprint(const onnx_importer *importer, const text_builder *skeleton) {
+/* The builder adds the weights to it. */
+static uint64_t fingerprint(const text_builder *skeleton) {
     uint64_t value = 0;
     for (size_t i = 0; i < skeleton->length; i++)
         value = value * UINT64_C(0x100000001b3) + (uint8_t)skeleton->text[i];
-    for (int64_t i = 0; i < importer->bytes; i += 1 + importer->bytes / FINGERPRINT_SAMPLES)
-        value = value * UINT64_C(0x100000001b3) + importer->data[i];
     return value;
 }
 
@@ -85,7 +96,7 @@ static dlp_status import_bytes(onnx_importer *importer) {
     Dlpi__Model *stored = NULL;
     dlp_status status = dlpi_onnx_lift_payloads(importer->data, importer->bytes, &skeleton);
     if (status == DLP_OK) {
-        importer->builder->model->fingerprint = fingerprint(importer, &skeleton);
+        importer->builder->model->fingerprint = fingerprint(&skeleton);
         stored = dlpi__model__unpack(&allocator, skeleton.length, (const uint8_t *)skeleton.text);
     }
     dlpi_text_free(&skeleton);
@@ -144,6 +155,7 @@ static dlp_status import_memory(void *untyped, const model_devices *devices, ir_
 
 dlp_status dlp_model_load(dlp_context *context, const char *path, const dlp_model_options *options,
                           dlp_model **model) {
+    USE_DEFAULT_FLOAT_MODE();
     onnx_source source = {.path = path};
     const dlp_status status = dlpi_model_create(context, options, import_file, &source, model);
     unmap_all(&source.importer);
@@ -152,6 +164,7 @@ dlp_status dlp_model_load(dlp_context *context, const char *path, const dlp_mode
 
 dlp_status dlp_model_load_memory(dlp_context *context, const void *data, int64_t bytes, const char *folder,
                                  const dlp_model_options *options, dlp_model **model) {
+    USE_DEFAULT_FLOAT_MODE();
     onnx_source source = {{data, .bytes = bytes}, .folder = folder};
     const dlp_status status = dlpi_model_create(context, options, import_memory, &source, model);
     unmap_all(&source.importer);

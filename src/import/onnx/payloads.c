@@ -7,9 +7,11 @@
 typedef enum message_kind {
     OTHER,
     MODEL,
+    FUNCTION,
     GRAPH,
     NODE,
     ATTRIBUTE,
+    SPARSE,
     TENSOR,
     PAYLOAD,
 } message_kind;
@@ -20,6 +22,7 @@ enum {
     WIRE_BYTES = 2,
     WIRE_32_BITS = 5,
     PAYLOADS_FIELD = 9,
+    TAG_BYTES = 2,
     LENGTH_BYTES = 5, /* every length is written so long, to be filled in afterwards */
 };
 
@@ -28,9 +31,11 @@ static const struct {
     message_kind outer;
     uint32_t field;
     message_kind inner;
-} nesting[] = {{MODEL, 7, GRAPH},    {GRAPH, 1, NODE},       {GRAPH, 5, TENSOR},
-               {NODE, 5, ATTRIBUTE}, {ATTRIBUTE, 5, TENSOR}, {ATTRIBUTE, 6, GRAPH},
-               {TENSOR, 4, PAYLOAD}, {TENSOR, 9, PAYLOAD},   {TENSOR, 10, PAYLOAD}};
+} nesting[] = {
+    {MODEL, 7, GRAPH},     {MODEL, 25, FUNCTION},   {FUNCTION, 7, NODE},  {FUNCTION, 11, ATTRIBUTE},
+    {GRAPH, 15, SPARSE},   {ATTRIBUTE, 22, SPARSE}, {SPARSE, 1, TENSOR},  {SPARSE, 2, TENSOR},
+    {GRAPH, 1, NODE},      {GRAPH, 5, TENSOR},      {NODE, 5, ATTRIBUTE}, {ATTRIBUTE, 5, TENSOR},
+    {ATTRIBUTE, 6, GRAPH}, {TENSOR, 4, PAYLOAD},    {TENSOR, 9, PAYLOAD}, {TENSOR, 10, PAYLOAD}};
 
 typedef struct lifter {
     const uint8_t *data;
@@ -90,10 +95,10 @@ static dlp_status copy_message(const lifter *file, message_kind kind, const uint
             dlpi_text_add_bytes(out, start, (size_t)(at + left - start));
             continue;
         }
+        const uint64_t new_tag = inner == PAYLOAD ? PAYLOADS_FIELD << 3 | WIRE_BYTES : tag;
         dlpi_text_add_bytes(
-            out,
-            (uint8_t[1 + LENGTH_BYTES]){inner == PAYLOAD ? PAYLOADS_FIELD << 3 | WIRE_BYTES : (uint8_t)tag},
-            1 + LENGTH_BYTES);
+            out, (uint8_t[TAG_BYTES + LENGTH_BYTES]){(uint8_t)(new_tag | 0x80), (uint8_t)(new_tag >> 7)},
+            TAG_BYTES + LENGTH_BYTES);
         const size_t opened = out->length;
         if (inner == PAYLOAD)
             dlpi_text_add_bytes(out, &(payload_place){(int64_t)(tag >> 3), at - file->data, (int64_t)left},

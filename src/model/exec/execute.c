@@ -1,5 +1,6 @@
 #include "model/exec/execute.h"
 
+#include "base/float_mode.h"
 #include "base/integer.h"
 #include "model/exec/ports.h"
 #include "runtime/sharing.h"
@@ -195,19 +196,23 @@ static dlp_status execute(dlp_session *session, const dlp_tensor *inputs, dlp_te
 }
 
 dlp_status dlp_session_run(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("session_run", execute(session, inputs, outputs, GOAL_RUN));
 }
 
 dlp_status dlp_session_prepare(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("session_prepare", execute(session, inputs, outputs, GOAL_RECORD));
 }
 
 dlp_status dlp_model_run(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("model_run",
                        model ? execute(model->session, inputs, outputs, GOAL_RUN) : INVALID("model is NULL"));
 }
 
 dlp_status dlp_model_prepare(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("model_prepare", model ? execute(model->session, inputs, outputs, GOAL_RECORD)
                                               : INVALID("model is NULL"));
 }

@@ -11,16 +11,16 @@ static int by_name(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static dlp_status count_operators(dlp_model *model, const ir_builder *builder) {
+static dlp_status count_operators(dlp_model *model) {
     region *memory = &model->ir.memory;
-    const size_t count = (size_t)builder->node_count;
+    const size_t count = (size_t)model->ir.node_count;
     const char **names = malloc((count + 1) * sizeof *names);
     if (!names)
         return NO_HOST_MEMORY("the model");
     size_t listed = 0;
-    for (const ir_scope *scope = builder->scopes; scope; scope = scope->next)
-        for (const node_draft *draft = scope->first; draft; draft = draft->next)
-            names[listed++] = draft->node.op->name;
+    for (size_t i = 0; i < count; i++)
+        if (model->ir.nodes[i]->op->role != ROLE_MEASURE)
+            names[listed++] = model->ir.nodes[i]->op->name;
     qsort(names, listed, sizeof *names, by_name);
     size_t kinds = 0;
     for (size_t i = 0; i < listed; i++)
@@ -45,7 +45,7 @@ static dlp_status load(dlp_model *model, dlp_context *context, model_importer *i
     if (status == DLP_OK)
         status = dlpi_resolve_operators(&builder);
     if (status == DLP_OK)
-        status = count_operators(model, &builder);
+        status = count_operators(model);
     if (status == DLP_OK)
         status = dlpi_prepare_model(&model->ir, &devices, &model->info.weight_bytes);
     if (status != DLP_OK) {
@@ -87,6 +87,7 @@ dlp_status dlpi_model_create(dlp_context *context, const dlp_model_options *opti
     made->holders = 1;
     made->ir.options = *options;
     const dlp_status status = load(made, context, import, source);
+    made->ir.options.overridden_weights = NULL; /* they were the caller's */
     if (status == DLP_OK)
         *model = made;
     else

@@ -18,12 +18,19 @@ static graph_value *enter_input(graph *g, const ir_value *input, const value_slo
                                   : dlpi_graph_input(g, &slot->tensor, port);
 }
 
-static graph_value *enter_output(graph *g, graph_value *result, output_request outputs, int32_t port) {
+/* With no declared type, a caller could not tell a narrowed output from one that is float16 anyway. */
+static bool may_narrow(const ir_model *model, output_request outputs, int32_t port) {
+    return outputs.may_be_fp16 && model->main->output_ports[port].dtype != UNDECLARED_TYPE;
+}
+
+static graph_value *enter_output(const ir_model *model, graph *g, graph_value *result, output_request outputs,
+                                 int32_t port) {
     const dlp_tensor *given = outputs.given ? &outputs.given[port] : &(dlp_tensor){0};
     if (g->uses_fp16 && given->buffer && given->dtype == DLP_FLOAT16 && result->tensor.dtype == DLP_FLOAT32)
         result = dlpi_graph_cast(g, result, DLP_FLOAT16);
     graph_value *output = dlpi_graph_output(g, result, given, port);
-    output->may_be_fp16 = outputs.may_be_fp16 && !given->buffer;
+    output->is_write_only = dlp_private_is_write_only(given);
+    output->may_be_fp16 = may_narrow(model, outputs, port) && !given->buffer;
     return output;
 }
 
@@ -46,11 +53,12 @@ void dlpi_lower_segment(dlp_session *session, const model_step *step, output_req
     for (int32_t i = 0; i < step->outputs.count && dlpi_graph_is_sound(g); i++) {
         const ir_value *output = step->outputs.values[i];
         graph_value *result = output->constant ? dlpi_lower_weight(g, output) : values[output->number];
-        /* A later segment may be one that needs every digit. */
-        result->needs_fp32 |= !step->is_last;
         /* What planning has computed goes on to the next segment as it is. */
         lowered->outputs[i] =
-            result->constant && !step->is_last ? result : enter_output(g, result, outputs, i);
+            result->constant && !step->is_last ? result : enter_output(model, g, result, outputs, i);
+        /* A later segment may be one that needs every digit. */
+        result->needs_fp32 |= !step->is_last;
+        lowered->outputs[i]->must_be_exact = !step->is_last;
     }
     if (dlpi_graph_is_sound(g))
         dlpi_graph_prune(g);
@@ -91,6 +99,8 @@ static dlp_status open_ports(const dlp_session *session, output_request outputs,
             continue;
         }
         port->may_be_fp16 = result->may_be_fp16;
+        port->was_asked_fp16 =
+            outputs.given && outputs.given[i].buffer && outputs.given[i].dtype == DLP_FLOAT16;
         port->binding_class = class_of_output(outputs, i, &result->tensor);
         TRY(dlp_private_placeholder_create(context, &result->tensor, port->binding_class,
                                            &port->placeholder));
@@ -201,7 +211,8 @@ static bool output_fits(const dlp_model *model, const plan_port *port, output_re
         return true;
     if (given->buffer)
         return given->dtype == planned->dtype;
-    return outputs.may_be_fp16 ? port->may_be_fp16 : planned->dtype == model->info.outputs[place].dtype;
+    return may_narrow(&model->ir, outputs, place) ? port->may_be_fp16
+                                                  : !port->may_be_fp16 && !port->was_asked_fp16;
 }
 
 bool dlpi_plan_fits(const dlp_session *session, const segment_plan *plan, output_request outputs) {

@@ -1,5 +1,6 @@
 #include "model/exec/execute.h"
 
+#include "base/float_mode.h"
 #include "base/os/threads.h"
 #include "base/text.h"
 #include "model/graph/layers.h"
@@ -77,11 +78,13 @@ static dlp_status profile(dlp_session *session, const dlp_tensor *inputs, dlp_te
 
 dlp_status dlp_session_profile(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs,
                                dlp_profile_callback *report, void *user) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("session_profile", profile(session, inputs, outputs, report, user));
 }
 
 dlp_status dlp_model_profile(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs,
                              dlp_profile_callback *report, void *user) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("model_profile", model ? profile(model->session, inputs, outputs, report, user)
                                               : INVALID("model is NULL"));
 }

@@ -1,5 +1,6 @@
 #include "model/exec/session.h"
 
+#include "base/float_mode.h"
 #include "model/exec/plan_cache.h"
 #include "runtime/sharing.h"
 
@@ -85,6 +86,7 @@ static dlp_status create(dlp_model *model, const dlp_session_options *options, d
 }
 
 dlp_status dlp_session_create(dlp_model *model, const dlp_session_options *options, dlp_session **session) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("session_create",
                        create(model, options ? options : &(dlp_session_options){0}, session));
 }

@@ -1,5 +1,7 @@
 #include "model/exec/execute.h"
 
+#include "base/float_mode.h"
+
 static dlp_status call_every_plan(void *untyped, dlp_context *context) {
     const dlp_session *session = untyped;
     for (int32_t i = 0; i < session->model->ir.segment_count; i++)
@@ -20,5 +22,6 @@ static dlp_status tune(dlp_model *model, const dlp_tensor *inputs, const dlp_tun
 }
 
 dlp_status dlp_model_tune(dlp_model *model, const dlp_tensor *inputs, const dlp_tune_params *params) {
+    USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("model_tune", tune(model, inputs, params));
 }

@@ -7,9 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define ALWAYS_FOLDED_ELEMENTS 4096
+#define USUAL_FOLD_ALLOWANCE (1 << 21)
+
 void dlpi_graph_start(const model_devices *devices, graph *g) {
     memset(g, 0, sizeof *g);
     g->devices = *devices;
+    g->fold_allowance = USUAL_FOLD_ALLOWANCE;
     g->optimise = dlp_context_device(devices->device)->backend != DLP_BACKEND_REFERENCE;
 }
 
@@ -125,19 +129,32 @@ static void fold(graph *g, graph_node node) {
     }
 }
 
-static bool can_fold(const graph_node *node) {
-    for (int32_t i = 0; i < node->input_count; i++)
+/* Takes what the result outgrows the largest input by from the graph's allowance. */
+static bool may_fold(graph *g, const graph_node *node) {
+    int64_t largest = ALWAYS_FOLDED_ELEMENTS;
+    for (int32_t i = 0; i < node->input_count; i++) {
         if (node->inputs[i] && !node->inputs[i]->constant)
             return false;
+        largest = max_i64(largest, node->inputs[i] ? value_elements(node->inputs[i]) : 0);
+    }
+    const int64_t growth = max_i64(value_elements(node->outputs[0]) - largest, 0);
     /* A layer with no second input has packed weights, which are on the device. */
-    return !traits_of(node)->is_layer || node->inputs[1];
+    if (!dlpi_graph_is_sound(g) || (traits_of(node)->is_layer && !node->inputs[1]) ||
+        growth > g->fold_allowance)
+        return false;
+    g->fold_allowance -= growth;
+    return true;
+}
+
+bool dlpi_graph_fold(graph *g, const graph_node *node) {
+    if (!may_fold(g, node))
+        return false;
+    fold(g, *node);
+    return true;
 }
 
 graph_value *dlpi_graph_add(graph *g, const graph_node *node) {
-    if (!dlpi_graph_is_sound(g) || !can_fold(node))
-        return dlpi_graph_add_unfolded(g, node);
-    fold(g, *node);
-    return node->outputs[0];
+    return dlpi_graph_fold(g, node) ? node->outputs[0] : dlpi_graph_add_unfolded(g, node);
 }
 
 graph_value *dlpi_graph_add_unfolded(graph *g, const graph_node *node) {

@@ -1,7 +1,8 @@
 /* A graph of calls of the public operators, on values whose shapes are known. One is built for each plan.
  *
  * Building remembers the first failure, and from then on gives a harmless stand-in for every value, so a
- * builder checks once, at the end. A node whose inputs are all constants is run at once, and gives constants.
+ * builder checks once, at the end. A node whose inputs are all constants is run at once, and gives constants,
+ * unless it would make them much larger.
  */
 #ifndef DLPRIM_MODEL_GRAPH_GRAPH_H
 #define DLPRIM_MODEL_GRAPH_GRAPH_H
@@ -33,6 +34,8 @@ struct graph_value {
     int32_t number;           /* counted in the order of making */
     int32_t uses;             /* as an input of the graph's nodes */
 
+    bool must_be_exact;
+
     /* For the float16 pass. */
     graph_value *twin; /* the same values in the other type, once they have been needed */
     int32_t fp16_uses; /* as an operand of a float16 layer */
@@ -49,6 +52,7 @@ struct graph_value {
     /* Of a root. */
     storage_kind storage;
     int32_t port;
+    bool is_write_only; /* an output that no step may read */
     int32_t first_step, last_step;
     int64_t arena_offset;
 
@@ -100,10 +104,11 @@ struct graph_node {
 
 typedef struct graph {
     model_devices devices;
-    bool optimise;      /* rewrite, fuse, and write into concats */
-    bool uses_fp16;     /* store float32 values as float16, where that is safe */
-    const char *source; /* what the nodes now being added stand for; it must outlive the graph */
-    graph_node *cursor; /* they go before this one, or last if it is NULL */
+    bool optimise;          /* rewrite, fuse, and write into concats */
+    bool uses_fp16;         /* store float32 values as float16, where that is safe */
+    const char *source;     /* what the nodes now being added stand for; it must outlive the graph */
+    graph_node *cursor;     /* they go before this one, or last if it is NULL */
+    int64_t fold_allowance; /* the elements that folding may still add to the constants */
     region memory;
     graph_node *first, *last;
     graph_value *values;
@@ -153,7 +158,11 @@ const void *dlpi_graph_data(graph *g, graph_value *value);
  * outputs are new values, and the first is returned. */
 graph_value *dlpi_graph_add(graph *g, const graph_node *node);
 
-/* The same, even if its inputs are constants. */
+/* Runs a node on the host, if its inputs are constants and the allowance covers it. Its outputs become
+ * constants. */
+bool dlpi_graph_fold(graph *g, const graph_node *node);
+
+/* As dlpi_graph_add, even if its inputs are constants. */
 graph_value *dlpi_graph_add_unfolded(graph *g, const graph_node *node);
 
 /* Adds a node with one output of that shape, and of the first input's type. */

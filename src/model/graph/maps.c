@@ -16,6 +16,20 @@ bool dlpi_term_number(const dlp_term_definition *term, double *number) {
     return true;
 }
 
+uint32_t dlpi_inputs_that_matter(const graph_node *map, operand_test *matters, bool result_matters) {
+    const dlp_expression *expression = map->params;
+    bool counts[DLP_MAX_EXPRESSION_TERMS] = {false};
+    uint32_t inputs = 0;
+    counts[expression->count - 1] = result_matters;
+    for (dlp_term at = expression->count - 1; at >= 0; at--) {
+        const dlp_term_definition *term = &expression->terms[at];
+        for (int32_t i = 0; i < dlpi_term_operand_count(term); i++)
+            counts[term->operands[i]] |= counts[at] || matters(term, i);
+        inputs |= term->op == DLP_OP_INPUT && counts[at] ? 1U << term->index : 0;
+    }
+    return inputs;
+}
+
 bool dlpi_terms_equal(const dlp_term_definition *a, const dlp_term_definition *b) {
     return a->op == b->op && memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
            a->index == b->index && a->dtype == b->dtype && a->bits == b->bits &&

@@ -39,6 +39,11 @@ float dlpi_magnitude(const graph_value *value);
 
 int32_t dlpi_term_operand_count(const dlp_term_definition *term);
 
+/* Bit i is set if the map's input i reaches an operand that `matters`. `result_matters` counts its result as
+ * one. */
+typedef bool operand_test(const dlp_term_definition *term, int32_t operand);
+uint32_t dlpi_inputs_that_matter(const graph_node *map, operand_test *matters, bool result_matters);
+
 bool dlpi_terms_equal(const dlp_term_definition *a, const dlp_term_definition *b);
 
 /* Whether a term is a constant of a float type, and which. */

@@ -21,10 +21,11 @@ typedef struct node_traits {
     node_runner *run;
     size_t param_bytes;
     layout_rule layout;
-    bool is_view;    /* its result may lie in its input's memory */
-    bool is_layer;   /* a GEMM, which can take on an epilogue */
-    bool broadcasts; /* its inputs line up with its result from the last axis */
-    bool has_tables; /* a launch may keep an index table for each axis */
+    bool is_view;        /* its result may lie in its input's memory */
+    bool picks_elements; /* each element of its one result is one of its first input's */
+    bool is_layer;       /* a GEMM, which can take on an epilogue */
+    bool broadcasts;     /* its inputs line up with its result from the last axis */
+    bool has_tables;     /* a launch may keep an index table for each axis */
     /* Its halo: how far it looks along an axis. NULL if it can never be cut. */
     window_rule *window;
     /* Whether its results are no larger than its inputs, or are normalised. NULL if they may grow. */

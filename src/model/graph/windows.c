@@ -166,7 +166,8 @@ bool dlpi_resize_window(const window_query *query) {
         return true;
     const bool repeats = resize->mode == DLP_RESIZE_NEAREST && resize->coordinates == DLP_ASYMMETRIC &&
                          resize->rounding == DLP_ROUND_FLOOR && down == 1;
-    const int64_t taps = resize->mode == DLP_RESIZE_CUBIC ? 2 : 1;
+    const int64_t taps =
+        (resize->mode == DLP_RESIZE_CUBIC ? 2 : 1) + (resize->coordinates == DLP_TF_HALF_PIXEL_FOR_NN);
     const int64_t radius = repeats ? 0 : resize->antialias ? taps * ceil_div(down, up) + 1 : taps;
     const int64_t lead = (radius + 1) * up - 1;
     *query->window = (axis_window){query->axis, up, down, lead + radius * up + down, lead};

@@ -83,6 +83,8 @@ ir_value *dlpi_ir_add_weight(ir_builder *builder, ir_graph *graph, const char *n
         dlpi_constant_release(constant);
         return NULL;
     }
+    if (constant)
+        builder->model->fingerprint = 31 * builder->model->fingerprint + dlpi_constant_hash(constant);
     value->constant = constant;
     value->defect = defect;
     value->defect_status = status;
@@ -146,4 +148,12 @@ void dlpi_ir_add_node(ir_builder *builder, ir_graph *graph, const node_descripti
     *(scope->last ? &scope->last->next : &scope->first) = draft;
     scope->last = draft;
     builder->node_count++;
+}
+
+void dlpi_ir_add_plain_node(ir_builder *builder, ir_graph *graph, const char *type, const char *const *inputs,
+                            const char *output) {
+    node_description description = {.type = type, .output_count = 1, .inputs = inputs, .outputs = &output};
+    while (inputs[description.input_count])
+        description.input_count++;
+    dlpi_ir_add_node(builder, graph, &description);
 }

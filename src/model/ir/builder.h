@@ -44,7 +44,8 @@ bool dlpi_ir_check(ir_builder *builder, dlp_status status);
 /* Adds to the list of all that is not supported, which one message gives at the end. */
 DLPI_PRINTF(2, 3) void dlpi_ir_complain(ir_builder *builder, const char *format, ...);
 
-/* The first graph is the main one. An input that a weight also names is left out, as older files list both.
+/* The first graph is the main one. An input that a weight also names is left out, unless the options override
+ * that weight.
  */
 ir_graph *dlpi_ir_add_graph(ir_builder *builder, const dlp_port *inputs, int32_t input_count,
                             const dlp_port *outputs, int32_t output_count);
@@ -63,6 +64,10 @@ typedef struct node_description {
 } node_description;
 
 void dlpi_ir_add_node(ir_builder *builder, ir_graph *graph, const node_description *description);
+
+/* One of ONNX's own operators, with no attribute and one output. The inputs end with NULL. */
+void dlpi_ir_add_plain_node(ir_builder *builder, ir_graph *graph, const char *type, const char *const *inputs,
+                            const char *output);
 
 /* Resolves the names, and puts the nodes in order. */
 dlp_status dlpi_ir_link(ir_builder *builder);

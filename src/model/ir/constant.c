@@ -183,6 +183,51 @@ float dlpi_constant_magnitude(model_constant *constant) {
     return constant->magnitude;
 }
 
+/* Gives DLP_CANCELLED at the first element that has any of these bits. */
+static dlp_status find_fine_bits(void *mask, const uint8_t *stretch, int64_t offset, int64_t bytes) {
+    for (offset = 0; offset + 4 <= bytes; offset += 4) {
+        uint32_t bits;
+        memcpy(&bits, stretch + offset, sizeof bits);
+        if (bits & *(const uint32_t *)mask)
+            return DLP_CANCELLED;
+    }
+    return DLP_OK;
+}
+
+bool dlpi_constant_is_coarse(const model_constant *constant) {
+    uint32_t low_bits = constant->dtype == DLP_FLOAT16 ? 0x003f003f : 0x0007ffff;
+    return read_stretches(constant, find_fine_bits, &low_bits) == DLP_OK;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+/* In several chains, which keep up with the memory. */
+static dlp_status hash_stretch(void *user, const uint8_t *stretch, int64_t offset, int64_t bytes) {
+    uint64_t *hash = user;
+    uint64_t chains[8] = {0};
+    uint64_t words[COUNT_OF(chains)];
+    for (offset = 0; offset + (int64_t)sizeof words <= bytes; offset += (int64_t)sizeof words) {
+        memcpy(words, stretch + offset, sizeof words);
+#pragma GCC unroll 8
+        for (int32_t i = 0; i < COUNT_OF(chains); i++)
+            chains[i] = mix(chains[i], words[i]);
+    }
+    for (; offset < bytes; offset++)
+        *hash = mix(*hash, stretch[offset]);
+    for (int32_t i = 0; i < COUNT_OF(chains); i++)
+        *hash = mix(*hash, chains[i]);
+    return DLP_OK;
+}
+
+uint64_t dlpi_constant_hash(const model_constant *constant) {
+    uint64_t hash = 0;
+    read_stretches(constant, hash_stretch, &hash);
+    return hash;
+}
+
 typedef struct conversion {
     dlp_buffer *aligned, *result;
 } conversion;

@@ -63,6 +63,12 @@ void dlpi_constant_evict(const model_constant *constant);
  * dlpi_constant_leave_host. */
 float dlpi_constant_magnitude(model_constant *constant);
 
+/* Whether every element has at most five significant bits. It is asked only while loading. */
+bool dlpi_constant_is_coarse(const model_constant *constant);
+
+/* Of all its bytes. It is asked only while loading. */
+uint64_t dlpi_constant_hash(const model_constant *constant);
+
 dlp_status dlpi_constant_to_fp16(const model_devices *devices, const model_constant *constant,
                                  model_constant **fp16);
 

@@ -11,7 +11,7 @@
 
 #define NEWEST_OPSET 26
 #define MAX_GRAPH_DEPTH 32
-#define UNDECLARED_TYPE ((dlp_dtype)DLP_DTYPE_COUNT) /* of a subgraph's port */
+#define UNDECLARED_TYPE ((dlp_dtype)DLP_DTYPE_COUNT) /* of an output, or of a subgraph's input */
 
 typedef struct ir_graph ir_graph;
 typedef struct ir_node ir_node;
@@ -71,7 +71,8 @@ typedef struct ir_attribute {
 typedef struct packed_weights {
     dlp_weights *packed; /* NULL if the weights are a value */
     dlp_shape shape;
-    bool is_fp16; /* though the node is float32 */
+    bool is_fp16;   /* though the node is float32 */
+    bool is_coarse; /* each has only a few significant bits, as in a filter made by hand */
 } packed_weights;
 
 struct ir_node {
@@ -102,7 +103,7 @@ typedef struct ir_model {
     dlp_model_options options;
     const char *producer;
     int64_t opset;
-    uint64_t fingerprint; /* equal for two imports of one file */
+    uint64_t fingerprint; /* of the whole file and its external data */
     ir_graph *main;
     /* Of all graphs, in an order in which they can run. A node's subgraphs come just before it. */
     ir_node **nodes;
@@ -124,6 +125,9 @@ model_constant *dlpi_ir_constant_input(const ir_node *node, int32_t input);
 /* Points an input at another value, or at none. A constant is freed with its last use. */
 void dlpi_ir_set_input(ir_node *node, int32_t input, ir_value *value);
 void dlpi_ir_remove(ir_node *node);
+
+/* Removes the nodes and weights that no output needs, and counts each value's uses. */
+void dlpi_ir_prune(ir_model *model);
 
 /* Closes the gaps that removed nodes leave. */
 void dlpi_ir_sweep(ir_model *model);

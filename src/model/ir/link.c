@@ -30,7 +30,14 @@ static ir_value *find_in(const ir_scope *scope, const char *name) {
     return found ? *found : NULL;
 }
 
-static dlp_status index_names(ir_scope *scope) {
+static bool is_overridden(const ir_model *model, const ir_value *input) {
+    const char *const *name = input->graph == model->main ? model->options.overridden_weights : NULL;
+    while (name && *name && strcmp(*name, input->name) != 0)
+        name++;
+    return name && *name;
+}
+
+static dlp_status index_names(const ir_model *model, ir_scope *scope) {
     const int32_t count = scope->name_count;
     qsort(scope->by_name, (size_t)count, sizeof(ir_value *), by_name);
     scope->name_count = 0;
@@ -41,6 +48,8 @@ static dlp_status index_names(ir_scope *scope) {
             scope->by_name[scope->name_count++] = value;
         else if (!is_weight(last) || is_weight(value) || value->producer)
             return INVALID("tensor '%s' is defined twice", dlpi_shown(last->name).text);
+        else if (is_overridden(model, value))
+            scope->by_name[scope->name_count - 1] = value;
     }
     ir_graph *graph = &scope->graph;
     const int32_t listed = graph->input_count;
@@ -68,7 +77,7 @@ static dlp_status index_scopes(ir_builder *builder) {
             scope->by_name[scope->name_count++] = value;
     }
     for (ir_scope *scope = builder->scopes; scope; scope = scope->next)
-        TRY(index_names(scope));
+        TRY(index_names(builder->model, scope));
     return DLP_OK;
 }
 

@@ -41,13 +41,13 @@ static number_list read_list(const operator_call *call, const char *name, int32_
     if (!value)
         return (number_list){0};
     if (value->tensor.shape.rank > 1 || value_elements(value) > DLP_MAX_PIECES ||
-        dlpi_dtype_is_float(value->tensor.dtype) != dlpi_dtype_is_float(dtype))
+        /* The first opsets give sizes in the type of the data. */
+        (dlpi_dtype_is_float(value->tensor.dtype) != dlpi_dtype_is_float(dtype) && call->model->opset >= 6))
         dlpi_graph_check(call->g, INVALID("input %" PRId32 " is %s%s, but must be a list of %s", input,
                                           dlp_dtype_name(value->tensor.dtype),
                                           dlp_shape_print(value->tensor.shape).text,
                                           dtype == DLP_INT64 ? "integers" : "floats"));
     const void *known = dlpi_graph_data(call->g, dlpi_graph_cast(call->g, value, dtype));
-
     return (number_list){true, known ? (int32_t)value_elements(value) : 0, known, known};
 }
 

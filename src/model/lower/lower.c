@@ -3,8 +3,6 @@
 #include "base/integer.h"
 #include "model/graph/maps.h"
 
-#include <assert.h>
-
 enum {
     MOST_FIXED_INPUTS = 5
 };
@@ -32,12 +30,16 @@ void dlpi_lower_node(const ir_model *model, const ir_node *node, graph *g, graph
         call.inputs[i] = !input            ? NULL
                          : input->constant ? dlpi_lower_weight(g, input)
                                            : values[input->number];
-        assert(!input || !dlpi_graph_is_sound(g) || !dlpi_has_input_bit(node->op->known_inputs, i) ||
-               call.inputs[i]->constant);
+        if (input && dlpi_has_input_bit(node->op->known_inputs, i) && !call.inputs[i]->constant)
+            dlpi_graph_check(
+                g, FAIL(DLP_UNSUPPORTED,
+                        "input %" PRId32
+                        " decides a shape, but comes from a constant that is too large to compute beforehand",
+                        i));
     }
     call.outputs[0] = node->op->lower(&call);
     for (int32_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i])
+        if (node->outputs[i] && node->outputs[i]->uses > 0)
             values[node->outputs[i]->number] = call.outputs[i];
     g->source = NULL;
 }

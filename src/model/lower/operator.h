@@ -80,8 +80,12 @@ attribute_rule dlpi_attribute_rule(const model_operator *op, const char *name);
 /* The value's place among the rule's choices, or -1. */
 int32_t dlpi_attribute_choice(attribute_rule rule, const char *value);
 
-/* Finds each node's operator, or lists all that is not supported. Then links the IR, and checks each node's
- * operands. */
+/* Gives a node of an old opset the attributes that its operator has today, where no shape is needed for that.
+ */
+void dlpi_upgrade_node(ir_model *model, ir_node *node);
+
+/* Links and prunes the IR. Then finds each node's operator, or lists all that is not supported, and checks
+ * its operands. */
 dlp_status dlpi_resolve_operators(ir_builder *builder);
 
 #endif

@@ -24,6 +24,7 @@ static void check_attribute(ir_builder *builder, const model_operator *op, const
 }
 
 static void find_operator(ir_builder *builder, ir_node *node) {
+    dlpi_upgrade_node(builder->model, node);
     const model_operator *op = node->op = dlpi_find_operator(node);
     if (!op) {
         dlpi_ir_complain(builder, "operator %s%s%s", dlpi_shown(node->domain).text,
@@ -33,7 +34,7 @@ static void find_operator(ir_builder *builder, ir_node *node) {
     for (int32_t i = 0; i < node->attribute_count; i++)
         check_attribute(builder, op, &node->attributes[i]);
     for (int32_t i = 1 + op->more_outputs; i < node->output_count; i++)
-        if (node->outputs[i])
+        if (node->outputs[i] && node->outputs[i]->uses > 0)
             dlpi_ir_complain(builder, "%s with %" PRId32 " outputs", op->name, node->output_count);
 }
 
@@ -75,6 +76,11 @@ static dlp_status check_operands(const ir_node *node) {
             return INVALID("attribute %s is given twice", node->attributes[i].name);
     if (node->output_count == 0)
         return INVALID("it has no output");
+    for (int32_t i = 0; i < node->attribute_count; i++) {
+        const ir_value *tensor = node->attributes[i].tensor;
+        if (tensor && tensor->defect)
+            return FAIL(tensor->defect_status, "%s", tensor->defect);
+    }
     return dlpi_is_control(node) ? check_control(node) : DLP_OK;
 }
 
@@ -89,6 +95,9 @@ static ir_node *make_measure(ir_model *model, ir_node *node) {
     ir_node *measure = dlpi_region_keep(&model->memory, &made, sizeof made);
     if (measure) {
         size->producer = measure;
+        size->uses = 1;
+        for (int32_t i = 0; i < node->input_count; i++)
+            node->inputs[i]->uses++;
         node->inputs[node->input_count++] = size;
     }
     return measure;
@@ -109,19 +118,32 @@ static dlp_status add_measures(ir_model *model) {
     return DLP_OK;
 }
 
+static dlp_status check_weights(const ir_model *model) {
+    const ir_value *first = NULL;
+    for (const ir_value *value = model->values; value; value = value->next)
+        first = value->uses > 0 && value->defect ? value : first;
+    return first ? FAIL(first->defect_status, "weight '%s': %s", dlpi_shown(first->name).text, first->defect)
+                 : DLP_OK;
+}
+
 dlp_status dlpi_resolve_operators(ir_builder *builder) {
     ir_model *model = builder->model;
     TRY(dlpi_region_status(&model->memory));
-    for (const ir_scope *scope = builder->scopes; scope; scope = scope->next)
-        for (node_draft *draft = scope->first; draft; draft = draft->next)
-            find_operator(builder, &draft->node);
+    TRY(dlpi_ir_link(builder));
+    dlpi_ir_prune(model);
+    for (const ir_value *value = model->values; value; value = value->next)
+        if (value->uses > 0 && value->defect_status == DLP_UNSUPPORTED)
+            dlpi_ir_complain(builder, "%s", value->defect);
+    for (int32_t i = 0; i < model->node_count; i++)
+        find_operator(builder, model->nodes[i]);
+    TRY(dlpi_region_status(&model->memory));
     if (builder->complaints[0])
         return FAIL(DLP_UNSUPPORTED, "not supported:%.*s%s", (int32_t)strlen(builder->complaints) - 2,
                     builder->complaints + 1, builder->has_more_complaints ? "; and more" : "");
-    if (builder->node_count > 0 && model->opset < 1)
+    if (model->node_count > 0 && model->opset < 1)
         return INVALID("it does not import ONNX's own opset");
-    TRY(dlpi_ir_link(builder));
     for (int32_t i = 0; i < model->node_count; i++)
         TRY(dlpi_within(model->nodes[i]->label, check_operands(model->nodes[i])));
+    TRY(check_weights(model));
     return add_measures(model);
 }

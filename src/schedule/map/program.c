@@ -125,10 +125,23 @@ static value integer_power(map_program *program, value base, value exponent) {
     return choose(program, vanishes, literal(program, base, 0), power);
 }
 
+/* A large exponent of a wider type is rounded to an even one, so the sign comes from the original. */
+static value float_power(map_program *program, value base, value exponent) {
+    const dlp_dtype type = type_of(program, base);
+    const value rounded = binary(program, DLP_OP_POW, base, convert(program, exponent, type));
+    if (type_of(program, exponent) == type ||
+        dlp_dtype_size(type_of(program, exponent)) < dlp_dtype_size(type))
+        return rounded;
+    const value rest = magnitude(program, with_literal(program, DLP_OP_FMOD, exponent, 2));
+    const value is_odd = with_literal(program, DLP_OP_EQUAL, rest, 1);
+    const value flips = binary(program, DLP_OP_AND, is_odd, is_negative(program, base));
+    return choose(program, flips, negate(program, magnitude(program, rounded)), rounded);
+}
+
 static value power(map_program *program, value base, value exponent) {
     const dlp_dtype type = type_of(program, base);
     if (dlpi_dtype_is_float(type))
-        return binary(program, DLP_OP_POW, base, convert(program, exponent, type));
+        return float_power(program, base, exponent);
     if (!dlpi_dtype_is_float(type_of(program, exponent)))
         return integer_power(program, base, exponent);
     const value exact = integer_power(program, base, convert(program, exponent, DLP_INT64));

@@ -281,8 +281,41 @@ ALWAYS_INLINE floats transform_sums(const float *from, float *to, ptrdiff_t row_
     return total;
 }
 
-/* The transforms would spread an infinity or a NaN over the whole patch, so such a patch is summed directly.
- */
+ALWAYS_INLINE ptrdiff_t patch_height(const gemm_grid *grid, const gemm_row *patch) {
+    return (ptrdiff_t)LEAST(grid->output_height - (patch->corner[1] - grid->shape.rows[2].first), PATCH_STEP);
+}
+
+ALWAYS_INLINE ptrdiff_t patch_width(const gemm_grid *grid, const gemm_row *patch) {
+    return (ptrdiff_t)LEAST(grid->output_width - (patch->corner[2] - grid->shape.rows[3].first), PATCH_STEP);
+}
+
+/* Whether most columns have an output that drowns. Columns of zeros have no vote, and the first vector with a
+ * majority decides. */
+ALWAYS_INLINE bool has_extreme_range(const gemm_grid *grid, const gemm_row *patch, const float *outputs,
+                                     ptrdiff_t columns) {
+    const ptrdiff_t height = patch_height(grid, patch);
+    const ptrdiff_t width = patch_width(grid, patch);
+    float votes = 0;
+    for (ptrdiff_t i = 0; i < columns && votes == 0; i += FLOAT_LANES) {
+        floats least = floats_splat(INFINITY);
+        floats most = floats_splat(0.0F);
+        for (ptrdiff_t y = 0; y < height; y++) {
+            for (ptrdiff_t x = 0; x < width; x++) {
+                const floats size =
+                    m_abs(scratch_load(outputs + (y * PATCH_STEP + x) * grid->block_columns + i));
+                least = m_min(least, size);
+                most = m_max(most, size);
+            }
+        }
+        const floats against =
+            m_select(m_less(floats_splat(0.0F), most), floats_splat(-1.0F), floats_splat(0.0F));
+        votes = floats_sum(m_select(m_less(least, floats_mul(most, floats_splat(DROWNED_SHARE))),
+                                    floats_splat(1.0F), against));
+    }
+    return votes > 0;
+}
+
+/* For a patch over which the transforms would spread an infinity, a NaN, or the rounding of a huge value. */
 NEVER_INLINE void sum_patch_directly(const gemm_block *block, const gemm_row *patch, ptrdiff_t column,
                                      float *to) {
     const gemm_grid *grid = block->grid;
@@ -309,10 +342,8 @@ ALWAYS_INLINE void epilogue_patch(const gemm_block *band, const gemm_row *patch,
     const gemm_grid *grid = band->grid;
     const gemm_row_axis *down = &grid->shape.rows[2];
     const gemm_row_axis *across = &grid->shape.rows[3];
-    const ptrdiff_t height =
-        (ptrdiff_t)LEAST(grid->output_height - (patch->corner[1] - down->first), PATCH_STEP);
-    const ptrdiff_t width =
-        (ptrdiff_t)LEAST(grid->output_width - (patch->corner[2] - across->first), PATCH_STEP);
+    const ptrdiff_t height = patch_height(grid, patch);
+    const ptrdiff_t width = patch_width(grid, patch);
     gemm_row pixels[PATCH_OUTPUTS];
     EACH_OF(y, PATCH_STEP) EACH_OF(x, PATCH_STEP) {
         pixels[y * PATCH_STEP + x].output =
@@ -339,8 +370,10 @@ NEVER_INLINE void band_epilogue(const gemm_block *block, const winograd_scratch 
         for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES)
             total = floats_add(total,
                                transform_sums(scratch->sums + r * BAND_COLUMNS + i, outputs + i, row_stride));
-        const bool is_finite = floats_sum(floats_mul(total, floats_splat(0.0F))) == 0;
-        for (ptrdiff_t i = 0; !is_finite && i < part->columns; i += FLOAT_LANES)
+        const bool is_spoilt =
+            floats_sum(floats_mul(total, floats_splat(0.0F))) != 0 ||
+            has_extreme_range(block->grid, &block->scratch->rows[r], outputs, part->columns);
+        for (ptrdiff_t i = 0; is_spoilt && i < part->columns; i += FLOAT_LANES)
             sum_patch_directly(block, &block->scratch->rows[r], part->column + i, outputs + i);
         epilogue_patch(&band, &block->scratch->rows[r], part->column);
     }

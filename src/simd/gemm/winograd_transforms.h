@@ -18,6 +18,11 @@
 #define NEAR_SCALE (1 / (2 * NEAR_SQUARE * (NEAR_SQUARE - FAR_SQUARE)))
 #define FAR_SCALE (1 / (2 * FAR_SQUARE * (FAR_SQUARE - NEAR_SQUARE)))
 
+/* Each output gets rounding errors in proportion to the patch's largest. One that is under this share of that
+ * is drowned by them. That happens by chance in one column of forty, but in most only if the input's range is
+ * extreme. */
+#define DROWNED_SHARE 0x1p-10F
+
 MATH_FUNCTION m_floats add_times(m_floats sum, float factor, m_floats x) {
     return m_fma(x, m_splat(factor), sum);
 }

@@ -208,9 +208,48 @@ START_TEST(dlpack_carries_a_cl_mem_and_an_offset) {
 }
 END_TEST
 
+static void count_deletion(DLManagedTensor *managed) {
+    ++*(int32_t *)managed->manager_ctx;
+}
+
+START_TEST(a_deleter_waits_for_queued_work_but_the_host_does_not) {
+    dlp_context *context = start_app(_i);
+    int32_t deletions = 0;
+    DLManagedTensor given = {{app.counting, {kDLOpenCL, 0}, 1, {kDLInt, 32, 1}, .shape = (int64_t[]){3}},
+                             &deletions,
+                             count_deletion};
+    cl_event gate = clCreateUserEvent(app.context, NULL);
+    dlp_tensor input;
+    dlp_tensor output = {0};
+    EXPECT_OK(dlp_tensor_from_dlpack(context, &given, &input));
+    EXPECT_OK(dlp_opencl_wait(context, &gate, 1));
+    EXPECT_OK(dlp_copy(context, &input, &output));
+    dlp_tensor_release(&input);
+    ck_assert_int_eq(deletions, 0);
+    EXPECT_CL(clSetUserEventStatus(gate, CL_COMPLETE));
+    EXPECT_CL(clReleaseEvent(gate));
+    EXPECT_OK(dlp_finish(context));
+    ck_assert_int_eq(deletions, 1);
+    EXPECT_VALUES(&output, 0, 1, 2);
+
+    EXPECT_OK(dlp_tensor_from_dlpack(context, &given, &input));
+    dlp_tensor_release(&input);
+    ck_assert_int_eq(deletions, 2);
+
+    EXPECT_OK(dlp_tensor_from_dlpack(context, &given, &input));
+    EXPECT_OK(dlp_copy(context, &input, &output));
+    dlp_tensor_release(&input);
+    dlp_tensor_release(&output);
+    dlp_context_release(context);
+    ck_assert_int_eq(deletions, 3);
+    stop_app();
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_backend_test(tests, works_in_place_on_the_applications_buffers, DLP_BACKEND_OPENCL);
     add_backend_test(tests, events_order_the_work_and_the_host_does_not_wait, DLP_BACKEND_OPENCL);
+    add_backend_test(tests, a_deleter_waits_for_queued_work_but_the_host_does_not, DLP_BACKEND_OPENCL);
     add_backend_test(tests, a_sub_buffer_is_known_to_overlap_its_parent, DLP_BACKEND_OPENCL);
     add_backend_test(tests, refuses_buffers_that_it_cannot_use, DLP_BACKEND_OPENCL);
     add_backend_test(tests, refuses_queues_and_events_that_it_cannot_order, DLP_BACKEND_OPENCL);

@@ -20,7 +20,7 @@ def refuses(tool, model, *words):
 def test_everything_unsupported_is_listed_at_once(tool):
     body = """{
         a = Celu(x)
-        b = com.example.Magic(a)
+        b = com.example.Magic(a, words)
         c = Relu <slope = 2> (b)
         d = Celu(c)
         e = Pad <mode = "mirror"> (d, pads)

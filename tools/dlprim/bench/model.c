@@ -9,7 +9,7 @@
 bool measure_model(job_options job, const char *device, const feed_options *feed, model_row *row) {
     job.device = device;
     model_session session;
-    const bool good = open_session(&job, &session) && feed_files(&session, feed, NULL) &&
+    const bool good = open_session(&job, feed, &session) && feed_files(&session, feed, NULL) &&
                       make_up_inputs(&session, feed) && run_session(&session, &job);
     if (good)
         *row = (model_row){*dlp_context_device(session.context),

@@ -1,11 +1,13 @@
 #include "files/exif.h"
 
-#include <stdbool.h>
+#include <string.h>
 
 #define TIFF_MAGIC 42
 #define ENTRY_BYTES 12 /* a tag (2), a type (2), a count (4) and a value (4) */
 #define TAG_ORIENTATION 0x0112
 #define TYPE_LONG 4
+
+static const uint8_t prefix[] = {'E', 'x', 'i', 'f', 0, 0};
 
 typedef struct tiff {
     const uint8_t *bytes;
@@ -21,7 +23,15 @@ static uint32_t read_at(const tiff *data, uint64_t offset, uint32_t width) {
     return value;
 }
 
+bool has_exif_prefix(const uint8_t *bytes, size_t size) {
+    return size >= sizeof prefix && memcmp(bytes, prefix, sizeof prefix) == 0;
+}
+
 int32_t exif_orientation(const uint8_t *bytes, size_t size) {
+    if (has_exif_prefix(bytes, size)) {
+        bytes += sizeof prefix;
+        size -= sizeof prefix;
+    }
     const tiff data = {bytes, size, size > 0 && bytes[0] == 'M'};
     if (read_at(&data, 2, 2) != TIFF_MAGIC)
         return EXIF_UPRIGHT;

@@ -2,6 +2,8 @@
 #ifndef TOOL_FORMAT_H
 #define TOOL_FORMAT_H
 
+#include "files/colour_profile.h"
+
 #include <dlprim/dlprim.h>
 
 #include <stdio.h>
@@ -10,7 +12,9 @@ typedef struct input_file {
     const char *path;
     FILE *stream; /* at the first byte */
     int64_t size;
-    dlp_context *context; /* NULL when only the shape is wanted */
+    dlp_context *context;    /* NULL when only the shape is wanted */
+    bool wants_only_bound;   /* the shape may be turned, or have too many channels */
+    colour_profile *profile; /* NULL when it is not wanted */
     dlp_tensor tensor;
     bool is_picture;
 } input_file;
@@ -22,6 +26,7 @@ typedef struct output_file {
     dlp_shape shape;
     const uint8_t *data; /* dense and row-major */
     size_t bytes;
+    const colour_profile *profile;
 } output_file;
 
 /* A reader describes the file's layout in file->tensor and checks that the file could hold that much.
@@ -29,7 +34,7 @@ typedef struct output_file {
 typedef bool format_reader(input_file *file);
 typedef bool format_writer(const output_file *file);
 
-format_reader read_jpeg, read_npy, read_png;
+format_reader read_bmp, read_jpeg, read_npy, read_png, read_tiff, read_webp;
 format_writer write_jpeg, write_npy, write_png;
 
 /* Gives file->tensor its buffer, mapped for writing, or returns NULL after saying why not. */

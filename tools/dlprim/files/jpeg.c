@@ -1,5 +1,4 @@
 /* JPEG through libjpeg-turbo. */
-#include "files/exif.h"
 #include "files/picture.h"
 #include "message.h"
 
@@ -7,13 +6,21 @@
 #include <inttypes.h>
 #include <jpeglib.h>
 #include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <jerror.h> /* needs jpeglib.h first */
 
 #define QUALITY 95
 #define EXIF_MARKER (JPEG_APP0 + 1)
+#define ICC_MARKER (JPEG_APP0 + 2)
 #define MAX_MARKER_BYTES 0xFFFF
+#define MAX_ICC_BYTES ((size_t)255 * 65519) /* the markers are counted in a byte */
+
+/* Only libjpeg-turbo, from version 2, has calls for profiles. */
+#if defined(LIBJPEG_TURBO_VERSION_NUMBER) && LIBJPEG_TURBO_VERSION_NUMBER >= 2000000
+#define HAS_ICC_CALLS
+#endif
 
 typedef struct error_handler {
     struct jpeg_error_mgr base;
@@ -41,6 +48,9 @@ static _Noreturn void on_error(j_common_ptr codec) {
 static void on_message(j_common_ptr codec, int level) {
     int code = codec->err->msg_code;
     bool is_harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL;
+#ifdef HAS_ICC_CALLS
+    is_harmless |= code == JWRN_BOGUS_ICC;
+#endif
     if (level < 0 && !is_harmless)
         on_error(codec);
 }
@@ -54,11 +64,40 @@ static struct jpeg_error_mgr *handle_errors(error_handler *handler, const char *
 }
 
 static int32_t find_orientation(const struct jpeg_decompress_struct *jpeg) {
-    static const uint8_t prefix[] = {'E', 'x', 'i', 'f', 0, 0};
     for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next)
-        if (marker->data_length >= sizeof prefix && memcmp(marker->data, prefix, sizeof prefix) == 0)
-            return exif_orientation(marker->data + sizeof prefix, marker->data_length - sizeof prefix);
+        if (marker->marker == EXIF_MARKER && has_exif_prefix(marker->data, marker->data_length))
+            return exif_orientation(marker->data, marker->data_length);
     return EXIF_UPRIGHT;
+}
+
+#ifdef HAS_ICC_CALLS
+static bool read_profile(struct jpeg_decompress_struct *jpeg, colour_profile *profile) {
+    JOCTET *icc = NULL;
+    unsigned int size = 0;
+    const bool good = !jpeg_read_icc_profile(jpeg, &icc, &size) || keep_icc(profile, icc, size);
+    free(icc);
+    return good;
+}
+
+static void write_profile(struct jpeg_compress_struct *jpeg, const colour_profile *profile) {
+    if (icc_fits(profile, jpeg->input_components))
+        jpeg_write_icc_profile(jpeg, profile->icc, (unsigned int)profile->icc_size);
+}
+#else
+#define read_profile(jpeg, profile) true
+#define write_profile(jpeg, profile) (void)0
+#endif
+
+/* Every writer follows Photoshop, which stores 255 for no ink. */
+static void read_inks(struct jpeg_decompress_struct *jpeg, uint8_t *rgb) {
+    JSAMPARRAY row = jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
+    while (jpeg->output_scanline < jpeg->output_height) {
+        jpeg_read_scanlines(jpeg, row, 1);
+        const uint8_t *inks = *row;
+        for (JDIMENSION x = 0; x < jpeg->output_width; x++, inks += 4)
+            for (int32_t c = 0; c < 3; c++)
+                *rgb++ = (uint8_t)light_through_inks(inks[c], inks[3], UINT8_MAX);
+    }
 }
 
 /* Huffman coding spends at least one bit on every block. */
@@ -73,21 +112,25 @@ static bool decode(struct jpeg_decompress_struct *jpeg, input_file *file) {
     jpeg_create_decompress(jpeg);
     jpeg_stdio_src(jpeg, file->stream);
     jpeg_save_markers(jpeg, EXIF_MARKER, MAX_MARKER_BYTES);
+    jpeg_save_markers(jpeg, ICC_MARKER, MAX_MARKER_BYTES);
     jpeg_read_header(jpeg, TRUE);
-    picture pixels = {DLP_UINT8, jpeg->image_height, jpeg->image_width, jpeg->num_components};
-    if (jpeg->out_color_space != JCS_GRAYSCALE && jpeg->out_color_space != JCS_RGB)
-        return FAIL("%s: a JPEG with %" PRId64 " channels%s is not supported; grey and RGB are", file->path,
-                    pixels.channels, jpeg->out_color_space == JCS_CMYK ? " (CMYK)" : "");
+    const bool is_cmyk = jpeg->out_color_space == JCS_CMYK;
+    picture pixels = {DLP_UINT8, jpeg->image_height, jpeg->image_width, is_cmyk ? 3 : jpeg->num_components};
+    if (jpeg->out_color_space != JCS_GRAYSCALE && jpeg->out_color_space != JCS_RGB && !is_cmyk)
+        return FAIL("%s: a JPEG with %" PRId64 " channels is not supported; grey, RGB and CMYK are",
+                    file->path, pixels.channels);
     if (!check_picture_claim(file, pixels.height, pixels.width, least_file_bytes(jpeg)))
         return false;
     file->tensor = upright_view(&pixels, find_orientation(jpeg));
     if (!file->context)
         return true;
 
-    uint8_t *data = map_input(file);
+    uint8_t *data = read_profile(jpeg, file->profile) ? map_input(file) : NULL;
     if (!data)
         return false;
     jpeg_start_decompress(jpeg);
+    if (is_cmyk)
+        read_inks(jpeg, data);
     while (jpeg->output_scanline < jpeg->output_height) {
         JSAMPROW row = data + jpeg->output_scanline * picture_row_bytes(&pixels);
         jpeg_read_scanlines(jpeg, &row, 1);
@@ -106,6 +149,7 @@ static void encode(struct jpeg_compress_struct *jpeg, const output_file *file, c
     jpeg_set_defaults(jpeg);
     jpeg_set_quality(jpeg, QUALITY, TRUE);
     jpeg_start_compress(jpeg, TRUE);
+    write_profile(jpeg, file->profile);
     while (jpeg->next_scanline < jpeg->image_height) {
         JSAMPROW row = (JSAMPROW)file->data + jpeg->next_scanline * picture_row_bytes(pixels);
         jpeg_write_scanlines(jpeg, &row, 1);
@@ -143,6 +187,8 @@ bool write_jpeg(const output_file *file) {
     if (pixels.dtype != DLP_UINT8 || (pixels.channels != 1 && pixels.channels != 3))
         return FAIL("%s: JPEG holds uint8 with 1 or 3 channels, not %s with %" PRId64 "; write a .png file",
                     file->path, dlp_dtype_name(pixels.dtype), pixels.channels);
+    if (icc_fits(file->profile, pixels.channels) && file->profile->icc_size > MAX_ICC_BYTES)
+        return FAIL("%s: the colour profile is too large for JPEG; write a .png file", file->path);
     error_handler handler;
     struct jpeg_compress_struct jpeg = {.err = handle_errors(&handler, file->path)};
     bool good = try_encode(&jpeg, &handler, file, &pixels);

@@ -7,9 +7,14 @@
 #include <sys/stat.h>
 
 static const struct {
+    size_t offset, size;
     const char *signature;
     format_reader *read;
-} formats[] = {{"\x93NUMPY", read_npy}, {"\x89PNG", read_png}, {"\xFF\xD8\xFF", read_jpeg}};
+} formats[] = {
+    {0, 6, "\x93NUMPY", read_npy}, {0, 4, "\x89PNG", read_png}, {0, 3, "\xFF\xD8\xFF", read_jpeg},
+    {8, 4, "WEBP", read_webp},     {0, 2, "BM", read_bmp},      {0, 4, "II*\0", read_tiff},
+    {0, 4, "MM\0*", read_tiff},    {0, 4, "II+\0", read_tiff},  {0, 4, "MM\0+", read_tiff},
+};
 
 uint8_t *map_input(input_file *file) {
     static uint8_t no_bytes; /* an empty buffer may map to NULL, which would look like a failure */
@@ -27,19 +32,19 @@ uint8_t *map_input(input_file *file) {
 }
 
 static bool read_by_signature(input_file *file) {
-    char start[8] = {0};
+    char start[12] = {0};
     size_t length = fread(start, 1, sizeof start, file->stream);
     if (ferror(file->stream) || fseek(file->stream, 0, SEEK_SET) != 0)
         return FAIL("%s: %s", file->path, strerror(errno));
     if (length == 0)
         return FAIL("%s: the file is empty", file->path);
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
-        if (memcmp(start, formats[i].signature, strlen(formats[i].signature)) == 0) {
+        if (memcmp(start + formats[i].offset, formats[i].signature, formats[i].size) == 0) {
             file->is_picture = formats[i].read != read_npy;
             return formats[i].read(file);
         }
     }
-    return FAIL("%s: not a .npy, PNG or JPEG file", file->path);
+    return FAIL("%s: not a .npy, PNG or JPEG file, nor a WebP, BMP or TIFF one", file->path);
 }
 
 static bool read_file(input_file *file) {
@@ -58,8 +63,9 @@ static bool read_file(input_file *file) {
     return good;
 }
 
-bool load_tensor_or_picture(dlp_context *context, const char *path, dlp_tensor *tensor, bool *is_picture) {
-    input_file file = {.path = path, .context = context};
+bool load_tensor_or_picture(dlp_context *context, const char *path, dlp_tensor *tensor, bool *is_picture,
+                            colour_profile *profile) {
+    input_file file = {.path = path, .context = context, .profile = profile};
     bool was_read = read_file(&file);
     dlp_status unmapped = file.tensor.buffer ? dlp_buffer_unmap(file.tensor.buffer) : DLP_OK;
     if (!was_read || !ok(unmapped)) {
@@ -73,12 +79,19 @@ bool load_tensor_or_picture(dlp_context *context, const char *path, dlp_tensor *
 
 bool load_tensor(dlp_context *context, const char *path, dlp_tensor *tensor) {
     bool is_picture;
-    return load_tensor_or_picture(context, path, tensor, &is_picture);
+    return load_tensor_or_picture(context, path, tensor, &is_picture, NULL);
 }
 
 bool load_shape(const char *path, dlp_shape *shape) {
     input_file file = {.path = path};
     bool good = read_file(&file);
     *shape = file.tensor.shape;
+    return good;
+}
+
+bool load_size_bound(const char *path, int64_t *elements) {
+    input_file file = {.path = path, .wants_only_bound = true};
+    bool good = read_file(&file);
+    *elements = dlp_shape_total_size(file.tensor.shape);
     return good;
 }

@@ -11,7 +11,7 @@ size_t picture_row_bytes(const picture *pixels) {
 }
 
 static bool check_pixel_count(const char *path, int64_t height, int64_t width) {
-    return height * width <= MAX_PICTURE_PIXELS ||
+    return (double)height * (double)width <= (double)MAX_PICTURE_PIXELS ||
            FAIL("%s: a picture of %" PRId64 "x%" PRId64 " is past the limit of %" PRId64 " pixels", path,
                 height, width, MAX_PICTURE_PIXELS);
 }

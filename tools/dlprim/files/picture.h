@@ -1,7 +1,8 @@
-/* How pictures and tensors correspond, for PNG and JPEG alike. */
+/* How pictures and tensors correspond, in every format. */
 #ifndef TOOL_PICTURE_H
 #define TOOL_PICTURE_H
 
+#include "files/exif.h"
 #include "files/format.h"
 
 #define MAX_PICTURE_PIXELS (INT64_C(1) << 30)
@@ -19,6 +20,11 @@ bool check_picture_claim(const input_file *file, int64_t height, int64_t width, 
 
 /* The (1,H,W,C) view that shows the stored rows upright, given their EXIF orientation. It has no buffer. */
 dlp_tensor upright_view(const picture *pixels, int32_t orientation);
+
+/* One of R, G and B from what its ink and the black ink each let through, all from 0 to `white`. */
+static inline uint32_t light_through_inks(uint32_t colour, uint32_t black, uint32_t white) {
+    return (colour * black + white / 2) / white;
+}
 
 /* Sees the output as a picture, or says why it is not one. */
 bool output_as_picture(const output_file *file, picture *pixels);

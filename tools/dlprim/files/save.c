@@ -1,11 +1,14 @@
-/* Every output is written under a temporary name in its own folder, and renamed once all are complete. */
+/* Every output is written under a temporary name in its own folder, synced, and renamed once all are
+ * complete. */
 #include "files/files.h"
 #include "files/format.h"
+#include "files/signals.h"
 #include "message.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -28,12 +31,6 @@ static const struct {
     const char *extension;
     format_writer *write;
 } formats[] = {{".npy", write_npy}, {".png", write_png}, {".jpg", write_jpeg}, {".jpeg", write_jpeg}};
-
-static volatile sig_atomic_t caught_signal;
-
-static void catch_signal(int number) {
-    caught_signal = number;
-}
 
 static format_writer *find_writer(const char *path) {
     const char *extension = strrchr(path, '.');
@@ -98,17 +95,39 @@ static int create_beside(const char *path, char **name) {
     return descriptor;
 }
 
-static bool write_tensor(const char *name, FILE *stream, const dlp_tensor *tensor) {
+static bool write_tensor(const char *name, FILE *stream, const dlp_tensor *tensor,
+                         const colour_profile *profile) {
     void *data = NULL;
     if (!ok(dlp_buffer_map(tensor->buffer, DLP_MAP_READ, &data)))
         return false;
-    output_file file = {name, stream, tensor->dtype, tensor->shape, data, (size_t)dlp_tensor_bytes(tensor)};
+    output_file file = {name,   stream, tensor->dtype, tensor->shape, data, (size_t)dlp_tensor_bytes(tensor),
+                        profile};
     bool written = find_writer(name)(&file);
     dlp_status unmapped = dlp_buffer_unmap(tensor->buffer);
     return written && ok(unmapped);
 }
 
-static bool stage(const char *name, const dlp_tensor *tensor, staged_file *file) {
+/* Without this, a power cut soon after the rename can leave neither the old contents nor the new. */
+static bool sync_stream(const char *name, FILE *stream) {
+    if (fflush(stream) != 0)
+        return FAIL("%s: %s", name, strerror(errno));
+    const bool synced = fsync(fileno(stream)) == 0;
+    return synced || errno == EINVAL || errno == ENOTSUP || FAIL("%s: %s", name, strerror(errno));
+}
+
+/* Makes a rename last. The file is whole either way, so a folder that cannot be synced is no failure. */
+static void sync_folder_of(const char *path) {
+    char *copy = strdup(path);
+    const int descriptor = copy ? open(dirname(copy), O_RDONLY) : -1;
+    if (descriptor >= 0) {
+        (void)fsync(descriptor);
+        close(descriptor);
+    }
+    free(copy);
+}
+
+static bool stage(const char *name, const dlp_tensor *tensor, const colour_profile *profile,
+                  staged_file *file) {
     int descriptor = find_target(name, file) ? create_beside(file->path, &file->temporary) : -1;
     if (descriptor < 0)
         return false;
@@ -119,7 +138,8 @@ static bool stage(const char *name, const dlp_tensor *tensor, staged_file *file)
         close(descriptor);
         return false;
     }
-    bool written = write_tensor(name, stream, tensor);
+    bool written =
+        write_tensor(name, stream, tensor, profile) && !signal_is_waiting() && sync_stream(name, stream);
     if (fclose(stream) != 0 && written)
         return FAIL("%s: %s", name, strerror(errno));
     return written;
@@ -165,12 +185,12 @@ static void take_back(staged_file *file) {
 }
 
 static bool stage_and_publish(const char *pattern, const char *numbered, const dlp_tensor *tensors,
-                              int32_t count, staged_file *files) {
+                              int32_t count, const colour_profile *profile, staged_file *files) {
     for (int32_t i = 0; i < count; i++) {
         char *name = number_name(pattern, numbered, i);
-        bool staged = name && stage(name, &tensors[i], &files[i]);
+        bool staged = name && stage(name, &tensors[i], profile, &files[i]);
         free(name);
-        if (!staged || caught_signal)
+        if (!staged || signal_is_waiting())
             return false;
     }
     for (int32_t i = 0; i < count; i++) {
@@ -180,36 +200,32 @@ static bool stage_and_publish(const char *pattern, const char *numbered, const d
             return false;
         }
     }
+    for (int32_t i = 0; i < count; i++)
+        sync_folder_of(files[i].path);
     return true;
 }
 
-static bool save(const char *pattern, const char *numbered, const dlp_tensor *tensors, int32_t count) {
+static bool save(const char *pattern, const char *numbered, const dlp_tensor *tensors, int32_t count,
+                 const colour_profile *profile) {
     staged_file *files = check_output_name(pattern) ? allocate(count, sizeof *files) : NULL;
     if (!files)
         return false;
-
-    /* An interruption waits until the temporary files are gone; a file size limit becomes a write error. */
-    void (*on_interrupt)(int) = signal(SIGINT, catch_signal);
-    void (*on_terminate)(int) = signal(SIGTERM, catch_signal);
-    signal(SIGXFSZ, SIG_IGN);
-
-    bool good = stage_and_publish(pattern, numbered, tensors, count, files);
+    bool good = stage_and_publish(pattern, numbered, tensors, count, profile, files);
     for (int32_t i = 0; i < count; i++) {
         discard(&files[i].temporary);
         discard(&files[i].backup);
         free(files[i].path);
     }
     free(files);
-
-    signal(SIGINT, on_interrupt);
-    signal(SIGTERM, on_terminate);
-    if (caught_signal)
-        raise(caught_signal);
     return good;
 }
 
-bool save_tensors(const char *pattern, const dlp_tensor *tensors, int32_t count) {
-    return save(pattern, pattern, tensors, count);
+bool save_tensors(const char *pattern, const dlp_tensor *tensors, int32_t count,
+                  const colour_profile *profile) {
+    hold_signals();
+    const bool good = save(pattern, pattern, tensors, count, profile);
+    release_signals();
+    return good;
 }
 
 /* Makes each folder on the way to a file. *first_made is where the name of the first new one ends. */
@@ -236,12 +252,14 @@ bool save_in_folder(const char *folder, const dlp_tensor *tensors, int32_t count
         return false;
     snprintf(pattern, size, "%s%s", folder, NAME_IN_FOLDER);
     char *first_made = NULL;
+    hold_signals();
     const bool good =
-        make_folders(pattern, &first_made) && save(pattern, pattern + strlen(folder), tensors, count);
+        make_folders(pattern, &first_made) && save(pattern, pattern + strlen(folder), tensors, count, NULL);
     for (char *slash; !good && first_made && (slash = strrchr(first_made, '/'));) {
         *slash = '\0';
         rmdir(pattern);
     }
     free(pattern);
+    release_signals();
     return good;
 }

@@ -1,9 +1,9 @@
 #include "model/classes.h"
 
+#include "files/text_file.h"
 #include "message.h"
 #include "text.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -11,27 +11,30 @@
 
 #define SUM_TOLERANCE 0.01 /* wide enough for a softmax in float16 */
 
+/* Ends the line, and returns the next. CR alone is a line end too, but several before an LF are one. */
+static char *cut_line(char *line) {
+    char *end = line + strcspn(line, "\r\n");
+    char *past_returns = end + strspn(end, "\r");
+    char *next = *past_returns == '\n' ? past_returns + 1 : end + (*end != '\0');
+    *end = '\0';
+    return next;
+}
+
 bool load_labels(const char *path, ranking *classes) {
-    FILE *stream = fopen(path, "r");
-    if (!stream)
-        return FAIL("%s: %s", path, strerror(errno));
-    bool good = true;
-    char *line = NULL;
-    for (size_t room = 0; good && getline(&line, &room, stream) > 0;) {
+    classes->text = load_text(path);
+    if (!classes->text)
+        return false;
+    const char *end = strchr(classes->text, '\0');
+    while (end > classes->text && strchr(" \t\r\n", end[-1]))
+        end--;
+    for (char *line = classes->text; line < end; line = cut_line(line)) {
         char **labels = grow(classes->labels, classes->label_count, sizeof *labels);
-        good = labels != NULL;
-        if (good) {
-            line[strcspn(line, "\r\n")] = '\0';
-            classes->labels = labels;
-            labels[classes->label_count++] = line;
-            line = NULL;
-        }
+        if (!labels)
+            return false;
+        classes->labels = labels;
+        labels[classes->label_count++] = line;
     }
-    if (good && (ferror(stream) || classes->label_count == 0))
-        good = FAIL("%s: %s", path, ferror(stream) ? strerror(errno) : "the file is empty");
-    free(line);
-    fclose(stream);
-    return good;
+    return classes->label_count > 0 || FAIL("%s: the file is empty", path);
 }
 
 /* NaN goes last, and a tie to the lower index. */
@@ -128,8 +131,7 @@ void json_classes(json_writer *json, const ranking *classes) {
 }
 
 void release_ranking(ranking *classes) {
-    for (int32_t i = 0; i < classes->label_count; i++)
-        free(classes->labels[i]);
+    free(classes->text);
     free(classes->labels);
     free(classes->guesses);
 }

@@ -11,13 +11,14 @@ typedef struct guess {
 } guess;
 
 typedef struct ranking {
-    char **labels; /* NULL without a file of them */
+    char *text;    /* the file of labels, cut into lines */
+    char **labels; /* NULL without such a file */
     int32_t label_count;
     guess *guesses; /* `top` for each row, best first */
     int64_t rows, top;
 } ranking;
 
-/* Reads one label from each line. */
+/* Reads one label from each line. Blank lines after the last do not count. */
 bool load_labels(const char *path, ranking *classes);
 
 /* Ranks along the last axis that is longer than 1. */

@@ -53,14 +53,14 @@ static bool assign_files(const dlp_model_info *info, text_list given, const char
 static bool feed_file(model_session *session, int32_t index, const char *path, const frame_options *frame) {
     dlp_tensor loaded;
     bool is_picture;
-    dlp_shape shape;
-    if (!load_shape(path, &shape))
+    int64_t elements;
+    if (!load_size_bound(path, &elements))
         return false;
     /* The type is not known yet, so the widest is assumed. */
-    const bool is_huge =
-        dlp_shape_total_size(shape) > dlp_context_device(session->context)->max_buffer_bytes / 8;
+    const bool is_huge = elements > dlp_context_device(session->context)->max_buffer_bytes / 8;
     if ((is_huge && !keep_tensors_on_host(session)) ||
-        !load_tensor_or_picture(session->context, path, &loaded, &is_picture))
+        !load_tensor_or_picture(session->context, path, &loaded, &is_picture,
+                                index == 0 ? frame->profile : NULL))
         return false;
     const bool is_raw_frame = frame->pixels != NOT_GIVEN && loaded.dtype == DLP_UINT8;
     if (!is_picture && !is_raw_frame) {

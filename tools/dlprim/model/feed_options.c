@@ -37,6 +37,31 @@ int64_t given_size(const feed_options *options, const char *symbol) {
     return -1;
 }
 
+char **possible_input_names(const feed_options *options) {
+    const text_list *files = &options->files;
+    int64_t most = 1;
+    for (int32_t i = 0; i < files->count; i++)
+        most += (int64_t)strlen(files->values[i]);
+    char **names = allocate(most, sizeof *names);
+    char **next = names;
+    for (int32_t i = 0; names && i < files->count; i++)
+        for (const char *end = strchr(files->values[i], '='); end; end = strchr(end + 1, '=')) {
+            const size_t length = (size_t)(end - files->values[i]);
+            if (!(*next = allocate((int64_t)length + 1, 1))) {
+                free_names(names);
+                return NULL;
+            }
+            memcpy(*next++, files->values[i], length);
+        }
+    return names;
+}
+
+void free_names(char **names) {
+    for (char **name = names; name && *name; name++)
+        free(*name);
+    free(names);
+}
+
 void release_feed_options(feed_options *options) {
     free(options->files.values);
     free(options->sizes.values);

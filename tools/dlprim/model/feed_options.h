@@ -20,6 +20,10 @@ int64_t given_size(const feed_options *options, const char *symbol);
 /* Whether `text`, one of `sizes`, is about this symbol, which may be NULL. */
 bool names_symbol(const char *text, const char *symbol);
 
+/* All that comes before any '=' in `files`, up to a NULL. NULL after a failure. */
+char **possible_input_names(const feed_options *options);
+void free_names(char **names);
+
 void release_feed_options(feed_options *options);
 
 #endif

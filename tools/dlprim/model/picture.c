@@ -1,5 +1,6 @@
 #include "model/picture.h"
 
+#include "files/deep_frame.h"
 #include "message.h"
 #include "model/precision.h"
 
@@ -7,6 +8,8 @@
 #include <string.h>
 
 #define OPEN (-1)
+#define RED_LUMA 0.299
+#define BLUE_LUMA 0.114
 
 static bool is_channel_count(int64_t size) {
     return size == 1 || size == 3;
@@ -46,6 +49,45 @@ static bool choose_size(dlp_shape frame, const int64_t declared[2], dlp_preproce
     return true;
 }
 
+/* The luma of BT.601, as in Pillow and OpenCV. It is green plus differences, so grey keeps its exact level.
+ */
+static bool to_grey(dlp_context *context, const dlp_tensor *frame, dlp_pixels pixels, dlp_tensor *grey) {
+    const bool is_blue_first = pixels == DLP_PIXELS_BGR || pixels == DLP_PIXELS_BGRA;
+    const double weights[] = {is_blue_first ? BLUE_LUMA : RED_LUMA, 0, is_blue_first ? RED_LUMA : BLUE_LUMA};
+    const int32_t last = frame->shape.rank - 1;
+    dlp_expression e = {0};
+    dlp_tensor channels[3];
+    dlp_term levels[3];
+    for (int32_t c = 0; c < 3; c++) {
+        channels[c] = *frame;
+        channels[c].shape.dims[last] = 1;
+        channels[c].offset += c * frame->strides[last] * dlp_dtype_size(frame->dtype);
+        levels[c] = dlp_term_cast(&e, dlp_term_input(&e, c), DLP_FLOAT32);
+    }
+    dlp_term luma = levels[1];
+    for (int32_t c = 0; c < 3; c += 2) {
+        const dlp_term difference = dlp_term_binary(&e, DLP_OP_SUB, levels[c], levels[1]);
+        const dlp_term weight = dlp_term_float(&e, DLP_FLOAT32, weights[c]);
+        luma = dlp_term_binary(&e, DLP_OP_ADD, luma, dlp_term_binary(&e, DLP_OP_MUL, difference, weight));
+    }
+    dlp_term_cast(&e, dlp_term_unary(&e, DLP_OP_ROUND, luma), frame->dtype);
+    return ok(dlp_evaluate(context, channels, 3, &e, grey));
+}
+
+static bool preprocess(dlp_context *context, const dlp_tensor *frame, dlp_preprocess_params params,
+                       bool wants_grey, dlp_tensor *input) {
+    if (!wants_grey || params.pixels == DLP_PIXELS_GREY)
+        return ok(preprocess_any_depth(context, frame, &params, input));
+    dlp_shape shape; /* asking for it checks that the frame has its channels */
+    dlp_tensor grey = {0};
+    bool good = ok(dlp_preprocess_shape(frame->shape, &params, &shape)) &&
+                to_grey(context, frame, params.pixels, &grey);
+    params.pixels = DLP_PIXELS_GREY;
+    good = good && ok(preprocess_any_depth(context, &grey, &params, input));
+    dlp_tensor_release(&grey);
+    return good;
+}
+
 bool feed_picture(model_session *session, int32_t index, const dlp_tensor *picture,
                   const frame_options *options) {
     const dlp_port *port = &session->info->inputs[index];
@@ -61,8 +103,9 @@ bool feed_picture(model_session *session, int32_t index, const dlp_tensor *pictu
     if (channels != OPEN && !is_channel_count(channels))
         return FAIL("input '%s' has the shape %s, but a picture has 1 or 3 channels", port->name,
                     dlp_shape_print(port->shape).text);
-    if (channels == 1 && params.pixels != DLP_PIXELS_GREY)
-        return FAIL("input '%s' has one channel, so it needs a grey picture", port->name);
+    if (channels == 1 && params.pixels > DLP_PIXELS_GREY)
+        return FAIL("input '%s' has one channel, so it needs a picture or the Y plane alone, not a YUV frame",
+                    port->name);
     if (options->dtype == NOT_GIVEN)
         params.dtype = fed_dtype(session, index);
     if (params.dtype != DLP_FLOAT32 && params.dtype != DLP_FLOAT16 && params.dtype != DLP_UINT8)
@@ -73,7 +116,7 @@ bool feed_picture(model_session *session, int32_t index, const dlp_tensor *pictu
         return false;
 
     dlp_tensor *input = &session->inputs[index];
-    if (!ok(dlp_preprocess(session->context, &frame, &params, input)))
+    if (!preprocess(session->context, &frame, params, channels == 1, input))
         return false;
     session->pictures[index] = (picture_fit){frame.shape, params};
     if (channels == 1)

@@ -57,11 +57,13 @@ bool widen_outputs(model_session *session) {
     for (int32_t i = 0; i < session->info->output_count; i++) {
         const dlp_port *port = &session->info->outputs[i];
         dlp_tensor *output = &session->outputs[i];
+        const dlp_dtype dtype =
+            port->dtype == DLP_FLOAT32 && output->dtype == DLP_FLOAT16 ? DLP_FLOAT32 : output->dtype;
         bool is_finite = true;
         if (!move_to_host(session, output) ||
             (output->dtype == DLP_FLOAT16 && !cast(session, DLP_FLOAT32, output)) ||
             (output->dtype == DLP_FLOAT32 && !check_range(output, FLT_MAX, &is_finite)) ||
-            (port->dtype == DLP_FLOAT16 && !cast(session, DLP_FLOAT16, output)))
+            (dtype == DLP_FLOAT16 && !cast(session, DLP_FLOAT16, output)))
             return false;
         if (!is_finite)
             say("output '%s' holds infinities or NaNs; if fp32 gives none, the model needs more range than "

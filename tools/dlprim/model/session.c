@@ -7,14 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool add_device(model_session *session, const char *id, const job_options *job) {
+static bool add_device(model_session *session, const char *id, const job_options *job,
+                       const char *const *names) {
     if (session->device_count == DLP_MAX_SHARING_DEVICES)
         return FAIL("--device lists more than %d devices", DLP_MAX_SHARING_DEVICES);
     const int32_t place = session->device_count++;
     if (!open_context(id, &session->devices[place]))
         return false;
     const dlp_model_options options = {(dlp_precision)job->precision, (dlp_conv_algorithm)job->algorithm,
-                                       .narrow_outputs = true};
+                                       .narrow_outputs = true, .overridden_weights = names};
     const double start = now_ms();
     const bool loaded =
         ok(dlp_model_load(session->devices[place], job->input, &options, &session->models[place]));
@@ -22,15 +23,15 @@ static bool add_device(model_session *session, const char *id, const job_options
     return loaded;
 }
 
-static bool add_devices(model_session *session, const job_options *job) {
+static bool add_devices(model_session *session, const job_options *job, const char *const *names) {
     if (!job->device || !strchr(job->device, ','))
-        return add_device(session, job->device, job);
+        return add_device(session, job->device, job, names);
     for (const char *rest = job->device;; rest += strcspn(rest, ",") + 1) {
         char id[64];
         snprintf(id, sizeof id, "%.*s", (int32_t)strcspn(rest, ","), rest);
         if (!*id)
             return FAIL("--device=%s has an empty entry", job->device);
-        if (!add_device(session, id, job))
+        if (!add_device(session, id, job, names))
             return false;
         if (!strchr(rest, ','))
             return true;
@@ -51,9 +52,12 @@ dlp_stats session_stats(const model_session *session) {
     return all;
 }
 
-bool open_session(const job_options *job, model_session *session) {
+bool open_session(const job_options *job, const feed_options *feed, model_session *session) {
     *session = (model_session){.is_float16 = job->precision == DLP_PRECISION_FP16};
-    if (!add_devices(session, job))
+    char **names = possible_input_names(feed);
+    const bool is_loaded = names && add_devices(session, job, (const char *const *)names);
+    free_names(names);
+    if (!is_loaded)
         return false;
     session->context = session->devices[0];
     const dlp_model_info *info = session->info = dlp_model_describe(session->models[0]);

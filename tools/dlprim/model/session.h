@@ -3,6 +3,7 @@
 #define TOOL_MODEL_SESSION_H
 
 #include "job.h"
+#include "model/feed_options.h"
 
 #include <dlprim/tiling.h>
 
@@ -30,7 +31,7 @@ typedef struct model_session {
 
 /* Loads job->input on each device in job->device, a list with commas. Close the session even if this fails.
  */
-bool open_session(const job_options *job, model_session *session);
+bool open_session(const job_options *job, const feed_options *feed, model_session *session);
 void close_session(model_session *session);
 
 /* The devices' counts added up, with the highest of their peaks. */

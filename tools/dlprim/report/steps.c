@@ -245,7 +245,8 @@ bool check_models(const report_run *run) {
     for (int32_t i = 0; good && i < run->models.count; i++) {
         model_session session;
         char note[MAX_NOTE_BYTES];
-        good = open_session(&(job_options){run->models.values[i], .device = "cpu"}, &session) &&
+        good = open_session(&(job_options){run->models.values[i], .device = "cpu"}, &(feed_options){0},
+                            &session) &&
                (!find_open_size(&session, run->feed, note) || FAIL("%s: %s", run->models.values[i], note));
         close_session(&session);
     }

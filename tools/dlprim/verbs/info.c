@@ -152,7 +152,7 @@ bool info_main(int argc, char **argv) {
         usage_error("info needs a model; see 'dlprim info --help'");
 
     model_session session;
-    const bool good = open_session(&job, &session) && feed_files(&session, &feed, NULL) &&
+    const bool good = open_session(&job, &feed, &session) && feed_files(&session, &feed, NULL) &&
                       describe(&session, &feed, job.json);
     close_session(&session);
     release_feed_options(&feed);

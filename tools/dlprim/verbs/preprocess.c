@@ -1,3 +1,4 @@
+#include "files/deep_frame.h"
 #include "frame_options.h"
 #include "job.h"
 #include "message.h"
@@ -16,7 +17,7 @@ static dlp_status call_fitted(dlp_context *context, const dlp_tensor *input, con
                               dlp_tensor *output) {
     dlp_tensor frame;
     const dlp_preprocess_params params = fit_frame(options, input, &frame);
-    return dlp_preprocess(context, &frame, &params, output);
+    return preprocess_any_depth(context, &frame, &params, output);
 }
 
 static void report_transforms(json_writer *json, const dlp_tensor *input, const void *options) {

@@ -33,6 +33,7 @@ typedef struct model_job {
     model_session session;
     ranking classes;
     model_profile profile;
+    colour_profile colours;
 } model_job;
 
 static bool names_other_picture(const char *target) {
@@ -57,13 +58,14 @@ static bool check_outputs(const char *target, const dlp_model_info *info) {
     return true;
 }
 
-static bool save_outputs(const char *target, model_session *session) {
+static bool save_outputs(const char *target, model_session *session, const colour_profile *colours) {
     const bool as_pictures = is_output_name(target) && strcasecmp(strrchr(target, '.'), ".npy") != 0;
     for (int32_t i = 0; as_pictures && i < session->info->output_count; i++)
         if (!output_to_picture(session, &session->outputs[i]))
             return false;
-    return (is_output_name(target) ? save_tensors : save_in_folder)(target, session->outputs,
-                                                                    session->info->output_count);
+    const int32_t count = session->info->output_count;
+    return is_output_name(target) ? save_tensors(target, session->outputs, count, colours)
+                                  : save_in_folder(target, session->outputs, count);
 }
 
 static void json_tensors(json_writer *json, const char *key, const dlp_port *ports, const dlp_tensor *tensors,
@@ -117,18 +119,20 @@ static void report(const model_job *run) {
 static bool process(model_job *run) {
     model_session *session = &run->session;
     const char *target = run->job.output;
-    return (!run->labels || load_labels(run->labels, &run->classes)) && open_session(&run->job, session) &&
+    return (!run->labels || load_labels(run->labels, &run->classes)) &&
+           open_session(&run->job, &run->feed, session) &&
            (!target || check_outputs(target, session->info)) && load_chroma(session->context, &run->frame) &&
            feed_files(session, &run->feed, &run->frame) && check_fed(session) &&
            run_session(session, &run->job) && (!run->wants_profile || take_profile(session, &run->profile)) &&
            widen_outputs(session) &&
            (!run->top || rank_classes(session->context, session->outputs, run->top, &run->classes)) &&
-           (!target || save_outputs(target, session));
+           (!target || save_outputs(target, session, &run->colours));
 }
 
 bool run_main(int argc, char **argv) {
     model_job run = {0};
     init_frame_options(&run.frame);
+    run.frame.profile = &run.colours;
     const option_spec options[] = {
         input_option(&run.feed),
         {"output", "DIR", parse_text, &run.job.output,
@@ -153,6 +157,7 @@ bool run_main(int argc, char **argv) {
     if (good)
         report(&run);
     release_profile(&run.profile);
+    release_colour_profile(&run.colours);
     release_ranking(&run.classes);
     release_frame_options(&run.frame);
     release_feed_options(&run.feed);

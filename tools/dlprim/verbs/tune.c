@@ -99,7 +99,7 @@ bool tune_main(int argc, char **argv) {
     tune_totals totals = {0};
     model_session session;
     const bool good =
-        open_session(&job, &session) && feed_files(&session, &feed, NULL) &&
+        open_session(&job, &feed, &session) && feed_files(&session, &feed, NULL) &&
         make_up_inputs(&session, &feed) &&
         tune(&session, &(dlp_tune_params){.seconds = seconds, .progress = show_layer, .user = &totals});
     if (good)

@@ -19,7 +19,7 @@
     F(GetProgramInfo) F(GetProgramBuildInfo)                                                                 \
     F(CreateKernel) F(GetKernelWorkGroupInfo) F(SetKernelArg) F(EnqueueNDRangeKernel) F(ReleaseKernel)       \
     F(EnqueueMarkerWithWaitList) F(EnqueueBarrierWithWaitList) F(WaitForEvents) F(ReleaseEvent)              \
-    F(Flush) F(Finish)
+    F(GetEventInfo) F(Flush) F(Finish)
 // clang-format on
 
 typedef struct opencl_api {

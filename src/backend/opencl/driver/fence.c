@@ -13,6 +13,25 @@ static dlp_status mark(dlpi_device *base, void **event) {
     return DLP_OK;
 }
 
+static void *mark_for_asking(dlpi_device *base) {
+    const opencl_device *device = (opencl_device *)base;
+    cl_event marker = NULL;
+    if (dlpi_opencl_signal(base, &marker) != DLP_OK)
+        device->setup.api.Finish(device->queue);
+    return marker;
+}
+
+/* Work that has failed is over too. */
+static bool is_done(dlpi_device *base, void *event, bool waits) {
+    const opencl_api *api = &((opencl_device *)base)->setup.api;
+    cl_int state = CL_QUEUED;
+    if (waits)
+        api->WaitForEvents(1, (cl_event[]){event});
+    else
+        api->GetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    return waits || state <= CL_COMPLETE;
+}
+
 static void release(dlpi_device *base, void *event) {
     ((opencl_device *)base)->setup.api.ReleaseEvent(event);
 }
@@ -33,4 +52,4 @@ static dlp_status download(dlpi_device *base, void *event, dlpi_memory *memory, 
                    (size_t)offset, (size_t)bytes, data, 1, (cl_event[]){event}, NULL);
 }
 
-const fence_table dlpi_opencl_fences = {mark, release, upload, download};
+const fence_table dlpi_opencl_fences = {mark, mark_for_asking, is_done, release, upload, download};

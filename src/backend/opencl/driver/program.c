@@ -1,7 +1,7 @@
 #include "backend/opencl/driver/program.h"
 
 #include "base/integer.h"
-#include "base/os/threads.h"
+#include "base/together.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -404,7 +404,7 @@ void dlpi_opencl_build_deferred(dlpi_device *base) {
         users[threads++] = &queue;
     dlpi_os_mutex_lock(device->library->mutex);
     if (threads > 0)
-        dlpi_os_run_together(compile_queued, users, threads);
+        dlpi_run_together(compile_queued, users, threads);
     while (device->deferred) {
         opencl_program *program = device->deferred;
         device->deferred = program->next;

@@ -1,6 +1,7 @@
 #include "model/exec/tiling/worker.h"
 
-#include "base/os/threads.h"
+#include "base/float_mode.h"
+#include "base/together.h"
 #include "model/exec/ports.h"
 
 static dlp_status check_devices(dlp_model *const *models, int32_t count, const dlp_context *host) {
@@ -49,7 +50,7 @@ static dlp_status run_workers(tiled_job *job, dlp_tiling_report *report) {
         users[i] = &job->workers[i];
         TRY(dlpi_worker_open(&job->workers[i]));
     }
-    dlpi_os_run_together(dlpi_worker_run, users, job->worker_count);
+    dlpi_run_together(dlpi_worker_run, users, job->worker_count);
     for (int32_t i = 0; i < job->worker_count; i++) {
         if (job->workers[i].status != DLP_OK)
             return FAIL(job->workers[i].status, "%s", job->workers[i].message);
@@ -154,6 +155,7 @@ static dlp_status run_tiled(dlp_model *const *models, int32_t count, dlp_context
 dlp_status dlp_model_run_tiled(dlp_model *const *models, int32_t count, dlp_context *host,
                                const dlp_tensor *inputs, const dlp_tiling_params *params, dlp_tensor *outputs,
                                dlp_tiling_report *report) {
+    USE_DEFAULT_FLOAT_MODE();
     dlp_tiling_report made = {0};
     TRY(dlpi_within("model_run_tiled", run_tiled(models, count, host, inputs,
                                                  params ? params : &(dlp_tiling_params){0}, outputs, &made)));

@@ -5,10 +5,80 @@
 #include "model/graph/maps.h"
 #include "model/graph/views.h"
 
+#include <float.h>
 #include <math.h>
+
+#define MOST_MOVES 8
 
 static graph_value *lower_unary(const operator_call *call) {
     return dlpi_graph_unary(call->g, (dlp_op)call->node->op->variant, call->inputs[0]);
+}
+
+/* The second operand, with 1s after its axes so that they line up with the first's from `axis` on. */
+static graph_value *aligned_at(const operator_call *call, int64_t axis) {
+    const int32_t rank = input_shape(call, 0).rank;
+    dlp_shape shape = input_shape(call, 1);
+    if (value_elements(call->inputs[1]) == 1)
+        return dlpi_graph_reshape(call->g, call->inputs[1], (dlp_shape){0});
+    const int32_t first = dlpi_call_axis(call, axis, rank);
+    if (first + shape.rank > rank)
+        return REFUSE(call, "%s does not fit %s from axis %" PRId64 " on", dlp_shape_print(shape).text,
+                      dlp_shape_print(input_shape(call, 0)).text, axis);
+    while (first + shape.rank < rank)
+        shape.dims[shape.rank++] = 1;
+    return dlpi_graph_reshape(call->g, call->inputs[1], shape);
+}
+
+/* Before opset 7, an attribute may say where the second operand lies. */
+static graph_value *second_operand(const operator_call *call) {
+    const ir_attribute *axis = dlpi_ir_attribute(call->node, "axis");
+    if (axis && call->model->opset >= 7)
+        return REFUSE(call, "attribute axis needs an opset before 7");
+    return axis ? aligned_at(call, axis->i) : call->inputs[1];
+}
+
+static graph_value *lower_binary(const operator_call *call) {
+    return dlpi_graph_binary(call->g, (dlp_op)call->node->op->variant, call->inputs[0], second_operand(call));
+}
+
+/* Before opset 7, a list of slopes has one for each channel. */
+static graph_value *lower_prelu(const operator_call *call) {
+    const bool by_channel =
+        call->model->opset < 7 && input_shape(call, 1).rank == 1 && input_shape(call, 0).rank > 2;
+    return dlpi_graph_binary(call->g, DLP_OP_PRELU, call->inputs[0],
+                             by_channel ? aligned_at(call, 1) : call->inputs[1]);
+}
+
+/* The softmax whose elements `value` only moves, or NULL. */
+static const graph_node *softmax_behind(const graph_value *value) {
+    for (int32_t moves = 0; value->producer && moves <= MOST_MOVES; moves++) {
+        const graph_node *node = value->producer;
+        if (node->kind == NODE_SOFTMAX)
+            return ((const dlp_softmax_params *)node->params)->log ? NULL : node;
+        if (!traits_of(node)->picks_elements)
+            break;
+        value = node->inputs[0];
+    }
+    return NULL;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_MOVES
+static graph_value *log_of_softmax(graph *g, const graph_value *value) {
+    const graph_node *node = value->producer;
+    graph_value *inputs[] = {node->inputs[0], node->inputs[node->input_count - 1]};
+    dlp_softmax_params logarithmic = {.log = true};
+    if (node->kind == NODE_SOFTMAX)
+        logarithmic.axes = ((const dlp_softmax_params *)node->params)->axes;
+    else
+        inputs[0] = log_of_softmax(g, inputs[0]);
+    return dlpi_graph_call(g, node->kind, node->kind == NODE_SOFTMAX ? &logarithmic : node->params, inputs,
+                           node->input_count, value->tensor.shape);
+}
+
+/* A probability too small for its type still has a logarithm. */
+static graph_value *lower_log(const operator_call *call) {
+    graph_value *x = call->inputs[0];
+    return softmax_behind(x) ? log_of_softmax(call->g, x) : dlpi_graph_unary(call->g, DLP_OP_LOG, x);
 }
 
 static graph_value *lower_fold_inputs(const operator_call *call) {
@@ -41,7 +111,7 @@ static graph_value *lower_pow(const operator_call *call) {
     double exponent = 0;
     const bool squares = known_scalar(call->g, call->inputs[1], &exponent) && exponent == 2;
     return dlpi_graph_binary(call->g, squares ? DLP_OP_MUL : DLP_OP_POW, call->inputs[0],
-                             call->inputs[!squares]);
+                             squares ? call->inputs[0] : second_operand(call));
 }
 
 static graph_value *lower_is_inf(const operator_call *call) {
@@ -85,6 +155,13 @@ static graph_value *lower_swish(const operator_call *call) {
                              dlpi_graph_activate(g, gate, (dlp_activation){.kind = DLP_SIGMOID}));
 }
 
+static double largest_finite(dlp_dtype dtype) {
+    return dtype == DLP_FLOAT64    ? DBL_MAX
+           : dtype == DLP_FLOAT16  ? FLOAT16_LARGEST
+           : dtype == DLP_BFLOAT16 ? 0x1.fep127
+                                   : FLT_MAX;
+}
+
 static graph_value *lower_clip(const operator_call *call) {
     static const char *const names[] = {"min", "max"};
     graph *g = call->g;
@@ -99,6 +176,10 @@ static graph_value *lower_clip(const operator_call *call) {
             return REFUSE(call, "%s is given both as an attribute and as an input", names[i]);
         bounds[i] =
             attribute ? dlpi_graph_scalar(g, result->tensor.dtype, attribute->f) : call->inputs[i + 1];
+        /* An absent bound is the end of the type's range, so an infinity does not get through. */
+        if (!bounds[i] && call->model->opset >= 6 && dlpi_dtype_is_float(result->tensor.dtype))
+            bounds[i] = dlpi_graph_scalar(g, result->tensor.dtype,
+                                          (2 * i - 1) * largest_finite(result->tensor.dtype));
         is_activation &= !bounds[i] || (known_scalar(g, bounds[i], &known[i]) && !isnan(known[i]));
     }
     if (is_activation && known[0] <= known[1])
@@ -146,46 +227,46 @@ static graph_value *lower_trilu(const operator_call *call) {
 /* A cast's saturate and round_mode only count for the 8-bit floats, which are refused. */
 const model_operator dlpi_elementwise_operators[] = {
     {"Abs", lower_unary, DLP_OP_ABS, INPUTS(1, 1)},
-    {"Add", lower_fold_inputs, DLP_OP_ADD, INPUTS(2, 2)},
-    {"And", lower_fold_inputs, DLP_OP_AND, INPUTS(2, 2)},
-    {"BitwiseAnd", lower_fold_inputs, DLP_OP_AND, INPUTS(2, 2)},
+    {"Add", lower_binary, DLP_OP_ADD, INPUTS(2, 2), .attributes = "axis:i"},
+    {"And", lower_binary, DLP_OP_AND, INPUTS(2, 2), .attributes = "axis:i"},
+    {"BitwiseAnd", lower_binary, DLP_OP_AND, INPUTS(2, 2)},
     {"BitwiseNot", lower_unary, DLP_OP_NOT, INPUTS(1, 1)},
-    {"BitwiseOr", lower_fold_inputs, DLP_OP_OR, INPUTS(2, 2)},
-    {"BitwiseXor", lower_fold_inputs, DLP_OP_XOR, INPUTS(2, 2)},
+    {"BitwiseOr", lower_binary, DLP_OP_OR, INPUTS(2, 2)},
+    {"BitwiseXor", lower_binary, DLP_OP_XOR, INPUTS(2, 2)},
     {"Cast", lower_cast, INPUTS(1, 1), .attributes = "to:i saturate:i round_mode:s"},
     {"CastLike", lower_cast_like, INPUTS(2, 2), .attributes = "saturate:i round_mode:s",
      .unread_inputs = INPUT(1)},
     {"Ceil", lower_unary, DLP_OP_CEIL, INPUTS(1, 1)},
     {"Clip", lower_clip, INPUTS(1, 3), .attributes = "min:f max:f"},
     {"Cos", lower_unary, DLP_OP_COS, INPUTS(1, 1)},
-    {"Div", lower_fold_inputs, DLP_OP_DIV, INPUTS(2, 2)},
+    {"Div", lower_binary, DLP_OP_DIV, INPUTS(2, 2), .attributes = "axis:i"},
     {"Elu", lower_activation, DLP_ELU, INPUTS(1, 1), .attributes = "alpha:f"},
-    {"Equal", lower_fold_inputs, DLP_OP_EQUAL, INPUTS(2, 2)},
+    {"Equal", lower_binary, DLP_OP_EQUAL, INPUTS(2, 2), .attributes = "axis:i"},
     {"Erf", lower_unary, DLP_OP_ERF, INPUTS(1, 1)},
     {"Exp", lower_unary, DLP_OP_EXP, INPUTS(1, 1)},
     {"Floor", lower_unary, DLP_OP_FLOOR, INPUTS(1, 1)},
     {"Gelu", lower_gelu, INPUTS(1, 1), .attributes = "approximate:s=none|tanh"},
-    {"Greater", lower_fold_inputs, DLP_OP_GREATER, INPUTS(2, 2)},
-    {"GreaterOrEqual", lower_fold_inputs, DLP_OP_GREATER_EQUAL, INPUTS(2, 2)},
+    {"Greater", lower_binary, DLP_OP_GREATER, INPUTS(2, 2), .attributes = "axis:i"},
+    {"GreaterOrEqual", lower_binary, DLP_OP_GREATER_EQUAL, INPUTS(2, 2)},
     {"HardSigmoid", lower_activation, DLP_HARD_SIGMOID, INPUTS(1, 1), .attributes = "alpha:f beta:f"},
     {"HardSwish", lower_activation, DLP_HARD_SWISH, INPUTS(1, 1)},
     {"IsInf", lower_is_inf, INPUTS(1, 1), .attributes = "detect_negative:i detect_positive:i"},
     {"IsNaN", lower_unary, DLP_OP_IS_NAN, INPUTS(1, 1)},
     {"LeakyRelu", lower_activation, DLP_LEAKY_RELU, INPUTS(1, 1), .attributes = "alpha:f"},
-    {"Less", lower_fold_inputs, DLP_OP_LESS, INPUTS(2, 2)},
-    {"LessOrEqual", lower_fold_inputs, DLP_OP_LESS_EQUAL, INPUTS(2, 2)},
-    {"Log", lower_unary, DLP_OP_LOG, INPUTS(1, 1)},
+    {"Less", lower_binary, DLP_OP_LESS, INPUTS(2, 2), .attributes = "axis:i"},
+    {"LessOrEqual", lower_binary, DLP_OP_LESS_EQUAL, INPUTS(2, 2)},
+    {"Log", lower_log, INPUTS(1, 1)},
     {"Max", lower_fold_inputs, DLP_OP_MAX, INPUTS(1, MANY)},
     {"Mean", lower_mean, DLP_OP_ADD, INPUTS(1, MANY)},
     {"Min", lower_fold_inputs, DLP_OP_MIN, INPUTS(1, MANY)},
     {"Mish", lower_activation, DLP_MISH, INPUTS(1, 1)},
     {"Mod", lower_mod, INPUTS(2, 2), .attributes = "fmod:i=0|1"},
-    {"Mul", lower_fold_inputs, DLP_OP_MUL, INPUTS(2, 2)},
+    {"Mul", lower_binary, DLP_OP_MUL, INPUTS(2, 2), .attributes = "axis:i"},
     {"Neg", lower_unary, DLP_OP_NEG, INPUTS(1, 1)},
     {"Not", lower_unary, DLP_OP_NOT, INPUTS(1, 1)},
-    {"Or", lower_fold_inputs, DLP_OP_OR, INPUTS(2, 2)},
-    {"PRelu", lower_fold_inputs, DLP_OP_PRELU, INPUTS(2, 2)},
-    {"Pow", lower_pow, INPUTS(2, 2)},
+    {"Or", lower_binary, DLP_OP_OR, INPUTS(2, 2), .attributes = "axis:i"},
+    {"PRelu", lower_prelu, INPUTS(2, 2)},
+    {"Pow", lower_pow, INPUTS(2, 2), .attributes = "axis:i"},
     {"Reciprocal", lower_unary, DLP_OP_RECIPROCAL, INPUTS(1, 1)},
     {"Relu", lower_activation, DLP_RELU, INPUTS(1, 1)},
     {"Round", lower_unary, DLP_OP_ROUND, INPUTS(1, 1)},
@@ -195,12 +276,12 @@ const model_operator dlpi_elementwise_operators[] = {
     {"Sin", lower_unary, DLP_OP_SIN, INPUTS(1, 1)},
     {"Softplus", lower_activation, DLP_SOFTPLUS, INPUTS(1, 1)},
     {"Sqrt", lower_unary, DLP_OP_SQRT, INPUTS(1, 1)},
-    {"Sub", lower_fold_inputs, DLP_OP_SUB, INPUTS(2, 2)},
+    {"Sub", lower_binary, DLP_OP_SUB, INPUTS(2, 2), .attributes = "axis:i"},
     {"Sum", lower_fold_inputs, DLP_OP_ADD, INPUTS(1, MANY)},
     {"Swish", lower_swish, INPUTS(1, 1), .attributes = "alpha:f"},
     {"Tanh", lower_activation, DLP_TANH, INPUTS(1, 1)},
     {"Trilu", lower_trilu, INPUTS(1, 2), .attributes = "upper:i"},
     {"Where", lower_where, INPUTS(3, 3)},
-    {"Xor", lower_fold_inputs, DLP_OP_XOR, INPUTS(2, 2)},
+    {"Xor", lower_binary, DLP_OP_XOR, INPUTS(2, 2), .attributes = "axis:i"},
     {0},
 };

@@ -1,5 +1,6 @@
 /* Convolutions, matrix products and pooling. */
 #include "model/lower/call.h"
+#include "model/lower/composed.h"
 #include "model/lower/lower.h"
 
 #include <string.h>
@@ -60,10 +61,18 @@ static graph_value *lower_conv(const operator_call *call) {
     params.conv.padding = pads.rule;
     params.conv.output_padding = dlpi_call_short(call, "output_padding", ABSENT);
     params.conv.output_size = dlpi_call_short(call, "output_shape", ABSENT);
-    if (params.conv.output_size.count == 0) {
+    /* Some exporters list the batch and the channels too. */
+    dlp_ints *size = &params.conv.output_size;
+    if (size->count == weights.rank && size->count > 2) {
+        size->count -= 2;
+        memmove(size->values, size->values + 2, (size_t)size->count * sizeof size->values[0]);
+    }
+    if (size->count == 0) {
         params.conv.pad_before = pads.before;
         params.conv.pad_after = pads.after;
     }
+    if (dlpi_needs_composing(call->inputs[0]->tensor.dtype) && call->inputs[1] && !params.conv.transposed)
+        return dlpi_composed_conv(call->g, call->inputs[0], call->inputs[1], call->inputs[2], &params.conv);
     return dlpi_graph_layer(
         call->g, NODE_CONV, &params,
         (graph_value *[LAYER_OPERANDS]){call->inputs[0], call->inputs[1], call->inputs[2]});
@@ -81,6 +90,8 @@ static graph_value *lower_matmul(const operator_call *call) {
     matmul->alpha = dlpi_call_float(call, "alpha", 1);
     matmul->beta = dlpi_call_float(call, "beta", 1);
     matmul->scaled = matmul->alpha != 1 || matmul->beta != 1;
+    if (dlpi_needs_composing(call->inputs[0]->tensor.dtype) && call->inputs[1])
+        return dlpi_composed_gemm(call->g, call->inputs[0], call->inputs[1], call->inputs[2], matmul);
 
     graph_value *inputs[LAYER_OPERANDS] = {call->inputs[0], call->inputs[1]};
     dlp_shape shape = {0};
@@ -115,8 +126,10 @@ static graph_value *lower_pool(const operator_call *call) {
     dlp_shape shape = {0};
     dlpi_graph_check(call->g, dlp_pool_shape(input_shape(call, 0), &params, &shape));
     graph_node node = {NODE_POOL, &params, .input_count = 1};
-    if (call->node->output_count > 1 && call->node->outputs[1])
+    if (call->node->output_count > 1 && call->node->outputs[1] && call->node->outputs[1]->uses > 0)
         node.outputs[1] = dlpi_graph_value(call->g, DLP_INT64, shape);
+    if (call->inputs[0]->tensor.dtype == DLP_FLOAT64 && !node.outputs[1])
+        return dlpi_composed_pool(call->g, call->inputs[0], &params, shape);
     return dlpi_call_node(call, node, shape);
 }
 

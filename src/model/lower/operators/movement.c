@@ -1,6 +1,7 @@
 /* Operators that copy elements to new places. */
 #include "model/lower/call.h"
 
+#include "base/element.h"
 #include "base/integer.h"
 #include "model/graph/maps.h"
 #include "model/graph/views.h"
@@ -11,8 +12,19 @@ SIMPLE_NODE(depth_to_space, NODE_DEPTH_TO_SPACE, dlp_blocks_params)
 SIMPLE_NODE(space_to_depth, NODE_SPACE_TO_DEPTH, dlp_blocks_params)
 SIMPLE_NODE(resize_axes, NODE_RESIZE_AXES, dlp_resize_axes_params)
 
+/* Before opset 6 it has one count, and then an axis. */
 static graph_value *lower_tile(const operator_call *call) {
-    return tile_node(call->g, call->inputs[0], (dlp_tile_params){dlpi_call_short(call, NULL, 1)});
+    dlp_ints repeats = dlpi_call_short(call, NULL, 1);
+    if (call->inputs[2]) {
+        const int32_t rank = input_shape(call, 0).rank;
+        const dlp_ints axis = dlpi_call_short(call, NULL, 2);
+        const int64_t count = repeats.values[0];
+        if (repeats.count != 1 || axis.count != 1)
+            return REFUSE(call, "with an axis, it takes one count");
+        repeats = (dlp_ints){rank, {1, 1, 1, 1, 1, 1, 1, 1}};
+        repeats.values[dlpi_call_axis(call, axis.values[0], rank)] = count;
+    }
+    return tile_node(call->g, call->inputs[0], (dlp_tile_params){repeats});
 }
 
 /* The axes that a node names, or all; each once. */
@@ -79,28 +91,31 @@ static graph_value *lower_blocks(const operator_call *call) {
                                    : space_to_depth_node(call->g, call->inputs[0], params);
 }
 
-/* Upsample, and Resize before opset 11, round down when they grow and up when they shrink. */
-static void read_old_resize(const operator_call *call, dlp_resize_axes_params *params) {
-    const number_list scales = dlpi_call_floats(call, "scales", 1);
-    params->scales = scales.floats;
-    params->scale_count = scales.count;
-    params->coordinates = DLP_ASYMMETRIC;
-    bool grows = false;
-    bool shrinks = false;
-    for (int32_t i = 0; i < scales.count; i++) {
-        grows |= scales.floats[i] > 1;
-        shrinks |= scales.floats[i] < 1;
-    }
-    params->rounding = shrinks ? DLP_ROUND_CEIL : DLP_ROUND_FLOOR;
-    if (grows && shrinks && params->mode == DLP_RESIZE_NEAREST)
-        dlpi_graph_check(
-            call->g, FAIL(DLP_UNSUPPORTED,
-                          "before opset 11, a nearest resize that both grows and shrinks is not supported"));
+/* Upsample, and Resize before opset 11, round up on the axes that shrink and down on those that grow. */
+static graph_value *old_resize(const operator_call *call, graph_value *x, dlp_resize_axes_params params) {
     for (int32_t i = 0; i < call->node->attribute_count; i++) {
         const ir_attribute *attribute = call->node->attributes + i;
         if (attribute != dlpi_ir_attribute(call->node, "mode") && attribute->type != ATTRIBUTE_FLOATS)
-            dlpi_graph_check(call->g, INVALID("attribute %s needs opset 11", attribute->name));
+            return REFUSE(call, "attribute %s needs opset 11", attribute->name);
     }
+    const number_list scales = dlpi_call_floats(call, "scales", 1);
+    float *shrinking = dlpi_graph_keep(call->g, NULL, 2 * (size_t)scales.count * sizeof(float));
+    float *growing = shrinking ? shrinking + scales.count : NULL;
+    bool shrinks = false;
+    for (int32_t i = 0; shrinking && i < scales.count; i++) {
+        const bool goes_first = scales.floats[i] < 1 && params.mode == DLP_RESIZE_NEAREST;
+        shrinking[i] = goes_first ? scales.floats[i] : 1;
+        growing[i] = goes_first ? 1 : scales.floats[i];
+        shrinks |= goes_first;
+    }
+    params.scale_count = scales.count;
+    params.coordinates = DLP_ASYMMETRIC;
+    params.scales = shrinking;
+    params.rounding = DLP_ROUND_CEIL;
+    x = shrinks ? resize_axes_node(call->g, x, params) : x;
+    params.scales = growing;
+    params.rounding = DLP_ROUND_FLOOR;
+    return resize_axes_node(call->g, x, params);
 }
 
 static void read_resize(const operator_call *call, dlp_resize_axes_params *params) {
@@ -122,21 +137,23 @@ static void read_resize(const operator_call *call, dlp_resize_axes_params *param
         params->roi = roi.floats;
         params->roi_count = roi.count;
     }
-    /* tf_half_pixel_for_nn lies half an element further on than half_pixel. */
-    if (params->coordinates > DLP_TF_CROP_AND_RESIZE) {
-        if (params->mode != DLP_RESIZE_NEAREST || params->rounding != DLP_ROUND_FLOOR)
-            dlpi_graph_check(call->g, FAIL(DLP_UNSUPPORTED,
-                                           "tf_half_pixel_for_nn is supported only for nearest with floor"));
-        params->coordinates = DLP_HALF_PIXEL;
-        params->rounding = DLP_ROUND_PREFER_CEIL;
-    }
 }
 
+/* Integers that the filters do not take go through float32, and round to the nearest as uint8 does. */
 static graph_value *lower_resize(const operator_call *call) {
+    graph *g = call->g;
+    const dlp_dtype dtype = call->inputs[0]->tensor.dtype;
     dlp_resize_axes_params params = {.mode = (dlp_resize_mode)dlpi_call_choice(call, "mode")};
-    const bool is_old = call->model->opset < 11 || call->node->op->most_inputs == 2;
-    (is_old ? read_old_resize : read_resize)(call, &params);
-    return resize_axes_node(call->g, call->inputs[0], params);
+    const bool widens = params.mode != DLP_RESIZE_NEAREST && !dlpi_dtype_is_float(dtype) &&
+                        dtype != DLP_UINT8 && dtype != DLP_BOOL;
+    graph_value *x = dlpi_graph_cast(g, call->inputs[0], widens ? DLP_FLOAT32 : dtype);
+    if (call->model->opset < 11 || call->node->op->most_inputs == 2) {
+        x = old_resize(call, x, params);
+    } else {
+        read_resize(call, &params);
+        x = resize_axes_node(g, x, params);
+    }
+    return widens ? dlpi_graph_cast(g, dlpi_graph_unary(g, DLP_OP_ROUND, x), dtype) : x;
 }
 
 /* Defines NAME_node(call, params), which adds a call of dlp_NAME on an input and indices. */
@@ -214,7 +231,7 @@ const model_operator dlpi_movement_operators[] = {
      .known_inputs = INPUT(1) | INPUT(2) | INPUT(3)},
     {"ScatterND", lower_scatter_nd, INPUTS(3, 3), .attributes = "reduction:s=none|add|mul|max|min"},
     {"SpaceToDepth", lower_blocks, false, INPUTS(1, 1), .attributes = "blocksize:i"},
-    {"Tile", lower_tile, INPUTS(2, 2), .known_inputs = INPUT(1)},
+    {"Tile", lower_tile, INPUTS(2, 3), .known_inputs = INPUT(1) | INPUT(2)},
     {"Upsample", lower_resize, INPUTS(1, 2), .attributes = "mode:s=nearest|linear scales:F",
      .known_inputs = INPUT(1)},
     {0},

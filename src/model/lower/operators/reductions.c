@@ -3,9 +3,11 @@
 
 #include "model/graph/maps.h"
 #include "model/graph/views.h"
+#include "model/lower/composed.h"
 #include "model/lower/lower.h"
 
 #include <float.h>
+#include <string.h>
 
 SIMPLE_NODE(reduce, NODE_REDUCE, dlp_reduce_params)
 SIMPLE_NODE(cumsum, NODE_CUMSUM, dlp_cumsum_params)
@@ -13,6 +15,10 @@ SIMPLE_NODE(softmax, NODE_SOFTMAX, dlp_softmax_params)
 
 static int32_t axis_attribute(const operator_call *call, int64_t fallback) {
     return dlpi_call_axis(call, dlpi_call_int(call, "axis", fallback), input_shape(call, 0).rank);
+}
+
+static bool is_float64(const operator_call *call) {
+    return call->inputs[0]->tensor.dtype == DLP_FLOAT64;
 }
 
 static graph_value *lower_reduce(const operator_call *call) {
@@ -28,6 +34,8 @@ static graph_value *lower_arg_max(const operator_call *call) {
                                  call->node->op->variant, dlpi_call_int(call, "select_last_index", 0)};
     dlp_shape shape = {0};
     dlpi_graph_check(call->g, dlp_arg_max_shape(input_shape(call, 0), &params, &shape));
+    if (is_float64(call))
+        return dlpi_graph_reshape(call->g, dlpi_composed_arg_max(call->g, call->inputs[0], &params), shape);
     const graph_node node = {NODE_ARG_MAX, &params, .input_count = 1,
                              .outputs = {dlpi_graph_value(call->g, DLP_INT64, shape)}};
     return dlpi_call_node(call, node, shape);
@@ -43,9 +51,9 @@ static int64_t scalar_input(const operator_call *call, int32_t input) {
 
 static graph_value *lower_cumsum(const operator_call *call) {
     const int32_t axis = dlpi_call_axis(call, scalar_input(call, 1), input_shape(call, 0).rank);
-    return cumsum_node(
-        call->g, call->inputs[0],
-        (dlp_cumsum_params){axis, dlpi_call_int(call, "exclusive", 0), dlpi_call_int(call, "reverse", 0)});
+    const dlp_cumsum_params params = {axis, dlpi_call_int(call, "exclusive", 0),
+                                      dlpi_call_int(call, "reverse", 0)};
+    return (is_float64(call) ? dlpi_composed_cumsum : cumsum_node)(call->g, call->inputs[0], params);
 }
 
 /* The result is always sorted, which is one of the orders that sorted = 0 allows. */
@@ -64,7 +72,7 @@ static graph_value *lower_top_k(const operator_call *call) {
 static graph_value *lower_softmax(const operator_call *call) {
     const bool flattens = call->model->opset < 13;
     const int32_t axis = axis_attribute(call, flattens ? 1 : -1);
-    return softmax_node(
+    return (is_float64(call) ? dlpi_composed_softmax : softmax_node)(
         call->g, call->inputs[0],
         (dlp_softmax_params){dlpi_axes_from(axis, flattens ? input_shape(call, 0).rank : axis + 1),
                              call->node->op->variant});
@@ -81,6 +89,13 @@ static graph_value *lower_layer_norm(const operator_call *call) {
                                     .epsilon = epsilon_of(call->node)};
     for (int32_t i = 0; i < params.axes.count; i++)
         statistics.dims[params.axes.values[i]] = 1;
+    if (is_float64(call)) {
+        const composed_norm norm =
+            dlpi_composed_norm(call->g, call->inputs[0], params.axes, true, params.epsilon);
+        call->outputs[1] = dlpi_graph_cast(call->g, norm.mean, DLP_FLOAT32);
+        call->outputs[2] = dlpi_graph_cast(call->g, norm.inverse_deviation, DLP_FLOAT32);
+        return dlpi_scale_and_shift(call->g, norm.result, call->inputs[1], call->inputs[2]);
+    }
     graph_node node = {NODE_LAYER_NORM, &params, .input_count = 3};
     for (int32_t i = 1; i < call->node->output_count && i < NODE_MAX_OUTPUTS; i++)
         node.outputs[i] = dlpi_graph_value(call->g, DLP_FLOAT32, statistics);
@@ -90,6 +105,13 @@ static graph_value *lower_layer_norm(const operator_call *call) {
 static graph_value *lower_rms_norm(const operator_call *call) {
     dlp_rms_norm_params params = {dlpi_axes_from(axis_attribute(call, -1), input_shape(call, 0).rank),
                                   .epsilon = epsilon_of(call->node)};
+    if (is_float64(call)) {
+        const composed_norm norm =
+            dlpi_composed_norm(call->g, call->inputs[0], params.axes, false, params.epsilon);
+        return dlpi_scale_and_shift(call->g,
+                                    dlpi_graph_cast(call->g, norm.result, call->inputs[1]->tensor.dtype),
+                                    call->inputs[1], NULL);
+    }
     graph_value *result =
         dlpi_call_node(call, (graph_node){NODE_RMS_NORM, &params, .input_count = 2}, input_shape(call, 0));
     return dlpi_graph_cast(call->g, result, call->inputs[1]->tensor.dtype);
@@ -99,6 +121,8 @@ static graph_value *lower_group_norm(const operator_call *call) {
     dlp_group_norm_params params = {dlpi_call_int(call, "num_groups", 0), .epsilon = epsilon_of(call->node)};
     if (call->node->op->variant && params.groups < 1)
         return REFUSE(call, "num_groups is %" PRId64, params.groups);
+    if (is_float64(call))
+        return dlpi_composed_group_norm(call->g, call->inputs[0], call->inputs[1], call->inputs[2], &params);
     return dlpi_call_node(call, (graph_node){NODE_GROUP_NORM, &params, .input_count = 3},
                           input_shape(call, 0));
 }
@@ -106,7 +130,7 @@ static graph_value *lower_group_norm(const operator_call *call) {
 batch_norm_terms dlpi_batch_norm_terms(graph *g, const ir_node *node, graph_value *const statistics[4]) {
     graph_value *wide[4];
     for (int32_t i = 0; i < 4; i++) {
-        if (statistics[i]->tensor.shape.rank != 1 ||
+        if ((statistics[i]->tensor.shape.rank != 1 && dlpi_ir_int(node, "spatial", 1)) ||
             !dlp_shape_equal(statistics[i]->tensor.shape, statistics[0]->tensor.shape))
             dlpi_graph_check(g, INVALID("input %" PRId32 " is %s, not one value per channel", i + 1,
                                         dlp_shape_print(statistics[i]->tensor.shape).text));
@@ -132,6 +156,9 @@ static graph_value *lower_batch_norm(const operator_call *call) {
     graph *g = call->g;
     const dlp_shape shape = input_shape(call, 0);
     dlp_shape per_channel = {shape.rank > 1 ? shape.rank - 1 : 0, {shape.dims[1], 1, 1, 1, 1, 1, 1}};
+    /* Without `spatial`, each element of an item has statistics of its own. */
+    if (!dlpi_call_int(call, "spatial", 1) && value_elements(call->inputs[1]) != shape.dims[1])
+        memcpy(per_channel.dims, shape.dims + 1, (size_t)per_channel.rank * sizeof shape.dims[0]);
     batch_norm_terms terms = dlpi_batch_norm_terms(g, call->node, call->inputs + 1);
     terms.mean = dlpi_graph_reshape(g, terms.mean, per_channel);
     terms.factor = dlpi_graph_reshape(g, terms.factor, per_channel);
@@ -142,7 +169,7 @@ static graph_value *lower_batch_norm(const operator_call *call) {
 
 #define REDUCE "axes:I keepdims:i noop_with_empty_axes:i"
 /* The momentum only counts in training. */
-#define BATCH_NORM "epsilon:f momentum:f spatial:i=1 training_mode:i=0"
+#define BATCH_NORM "epsilon:f momentum:f spatial:i=1|0 training_mode:i=0"
 
 const model_operator dlpi_reduction_operators[] = {
     {"ArgMax", lower_arg_max, false, INPUTS(1, 1), .attributes = "axis:i keepdims:i select_last_index:i"},

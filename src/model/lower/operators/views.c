@@ -27,7 +27,9 @@ static graph_value *lower_dropout(const operator_call *call) {
 }
 
 static graph_value *lower_reshape(const operator_call *call) {
-    const dlp_ints dims = dlpi_call_short(call, NULL, 1);
+    if (!dlpi_call_ints(call, "shape", 1).given)
+        return REFUSE(call, "it has no shape");
+    const dlp_ints dims = dlpi_call_short(call, "shape", 1);
     bool has_zero = false;
     for (int32_t i = 0; i < dims.count; i++)
         has_zero |= dims.values[i] == 0;
@@ -151,7 +153,7 @@ const model_operator dlpi_view_operators[] = {
     {"Expand", lower_expand, INPUTS(2, 2), .known_inputs = INPUT(1)},
     {"Flatten", lower_flatten, INPUTS(1, 1), .attributes = "axis:i"},
     {"Identity", lower_identity, INPUTS(1, 1)},
-    {"Reshape", lower_reshape, INPUTS(2, 2), .attributes = "allowzero:i", .known_inputs = INPUT(1)},
+    {"Reshape", lower_reshape, INPUTS(1, 2), .attributes = "allowzero:i shape:I", .known_inputs = INPUT(1)},
     {"Slice", lower_slice, INPUTS(1, 5), .attributes = "starts:I ends:I axes:I",
      .known_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4)},
     {"Split", lower_split, INPUTS(1, 2), .more_outputs = MANY, .attributes = "axis:i split:I num_outputs:i",

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#define LEAST_ALLOWANCE (1 << 22)
+
 static bool is_constant_from(const ir_node *node, int32_t first) {
     for (int32_t i = first; i < node->input_count; i++)
         if (node->inputs[i] && !node->inputs[i]->constant)
@@ -13,31 +15,45 @@ static bool is_constant_from(const ir_node *node, int32_t first) {
     return true;
 }
 
+static bool is_needed(const ir_value *output) {
+    return output && output->uses > 0;
+}
+
 static dlp_status fold_node(const ir_model *model, const model_devices *devices, ir_node *node,
-                            graph_value **values) {
+                            graph_value **values, int64_t *allowance) {
     graph g;
     dlpi_graph_start(devices, &g);
+    g.fold_allowance = *allowance;
     dlpi_lower_node(model, node, &g, values);
-    for (int32_t i = 0; dlpi_graph_is_sound(&g) && i < node->output_count; i++) {
+    bool is_folded = dlpi_graph_is_sound(&g);
+    for (int32_t i = 0; is_folded && i < node->output_count; i++)
+        is_folded = !is_needed(node->outputs[i]) || values[node->outputs[i]->number]->constant;
+    for (int32_t i = 0; is_folded && i < node->output_count; i++) {
         ir_value *output = node->outputs[i];
-        if (output && output->uses > 0) {
+        if (is_needed(output)) {
             output->constant = dlpi_constant_hold(values[output->number]->constant);
             output->producer = NULL;
         }
     }
-    if (dlpi_graph_is_sound(&g))
+    if (is_folded) {
         dlpi_ir_remove(node);
+        *allowance = g.fold_allowance;
+    }
     dlpi_graph_free(&g);
     /* A subgraph may never run, so its faults wait until it does. */
     return node->graph->owner && g.memory.status != DLP_OUT_OF_MEMORY ? DLP_OK : dlpi_graph_status(&g);
 }
 
 dlp_status dlpi_fold_constants(ir_model *model, const model_devices *devices) {
+    /* Enough to join or tile each weight once, and to make some masks and tables. */
+    int64_t allowance = LEAST_ALLOWANCE;
+    for (const ir_value *value = model->values; value; value = value->next)
+        allowance += value->constant ? dlp_shape_total_size(value->constant->shape) : 0;
     graph_value **values = calloc((size_t)model->value_count + 1, sizeof(graph_value *));
     dlp_status status = values ? DLP_OK : NO_HOST_MEMORY("the model");
     for (int32_t i = 0; status == DLP_OK && i < model->node_count; i++)
         if (!dlpi_is_control(model->nodes[i]) && is_constant_from(model->nodes[i], 0))
-            status = fold_node(model, devices, model->nodes[i], values);
+            status = fold_node(model, devices, model->nodes[i], values, &allowance);
     free(values);
     dlpi_ir_sweep(model);
     return status;
@@ -87,7 +103,7 @@ static dlp_status fold_batch_norm(ir_model *model, const model_devices *devices,
     const batch_norm_terms terms = dlpi_batch_norm_terms(&g, norm, statistics);
     weights = scale_weights(&g, conv, weights, terms.factor);
     bias = dlpi_graph_cast(&g, dlpi_apply_batch_norm(&g, bias, terms), weights->tensor.dtype);
-    if (dlpi_graph_is_sound(&g)) {
+    if (dlpi_graph_is_sound(&g) && weights->constant && bias->constant) {
         replace_input(model, conv, 1, weights);
         replace_input(model, conv, 2, bias);
         conv->outputs[0] = norm->outputs[0];
@@ -101,7 +117,8 @@ static dlp_status fold_batch_norm(ir_model *model, const model_devices *devices,
 dlp_status dlpi_fold_batch_norms(ir_model *model, const model_devices *devices) {
     for (int32_t i = 0; i < model->node_count; i++) {
         ir_node *norm = model->nodes[i];
-        if (norm->op->role != ROLE_BATCH_NORM || !is_constant_from(norm, 1))
+        if (norm->op->role != ROLE_BATCH_NORM || !is_constant_from(norm, 1) ||
+            !dlpi_ir_int(norm, "spatial", 1))
             continue;
         ir_node *conv = norm->inputs[0]->producer;
         if (conv && conv->op->role == ROLE_CONV && conv->graph == norm->graph && norm->inputs[0]->uses == 1 &&

@@ -1,5 +1,7 @@
 #include "model/passes/load/prepare.h"
 
+#include "model/lower/composed.h"
+
 #include <stdlib.h>
 
 static bool packs_alike(const ir_node *a, const ir_node *b) {
@@ -14,7 +16,8 @@ static dlp_status pack(const model_devices *devices, ir_node *node, const ir_val
     const layer_params params = dlpi_packing_params(node);
     dlp_weights **packed = &node->weights.packed;
     dlp_tensor values;
-    node->weights = (packed_weights){NULL, weight->constant->shape, weight->is_fp16};
+    node->weights = (packed_weights){NULL, weight->constant->shape, weight->is_fp16,
+                                     dlpi_constant_is_coarse(weight->constant)};
     TRY(dlpi_constant_for_packing(devices, weight->constant, &values));
     const dlp_status status = node->op->role == ROLE_CONV
                                   ? dlp_conv_pack(devices->device, &values, &params.conv, packed)
@@ -45,7 +48,8 @@ dlp_status dlpi_pack_weights(ir_model *model, const model_devices *devices) {
     dlp_status status = packers ? DLP_OK : NO_HOST_MEMORY("the model");
     for (int32_t i = 0; status == DLP_OK && i < model->node_count; i++) {
         ir_node *node = model->nodes[i];
-        if (dlpi_is_layer(node) && node->inputs[1]->constant)
+        if (dlpi_is_layer(node) && node->inputs[1]->constant &&
+            !dlpi_needs_composing(node->inputs[1]->constant->dtype))
             status = dlpi_within(node->label, pack_node(model, devices, node, packers));
     }
     free(packers);

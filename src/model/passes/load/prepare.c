@@ -23,7 +23,6 @@ static dlp_status move_to_device(const ir_model *model, const model_devices *dev
 
 dlp_status dlpi_prepare_model(ir_model *model, const model_devices *devices, int64_t *weight_bytes) {
     const bool uses_fp16 = model->options.precision == DLP_PRECISION_FP16;
-    TRY(dlpi_prune_model(model));
     TRY(dlpi_fold_constants(model, devices));
     if (dlp_context_device(devices->device)->backend != DLP_BACKEND_REFERENCE)
         TRY(dlpi_fold_batch_norms(model, devices));

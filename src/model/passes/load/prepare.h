@@ -9,9 +9,6 @@
  */
 dlp_status dlpi_prepare_model(ir_model *model, const model_devices *devices, int64_t *weight_bytes);
 
-/* Removes the nodes that no output needs, and counts each value's uses. */
-dlp_status dlpi_prune_model(ir_model *model);
-
 /* Runs the nodes whose inputs are all constants. */
 dlp_status dlpi_fold_constants(ir_model *model, const model_devices *devices);
 

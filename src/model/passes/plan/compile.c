@@ -26,6 +26,7 @@ dlp_status dlpi_graph_compile(graph *g) {
     if (g->optimise) {
         run_pass(g, dlpi_graph_rewrite, "after the rewrites", STAGE_BUILT);
         run_pass(g, dlpi_graph_fuse, "after fusion", STAGE_BUILT);
+        run_pass(g, dlpi_graph_keep_exact, "after the exactness pass", STAGE_BUILT);
     }
     if (g->uses_fp16)
         run_pass(g, dlpi_graph_use_fp16, "after the float16 pass", STAGE_BUILT);

@@ -36,19 +36,16 @@ static bool keeps_range(const graph_node *node) {
 }
 
 /* A logarithm or a divisor cares about tiny values, and an integer about every digit. */
+static bool is_delicate(const dlp_term_definition *term, int32_t operand) {
+    return term->op == DLP_OP_LOG || term->op == DLP_OP_RECIPROCAL ||
+           (term->op == DLP_OP_DIV && operand == 1) ||
+           (term->op == DLP_OP_CAST && !dlpi_dtype_is_float(term->dtype));
+}
+
 static void mark_delicate_inputs(const graph_node *map) {
-    const dlp_expression *expression = map->params;
-    bool is_delicate[DLP_MAX_EXPRESSION_TERMS] = {false};
-    for (dlp_term at = expression->count - 1; at >= 0; at--) {
-        const dlp_term_definition *term = &expression->terms[at];
-        const bool needs_all = term->op == DLP_OP_LOG || term->op == DLP_OP_RECIPROCAL ||
-                               (term->op == DLP_OP_CAST && !dlpi_dtype_is_float(term->dtype));
-        for (int32_t i = 0; i < dlpi_term_operand_count(term); i++)
-            is_delicate[term->operands[i]] |=
-                is_delicate[at] || needs_all || (term->op == DLP_OP_DIV && i == 1);
-        if (term->op == DLP_OP_INPUT)
-            map->inputs[term->index]->needs_fp32 |= is_delicate[at];
-    }
+    const uint32_t inputs = dlpi_inputs_that_matter(map, is_delicate, false);
+    for (int32_t i = 0; i < map->input_count; i++)
+        map->inputs[i]->needs_fp32 |= inputs >> i & 1;
 }
 
 /* Last to first, so that a view passes its own users' needs on. */

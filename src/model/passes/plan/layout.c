@@ -122,6 +122,22 @@ static bool place_view(graph_node *node) {
     return true;
 }
 
+/* A view needs a root, which a constant is not. Such views are those that were too large to fold, and those
+ * of a weight whose cast the float16 pass has dropped. */
+static void root_views_of_constants(graph *g) {
+    for (graph_node *node = g->first; node && dlpi_graph_is_sound(g); node = node->next) {
+        if (!traits_of(node)->is_view || !node->inputs[0]->constant)
+            continue;
+        g->cursor = node;
+        if (dlpi_graph_fold(g, node)) {
+            node->outputs[0]->producer = NULL;
+            dlpi_graph_unlink(g, node);
+        } else {
+            dlpi_node_set_input(node, 0, dlpi_graph_copy(g, node->inputs[0]));
+        }
+    }
+}
+
 static void choose_layouts(graph *g) {
     for (const graph_node *node = g->first; node; node = node->next)
         if (node->kind == NODE_RESHAPE)
@@ -145,8 +161,9 @@ static bool can_move(const graph_value *value) {
 static void adopt_output(graph *g, graph_node *copy) {
     const graph_value *input = copy->inputs[0];
     graph_value *output = copy->outputs[0];
-    if (input->constant || !can_move(input->root) || value_elements(input->root) != value_elements(input) ||
-        !dlp_tensor_is_dense(&input->tensor) || !dlp_tensor_is_dense(&output->tensor))
+    if (input->constant || output->is_write_only || !can_move(input->root) ||
+        value_elements(input->root) != value_elements(input) || !dlp_tensor_is_dense(&input->tensor) ||
+        !dlp_tensor_is_dense(&output->tensor))
         return;
     input->root->home = output;
     input->root->root = output;
@@ -191,6 +208,9 @@ static void adopt_pieces(graph *g, graph_node *concat) {
 }
 
 void dlpi_graph_lay_out(graph *g) {
+    root_views_of_constants(g);
+    if (!dlpi_graph_is_sound(g))
+        return;
     choose_layouts(g);
     /* Last to first, so that a concat has found its own place before its pieces do. */
     for (graph_node *node = g->last; node && g->optimise; node = node->previous) {

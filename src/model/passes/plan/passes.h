@@ -13,6 +13,9 @@ void dlpi_graph_rewrite(graph *g);
 /* Joins elementwise nodes, and moves what it can of them into the epilogue of the layer before. */
 void dlpi_graph_fuse(graph *g);
 
+/* Keeps Winograd's method from the convolutions whose results must be exact. */
+void dlpi_graph_keep_exact(graph *g);
+
 /* Changes float32 values to float16, and casts between the nodes that can take that and those that cannot. */
 void dlpi_graph_use_fp16(graph *g);
 

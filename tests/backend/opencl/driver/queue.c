@@ -214,6 +214,7 @@ void add_queue_functions(opencl_api *api) {
     api->EnqueueMarkerWithWaitList = mark;
     api->EnqueueBarrierWithWaitList = barrier;
     api->WaitForEvents = wait_for_events;
+    api->GetEventInfo = host.GetEventInfo;
     api->ReleaseEvent = release_event;
     api->Flush = flush;
     api->Finish = finish;
