@@ -12,7 +12,7 @@ struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
 /* On success the tensor takes over `managed`, and calls its deleter when the buffer is released. If work is
- * still queued then, the first operator, plan or dlp_finish after that work calls it instead; or, if the
+ * still queued then, the first operator, plan or wait after that work calls it instead; or, if the
  * context has been released, the buffer's release waits. On failure `managed` is still the caller's. */
 DLP_API dlp_status dlp_tensor_from_dlpack(dlp_context *context, struct DLManagedTensor *managed,
                                           dlp_tensor *tensor);

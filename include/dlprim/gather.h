@@ -1,9 +1,11 @@
 /* Reading and writing at indices that come from a tensor, as in ONNX. Elements have any type. Indices are
  * int32 or int64, and a negative one counts from the end.
  *
- * An index out of range touches no other memory: a gather gives zeros for it, and a scatter skips it. It is
- * reported once, as DLP_INVALID_ARGUMENT. On "cpu" and "reference" the operator or dlp_plan_run does that; on
- * OpenCL, the next dlp_finish, download or map. The context stays usable. */
+ * An index out of range touches no other memory: a gather gives zeros for it, and a scatter skips it. The
+ * error is DLP_INVALID_ARGUMENT, and on "cpu" and "reference" the operator, plan or model returns it. On
+ * OpenCL that call has already returned. There its outputs, and whatever dlprim computes from them, fail to
+ * download or map until they are overwritten. The next dlp_finish reports an error that no such call has, so
+ * call it before other code reads the memory. The context stays usable. */
 #ifndef DLPRIM_GATHER_H
 #define DLPRIM_GATHER_H
 

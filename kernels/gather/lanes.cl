@@ -7,7 +7,7 @@ __kernel void gather_lanes(ARGUMENTS) {
     index_t at[VIEWS] = {output_offset, input_offset, indices_offset};
     LOCATE_CHUNK(at, params.grid);
     move_along(at, params.grid.axes[0], LEAST(first_column, params.grid.length - params.grid.chunk));
-    const index_t chosen = chosen_offset(indices, at[VIEW_INDICES], params.rules, faults);
+    const index_t chosen = chosen_offset(indices, at[VIEW_INDICES], params.rules, faults + faults_offset);
 #if RUNS
     store_lane(output + at[VIEW_LISTED],
                chosen == FILL ? (uint4)(0) : read_lane(input, at[VIEW_INDEXED] + chosen));

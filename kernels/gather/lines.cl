@@ -39,10 +39,10 @@ __kernel void gather_lines(ARGUMENTS) {
         __global uchar *to = output + at[VIEW_LISTED];
         const index_t index = at[VIEW_INDICES];
 #if RUNS
-        const index_t chosen = chosen_offset(indices, index, params.rules, faults);
+        const index_t chosen = chosen_offset(indices, index, params.rules, faults + faults_offset);
         const index_t ahead = LEAST(count * WIDTH < 512 ? 8 : 1, row - 1);
-        const index_t later =
-            chosen_offset(indices, index + ahead * down.strides[VIEW_INDICES], params.rules, faults);
+        const index_t later = chosen_offset(indices, index + ahead * down.strides[VIEW_INDICES], params.rules,
+                                            faults + faults_offset);
         const index_t later_row =
             later == FILL ? 0 : at[VIEW_INDEXED] + ahead * down.strides[VIEW_INDEXED] + later;
         if (chosen != FILL)
@@ -51,8 +51,8 @@ __kernel void gather_lines(ARGUMENTS) {
             ((__global ELEMENT *)to)[i] = 0;
 #else
         for (index_t i = 0; i < count; i++) {
-            const index_t chosen =
-                chosen_offset(indices, index + i * line.strides[VIEW_INDICES], params.rules, faults);
+            const index_t chosen = chosen_offset(indices, index + i * line.strides[VIEW_INDICES],
+                                                 params.rules, faults + faults_offset);
             const index_t from = at[VIEW_INDEXED] + i * line.strides[VIEW_INDEXED];
             *(__global ELEMENT *)(to + i * line.strides[VIEW_LISTED]) =
                 chosen == FILL ? 0 : *(__global const ELEMENT *)(input + (from + chosen));

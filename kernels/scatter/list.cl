@@ -11,7 +11,7 @@ __kernel void scatter_list(ARGUMENTS) {
     for (index_t row = LEAST(params.grid.rows - first_row, params.grid.chunk_rows); row > 0; row--) {
         for (index_t i = 0; i < count; i++) {
             __global index_t *entry = (__global index_t *)list + 2 * at[VIEW_INDEXED];
-            entry[0] = chosen_offset(indices, at[VIEW_INDICES], params.rules, faults);
+            entry[0] = chosen_offset(indices, at[VIEW_INDICES], params.rules, faults + faults_offset);
             entry[1] = at[VIEW_LISTED];
             move_along(at, params.grid.axes[0], 1);
         }

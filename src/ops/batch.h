@@ -8,7 +8,7 @@
 typedef struct job_batch {
     int32_t count;
     remap_job *jobs;
-    dlp_buffer **buffers; /* two for each job */
+    buffer_use *uses; /* each job's input and output */
 } job_batch;
 
 /* Free the batch even if this fails. */

@@ -19,7 +19,7 @@ static dlp_status multiply_adds(dlp_context *context, int64_t rounds, double *fl
     dlp_status status =
         device->backend->prepare_ceiling(device, &(ceiling_job){rounds, sink->memory}, &lanes, &launch);
     if (status == DLP_OK)
-        status = dlpi_submit(context, launch, &sink, 1);
+        status = dlpi_submit(context, launch, &(buffer_use){.buffer = sink}, 1);
     if (status == DLP_OK)
         *flops = 2.0 * CEILING_CHAINS * (double)rounds * (double)lanes;
     dlp_buffer_release(sink);

@@ -102,6 +102,8 @@ static dlp_status enqueue(dlp_context *context, const dlp_tensor *inputs, const 
         TRY(dlpi_view_take(&view, axis, start, 1, place.shape.dims[axis]));
         place.offset = output->tensor.offset + at * place.strides[axis] * view.width;
         dlpi_batch_add(batch, &view, &inputs[i], &place);
+        /* The places have gaps, but together they fill the output. */
+        batch->uses[2 * batch->count - 1] = dlpi_writing(&output->tensor);
         at += place.shape.dims[axis];
     }
     return dlpi_batch_submit(context, batch);

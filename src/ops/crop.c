@@ -131,15 +131,16 @@ static void destroy_moving(dlpi_launch *base) {
     free(moving);
 }
 
-static dlp_status submit_moving(dlp_context *context, const moving_crop *moving, dlp_buffer *output) {
+static dlp_status submit_moving(dlp_context *context, const moving_crop *moving, const dlp_tensor *output) {
     moving_crop *kept = malloc(sizeof *kept);
     if (!kept) {
         moving->at_origin->destroy(moving->at_origin);
         return NO_HOST_MEMORY("a launch");
     }
     *kept = *moving;
-    return dlpi_submit(context, &kept->base,
-                       (dlp_buffer *[]){kept->input.buffer, output, kept->offsets.buffer}, 3);
+    return dlpi_submit(
+        context, &kept->base,
+        (buffer_use[]){dlpi_reading(&kept->input), dlpi_reading(&kept->offsets), dlpi_writing(output)}, 3);
 }
 
 static dlp_status record_moving(dlp_context *context, const dlp_tensor *input, const dlp_crop_params *params,
@@ -158,7 +159,7 @@ static dlp_status record_moving(dlp_context *context, const dlp_tensor *input, c
     TRY(dlpi_move_accept(crop, context, input, &moving.window, output, &from, &to));
     dlp_status status = dlpi_move_prepare(crop, &from, &moving.window, &to, &moving.at_origin);
     if (moving.at_origin)
-        status = submit_moving(context, &moving, to.tensor.buffer);
+        status = submit_moving(context, &moving, &to.tensor);
     dlpi_settle_output(&to, status, output);
     return status;
 }

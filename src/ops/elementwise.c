@@ -9,10 +9,11 @@ static dlp_status enqueue(dlp_context *context, const operand *inputs, int32_t c
                           map_job *job) {
     if (dlpi_shape_elements(&job->shape) == 0)
         return DLP_OK;
-    dlp_buffer *buffers[DLP_MAX_EXPRESSION_INPUTS + 1] = {output->tensor.buffer};
+    buffer_use uses[DLP_MAX_EXPRESSION_INPUTS + 1];
+    uses[count] = dlpi_writing(&output->tensor);
     job->output = dlpi_view_broadcast(&output->tensor, job->shape.rank);
     for (int32_t i = 0; i < count; i++) {
-        buffers[i + 1] = inputs[i].tensor.buffer;
+        uses[i] = dlpi_reading(&inputs[i].tensor);
         job->inputs[i] = dlpi_view_broadcast(&inputs[i].tensor, job->shape.rank);
         if (dlpi_views_coincide(&job->inputs[i], &job->output))
             job->in_place = true;
@@ -21,7 +22,7 @@ static dlp_status enqueue(dlp_context *context, const operand *inputs, int32_t c
     }
     dlpi_launch *launch = NULL;
     TRY(context->device->backend->prepare_map(context->device, job, &launch));
-    return dlpi_submit(context, launch, buffers, count + 1);
+    return dlpi_submit(context, launch, uses, count + 1);
 }
 
 static dlp_status evaluate(dlp_context *context, const dlp_tensor *const *inputs, int32_t count,

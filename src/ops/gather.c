@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/float_mode.h"
+#include "base/integer.h"
 #include "base/shape.h"
 #include "ops/batch.h"
 #include "ops/strided.h"
@@ -131,14 +132,19 @@ static dlp_status check_apart(const operand *output, const operand *other, const
     return dlpi_operands_meet(output, other) ? INVALID("the output overlaps the %s", name) : DLP_OK;
 }
 
+static dlp_status submit(dlp_context *context, const indexing_call *call, dlpi_launch *launch) {
+    const operand *updates = call->updates.tensor.buffer ? &call->updates : &call->input;
+    buffer_use uses[] = {dlpi_reading(&call->input.tensor), dlpi_reading(&call->indices.tensor),
+                         dlpi_reading(&updates->tensor), dlpi_writing(&call->output.tensor)};
+    return dlpi_submit(context, launch, uses, COUNT_OF(uses));
+}
+
 static dlp_status finish_call(dlp_context *context, indexing_call *call, dlp_status status,
                               dlp_tensor *output) {
-    dlp_buffer *const buffers[] = {call->output.tensor.buffer, call->input.tensor.buffer,
-                                   call->indices.tensor.buffer, call->updates.tensor.buffer};
     dlpi_launch *const launches[] = {call->copy, call->move};
     for (int32_t i = 0; i < 2; i++) {
         if (launches[i] && status == DLP_OK)
-            status = dlpi_submit(context, launches[i], buffers, buffers[3] ? 4 : 3);
+            status = submit(context, call, launches[i]);
         else if (launches[i])
             launches[i]->destroy(launches[i]);
     }

@@ -187,14 +187,15 @@ static dlp_status submit(gemm_call *call) {
         return NO_HOST_MEMORY("a launch");
     *sequence = (step_sequence){{.run = run_sequence, .destroy = destroy_sequence}, call->first};
     call->first = NULL;
-    dlp_buffer *buffers[GEMM_OPERANDS + COUNT_OF(call->workspace)];
+    buffer_use uses[GEMM_OPERANDS + COUNT_OF(call->workspace)];
     int32_t count = 0;
-    for (int32_t i = 0; i < COUNT_OF(buffers); i++) {
-        buffers[count] =
-            i < GEMM_OPERANDS ? call->operands[i].tensor.buffer : call->workspace[i - GEMM_OPERANDS].buffer;
-        count += buffers[count] != NULL;
+    for (int32_t i = 0; i < COUNT_OF(uses); i++) {
+        const dlp_tensor *tensor =
+            i < GEMM_OPERANDS ? &call->operands[i].tensor : &call->workspace[i - GEMM_OPERANDS];
+        if (tensor->buffer)
+            uses[count++] = i == GEMM_OUTPUT ? dlpi_writing(tensor) : dlpi_reading(tensor);
     }
-    return dlpi_submit(call->context, &sequence->base, buffers, count);
+    return dlpi_submit(call->context, &sequence->base, uses, count);
 }
 
 dlp_status dlpi_gemm_end(gemm_call *call, dlp_status status, dlp_tensor *output) {

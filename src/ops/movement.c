@@ -67,7 +67,8 @@ dlp_status dlpi_move(movement *move, dlp_context *context, const dlp_tensor *inp
     dlpi_launch *launch = NULL;
     dlp_status status = dlpi_move_prepare(move, &from, params, &to, &launch);
     if (launch)
-        status = dlpi_submit(context, launch, (dlp_buffer *[]){from.tensor.buffer, to.tensor.buffer}, 2);
+        status = dlpi_submit(context, launch,
+                             (buffer_use[]){dlpi_reading(&from.tensor), dlpi_writing(&to.tensor)}, 2);
     dlpi_settle_output(&to, status, output);
     return status;
 }

@@ -188,10 +188,10 @@ static dlp_status preprocess(dlp_context *context, const dlp_tensor *frame,
     operand to;
     TRY(dlpi_within("output", dlpi_accept_output(context, output, params->dtype, &shape, &to)));
 
-    dlp_buffer *buffers[1 + MAX_PLANES] = {to.tensor.buffer};
+    buffer_use uses[1 + MAX_PLANES] = {dlpi_writing(&to.tensor)};
     dlp_status status = DLP_OK;
     for (int32_t i = 0; i < count; i++) {
-        buffers[1 + i] = planes[i].tensor.buffer;
+        uses[1 + i] = dlpi_reading(&planes[i].tensor);
         if (!to.created && dlpi_operands_meet(&planes[i], &to))
             status = INVALID("the output overlaps the frame");
     }
@@ -199,7 +199,7 @@ static dlp_status preprocess(dlp_context *context, const dlp_tensor *frame,
     if (status == DLP_OK)
         status = prepare(context, frame, params, &whole, &to.tensor, &launch);
     if (status == DLP_OK)
-        status = dlpi_submit(context, launch, buffers, 1 + count);
+        status = dlpi_submit(context, launch, uses, 1 + count);
     dlpi_settle_output(&to, status, output);
     return status;
 }

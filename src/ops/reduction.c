@@ -88,12 +88,12 @@ dlp_status dlpi_reduction_output(reduction *made, int32_t slot, const char *name
 }
 
 dlp_status dlpi_reduction_submit(const reduction *made, dlpi_launch *launch) {
-    dlp_buffer *buffers[REDUCE_OPERANDS];
+    buffer_use uses[REDUCE_OPERANDS];
     int32_t count = 0;
     for (int32_t slot = 0; slot < REDUCE_OPERANDS; slot++)
         if (made->names[slot])
-            buffers[count++] = made->operands[slot].tensor.buffer;
-    return dlpi_submit(made->context, launch, buffers, count);
+            uses[count++] = (made->outputs[slot] ? dlpi_writing : dlpi_reading)(&made->operands[slot].tensor);
+    return dlpi_submit(made->context, launch, uses, count);
 }
 
 dlp_status dlpi_reduction_run(const reduction *made) {

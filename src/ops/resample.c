@@ -95,7 +95,7 @@ static dlp_status run_pass(dlp_context *context, const dlp_tensor *input, const 
         status = context->device->backend->prepare_resample(context->device, &job, &launch);
     dlpi_free_region_taps(&region);
     TRY(status);
-    return dlpi_submit(context, launch, (dlp_buffer *[]){input->buffer, output->buffer}, 2);
+    return dlpi_submit(context, launch, (buffer_use[]){dlpi_reading(input), dlpi_writing(output)}, 2);
 }
 
 /* Two axes at a time, from the innermost. */

@@ -123,6 +123,8 @@ typedef struct backend_table {
                                   dlpi_launch **launch);
 } backend_table;
 
+#define FAULT_RECORDS 1024
+
 /* The start of a back end's device. */
 struct dlpi_device {
     const backend_table *backend;
@@ -130,6 +132,11 @@ struct dlpi_device {
     dlp_stats stats; /* but for these two: */
     _Atomic int64_t bytes, peak_bytes;
     disk_cache cache; /* the context opens and closes it */
+    /* Where launches are only queued: FAULT_RECORDS of index_fault, made when the first gather or scatter is.
+     * Such a launch sets the flag as it runs, and writes the record at `handle_offset`, which the context
+     * moves on. */
+    dlpi_memory fault_records;
+    bool may_have_faulted;
 };
 
 static inline void dlpi_count_bytes(dlpi_device *device, int64_t change) {

@@ -80,6 +80,7 @@ void dlp_buffer_release(dlp_buffer *buffer) {
         memory_of(context)->release(context->device, buffer->memory);
     if (buffer->on_release)
         dlpi_end_loan(buffer);
+    dlpi_suspects_free(&buffer->suspects);
     free(buffer);
     dlpi_context_drop(context);
 }
@@ -114,11 +115,15 @@ dlp_status dlp_buffer_upload(dlp_buffer *buffer, int64_t offset, const void *dat
     if (status == DLP_OK && bytes > 0)
         status =
             memory_of(buffer->context)->upload(buffer->context->device, buffer->memory, offset, data, bytes);
+    if (status == DLP_OK)
+        dlpi_clear_suspects(buffer, offset, bytes);
     return dlpi_within("buffer_upload", status);
 }
 
 dlp_status dlp_buffer_download(dlp_buffer *buffer, int64_t offset, void *data, int64_t bytes) {
     dlp_status status = dlpi_check_transfer(buffer, offset, data, bytes);
+    if (status == DLP_OK)
+        status = dlpi_check_readable(buffer, offset, bytes, NULL);
     if (status == DLP_OK && bytes > 0)
         status = dlpi_note_wait(buffer->context,
                                 memory_of(buffer->context)
@@ -136,12 +141,15 @@ static dlp_status map(dlp_buffer *buffer, dlp_map_access access, void **data) {
         return INVALID("the buffer is already mapped");
     if (buffer->is_constant && access != DLP_MAP_READ)
         return INVALID("the buffer is read-only");
+    if (access != DLP_MAP_OVERWRITE)
+        TRY(dlpi_check_readable(buffer, 0, buffer->memory->bytes, NULL));
     /* An empty buffer still gets a pointer that memcpy and fread accept. */
     void *mapping = buffer;
     if (buffer->memory->bytes > 0)
         TRY(dlpi_note_wait(
             buffer->context,
             memory_of(buffer->context)->map(buffer->context->device, buffer->memory, access, &mapping)));
+    dlpi_clear_suspects(buffer, 0, buffer->memory->bytes);
     *data = buffer->mapping = mapping;
     buffer->context->mapped_buffers++;
     return DLP_OK;

@@ -170,6 +170,7 @@ dlp_status dlp_list_devices(const dlp_context_options *options, dlp_device_list 
 void dlpi_context_drop(dlp_context *context) {
     while (context && --context->holders == 0) {
         dlp_context *original = context->original;
+        dlpi_fault_log_free(&context->faults);
         dlpi_cache_close(&context->device->cache);
         context->device->backend->destroy(context->device);
         free(context->tunings.own.entries);
@@ -205,7 +206,7 @@ dlp_status dlp_finish(dlp_context *context) {
     dlpi_device *device = context->device;
     const dlp_status status = device->backend->finish ? device->backend->finish(device) : DLP_OK;
     dlpi_note_wait(context, status);
-    return dlpi_within("finish", status);
+    return dlpi_within("finish", status == DLP_OK ? dlpi_report_new_fault(context) : status);
 }
 
 dlp_stats dlp_context_stats(const dlp_context *context) {

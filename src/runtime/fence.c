@@ -60,9 +60,11 @@ dlp_status dlp_buffer_upload_after(dlp_buffer *buffer, int64_t offset, const voi
     TRY(dlpi_within("buffer_upload_after", check(fence, buffer, offset, data, bytes)));
     if (!fence->mark || bytes == 0 || buffer->is_constant)
         return dlp_buffer_upload(buffer, offset, data, bytes);
-    return dlpi_within("buffer_upload_after", fences_of(fence->context)
-                                                  ->upload(fence->context->device, fence->mark,
-                                                           buffer->memory, offset, data, bytes));
+    TRY(dlpi_within("buffer_upload_after",
+                    fences_of(fence->context)
+                        ->upload(fence->context->device, fence->mark, buffer->memory, offset, data, bytes)));
+    dlpi_clear_suspects(buffer, offset, bytes);
+    return DLP_OK;
 }
 
 dlp_status dlp_buffer_download_after(dlp_buffer *buffer, int64_t offset, void *data, int64_t bytes,
@@ -70,6 +72,7 @@ dlp_status dlp_buffer_download_after(dlp_buffer *buffer, int64_t offset, void *d
     TRY(dlpi_within("buffer_download_after", check(fence, buffer, offset, data, bytes)));
     if (!fence->mark || bytes == 0)
         return dlp_buffer_download(buffer, offset, data, bytes);
+    TRY(dlpi_within("buffer_download_after", dlpi_check_readable(buffer, offset, bytes, fence->mark)));
     return dlpi_within("buffer_download_after", fences_of(fence->context)
                                                     ->download(fence->context->device, fence->mark,
                                                                buffer->memory, offset, data, bytes));

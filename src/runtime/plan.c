@@ -8,45 +8,65 @@
 struct dlp_plan {
     dlp_context *context;
     dlpi_launch *first, *last;
-    dlp_buffer **buffers;
-    size_t buffer_count, buffer_capacity;
+    buffer_use *uses; /* each holds its buffer */
+    size_t use_count, use_capacity;
 };
 
-static dlp_status run_launches(dlp_context *context, dlpi_launch *launch) {
-    dlpi_device *device = context->device;
-    if (device->backend->flush) {
-        dlpi_poll_loans(context, false);
-        context->has_queued_work = true;
-    }
+static dlp_status run_each(dlpi_launch *launch) {
     for (; launch; launch = launch->next)
         TRY(launch->run(launch));
-    return device->backend->flush ? device->backend->flush(device) : DLP_OK;
+    return DLP_OK;
 }
 
-static dlp_status record(dlp_plan *plan, dlpi_launch *launch, dlp_buffer *const *buffers, int32_t count) {
-    const size_t needed = plan->buffer_count + (size_t)count;
-    if (needed > plan->buffer_capacity) {
-        dlp_buffer **grown = realloc(plan->buffers, 2 * needed * sizeof(dlp_buffer *));
+static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const buffer_use *uses,
+                               size_t count) {
+    dlpi_device *device = context->device;
+    if (!device->backend->flush)
+        return run_each(first);
+    dlpi_poll_loans(context, false);
+    TRY(dlpi_faults_before_run(context));
+    context->has_queued_work = true;
+    const dlp_status status = run_each(first);
+    TRY(dlpi_faults_after_run(context, uses, count));
+    return status == DLP_OK ? device->backend->flush(device) : status;
+}
+
+static dlp_status record(dlp_plan *plan, dlpi_launch *launch, const buffer_use *uses, int32_t count) {
+    const size_t needed = plan->use_count + (size_t)count;
+    if (needed > plan->use_capacity) {
+        buffer_use *grown = realloc(plan->uses, 2 * needed * sizeof *grown);
         if (!grown) {
             launch->destroy(launch);
             return NO_HOST_MEMORY("a plan");
         }
-        plan->buffers = grown;
-        plan->buffer_capacity = 2 * needed;
+        plan->uses = grown;
+        plan->use_capacity = 2 * needed;
     }
     for (int32_t i = 0; i < count; i++) {
-        buffers[i]->holders++;
-        plan->buffers[plan->buffer_count++] = buffers[i];
+        uses[i].buffer->holders++;
+        plan->uses[plan->use_count++] = uses[i];
     }
     *(plan->last ? &plan->last->next : &plan->first) = launch;
     plan->last = launch;
     return DLP_OK;
 }
 
-dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, dlp_buffer *const *buffers, int32_t count) {
+/* A launch reads before it writes. */
+static void put_reads_first(buffer_use *uses, int32_t count) {
+    for (int32_t i = 0, reads = 0; i < count; i++) {
+        if (uses[i].is_written)
+            continue;
+        const buffer_use read = uses[i];
+        uses[i] = uses[reads];
+        uses[reads++] = read;
+    }
+}
+
+dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *uses, int32_t count) {
+    put_reads_first(uses, count);
     if (context->recording)
-        return record(context->recording, launch, buffers, count);
-    const dlp_status status = run_launches(context, launch);
+        return record(context->recording, launch, uses, count);
+    const dlp_status status = run_launches(context, launch, uses, (size_t)count);
     launch->destroy(launch);
     return status;
 }
@@ -136,10 +156,10 @@ static dlp_status run(dlp_plan *plan) {
     const dlp_context *context = plan->context;
     if (context->recording)
         return INVALID("another plan is being recorded");
-    for (size_t i = 0; context->mapped_buffers > 0 && i < plan->buffer_count; i++)
-        if (plan->buffers[i]->mapping)
+    for (size_t i = 0; context->mapped_buffers > 0 && i < plan->use_count; i++)
+        if (plan->uses[i].buffer->mapping)
             return INVALID("one of the plan's buffers is mapped");
-    return run_launches(plan->context, plan->first);
+    return run_launches(plan->context, plan->first, plan->uses, plan->use_count);
 }
 
 dlp_status dlp_plan_run(dlp_plan *plan) {
@@ -155,9 +175,9 @@ void dlp_plan_release(dlp_plan *plan) {
         plan->first = launch->next;
         launch->destroy(launch);
     }
-    for (size_t i = 0; i < plan->buffer_count; i++)
-        dlp_buffer_release(plan->buffers[i]);
+    for (size_t i = 0; i < plan->use_count; i++)
+        dlp_buffer_release(plan->uses[i].buffer);
     dlpi_context_drop(plan->context);
-    free(plan->buffers);
+    free(plan->uses);
     free(plan);
 }

@@ -2,6 +2,7 @@
 #ifndef DLPRIM_RUNTIME_RUNTIME_H
 #define DLPRIM_RUNTIME_RUNTIME_H
 
+#include "runtime/faults.h"
 #include "runtime/sharing.h"
 #include "runtime/tunings.h"
 
@@ -17,6 +18,7 @@ struct dlp_context {
     _Atomic bool has_queued_work; /* since the host last waited */
     _Atomic bool is_released;     /* by the caller */
     pending_loan *_Atomic loans;
+    fault_log faults;
     dlp_plan *recording;
     tuning_table tunings;
     /* While the tuner looks for GEMMs, it is shown each instead of the back end. */
@@ -35,6 +37,8 @@ struct dlp_buffer {
     void (*on_release)(void *owner); /* gives borrowed memory back; may be NULL */
     reading_callback *on_read;
     void *owner;
+    suspect_list suspects;
+    buffer_use bound_to; /* what a placeholder stands for in the next run */
 };
 
 /* Checks the options, and fills unset strings from the environment; those that stay unset are NULL. */
@@ -67,7 +71,7 @@ dlp_status dlpi_note_wait(dlp_context *context, dlp_status status);
 /* Records the work without compiling. After a success, *plan is NULL if it would have needed new programs. */
 dlp_status dlpi_rehearse(dlp_context *context, dlp_work_callback *work, void *user, dlp_plan **plan);
 
-/* Runs the launch, or records it with the `count` buffers that it uses. Takes it over, even when it fails. */
-dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, dlp_buffer *const *buffers, int32_t count);
+/* Runs the launch, or records it with the buffers that it uses. Takes it over, even when it fails. */
+dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *uses, int32_t count);
 
 #endif

@@ -98,6 +98,7 @@ dlp_status dlp_private_placeholder_bind(const dlp_tensor *placeholder, const dlp
     window->host = memory->host ? memory->host + start : NULL;
     window->handle = memory->handle;
     window->handle_offset = start;
+    placeholder->buffer->bound_to = is_written ? dlpi_writing(tensor) : dlpi_reading(tensor);
     return DLP_OK;
 }
 

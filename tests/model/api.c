@@ -367,7 +367,33 @@ START_TEST(gives_back_all_device_memory) {
     ck_assert_int_eq(dlp_context_stats(context).device_bytes, before);
 }
 
+START_TEST(a_bad_token_spoils_only_its_own_run) {
+    dlp_context *context = target_context(_i);
+    dlp_model *model = load_model(context, MODEL_FILE("attention.onnx"));
+    int64_t ids[10];
+    for (int32_t i = 0; i < COUNT_OF(ids); i++)
+        ids[i] = i * 7 % 11;
+    dlp_tensor good = new_tensor(context, DLP_INT64, DLP_SHAPE(2, 5), ids);
+    ids[3] = 1000;
+    dlp_tensor bad = new_tensor(context, DLP_INT64, DLP_SHAPE(2, 5), ids);
+    dlp_tensor outputs[2] = {{0}};
+    void *data = NULL;
+    const dlp_status status = dlp_model_run(model, &bad, &outputs[0]);
+    EXPECT_INVALID(status ? status : dlp_buffer_map(outputs[0].buffer, DLP_MAP_READ, &data), "index 1000 ");
+    for (int32_t i = 1; i >= 0; i--) {
+        EXPECT_OK(dlp_model_run(model, &good, &outputs[i]));
+        expect_recorded(MODEL_FILE("attention.f32"), &outputs[i], 1);
+    }
+    EXPECT_OK(dlp_finish(context));
+    release_tensors(outputs, 2);
+    dlp_tensor_release(&good);
+    dlp_tensor_release(&bad);
+    dlp_model_release(model);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    add_test_in_one_schedule(tests, a_bad_token_spoils_only_its_own_run);
     add_test_in_one_schedule(tests, outlives_its_context_handle);
     tcase_add_test(tests, names_the_port_whose_tensor_is_from_another_context);
     tcase_add_test(tests, describes_its_ports_and_operators);

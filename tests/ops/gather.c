@@ -38,6 +38,22 @@ static dlp_status reported(int32_t target, dlp_status status) {
     return dlp_finish(target_context(target));
 }
 
+/* The same memory, which dlprim does not know to be the result of a failure. */
+static dlp_tensor second_wrapping(const dlp_tensor *tensor) {
+    struct DLManagedTensor *managed = NULL;
+    dlp_tensor wrapped;
+    EXPECT_OK(dlp_tensor_to_dlpack(tensor, &managed));
+    EXPECT_OK(dlp_tensor_from_dlpack(dlp_buffer_context(tensor->buffer), managed, &wrapped));
+    return wrapped;
+}
+
+#define EXPECT_IN_MEMORY(tensor, ...)                                                                        \
+    do {                                                                                                     \
+        dlp_tensor wrapped = second_wrapping(tensor);                                                        \
+        EXPECT_VALUES(&wrapped, __VA_ARGS__);                                                                \
+        dlp_tensor_release(&wrapped);                                                                        \
+    } while (0)
+
 START_TEST(a_bad_index_gives_zeros_and_one_error) {
     static const int64_t bad[] = {3, -4, INT64_C(1) << 32, INT64_MAX, INT64_MIN};
     dlp_context *context = target_context(_i);
@@ -50,11 +66,11 @@ START_TEST(a_bad_index_gives_zeros_and_one_error) {
                           counting_tensor(context, DLP_SHAPE(2))};
         EXPECT_INVALID(reported(_i, dlp_gather(context, &t[0], &t[1], &(dlp_gather_params){0}, &t[2])),
                        "gather:", text, "axis 0", "size is 3");
-        EXPECT_VALUES(&t[2], 0, 0, 0, 0, 4, 5, 6, 7);
+        EXPECT_IN_MEMORY(&t[2], 0, 0, 0, 0, 4, 5, 6, 7);
         EXPECT_INVALID(
             reported(_i, dlp_gather_elements(context, &t[3], &t[1], &(dlp_gather_params){0}, &t[4])),
             "gather_elements:", text);
-        EXPECT_VALUES(&t[4], 0, 1);
+        EXPECT_IN_MEMORY(&t[4], 0, 1);
         EXPECT_OK(dlp_finish(context));
         release_all(t, COUNT_OF(t));
     }
@@ -71,18 +87,94 @@ START_TEST(a_plan_reports_each_run_that_meets_one) {
     EXPECT_OK(dlp_scatter_nd(context, &t[0], &t[1], &t[2], &(dlp_scatter_nd_params){DLP_SCATTER_ADD}, &t[0]));
     EXPECT_OK(dlp_plan_end(context, &plan));
     EXPECT_INVALID(reported(_i, dlp_plan_run(plan)), "scatter_nd:", "index 7 ");
-    EXPECT_VALUES(&t[0], 0, 1, 2, 3, 8, 11);
+    EXPECT_IN_MEMORY(&t[0], 0, 1, 2, 3, 8, 11);
     if (target_at(_i)->backend == DLP_BACKEND_OPENCL) {
         int32_t values[6];
         void *mapping = NULL;
+        EXPECT_OK(dlp_copy(context, &t[2], &t[0]));
         EXPECT_OK(dlp_plan_run(plan));
-        EXPECT_INVALID(dlp_tensor_download(&t[2], values, sizeof values), "scatter_nd:", "index 7 ");
+        EXPECT_INVALID(dlp_tensor_download(&t[0], values, sizeof values), "scatter_nd:", "index 7 ");
+        EXPECT_OK(dlp_copy(context, &t[2], &t[0]));
         EXPECT_OK(dlp_plan_run(plan));
-        EXPECT_INVALID(dlp_buffer_map(t[2].buffer, DLP_MAP_READ, &mapping), "scatter_nd:", "index 7 ");
+        EXPECT_INVALID(dlp_buffer_map(t[0].buffer, DLP_MAP_READ, &mapping), "scatter_nd:", "index 7 ");
     }
     EXPECT_OK(dlp_tensor_upload(&t[1], (int64_t[]){0, 1, 2}, 3 * sizeof(int64_t)));
     EXPECT_OK(reported(_i, dlp_plan_run(plan)));
     dlp_plan_release(plan);
+    release_all(t, COUNT_OF(t));
+}
+END_TEST
+
+static void gather_one(dlp_context *context, const dlp_tensor *table, int64_t index, dlp_tensor *output) {
+    dlp_tensor indices = index_tensor(context, DLP_SHAPE(1), &index);
+    EXPECT_OK(dlp_gather(context, table, &indices, &(dlp_gather_params){0}, output));
+    dlp_tensor_release(&indices);
+}
+
+static void expect_unreadable(const dlp_tensor *tensor, const char *index) {
+    int32_t values[4];
+    EXPECT_INVALID(dlp_tensor_download(tensor, values, dlp_tensor_bytes(tensor)), "a run that failed", index);
+}
+
+START_TEST(an_error_belongs_to_its_run_and_what_comes_of_it) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor t[6] = {counting_tensor(context, DLP_SHAPE(3, 2))};
+    gather_one(context, &t[0], 1, &t[1]);
+    gather_one(context, &t[0], 7, &t[2]);
+    gather_one(context, &t[0], 8, &t[3]);
+    EXPECT_OK(dlp_copy(context, &t[2], &t[4]));
+    EXPECT_VALUES(&t[0], 0, 1, 2, 3, 4, 5);
+    EXPECT_VALUES(&t[1], 2, 3);
+    EXPECT_OK(dlp_concat(context, &t[1], &(dlp_concat_params){.count = 2, .axis = 1}, &t[5]));
+    for (int32_t again = 0; again < 2; again++) {
+        expect_unreadable(&t[2], "index 7 ");
+        expect_unreadable(&t[4], "index 7 ");
+        expect_unreadable(&t[5], "index 7 ");
+    }
+    EXPECT_INVALID(dlp_finish(context), "index 8 ");
+    EXPECT_OK(dlp_finish(context));
+    expect_unreadable(&t[3], "index 8 ");
+
+    gather_one(context, &t[0], 2, &t[2]);
+    EXPECT_OK(dlp_concat(context, &t[1], &(dlp_concat_params){.count = 2, .axis = 1}, &t[5]));
+    EXPECT_OK(dlp_tensor_upload(&t[3], (int32_t[]){9, 9}, 2 * sizeof(int32_t)));
+    EXPECT_VALUES(&t[5], 2, 3, 4, 5);
+    EXPECT_VALUES(&t[3], 9, 9);
+    release_all(t, COUNT_OF(t));
+}
+END_TEST
+
+START_TEST(an_error_spares_the_rest_of_its_buffer_and_passes_a_fence) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor t[] = {counting_tensor(context, DLP_SHAPE(3, 2)), counting_tensor(context, DLP_SHAPE(4))};
+    dlp_tensor halves[2];
+    dlp_fence *fence = NULL;
+    int32_t values[2];
+    for (int32_t i = 0; i < 2; i++) {
+        EXPECT_OK(dlp_tensor_view(t[1].buffer, i * (int64_t)sizeof values, DLP_INT32, DLP_SHAPE(1, 2), NULL,
+                                  &halves[i]));
+        gather_one(context, &t[0], 2 + i, &halves[i]);
+    }
+    EXPECT_OK(dlp_fence_create(context, &fence));
+    EXPECT_OK(dlp_buffer_download_after(t[1].buffer, 0, values, sizeof values, fence));
+    EXPECT_INVALID(dlp_buffer_download_after(t[1].buffer, sizeof values, values, sizeof values, fence),
+                   "index 3 ");
+    EXPECT_VALUES(&halves[0], 4, 5);
+    EXPECT_OK(dlp_finish(context));
+    dlp_fence_release(fence);
+    release_all(t, COUNT_OF(t));
+}
+END_TEST
+
+START_TEST(an_error_outlasts_thousands_of_later_runs) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor t[3] = {counting_tensor(context, DLP_SHAPE(3, 2))};
+    gather_one(context, &t[0], 5, &t[1]);
+    for (int32_t i = 0; i < 2100; i++)
+        gather_one(context, &t[0], i % 3, &t[2]);
+    EXPECT_VALUES(&t[2], 4, 5);
+    expect_unreadable(&t[1], "index 5 ");
+    EXPECT_OK(dlp_finish(context));
     release_all(t, COUNT_OF(t));
 }
 END_TEST
@@ -98,7 +190,7 @@ START_TEST(an_empty_axis_has_no_valid_index) {
     EXPECT_SHAPE(t[2].shape, DLP_SHAPE(0, 2));
     EXPECT_INVALID(reported(_i, dlp_gather(context, &t[0], &t[3], &(dlp_gather_params){0}, &t[4])),
                    "size is 0");
-    EXPECT_VALUES(&t[4], 0, 0);
+    EXPECT_IN_MEMORY(&t[4], 0, 0);
     release_all(t, COUNT_OF(t));
 }
 END_TEST
@@ -226,6 +318,9 @@ void add_tests(TCase *tests) {
     add_target_test(tests, examples);
     add_target_test(tests, a_bad_index_gives_zeros_and_one_error);
     add_target_test(tests, a_plan_reports_each_run_that_meets_one);
+    add_backend_test(tests, an_error_belongs_to_its_run_and_what_comes_of_it, DLP_BACKEND_OPENCL);
+    add_backend_test(tests, an_error_spares_the_rest_of_its_buffer_and_passes_a_fence, DLP_BACKEND_OPENCL);
+    add_backend_test(tests, an_error_outlasts_thousands_of_later_runs, DLP_BACKEND_OPENCL);
     add_target_test(tests, an_empty_axis_has_no_valid_index);
     add_target_test(tests, random_cases);
     tcase_add_test(tests, refusals);

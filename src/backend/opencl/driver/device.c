@@ -54,8 +54,8 @@ void dlpi_opencl_destroy(dlpi_device *base) {
     if (device->transfer_queue)
         api->ReleaseCommandQueue(device->transfer_queue);
     dlpi_opencl_release_programs(device);
-    if (device->index_faults.handle)
-        api->ReleaseMemObject(device->index_faults.handle);
+    if (base->fault_records.handle)
+        api->ReleaseMemObject(base->fault_records.handle);
     if (device->context)
         api->ReleaseContext(device->context);
     free(device);

@@ -39,9 +39,7 @@ typedef struct opencl_device {
     cl_command_queue transfer_queue; /* made with the first fence */
     queue_backlog backlog;
     _Atomic int64_t released_bytes; /* since the last marker */
-    dlpi_memory index_faults;       /* an index_fault; made when first needed */
-    bool may_have_index_faults;
-    program_library *library; /* shared with its forks */
+    program_library *library;       /* shared with its forks */
     opencl_program *programs;
     opencl_program *deferred; /* still to be compiled */
     bool is_deferring;
@@ -100,8 +98,7 @@ dlp_status dlpi_opencl_finish(dlpi_device *base);
 
 dlp_status dlpi_opencl_require_doubles(const opencl_device *device);
 
-dlp_status dlpi_opencl_expect_index_faults(opencl_device *device);
-/* Waits, and fails once, if a kernel has met an index out of range. */
-dlp_status dlpi_opencl_report_index_faults(opencl_device *device);
+/* Makes the device's fault_records, unless it has them. */
+dlp_status dlpi_opencl_expect_faults(opencl_device *device);
 
 #endif

@@ -111,7 +111,7 @@ static dlp_status bind_arguments(const opencl_device *device, const kernel_call 
 static dlp_status run_call(opencl_device *device, const kernel_call *call, int64_t source_shift) {
     const opencl_api *api = &device->setup.api;
     TRY(bind_arguments(device, call, source_shift));
-    device->may_have_index_faults |= call->may_fault;
+    device->base.may_have_faulted |= call->may_fault;
     opencl_program *program = call->program;
     const bool is_watched = device->setup.trace && !program->has_run;
     if (is_watched)

@@ -80,6 +80,21 @@ dlp_status dlpi_opencl_constant(opencl_device *device, const void *data, int64_t
     return create(device, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, (void *)data, bytes, memory);
 }
 
+dlp_status dlpi_opencl_expect_faults(opencl_device *device) {
+    dlpi_memory *records = &device->base.fault_records;
+    if (records->handle)
+        return DLP_OK;
+    index_fault *none = calloc(FAULT_RECORDS, sizeof *none);
+    if (!none)
+        return NO_HOST_MEMORY("a launch");
+    cl_int result = CL_SUCCESS;
+    records->bytes = FAULT_RECORDS * (int64_t)sizeof *none;
+    records->handle = device->setup.api.CreateBuffer(
+        device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, (size_t)records->bytes, none, &result);
+    free(none);
+    return dlpi_opencl_check(result, "CreateBuffer");
+}
+
 static dlp_status wrap_host(dlpi_device *base, void *host, int64_t bytes, dlpi_memory **memory) {
     (void)host, (void)bytes, (void)memory;
     return FAIL(DLP_UNSUPPORTED, "%s cannot use the caller's memory in place; create a buffer and map it",
@@ -95,8 +110,7 @@ static dlp_status upload(dlpi_device *base, dlpi_memory *memory, int64_t offset,
 
 static dlp_status download(dlpi_device *base, dlpi_memory *memory, int64_t offset, void *data,
                            int64_t bytes) {
-    opencl_device *device = (opencl_device *)base;
-    TRY(dlpi_opencl_report_index_faults(device));
+    const opencl_device *device = (opencl_device *)base;
     return CL_CALL(&device->setup.api, EnqueueReadBuffer, device->queue, memory->handle, CL_TRUE,
                    (size_t)offset, (size_t)bytes, data, 0, NULL, NULL);
 }
@@ -107,8 +121,7 @@ static dlp_status map(dlpi_device *base, dlpi_memory *memory, dlp_map_access acc
         [DLP_MAP_READ] = CL_MAP_READ,
         [DLP_MAP_OVERWRITE] = CL_MAP_WRITE_INVALIDATE_REGION,
     };
-    opencl_device *device = (opencl_device *)base;
-    TRY(dlpi_opencl_report_index_faults(device));
+    const opencl_device *device = (opencl_device *)base;
     cl_int result = CL_SUCCESS;
     *data = device->setup.api.EnqueueMapBuffer(device->queue, memory->handle, CL_TRUE, flags[access], 0,
                                                (size_t)memory->bytes, 0, NULL, NULL, &result);

@@ -39,8 +39,7 @@ static void restart_backlog(opencl_device *device, cl_event marker) {
 dlp_status dlpi_opencl_finish(dlpi_device *base) {
     opencl_device *device = (opencl_device *)base;
     restart_backlog(device, NULL);
-    TRY(CL_CALL(&device->setup.api, Finish, device->queue));
-    return dlpi_opencl_report_index_faults(device);
+    return CL_CALL(&device->setup.api, Finish, device->queue);
 }
 
 static dlp_status bound_backlog(opencl_device *device) {

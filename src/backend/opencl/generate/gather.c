@@ -38,7 +38,7 @@ static bool needs_wide(const indexing_job *job) {
 static dlp_status add_index_reader(opencl_device *device, const indexing_job *job, const strided_loops *loops,
                                    int64_t chunk, kernel_request *request, dlpi_launch *launch) {
     pass_read(request, "indices", &job->views[VIEW_INDICES]);
-    dlpi_pass_output(request, "faults", &device->index_faults, 0);
+    dlpi_pass_output(request, "faults", &device->base.fault_records, 0);
     request->may_fault = request->needs_int64 = true;
     request->wide = needs_wide(job);
     dlpi_text_add(&request->definitions, "#define DEPTH %" PRId32 "\n#define INDEX_TYPE %s\n", job->depth,
@@ -164,7 +164,7 @@ static dlp_status add_scatter(opencl_device *device, const indexing_job *job, dl
 
 static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     const indexing_job *job = untyped;
-    TRY(dlpi_opencl_expect_index_faults(device));
+    TRY(dlpi_opencl_expect_faults(device));
     return (job->caller == INDEXING_SCATTER_ND ? add_scatter : add_gather)(device, job, launch);
 }
 

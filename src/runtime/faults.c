@@ -1,0 +1,271 @@
+#include "runtime/faults.h"
+
+#include "base/footprint.h"
+#include "base/integer.h"
+#include "base/shape.h"
+#include "runtime/runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WORD_BITS 64
+/* Of one buffer. Further ones join the last, so that time stays in proportion to the work. */
+#define MOST_RANGES 255
+
+/* When the host has seen a batch with no fault, the next generation uses it. One with a fault is closed, and
+ * lasts as long as any bytes refer to it. */
+struct fault_batch {
+    _Atomic int32_t holders;
+    int32_t count;
+    int64_t generation;
+    bool is_closed;
+    index_fault records[FAULT_RECORDS];
+    bool is_reported[FAULT_RECORDS];
+};
+
+/* Some runs of one batch. */
+typedef struct run_set {
+    fault_batch *batch; /* NULL if there are none */
+    int64_t generation;
+    uint64_t bits[FAULT_RECORDS / WORD_BITS];
+} run_set;
+
+struct suspect_range {
+    int64_t low, end;
+    run_set runs;
+};
+
+static void drop(fault_batch *batch) {
+    if (batch && --batch->holders == 0)
+        free(batch);
+}
+
+/* The first of the runs whose record, as last read, shows a fault; or -1. */
+static int32_t first_fault(const run_set *runs) {
+    for (int32_t i = 0; i < runs->batch->count; i++)
+        if ((runs->bits[i / WORD_BITS] >> i % WORD_BITS & 1) && runs->batch->records[i].found)
+            return i;
+    return -1;
+}
+
+static bool is_cleared(const run_set *runs) {
+    return runs->generation != runs->batch->generation || (runs->batch->is_closed && first_fault(runs) < 0);
+}
+
+/* One fault that is known is all that matters. */
+static void add_runs(const run_set *more, run_set *runs) {
+    if (runs->batch && runs->batch->is_closed)
+        return;
+    if (more->batch != runs->batch)
+        *runs = *more;
+    for (int32_t word = 0; word < COUNT_OF(runs->bits); word++)
+        runs->bits[word] |= more->bits[word];
+}
+
+static void add_writers(const dlp_buffer *buffer, int64_t low, int64_t end, run_set *runs) {
+    for (int32_t i = 0; i < buffer->suspects.count; i++) {
+        const suspect_range *range = &buffer->suspects.ranges[i];
+        if (max_i64(range->low, low) < min_i64(range->end, end) && !is_cleared(&range->runs))
+            add_runs(&range->runs, runs);
+    }
+}
+
+/* A view with gaps replaces only what the same view wrote. */
+static void overwrite(const buffer_use *use) {
+    suspect_list *list = &use->buffer->suspects;
+    for (int32_t i = list->count - 1; i >= 0; i--) {
+        suspect_range *range = &list->ranges[i];
+        if (!use->has_gaps || (use->low == range->low && use->end == range->end)) {
+            if (use->low <= range->low)
+                range->low = max_i64(range->low, use->end);
+            else if (use->end >= range->end)
+                range->end = min_i64(range->end, use->low);
+        }
+        if (range->low >= range->end || is_cleared(&range->runs)) {
+            drop(range->runs.batch);
+            *range = list->ranges[--list->count];
+        }
+    }
+}
+
+static dlp_status suspect(const buffer_use *use, const run_set *runs) {
+    suspect_list *list = &use->buffer->suspects;
+    overwrite(use);
+    if (list->count == MOST_RANGES) {
+        suspect_range *last = &list->ranges[list->count - 1];
+        fault_batch *earlier = last->runs.batch;
+        last->low = min_i64(last->low, use->low);
+        last->end = max_i64(last->end, use->end);
+        add_runs(runs, &last->runs);
+        last->runs.batch->holders++;
+        drop(earlier);
+        return DLP_OK;
+    }
+    if (list->count == list->capacity) {
+        suspect_range *grown = realloc(list->ranges, (2 * (size_t)list->count + 1) * sizeof *grown);
+        if (!grown)
+            return NO_HOST_MEMORY("the record of a run");
+        *list = (suspect_list){grown, list->count, 2 * list->count + 1};
+    }
+    runs->batch->holders++;
+    list->ranges[list->count++] = (suspect_range){use->low, use->end, *runs};
+    return DLP_OK;
+}
+
+static dlp_status read_records(dlp_context *context, void *mark) {
+    dlpi_device *device = context->device;
+    fault_batch *batch = context->faults.open;
+    const int64_t bytes = batch->count * (int64_t)sizeof(index_fault);
+    return mark ? device->backend->fences->download(device, mark, &device->fault_records, 0, batch->records,
+                                                    bytes)
+                : device->backend->memory->download(device, &device->fault_records, 0, batch->records, bytes);
+}
+
+static int32_t first_unreported(const fault_batch *batch) {
+    for (int32_t i = 0; batch && i < batch->count; i++)
+        if (batch->records[i].found && !batch->is_reported[i])
+            return i;
+    return -1;
+}
+
+/* Waits for the open batch, and empties or closes it. */
+static dlp_status settle(dlp_context *context) {
+    fault_log *log = &context->faults;
+    fault_batch *batch = log->open;
+    if (!batch || batch->count == 0)
+        return DLP_OK;
+    TRY(read_records(context, NULL));
+    dlpi_device *device = context->device;
+    for (int32_t i = 0; i < batch->count; i++)
+        batch->is_closed |= batch->records[i].found != 0;
+    if (!batch->is_closed) {
+        batch->generation++;
+        batch->count = 0;
+        return DLP_OK;
+    }
+    const bool keeps_older = first_unreported(log->unreported) >= 0;
+    batch->holders++;
+    drop(keeps_older ? batch : log->unreported);
+    *log = (fault_log){.unreported = keeps_older ? log->unreported : batch, .has_found_any = true};
+    dlp_status status = DLP_OK;
+    for (int32_t i = 0; status == DLP_OK && i < batch->count; i++)
+        if (batch->records[i].found)
+            status = device->backend->memory->upload(device, &device->fault_records,
+                                                     i * (int64_t)sizeof(index_fault), &(index_fault){0},
+                                                     sizeof(index_fault));
+    drop(batch);
+    return status;
+}
+
+static buffer_use use_of(const dlp_tensor *tensor, bool is_written) {
+    footprint bytes = {0};
+    const int32_t width = dlp_dtype_size(tensor->dtype);
+    if (tensor->buffer->context->device->backend->fences)
+        dlpi_footprint(&tensor->shape, tensor->strides, tensor->offset, width, &bytes);
+    return (buffer_use){tensor->buffer, bytes.low, bytes.end, is_written,
+                        (bytes.end - bytes.low) / width > dlpi_shape_elements(&tensor->shape)};
+}
+
+buffer_use dlpi_reading(const dlp_tensor *tensor) {
+    return use_of(tensor, false);
+}
+
+buffer_use dlpi_writing(const dlp_tensor *tensor) {
+    return use_of(tensor, true);
+}
+
+dlp_status dlpi_faults_before_run(dlp_context *context) {
+    fault_log *log = &context->faults;
+    dlpi_device *device = context->device;
+    if (!device->fault_records.handle)
+        return DLP_OK;
+    if (log->open && log->open->count == FAULT_RECORDS)
+        TRY(settle(context));
+    if (!log->open) {
+        if (!(log->open = calloc(1, sizeof *log->open)))
+            return NO_HOST_MEMORY("the record of a run");
+        log->open->holders = 1;
+    }
+    device->fault_records.handle_offset = log->open->count * (int64_t)sizeof(index_fault);
+    return DLP_OK;
+}
+
+/* NULL for a window that is no placeholder. */
+static const buffer_use *real_use(const buffer_use *use) {
+    use = use->buffer->is_window ? &use->buffer->bound_to : use;
+    return use->buffer ? use : NULL;
+}
+
+dlp_status dlpi_faults_after_run(dlp_context *context, const buffer_use *uses, size_t count) {
+    fault_batch *open = context->faults.open;
+    const bool may_have_faulted = context->device->may_have_faulted;
+    context->device->may_have_faulted = false;
+    if (!open || (!may_have_faulted && open->count == 0 && !context->faults.has_found_any))
+        return DLP_OK;
+    run_set runs = {0};
+    if (may_have_faulted) {
+        runs = (run_set){.batch = open, .generation = open->generation};
+        runs.bits[open->count / WORD_BITS] = UINT64_C(1) << open->count % WORD_BITS;
+        open->count++;
+    }
+    /* The run may overwrite the last bytes that hold the batch. */
+    fault_batch *held = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const buffer_use *use = real_use(&uses[i]);
+        if (use && use->is_written)
+            overwrite(use);
+        else if (use)
+            add_writers(use->buffer, use->low, use->end, &runs);
+        if (!held && runs.batch && runs.batch->is_closed)
+            (held = runs.batch)->holders++;
+    }
+    dlp_status status = DLP_OK;
+    for (size_t i = 0; runs.batch && status == DLP_OK && i < count; i++) {
+        const buffer_use *use = real_use(&uses[i]);
+        if (use && use->is_written)
+            status = suspect(use, &runs);
+    }
+    drop(held);
+    return status;
+}
+
+static dlp_status report(fault_batch *batch, int32_t run) {
+    if (run < 0)
+        return DLP_OK;
+    batch->is_reported[run] = true;
+    return dlpi_report_fault(&batch->records[run]);
+}
+
+dlp_status dlpi_check_readable(dlp_buffer *buffer, int64_t offset, int64_t bytes, void *mark) {
+    run_set runs = {0};
+    add_writers(buffer, offset, offset + bytes, &runs);
+    if (runs.batch && !runs.batch->is_closed)
+        TRY(mark ? read_records(buffer->context, mark) : settle(buffer->context));
+    return runs.batch ? dlpi_within("its contents come from a run that failed",
+                                    report(runs.batch, first_fault(&runs)))
+                      : DLP_OK;
+}
+
+void dlpi_clear_suspects(dlp_buffer *buffer, int64_t offset, int64_t bytes) {
+    overwrite(&(buffer_use){buffer, offset, offset + bytes, .is_written = true});
+}
+
+dlp_status dlpi_report_new_fault(dlp_context *context) {
+    TRY(settle(context));
+    fault_batch *batch = context->faults.unreported;
+    const dlp_status status = report(batch, first_unreported(batch));
+    drop(batch);
+    context->faults.unreported = NULL;
+    return status;
+}
+
+void dlpi_suspects_free(suspect_list *suspects) {
+    for (int32_t i = 0; i < suspects->count; i++)
+        drop(suspects->ranges[i].runs.batch);
+    free(suspects->ranges);
+}
+
+void dlpi_fault_log_free(fault_log *log) {
+    drop(log->open);
+    drop(log->unreported);
+}
