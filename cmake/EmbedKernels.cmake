@@ -8,6 +8,8 @@ foreach(source IN LISTS SOURCES)
   string(REGEX REPLACE "^src/" "" name "${name}")
   file(READ "${source}" text)
   if(CONFIG STREQUAL "MinSizeRel")
+    # Spaces and one-line comments go, and every line keeps its number.
+    string(REGEX REPLACE "/\\*[^*\n]*\\*/" " " text "${text}")
     string(REGEX REPLACE "  +" " " text "${text}")
   endif()
   # As bytes, because C limits the length of a string literal.

@@ -17,8 +17,8 @@ tidy() {
 }
 
 status=0
-tidy native '*.c' ':!*neon*' ':!*/os/windows*' ':!*no_pictures*' ':!tools/lab' ':!tests/package' || status=1
-tidy bare '*no_pictures.c' || status=1
+tidy native '*.c' ':!*neon*' ':!*/os/windows*' ':!*missing_formats*' ':!tools/lab' ':!tests/package' || status=1
+tidy bare '*missing_formats.c' || status=1
 clang-tidy --quiet tools/lab/*.c tests/package/consumer/*.c -- -D_GNU_SOURCE -Iinclude -Wall || status=1
 tidy arm64 '*neon*.c' || status=1
 tidy armhf '*neon*.c' || status=1

@@ -143,17 +143,16 @@ static dlp_status settle(dlp_context *context) {
         batch->count = 0;
         return DLP_OK;
     }
-    const bool keeps_older = first_unreported(log->unreported) >= 0;
-    batch->holders++;
-    drop(keeps_older ? batch : log->unreported);
-    *log = (fault_log){.unreported = keeps_older ? log->unreported : batch, .has_found_any = true};
     dlp_status status = DLP_OK;
     for (int32_t i = 0; status == DLP_OK && i < batch->count; i++)
         if (batch->records[i].found)
             status = device->backend->memory->upload(device, &device->fault_records,
                                                      i * (int64_t)sizeof(index_fault), &(index_fault){0},
                                                      sizeof(index_fault));
-    drop(batch);
+    const bool keeps_older = first_unreported(log->unreported) >= 0;
+    fault_batch *spare = keeps_older ? batch : log->unreported;
+    *log = (fault_log){.unreported = keeps_older ? log->unreported : batch, .has_found_any = true};
+    drop(spare);
     return status;
 }
 

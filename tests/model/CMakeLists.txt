@@ -6,7 +6,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_S
   list(APPEND suites resources)
 endif()
 # Sanitizers and unoptimised code take more stack than a release does.
-if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_BUILD_TYPE STREQUAL Release)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_BUILD_TYPE STREQUAL Debug AND NOT CMAKE_C_FLAGS MATCHES "-O[0g]")
   list(APPEND suites stack)
 endif()
 

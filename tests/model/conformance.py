@@ -32,14 +32,6 @@ EXPECTED_REFUSALS = {
     "test_training_dropout_default",
     "test_training_dropout_default_mask",
     "test_training_dropout_mask",
-    # CumSum in float64.
-    "test_cumsum_1d",
-    "test_cumsum_1d_exclusive",
-    "test_cumsum_1d_reverse",
-    "test_cumsum_1d_reverse_exclusive",
-    "test_cumsum_2d_axis_0",
-    "test_cumsum_2d_axis_1",
-    "test_cumsum_2d_negative_axis",
 }
 
 

@@ -164,8 +164,10 @@ START_TEST(a_write_only_output_may_feed_a_later_step) {
     EXPECT_OK(dlp_opencl_tensor_wrap(context, memory, 0, DLP_FLOAT32, DLP_SHAPE(2, 3), NULL, &outputs[0]));
     dlp_model *model = load_model(context, MODEL_FILE("affine.onnx"));
     EXPECT_OK(dlp_model_run(model, inputs, outputs));
-    expect_floats(&outputs[0], (float[]){11, 24, 39, 14, 30, 48}, 0);
-    expect_floats(&outputs[1], (float[]){74, 92}, 0);
+    float got[8];
+    EXPECT_OK(dlp_tensor_download(&outputs[0], got, 6 * sizeof(float)));
+    EXPECT_OK(dlp_tensor_download(&outputs[1], got + 6, 2 * sizeof(float)));
+    ck_assert_mem_eq(got, ((float[]){11, 24, 39, 14, 30, 48, 74, 92}), sizeof got);
     dlp_model_release(model);
     release_tensors(inputs, 2);
     release_tensors(outputs, 2);

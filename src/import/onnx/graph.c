@@ -95,7 +95,7 @@ static void add_operator(onnx_importer *importer, const function_call *call, ir_
     for (size_t i = 0; importer->scratch.status == DLP_OK && i < stored->n_attributes; i++) {
         const function_call *place = call;
         const Dlpi__Attribute *value = dlpi_onnx_follow_reference(&place, stored->attributes[i]);
-        if (value && value->sparse && node.output_count == 1 && node.type &&
+        if (value && value->sparse && node.output_count == 1 && node.outputs && node.type &&
             strcmp(node.type, "Constant") == 0) {
             dlpi_onnx_add_sparse(importer, graph, node.outputs[0], value->sparse);
             return;

@@ -134,13 +134,13 @@ END_TEST
 
 /* The link puts this in place of pthread_create. */
 static int32_t threads_left = INT32_MAX;
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTBEGIN(readability-identifier-naming)
 __typeof__(pthread_create) __real_pthread_create, __wrap_pthread_create;
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *),
                           void *user) {
     return threads_left-- > 0 ? __real_pthread_create(thread, attributes, body, user) : EAGAIN;
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(readability-identifier-naming)
 
 START_TEST(work_goes_on_with_the_threads_that_start) {
     threads_left = _i;

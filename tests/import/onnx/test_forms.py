@@ -30,8 +30,8 @@ def test_a_function_that_calls_itself_is_refused(tool):
     tool.refuses("info model.onnx", "calls itself")
 
 
-def test_functions_that_double_at_each_level_are_refused_at_once(tool):
-    levels = [f"F{i} (x) => (y) {{ {' '.join(['t = own.F%d(x)' % (i + 1)] * 7)} y = Neg(t) }}" for i in range(12)]
+def test_functions_that_multiply_at_each_level_are_refused_at_once(tool):
+    levels = [f"F{i} (x) => (y) {{ {f't = own.F{i + 1}(x) ' * 7} y = Neg(t) }}" for i in range(12)]
     save(with_functions("y = own.F0(x)", *levels, "F12 (x) => (y) { y = Neg(x) }"))
     tool.refuses("info model.onnx", "functions expand to more than")
 
