@@ -77,15 +77,19 @@ static bool find_target(const char *name, staged_file *file) {
     return file->path || FAIL("%s: %s", name, strerror(errno));
 }
 
+static size_t folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash - path) + 1 : 0;
+}
+
 /* Creates a file with an unused name in the folder of `path`. Returns its descriptor, or -1. */
 static int create_beside(const char *path, char **name) {
-    const char *slash = strrchr(path, '/');
-    size_t folder_length = slash ? (size_t)(slash - path) + 1 : 0;
-    *name = allocate((int64_t)(folder_length + sizeof TEMPORARY_NAME), 1);
+    const size_t length = folder_length(path);
+    *name = allocate((int64_t)(length + sizeof TEMPORARY_NAME), 1);
     if (!*name)
         return -1;
-    memcpy(*name, path, folder_length);
-    memcpy(*name + folder_length, TEMPORARY_NAME, sizeof TEMPORARY_NAME);
+    memcpy(*name, path, length);
+    memcpy(*name + length, TEMPORARY_NAME, sizeof TEMPORARY_NAME);
     int descriptor = mkstemp(*name);
     if (descriptor < 0) {
         say("%s: %s", path, strerror(errno));
@@ -115,6 +119,10 @@ static bool sync_stream(const char *name, FILE *stream) {
     return synced || errno == EINVAL || errno == ENOTSUP || FAIL("%s: %s", name, strerror(errno));
 }
 
+static bool share_folder(const char *a, const char *b) {
+    return folder_length(a) == folder_length(b) && strncmp(a, b, folder_length(a)) == 0;
+}
+
 /* Makes a rename last. The file is whole either way, so a folder that cannot be synced is no failure. */
 static void sync_folder_of(const char *path) {
     char *copy = strdup(path);
@@ -138,8 +146,8 @@ static bool stage(const char *name, const dlp_tensor *tensor, const colour_profi
         close(descriptor);
         return false;
     }
-    bool written =
-        write_tensor(name, stream, tensor, profile) && !signal_is_waiting() && sync_stream(name, stream);
+    bool written = write_tensor(name, stream, tensor, profile) && !signal_is_waiting() &&
+                   (!file->existed || sync_stream(name, stream));
     if (fclose(stream) != 0 && written)
         return FAIL("%s: %s", name, strerror(errno));
     return written;
@@ -201,7 +209,8 @@ static bool stage_and_publish(const char *pattern, const char *numbered, const d
         }
     }
     for (int32_t i = 0; i < count; i++)
-        sync_folder_of(files[i].path);
+        if (i == 0 || !share_folder(files[i - 1].path, files[i].path))
+            sync_folder_of(files[i].path);
     return true;
 }
 
