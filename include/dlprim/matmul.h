@@ -1,5 +1,5 @@
 /* Matrix products of float32 or float16, summed in float32. They need no workspace, and on one device every
- * run gives the same bits.
+ * run gives the same bits. `b` may be float16 when all else is float32.
  *
  * The shapes are those of NumPy's matmul: (..., M, K) times (..., K, N) gives (..., M, N), and the leading
  * axes broadcast. An `a` of rank 1 is a row and a `b` of rank 1 a column, and the result lacks that axis. */

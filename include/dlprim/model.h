@@ -16,10 +16,16 @@ DLP_BEGIN_DECLS
 typedef struct dlp_model dlp_model;
 typedef struct dlp_session dlp_session;
 
+/* Sums, norms, softmax and elementwise chains are computed in float32, in a float16 file too. A value is
+ * stored in float16 only where the model's constants suggest that it fits, and kernels check that it does.
+ * After an overflow the session is wide: its weights stay float16, and all that could overflow is float32.
+ *
+ * A call that waits for the device then runs again by itself, as does any call on "cpu". A run that was only
+ * enqueued gives DLP_OVERFLOW when its outputs are read, or else in dlp_finish, and the next run is wide. */
 typedef enum dlp_precision {
     DLP_PRECISION_FP32 = 0, /* the types that the file gives */
-    /* Weights and activations are stored as float16, and sums, norms and softmax computed in float32. The
-     * float32 ports stay so, but you may also give them float16 tensors. */
+    /* Float32 weights and activations are stored as float16 too. The float32 ports stay so, but you may also
+     * give them float16 tensors, which round as dlp_cast does. */
     DLP_PRECISION_FP16 = 1,
 } dlp_precision;
 
@@ -28,12 +34,16 @@ typedef struct dlp_model_options {
     dlp_precision precision;
     dlp_conv_algorithm algorithm; /* for every convolution */
     /* With DLP_PRECISION_FP16: where the model computes an output in float16, a zeroed tensor becomes float16
-     * too, and not float32. That saves a conversion and loses nothing. */
+     * too, and not float32. That saves a conversion and loses nothing. It becomes float32 if the session
+     * widens. */
     bool narrow_outputs;
     /* A file may list a weight as an input too, which makes it a default. These names, up to a NULL, become
      * inputs that every run must give. Any that the file does not list in both ways is ignored. */
     const char *const *overridden_weights;
-    DLP_RESERVED(15);
+    /* On OpenCL, a model with open sizes builds some spare programs with its first plan, so that no later run
+     * waits for a compiler. This builds each size's best programs instead, when that size comes. */
+    bool compiles_each_size;
+    DLP_RESERVED(14);
 } dlp_model_options;
 
 /* Reads the file and any external data beside it, checks it, and moves the weights to the device. A model
@@ -57,7 +67,8 @@ typedef struct dlp_port {
     dlp_dtype dtype; /* DLP_DTYPE_COUNT for an output whose type the file does not declare */
     dlp_shape shape; /* -1 for a size that may vary; rank -1 if even that is not declared */
     const char *symbols[DLP_MAX_RANK]; /* the name of a size that may vary, such as "batch", or NULL */
-    /* Of a float32 input: passing a float16 tensor loses nothing, because a float16 layer would round it. */
+    /* Of a float32 input: a layer with float16 weights reads it, so values that fit may as well come as
+     * float16. */
     bool suits_float16;
     DLP_RESERVED(4);
 } dlp_port;
@@ -98,9 +109,9 @@ DLP_API int32_t dlp_model_find_output(const dlp_model *model, const char *name);
  * and allocates the tensors that are alive at that point. */
 DLP_API dlp_status dlp_model_run(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
-/* Plans, compiles and creates the outputs, so that the first run is as quick as the rest. It runs nothing,
- * unless the model has a branch, a loop or a size that depends on data. Then it runs everything up to the
- * last of those. */
+/* Plans, compiles and creates the outputs, so that the first run is as quick as the rest. It always builds
+ * the best programs for these sizes. It runs nothing, unless the model has a branch, a loop or a size that
+ * depends on data. Then it runs everything up to the last of those. */
 DLP_API dlp_status dlp_model_prepare(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
 /* dlp_tune for the model's layers at the sizes of these inputs, whose values matter only where a shape
@@ -158,6 +169,14 @@ DLP_API dlp_status dlp_session_prepare(dlp_session *session, const dlp_tensor *i
 DLP_API dlp_status dlp_session_profile(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs,
                                        dlp_profile_callback *report, void *user);
 
+/* dlp_session_run and dlp_finish in one call, so that an overflow only makes it run again. */
+DLP_API dlp_status dlp_session_run_and_wait(dlp_session *session, const dlp_tensor *inputs,
+                                            dlp_tensor *outputs);
+
+/* Makes the session wide, as an overflow would. It spares a model that is known to overflow its failed run.
+ */
+DLP_API void dlp_session_widen(dlp_session *session);
+
 /* Makes the run in progress, or else the next, give DLP_CANCELLED before it enqueues another branch, trip of
  * a loop or straight run of layers. Any thread may call this, and so may a signal handler. */
 DLP_API void dlp_session_cancel(dlp_session *session);
@@ -173,7 +192,8 @@ typedef struct dlp_session_stats {
     int64_t live_bytes;  /* the most of that at any one step */
     int64_t step_count;
     double flops;
-    DLP_RESERVED(8);
+    bool is_wide; /* see dlp_precision */
+    DLP_RESERVED(7);
 } dlp_session_stats;
 
 DLP_API dlp_session_stats dlp_session_describe(const dlp_session *session);

@@ -58,4 +58,8 @@ enum {
     DLP_GELU_TANH,
 };
 
+#include "primitive/overflow.h"
 #include "simd/common/math.h"
+
+/* For more than one lane. */
+#define floats_overflow_fp16(peaks) any((peaks) >= FP16_OVERFLOW_LIMIT)

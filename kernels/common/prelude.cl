@@ -44,6 +44,14 @@ typedef __global const uchar *tensor_t;
  */
 #define ADDRESS_OF(tensor, offset) ((tensor) + (offset))
 
+/* The run's record of an overflow, where the generator has called dlpi_pass_overflow. */
+#if CHECKS_OVERFLOW
+#define OVERFLOW_FLAG ((__global int *)(overflow + overflow_offset))
+#else
+#define OVERFLOW_FLAG ((__global int *)0)
+#endif
+#define MARK_OVERFLOW(flag, condition) (CHECKS_OVERFLOW && (condition) ? (void)(*(flag) = 1) : (void)0)
+
 /* Movement treats an element as WIDTH bytes of an unsigned integer. A lane is 16 bytes of them, and
  * EACH_OF_LANE(f) lists f(0), f(1) and so on for a lane. */
 #ifdef WIDTH

@@ -21,5 +21,6 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void gemm_blocks(ARGUMEN
     for (index_t index = share_start(blocks, get_global_id(0), parameters.tasks); index < end; index++) {
         const gemm_block block = open_block(&parameters, table, operands, index, (gemm_scratch *)&scratch);
         BLOCK_LOOP(&block);
+        MARK_OVERFLOW(OVERFLOW_FLAG, block_has_overflowed(&block));
     }
 }

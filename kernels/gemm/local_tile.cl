@@ -26,22 +26,20 @@ typedef struct loaded_quads {
     factors inputs[INPUT_LOADS], weights[WEIGHT_LOADS];
 } loaded_quads;
 
-INLINE factors load_pack(tensor_t tensor, pack_source source, bool is_aligned) {
-    if (source.count <= 0)
-        return (factors)(0);
-    return is_aligned ? read_factors(tensor, source.from)
-                      : as_factors(read_elements(tensor, source.from, source.stride, source.count));
-}
+#define LOAD_PACK(load, tensor, source)                                                                      \
+    (source.count > 0 ? load(tensor, source.from, source.stride, source.count) : (factors)(0))
 
 INLINE loaded_quads load_stage(TENSOR_PARAMETERS, const gemm_grid *grid, const group_tile *tile,
                                index_t start) {
     const depth_place at = locate_depth(grid, tile, start + PACK_OF(DEPTH_PACKS));
     loaded_quads quads;
     EACH(i, INPUT_LOADS) {
-        quads.inputs[i] = load_pack(input, input_pack(grid, tile, i, at), INPUT_QUADS);
+        const pack_source source = input_pack(grid, tile, i, at);
+        quads.inputs[i] = LOAD_PACK(load_input, input, source);
     }
     EACH(i, WEIGHT_LOADS) {
-        quads.weights[i] = load_pack(weights, weight_pack(grid, tile, i, start), WEIGHT_QUADS);
+        const pack_source source = weight_pack(grid, tile, i, start);
+        quads.weights[i] = LOAD_PACK(load_weight_quad, weights, source);
     }
     return quads;
 }

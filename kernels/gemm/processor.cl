@@ -13,6 +13,7 @@
 #define keep_stepping(pointer)
 #define AS_WRITTEN
 #define IS_FLOAT16(grid) FLOAT16
+#define HAS_FP16_WEIGHTS(grid) FP16_WEIGHTS
 #define ACTIVATION(grid) ACTIVATION_KIND
 #define uint64_t ulong
 

@@ -12,31 +12,40 @@
 typedef half factor;
 typedef half4 factors;
 #define read_factors(tensor, offset) READ(half4, tensor, offset)
+#define read_weight_factors read_factors
 #define as_factors convert_half4
 #define carry_run(sum, run) ((sum) += convert_float4(run), (run) = (half4)(0))
 #else
 typedef float factor;
 typedef float4 factors;
 #define read_factors read_aligned
+#define read_weight_factors read_aligned_weights
 #define as_factors
 #endif
 
 /* The first `count` elements, which is at least one, with the rest 0. */
+#define READ_SOME(read, tensor, from, stride, count)                                                         \
+    (float4)(read(tensor, from), count > 1 ? read(tensor, from + stride) : 0.0F,                             \
+             count > 2 ? read(tensor, from + 2 * stride) : 0.0F,                                             \
+             count > 3 ? read(tensor, from + 3 * stride) : 0.0F)
+
 INLINE float4 read_elements(tensor_t tensor, index_t from, index_t stride, index_t count) {
-    return (float4)(read_element(tensor, from), count > 1 ? read_element(tensor, from + stride) : 0.0F,
-                    count > 2 ? read_element(tensor, from + 2 * stride) : 0.0F,
-                    count > 3 ? read_element(tensor, from + 3 * stride) : 0.0F);
+    return READ_SOME(read_element, tensor, from, stride, count);
 }
 
 INLINE factors load_input(tensor_t tensor, index_t from, index_t stride, index_t count) {
     return INPUT_QUADS ? read_factors(tensor, from) : as_factors(read_elements(tensor, from, stride, count));
 }
 
+INLINE factors load_weight_quad(tensor_t tensor, index_t from, index_t stride, index_t count) {
+    return WEIGHT_QUADS ? read_weight_factors(tensor, from)
+                        : as_factors(READ_SOME(read_weight, tensor, from, stride, count));
+}
+
 /* The quad at `column`, whose offset `from` includes. */
 INLINE factors load_weights(const gemm_grid *grid, tensor_t tensor, index_t from, index_t column) {
-    return WEIGHT_QUADS ? read_factors(tensor, from)
-                        : as_factors(read_elements(tensor, from, grid->shape.column_strides[GEMM_WEIGHTS],
-                                                   grid->shape.columns - column));
+    return load_weight_quad(tensor, from, grid->shape.column_strides[GEMM_WEIGHTS],
+                            grid->shape.columns - column);
 }
 
 /* A quad past the last column reads the last quad instead, and is not stored. */
@@ -79,6 +88,7 @@ INLINE column_quad open_columns(TENSOR_PARAMETERS, const gemm_grid *grid, const 
 INLINE void store_quad(const gemm_grid *grid, const gemm_view *view, index_t output, const column_quad *quad,
                        float4 sum, float4 added) {
     float4 value = apply_epilogue(&grid->epilogue, sum, quad->bias, added, quad->alpha);
+    MARK_OVERFLOW(view->overflow_flag, floats_overflow_fp16(floats_raise_peaks(0, value)));
     const index_t stride = grid->shape.column_strides[GEMM_OUTPUT];
     const index_t count = grid->shape.columns - quad->column;
     __global uchar *to = view->output + (output + quad->column * stride);

@@ -107,8 +107,8 @@ INLINE pack_source weight_pack(const gemm_grid *grid, const group_tile *tile, in
 #if WEIGHTS_TRANSPOSED
     const index_t column = LEAST(tile->first_column + LINE_OF(load, WEIGHT_PACKS), shape->columns - 1);
     const index_t step = start + PACK_OF(WEIGHT_PACKS);
-    return (pack_source){tile->view.weights + (WEIGHT_COLUMN(*shape, column) + step * ELEMENT_BYTES),
-                         ELEMENT_BYTES, has_load ? shape->channels - step : 0};
+    return (pack_source){tile->view.weights + (WEIGHT_COLUMN(*shape, column) + step * WEIGHT_BYTES),
+                         WEIGHT_BYTES, has_load ? shape->channels - step : 0};
 #else
     const index_t column = LEAST(tile->first_column + PACK_OF(WEIGHT_PACKS), (shape->columns - 1) & -PACK);
     const index_t step = start + LINE_OF(load, WEIGHT_PACKS);

@@ -21,6 +21,16 @@
 #define store_aligned(to, value) (*(__global float4 *)(to) = (value))
 #endif
 
+#if FP16_WEIGHTS
+#define WEIGHT_BYTES 2
+#define read_weight read_half
+#define read_aligned_weights read_half_quad
+#else
+#define WEIGHT_BYTES 4
+#define read_weight read_element
+#define read_aligned_weights read_aligned
+#endif
+
 /* The tensors that are read, as a function takes and passes them. */
 #define TENSOR_PARAMETERS tensor_t input, tensor_t weights, tensor_t bias, tensor_t residual, tensor_t slopes
 #define TENSORS input, weights, bias, residual, slopes
@@ -30,6 +40,7 @@ typedef struct gemm_view {
     index_t input, weights, bias, residual, slopes;
     __global uchar *output;
     __global const gemm_tap *taps;
+    __global int *overflow_flag;
 } gemm_view;
 
 INLINE gemm_view move_to_batch(gemm_view view, __global const gemm_batch *batches, index_t rank,
@@ -54,7 +65,7 @@ INLINE gemm_view move_to_batch(gemm_view view, __global const gemm_batch *batche
 #define VIEW_OF_BATCH(batch)                                                                                 \
     move_to_batch((gemm_view){input_offset, weights_offset, bias_offset, residual_offset, slopes_offset,     \
                               output + output_offset,                                                        \
-                              (__global const gemm_tap *)(table + parameters.batch_rank)},                   \
+                              (__global const gemm_tap *)(table + parameters.batch_rank), OVERFLOW_FLAG},    \
                   table, parameters.batch_rank, batch)
 
 typedef struct gemm_row {
@@ -116,7 +127,7 @@ INLINE float sum_one_tap(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_vi
                                       view->input + (row->input + tap->input + INPUT_COLUMN(*shape, column) +
                                                      c * shape->input_channel_stride))
                        : 0.0F) *
-               read_element(weights, filter + c * shape->weight_channel_stride);
+               read_weight(weights, filter + c * shape->weight_channel_stride);
     return sum;
 }
 

@@ -41,8 +41,8 @@ INLINE void spread_filter(tensor_t weights, const gemm_grid *grid, const gemm_vi
     float line[PATCH_SIDE];
     EACH(x, 3) {
         EACH(y, 3) {
-            line[y] = is_real ? read_element(weights, view->weights + (first + y * shape->rows[2].tap_stride +
-                                                                       x * shape->rows[3].tap_stride))
+            line[y] = is_real ? read_weight(weights, view->weights + (first + y * shape->rows[2].tap_stride +
+                                                                      x * shape->rows[3].tap_stride))
                               : 0.0F;
         }
         spread_taps(line, 1, halfway + x * PATCH_SIDE);

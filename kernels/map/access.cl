@@ -5,6 +5,7 @@
  *   SAME     one value for the line
  *   CYCLE    repeating along it, as a channel's values do over pixels
  *   STRIDED  anything else
+ *   ANY      RUN or STRIDED, whichever a GPU finds as it runs
  *
  * `last` is the last lane that lies inside the line. Those past it take its place again. */
 #include "kernels/common/strided.cl"

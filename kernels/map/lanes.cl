@@ -22,6 +22,10 @@
     (IS_WHOLE(T, RUN_OF(T, output, 0)) ? STORE_WHOLE(T, RUN_OF(T, output, 0), value)                         \
                                        : write_STRIDED(T, value))
 
+#define IS_RUN(T, view) (params.grid.axes[0].strides[view] == sizeof(T))
+#define read_ANY(T, view) (IS_RUN(T, view) ? read_RUN(T, view) : read_STRIDED(T, view))
+#define write_ANY(T, value) (IS_RUN(T, 0) ? write_RUN(T, value) : write_STRIDED(T, value))
+
 #define CYCLE_LANE(T, view, lane) ELEMENT_OF(T, view, remainder_of(column + 0x##lane, params.period))
 #define read_CYCLE(T, view) (V(T))(EACH_LANE(CYCLE_LANE, T, view))
 
@@ -29,6 +33,8 @@ __kernel void map_lanes(ARGUMENTS) {
     LOCATE_VIEWS();
     const index_t column = first_column;
     const int last = LEAST(params.grid.length - column, LANES) - 1;
+    m_floats peaks = 0;
     STEPS
     WRITE(OUTPUT_TYPE, RESULT);
+    MARK_OVERFLOW(OVERFLOW_FLAG, floats_overflow_fp16(peaks));
 }

@@ -48,6 +48,7 @@ __kernel void map_lines(ARGUMENTS) {
     const index_t final_column =
         SHORT_LINES ? 0 : chunk_end(params.grid.length, params.grid.chunk, first_column) - LANES;
     const int last = SHORT_LINES ? params.grid.length - 1 : LANES - 1;
+    m_floats peaks = 0;
     for (index_t row = LEAST(params.grid.rows - first_row, params.grid.chunk_rows); row > 0; row--) {
         CYCLES(WRITE_OUT_CYCLE)
         /* The final vector overlaps the one before. It is read first, in case the output is an input. */
@@ -75,6 +76,7 @@ __kernel void map_lines(ARGUMENTS) {
         }
         move_along(at, params.grid.axes[1], 1);
     }
+    MARK_OVERFLOW(OVERFLOW_FLAG, floats_overflow_fp16(peaks));
 #if STREAMING
     __builtin_ia32_sfence();
 #endif

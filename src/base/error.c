@@ -45,6 +45,8 @@ const char *dlp_status_name(dlp_status status) {
         return "device error";
     case DLP_CANCELLED:
         return "cancelled";
+    case DLP_OVERFLOW:
+        return "float16 overflow";
     }
     return "unknown status";
 }

@@ -20,6 +20,7 @@ static dlp_status enqueue(dlp_context *context, const operand *inputs, int32_t c
         else if (dlpi_operands_meet(&inputs[i], output))
             return INVALID("the output overlaps input %" PRId32 ", and is not the same view", i);
     }
+    job->checks_overflow = context->faults.checks_overflow;
     dlpi_launch *launch = NULL;
     TRY(context->device->backend->prepare_map(context->device, job, &launch));
     return dlpi_submit(context, launch, uses, count + 1);

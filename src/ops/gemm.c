@@ -87,7 +87,8 @@ static void start_job(const dlp_weights *weights, const dlp_epilogue *epilogue, 
                                     .has_slopes = epilogue->slopes != NULL,
                                     .residual_first = epilogue->residual && !epilogue->residual_last,
                                     .residual_last = epilogue->residual && epilogue->residual_last,
-                                    .is_float16 = weights->source.tensor.dtype == DLP_FLOAT16};
+                                    .is_float16 = output->dtype == DLP_FLOAT16,
+                                    .has_fp16_weights = weights->source.tensor.dtype == DLP_FLOAT16};
     gemm_shape *shape = &job->shape;
     for (int32_t i = 0; i < ROW_AXES; i++)
         shape->rows[i] = dlpi_plain_rows(1);
@@ -104,7 +105,7 @@ dlp_status dlpi_gemm_begin(const operand *input, const dlp_weights *weights, con
                            gemm_call *call) {
     const dlp_tensor *first = &input->tensor;
     const dlp_tensor *second = &weights->source.tensor;
-    if (first->dtype != second->dtype)
+    if (first->dtype != second->dtype && first->dtype != DLP_FLOAT32)
         return INVALID("the types of %s%s and %s%s differ", dlp_dtype_name(first->dtype),
                        SHAPE_TEXT(first->shape), dlp_dtype_name(second->dtype), SHAPE_TEXT(second->shape));
     *call = (gemm_call){.context = first->buffer->context,
@@ -136,13 +137,16 @@ dlp_status dlpi_gemm_add(gemm_call *call, const gemm_job *job) {
     if (context->take_gemm)
         return is_free ? context->take_gemm(context->tuner, job) : DLP_OK;
     gemm_job tuned = *job;
+    tuned.checks_overflow = context->faults.checks_overflow && job->epilogue.is_float16;
     if (is_free)
         tuned.variant = dlpi_tuned_variant(device, &context->tunings, job);
     dlpi_launch *step = NULL;
     dlp_status status = device->backend->prepare_gemm(device, &tuned, &step);
     /* A variant may need more than this call allows it. */
-    if (status == DLP_UNSUPPORTED && tuned.variant.method != job->variant.method)
-        status = device->backend->prepare_gemm(device, job, &step);
+    if (status == DLP_UNSUPPORTED && tuned.variant.method != job->variant.method) {
+        tuned.variant = job->variant;
+        status = device->backend->prepare_gemm(device, &tuned, &step);
+    }
     TRY(status);
     append(call, step);
     return DLP_OK;

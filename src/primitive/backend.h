@@ -2,11 +2,13 @@
 #ifndef DLPRIM_PRIMITIVE_BACKEND_H
 #define DLPRIM_PRIMITIVE_BACKEND_H
 
+#include "base/build_policy.h"
 #include "base/disk_cache.h"
 #include "primitive/ceiling.h"
 #include "primitive/gather.h"
 #include "primitive/gemm.h"
 #include "primitive/map.h"
+#include "primitive/overflow.h"
 #include "primitive/pool.h"
 #include "primitive/reduce.h"
 #include "primitive/remap.h"
@@ -125,16 +127,23 @@ typedef struct backend_table {
 
 #define FAULT_RECORDS 1024
 
+/* What went wrong in one run. The kernels write it. */
+typedef struct fault_record {
+    int64_t has_overflowed;
+    index_fault index;
+} fault_record;
+
 /* The start of a back end's device. */
 struct dlpi_device {
     const backend_table *backend;
     dlp_device_info info;
     dlp_stats stats; /* but for these two: */
     _Atomic int64_t bytes, peak_bytes;
+    build_policy policy;
     disk_cache cache; /* the context opens and closes it */
-    /* Where launches are only queued: FAULT_RECORDS of index_fault, made when the first gather or scatter is.
-     * Such a launch sets the flag as it runs, and writes the record at `handle_offset`, which the context
-     * moves on. */
+    /* Where launches are only queued: FAULT_RECORDS of fault_record, made with the first launch that may
+     * fail. Such a launch sets the flag as it runs, and writes the record at `handle_offset`, which the
+     * context moves on. */
     dlpi_memory fault_records;
     bool may_have_faulted;
 };

@@ -47,12 +47,13 @@ typedef struct gemm_job {
     bool packed;          /* the last panel of the weights is filled with zeros */
     bool may_transform;   /* Winograd's method is allowed */
     bool may_sum_in_fp16; /* short runs of a float16 job may be summed in float16 */
+    bool checks_overflow; /* of a float16 output; see primitive/overflow.h */
     int64_t max_scratch_bytes;
     gemm_variant variant;
 } gemm_job;
 
-static inline int64_t dlpi_gemm_width(const gemm_epilogue *epilogue) {
-    return epilogue->is_float16 ? 2 : 4;
+static inline int64_t dlpi_gemm_width(const gemm_epilogue *epilogue, int32_t operand) {
+    return (operand == GEMM_WEIGHTS ? epilogue->has_fp16_weights : epilogue->is_float16) ? 2 : 4;
 }
 
 /* An axis of `size` rows with no window. */

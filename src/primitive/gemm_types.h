@@ -51,7 +51,8 @@ typedef struct gemm_shape {
 typedef struct gemm_epilogue {
     float sum_scale, residual_scale, alpha, beta;
     int32_t activation, has_bias, has_slopes, residual_first, residual_last;
-    int32_t is_float16;
+    uint16_t is_float16;       /* every operand */
+    uint16_t has_fp16_weights; /* whatever the others are */
 } gemm_epilogue;
 
 #define INPUT_COLUMN(shape, column) ((column) / (shape).group_columns * (shape).column_strides[GEMM_INPUT])

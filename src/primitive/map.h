@@ -11,6 +11,7 @@ typedef struct map_job {
     dlp_shape shape;
     strided_view inputs[DLP_MAX_EXPRESSION_INPUTS], output;
     bool in_place;
+    bool checks_overflow; /* in a last cast to float16; see primitive/overflow.h */
 } map_job;
 
 /* How many terms a term of this kind reads. */

@@ -200,12 +200,19 @@ const char *dlp_context_fallback_reason(const dlp_context *context) {
     return context && context->fallback_reason[0] ? context->fallback_reason : NULL;
 }
 
+dlp_status dlp_private_wait(dlp_context *context) {
+    dlpi_device *device = context->device;
+    return dlpi_note_wait(context, device->backend->finish ? device->backend->finish(device) : DLP_OK);
+}
+
+void dlp_private_set_build_policy(dlp_context *context, build_policy policy) {
+    context->device->policy = policy;
+}
+
 dlp_status dlp_finish(dlp_context *context) {
     if (!context)
         return INVALID("finish: context is NULL");
-    dlpi_device *device = context->device;
-    const dlp_status status = device->backend->finish ? device->backend->finish(device) : DLP_OK;
-    dlpi_note_wait(context, status);
+    const dlp_status status = dlp_private_wait(context);
     return dlpi_within("finish", status == DLP_OK ? dlpi_report_new_fault(context) : status);
 }
 

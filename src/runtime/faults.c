@@ -19,7 +19,8 @@ struct fault_batch {
     int32_t count;
     int64_t generation;
     bool is_closed;
-    index_fault records[FAULT_RECORDS];
+    fault_record records[FAULT_RECORDS];
+    bool *watchers[FAULT_RECORDS];
     bool is_reported[FAULT_RECORDS];
 };
 
@@ -40,10 +41,14 @@ static void drop(fault_batch *batch) {
         free(batch);
 }
 
+static bool shows_fault(const fault_record *record) {
+    return record->has_overflowed || record->index.found;
+}
+
 /* The first of the runs whose record, as last read, shows a fault; or -1. */
 static int32_t first_fault(const run_set *runs) {
     for (int32_t i = 0; i < runs->batch->count; i++)
-        if ((runs->bits[i / WORD_BITS] >> i % WORD_BITS & 1) && runs->batch->records[i].found)
+        if ((runs->bits[i / WORD_BITS] >> i % WORD_BITS & 1) && shows_fault(&runs->batch->records[i]))
             return i;
     return -1;
 }
@@ -115,15 +120,19 @@ static dlp_status suspect(const buffer_use *use, const run_set *runs) {
 static dlp_status read_records(dlp_context *context, void *mark) {
     dlpi_device *device = context->device;
     fault_batch *batch = context->faults.open;
-    const int64_t bytes = batch->count * (int64_t)sizeof(index_fault);
-    return mark ? device->backend->fences->download(device, mark, &device->fault_records, 0, batch->records,
-                                                    bytes)
-                : device->backend->memory->download(device, &device->fault_records, 0, batch->records, bytes);
+    const int64_t bytes = batch->count * (int64_t)sizeof(fault_record);
+    TRY(mark ? device->backend->fences->download(device, mark, &device->fault_records, 0, batch->records,
+                                                 bytes)
+             : device->backend->memory->download(device, &device->fault_records, 0, batch->records, bytes));
+    for (int32_t i = 0; i < batch->count; i++)
+        if (batch->records[i].has_overflowed && batch->watchers[i])
+            *batch->watchers[i] = true;
+    return DLP_OK;
 }
 
 static int32_t first_unreported(const fault_batch *batch) {
     for (int32_t i = 0; batch && i < batch->count; i++)
-        if (batch->records[i].found && !batch->is_reported[i])
+        if (shows_fault(&batch->records[i]) && !batch->is_reported[i])
             return i;
     return -1;
 }
@@ -137,7 +146,7 @@ static dlp_status settle(dlp_context *context) {
     TRY(read_records(context, NULL));
     dlpi_device *device = context->device;
     for (int32_t i = 0; i < batch->count; i++)
-        batch->is_closed |= batch->records[i].found != 0;
+        batch->is_closed |= shows_fault(&batch->records[i]);
     if (!batch->is_closed) {
         batch->generation++;
         batch->count = 0;
@@ -145,13 +154,15 @@ static dlp_status settle(dlp_context *context) {
     }
     dlp_status status = DLP_OK;
     for (int32_t i = 0; status == DLP_OK && i < batch->count; i++)
-        if (batch->records[i].found)
+        if (shows_fault(&batch->records[i]))
             status = device->backend->memory->upload(device, &device->fault_records,
-                                                     i * (int64_t)sizeof(index_fault), &(index_fault){0},
-                                                     sizeof(index_fault));
+                                                     i * (int64_t)sizeof(fault_record), &(fault_record){0},
+                                                     sizeof(fault_record));
     const bool keeps_older = first_unreported(log->unreported) >= 0;
     fault_batch *spare = keeps_older ? batch : log->unreported;
-    *log = (fault_log){.unreported = keeps_older ? log->unreported : batch, .has_found_any = true};
+    log->open = NULL;
+    log->unreported = keeps_older ? log->unreported : batch;
+    log->has_found_any = true;
     drop(spare);
     return status;
 }
@@ -185,7 +196,7 @@ dlp_status dlpi_faults_before_run(dlp_context *context) {
             return NO_HOST_MEMORY("the record of a run");
         log->open->holders = 1;
     }
-    device->fault_records.handle_offset = log->open->count * (int64_t)sizeof(index_fault);
+    device->fault_records.handle_offset = log->open->count * (int64_t)sizeof(fault_record);
     return DLP_OK;
 }
 
@@ -205,7 +216,7 @@ dlp_status dlpi_faults_after_run(dlp_context *context, const buffer_use *uses, s
     if (may_have_faulted) {
         runs = (run_set){.batch = open, .generation = open->generation};
         runs.bits[open->count / WORD_BITS] = UINT64_C(1) << open->count % WORD_BITS;
-        open->count++;
+        open->watchers[open->count++] = context->faults.overflow_watcher;
     }
     /* The run may overwrite the last bytes that hold the batch. */
     fault_batch *held = NULL;
@@ -232,7 +243,9 @@ static dlp_status report(fault_batch *batch, int32_t run) {
     if (run < 0)
         return DLP_OK;
     batch->is_reported[run] = true;
-    return dlpi_report_fault(&batch->records[run]);
+    /* A bad index may be only what came of an overflow. */
+    TRY(dlpi_report_overflow(batch->records[run].has_overflowed != 0));
+    return dlpi_report_fault(&batch->records[run].index);
 }
 
 dlp_status dlpi_check_readable(dlp_buffer *buffer, int64_t offset, int64_t bytes, void *mark) {
@@ -256,6 +269,21 @@ dlp_status dlpi_report_new_fault(dlp_context *context) {
     drop(batch);
     context->faults.unreported = NULL;
     return status;
+}
+
+void dlp_private_check_overflow(dlp_context *context, bool checks) {
+    context->faults.checks_overflow = checks;
+}
+
+void dlp_private_watch_overflow(dlp_context *context, bool *has_overflowed) {
+    context->faults.overflow_watcher = has_overflowed;
+}
+
+void dlp_private_forget_watcher(dlp_context *context, const bool *has_overflowed) {
+    fault_batch *open = context->faults.open;
+    for (int32_t i = 0; open && i < open->count; i++)
+        if (open->watchers[i] == has_overflowed)
+            open->watchers[i] = NULL;
 }
 
 void dlpi_suspects_free(suspect_list *suspects) {

@@ -1,6 +1,6 @@
-/* A kernel may meet a bad index long after its call has returned. Each run that could do so gets a record on
- * the device, and the bytes that it writes are suspect until the host has seen that record. So is what is
- * computed from them. The host looks only when it has to wait anyway. */
+/* A kernel may meet a bad index or an overflow long after its call has returned. Each run that could do so
+ * gets a record on the device, and the bytes that it writes are suspect until the host has seen that record.
+ * So is what is computed from them. The host looks only when it has to wait anyway. */
 #ifndef DLPRIM_RUNTIME_FAULTS_H
 #define DLPRIM_RUNTIME_FAULTS_H
 
@@ -13,6 +13,9 @@ typedef struct fault_log {
     fault_batch *open;       /* the runs whose records have not been seen; NULL until there is one */
     fault_batch *unreported; /* may have a fault that no call has reported */
     bool has_found_any;
+    /* See sharing.h. */
+    bool checks_overflow;
+    bool *overflow_watcher;
 } fault_log;
 
 typedef struct suspect_list {

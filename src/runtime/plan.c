@@ -21,8 +21,12 @@ static dlp_status run_each(dlpi_launch *launch) {
 static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const buffer_use *uses,
                                size_t count) {
     dlpi_device *device = context->device;
-    if (!device->backend->flush)
-        return run_each(first);
+    if (!device->backend->flush) {
+        const dlp_status status = run_each(first);
+        if (status == DLP_OVERFLOW && context->faults.overflow_watcher)
+            *context->faults.overflow_watcher = true;
+        return status;
+    }
     dlpi_poll_loans(context, false);
     TRY(dlpi_faults_before_run(context));
     context->has_queued_work = true;

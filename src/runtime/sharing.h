@@ -3,6 +3,7 @@
 #ifndef DLPRIM_RUNTIME_SHARING_H
 #define DLPRIM_RUNTIME_SHARING_H
 
+#include "base/build_policy.h"
 #include "base/error.h"
 
 #include <dlprim/tensor.h>
@@ -13,6 +14,20 @@
 DLPI_SHARED dlp_status dlp_private_context_fork(dlp_context *original, int32_t threads, dlp_context **fork);
 
 DLPI_SHARED bool dlp_private_is_recording(const dlp_context *context);
+
+/* dlp_finish, but the faults of earlier runs are left to those who wait for them. */
+DLPI_SHARED dlp_status dlp_private_wait(dlp_context *context);
+
+DLPI_SHARED void dlp_private_set_build_policy(dlp_context *context, build_policy policy);
+
+/* While this is set, the products, convolutions and expressions that are recorded check their float16
+ * results. */
+DLPI_SHARED void dlp_private_check_overflow(dlp_context *context, bool checks);
+
+/* The flag, or NULL, that is set when the host learns of an overflow in any of the runs that follow. Before
+ * the flag goes, the earlier runs must forget it. */
+DLPI_SHARED void dlp_private_watch_overflow(dlp_context *context, bool *has_overflowed);
+DLPI_SHARED void dlp_private_forget_watcher(dlp_context *context, const bool *has_overflowed);
 
 /* A read-only tensor of `context` over that of its original, or of itself. Nothing may write it any more. */
 DLPI_SHARED dlp_status dlp_private_tensor_share(dlp_context *context, const dlp_tensor *tensor,

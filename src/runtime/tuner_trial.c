@@ -60,8 +60,7 @@ static byte_span span_of(const gemm_job *job, int32_t which) {
 }
 
 /* Values from -1/2 to 1/2 that repeat with a prime period, which no stride is likely to share. */
-static dlp_status fill(dlp_buffer *buffer, bool is_float16, uint32_t seed) {
-    const int64_t width = is_float16 ? 2 : 4;
+static dlp_status fill(dlp_buffer *buffer, int64_t width, uint32_t seed) {
     const int64_t bytes = dlp_buffer_size(buffer);
     void *mapping = NULL;
     TRY(dlp_buffer_map(buffer, DLP_MAP_OVERWRITE, &mapping));
@@ -70,7 +69,7 @@ static dlp_status fill(dlp_buffer *buffer, bool is_float16, uint32_t seed) {
         seed = seed * 1664525U + 1013904223U;
         const float value = (float)(seed >> 8) * 0x1p-24F - 0.5F;
         const uint16_t half = dlpi_half_from_double(value);
-        memcpy(data + at, is_float16 ? (const void *)&half : &value, (size_t)width);
+        memcpy(data + at, width == 2 ? (const void *)&half : &value, (size_t)width);
     }
     for (int64_t at = PERIOD * width; at < bytes; at += PERIOD * width)
         memcpy(data + at, data, (size_t)min_i64(bytes - at, PERIOD * width));
@@ -80,12 +79,12 @@ static dlp_status fill(dlp_buffer *buffer, bool is_float16, uint32_t seed) {
 static dlp_status make_operand(gemm_trial *trial, int32_t which) {
     gemm_operand *operand = &trial->job.operands[which];
     const byte_span span = span_of(&trial->job, which);
+    const int64_t width = dlpi_gemm_width(&trial->job.epilogue, which);
     operand->offset = round_up(-span.low, ALIGNMENT) + operand->offset % ALIGNMENT;
-    TRY(dlp_buffer_create_for_kernels(trial->context,
-                                      operand->offset + span.high + dlpi_gemm_width(&trial->job.epilogue),
+    TRY(dlp_buffer_create_for_kernels(trial->context, operand->offset + span.high + width,
                                       &trial->buffers[which]));
     operand->memory = trial->buffers[which]->memory;
-    return fill(trial->buffers[which], trial->job.epilogue.is_float16, (uint32_t)which);
+    return fill(trial->buffers[which], width, (uint32_t)which);
 }
 
 static dlp_status run_variant(gemm_trial *trial, gemm_variant variant, uint8_t *result,
@@ -137,7 +136,7 @@ static bool results_agree(const gemm_trial *trial) {
         return true;
     float largest = 1;
     float worst = 0;
-    for (int64_t i = 0; i < bytes / dlpi_gemm_width(&trial->job.epilogue); i++) {
+    for (int64_t i = 0; i < bytes / dlpi_gemm_width(&trial->job.epilogue, GEMM_OUTPUT); i++) {
         const float wanted = element(trial->wanted, i, is_float16);
         const float got = element(trial->got, i, is_float16);
         if (!isnan(wanted) != !isnan(got))

@@ -26,6 +26,7 @@ uint64_t dlpi_gemm_signature(const gemm_job *job) {
         (uint64_t)epilogue->activation,
         epilogue->residual_first || epilogue->residual_last,
         epilogue->is_float16 != 0,
+        epilogue->has_fp16_weights != 0,
         job->depthwise,
         job->packed,
         job->may_transform,

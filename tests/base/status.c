@@ -5,7 +5,7 @@
 
 START_TEST(every_status_has_a_name_of_its_own) {
     ck_assert_str_eq(dlp_status_name(DLP_INVALID_ARGUMENT), "invalid argument");
-    const int32_t unknown = DLP_CANCELLED + 1;
+    const int32_t unknown = DLP_OVERFLOW + 1;
     for (int32_t a = 0; a <= unknown; a++)
         for (int32_t b = 0; b < a; b++)
             ck_assert_str_ne(dlp_status_name((dlp_status)a), dlp_status_name((dlp_status)b));

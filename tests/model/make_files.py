@@ -227,6 +227,8 @@ def main():
     record("convnet", convnet(), x=patterned(2, 3, 10, 14))
     record("attention", attention(), ids=np.arange(2 * 5).reshape(2, 5) * 7 % 11)
     np.array([0, 1, 2, 3], "<f4").tofile(FILES / "external.bin")
+    (FILES / "retrained").mkdir(exist_ok=True)
+    np.array([0, 1, 2, 4], "<f4").tofile(FILES / "retrained" / "external.bin")
     write_operators("elementwise", cases.ELEMENTWISE)
     write_operators("movement", cases.MOVEMENT)
     write_operators("layers", cases.LAYERS)

@@ -106,6 +106,82 @@ START_TEST(an_output_that_is_given_keeps_its_type) {
 }
 END_TEST
 
+static dlp_tensor loud_picture(dlp_context *context) {
+    dlp_tensor picture = patterned_tensor(context, DLP_SHAPE(1, 3, 16, 24));
+    dlp_tensor factor = new_tensor(context, DLP_FLOAT32, DLP_SHAPE(1), &(float){1e6F});
+    EXPECT_OK(dlp_binary(context, &picture, &factor, DLP_OP_MUL, &picture));
+    dlp_tensor_release(&factor);
+    return picture;
+}
+
+static void expect_as_in_fp32(dlp_context *context, const dlp_tensor *input, const dlp_tensor *outputs) {
+    model_result wanted = run_in(context, MODEL_FILE("convnet.onnx"), DLP_PRECISION_FP32, input);
+    ck_assert_double_le(relative_error(context, &outputs[1], &wanted.outputs[1]), 3e-3);
+    release_tensors(wanted.outputs, MOST_OUTPUTS);
+}
+
+START_TEST(a_caller_that_waits_never_sees_an_overflow) {
+    dlp_context *context = target_context(_i);
+    dlp_model *model = load_in(context, MODEL_FILE("convnet.onnx"), DLP_PRECISION_FP16, true);
+    dlp_session *session = dlp_model_session(model);
+    dlp_tensor inputs[2] = {patterned_tensor(context, DLP_SHAPE(1, 3, 16, 24)), loud_picture(context)};
+    dlp_tensor outputs[2] = {{0}};
+    for (int32_t run = 0; run < 3; run++) {
+        EXPECT_OK(dlp_session_run_and_wait(session, &inputs[run % 2], outputs));
+        ck_assert_int_eq(dlp_session_describe(session).is_wide, run > 0);
+        ck_assert_int_eq(outputs[1].dtype, run > 0 ? DLP_FLOAT32 : DLP_FLOAT16);
+        expect_as_in_fp32(context, &inputs[run % 2], outputs);
+    }
+    EXPECT_OK(dlp_finish(context));
+    release_tensors(inputs, 2);
+    release_tensors(outputs, 2);
+    dlp_model_release(model);
+}
+END_TEST
+
+START_TEST(an_enqueued_overflow_belongs_to_its_run_and_its_session) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor inputs[2] = {patterned_tensor(context, DLP_SHAPE(1, 3, 16, 24)), loud_picture(context)};
+    dlp_model *models[3];
+    dlp_tensor outputs[3][2] = {{{0}}};
+    for (int32_t i = 0; i < 3; i++) {
+        models[i] = load_in(context, MODEL_FILE("convnet.onnx"), DLP_PRECISION_FP16, false);
+        EXPECT_OK(dlp_model_run(models[i], &inputs[i > 0], outputs[i]));
+    }
+    /* Its run is still to be heard of. */
+    dlp_model_release(models[2]);
+    float scores[10];
+    for (int32_t i = 1; i < 3; i++)
+        EXPECT_FAILURE(DLP_OVERFLOW, dlp_tensor_download(outputs[i], scores, sizeof scores),
+                       "too large for float16");
+    EXPECT_OK(dlp_finish(context));
+    for (int32_t i = 0; i < 2; i++) {
+        EXPECT_OK(dlp_model_run(models[i], &inputs[i], outputs[i]));
+        expect_as_in_fp32(context, &inputs[i], outputs[i]);
+        ck_assert_int_eq(dlp_session_describe(dlp_model_session(models[i])).is_wide, i);
+        dlp_model_release(models[i]);
+    }
+    for (int32_t i = 0; i < 3; i++)
+        release_tensors(outputs[i], 2);
+    release_tensors(inputs, 2);
+}
+END_TEST
+
+START_TEST(a_session_can_start_wide) {
+    dlp_context *context = target_context(_i);
+    dlp_model *model = load_in(context, MODEL_FILE("convnet.onnx"), DLP_PRECISION_FP16, false);
+    dlp_tensor input = loud_picture(context);
+    dlp_tensor outputs[2] = {{0}};
+    dlp_session_widen(dlp_model_session(model));
+    EXPECT_OK(dlp_model_run(model, &input, outputs));
+    expect_as_in_fp32(context, &input, outputs);
+    ck_assert_int_eq(dlp_session_describe(dlp_model_session(model)).plans_made, 1);
+    dlp_tensor_release(&input);
+    release_tensors(outputs, 2);
+    dlp_model_release(model);
+}
+END_TEST
+
 static bool count_layer(void *count, const dlp_tuned_layer *layer) {
     *(int32_t *)count += layer->tried > 0 && layer->wrong == 0;
     return true;
@@ -169,5 +245,10 @@ void add_tests(TCase *tests) {
     add_backend_test(tests, every_operator_takes_float16, DLP_BACKEND_CPU);
     add_backend_test(tests, an_output_that_is_given_keeps_its_type, DLP_BACKEND_CPU);
     add_backend_test(tests, a_tuned_model_gives_the_same_results, DLP_BACKEND_CPU);
+    add_test_in_one_schedule(tests, a_caller_that_waits_never_sees_an_overflow);
+    const target_range opencl = targets_of(DLP_BACKEND_OPENCL);
+    tcase_add_loop_test(tests, an_enqueued_overflow_belongs_to_its_run_and_its_session, opencl.begin,
+                        opencl.begin + (opencl.begin < opencl.end));
+    add_backend_test(tests, a_session_can_start_wide, DLP_BACKEND_CPU);
     tcase_add_test(tests, bad_options_are_refused);
 }

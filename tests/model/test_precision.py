@@ -1,6 +1,7 @@
-"""What --precision=fp16 must keep in float32, and what it must halve."""
+"""What float16 must keep in float32, what it must halve, and what happens when it overflows."""
 
 import numpy as np
+import onnx
 import pytest
 from graphs import build, evaluate, kernel, normal, over, run
 
@@ -10,6 +11,7 @@ CONV = "c = Conv <pads = [1, 1, 1, 1]> (x, w)"
 WEIGHTS = {"w": kernel(8, 8), "huge": 1e6 * kernel(8, 8), "tiny": 1e-7 * kernel(8, 8), "loud": 300 * kernel(8, 8)}
 NUMBERS = {"two": 2.0, "far": 1e6, "near": 1e-6, "last": 3, "edges": [0, 0, 1, 1, 0, 0, 1, 1]}
 NUMBERS |= {"least": 1e-12, "bias": 1e6 * normal(8), "steep": 8 * kernel(8, 8), "bands": abs(normal(24, 5))}
+NUMBERS |= {"picks": [0, 5, 5], "faint": 1e-3 * kernel(8, 8)}
 CASES = {
     "huge weights": "c = Conv(x, huge) y = Mul(c, near)",
     "tiny weights": "c = Conv(x, tiny) y = Mul(c, far)",
@@ -24,6 +26,12 @@ CASES = {
     "a spectrogram": "s = Mul(x, near) p = Mul(s, s) m = MatMul(p, bands) y = Log(m)",
     "a divisor that is only an epsilon": f"""{CONV} z = Sub(c, c) m = ReduceMax(z) e = Add(m, least)
                                             q = Div(z, e) y = Add(q, c)""",
+    "a logarithm after a gather": "c = Conv(x, steep) p = Softmax(c) g = Gather <axis = 3> (p, picks) y = Log(g)",
+    "a sum of two squares": """a = Conv(x, loud) b = Neg(a) p = Mul(a, a) q = Mul(b, b) s = Add(p, q)
+                               m = ReduceMean <axes = [1]> (s) y = Sqrt(m)""",
+    "a tiny result that is made large again": "t = Mul(x, near) c = Conv(t, w) d = Conv(c, w) y = Div(d, near)",
+    "layers that each make it smaller": "a = Conv(x, faint) b = Conv(a, faint) c = Conv(b, faint) y = Mul(c, far)",
+    "an exponential": "c = Conv(x, steep) e = Exp(c) s = ReduceSum(e) y = Div(e, s)",
     "padding with a large value": f"{CONV} p = Pad(c, edges, far) y = Mul(p, near)",
 }
 
@@ -36,21 +44,29 @@ def relative_error(got, wanted):
 @pytest.mark.parametrize("body", CASES.values(), ids=CASES)
 def test_what_float16_cannot_hold_stays_float32(tool, body):
     model = over(X, body, **WEIGHTS, **NUMBERS)
-    (y,), _ = run(tool, model, {"x": X}, FP16)
-    assert relative_error(y, evaluate(model, x=X)[0]) < 2e-3
+    (y,), report = run(tool, model, {"x": X}, FP16)
+    assert relative_error(y, evaluate(model, x=X)[0]) < (2e-2 if "Exp" in body else 2e-3)
+    assert not report["widened"]
 
 
-def test_a_row_that_is_all_masked_gives_no_nans(tool):
-    text = """(float[2, 8, 8] x, int64[2, 1, 8] keep) => (float[] y) {
-        q = MatMul(x, m) t = Transpose <perm = [0, 2, 1]> (q) scores = MatMul(q, t)
-        kept = Cast <to = 1> (keep) dropped = Sub(one, kept) mask = Mul(dropped, least)
-        masked = Add(scores, mask) weights = Softmax(masked) y = MatMul(weights, q)
-    }"""
-    model = build(text, m=normal(8, 8, scale=0.2), one=1.0, least=np.finfo("float32").min)
-    inputs = {"x": normal(2, 8, 8), "keep": np.int64([[[1, 1, 1, 0, 0, 0, 0, 0]], [[0] * 8]])}
-    (y,), _ = run(tool, model, inputs, FP16)
-    assert np.isfinite(y).all()
-    assert relative_error(y[0], evaluate(model, **inputs)[0][0]) < 2e-3
+ATTENTION = """(float[2, 8, 8] x, {mask}[2, 1, 8] given) => (float[] y) {{
+    q = MatMul(x, m) t = Transpose <perm = [0, 2, 1]> (q) scores = MatMul(q, t) {nodes}
+    masked = Add(scores, mask) p = Softmax(masked) bad = IsNaN(p) weights = Where(bad, zero, p) y = MatMul(weights, q)
+}}"""
+
+
+@pytest.mark.parametrize("least", [-1e4, np.finfo("float32").min, -np.inf])
+@pytest.mark.parametrize("is_input", [False, True])
+def test_a_row_that_is_all_masked_is_as_in_float32(tool, least, is_input):
+    keep = np.array([[[1, 1, 1, 0, 0, 0, 0, 0]], [[0] * 8]], bool)
+    nodes = "mask = Identity(given)" if is_input else "mask = Where(given, zero, least)"
+    text = ATTENTION.format(mask="float" if is_input else "bool", nodes=nodes)
+    model = build(text, m=normal(8, 8, scale=0.2), zero=0.0, least=np.float32(least))
+    inputs = {"x": normal(2, 8, 8), "given": np.where(keep, 0, least).astype("float32") if is_input else keep}
+    (y,), report = run(tool, model, inputs, FP16)
+    with np.errstate(invalid="ignore"):
+        assert relative_error(y, evaluate(model, **inputs)[0]) < 2e-3
+    assert not report["widened"]
 
 
 def test_tables_and_ports_are_halved_too(tool):
@@ -82,6 +98,101 @@ def test_pieces_in_float16(tool):
     assert relative_error(y, run(tool, model, {"x": x})[0][0]) < 2e-3
 
 
-def test_an_overflow_is_reported(tool):
-    run(tool, over(X, "c = Conv(x, loud) y = Conv(c, loud)", **WEIGHTS), {"x": X})
-    assert "more range than fp16" in tool.run(f"run model.onnx -i input_0.npy {FP16}").stderr
+# Each takes an input of its own. All but the last overflow in the layer, and that one in the sum after it.
+STORES = {
+    "winograd": "Conv <pads = [1, 1, 1, 1]> ({}, loud)",
+    "depthwise": "Conv <group = 8> ({}, single)",
+    "groups": "Conv <group = 2> ({}, half)",
+    "transposed": "ConvTranspose <strides = [2, 2]> ({}, loud)",
+    "product": "MatMul({}, tall)",
+    "map": "Conv({}, same)",
+}
+
+
+@pytest.mark.parametrize("target", ["reference", "cpu", "opencl cpu", "opencl mobile", "opencl desktop"])
+def test_an_overflow_in_any_kernel_is_run_again_wider(tool, target):
+    device, _, tool.env["DLPRIM_SCHEDULE"] = target.partition(" ")
+    nodes = " ".join(f"t{k} = {call.format(k)} y{k} = Add(t{k}, t{k})" for k, call in STORES.items())
+    ports = [", ".join(f"float[{shape}] {y}{k}" for k in STORES) for shape, y in [("1, 8, 24, 24", ""), ("", "y")]]
+    weights = {"loud": WEIGHTS["loud"] / 3, "single": 30 * kernel(8, 1), "half": 30 * kernel(8, 4)}
+    weights |= {"tall": 9 * normal(24, 5), "same": np.eye(8, dtype="float32").reshape(8, 8, 1, 1)}
+    model = build(f"({ports[0]}) => ({ports[1]}) {{ {nodes} }}", **weights)
+    peak = X.copy()
+    peak[0, 7, 23, 23] = 4e4
+    for loud in None, *STORES:
+        inputs = {k: peak if k == loud else X for k in STORES}
+        outputs, report = run(tool, model, inputs, f"{FP16} --device={device}")
+        assert report["widened"] == (loud is not None), loud
+        for got, wanted in zip(outputs, run(tool, model, inputs, "--device=cpu")[0], strict=True):
+            assert relative_error(got, wanted) < 2e-3, loud
+
+
+@pytest.mark.parametrize("device", ["cpu", "opencl"])
+@pytest.mark.parametrize("options", ["", "--profile", "--max-memory=1M"])
+def test_an_overflow_cannot_hide_in_an_index(tool, device, options):
+    x = abs(normal(1, 8, 160, 160, scale=3e3))
+    text = "(float[1, 8, 160, 160] x) => (int64[] y) { c = Conv(x, w) y = ArgMax <axis = 1> (c) }"
+    model = build(text, w=np.float32([20, 30, 25]).reshape(3, 1, 1, 1).repeat(8, 1))
+    (y,), report = run(tool, model, {"x": x}, f"{FP16} --device={device} {options}")
+    assert report["widened"]
+    assert (y == 1).all()
+
+
+def test_an_infinite_input_is_no_overflow(tool):
+    x = X.copy()
+    x[0, 0, 0, 0] = np.inf
+    (y,), report = run(tool, over(x, "y = Conv(x, w)", **WEIGHTS), {"x": x}, FP16)
+    assert np.isinf(y[..., 0, 0]).all()
+    assert np.isfinite(y[..., 1:]).all()
+    assert not report["widened"]
+
+
+def test_a_scale_before_the_first_layer_stays_there(tool):
+    x = normal(4, 24, scale=1e5)
+    model = over(x, "s = Mul(x, k) y = MatMul(s, bands)", k=1 / 512, **NUMBERS)
+    (y,), report = run(tool, model, {"x": x}, FP16)
+    assert relative_error(y, evaluate(model, x=x)[0]) < 2e-3
+    assert not report["widened"]
+
+
+def saved_as_float16(model):
+    """A copy whose floats are all float16."""
+    halved = onnx.ModelProto.FromString(model.SerializeToString())
+    for weight in halved.graph.initializer:
+        if weight.data_type == onnx.TensorProto.FLOAT:
+            weight.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(weight).astype("f2"), weight.name))
+    for port in *halved.graph.input, *halved.graph.output:
+        port.type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    return halved
+
+
+SAVED = {
+    "a norm by a reciprocal": """m = ReduceMean <axes = [-1]> (x) d = Sub(x, m) s = Mul(d, d)
+        v = ReduceMean <axes = [-1]> (s) e = Add(v, small) r = Sqrt(e) i = Reciprocal(r) y = Mul(d, i)""",
+    "a norm by a power": "p = Pow(x, two) v = ReduceMean <axes = [-1]> (p) r = Sqrt(v) y = Div(x, r)",
+    "a sum on its way to a mean": "a = Abs(x) s = ReduceSum(a) y = Mul(s, small)",
+    "a layer that overflows": "c = Conv(x, loud) y = Mul(c, small)",
+    "an overflow that a later layer undoes": "c = Conv(x, loud) r = Relu(c) y = Conv(r, faint)",
+    "padding that is not zero": "s = Mul(x, x) p = Pad(s, edges, two) y = Sqrt(p)",
+}
+
+
+@pytest.mark.parametrize("device", ["reference", "cpu", "opencl"])
+@pytest.mark.parametrize("body", SAVED.values(), ids=SAVED)
+def test_a_float16_file_rounds_only_at_its_outputs(tool, device, body):
+    x = (400 * X).astype("float16")
+    model = over(x, body, small=2**-10, loud=WEIGHTS["loud"], **{k: NUMBERS[k] for k in ("two", "edges", "faint")})
+    (y,), _ = run(tool, saved_as_float16(model), {"x": x}, f"--device={device}")
+    assert y.dtype == "float16"
+    assert relative_error(y.astype("float32"), evaluate(model, x=x.astype("float32"))[0]) < 2e-3
+
+
+def test_a_float16_file_keeps_its_own_infinities_and_casts(tool):
+    text = """(float16[3] h, float[3] x) => (float16[] y, float[] z) {
+        y = Mul(h, h) n = Cast <to = 10> (x) z = Cast <to = 1> (n)
+    }"""
+    x = np.float32([1 / 3, 300, 1e6])
+    (y, z), report = run(tool, build(text), {"h": np.float16([2, 300, -300]), "x": x})
+    np.testing.assert_array_equal(y, np.float16([4, np.inf, np.inf]), strict=True)
+    np.testing.assert_array_equal(z, np.float32([np.float16(1 / 3), 300, np.inf]), strict=True)
+    assert not report["widened"]

@@ -169,6 +169,23 @@ START_TEST(a_cancelled_job_stops_and_gives_back_its_memory) {
 }
 END_TEST
 
+START_TEST(other_external_weights_make_another_model) {
+    shared_affine job = start(0);
+    int64_t bytes = 0;
+    uint8_t *file = read_file(MODEL_FILE("external.onnx"), &bytes);
+    dlp_model *models[2];
+    for (int32_t i = 0; i < 2; i++)
+        EXPECT_OK(dlp_model_load_memory(job.devices[i], file, bytes, i ? MODEL_FILE("retrained") : MODELS_DIR,
+                                        NULL, &models[i]));
+    EXPECT_INVALID(dlp_model_run_tiled(models, 2, job.host, job.inputs, NULL, job.outputs, NULL),
+                   "same file");
+    dlp_model_release(models[0]);
+    dlp_model_release(models[1]);
+    free(file);
+    stop(&job);
+}
+END_TEST
+
 START_TEST(refuses_contexts_and_models_that_do_not_go_together) {
     shared_affine job = start(0);
     dlp_model *other = load_model(job.devices[1], MODEL_FILE("reshape.onnx"));
@@ -225,6 +242,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, ports_may_share_a_buffer);
     add_test_in_one_schedule(tests, two_devices_give_the_whole_result_within_the_budget);
     add_test_in_one_schedule(tests, a_cancelled_job_stops_and_gives_back_its_memory);
+    tcase_add_test(tests, other_external_weights_make_another_model);
     tcase_add_test(tests, refuses_contexts_and_models_that_do_not_go_together);
     tcase_add_test(tests, a_run_inside_a_recording_is_refused_and_spoils_nothing);
     add_test_in_one_schedule(tests, a_transfer_after_a_fence_sees_the_work_before_it);

@@ -134,7 +134,7 @@ START_TEST(refusals_show_both_operands) {
     dlp_tensor other = a;
     dlp_tensor y = {0};
     other.dtype = DLP_FLOAT16;
-    EXPECT_INVALID(dlp_matmul(context, &a, &other, &plain, &y), "float32(2,2)", "float16(2,2)");
+    EXPECT_INVALID(dlp_matmul(context, &other, &a, &plain, &y), "float32(2,2)", "float16(2,2)");
     EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){.residual = &other}, y), "residual", "float16",
                    "float32");
     other.dtype = DLP_INT32;

@@ -176,11 +176,12 @@ static view_layout draw_layout(random_case *drawn, const gemm_test *test, int32_
     const dlp_shape shape = test->shapes[operand];
     const bool has_pixels =
         test->conv && (operand == TEST_INPUT || operand == TEST_OUTPUT || operand == TEST_RESIDUAL);
+    const dlp_dtype dtype = operand == TEST_WEIGHTS && test->has_fp16_weights ? DLP_FLOAT16 : test->dtype;
     if (usual || random_chance(random, 40))
-        return interleaved_layout(test->dtype, shape, has_pixels ? column_axis : shape.rank - 1,
+        return interleaved_layout(dtype, shape, has_pixels ? column_axis : shape.rank - 1,
                                   random_chance(random, 70) ? 0 : 4 * random_between(random, 1, 3));
-    return operand == TEST_OUTPUT ? random_output_layout(random, test->dtype, shape)
-                                  : random_input_layout(random, test->dtype, shape);
+    return operand == TEST_OUTPUT ? random_output_layout(random, dtype, shape)
+                                  : random_input_layout(random, dtype, shape);
 }
 
 static void compare_outputs(const gemm_test *test, const dlp_epilogue *epilogue, const test_operand *got,
@@ -210,6 +211,7 @@ void compare_random_gemm(random_case *drawn, gemm_test *test, dlp_epilogue *epil
         return;
     const bool usual_views = few_programs || random_chance(random, 50);
     test->dtype = !few_programs && random_chance(random, 20) ? DLP_FLOAT16 : DLP_FLOAT32;
+    test->has_fp16_weights = !few_programs && random_chance(random, 20);
     test->packed = few_programs || random_chance(random, 50);
     infer_output(test);
     draw_epilogue(drawn, test, epilogue, column_axis);
@@ -222,7 +224,7 @@ void compare_random_gemm(random_case *drawn, gemm_test *test, dlp_epilogue *epil
         views[i].layout = draw_layout(drawn, test, i, usual_views, column_axis);
         describe_layout(operand_names[i], &views[i].layout);
         fill_operand(&views[i], (uint32_t)random_between(random, 0, INT32_MAX));
-        dense[i].layout = dense_layout(test->dtype, test->shapes[i]);
+        dense[i].layout = dense_layout(views[i].layout.dtype, test->shapes[i]);
         dense[i].bytes = allocate_bytes(dense[i].layout.buffer_bytes);
         copy_elements(&views[i].layout, views[i].bytes, &dense[i].layout, dense[i].bytes);
     }

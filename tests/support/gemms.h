@@ -21,7 +21,7 @@ enum {
 typedef struct gemm_test {
     const dlp_matmul_params *matmul;
     const dlp_conv_params *conv;
-    bool packed;
+    bool packed, has_fp16_weights;
     dlp_dtype dtype;
     double sum_error; /* how far a sum may be from the exact one */
     dlp_shape shapes[TEST_OPERANDS];

@@ -12,6 +12,8 @@ typedef struct gemm_launch {
     const gemm_loop *loop;
     host_operand operands[GEMM_OPERANDS];
     gemm_work work;
+    _Atomic bool has_overflowed;
+    bool checks_overflow;
 } gemm_launch;
 
 static int64_t scratch_stride(const cpu_device *device) {
@@ -19,23 +21,26 @@ static int64_t scratch_stride(const cpu_device *device) {
 }
 
 static void run_task(const void *user, int64_t task) {
-    const gemm_launch *launch = user;
+    gemm_launch *launch = (gemm_launch *)user;
     const cpu_device *device = launch->device;
     const gemm_grid *grid = &launch->work.plan.grid;
     const int64_t blocks = grid->batch_count * grid->row_blocks * grid->column_blocks;
     const int64_t thread = dlpi_thread_number();
     const int64_t end = share_start(blocks, task + 1, grid->tasks);
     for (int64_t block = share_start(blocks, task, grid->tasks); block < end; block++)
-        launch->loop->run_block(&launch->work, block, device->gemm_scratch + thread * scratch_stride(device));
+        if (launch->loop->run_block(&launch->work, block,
+                                    device->gemm_scratch + thread * scratch_stride(device)))
+            launch->has_overflowed = true;
 }
 
 static dlp_status run(dlpi_launch *base) {
     gemm_launch *launch = (gemm_launch *)base;
     for (int32_t i = 0; i < GEMM_OPERANDS; i++)
         launch->work.operands[i] = dlpi_host_address(launch->operands[i]);
+    launch->has_overflowed = false;
     dlpi_parallel_for(launch->device, launch->work.plan.grid.tasks, run_task, launch);
     dlpi_count_launch(&launch->device->base, launch->loop->name);
-    return DLP_OK;
+    return dlpi_report_overflow(launch->checks_overflow && launch->has_overflowed);
 }
 
 static void destroy(dlpi_launch *base) {
@@ -50,7 +55,8 @@ dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **l
     gemm_launch *made = device->gemm_scratch ? malloc(sizeof *made) : NULL;
     if (!made)
         return NO_HOST_MEMORY("a launch");
-    *made = (gemm_launch){.base = {.run = run, .destroy = destroy}, .device = device};
+    *made = (gemm_launch){
+        .base = {.run = run, .destroy = destroy}, .device = device, .checks_overflow = job->checks_overflow};
     for (int32_t i = 0; i < GEMM_OPERANDS; i++)
         made->operands[i] = (host_operand){job->operands[i].memory, job->operands[i].offset};
     gemm_path path = PATH_TILES;

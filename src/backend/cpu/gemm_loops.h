@@ -11,7 +11,8 @@ typedef struct gemm_work {
 
 typedef struct gemm_loop {
     const char *name;
-    void (*run_block)(const gemm_work *work, int64_t block, void *scratch);
+    /* Returns whether a float16 output has overflowed. */
+    bool (*run_block)(const gemm_work *work, int64_t block, void *scratch);
 } gemm_loop;
 
 typedef struct gemm_loops {

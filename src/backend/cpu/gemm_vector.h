@@ -14,29 +14,34 @@ NEVER_INLINE gemm_block open_work(const gemm_work *work, int64_t index, void *sc
     return open_block(&work->plan.grid, (const gemm_batch *)work->plan.table, work->operands, index, scratch);
 }
 
-static void run_tiles(const gemm_work *work, int64_t index, void *scratch) {
+static bool run_tiles(const gemm_work *work, int64_t index, void *scratch) {
     const gemm_block block = open_work(work, index, scratch);
     tiles_block(&block);
+    return block_has_overflowed(&block);
 }
 
-static void run_gemv(const gemm_work *work, int64_t index, void *scratch) {
+static bool run_gemv(const gemm_work *work, int64_t index, void *scratch) {
     const gemm_block block = open_work(work, index, scratch);
     gemv_block(&block);
+    return block_has_overflowed(&block);
 }
 
-static void run_depthwise(const gemm_work *work, int64_t index, void *scratch) {
+static bool run_depthwise(const gemm_work *work, int64_t index, void *scratch) {
     const gemm_block block = open_work(work, index, scratch);
     depthwise_block(&block);
+    return block_has_overflowed(&block);
 }
 
-static void run_groups(const gemm_work *work, int64_t index, void *scratch) {
+static bool run_groups(const gemm_work *work, int64_t index, void *scratch) {
     const gemm_block block = open_work(work, index, scratch);
     groups_block(&block);
+    return block_has_overflowed(&block);
 }
 
-static void run_winograd(const gemm_work *work, int64_t index, void *scratch) {
+static bool run_winograd(const gemm_work *work, int64_t index, void *scratch) {
     const gemm_block block = open_work(work, index, scratch);
     winograd_block(&block);
+    return block_has_overflowed(&block);
 }
 
 static float multiply_adds(int64_t rounds, float start) {

@@ -40,7 +40,8 @@ typedef struct map_launch {
     strided_loops axes;
     ptrdiff_t columns, rows, register_bytes; /* of a block */
     int64_t column_blocks, row_blocks, blocks, tasks;
-    bool streams;
+    bool streams, checks_overflow;
+    _Atomic bool has_overflowed;
     int32_t registers, step_count;
     cpu_step steps[];
 } map_launch;
@@ -54,7 +55,7 @@ typedef struct rows_at {
 typedef struct map_worker {
     _Alignas(CACHE_LINE_BYTES) uint8_t scratch[SCRATCH_BYTES];
     _Alignas(CACHE_LINE_BYTES) uint8_t tails[4][MAP_GRANULE * 8];
-    const map_launch *launch;
+    map_launch *launch;
     ptrdiff_t rows, columns; /* of this block */
     int64_t offsets[STRIDED_MAX_VIEWS];
     map_block loaded[STRIDED_MAX_VIEWS]; /* what each input's array holds, so that one that repeats stays */
@@ -170,11 +171,21 @@ static void store(worker *work, map_block output, rows_at value) {
     }
 }
 
+static void check_overflow(worker *work, rows_at value) {
+    const ptrdiff_t rows = value.row_stride == work->columns * value.width ? 1 : work->rows;
+    for (ptrdiff_t row = 0; row < rows; row++)
+        if (work->launch->loops->overflows_fp16((const void *)(value.data + row * value.row_stride),
+                                                work->rows / rows * work->columns))
+            work->launch->has_overflowed = true;
+}
+
 static void run_block(worker *work) {
     const map_launch *launch = work->launch;
     const cpu_step *last = &launch->steps[launch->step_count - 1];
     for (const cpu_step *step = launch->steps; step < last; step++)
         evaluate(work, step);
+    if (launch->checks_overflow)
+        check_overflow(work, work->values[last->operands[0]]);
     map_block output = block_of(work, 0, last->width);
     const bool streams = launch->streams && is_dense(&output);
     if (streams)
@@ -189,7 +200,7 @@ static void run_block(worker *work) {
         dlpi_stream_commit(&work->stream, output.rows * output.row_stride);
 }
 
-static void start_worker(worker *work, const map_launch *launch) {
+static void start_worker(worker *work, map_launch *launch) {
     work->launch = launch;
     memset(work->tails, 0, sizeof work->tails);
     memset(work->loaded, 0, (size_t)launch->axes.view_count * sizeof *work->loaded);
@@ -204,7 +215,7 @@ static void start_worker(worker *work, const map_launch *launch) {
 }
 
 static void run_task(const void *user, int64_t task) {
-    const map_launch *launch = user;
+    map_launch *launch = (map_launch *)user;
     const strided_axis *axes = launch->axes.axes;
     worker *work = &launch->device->map_workers[dlpi_thread_number()];
     start_worker(work, launch);
@@ -230,10 +241,11 @@ static void run_task(const void *user, int64_t task) {
 }
 
 static dlp_status run(dlpi_launch *base) {
-    const map_launch *launch = (map_launch *)base;
+    map_launch *launch = (map_launch *)base;
+    launch->has_overflowed = false;
     dlpi_parallel_for(launch->device, launch->tasks, run_task, launch);
     dlpi_count_launch(&launch->device->base, launch->loops->name);
-    return DLP_OK;
+    return dlpi_report_overflow(launch->has_overflowed);
 }
 
 static void destroy(dlpi_launch *launch) {
@@ -345,6 +357,7 @@ dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **lau
                              .loops = device->loops.map,
                              .device = device,
                              .axes = program->loops,
+                             .checks_overflow = program->checks_overflow,
                              .step_count = program->step_count};
         for (int32_t i = 0; i < program->view_count; i++)
             made->origins[i] = (host_operand){program->views[i].memory, program->views[i].offset};

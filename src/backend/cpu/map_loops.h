@@ -25,6 +25,7 @@ typedef struct map_loops {
     map_loop *activations[DLP_GELU_TANH + 1][2];         /* float32, then float64 */
     map_loop *casts[DLP_DTYPE_COUNT][DLP_DTYPE_COUNT];   /* from, to */
     map_loop *multiply_add;
+    bool (*overflows_fp16)(const float *values, ptrdiff_t count); /* for any count */
     /* For gathers. While it copies a row, it prefetches the one at the same place in `later`. */
     void (*copy_rows)(uint8_t *to, ptrdiff_t stride, const uint8_t *const *rows, const uint8_t *const *later,
                       ptrdiff_t count, ptrdiff_t bytes);

@@ -33,6 +33,16 @@ FLOAT_LOOP(ceil_f32, floats_ceil(a))
 FLOAT_LOOP(round_f32, floats_nearest(a))
 VECTOR_LOOP(f32_to_f16, floats_store_f16((uint16_t *)to + i, a))
 
+static bool overflows_fp16(const float *values, ptrdiff_t count) {
+    floats peaks = floats_splat(0.0F);
+    ptrdiff_t i = 0;
+    for (; i + FLOAT_LANES <= count; i += FLOAT_LANES)
+        peaks = floats_raise_peaks(peaks, floats_load(values + i));
+    for (; i < count; i++)
+        peaks = floats_raise_peaks(peaks, floats_splat(values[i]));
+    return floats_overflow_fp16(peaks);
+}
+
 /* These two are fused into one pass, but still round twice. */
 FLOAT_LOOP(multiply_add_f32, floats_add(floats_mul(a, b), c))
 
@@ -242,6 +252,7 @@ const map_loops MAP_LOOPS = {
             [DLP_UINT64] = {FLOATS(u64_to), WIDTHS(u64_to)},
         },
     .multiply_add = multiply_add_f32,
+    .overflows_fp16 = overflows_fp16,
     .copy_rows = copy_rows,
     .load = load_block,
     .store = store_block,

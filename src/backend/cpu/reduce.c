@@ -49,7 +49,7 @@ dlp_status dlpi_cpu_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch
     if (!made)
         return NO_HOST_MEMORY("a launch");
     *made = (reduce_launch){.base = {.run = run, .destroy = destroy}, .device = (cpu_device *)base};
-    dlpi_reduce_plan(job, NULL, &made->plan);
+    dlpi_reduce_plan(job, NULL, FORM_FASTEST, &made->plan);
     made->loop = loop_for(made->device->loops.reduce, &made->plan.phases[0]);
     for (int32_t slot = 0; slot < REDUCE_OPERANDS; slot++)
         made->operands[slot] = (host_operand){job->operands[slot].memory, job->operands[slot].offset};

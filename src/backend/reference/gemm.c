@@ -21,7 +21,8 @@ typedef struct gemm_place {
 
 static double read_operand(const gemm_place *place, int32_t operand, int64_t offset) {
     const uint8_t *from = place->job->operands[operand].memory->host + (place->offsets[operand] + offset);
-    return place->job->epilogue.is_float16 ? dlpi_element_read(DLP_FLOAT16, from) : *(const float *)from;
+    return dlpi_gemm_width(&place->job->epilogue, operand) == 2 ? dlpi_element_read(DLP_FLOAT16, from)
+                                                                : *(const float *)from;
 }
 
 /* The sum over the channels at one tap. */
@@ -90,11 +91,15 @@ static dlp_status run(dlpi_launch *base) {
     const gemm_launch *launch = (gemm_launch *)base;
     const gemm_job *job = &launch->job;
     gemm_place place;
-    for (int64_t index = 0; locate(job, index, &place); index++)
-        dlpi_element_write(job->epilogue.is_float16 ? DLP_FLOAT16 : DLP_FLOAT32, compute(&place),
+    bool has_overflowed = false;
+    for (int64_t index = 0; locate(job, index, &place); index++) {
+        const double value = compute(&place);
+        has_overflowed |= job->checks_overflow && dlpi_overflows_fp16(value);
+        dlpi_element_write(job->epilogue.is_float16 ? DLP_FLOAT16 : DLP_FLOAT32, value,
                            job->operands[GEMM_OUTPUT].memory->host + place.offsets[GEMM_OUTPUT]);
+    }
     dlpi_count_launch(launch->device, "reference gemm");
-    return DLP_OK;
+    return dlpi_report_overflow(has_overflowed);
 }
 
 static void destroy(dlpi_launch *launch) {

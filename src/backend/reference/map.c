@@ -57,13 +57,19 @@ static dlp_status run(dlpi_launch *base) {
     const dlp_expression *expression = &launch->expression;
     int64_t index[DLP_MAX_RANK] = {0};
     scalar values[DLP_MAX_EXPRESSION_TERMS] = {0};
+    const dlp_term_definition *last = &expression->terms[expression->count - 1];
+    const bool checks_overflow =
+        launch->job.checks_overflow && last->op == DLP_OP_CAST && last->dtype == DLP_FLOAT16;
+    bool has_overflowed = false;
     do {
         for (int32_t i = 0; i < expression->count; i++)
             values[i] = compute(&launch->job, &expression->terms[i], index, values);
         dlpi_scalar_write(values[expression->count - 1], view_element(&launch->job.output, index));
+        has_overflowed |= checks_overflow &&
+                          dlpi_overflows_fp16(dlpi_scalar_cast(values[last->operands[0]], DLP_FLOAT32).real);
     } while (next_element(&launch->job.shape, index));
     dlpi_count_launch(launch->device, "reference map");
-    return DLP_OK;
+    return dlpi_report_overflow(has_overflowed);
 }
 
 static void destroy(dlpi_launch *launch) {

@@ -67,7 +67,7 @@ static dlp_status launch(const execution *run, const dlp_tensor *inputs, segment
     if (is_last)
         TRY(dlpi_check_model_overlaps(session->model, inputs, plan->results));
     TRY(bind_ports(session, plan));
-    TRY(dlpi_ready_plan(session, plan, run->keeps_graphs));
+    TRY(dlpi_ready_plan(session, plan, run->goal == GOAL_RECORD, run->keeps_graphs));
     if (is_last && run->goal != GOAL_RUN)
         return DLP_OK;
     return run->run_plan ? run->run_plan(run->user, plan) : dlp_plan_run(plan->launches);
@@ -101,7 +101,7 @@ static dlp_status run_segment(const execution *run, const dlp_tensor *inputs, co
         outputs = (output_request){run->outputs, session->model->ir.options.narrow_outputs && !run->is_piece};
     segment_plan *plan = NULL;
     TRY(fetch_inputs(session, step));
-    TRY(dlpi_find_plan(session, step, outputs, &plan));
+    TRY(dlpi_find_plan(session, step, outputs, run->goal == GOAL_RECORD, &plan));
     add_to_stats(plan, &session->stats);
     if (step->is_last && run->goal == GOAL_PLAN)
         return DLP_OK;
@@ -145,12 +145,28 @@ static void clear_slots(dlp_session *session) {
 
 static dlp_status attempt(const execution *run, const dlp_tensor *inputs) {
     dlp_session *session = run->session;
-    session->stats = (dlp_session_stats){session->stats.plans_made, .plans_kept = session->stats.plans_kept};
+    dlp_context *context = session->devices.device;
+    /* The pieces of a job were sized for one kind of plan. */
+    if (session->has_overflowed && !run->is_piece)
+        dlp_session_widen(session);
+    session->stats = (dlp_session_stats){session->stats.plans_made, session->stats.plans_kept,
+                                         .is_wide = session->stats.is_wide};
+    dlp_private_watch_overflow(context, &session->has_overflowed);
     session->runs++;
     fill_slots(session, inputs);
     const dlp_status status = run_steps(run, inputs, session->model->ir.main->first_step);
+    dlp_private_watch_overflow(context, NULL);
     clear_slots(session);
-    return status;
+    return status == DLP_OK && run->waits ? dlp_finish(context) : status;
+}
+
+bool dlpi_must_redo_wider(dlp_session *session) {
+    if (!session->has_overflowed || session->stats.is_wide)
+        return false;
+    /* What else the failed run has enqueued is then never reported. */
+    dlp_finish(session->devices.device);
+    dlp_session_widen(session);
+    return true;
 }
 
 dlp_status dlpi_execute(const execution *run, const dlp_tensor *inputs) {
@@ -166,6 +182,8 @@ dlp_status dlpi_execute(const execution *run, const dlp_tensor *inputs) {
         dlp_session_trim(session);
         status = attempt(run, inputs);
     }
+    if (status != DLP_OK && status != DLP_CANCELLED && !run->is_piece && dlpi_must_redo_wider(session))
+        status = attempt(run, inputs);
     if (session->is_models_own && status == DLP_OK) {
         model->info.arena_bytes = session->stats.arena_bytes;
         model->info.live_bytes = session->stats.live_bytes;
@@ -189,30 +207,41 @@ void dlpi_lower_model(dlp_session *session, const dlp_tensor *inputs, segment_gr
 }
 
 static dlp_status execute(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs,
-                          execution_goal goal) {
+                          execution run) {
     REQUIRE_POINTER(session);
     REQUIRE_POINTER(outputs);
-    return dlpi_execute(&(execution){session, outputs, .goal = goal}, inputs);
+    run.session = session;
+    run.outputs = outputs;
+    return dlpi_execute(&run, inputs);
 }
 
 dlp_status dlp_session_run(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs) {
     USE_DEFAULT_FLOAT_MODE();
-    return dlpi_within("session_run", execute(session, inputs, outputs, GOAL_RUN));
+    return dlpi_within("session_run", execute(session, inputs, outputs, (execution){.goal = GOAL_RUN}));
+}
+
+dlp_status dlp_session_run_and_wait(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs) {
+    USE_DEFAULT_FLOAT_MODE();
+    return dlpi_within("session_run_and_wait",
+                       execute(session, inputs, outputs, (execution){.goal = GOAL_RUN, .waits = true}));
 }
 
 dlp_status dlp_session_prepare(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs) {
     USE_DEFAULT_FLOAT_MODE();
-    return dlpi_within("session_prepare", execute(session, inputs, outputs, GOAL_RECORD));
+    return dlpi_within("session_prepare",
+                       execute(session, inputs, outputs, (execution){.goal = GOAL_RECORD}));
 }
 
 dlp_status dlp_model_run(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
     USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("model_run",
-                       model ? execute(model->session, inputs, outputs, GOAL_RUN) : INVALID("model is NULL"));
+                       model ? execute(model->session, inputs, outputs, (execution){.goal = GOAL_RUN})
+                             : INVALID("model is NULL"));
 }
 
 dlp_status dlp_model_prepare(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs) {
     USE_DEFAULT_FLOAT_MODE();
-    return dlpi_within("model_prepare", model ? execute(model->session, inputs, outputs, GOAL_RECORD)
-                                              : INVALID("model is NULL"));
+    return dlpi_within("model_prepare",
+                       model ? execute(model->session, inputs, outputs, (execution){.goal = GOAL_RECORD})
+                             : INVALID("model is NULL"));
 }

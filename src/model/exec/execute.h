@@ -17,6 +17,7 @@ typedef struct execution {
     execution_goal goal;
     bool is_piece; /* of a tiled run: its inputs need not have the declared sizes, and its outputs have the
                       declared types */
+    bool waits;    /* for the device, so that an overflow is found in time to run again */
     bool keeps_graphs; /* new plans do */
     /* Runs a plan that is bound, in place of dlp_plan_run. May be NULL. */
     dlp_status (*run_plan)(void *user, const segment_plan *plan);
@@ -24,6 +25,9 @@ typedef struct execution {
 } execution;
 
 dlp_status dlpi_execute(const execution *run, const dlp_tensor *inputs);
+
+/* After a failure: widens the session if it has overflowed, and says whether it did. */
+bool dlpi_must_redo_wider(dlp_session *session);
 
 /* For control.c. It leaves the graph's outputs in their slots. */
 dlp_status dlpi_run_graph(const execution *run, const ir_graph *subgraph);

@@ -3,6 +3,7 @@
 #include "base/integer.h"
 #include "model/exec/session.h"
 #include "model/passes/load/prepare.h"
+#include "runtime/sharing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,7 +62,7 @@ static dlp_status load(dlp_model *model, dlp_context *context, model_importer *i
     model->info.outputs = ports->output_ports;
     TRY(dlpi_session_open(model, &devices, 0, &model->session));
     /* Other sessions read the weights on other queues. */
-    return dlp_finish(context);
+    return dlp_private_wait(context);
 }
 
 static dlp_status check_options(const dlp_context *context, const dlp_model_options *options) {

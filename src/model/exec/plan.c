@@ -6,6 +6,7 @@
 #include "model/passes/plan/passes.h"
 #include "runtime/sharing.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,19 +19,23 @@ static graph_value *enter_input(graph *g, const ir_value *input, const value_slo
                                   : dlpi_graph_input(g, &slot->tensor, port);
 }
 
-/* With no declared type, a caller could not tell a narrowed output from one that is float16 anyway. */
+/* With no declared type, a caller could not tell a narrowed output from one that is float16 anyway. The
+ * result of an earlier run may be float16, and yet have to be wider now. */
 static bool may_narrow(const ir_model *model, output_request outputs, int32_t port) {
-    return outputs.may_be_fp16 && model->main->output_ports[port].dtype != UNDECLARED_TYPE;
+    return outputs.may_be_fp16 && model->main->output_ports[port].dtype != UNDECLARED_TYPE &&
+           (!outputs.given[port].buffer || dlpi_follows_result(&outputs.given[port]));
 }
 
 static graph_value *enter_output(const ir_model *model, graph *g, graph_value *result, output_request outputs,
                                  int32_t port) {
     const dlp_tensor *given = outputs.given ? &outputs.given[port] : &(dlp_tensor){0};
-    if (g->uses_fp16 && given->buffer && given->dtype == DLP_FLOAT16 && result->tensor.dtype == DLP_FLOAT32)
+    const bool is_free = may_narrow(model, outputs, port);
+    if (g->uses_fp16 && !is_free && given->buffer && given->dtype == DLP_FLOAT16 &&
+        result->tensor.dtype == DLP_FLOAT32)
         result = dlpi_graph_cast(g, result, DLP_FLOAT16);
     graph_value *output = dlpi_graph_output(g, result, given, port);
     output->is_write_only = dlp_private_is_write_only(given);
-    output->may_be_fp16 = may_narrow(model, outputs, port) && !given->buffer;
+    output->may_be_fp16 = is_free;
     return output;
 }
 
@@ -41,6 +46,7 @@ void dlpi_lower_segment(dlp_session *session, const model_step *step, output_req
     graph_value **values = session->lowered;
     dlpi_graph_start(&session->devices, g);
     g->uses_fp16 = model->options.precision == DLP_PRECISION_FP16;
+    g->is_wide = session->stats.is_wide;
     lowered->inputs = dlpi_graph_keep(g, NULL, (size_t)step->inputs.count * sizeof(graph_value *));
     lowered->outputs = dlpi_graph_keep(g, NULL, (size_t)step->outputs.count * sizeof(graph_value *));
     for (int32_t i = 0; i < step->inputs.count && dlpi_graph_is_sound(g); i++) {
@@ -57,7 +63,7 @@ void dlpi_lower_segment(dlp_session *session, const model_step *step, output_req
         lowered->outputs[i] =
             result->constant && !step->is_last ? result : enter_output(model, g, result, outputs, i);
         /* A later segment may be one that needs every digit. */
-        result->needs_fp32 |= !step->is_last;
+        lowered->outputs[i]->gain = step->is_last ? 0 : INFINITY;
         lowered->outputs[i]->must_be_exact = !step->is_last;
     }
     if (dlpi_graph_is_sound(g))
@@ -209,10 +215,9 @@ static bool output_fits(const dlp_model *model, const plan_port *port, output_re
         return false;
     if (model->ir.options.precision != DLP_PRECISION_FP16)
         return true;
-    if (given->buffer)
-        return given->dtype == planned->dtype;
-    return may_narrow(&model->ir, outputs, place) ? port->may_be_fp16
-                                                  : !port->may_be_fp16 && !port->was_asked_fp16;
+    if (may_narrow(&model->ir, outputs, place))
+        return port->may_be_fp16;
+    return given->buffer ? given->dtype == planned->dtype : !port->may_be_fp16 && !port->was_asked_fp16;
 }
 
 bool dlpi_plan_fits(const dlp_session *session, const segment_plan *plan, output_request outputs) {
@@ -242,9 +247,12 @@ static dlp_status bound_tensor(void *untyped, graph_value *value, dlp_tensor *te
 
 dlp_status dlpi_plan_work(void *user, dlp_context *context) {
     const plan_work *work = user;
-    for (const graph_node *node = work->first; node != work->end; node = node->next)
-        TRY(dlpi_within(dlpi_node_name(node),
-                        dlpi_node_call(context, node, bound_tensor, (void *)work->plan, NULL)));
+    for (const graph_node *node = work->first; node != work->end; node = node->next) {
+        dlp_private_check_overflow(context, node->checks_overflow);
+        const dlp_status status = dlpi_node_call(context, node, bound_tensor, (void *)work->plan, NULL);
+        dlp_private_check_overflow(context, false);
+        TRY(dlpi_within(dlpi_node_name(node), status));
+    }
     return DLP_OK;
 }
 

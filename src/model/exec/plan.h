@@ -31,6 +31,7 @@ struct segment_plan {
     int64_t live_bytes, step_count, held_bytes;
     int64_t last_run; /* the number of the session's run that used it last */
     double flops;
+    bool may_use_spares;
     plan_port *inputs, *outputs;
     dlp_tensor *results; /* room for the outputs of a run */
 };
@@ -38,7 +39,7 @@ struct segment_plan {
 /* The caller's outputs, for the last segment. The others create their own. */
 typedef struct output_request {
     const dlp_tensor *given; /* NULL for dense ones */
-    bool may_be_fp16;        /* those that are zeroed */
+    bool may_be_fp16;        /* those that follow the result */
 } output_request;
 
 /* Builds and prunes the graph of a segment whose inputs are in the session's slots. Only those that planning

@@ -1,5 +1,6 @@
 #include "model/exec/plan_cache.h"
 
+#include "model/exec/spares.h"
 #include "runtime/sharing.h"
 
 #define MOST_PLAN_BYTES (256 << 20)
@@ -53,12 +54,15 @@ static void charge(dlp_session *session, segment_plan *plan, int64_t bytes) {
 }
 
 dlp_status dlpi_find_plan(dlp_session *session, const model_step *step, output_request outputs,
-                          segment_plan **plan) {
+                          bool wants_best, segment_plan **plan) {
     segment_plan **list = &session->plans[step->segment];
     segment_plan **link = list;
     while (*link && !dlpi_plan_fits(session, *link, outputs))
         link = &(*link)->next;
-    if (*link) {
+    const bool is_outdone = *link && wants_best && (*link)->may_use_spares;
+    if (is_outdone)
+        forget(session, link);
+    if (*link && !is_outdone) {
         *plan = *link;
         *link = (*plan)->next;
     } else {
@@ -89,12 +93,13 @@ static dlp_status bind_arena(dlp_session *session, const segment_plan *plan) {
     return dlp_private_placeholder_bind(&plan->arena, &arena, true);
 }
 
-dlp_status dlpi_ready_plan(dlp_session *session, segment_plan *plan, bool keeps_graph) {
+dlp_status dlpi_ready_plan(dlp_session *session, segment_plan *plan, bool wants_best, bool keeps_graph) {
     TRY(dlpi_within("the arena", bind_arena(session, plan)));
     if (plan->launches)
         return DLP_OK;
+    plan->may_use_spares = session->has_spares[plan->step->segment] && !wants_best;
     const int64_t bytes_before = device_bytes(session);
-    const dlp_status status = dlpi_plan_record(plan, keeps_graph);
+    const dlp_status status = dlpi_record_with_spares(session, plan, wants_best, keeps_graph);
     charge(session, plan, device_bytes(session) - bytes_before);
     return status;
 }

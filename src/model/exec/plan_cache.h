@@ -7,9 +7,9 @@
 /* The plan that fits what is in the slots now, which is made if none is kept. It lasts until the next call
  * for the same segment. */
 dlp_status dlpi_find_plan(dlp_session *session, const model_step *step, output_request outputs,
-                          segment_plan **plan);
+                          bool wants_best, segment_plan **plan);
 
 /* Records it unless that is done, and binds the arena to it. */
-dlp_status dlpi_ready_plan(dlp_session *session, segment_plan *plan, bool keeps_graph);
+dlp_status dlpi_ready_plan(dlp_session *session, segment_plan *plan, bool wants_best, bool keeps_graph);
 
 #endif

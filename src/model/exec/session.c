@@ -5,6 +5,7 @@
 #include "runtime/sharing.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define USUAL_MAX_PLANS 32
 
@@ -41,9 +42,10 @@ dlp_status dlpi_session_open(dlp_model *model, const model_devices *devices, int
     made->is_models_own = true;
     made->max_plans = max_plans ? max_plans : USUAL_MAX_PLANS;
     made->plans = calloc((size_t)ir->segment_count, sizeof(segment_plan *));
+    made->has_spares = calloc((size_t)ir->segment_count, sizeof(bool));
     made->slots = calloc((size_t)ir->slot_count + 1, sizeof(value_slot));
     made->lowered = calloc((size_t)ir->value_count + 1, sizeof(graph_value *));
-    if (!made->plans || !made->slots || !made->lowered) {
+    if (!made->plans || !made->has_spares || !made->slots || !made->lowered) {
         dlpi_session_close(made);
         return NO_HOST_MEMORY("a session");
     }
@@ -54,10 +56,12 @@ dlp_status dlpi_session_open(dlp_model *model, const model_devices *devices, int
 void dlpi_session_close(dlp_session *session) {
     if (!session)
         return;
+    dlp_private_forget_watcher(session->devices.device, &session->has_overflowed);
     if (session->plans)
         dlp_session_trim(session);
     dlpi_release_host(&session->devices);
     free(session->plans);
+    free(session->has_spares);
     free(session->slots);
     free(session->lowered);
     free(session);
@@ -108,6 +112,14 @@ dlp_context *dlp_session_context(const dlp_session *session) {
 void dlp_session_cancel(dlp_session *session) {
     if (session)
         session->is_cancelled = true;
+}
+
+void dlp_session_widen(dlp_session *session) {
+    if (!session || session->stats.is_wide)
+        return;
+    dlp_session_trim(session);
+    session->stats.is_wide = true;
+    memset(session->has_spares, 0, (size_t)session->model->ir.segment_count * sizeof(bool));
 }
 
 dlp_session_stats dlp_session_describe(const dlp_session *session) {

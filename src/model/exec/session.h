@@ -14,12 +14,14 @@ struct dlp_session {
     bool is_models_own;   /* so it holds neither the model nor the context */
     int32_t max_plans;    /* for each segment */
     segment_plan **plans; /* for each segment, a list with the last used first */
+    bool *has_spares;     /* for each segment, whether the spare programs have been built */
     int64_t plan_bytes;   /* what those hold */
     int64_t runs;
     dlp_buffer *arena; /* all plans share it */
     value_slot *slots;
     graph_value **lowered; /* room for dlpi_lower_node's `values` */
     dlp_session_stats stats;
+    bool has_overflowed; /* the context sets it, and the next run then widens the session */
     _Atomic bool is_cancelled;
 };
 

@@ -24,6 +24,11 @@ typedef enum storage_kind {
     STORAGE_OUTPUT,
 } storage_kind;
 
+/* The largest magnitude in a value is expected to be `size`, to within a factor of `spread` either way. */
+typedef struct value_range {
+    double size, spread;
+} value_range;
+
 struct graph_value {
     /* Its type and shape; once it is placed, also its strides and its offset within `root`. It has no buffer.
      */
@@ -36,12 +41,17 @@ struct graph_value {
 
     bool must_be_exact;
 
+    /* The range analysis finds these. */
+    value_range range;
+    double gain; /* how much its users may magnify its smallest elements */
+    bool feeds_softmax;
+
     /* For the float16 pass. */
-    graph_value *twin; /* the same values in the other type, once they have been needed */
-    int32_t fp16_uses; /* as an operand of a float16 layer */
-    bool needs_fp32, feeds_softmax;
-    bool may_be_fp16; /* of an output that takes the type in which it was computed */
-    bool was_fp32;
+    bool was_fp16, was_fp32;         /* its type before the pass */
+    bool may_be_fp16;                /* of an output that takes the type in which it was computed */
+    int32_t layer_uses, output_uses; /* by float16 layers, and by float16 outputs */
+    graph_value *alias;              /* the same elements, which its users read instead */
+    graph_value *twin;               /* the same in the other type, once they have been needed */
 
     /* For the layout pass. */
     graph_value *root; /* the value whose storage it lies in */
@@ -97,6 +107,7 @@ struct graph_node {
     graph_value **inputs;                   /* NULL where absent */
     graph_value *outputs[NODE_MAX_OUTPUTS]; /* NULL after the last */
     int32_t output_count;
+    bool checks_overflow;
     int32_t source_count;
     const char *sources[NODE_MAX_SOURCES]; /* the labels of the model's nodes that it stands for */
     graph_node *previous, *next;
@@ -106,6 +117,7 @@ typedef struct graph {
     model_devices devices;
     bool optimise;          /* rewrite, fuse, and write into concats */
     bool uses_fp16;         /* store float32 values as float16, where that is safe */
+    bool is_wide;           /* but no value that could overflow it */
     const char *source;     /* what the nodes now being added stand for; it must outlive the graph */
     graph_node *cursor;     /* they go before this one, or last if it is NULL */
     int64_t fold_allowance; /* the elements that folding may still add to the constants */

@@ -53,7 +53,9 @@ dlp_term dlpi_map_term(map_builder *map, const dlp_term_definition *given) {
 }
 
 dlp_term dlpi_map_operand(graph *g, map_builder *map, graph_value *value) {
-    const void *known = value_elements(value) == 1 ? dlpi_graph_data(g, value) : NULL;
+    /* A mask or a table that planning has computed may be one element only by the chance of this size. */
+    const bool may_grow = value->constant && !value->constant->device.buffer && value->tensor.shape.rank > 1;
+    const void *known = value_elements(value) == 1 && !may_grow ? dlpi_graph_data(g, value) : NULL;
     if (known) {
         dlp_term_definition constant = {.op = DLP_OP_CONSTANT, .dtype = value->tensor.dtype};
         memcpy(&constant.bits, known, (size_t)dlp_dtype_size(constant.dtype));
@@ -133,9 +135,4 @@ graph_value *dlpi_graph_late_cast(graph *g, graph_value *a, dlp_dtype dtype) {
     const dlp_term input = dlpi_map_term(&map, &(dlp_term_definition){.op = DLP_OP_INPUT});
     dlpi_map_term(&map, &(dlp_term_definition){.op = DLP_OP_CAST, .operands = {input}, .dtype = dtype});
     return dlpi_graph_late_map(g, &map);
-}
-
-float dlpi_magnitude(const graph_value *value) {
-    return value->constant && value->tensor.dtype == DLP_FLOAT32 ? dlpi_constant_magnitude(value->constant)
-                                                                 : 0;
 }

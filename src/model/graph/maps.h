@@ -4,10 +4,6 @@
 
 #include "model/graph/graph.h"
 
-#define FLOAT16_LARGEST 65504.0F
-#define FLOAT16_LARGEST_EXACT 2048.0F /* of the integers */
-#define FLOAT16_LEAST_NORMAL 0x1p-14F
-
 typedef struct map_builder {
     dlp_expression expression;
     int32_t input_count;
@@ -33,9 +29,6 @@ graph_value *dlpi_graph_cast(graph *g, graph_value *a, dlp_dtype dtype);
 
 /* A cast that is never folded, so that a constant is stored only in its own type. */
 graph_value *dlpi_graph_late_cast(graph *g, graph_value *a, dlp_dtype dtype);
-
-/* The largest magnitude in a float32 constant, with a NaN as infinite; 0 for any other value. */
-float dlpi_magnitude(const graph_value *value);
 
 int32_t dlpi_term_operand_count(const dlp_term_definition *term);
 

@@ -66,30 +66,10 @@ static dlp_status run_group_norm(dlp_context *context, const graph_node *node, c
     return dlp_group_norm(context, inputs, &params, outputs);
 }
 
-static bool always(const graph_node *node) {
-    (void)node;
-    return true;
-}
-
-/* Of a copy to an output. */
-static bool may_write_fp16(const graph_node *node) {
-    return node->outputs[0]->may_be_fp16;
-}
-
 bool dlpi_pads_with_zeros(const graph_node *pad) {
     const dlp_pad_params *params = pad->params;
     const size_t bytes = (size_t)dlp_dtype_size(pad->outputs[0]->tensor.dtype);
     return params->value == 0 && (!params->element || memcmp(params->element, &(uint64_t){0}, bytes) == 0);
-}
-
-static bool is_mean_or_extreme(const graph_node *node) {
-    const dlp_reduce_op op = ((const dlp_reduce_params *)node->params)->op;
-    return op == DLP_REDUCE_MEAN || op == DLP_REDUCE_MAX || op == DLP_REDUCE_MIN;
-}
-
-/* Those are always float32. */
-static bool has_no_statistics(const graph_node *node) {
-    return node->output_count == 1;
 }
 
 static bool same_bytes(const void *a, const void *b, int64_t bytes) {
@@ -140,60 +120,64 @@ static bool same_axis(const graph_node *a, const graph_node *b) {
     return ((const dlp_cumsum_params *)a->params)->axis == ((const dlp_cumsum_params *)b->params)->axis;
 }
 
-/* The float16 pass has rules of its own for what a map or a layer computes. */
 const node_traits dlpi_node_traits[NODE_KINDS] = {
     [NODE_VIEW] = {"view", dlpi_run_view, sizeof(view_params), .is_view = true, .picks_elements = true,
-                   .window = dlpi_view_window, .keeps_range = always, .has_same_settings = same_view},
+                   .window = dlpi_view_window, .has_same_settings = same_view, .range = dlpi_range_of_first},
     [NODE_RESHAPE] = {"copy", dlpi_run_copy, 0, .is_view = true, .picks_elements = true,
-                      .window = dlpi_reshape_window, .keeps_range = always},
+                      .window = dlpi_reshape_window, .range = dlpi_range_of_first},
     [NODE_COPY] = {"copy", dlpi_run_copy, 0, LAYOUT_ROW_MAJOR, .window = dlpi_reshape_window,
-                   .keeps_range = may_write_fp16},
+                   .range = dlpi_range_of_first},
     [NODE_MAP] = {"elementwise", run_map, sizeof(dlp_expression), .broadcasts = true,
-                  .window = dlpi_map_window, .keeps_range = always, .has_same_settings = same_terms},
+                  .window = dlpi_map_window, .has_same_settings = same_terms, .range = dlpi_map_range},
     [NODE_CONV] = {"conv", dlpi_run_layer, sizeof(layer_params), LAYOUT_CHANNELS_LAST, .is_layer = true,
-                   .window = dlpi_conv_window, .keeps_range = always},
+                   .window = dlpi_conv_window, .range = dlpi_layer_range},
     [NODE_MATMUL] = {"matmul", dlpi_run_layer, sizeof(layer_params), LAYOUT_ROW_MAJOR, .is_layer = true,
-                     .broadcasts = true, .window = dlpi_matmul_window, .keeps_range = always},
+                     .broadcasts = true, .window = dlpi_matmul_window, .range = dlpi_layer_range},
     [NODE_CONCAT] = {"concat", dlpi_run_concat, sizeof(dlp_concat_params), .window = dlpi_concat_window,
-                     .keeps_range = always},
+                     .range = dlpi_range_of_all},
     [NODE_POOL] = {"pool", run_pool, sizeof(dlp_pool_params), .has_tables = true, .window = dlpi_pool_window,
-                   .keeps_range = always},
+                   .range = dlpi_range_of_first},
     [NODE_PAD] = {"pad", run_pad, sizeof(dlp_pad_params), .has_tables = true, .window = dlpi_pad_window,
-                  .keeps_range = dlpi_pads_with_zeros, .has_same_settings = same_pad},
+                  .has_same_settings = same_pad, .range = dlpi_pad_range},
     [NODE_TILE] = {"tile", run_tile, sizeof(dlp_tile_params), .has_tables = true, .window = dlpi_tile_window,
-                   .keeps_range = always},
+                   .range = dlpi_range_of_first},
     [NODE_DEPTH_TO_SPACE] = {"depth_to_space", run_depth_to_space, sizeof(dlp_blocks_params),
-                             .has_tables = true, .window = dlpi_depth_to_space_window, .keeps_range = always},
+                             .has_tables = true, .window = dlpi_depth_to_space_window,
+                             .range = dlpi_range_of_first},
     [NODE_SPACE_TO_DEPTH] = {"space_to_depth", run_space_to_depth, sizeof(dlp_blocks_params),
-                             .has_tables = true, .window = dlpi_space_to_depth_window, .keeps_range = always},
+                             .has_tables = true, .window = dlpi_space_to_depth_window,
+                             .range = dlpi_range_of_first},
     [NODE_RESIZE_AXES] = {"resize_axes", run_resize_axes, sizeof(dlp_resize_axes_params), .has_tables = true,
-                          .window = dlpi_resize_window, .keeps_range = always,
-                          .has_same_settings = same_resize},
+                          .window = dlpi_resize_window, .has_same_settings = same_resize,
+                          .range = dlpi_resize_range},
     [NODE_GATHER] = {"gather", run_gather, sizeof(dlp_gather_params), LAYOUT_ROW_MAJOR,
                      .picks_elements = true, .has_tables = true, .window = dlpi_gather_window,
-                     .keeps_range = always},
+                     .range = dlpi_range_of_first},
     [NODE_GATHER_ELEMENTS] = {"gather_elements", run_gather_elements, sizeof(dlp_gather_params),
-                              LAYOUT_ROW_MAJOR, .picks_elements = true, .has_tables = true},
+                              LAYOUT_ROW_MAJOR, .picks_elements = true, .has_tables = true,
+                              .range = dlpi_range_of_first},
     [NODE_GATHER_ND] = {"gather_nd", run_gather_nd, sizeof(dlp_gather_nd_params), LAYOUT_ROW_MAJOR,
-                        .picks_elements = true, .has_tables = true},
+                        .picks_elements = true, .has_tables = true, .range = dlpi_range_of_first},
     [NODE_SCATTER_ND] = {"scatter_nd", run_scatter_nd, sizeof(dlp_scatter_nd_params), LAYOUT_ROW_MAJOR,
-                         .has_tables = true},
+                         .has_tables = true, .range = dlpi_scatter_range},
     [NODE_REDUCE] = {"reduce", run_reduce, sizeof(dlp_reduce_params), .has_tables = true,
-                     .window = dlpi_reduce_window, .keeps_range = is_mean_or_extreme,
-                     .has_same_settings = same_axes},
+                     .window = dlpi_reduce_window, .has_same_settings = same_axes,
+                     .range = dlpi_reduce_range},
     [NODE_ARG_MAX] = {"arg_max", run_arg_max, sizeof(dlp_arg_max_params), .has_tables = true,
-                      .window = dlpi_arg_max_window, .keeps_range = always},
+                      .window = dlpi_arg_max_window, .range = dlpi_range_of_first},
     [NODE_CUMSUM] = {"cumsum", run_cumsum, sizeof(dlp_cumsum_params), .has_tables = true,
-                     .window = dlpi_cumsum_window, .has_same_settings = same_axis},
+                     .window = dlpi_cumsum_window, .has_same_settings = same_axis,
+                     .range = dlpi_range_of_sums},
     [NODE_TOP_K] = {"top_k", run_top_k, sizeof(dlp_top_k_params), .has_tables = true,
-                    .window = dlpi_top_k_window, .keeps_range = always},
+                    .window = dlpi_top_k_window, .range = dlpi_range_of_first},
     [NODE_SOFTMAX] = {"softmax", run_softmax, sizeof(dlp_softmax_params), .has_tables = true,
-                      .window = dlpi_softmax_window, .keeps_range = always},
+                      .window = dlpi_softmax_window, .range = dlpi_softmax_range, .normalises = true},
     [NODE_LAYER_NORM] = {"layer_norm", run_layer_norm, sizeof(dlp_layer_norm_params), .has_tables = true,
-                         .broadcasts = true, .window = dlpi_layer_norm_window,
-                         .keeps_range = has_no_statistics},
+                         .broadcasts = true, .window = dlpi_layer_norm_window, .range = dlpi_norm_range,
+                         .normalises = true},
     [NODE_RMS_NORM] = {"rms_norm", run_rms_norm, sizeof(dlp_rms_norm_params), .has_tables = true,
-                       .broadcasts = true, .window = dlpi_rms_norm_window, .keeps_range = always},
+                       .broadcasts = true, .window = dlpi_rms_norm_window, .range = dlpi_norm_range,
+                       .normalises = true},
     [NODE_GROUP_NORM] = {"group_norm", run_group_norm, sizeof(dlp_group_norm_params), .has_tables = true,
-                         .window = dlpi_group_norm_window, .keeps_range = always},
+                         .window = dlpi_group_norm_window, .range = dlpi_norm_range, .normalises = true},
 };

@@ -3,6 +3,7 @@
 #ifndef DLPRIM_MODEL_GRAPH_TRAITS_H
 #define DLPRIM_MODEL_GRAPH_TRAITS_H
 
+#include "model/graph/range.h"
 #include "model/graph/windows.h"
 
 /* Which axis order a node's results get. */
@@ -25,11 +26,11 @@ typedef struct node_traits {
     bool picks_elements; /* each element of its one result is one of its first input's */
     bool is_layer;       /* a GEMM, which can take on an epilogue */
     bool broadcasts;     /* its inputs line up with its result from the last axis */
+    bool normalises;     /* the size of its result does not depend on that of its input */
     bool has_tables;     /* a launch may keep an index table for each axis */
     /* Its halo: how far it looks along an axis. NULL if it can never be cut. */
     window_rule *window;
-    /* Whether its results are no larger than its inputs, or are normalised. NULL if they may grow. */
-    bool (*keeps_range)(const graph_node *node);
+    range_rule *range;
     /* Compares the parameters that a model can compute from its input's size, but for those that only set the
      * result's shape. NULL if it has none. */
     bool (*has_same_settings)(const graph_node *a, const graph_node *b);

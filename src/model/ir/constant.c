@@ -1,5 +1,6 @@
 #include "model/ir/constant.h"
 
+#include "base/element.h"
 #include "base/integer.h"
 #include "runtime/sharing.h"
 
@@ -157,26 +158,29 @@ dlp_status dlpi_constant_for_packing(const model_devices *devices, model_constan
 }
 
 /* Sizes are compared as bits, which makes a vector loop. */
-static dlp_status measure_stretch(void *largest_bits, const uint8_t *stretch, int64_t offset, int64_t bytes) {
-    (void)offset;
-    int32_t largest = *(int32_t *)largest_bits;
-#pragma omp simd reduction(max : largest)
-    for (int64_t i = 0; i < bytes / 4; i++) {
-        int32_t bits;
-        memcpy(&bits, stretch + 4 * i, sizeof bits);
-        largest = (bits & INT32_MAX) > largest ? bits & INT32_MAX : largest;
+#define MEASURE_STRETCH(name, type, mask)                                                                    \
+    static dlp_status name(void *largest_bits, const uint8_t *stretch, int64_t offset, int64_t bytes) {      \
+        (void)offset;                                                                                        \
+        int32_t largest = *(int32_t *)largest_bits;                                                          \
+        _Pragma("omp simd reduction(max : largest)") for (int64_t i = 0; i < bytes / (int64_t)sizeof(type);  \
+                                                          i++) {                                             \
+            type bits;                                                                                       \
+            memcpy(&bits, stretch + (int64_t)sizeof bits * i, sizeof bits);                                  \
+            largest = (bits & (mask)) > largest ? bits & (mask) : largest;                                   \
+        }                                                                                                    \
+        *(int32_t *)largest_bits = largest;                                                                  \
+        return DLP_OK;                                                                                       \
     }
-    *(int32_t *)largest_bits = largest;
-    return DLP_OK;
-}
+
+MEASURE_STRETCH(measure_floats, int32_t, INT32_MAX)
+MEASURE_STRETCH(measure_halves, int16_t, INT16_MAX)
 
 float dlpi_constant_magnitude(model_constant *constant) {
-    assert(constant->dtype == DLP_FLOAT32);
+    assert(constant->dtype == DLP_FLOAT32 || constant->dtype == DLP_FLOAT16);
     if (!constant->has_magnitude) {
         int32_t bits = 0;
-        float size;
-        read_stretches(constant, measure_stretch, &bits);
-        memcpy(&size, &bits, sizeof size);
+        read_stretches(constant, constant->dtype == DLP_FLOAT32 ? measure_floats : measure_halves, &bits);
+        const float size = (float)dlpi_element_read(constant->dtype, &bits);
         constant->magnitude = isnan(size) ? INFINITY : size;
         constant->has_magnitude = true;
     }

@@ -59,7 +59,7 @@ dlp_status dlpi_constant_for_packing(const model_devices *devices, model_constan
 /* Lets go of the pages of the file that hold it. */
 void dlpi_constant_evict(const model_constant *constant);
 
-/* The largest magnitude in a float32 constant, with a NaN as infinite. It is first asked before
+/* The largest magnitude in a float32 or float16 constant, with a NaN as infinite. It is first asked before
  * dlpi_constant_leave_host. */
 float dlpi_constant_magnitude(model_constant *constant);
 

@@ -36,9 +36,9 @@ typedef struct ir_value {
     /* The passes find these. */
     value_origin origin;
     bool is_read_on_host; /* planning needs its elements */
-    bool needs_fp32;
-    bool is_fp16; /* its constant is float16, in place of the file's float32 */
-    int32_t slot; /* where a session keeps it between steps, or -1 */
+    bool keeps_type;      /* a weight that the executor hands on, with no graph in which to convert it back */
+    bool is_fp16;         /* its constant is float16, in place of the file's float32 */
+    int32_t slot;         /* where a session keeps it between steps, or -1 */
     struct ir_value *next;
 } ir_value;
 
@@ -71,7 +71,8 @@ typedef struct ir_attribute {
 typedef struct packed_weights {
     dlp_weights *packed; /* NULL if the weights are a value */
     dlp_shape shape;
-    bool is_fp16;   /* though the node is float32 */
+    float magnitude; /* the largest, where the model uses float16 */
+    bool is_fp16;
     bool is_coarse; /* each has only a few significant bits, as in a filter made by hand */
 } packed_weights;
 

@@ -31,10 +31,12 @@ static gemm_path choose_path(const gemm_job *job, const gemm_grid *grid) {
     if (job->shape.group_columns > 1)
         return PATH_GROUPS;
     const gemm_shape *shape = &grid->shape;
-    const int64_t width = dlpi_gemm_width(&grid->epilogue);
+    const int64_t width = dlpi_gemm_width(&grid->epilogue, GEMM_INPUT);
     const bool runs = grid->tap_count == 1 && dlpi_gemm_is_unpadded(grid) && shape->channels >= 16 &&
-                      shape->input_channel_stride == width && shape->weight_channel_stride == width;
-    return runs && min_i64(grid->row_count, shape->columns) <= 4 ? PATH_GEMV : PATH_TILES;
+                      shape->input_channel_stride == width && shape->weight_channel_stride == width &&
+                      width == dlpi_gemm_width(&grid->epilogue, GEMM_WEIGHTS);
+    return runs && !job->variant.rows && min_i64(grid->row_count, shape->columns) <= 4 ? PATH_GEMV
+                                                                                       : PATH_TILES;
 }
 
 /* Whether each tap's weights follow on from those of the tap before. */
@@ -55,7 +57,7 @@ static bool is_run(const gemm_shape *shape, int32_t operand, int64_t width) {
 static void choose_access(const gemm_job *job, gemm_grid *grid) {
     const gemm_shape *shape = &grid->shape;
     const gemm_epilogue *epilogue = &grid->epilogue;
-    const int64_t width = dlpi_gemm_width(epilogue);
+    const int64_t width = dlpi_gemm_width(epilogue, GEMM_INPUT);
     const bool has_residual = epilogue->residual_first || epilogue->residual_last;
     grid->is_packed = job->packed;
     grid->output_runs =
@@ -72,7 +74,7 @@ static void choose_access(const gemm_job *job, gemm_grid *grid) {
     /* The same goes for the rows of a wide matrix, unless they are used only once or twice. */
     const bool stays_cached =
         grid->row_count <= 2 * (int64_t)TILE_ROWS || abs_i64(shape->weight_channel_stride) <= FAR_BYTES;
-    grid->weights_in_place = !epilogue->is_float16 && is_run(shape, GEMM_WEIGHTS, width) &&
+    grid->weights_in_place = !epilogue->has_fp16_weights && is_run(shape, GEMM_WEIGHTS, width) &&
                              taps_are_even(shape) && (job->packed || stays_cached);
 }
 

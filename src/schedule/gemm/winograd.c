@@ -32,7 +32,7 @@ bool dlpi_winograd_applies(const gemm_job *job) {
     return job->may_transform && !job->depthwise && shape->group_columns == 1 &&
            slides_by_one(&shape->rows[height]) && slides_by_one(&shape->rows[height + 1]) &&
            shape->rows[height == 1 ? 3 : 1].taps == 1 && shape->channels >= LEAST_CHANNELS &&
-           shape->input_channel_stride == dlpi_gemm_width(&job->epilogue);
+           shape->input_channel_stride == dlpi_gemm_width(&job->epilogue, GEMM_INPUT);
 }
 
 static gemm_row_axis in_patches(gemm_row_axis axis) {

@@ -328,12 +328,15 @@ dlp_status dlpi_map_compile(const map_job *job, bool fuse, map_program **program
     const value result = convert(made, values[job->expression->count - 1], stored_dtype(job->output.dtype));
     for (value i = 0; fuse && i <= result; i++) {
         fuse_multiply_add(made, &made->steps[i]);
-        fuse_halves(made, &made->steps[i]);
+        if (!job->checks_overflow)
+            fuse_halves(made, &made->steps[i]);
     }
     keep_needed(made, job, result);
     dlpi_strided_loops(&job->shape, 0, job->shape.rank, made->views, made->view_count, true, &made->loops);
     /* In place, the output's cache lines have been read anyway. */
     made->streams = !job->in_place && outgrows_caches(made);
+    const map_step *last = &made->steps[made->step_count - 1];
+    made->checks_overflow = job->checks_overflow && last->op == DLP_OP_CAST && last->type == DLP_FLOAT16;
     *program = made;
     return DLP_OK;
 }

@@ -31,7 +31,8 @@ typedef struct map_step {
 typedef struct map_program {
     strided_view views[STRIDED_MAX_VIEWS];
     strided_loops loops;
-    bool streams; /* the output should go past the caches */
+    bool streams;         /* the output should go past the caches */
+    bool checks_overflow; /* in the float32 operand of the last step */
     int32_t view_count, step_count;
     map_step steps[MAP_MAX_STEPS];
 } map_program;

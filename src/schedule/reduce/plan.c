@@ -87,14 +87,15 @@ static reduce_family family_of(reduce_op op) {
     return op == REDUCE_ARG_MAX ? FAMILY_ARG_MAX : op == REDUCE_CUMSUM ? FAMILY_SCAN : FAMILY_FOLD;
 }
 
-static reduce_grid describe(const reduce_job *job, reduce_axis *table) {
+static reduce_grid describe(const reduce_job *job, reduce_form form, reduce_axis *table) {
     const dlp_dtype dtype = job->operands[OPERAND_SRC].dtype;
     const bool is_signed = dlpi_dtype_is_signed_integer(dtype);
     int32_t epsilon_bits = 0;
     memcpy(&epsilon_bits, &job->epsilon, sizeof epsilon_bits);
     axis_list kept = list_axes(job, false);
     axis_list reduced = list_axes(job, true);
-    const int64_t siblings = family_of(job->op) == FAMILY_NORMALIZE ? take_siblings(&kept, &reduced) : 1;
+    const int64_t siblings =
+        family_of(job->op) == FAMILY_NORMALIZE && form == FORM_FASTEST ? take_siblings(&kept, &reduced) : 1;
     reduce_grid grid = {.op = job->op,
                         .family = family_of(job->op),
                         .is_float = dlpi_dtype_is_float(dtype),
@@ -187,8 +188,8 @@ static int64_t cut_for_processor(reduce_grid *grid) {
     return grid->tiles < ENOUGH_TILES || spills ? min_i64(pieces, MAX_TASKS) : 1;
 }
 
-static int64_t cut_for_gpu(const team_rules *rules, reduce_grid *grid) {
-    const bool across = !grid->is_float || goes_across(grid);
+static int64_t cut_for_gpu(const team_rules *rules, reduce_form form, reduce_grid *grid) {
+    const bool across = !grid->is_float || (form != FORM_ALONG && goes_across(grid));
     const int64_t step = across ? 1 : GPU_VECTOR;
     grid->mode = across ? MODE_ACROSS : 0;
     set_tiles(grid, across && grid->is_float ? GPU_VECTOR : 1);
@@ -228,15 +229,16 @@ static void plan_top_k(reduce_grid grid, bool on_gpu, reduce_plan *plan) {
     plan->workspace_bytes = (on_gpu ? grid.rows : plan->phases[0].tasks) * grid.k * (packed ? 8 : 16);
 }
 
-void dlpi_reduce_plan(const reduce_job *job, const team_rules *gpu, reduce_plan *plan) {
+void dlpi_reduce_plan(const reduce_job *job, const team_rules *gpu, reduce_form form, reduce_plan *plan) {
     plan->phase_count = 0;
     plan->workspace_bytes = 0;
-    reduce_grid grid = describe(job, plan->axes);
+    reduce_grid grid = describe(job, form, plan->axes);
     if (job->op == REDUCE_TOP_K) {
         plan_top_k(grid, gpu != NULL, plan);
         return;
     }
-    int64_t pieces = gpu ? cut_for_gpu(gpu, &grid) : cut_for_processor(&grid);
+    int64_t pieces = gpu ? cut_for_gpu(gpu, form, &grid) : cut_for_processor(&grid);
+    pieces = form == FORM_FASTEST ? pieces : 1;
     if (job->op == REDUCE_ARG_MAX)
         pieces = max_i64(pieces, ceil_div(grid.length, FLOAT_POSITIONS));
     grid.piece_length = round_up(max_i64(ceil_div(grid.length, pieces), 1), WIDEST_VECTOR);

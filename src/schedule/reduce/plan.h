@@ -21,7 +21,14 @@ typedef struct reduce_plan {
     int64_t workspace_bytes;
 } reduce_plan;
 
+/* The later ones give up speed so that more sizes share a program. */
+typedef enum reduce_form {
+    FORM_FASTEST,
+    FORM_WHOLE, /* rows are not cut into pieces */
+    FORM_ALONG, /* nor does a GPU's vector span rows */
+} reduce_form;
+
 /* `gpu` is NULL for a processor. */
-void dlpi_reduce_plan(const reduce_job *job, const team_rules *gpu, reduce_plan *plan);
+void dlpi_reduce_plan(const reduce_job *job, const team_rules *gpu, reduce_form form, reduce_plan *plan);
 
 #endif

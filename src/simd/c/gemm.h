@@ -13,6 +13,7 @@
 #define UNROLLED _Pragma("GCC unroll 32")
 #endif
 #define IS_FLOAT16(grid) ((grid)->epilogue.is_float16 != 0)
+#define HAS_FP16_WEIGHTS(grid) ((grid)->epilogue.has_fp16_weights != 0)
 #define ACTIVATION(grid) ((dlp_activation_kind)(grid)->epilogue.activation)
 #define CAN_READ_IN_PLACE true
 #define IN_PLACE(pointer) ((const float *)(const void *)(pointer))

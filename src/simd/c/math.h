@@ -2,6 +2,7 @@
 #ifndef DLPRIM_SIMD_C_MATH_H
 #define DLPRIM_SIMD_C_MATH_H
 
+#include "primitive/overflow.h"
 #include "simd/c/floats.h"
 
 #include <dlprim/activation.h>
@@ -12,6 +13,11 @@
 
 typedef floats m_floats;
 typedef ints m_ints;
+
+static inline bool floats_overflow_fp16(floats peaks) {
+    return floats_sum(floats_select(floats_less(peaks, floats_splat(FP16_OVERFLOW_LIMIT)), floats_splat(0.0F),
+                                    peaks)) > 0;
+}
 
 #define m_splat floats_splat
 #define m_add floats_add

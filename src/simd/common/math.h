@@ -26,6 +26,11 @@ MATH_FUNCTION m_floats m_abs(m_floats x) {
     return m_from_bits(m_bits(x) & 0x7fffffff);
 }
 
+/* The largest finite magnitude so far in each lane, for floats_overflow_fp16. */
+MATH_FUNCTION m_floats floats_raise_peaks(m_floats peaks, m_floats x) {
+    return m_max(peaks, m_select(m_less(m_abs(x), m_splat(INFINITY)), m_abs(x), m_splat(0.0F)));
+}
+
 MATH_FUNCTION m_floats m_minus_abs(m_floats x) {
     return m_from_bits(m_bits(x) | ~0x7fffffff);
 }

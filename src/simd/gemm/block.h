@@ -5,6 +5,7 @@
  *   GLOBAL, LEAST, NEVER_INLINE, UNROLLED, prefetch_line, keep_in_register
  *   AS_WRITTEN, keep_apart, keep_stepping   the hints of simd/c/ordering.h
  *   IS_FLOAT16(grid), ACTIVATION(grid)      constants in a kernel
+ *   HAS_FP16_WEIGHTS(grid)                  likewise
  *   load_run, store_run                     a vector of either type in GLOBAL memory
  *   load_element, store_element             one element of it
  *   scratch_load, scratch_store             a vector of floats in private memory
@@ -21,6 +22,7 @@
 /* A tile's sums take three quarters of the registers. */
 #define TILE_VECTORS (FLOAT_REGISTERS / 8)
 #define ELEMENT_BYTES(grid) (IS_FLOAT16(grid) ? 2 : 4)
+#define WEIGHT_BYTES(grid) (HAS_FP16_WEIGHTS(grid) ? 2 : 4)
 #define EPILOGUE_IN_REGISTERS(grid) (ACTIVATION(grid) == DLP_CLIP && (grid)->epilogue_in_registers)
 
 typedef struct gemm_row {
@@ -34,6 +36,7 @@ typedef struct gemm_scratch {
     float sums[BLOCK_SUM_FLOATS];
     float weights[BLOCK_WEIGHT_FLOATS + BLOCK_MAX_COLUMNS];
     float bias[BLOCK_MAX_COLUMNS], slopes[BLOCK_MAX_COLUMNS];
+    float peaks[FLOAT_LANES]; /* the largest finite magnitudes that the block has stored in float16 */
     gemm_row rows[BLOCK_MAX_ROWS];
     union {
         struct {
@@ -55,14 +58,14 @@ typedef struct gemm_block {
 } gemm_block;
 
 /* The first `count` lanes, with the rest 0. */
-ALWAYS_INLINE floats load_lanes(const gemm_grid *grid, GLOBAL const uint8_t *from, ptrdiff_t stride,
-                                ptrdiff_t count) {
-    if (count >= FLOAT_LANES && stride == ELEMENT_BYTES(grid))
-        return load_run(from, IS_FLOAT16(grid));
+ALWAYS_INLINE floats load_lanes(GLOBAL const uint8_t *from, ptrdiff_t stride, ptrdiff_t count,
+                                bool is_float16) {
+    if (count >= FLOAT_LANES && stride == (is_float16 ? 2 : 4))
+        return load_run(from, is_float16);
     float lanes[FLOAT_LANES];
     scratch_store(lanes, floats_splat(0.0F));
     for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)
-        lanes[i] = load_element(from + i * stride, IS_FLOAT16(grid));
+        lanes[i] = load_element(from + i * stride, is_float16);
     return scratch_load(lanes);
 }
 
@@ -140,7 +143,8 @@ NEVER_INLINE void locate_rows(const gemm_grid *grid, index_t first, ptrdiff_t co
 NEVER_INLINE void stage_columns(const gemm_block *block, GLOBAL const uint8_t *from, ptrdiff_t stride,
                                 bool present, float otherwise, float *to) {
     for (ptrdiff_t i = 0; i < block->columns; i += FLOAT_LANES)
-        scratch_store(to + i, present ? load_lanes(block->grid, from + i * stride, stride, block->columns - i)
+        scratch_store(to + i, present ? load_lanes(from + i * stride, stride, block->columns - i,
+                                                   IS_FLOAT16(block->grid))
                                       : floats_splat(otherwise));
 }
 
@@ -171,12 +175,17 @@ ALWAYS_INLINE gemm_block open_block(const gemm_grid *grid, GLOBAL const gemm_bat
                               at[GEMM_OUTPUT],
                               (ptrdiff_t)LEAST(grid->block_rows, grid->row_count - row),
                               (ptrdiff_t)LEAST(grid->block_columns, grid->shape.columns - column)};
+    scratch_store(scratch->peaks, floats_splat(0.0F));
     locate_rows(grid, row, block.rows, scratch->rows);
     stage_columns(&block, at[GEMM_BIAS], (ptrdiff_t)grid->shape.column_strides[GEMM_BIAS],
                   grid->epilogue.has_bias, 0.0F, scratch->bias);
     stage_columns(&block, at[GEMM_SLOPES], (ptrdiff_t)grid->shape.column_strides[GEMM_SLOPES],
                   grid->epilogue.has_slopes, grid->epilogue.alpha, scratch->slopes);
     return block;
+}
+
+ALWAYS_INLINE bool block_has_overflowed(const gemm_block *block) {
+    return IS_FLOAT16(block->grid) && floats_overflow_fp16(scratch_load(block->scratch->peaks));
 }
 
 /* `runs` says that all vectors are whole runs. */
@@ -192,6 +201,7 @@ ALWAYS_INLINE void epilogue_vectors(const gemm_block *block, const gemm_row *row
     const ptrdiff_t end = block->columns;
     /* A last vector that is not full steps back over the one before. */
     const ptrdiff_t last = end - begin >= FLOAT_LANES ? end - FLOAT_LANES : begin;
+    floats peaks = scratch_load(block->scratch->peaks);
     for (ptrdiff_t next = begin; next < end; next += FLOAT_LANES) {
         const ptrdiff_t at = LEAST(next, last);
         const floats bias = scratch_load(block->scratch->bias + at);
@@ -205,7 +215,7 @@ ALWAYS_INLINE void epilogue_vectors(const gemm_block *block, const gemm_row *row
             if (epilogue.residual_first || epilogue.residual_last) {
                 GLOBAL const uint8_t *from = residuals + rows[r].residual;
                 residual = floats_mul(runs ? load_run(from, is_float16)
-                                           : load_lanes(grid, from, residual_stride, end - at),
+                                           : load_lanes(from, residual_stride, end - at, is_float16),
                                       floats_splat(epilogue.residual_scale));
             }
             if (epilogue.residual_first)
@@ -213,12 +223,15 @@ ALWAYS_INLINE void epilogue_vectors(const gemm_block *block, const gemm_row *row
             value = floats_activate(activation, value, alpha, floats_splat(epilogue.beta));
             if (epilogue.residual_last)
                 value = floats_add(value, residual);
+            if (is_float16)
+                peaks = floats_raise_peaks(peaks, value);
             if (runs)
                 store_run(output + rows[r].output, value, is_float16);
             else
                 store_lanes(grid, output + rows[r].output, output_stride, end - at, value);
         }
     }
+    scratch_store(block->scratch->peaks, peaks);
 }
 
 /* Any epilogue, from column `begin` on, for sums in memory whose rows lie block_columns apart. The common
@@ -277,6 +290,13 @@ ALWAYS_INLINE void epilogue_tile(const gemm_block *block, const gemm_row *rows, 
         }
     EACH_SUM {
         store_run(output + rows[r].output + bytes * v * FLOAT_LANES, sums[r * width + v], is_float16);
+    }
+    if (is_float16) {
+        floats peaks = scratch_load(block->scratch->peaks);
+        EACH_SUM {
+            peaks = floats_raise_peaks(peaks, sums[r * width + v]);
+        }
+        scratch_store(block->scratch->peaks, peaks);
     }
 }
 

@@ -86,10 +86,10 @@ NEVER_INLINE void filter_lanes(const gemm_block *block, const gemm_row *rows, pt
             floats sum = floats_splat(0.0F);
             for (ptrdiff_t tap = 0; tap < grid->tap_count; tap++) {
                 GLOBAL const uint8_t *from = scratch->path.sources[tap * STRIP_PIXELS + r];
-                const floats input =
-                    from == row_of_zeros(block)
-                        ? floats_splat(0.0F)
-                        : load_lanes(grid, from + column * stride, stride, block->columns - column);
+                const floats input = from == row_of_zeros(block)
+                                         ? floats_splat(0.0F)
+                                         : load_lanes(from + column * stride, stride, block->columns - column,
+                                                      IS_FLOAT16(grid));
                 sum = floats_fma(input, scratch_load(scratch->weights + tap * grid->block_columns + column),
                                  sum);
             }

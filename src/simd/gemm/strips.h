@@ -21,9 +21,8 @@ ALWAYS_INLINE void stage_filters(const gemm_block *block) {
         for (ptrdiff_t tap = 0; tap < taps; tap++)
             for (ptrdiff_t c = 0; c < grid->shape.channels; c++, to += row_stride)
                 scratch_store(
-                    to, load_lanes(grid,
-                                   from + (block->taps[tap].weights + c * grid->shape.weight_channel_stride),
-                                   stride, block->columns - column));
+                    to, load_lanes(from + (block->taps[tap].weights + c * grid->shape.weight_channel_stride),
+                                   stride, block->columns - column, HAS_FP16_WEIGHTS(grid)));
     }
 }
 

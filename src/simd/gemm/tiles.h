@@ -75,7 +75,7 @@ NEVER_INLINE void stage_weights(const gemm_block *block, depth_slice *slice) {
     const ptrdiff_t columns = block->columns;
     /* The extra step keeps the panels out of each other's cache sets. */
     const ptrdiff_t panel_step = (slice->depth + 1) * PANEL_COLUMNS;
-    const ptrdiff_t run_panels = column_stride == ELEMENT_BYTES(grid) ? columns / PANEL_COLUMNS : 0;
+    const ptrdiff_t run_panels = column_stride == WEIGHT_BYTES(grid) ? columns / PANEL_COLUMNS : 0;
     slice->weights = block->scratch->weights;
     slice->weight_step = PANEL_COLUMNS;
     slice->panel_step = panel_step;
@@ -89,14 +89,14 @@ NEVER_INLINE void stage_weights(const gemm_block *block, depth_slice *slice) {
                 UNROLLED
                 for (ptrdiff_t i = 0; i < PANEL_COLUMNS; i += FLOAT_LANES)
                     scratch_store(to + panel * panel_step + k * PANEL_COLUMNS + i,
-                                  load_run(line + i * column_stride, IS_FLOAT16(grid)));
+                                  load_run(line + i * column_stride, HAS_FP16_WEIGHTS(grid)));
             }
         for (ptrdiff_t column = run_panels * PANEL_COLUMNS; column < columns; column += FLOAT_LANES) {
             GLOBAL const uint8_t *source = from + WEIGHT_COLUMN(grid->shape, column);
             float *target = to + column / PANEL_COLUMNS * panel_step + column % PANEL_COLUMNS;
             const ptrdiff_t count = LEAST(columns - column, FLOAT_LANES);
             for (ptrdiff_t k = 0; k < run.length; k++, source += channel_stride, target += PANEL_COLUMNS) {
-                if (!IS_FLOAT16(grid) && count == FLOAT_LANES) {
+                if (!HAS_FP16_WEIGHTS(grid) && count == FLOAT_LANES) {
                     UNROLLED
                     for (ptrdiff_t i = 0; i < FLOAT_LANES; i++)
                         target[i] = load_element(source + i * column_stride, false);
@@ -104,7 +104,7 @@ NEVER_INLINE void stage_weights(const gemm_block *block, depth_slice *slice) {
                 }
                 scratch_store(target, floats_splat(0.0F));
                 for (ptrdiff_t i = 0; i < count; i++)
-                    target[i] = load_element(source + i * column_stride, IS_FLOAT16(grid));
+                    target[i] = load_element(source + i * column_stride, HAS_FP16_WEIGHTS(grid));
             }
         }
     }

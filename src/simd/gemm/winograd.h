@@ -47,9 +47,9 @@ ALWAYS_INLINE ptrdiff_t strip_floats(const gemm_block *block) {
     return TILE_ROWS * whole_vectors((ptrdiff_t)block->grid->shape.channels);
 }
 
-NEVER_INLINE floats load_some(const gemm_grid *grid, GLOBAL const uint8_t *from, ptrdiff_t stride,
-                              ptrdiff_t count) {
-    return load_lanes(grid, from, stride, count);
+NEVER_INLINE floats load_some(GLOBAL const uint8_t *from, ptrdiff_t stride, ptrdiff_t count,
+                              bool is_float16) {
+    return load_lanes(from, stride, count, is_float16);
 }
 
 /* Where each of a patch's inputs lies: in the tensor, or in the row of zeros. */
@@ -110,8 +110,7 @@ ALWAYS_INLINE void transform_patch(const gemm_block *block, float *to, bool is_f
         for (ptrdiff_t x = 0; c + FLOAT_LANES > channels && x < PATCH_SIDE; x++) {
             floats rest[PATCH_SIDE];
             for (ptrdiff_t y = 0; y < PATCH_SIDE; y++)
-                rest[y] =
-                    load_some(block->grid, sources[y * PATCH_SIDE + x] + c * bytes, bytes, channels - c);
+                rest[y] = load_some(sources[y * PATCH_SIDE + x] + c * bytes, bytes, channels - c, is_float16);
             spread_inputs(rest, 1, halfway + x * PATCH_SIDE);
         }
         store_inputs(halfway, to + c * TILE_ROWS);
@@ -168,8 +167,9 @@ ALWAYS_INLINE void transform_slice(const gemm_block *block, const winograd_part 
             EACH_OF(t, 9) {
                 GLOBAL const uint8_t *at = from + (t / 3 * down + t % 3 * across);
                 taps[t] = runs ? load_run(at, is_float16)
-                               : load_some(block->grid, at, (ptrdiff_t)shape->column_strides[GEMM_WEIGHTS],
-                                           c < part->channels ? part->columns - i : 0);
+                               : load_some(at, (ptrdiff_t)shape->column_strides[GEMM_WEIGHTS],
+                                           c < part->channels ? part->columns - i : 0,
+                                           HAS_FP16_WEIGHTS(block->grid));
             }
             store_filter(taps, to + c * BAND_COLUMNS + i);
         }
@@ -179,7 +179,7 @@ NEVER_INLINE void transform_filters(const gemm_block *block, const winograd_part
     const gemm_grid *grid = block->grid;
     if (!grid->is_packed || part->channels % FLOAT_LANES != 0)
         transform_slice(block, part, to, false, false);
-    else if (IS_FLOAT16(grid))
+    else if (HAS_FP16_WEIGHTS(grid))
         transform_slice(block, part, to, true, true);
     else
         transform_slice(block, part, to, true, false);
@@ -225,7 +225,7 @@ ALWAYS_INLINE void multiply_points(const gemm_block *block, winograd_scratch *sc
                                    const winograd_part *part, const winograd_part *next, ptrdiff_t width) {
     const gemm_grid *grid = block->grid;
     const ptrdiff_t strip = strip_floats(block);
-    const ptrdiff_t share = grid->is_packed ? next->channels * PANEL_COLUMNS / 4 * ELEMENT_BYTES(grid) : 0;
+    const ptrdiff_t share = grid->is_packed ? next->channels * PANEL_COLUMNS / 4 * WEIGHT_BYTES(grid) : 0;
     const bool adds = part->channel > 0;
     for (ptrdiff_t point = 0; point < PATCH_POINTS; point++) {
         const size_t ahead =
@@ -329,8 +329,8 @@ NEVER_INLINE void sum_patch_directly(const gemm_block *block, const gemm_row *pa
                 block->scratch->path.sources[pixel / PATCH_STEP * PATCH_SIDE + pixel % PATCH_STEP + tap];
             for (ptrdiff_t c = 0; c < grid->shape.channels; c++, from += ELEMENT_BYTES(grid))
                 sum = floats_fma(floats_splat(load_element(from, IS_FLOAT16(grid))),
-                                 load_some(grid, filter_at(block, column, c) + block->taps[tap].weights,
-                                           stride, block->columns - column),
+                                 load_some(filter_at(block, column, c) + block->taps[tap].weights, stride,
+                                           block->columns - column, HAS_FP16_WEIGHTS(grid)),
                                  sum);
         }
         scratch_store(to + pixel * grid->block_columns, sum);

@@ -107,7 +107,7 @@ bool feed_picture(model_session *session, int32_t index, const dlp_tensor *pictu
         return FAIL("input '%s' has one channel, so it needs a picture or the Y plane alone, not a YUV frame",
                     port->name);
     if (options->dtype == NOT_GIVEN)
-        params.dtype = fed_dtype(session, index);
+        params.dtype = fed_dtype(session, index, &params);
     if (params.dtype != DLP_FLOAT32 && params.dtype != DLP_FLOAT16 && params.dtype != DLP_UINT8)
         return FAIL("input '%s' is %s, but a picture becomes float32, float16 or uint8", port->name,
                     dlp_dtype_name(port->dtype));

@@ -3,14 +3,20 @@
 #include "message.h"
 #include "model/pieces.h"
 
-#include <float.h>
 #include <math.h>
 
 #define FLOAT16_LARGEST 65504.0F
+#define LEAST_ORDINARY 0x1p-7F
 
-dlp_dtype fed_dtype(const model_session *session, int32_t index) {
+dlp_dtype fed_dtype(const model_session *session, int32_t index, const dlp_preprocess_params *params) {
     const dlp_port *port = &session->info->inputs[index];
-    return port->suits_float16 ? DLP_FLOAT16 : port->dtype;
+    bool fits = port->suits_float16;
+    for (int32_t i = 0; i < 3; i++) {
+        const float std = params->std[i] != 0 ? fabsf(params->std[i]) : 1;
+        const float span = (params->scale != 0 ? UINT8_MAX * fabsf(params->scale) : 1) / std;
+        fits &= span >= LEAST_ORDINARY && span + fabsf(params->mean[i]) / std <= FLOAT16_LARGEST;
+    }
+    return fits ? DLP_FLOAT16 : port->dtype;
 }
 
 static dlp_context *host_of(const model_session *session) {
@@ -31,14 +37,19 @@ static bool cast(const model_session *session, dlp_dtype dtype, dlp_tensor *tens
 }
 
 /* For a dense float32 tensor on the host. A NaN does not fit. */
-static bool check_range(const dlp_tensor *tensor, float largest, bool *fits) {
+static bool check_range(const dlp_tensor *tensor, bool *fits) {
     void *data = NULL;
-    *fits = true;
     if (!ok(dlp_buffer_map(tensor->buffer, DLP_MAP_READ, &data)))
         return false;
     const int64_t count = dlp_shape_total_size(tensor->shape);
-    for (int64_t i = 0; i < count; i++)
-        *fits &= fabsf(((const float *)data)[i]) <= largest;
+    bool has_huge = false;
+    bool has_ordinary = false;
+    for (int64_t i = 0; i < count; i++) {
+        const float size = fabsf(((const float *)data)[i]);
+        has_huge |= !(size <= FLOAT16_LARGEST);
+        has_ordinary |= size >= LEAST_ORDINARY;
+    }
+    *fits = has_ordinary && !has_huge;
     return ok(dlp_buffer_unmap(tensor->buffer));
 }
 
@@ -47,7 +58,7 @@ bool narrow_input(model_session *session, int32_t index) {
     bool fits = false;
     if (input->dtype != DLP_FLOAT32 || !session->info->inputs[index].suits_float16)
         return true;
-    return move_to_host(session, input) && check_range(input, FLOAT16_LARGEST, &fits) &&
+    return move_to_host(session, input) && check_range(input, &fits) &&
            (!fits || cast(session, DLP_FLOAT16, input)) && move_tensor(session->context, input);
 }
 
@@ -55,20 +66,11 @@ bool widen_outputs(model_session *session) {
     if (!session->is_float16)
         return true;
     for (int32_t i = 0; i < session->info->output_count; i++) {
-        const dlp_port *port = &session->info->outputs[i];
         dlp_tensor *output = &session->outputs[i];
-        const dlp_dtype dtype =
-            port->dtype == DLP_FLOAT32 && output->dtype == DLP_FLOAT16 ? DLP_FLOAT32 : output->dtype;
-        bool is_finite = true;
-        if (!move_to_host(session, output) ||
-            (output->dtype == DLP_FLOAT16 && !cast(session, DLP_FLOAT32, output)) ||
-            (output->dtype == DLP_FLOAT32 && !check_range(output, FLT_MAX, &is_finite)) ||
-            (dtype == DLP_FLOAT16 && !cast(session, DLP_FLOAT16, output)))
+        const bool is_narrowed =
+            session->info->outputs[i].dtype == DLP_FLOAT32 && output->dtype == DLP_FLOAT16;
+        if (!move_to_host(session, output) || (is_narrowed && !cast(session, DLP_FLOAT32, output)))
             return false;
-        if (!is_finite)
-            say("output '%s' holds infinities or NaNs; if fp32 gives none, the model needs more range than "
-                "fp16 has",
-                port->name);
     }
     session->context = host_of(session);
     return true;

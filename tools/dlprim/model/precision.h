@@ -4,13 +4,13 @@
 
 #include "model/session.h"
 
-/* The type in which an input goes to the device. */
-dlp_dtype fed_dtype(const model_session *session, int32_t index);
+/* The type in which a picture that is scaled like this goes to the device. */
+dlp_dtype fed_dtype(const model_session *session, int32_t index, const dlp_preprocess_params *params);
 
-/* Gives that type to an input that was read from a file, unless its values do not fit. */
+/* Gives float16 to an input that was read from a file, unless its values do not fit. */
 bool narrow_input(model_session *session, int32_t index);
 
-/* Gives the outputs their declared types, on the host. It warns if they have overflowed. */
+/* Gives the outputs their declared types, on the host. */
 bool widen_outputs(model_session *session);
 
 #endif

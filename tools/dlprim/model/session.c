@@ -15,7 +15,8 @@ static bool add_device(model_session *session, const char *id, const job_options
     if (!open_context(id, &session->devices[place]))
         return false;
     const dlp_model_options options = {(dlp_precision)job->precision, (dlp_conv_algorithm)job->algorithm,
-                                       .narrow_outputs = true, .overridden_weights = names};
+                                       .narrow_outputs = true, .overridden_weights = names,
+                                       .compiles_each_size = true};
     const double start = now_ms();
     const bool loaded =
         ok(dlp_model_load(session->devices[place], job->input, &options, &session->models[place]));
@@ -95,13 +96,14 @@ static dlp_status enqueue_model(void *work) {
 
 bool run_session(model_session *session, const job_options *job) {
     dlp_context *context = session->context;
-    const dlp_status status = session->host ? DLP_OK : prepare_session(session);
-    if (session->host || status == DLP_OUT_OF_MEMORY)
+    dlp_status status = session->host ? DLP_OUT_OF_MEMORY : prepare_session(session);
+    const int64_t earlier_launches = dlp_context_stats(context).launches;
+    if (status == DLP_OK)
+        status = dlp_session_run_and_wait(dlp_model_session(session->models[0]), session->inputs,
+                                          session->outputs);
+    if (status == DLP_OUT_OF_MEMORY)
         return keep_tensors_on_host(session) && run_in_pieces(session, job);
     if (!ok(status))
-        return false;
-    const int64_t earlier_launches = dlp_context_stats(context).launches;
-    if (!ok(enqueue_model(session)) || !ok(dlp_finish(context)))
         return false;
     session->result = (job_result){session->outputs, session->info->output_count, "outputs",
                                    .launches = dlp_context_stats(context).launches - earlier_launches};
@@ -123,5 +125,6 @@ void json_session(json_writer *json, const model_session *session, const job_opt
     json_number(json, "load_ms", session->load_ms);
     json_number(json, "prepare_ms", session->prepare_ms);
     json_integer(json, "weight_bytes", session->info->weight_bytes);
+    json_bool(json, "widened", dlp_session_describe(dlp_model_session(session->models[0])).is_wide);
     json_plan(json, session->info);
 }

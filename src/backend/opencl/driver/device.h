@@ -25,6 +25,14 @@ typedef struct opencl_setup {
     void *trace_user;
 } opencl_setup;
 
+/* Which program a generator should ask for. The spares are the same for many sizes. */
+typedef enum program_choice {
+    CHOICE_BEST,
+    CHOICE_NEAR,    /* the spare for sizes like the job's */
+    CHOICE_FAR,     /* another, for quite different sizes */
+    CHOICE_GENERAL, /* one that depends on no size, stride or alignment */
+} program_choice;
+
 typedef struct opencl_device {
     dlpi_device base;
     opencl_setup setup;
@@ -32,6 +40,8 @@ typedef struct opencl_device {
     device_capabilities can;
     bool has_tried_tensor_cores;
     bool is_plain;
+    program_choice choice;
+    bool avoids_compiling;         /* so a program that is neither built nor cached is DLP_UNSUPPORTED */
     const opencl_program *refused; /* the last that was asked for and does not build */
     bool lacks_group_size;         /* the last one needs larger work-groups than it may have */
     cl_context context;
@@ -42,6 +52,7 @@ typedef struct opencl_device {
     program_library *library;       /* shared with its forks */
     opencl_program *programs;
     opencl_program *deferred; /* still to be compiled */
+    opencl_program *uncached; /* known not to be on disk */
     bool is_deferring;
     /* Memory that launches use only while they run, and so share. It lasts while any of them does. */
     dlpi_memory *scratch;

@@ -57,6 +57,14 @@ void dlpi_pass_value(kernel_request *request, const char *type, const char *name
     pass(request, (kernel_argument){ARGUMENT_VALUE, name, .type = type, .data = data, .bytes = bytes});
 }
 
+void dlpi_pass_overflow(kernel_request *request, const opencl_device *device, bool checks) {
+    dlpi_text_add(&request->definitions, "#define CHECKS_OVERFLOW %d\n", checks);
+    request->may_fault = checks;
+    if (checks)
+        dlpi_pass_output(request, "overflow", &device->base.fault_records,
+                         offsetof(fault_record, has_overflowed));
+}
+
 bool dlpi_memory_is_large(const dlpi_memory *memory) {
     return memory->bytes > LARGE_MEMORY_BYTES || memory->lies_in_large;
 }
@@ -241,6 +249,8 @@ static kernel_range spread(const opencl_device *device, const kernel_request *re
 static dlp_status add(opencl_launch *launch, kernel_request *request) {
     opencl_device *device = launch->device;
     TRY(check_limits(device, request));
+    if (request->may_fault)
+        TRY(dlpi_opencl_expect_faults(device));
     declare_arguments(request);
     dlpi_text_add(
         &request->definitions,

@@ -60,6 +60,9 @@ void dlpi_pass_table(kernel_request *request, const char *type, const char *name
 void dlpi_pass_value(kernel_request *request, const char *type, const char *name, const void *data,
                      size_t bytes);
 
+/* Defines CHECKS_OVERFLOW, and if that is true, passes the output `overflow` for MARK_OVERFLOW. */
+void dlpi_pass_overflow(kernel_request *request, const opencl_device *device, bool checks);
+
 bool dlpi_memory_is_large(const dlpi_memory *memory);
 
 /* Whether the tensors passed so far are too large for 32-bit indices. */

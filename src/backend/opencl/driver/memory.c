@@ -84,7 +84,7 @@ dlp_status dlpi_opencl_expect_faults(opencl_device *device) {
     dlpi_memory *records = &device->base.fault_records;
     if (records->handle)
         return DLP_OK;
-    index_fault *none = calloc(FAULT_RECORDS, sizeof *none);
+    fault_record *none = calloc(FAULT_RECORDS, sizeof *none);
     if (!none)
         return NO_HOST_MEMORY("a launch");
     cl_int result = CL_SUCCESS;

@@ -10,6 +10,8 @@
 /* Starts a cache entry that holds the compiler's first error, in place of a binary. */
 static const char refusal_mark[] = "dlprim: refused: ";
 
+#define NOT_BUILT FAIL(DLP_UNSUPPORTED, "it is not built")
+
 typedef struct built_program {
     struct built_program *next;
     const kernel_source *source;
@@ -70,6 +72,7 @@ dlp_status dlpi_opencl_join_library(opencl_device *device, program_library *libr
 void dlpi_opencl_release_programs(opencl_device *device) {
     release_list(device, &device->programs);
     release_list(device, &device->deferred);
+    release_list(device, &device->uncached);
     program_library *library = device->library;
     if (!library || --library->holders > 0)
         return;
@@ -250,6 +253,25 @@ static dlp_status write_key(const opencl_device *device, opencl_program *program
     return key->failed ? NO_HOST_MEMORY("a program") : DLP_OK;
 }
 
+static opencl_program *find(opencl_program *list, const kernel_source *source, const char *definitions) {
+    while (list && (list->source != source || strcmp(list->definitions, definitions) != 0))
+        list = list->next;
+    return list;
+}
+
+/* The list owns a program with no key, so that the next search need not write one. */
+static dlp_status remember_uncached(opencl_device *device, const opencl_program *program) {
+    const size_t bytes = strlen(program->definitions) + 1;
+    opencl_program *name = calloc(1, sizeof *name + bytes);
+    if (name) {
+        name->source = program->source;
+        name->next = device->uncached;
+        device->uncached = name;
+        memcpy(name->definitions, program->definitions, bytes);
+    }
+    return NOT_BUILT;
+}
+
 /* After a success the device owns the program. */
 static dlp_status obtain(opencl_device *device, opencl_program *program) {
     cl_program built = find_built(device->library, program);
@@ -258,6 +280,8 @@ static dlp_status obtain(opencl_device *device, opencl_program *program) {
         keep(device, program);
         return DLP_OK;
     }
+    if (device->avoids_compiling && find(device->uncached, program->source, program->definitions))
+        return NOT_BUILT;
     const double start = dlpi_os_seconds();
     TRY(write_key(device, program));
     if (device->setup.trace)
@@ -271,6 +295,8 @@ static dlp_status obtain(opencl_device *device, opencl_program *program) {
         return DLP_OK;
     }
     program->is_refused = false;
+    if (device->avoids_compiling)
+        return remember_uncached(device, program);
     if (device->is_deferring && !device->setup.trace) {
         program->max_group_size = device->can.max_group_size;
         program->next = device->deferred;
@@ -287,12 +313,6 @@ static dlp_status obtain(opencl_device *device, opencl_program *program) {
     release_handles(device, program);
     keep(device, program);
     return DLP_OK;
-}
-
-static opencl_program *find(opencl_program *list, const kernel_source *source, const char *definitions) {
-    while (list && (list->source != source || strcmp(list->definitions, definitions) != 0))
-        list = list->next;
-    return list;
 }
 
 static dlp_status find_or_obtain(opencl_device *device, const kernel_source *source,

@@ -38,7 +38,7 @@ static bool needs_wide(const indexing_job *job) {
 static dlp_status add_index_reader(opencl_device *device, const indexing_job *job, const strided_loops *loops,
                                    int64_t chunk, kernel_request *request, dlpi_launch *launch) {
     pass_read(request, "indices", &job->views[VIEW_INDICES]);
-    dlpi_pass_output(request, "faults", &device->base.fault_records, 0);
+    dlpi_pass_output(request, "faults", &device->base.fault_records, offsetof(fault_record, index));
     request->may_fault = request->needs_int64 = true;
     request->wide = needs_wide(job);
     dlpi_text_add(&request->definitions, "#define DEPTH %" PRId32 "\n#define INDEX_TYPE %s\n", job->depth,
@@ -60,7 +60,8 @@ static dlp_status add_gather(opencl_device *device, const indexing_job *job, dlp
     const bool on_cpu = device->can.schedule == SCHEDULE_CPU;
     const int64_t width = dlp_dtype_size(job->views[VIEW_LISTED].dtype);
     const int64_t row_bytes = loops.axes[0].size * width;
-    const bool runs = dlpi_gathers_runs(&loops, width) && row_bytes >= LANE;
+    const bool runs =
+        device->choice != CHOICE_GENERAL && dlpi_gathers_runs(&loops, width) && row_bytes >= LANE;
     const bool streams = on_cpu && runs && row_bytes >= STREAMED_ROW_BYTES &&
                          dlpi_strided_count(&loops) * width >= UNCACHED_JOB_BYTES / 2;
     kernel_request request = {.source = on_cpu ? &lines_kernel : &lanes_kernel};
@@ -148,12 +149,12 @@ static dlp_status add_scatter(opencl_device *device, const indexing_job *job, dl
     for (int32_t axis = 0; axis < job->list_rank; axis++)
         count *= job->shape.dims[axis];
     const bool wide = needs_wide(job);
-    const bool sorts = device->can.schedule != SCHEDULE_CPU && count > 1;
+    const bool sorts = device->can.schedule != SCHEDULE_CPU && (count > 1 || device->choice != CHOICE_BEST);
     dlpi_memory *lists[2] = {NULL, NULL};
     for (int32_t i = 0; i <= sorts; i++)
         TRY(dlpi_launch_workspace(launch, min_i64(count, INT64_MAX / 16) * (wide ? 16 : 8), &lists[i]));
     TRY(add_list(device, job, lists[0], launch));
-    for (int64_t run = 1; sorts && run < count; run *= 2) {
+    for (int64_t run = 1; sorts && run < max_i64(count, 2); run *= 2) {
         TRY(add_merge(lists, count, run, wide, launch));
         dlpi_memory *merged = lists[1];
         lists[1] = lists[0];
@@ -164,7 +165,6 @@ static dlp_status add_scatter(opencl_device *device, const indexing_job *job, dl
 
 static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     const indexing_job *job = untyped;
-    TRY(dlpi_opencl_expect_faults(device));
     return (job->caller == INDEXING_SCATTER_ND ? add_scatter : add_gather)(device, job, launch);
 }
 

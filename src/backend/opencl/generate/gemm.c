@@ -54,6 +54,7 @@ static double count_multiply_adds(const gemm_grid *grid) {
            (double)grid->tap_count * (double)grid->shape.channels;
 }
 
+/* The one more tensor is the scratch or the record of an overflow. */
 _Static_assert(sizeof(gemm_grid) + (2 * (GEMM_OPERANDS + 1) + 1) * sizeof(int64_t) <= 1024,
                "every device takes this many bytes of arguments");
 
@@ -69,8 +70,10 @@ dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
         (i == GEMM_OUTPUT ? dlpi_pass_output : dlpi_pass_input)(
             request, names[i], kernel->job->operands[i].memory, kernel->job->operands[i].offset);
     request->wide = request->wide || dlpi_request_needs_wide(request) || reaches_far(kernel);
-    dlpi_text_add(&request->definitions, "#define FLOAT16 %" PRId32 "\n#define ACTIVATION_KIND %" PRId32 "\n",
-                  grid->epilogue.is_float16, grid->epilogue.activation);
+    dlpi_text_add(&request->definitions,
+                  "#define FLOAT16 %d\n#define FP16_WEIGHTS %d\n#define ACTIVATION_KIND %" PRId32 "\n",
+                  grid->epilogue.is_float16, grid->epilogue.has_fp16_weights, grid->epilogue.activation);
+    dlpi_pass_overflow(request, kernel->device, kernel->job->checks_overflow);
     const size_t indices = (sizeof *grid - sizeof grid->epilogue) / sizeof(index_t);
     dlpi_pass_table(request, "gemm_batch", "table", kernel->plan.table,
                     dlpi_request_pack(request, kernel->plan.table, kernel->plan.table_count));
@@ -99,8 +102,13 @@ static dlp_status generate(opencl_device *device, const void *untyped, dlpi_laun
         job.variant = (gemm_variant){.method = METHOD_DIRECT};
         job.may_sum_in_fp16 = false;
     }
+    /* With a number of rows, a processor takes the tiles that serve every size. */
+    const opencl_schedule own = device->setup.found.capabilities.schedule;
+    if (device->choice != CHOICE_BEST)
+        job.variant = (gemm_variant){METHOD_DIRECT, .rows = own == SCHEDULE_CPU ? BLOCK_MAX_ROWS : 0};
     /* Blocks need more private memory than a GPU has, so they are no fallback there. */
-    if (device->can.schedule == SCHEDULE_CPU && (device->can.is_processor || !device->is_plain))
+    if (device->is_plain ? device->can.schedule == SCHEDULE_CPU && device->can.is_processor
+                         : own == SCHEDULE_CPU)
         return add_blocks(device, &job, launch);
     if (job.epilogue.is_float16 && device->can.schedule == SCHEDULE_DESKTOP)
         TRY(dlpi_try_tensor_cores(device));

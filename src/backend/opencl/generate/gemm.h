@@ -28,6 +28,9 @@ int64_t dlpi_gemm_alignment(const gemm_kernel *kernel, int32_t operand);
  */
 void dlpi_define_quads(gemm_kernel *kernel, bool may_sum_in_fp16);
 
+/* Whether the kernel is for a few rows, as a token's is, and not for many. */
+bool dlpi_is_for_few_rows(const gemm_kernel *kernel);
+
 /* Each sets a planned kernel's source, range and definitions, unless it returns false. */
 void dlpi_choose_register_tile(gemm_kernel *kernel);
 bool dlpi_choose_gemv(gemm_kernel *kernel);

@@ -6,11 +6,15 @@
 int64_t dlpi_gemm_alignment(const gemm_kernel *kernel, int32_t operand) {
     const gemm_job *job = kernel->job;
     const gemm_shape *shape = &job->shape;
-    const int64_t width = dlpi_gemm_width(&job->epilogue);
+    const int64_t width = dlpi_gemm_width(&job->epilogue, operand);
     const bool runs_down = operand == GEMM_WEIGHTS && kernel->has_transposed_weights;
     const int64_t step = operand == GEMM_INPUT && !job->depthwise ? shape->input_channel_stride
                          : runs_down                              ? shape->weight_channel_stride
                                                                   : shape->column_strides[operand];
+    /* Only packed weights show that the channels and the columns never change. */
+    const program_choice choice = kernel->device->choice;
+    if (choice == CHOICE_GENERAL || (choice != CHOICE_BEST && !job->packed))
+        return 1;
     /* A processor uses the caller's own pointer, which may have any alignment. */
     const dlpi_memory *memory = job->operands[operand].memory;
     if (step != width || (memory && memory->borrowed && !kernel->device->can.is_gpu))

@@ -74,6 +74,9 @@ static bool fits(const opencl_device *device, const group_tile *tile, bool is_te
 }
 
 static double expected_time(const opencl_device *device, const gemm_job *job, const group_tile *tile) {
+    /* A spare is the tile that is the least bad for the widest range of sizes. */
+    if (device->choice != CHOICE_BEST)
+        return fabs(log2(tile->rows / 64.0)) + fabs(log2(tile->columns / 64.0));
     double rows = 1;
     double batches = 1;
     double depth =
@@ -171,7 +174,8 @@ static void use_tile(gemm_kernel *kernel, const group_tile *tile, bool is_tensor
                       "#define INPUT_ALIGNMENT %" PRId32 "\n#define WEIGHT_ALIGNMENT %" PRId32
                       "\n#define FEW_CHANNELS %d\n",
                       copy_width(kernel, GEMM_INPUT), copy_width(kernel, GEMM_WEIGHTS),
-                      grid->shape.channels <= 4);
+                      grid->shape.channels <= 4 &&
+                          (kernel->job->packed || kernel->device->choice == CHOICE_BEST));
     else
         dlpi_text_add(&request->definitions, "#define INPUT_ALIGNMENT (1 + 3 * INPUT_QUADS)\n");
 }
@@ -192,7 +196,7 @@ bool dlpi_choose_group_tile(gemm_kernel *kernel) {
         return false;
     while (place > 0 && !is_variant(ranked[place], &job->variant))
         place--;
-    const int64_t width = dlpi_gemm_width(&job->epilogue);
+    const int64_t width = dlpi_gemm_width(&job->epilogue, GEMM_WEIGHTS);
     kernel->has_transposed_weights = count_windows(&kernel->plan.grid) == 0 &&
                                      job->shape.weight_channel_stride == width &&
                                      job->shape.column_strides[GEMM_WEIGHTS] != width;

@@ -42,6 +42,8 @@ static void choose_dense(gemm_kernel *kernel) {
     gemm_grid *grid = &kernel->plan.grid;
     const int64_t enough = (int64_t)kernel->device->can.compute_units * ITEMS_PER_UNIT;
     register_tile tile = {grid->shape.rows[WINDOW_AXES].size > 2 && !kernel->device->is_plain ? 4 : 1, 2, 1};
+    if (kernel->device->choice != CHOICE_BEST)
+        tile = (register_tile){dlpi_is_for_few_rows(kernel) ? 1 : 4, 1, 1};
     /* 32 sums and their operands would overflow 64 registers. */
     if (kernel->device->can.item_registers <= 64 || tile.rows == 1 || grid->shape.columns <= 4 ||
         count_items(grid, tile) < enough)
@@ -52,8 +54,8 @@ static void choose_dense(gemm_kernel *kernel) {
 static void choose_depthwise(gemm_kernel *kernel) {
     const gemm_row_axis *last = &kernel->plan.grid.shape.rows[WINDOW_AXES];
     const bool is_plain = kernel->device->is_plain;
-    const bool shares = !is_plain && last->dilation == 1 && last->step <= 2 && last->taps > 1 &&
-                        last->taps <= WIDEST_SHARED_WINDOW;
+    const bool shares = !is_plain && kernel->device->choice != CHOICE_GENERAL && last->dilation == 1 &&
+                        last->step <= 2 && last->taps > 1 && last->taps <= WIDEST_SHARED_WINDOW;
     dlpi_text_add(&kernel->request.definitions,
                   "#define WINDOW_TAPS %" PRId64 "\n#define WINDOW_STEP %" PRId64 "\n",
                   shares ? last->taps : 1, shares ? last->step : 1);
@@ -77,8 +79,11 @@ void dlpi_choose_register_tile(gemm_kernel *kernel) {
 bool dlpi_choose_gemv(gemm_kernel *kernel) {
     const gemm_grid *grid = &kernel->plan.grid;
     const device_capabilities *can = &kernel->device->can;
-    if (min_i64(grid->row_count, grid->shape.columns) > 4 || grid->shape.channels < GROUP_SIZE ||
-        can->max_group_size < GROUP_SIZE || can->local_bytes < (int64_t)sizeof(float) * 4 * GROUP_SIZE)
+    const bool is_narrow = kernel->device->choice == CHOICE_BEST
+                               ? grid->shape.columns <= 4 || grid->row_count <= 4
+                               : kernel->job->packed && dlpi_is_for_few_rows(kernel);
+    if (!is_narrow || grid->shape.channels < GROUP_SIZE || can->max_group_size < GROUP_SIZE ||
+        can->local_bytes < (int64_t)sizeof(float) * 4 * GROUP_SIZE)
         return false;
     use_register_tile(kernel, (register_tile){1, 1, grid->shape.columns <= 4 ? GROUP_SIZE : GROUP_SIZE / 4});
     return true;

@@ -25,7 +25,7 @@ static dlp_status multiply(opencl_device *device, dlpi_memory *memory, gemm_vari
                               .group_columns = 1,
                               .column_strides = {[GEMM_WEIGHTS] = 2, [GEMM_OUTPUT] = 2},
                               .panel_stride = INT64_C(2) * PANEL_COLUMNS},
-                    .epilogue = {.sum_scale = 1, .is_float16 = true},
+                    .epilogue = {.sum_scale = 1, .is_float16 = true, .has_fp16_weights = true},
                     .variant = variant};
     for (int32_t i = 0; i < GEMM_OPERANDS; i++)
         job.operands[i] = (gemm_operand){memory, min_i64(i, GEMM_OUTPUT) * MATRIX_BYTES};

@@ -3,8 +3,17 @@
 
 #include "base/integer.h"
 
+#define FEW_ROWS 4
+
 static bool may_share_tiles(const gemm_job *job) {
     return !job->depthwise && job->shape.group_columns == 1;
+}
+
+bool dlpi_is_for_few_rows(const gemm_kernel *kernel) {
+    const gemm_grid *grid = &kernel->plan.grid;
+    const program_choice choice = kernel->device->choice;
+    return grid->tap_count == 1 && choice != CHOICE_GENERAL &&
+           (grid->row_count <= FEW_ROWS) != (choice == CHOICE_FAR);
 }
 
 static bool choose_for_groups(gemm_kernel *kernel) {
@@ -15,6 +24,8 @@ static bool choose_for_groups(gemm_kernel *kernel) {
         return false;
     if (!variant->depth && dlpi_choose_gemv(kernel))
         return true;
+    if (kernel->device->choice != CHOICE_BEST)
+        return !dlpi_is_for_few_rows(kernel) && dlpi_choose_group_tile(kernel);
     return (variant->depth || kernel->job->shape.columns > 4) && dlpi_choose_group_tile(kernel);
 }
 

@@ -77,7 +77,9 @@ static dlp_status add_transform(const opencl_device *device, const gemm_job *job
                                 int64_t first, scratch_layout layout, dlpi_launch *launch) {
     /* Spreading has no epilogue, so one program serves every activation. */
     gemm_job own = *job;
-    own.epilogue = source == &spread_kernel ? (gemm_epilogue){0} : job->epilogue;
+    own.epilogue = source == &spread_kernel
+                       ? (gemm_epilogue){.has_fp16_weights = job->epilogue.has_fp16_weights}
+                       : job->epilogue;
     gemm_kernel kernel = {.device = device, .job = &own, .request.source = source};
     TRY(dlpi_winograd_plan(&own, 0, &kernel.plan));
     kernel.plan.grid.first_patch = first;

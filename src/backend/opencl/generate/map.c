@@ -23,7 +23,7 @@ static const kernel_source lines_kernel = {"map_lines", .file = "kernels/map/lin
 
 typedef struct map_kernel {
     map_program *program;
-    bool on_cpu, short_lines;
+    bool on_cpu, short_lines, is_general;
     int64_t lanes, period;
     bool cycles[STRIDED_MAX_VIEWS];
     kernel_request request;
@@ -56,7 +56,7 @@ static int64_t gpu_lanes(const map_program *program) {
 static void join_rows(map_kernel *kernel) {
     strided_loops *loops = &kernel->program->loops;
     strided_axis *axes = loops->axes;
-    if (loops->rank < 2 || axes[0].size % kernel->lanes == 0 ||
+    if (kernel->is_general || loops->rank < 2 || axes[0].size % kernel->lanes == 0 ||
         (kernel->on_cpu && (axes[0].size > CPU_MAX_PERIOD || axes[1].size < CPU_LEAST_CYCLES)))
         return;
     bool cycles[STRIDED_MAX_VIEWS] = {false};
@@ -77,6 +77,8 @@ static const char *access_of(const map_kernel *kernel, int32_t view) {
     const int64_t stride = kernel->program->loops.axes[0].strides[view];
     if (!kernel->program->views[view].memory)
         return "INDEX";
+    if (kernel->is_general)
+        return "ANY";
     if (kernel->cycles[view])
         return "CYCLE";
     if (stride == 0 && view > 0)
@@ -154,6 +156,9 @@ static void write_steps(map_kernel *kernel) {
             write_operation(kernel, step);
         dlpi_text_add(text, ");");
     }
+    if (program->checks_overflow)
+        dlpi_text_add(text, " \\\n    peaks = floats_raise_peaks(peaks, v%" PRId32 ");",
+                      program->steps[program->step_count - 1].operands[0]);
     /* Never empty, and no padding follows. */
     kernel->word_count = (size_t)round_up((int64_t)kernel->word_count + 1, 2);
     dlpi_text_add(text, "\n#define RESULT v%" PRId32 "\n#define WORDS %zu\n", program->step_count - 1,
@@ -199,7 +204,8 @@ static dlp_status add_kernel(const opencl_device *device, map_program *program, 
     const bool doubles = has_step(program, DLP_FLOAT64, DLP_OP_COUNT);
     if (doubles)
         TRY(dlpi_opencl_require_doubles(device));
-    map_kernel kernel = {program, .on_cpu = device->can.schedule == SCHEDULE_CPU, .period = 1};
+    map_kernel kernel = {program, .on_cpu = device->can.schedule == SCHEDULE_CPU,
+                         .is_general = device->choice == CHOICE_GENERAL, .period = 1};
     strided_axis *line = &program->loops.axes[0];
     /* A single element counts as a run, like the tensors that the same program may meet later. */
     for (int32_t i = 0; program->loops.rank == 0 && i < program->view_count; i++)
@@ -218,6 +224,7 @@ static dlp_status add_kernel(const opencl_device *device, map_program *program, 
                   streams(&kernel), CPU_MAX_PERIOD);
     write_views(&kernel);
     write_steps(&kernel);
+    dlpi_pass_overflow(&kernel.request, device, program->checks_overflow);
     index_list params = {0};
     list_params(device, &kernel, &params);
     kernel.request.needs_int64 =

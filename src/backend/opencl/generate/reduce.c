@@ -21,10 +21,10 @@ enum {
     TOP_K_PASSES = 16, /* the most that a row takes, in digits or in levels of the heap */
 };
 
-static const kernel_source *kernel_for(const reduce_grid *grid, bool on_processor) {
+static const kernel_source *kernel_for(const reduce_grid *grid, bool on_processor, program_choice choice) {
+    const bool selects = choice == CHOICE_BEST ? grid->length >= SHORTEST_SELECT : choice != CHOICE_GENERAL;
     if (grid->op == REDUCE_TOP_K)
-        return on_processor || grid->length < SHORTEST_SELECT || grid->length > NARROW_COUNT ? &heap_kernel
-                                                                                             : &select_kernel;
+        return on_processor || !selects || grid->length > NARROW_COUNT ? &heap_kernel : &select_kernel;
     return !grid->is_float ? &integers_kernel : on_processor ? &tiles_kernel : &teams_kernel;
 }
 
@@ -40,11 +40,11 @@ static void pass_operands(const reduce_job *job, const dlpi_memory *workspace, k
     dlpi_pass_output(request, "workspace", workspace ? workspace : job->operands[OPERAND_DST].memory, 0);
 }
 
-static dlp_status add_phase(const reduce_job *job, reduce_plan plan, int32_t phase, bool on_processor,
-                            const dlpi_memory *workspace, dlpi_launch *launch) {
+static dlp_status add_phase(const opencl_device *device, const reduce_job *job, reduce_plan plan,
+                            int32_t phase, const dlpi_memory *workspace, dlpi_launch *launch) {
+    const bool on_processor = device->can.schedule == SCHEDULE_CPU;
     reduce_grid *grid = &plan.phases[phase];
-    kernel_request request = {.source = kernel_for(grid, on_processor),
-
+    kernel_request request = {.source = kernel_for(grid, on_processor, device->choice),
                               .items = on_processor ? grid->tasks : grid->units};
     request.group_per_item = request.source == &select_kernel;
     request.team = request.source == &teams_kernel ? grid->team : 0;
@@ -74,12 +74,16 @@ static dlp_status generate(opencl_device *device, const void *untyped, dlpi_laun
     const reduce_job *job = untyped;
     const bool on_processor = device->can.schedule == SCHEDULE_CPU;
     reduce_plan plan;
-    dlpi_reduce_plan(job, on_processor ? NULL : &gpu_rules[device->can.schedule], &plan);
+    dlpi_reduce_plan(job, on_processor ? NULL : &gpu_rules[device->can.schedule],
+                     device->choice == CHOICE_BEST      ? FORM_FASTEST
+                     : device->choice == CHOICE_GENERAL ? FORM_ALONG
+                                                        : FORM_WHOLE,
+                     &plan);
     dlpi_memory *workspace = NULL;
     if (plan.workspace_bytes > 0)
         TRY(dlpi_launch_workspace(launch, plan.workspace_bytes, &workspace));
     for (int32_t phase = 0; phase < plan.phase_count; phase++)
-        TRY(add_phase(job, plan, phase, on_processor, workspace, launch));
+        TRY(add_phase(device, job, plan, phase, workspace, launch));
     return DLP_OK;
 }
 

@@ -55,7 +55,8 @@ typedef struct job_list {
 static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     const job_list *list = untyped;
     pixel_concat concat;
-    if (!device->is_plain && dlpi_pixel_concat_find(list->jobs, list->count, &concat))
+    if (!device->is_plain && device->choice != CHOICE_GENERAL &&
+        dlpi_pixel_concat_find(list->jobs, list->count, &concat))
         return dlpi_opencl_pixel_concat(device, list->jobs, &concat, launch);
     for (int32_t i = 0; i < list->count; i++)
         TRY(add_job(device, &list->jobs[i], launch));

@@ -115,7 +115,7 @@ static void spread_tiles(const opencl_device *device, const remap_layout *layout
     const int64_t width = layout->item_bytes;
     int64_t side = width <= 2 ? 64 : 32;
     /* A thin tile would leave most of a work-group idle. */
-    request->group_per_item = device->can.schedule == SCHEDULE_DESKTOP &&
+    request->group_per_item = device->can.schedule == SCHEDULE_DESKTOP && device->choice == CHOICE_BEST &&
                               min_i64(line->size, cross->size) >= side / 2 &&
                               side * (side + 4) * width <= device->can.local_bytes;
     if (!request->group_per_item)
@@ -130,12 +130,13 @@ static void spread_tiles(const opencl_device *device, const remap_layout *layout
 
 static void spread(const opencl_device *device, const remap_job *job, const remap_layout *layout,
                    grid_builder *builder, kernel_request *request) {
-    const bool has_runs = layout->pattern == PATTERN_RUN && !device->is_plain;
+    const bool is_plain = device->is_plain || device->choice == CHOICE_GENERAL;
+    const bool has_runs = layout->pattern == PATTERN_RUN && !is_plain;
     dlpi_text_add(&request->definitions, "#define WIDTH %" PRId32 "\n", has_runs ? 4 : job->width);
     request->needs_int64 = !has_runs && job->width == 8;
     if (has_runs) {
         spread_runs(layout, builder, request);
-    } else if (layout->pattern == PATTERN_SCATTER || device->is_plain) {
+    } else if (layout->pattern == PATTERN_SCATTER || is_plain) {
         request->source = &items_kernel;
         place_line(builder, &(remap_axis){.size = layout->item_bytes}, job->width);
         place_outer_axes(builder, layout, layout->rank, -1);
@@ -163,7 +164,8 @@ dlp_status dlpi_remap_on_grid(const opencl_device *device, const remap_job *job,
         return NO_HOST_MEMORY("an index table");
     spread(device, job, layout, &builder, request);
 
-    const size_t axes = builder.grid.rank <= FEW_AXES ? FEW_AXES : GRID_AXES;
+    const size_t axes =
+        builder.grid.rank <= FEW_AXES && device->choice != CHOICE_GENERAL ? FEW_AXES : GRID_AXES;
     dlpi_text_add(&request->definitions, "#define GRID_AXES %zu\n", axes);
     request->wide = dlpi_request_needs_wide(request);
     request->items = builder.grid.items;

@@ -33,7 +33,7 @@ static void spread_quads(const opencl_device *device, const resample_job *job, r
     const int32_t most_taps =
         is_desktop ? (SAMPLE_IS_PIXEL(job->source) ? 2 : 4) : (SAMPLE_IS_PIXEL(grid->source) ? 0 : 2);
     const int64_t taps = round_up(max_i64(down, along), 2);
-    const bool has_bands = taps <= most_taps && !device->is_plain;
+    const bool has_bands = taps <= most_taps && !device->is_plain && device->choice != CHOICE_GENERAL;
     /* As elements, three channels of bytes leave in coalesced stores. */
     if (has_bands)
         grid->source = job->source;

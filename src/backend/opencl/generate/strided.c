@@ -25,7 +25,7 @@ size_t dlpi_list_grid(const opencl_device *device, const strided_loops *loops, i
         dlpi_list_index(list, sizes[i]);
 
     /* Programs have room for 4 axes or for all of them, so that a new rank rarely compiles. */
-    const int32_t axes = grid.rank <= 4 ? 4 : DLP_MAX_RANK;
+    const int32_t axes = grid.rank <= 4 && device->choice != CHOICE_GENERAL ? 4 : DLP_MAX_RANK;
     for (int32_t i = 0; i < axes; i++) {
         dlpi_list_divisor(list, grid.axes[i].size);
         for (int32_t view = 0; view < grid.view_count; view++)

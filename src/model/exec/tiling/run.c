@@ -152,13 +152,26 @@ static dlp_status run_tiled(dlp_model *const *models, int32_t count, dlp_context
     return status;
 }
 
+static bool widen_all(dlp_model *const *models, int32_t count) {
+    bool any = false;
+    for (int32_t i = 0; i < count; i++) {
+        models[i]->session->has_overflowed = true;
+        any |= dlpi_must_redo_wider(models[i]->session);
+    }
+    return any;
+}
+
 dlp_status dlp_model_run_tiled(dlp_model *const *models, int32_t count, dlp_context *host,
                                const dlp_tensor *inputs, const dlp_tiling_params *params, dlp_tensor *outputs,
                                dlp_tiling_report *report) {
     USE_DEFAULT_FLOAT_MODE();
     dlp_tiling_report made = {0};
-    TRY(dlpi_within("model_run_tiled", run_tiled(models, count, host, inputs,
-                                                 params ? params : &(dlp_tiling_params){0}, outputs, &made)));
+    const dlp_tiling_params defaults = {0};
+    params = params ? params : &defaults;
+    dlp_status status = run_tiled(models, count, host, inputs, params, outputs, &made);
+    if (status == DLP_OVERFLOW && widen_all(models, count))
+        status = run_tiled(models, count, host, inputs, params, outputs, &made);
+    TRY(dlpi_within("model_run_tiled", status));
     if (report)
         *report = made;
     return DLP_OK;

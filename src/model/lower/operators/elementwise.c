@@ -3,6 +3,7 @@
 
 #include "base/element.h"
 #include "model/graph/maps.h"
+#include "model/graph/range.h"
 #include "model/graph/views.h"
 
 #include <float.h>

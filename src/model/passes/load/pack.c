@@ -12,12 +12,14 @@ static bool packs_alike(const ir_node *a, const ir_node *b) {
            first.matmul.transpose_b == second.matmul.transpose_b;
 }
 
-static dlp_status pack(const model_devices *devices, ir_node *node, const ir_value *weight) {
+static dlp_status pack(const ir_model *model, const model_devices *devices, ir_node *node,
+                       const ir_value *weight) {
     const layer_params params = dlpi_packing_params(node);
     dlp_weights **packed = &node->weights.packed;
     dlp_tensor values;
-    node->weights = (packed_weights){NULL, weight->constant->shape, weight->is_fp16,
-                                     dlpi_constant_is_coarse(weight->constant)};
+    node->weights =
+        (packed_weights){NULL, weight->constant->shape, dlpi_measure_weight(model, weight->constant),
+                         weight->constant->dtype == DLP_FLOAT16, dlpi_constant_is_coarse(weight->constant)};
     TRY(dlpi_constant_for_packing(devices, weight->constant, &values));
     const dlp_status status = node->op->role == ROLE_CONV
                                   ? dlp_conv_pack(devices->device, &values, &params.conv, packed)
@@ -37,7 +39,7 @@ static dlp_status pack_node(const ir_model *model, const model_devices *devices,
     if (node->shares_weights)
         node->weights = earlier->weights;
     else
-        TRY(pack(devices, node, weight));
+        TRY(pack(model, devices, node, weight));
     packers[weight->number] = node;
     dlpi_ir_set_input(node, 1, NULL);
     return DLP_OK;

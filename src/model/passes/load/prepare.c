@@ -22,16 +22,13 @@ static dlp_status move_to_device(const ir_model *model, const model_devices *dev
 }
 
 dlp_status dlpi_prepare_model(ir_model *model, const model_devices *devices, int64_t *weight_bytes) {
-    const bool uses_fp16 = model->options.precision == DLP_PRECISION_FP16;
     TRY(dlpi_fold_constants(model, devices));
     if (dlp_context_device(devices->device)->backend != DLP_BACKEND_REFERENCE)
         TRY(dlpi_fold_batch_norms(model, devices));
     dlpi_find_host_values(model);
-    if (uses_fp16)
-        dlpi_mark_fp32_weights(model);
+    dlpi_find_handed_weights(model);
     TRY(dlpi_pack_weights(model, devices));
-    if (uses_fp16)
-        TRY(dlpi_finish_fp16_weights(model, devices));
+    TRY(dlpi_finish_fp16_weights(model, devices));
     TRY(dlpi_cut_segments(model));
     return move_to_device(model, devices, weight_bytes);
 }

@@ -18,13 +18,13 @@ dlp_status dlpi_fold_batch_norms(ir_model *model, const model_devices *devices);
 /* Finds the values whose elements planning needs, and which of those the host can work out by itself. */
 void dlpi_find_host_values(ir_model *model);
 
-/* In float16: finds the weights that must stay float32, as a spectrogram's must. */
-void dlpi_mark_fp32_weights(ir_model *model);
+/* Sets the weights' keeps_type. */
+void dlpi_find_handed_weights(ir_model *model);
 
 /* Lays out each layer's constant weights for the device. */
 dlp_status dlpi_pack_weights(ir_model *model, const model_devices *devices);
 
-/* In float16: sets the inputs' suits_float16, and converts the large weights that are left. */
+/* In float16: converts and measures the weights that are left, and sets the inputs' suits_float16. */
 dlp_status dlpi_finish_fp16_weights(ir_model *model, const model_devices *devices);
 
 /* Gives each graph its steps, and a slot to each value that passes between them. */
@@ -32,5 +32,8 @@ dlp_status dlpi_cut_segments(ir_model *model);
 
 /* In float16: replaces a weight's float32 constant, if its values fit and planning does not read them. */
 dlp_status dlpi_try_fp16_weight(const ir_model *model, const model_devices *devices, ir_value *weight);
+
+/* Its largest magnitude, or 1 if no plan will ask for that. */
+float dlpi_measure_weight(const ir_model *model, model_constant *weight);
 
 #endif

@@ -21,6 +21,13 @@ static void run_pass(graph *g, void (*pass)(graph *g), const char *after, graph_
     verify(g, after, stage);
 }
 
+static bool involves_fp16(const graph *g) {
+    const graph_value *value = g->values;
+    while (value && value->tensor.dtype != DLP_FLOAT16)
+        value = value->next;
+    return g->uses_fp16 || value;
+}
+
 dlp_status dlpi_graph_compile(graph *g) {
     verify(g, "after lowering", STAGE_BUILT);
     if (g->optimise) {
@@ -28,8 +35,10 @@ dlp_status dlpi_graph_compile(graph *g) {
         run_pass(g, dlpi_graph_fuse, "after fusion", STAGE_BUILT);
         run_pass(g, dlpi_graph_keep_exact, "after the exactness pass", STAGE_BUILT);
     }
-    if (g->uses_fp16)
+    if (involves_fp16(g)) {
+        run_pass(g, dlpi_graph_find_ranges, "after the range analysis", STAGE_BUILT);
         run_pass(g, dlpi_graph_use_fp16, "after the float16 pass", STAGE_BUILT);
+    }
     run_pass(g, dlpi_graph_lay_out, "after layout", STAGE_LAID_OUT);
     run_pass(g, dlpi_graph_allocate, "after the arena", STAGE_ALLOCATED);
     dlpi_graph_allow_scratch(g);

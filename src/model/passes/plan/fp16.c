@@ -1,72 +1,73 @@
-/* Stores float32 values as float16. Layers lead, and the other nodes follow their inputs, so what is
- * computed from integers or shapes alone stays float32. Elementwise nodes change type for nothing, because
- * they compute in float32 between their loads and their store. Elsewhere a cast is added. */
+/* Chooses the type in which each value is stored. The model's own types only say what is allowed: its float16
+ * values may be stored as float32, and with `uses_fp16` its float32 values as float16.
+ *
+ * Layers lead, and the other nodes follow their inputs, so what is computed from integers or shapes alone
+ * stays float32. A map changes type for nothing, because it computes in float32 between its loads and its
+ * store. Elsewhere a cast is added. Maps and layers check their results for overflow, and any other node that
+ * could overflow works in float32. */
 #include "model/passes/plan/passes.h"
 
 #include "base/element.h"
 #include "model/graph/layers.h"
 #include "model/graph/maps.h"
-#include "model/graph/views.h"
 
-#include <math.h>
-
-static bool is_fp32(const graph_value *value) {
-    return value && value->tensor.dtype == DLP_FLOAT32;
-}
-
-/* Whether it is only a float32 copy of its twin. */
-static bool is_fp32_copy(const graph_value *value) {
-    const graph_node *maker = value->producer;
-    return is_fp32(value) && maker && maker->input_count == 1 && maker->inputs[0] == value->twin;
-}
+#define MOST_WIDENED_ELEMENTS 4096
 
 static bool is_fp16(const graph_value *value) {
-    return value->tensor.dtype == DLP_FLOAT16 || is_fp32_copy(value);
+    return value->tensor.dtype == DLP_FLOAT16;
 }
 
-static bool is_fp16_layer(const graph_node *node) {
-    const packed_weights *weights = &((const layer_params *)node->params)->weights;
-    if (weights->packed)
-        return weights->is_fp16;
-    return is_fp16(node->inputs[LAYER_INPUT]) && is_fp16(node->inputs[LAYER_WEIGHTS]);
+static bool is_convertible(const graph_value *value) {
+    return value && (value->tensor.dtype == DLP_FLOAT32 || is_fp16(value));
 }
 
-static bool keeps_range(const graph_node *node) {
-    return traits_of(node)->keeps_range && traits_of(node)->keeps_range(node);
+static bool may_be_fp16(const graph *g, const graph_value *value) {
+    return value->was_fp16 || (value->was_fp32 && g->uses_fp16);
 }
 
-/* A logarithm or a divisor cares about tiny values, and an integer about every digit. */
-static bool is_delicate(const dlp_term_definition *term, int32_t operand) {
-    return term->op == DLP_OP_LOG || term->op == DLP_OP_RECIPROCAL ||
-           (term->op == DLP_OP_DIV && operand == 1) ||
-           (term->op == DLP_OP_CAST && !dlpi_dtype_is_float(term->dtype));
+static bool needs_fp32(const graph_value *value) {
+    return dlpi_range_fit(value->range) == RANGE_OUTSIDE || value->gain > 1 / FLOAT16_LEAST_NORMAL;
 }
 
-static void mark_delicate_inputs(const graph_node *map) {
-    const uint32_t inputs = dlpi_inputs_that_matter(map, is_delicate, false);
-    for (int32_t i = 0; i < map->input_count; i++)
-        map->inputs[i]->needs_fp32 |= inputs >> i & 1;
+/* Whether it is only ever rounded to float16 and handed over, so that an infinity is the model's own result.
+ */
+static bool is_rounded_anyway(const graph_value *value) {
+    return value->output_uses == value->uses && value->uses > 0;
 }
 
-/* Last to first, so that a view passes its own users' needs on. */
-static void mark_needs(const graph *g) {
+/* As far as ranges can tell. */
+static bool layer_suits_fp16(const graph *g, const graph_node *layer) {
+    const packed_weights *weights = &((const layer_params *)layer->params)->weights;
+    const graph_value *output = layer->outputs[0];
+    bool suits = !g->is_wide && may_be_fp16(g, output) && (weights->is_fp16 || !weights->packed) &&
+                 (!needs_fp32(output) || is_rounded_anyway(output));
+    for (int32_t i = 0; i < layer->input_count; i++) {
+        const graph_value *input = layer->inputs[i];
+        suits &= !input || (i <= LAYER_WEIGHTS ? dlpi_range_fit(input->range) != RANGE_OUTSIDE
+                                               : !dlpi_range_is_huge(input->range));
+    }
+    return suits;
+}
+
+/* A product of two computed values follows them, unless the model has it in float16. */
+static bool leads_to_fp16(const graph *g, const graph_node *node) {
+    return traits_of(node)->is_layer && layer_suits_fp16(g, node) &&
+           (!node->inputs[LAYER_WEIGHTS] || node->outputs[0]->was_fp16);
+}
+
+/* Last to first, so that a view passes its own users on. */
+static void count_fp16_uses(const graph *g) {
     for (const graph_node *node = g->last; node; node = node->previous) {
         const graph_value *output = node->outputs[0];
         const bool is_view = traits_of(node)->is_view;
-        const bool is_layer = traits_of(node)->is_layer;
-        if (node->kind == NODE_MAP)
-            mark_delicate_inputs(node);
+        const bool is_layer = is_view ? output->layer_uses == output->uses : leads_to_fp16(g, node);
+        const bool is_output =
+            is_view ? is_rounded_anyway(output) : output->storage == STORAGE_OUTPUT && output->was_fp16;
         for (int32_t i = 0; i < node->input_count; i++) {
-            graph_value *input = node->inputs[i];
-            if (!input)
-                continue;
-            if (is_layer)
-                input->fp16_uses += ((const layer_params *)node->params)->weights.is_fp16;
-            else
-                input->fp16_uses += is_view && output->fp16_uses == output->uses;
-            input->needs_fp32 |= is_view ? output->needs_fp32 : !keeps_range(node) && is_fp32(output);
-            input->feeds_softmax |= node->kind == NODE_SOFTMAX ||
-                                    (output->feeds_softmax && (is_view || (is_layer && i == LAYER_RESIDUAL)));
+            if (node->inputs[i]) {
+                node->inputs[i]->layer_uses += is_layer;
+                node->inputs[i]->output_uses += is_output;
+            }
         }
     }
 }
@@ -75,155 +76,169 @@ static dlp_term add_cast(map_builder *map, dlp_term term, dlp_dtype dtype) {
     return dlpi_map_term(map, &(dlp_term_definition){.op = DLP_OP_CAST, .operands = {term}, .dtype = dtype});
 }
 
-/* The value in `dtype`, ready before `user` runs. */
+/* The value in `dtype`, ready before `user` runs. A large constant stays in its smaller type on the device.
+ */
 static graph_value *convert(graph *g, graph_value *value, dlp_dtype dtype, graph_node *user) {
     if (value->tensor.dtype == dtype)
         return value;
-    if (value->twin)
-        return value->twin;
-    map_builder map = {0};
-    const dlp_term term = dlpi_map_operand(g, &map, value);
-    /* A mask's huge negative number must not become infinite, or a row that is all masked would give NaNs. */
-    const dlp_term_definition bounded = {
-        .op = DLP_OP_ACTIVATE, .operands = {term}, .activation = {DLP_CLIP, -FLOAT16_LARGEST, INFINITY}};
-    add_cast(&map, dtype == DLP_FLOAT16 && value->feeds_softmax ? dlpi_map_term(&map, &bounded) : term,
-             dtype);
     g->cursor = user;
-    return value->twin = dlpi_graph_map(g, &map);
+    if (!value->twin)
+        value->twin = (is_fp16(value) && value_elements(value) > MOST_WIDENED_ELEMENTS
+                           ? dlpi_graph_late_cast
+                           : dlpi_graph_cast)(g, value, dtype);
+    if (value->twin->producer && dtype == DLP_FLOAT16 && traits_of(user)->is_layer)
+        value->twin->producer->checks_overflow = true;
+    return value->twin;
 }
 
-/* Remembers that a node's result has changed type, which its users do not expect yet. */
-static void make_result_fp16(graph_value *value) {
-    value->tensor.dtype = DLP_FLOAT16;
-    value->was_fp32 = true;
+static void convert_input(graph *g, graph_node *node, int32_t input, dlp_dtype dtype) {
+    if (is_convertible(node->inputs[input]))
+        dlpi_node_set_input(node, input, convert(g, node->inputs[input], dtype, node));
 }
 
-/* Converts the inputs that the node takes for float32. */
-static void convert_inputs(graph *g, graph_node *node, dlp_dtype dtype) {
-    for (int32_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i] && (is_fp32(node->inputs[i]) || node->inputs[i]->was_fp32))
-            dlpi_node_set_input(node, i, convert(g, node->inputs[i], dtype, node));
+static void convert_layer(graph *g, graph_node *layer) {
+    const graph_value *weights = layer->inputs[LAYER_WEIGHTS];
+    const bool takes_fp16 =
+        leads_to_fp16(g, layer) ||
+        (layer_suits_fp16(g, layer) && (is_fp16(layer->inputs[LAYER_INPUT]) || is_fp16(weights)));
+    const dlp_dtype dtype = takes_fp16 ? DLP_FLOAT16 : DLP_FLOAT32;
+    for (int32_t i = 0; i < layer->input_count; i++)
+        if (takes_fp16 || i != LAYER_WEIGHTS)
+            convert_input(g, layer, i, dtype);
+    layer->outputs[0]->tensor.dtype = dtype;
+    layer->checks_overflow = takes_fp16 && !is_rounded_anyway(layer->outputs[0]);
+    layer_params *params = layer->params;
+    params->conv.half_arithmetic = params->matmul.half_arithmetic = takes_fp16 && g->uses_fp16;
 }
 
-static bool can_take_fp16(const graph_node *node) {
-    if (traits_of(node)->is_layer)
-        return is_fp16_layer(node);
-    const bool computes = node->kind == NODE_SOFTMAX || node->kind == NODE_REDUCE;
-    if (!keeps_range(node) || (computes && node->outputs[0]->needs_fp32))
-        return false;
-    bool has_fp16_leader = false;
+static bool follows_into_fp16(const graph *g, const graph_node *node) {
+    const graph_value *output = node->outputs[0];
+    if (output->storage == STORAGE_OUTPUT)
+        return output->was_fp16 || (output->may_be_fp16 && g->uses_fp16 && is_fp16(node->inputs[0]));
+    bool has_fp16_input = false;
     for (int32_t i = 0; i < node->input_count; i++) {
         const graph_value *input = node->inputs[i];
-        const bool leads = i == 0 || node->kind == NODE_CONCAT;
-        if (is_fp32(input) &&
-            (input->constant ? dlpi_magnitude(input) > FLOAT16_LARGEST_EXACT : leads && !is_fp16(input)))
+        if (is_convertible(input) && !is_fp16(input) &&
+            (!input->constant || dlpi_range_is_huge(input->range)))
             return false;
-        has_fp16_leader |= input && leads && is_fp16(input);
+        has_fp16_input |= input && is_fp16(input) && (i == 0 || !traits_of(node)->normalises);
     }
-    return has_fp16_leader;
+    /* Moving float16 elements loses nothing, in any model. */
+    if (!has_fp16_input || traits_of(node)->picks_elements || !is_convertible(output))
+        return has_fp16_input;
+    value_range range;
+    return may_be_fp16(g, output) &&
+           (is_rounded_anyway(output) ||
+            (traits_of(node)->range(node, &range) && (!needs_fp32(output) || needs_fp32(node->inputs[0]))));
 }
 
-static void convert_node(graph *g, graph_node *node) {
-    const bool takes_fp16 = can_take_fp16(node);
-    convert_inputs(g, node, takes_fp16 ? DLP_FLOAT16 : DLP_FLOAT32);
-    if (takes_fp16 && is_fp32(node->outputs[0]))
-        make_result_fp16(node->outputs[0]);
-    if (takes_fp16 && traits_of(node)->is_layer) {
-        layer_params *params = node->params;
-        params->conv.half_arithmetic = params->matmul.half_arithmetic = true;
-    }
-}
-
-/* Squares and exponentials outgrow float16 on their way to a sum, as in a norm that is spelt out. So may
- * whatever meets a huge number, or is scaled by a tiny one. */
-static bool leaves_range(const graph_node *map) {
-    const dlp_expression *expression = map->params;
-    const dlp_term_definition *last = &expression->terms[expression->count - 1];
-    bool leaves = last->op == DLP_OP_POW || last->op == DLP_OP_EXP || last->op == DLP_OP_RECIPROCAL ||
-                  (last->op == DLP_OP_MUL && last->operands[0] == last->operands[1]);
-    for (const dlp_term_definition *term = expression->terms; term <= last; term++) {
-        for (int32_t i = 0; i < dlpi_term_operand_count(term); i++) {
-            const bool scales = term->op == DLP_OP_MUL || term->op == DLP_OP_DIV;
-            double number = 0;
-            leaves |= dlpi_term_number(&expression->terms[term->operands[i]], &number) && number != 0 &&
-                      (fabs(number) > FLOAT16_LARGEST_EXACT ||
-                       (scales && fabs(number) < 1 / FLOAT16_LARGEST_EXACT));
-        }
-    }
-    for (int32_t i = 0; i < map->input_count; i++)
-        leaves |= dlpi_magnitude(map->inputs[i]) > FLOAT16_LARGEST_EXACT;
-    return leaves;
-}
-
-static bool wants_fp16_result(const graph_node *node) {
-    const graph_value *output = node->outputs[0];
-    bool has_fp16_input = false;
-    for (int32_t i = 0; i < node->input_count; i++)
-        has_fp16_input |= is_fp16(node->inputs[i]);
-    return is_fp32(output) && !output->feeds_softmax &&
-           (output->fp16_uses == output->uses ||
-            (has_fp16_input && !output->needs_fp32 && !leaves_range(node)));
-}
-
-/* A map that only casts may have nothing left to do. Returns whether it has been dealt with. */
-static bool settle_cast(graph *g, graph_node *node) {
-    const dlp_expression *expression = node->params;
-    if (expression->count != 2 || expression->terms[1].op != DLP_OP_CAST || node->input_count != 1)
-        return false;
-    graph_value *input = node->inputs[0];
+static void convert_other(graph *g, graph_node *node) {
     graph_value *output = node->outputs[0];
-    if (!is_fp16(input) || !dlp_shape_equal(input->tensor.shape, output->tensor.shape))
-        return false;
-    if (is_fp32(output) && !is_fp32(input)) {
-        output->twin = input;
-        return true;
+    const dlp_dtype dtype = follows_into_fp16(g, node) ? DLP_FLOAT16 : DLP_FLOAT32;
+    for (int32_t i = 0; i < node->input_count; i++)
+        convert_input(g, node, i, dtype);
+    if (!is_convertible(output))
+        return;
+    dlp_pad_params *pad = node->params;
+    if (node->kind == NODE_PAD && pad->element && dtype != output->tensor.dtype) {
+        pad->value = dlpi_element_read(output->tensor.dtype, pad->element);
+        pad->element = NULL;
     }
-    const view_params whole = dlpi_whole_view();
-    void *params = output->tensor.dtype == DLP_FLOAT16 && !input->constant && !is_fp32(input)
-                       ? dlpi_graph_keep(g, &whole, sizeof whole)
-                       : NULL;
-    if (params) {
-        node->kind = NODE_VIEW;
-        node->params = params;
-    }
-    return params != NULL;
+    output->tensor.dtype = dtype;
 }
 
-static void convert_map(graph *g, graph_node *node) {
-    dlp_expression *expression = node->params;
-    const bool takes_fp16 = wants_fp16_result(node);
-    map_builder map = {.expression.shape = expression->shape};
+static bool is_cast_to(const dlp_term_definition *term, dlp_dtype dtype) {
+    return (term->op == DLP_OP_CAST || term->op == DLP_OP_INDEX) && term->dtype == dtype;
+}
+
+/* A cast that would change no element is dropped. */
+static bool becomes_alias(graph_node *map) {
+    const dlp_expression *expression = map->params;
+    graph_value *input = map->input_count == 1 ? map->inputs[0] : NULL;
+    graph_value *output = map->outputs[0];
+    if (expression->count != 2 || expression->terms[1].op != DLP_OP_CAST || !is_convertible(input) ||
+        !is_convertible(output) || !dlp_shape_equal(input->tensor.shape, output->tensor.shape) ||
+        (is_fp16(output) && !is_fp16(input)))
+        return false;
+    output->alias = input;
+    return true;
+}
+
+/* Copies a map's terms so that they compute in float32. The model's own casts to float16 still round. */
+static dlp_term widen_terms(const graph_node *node, map_builder *map) {
+    const dlp_expression *expression = node->params;
     dlp_term copies[DLP_MAX_EXPRESSION_TERMS] = {0};
     for (dlp_term term = 0; term < expression->count; term++) {
         dlp_term_definition definition = expression->terms[term];
         for (int32_t i = 0; i < dlpi_term_operand_count(&definition); i++)
             definition.operands[i] = copies[definition.operands[i]];
-        copies[term] = dlpi_map_term(&map, &definition);
-        if (definition.op == DLP_OP_INPUT &&
-            (node->inputs[definition.index]->was_fp32 || is_fp32_copy(node->inputs[definition.index])))
-            copies[term] = add_cast(&map, copies[term], DLP_FLOAT32);
+        if (definition.op == DLP_OP_CONSTANT && definition.dtype == DLP_FLOAT16) {
+            dlpi_element_write(DLP_FLOAT32, dlpi_element_read(DLP_FLOAT16, &definition.bits),
+                               &definition.bits);
+            definition.dtype = DLP_FLOAT32;
+        }
+        copies[term] = dlpi_map_term(map, &definition);
+        if (definition.op == DLP_OP_INPUT
+                ? is_fp16(node->inputs[definition.index])
+                : is_cast_to(&definition, DLP_FLOAT16) && term < expression->count - 1)
+            copies[term] = add_cast(map, copies[term], DLP_FLOAT32);
     }
-    if (takes_fp16)
-        add_cast(&map, copies[expression->count - 1], DLP_FLOAT16);
-    if (map.full) {
-        convert_inputs(g, node, DLP_FLOAT32);
-        return;
-    }
+    return copies[expression->count - 1];
+}
+
+static bool map_suits_fp16(const graph *g, const graph_node *map) {
+    const graph_value *output = map->outputs[0];
+    bool has_fp16_input = false;
+    for (int32_t i = 0; i < map->input_count; i++)
+        has_fp16_input |= is_fp16(map->inputs[i]);
+    return !g->is_wide && may_be_fp16(g, output) &&
+           (output->layer_uses == output->uses ||
+            (has_fp16_input && !needs_fp32(output) && dlpi_range_fit(output->range) == RANGE_FITS));
+}
+
+/* Returns false if the casts do not fit in it. */
+static bool convert_map(const graph *g, graph_node *node) {
+    dlp_expression *expression = node->params;
+    graph_value *output = node->outputs[0];
+    const bool ends_in_fp16 = is_cast_to(&expression->terms[expression->count - 1], DLP_FLOAT16);
+    const bool rounds = !ends_in_fp16 && (is_rounded_anyway(output) || map_suits_fp16(g, node));
+    map_builder map = {.expression.shape = expression->shape};
+    const dlp_term result = widen_terms(node, &map);
+    if (map.full || map.expression.count == DLP_MAX_EXPRESSION_TERMS)
+        return false;
     *expression = map.expression;
-    for (int32_t i = 0; i < node->input_count; i++)
-        if (is_fp32_copy(node->inputs[i]))
-            dlpi_node_set_input(node, i, node->inputs[i]->twin);
-    if (takes_fp16)
-        make_result_fp16(node->outputs[0]);
+    if (rounds)
+        dlp_term_cast(expression, result, DLP_FLOAT16);
+    node->checks_overflow = rounds && !is_rounded_anyway(output);
+    if (is_convertible(output))
+        output->tensor.dtype = rounds || ends_in_fp16 ? DLP_FLOAT16 : DLP_FLOAT32;
+    return true;
+}
+
+static void convert_node(graph *g, graph_node *node) {
+    uint32_t fp16_inputs = 0;
+    for (int32_t i = 0; i < node->input_count; i++) {
+        const graph_value *input = node->inputs[i];
+        fp16_inputs |= input && input->was_fp16 ? 1U << i % 32 : 0;
+        if (input && input->alias)
+            dlpi_node_set_input(node, i, input->alias);
+    }
+    if (traits_of(node)->is_layer)
+        convert_layer(g, node);
+    else if (node->kind != NODE_MAP)
+        convert_other(g, node);
+    else if (!becomes_alias(node) && !convert_map(g, node))
+        for (int32_t i = 0; i < node->input_count; i++)
+            convert_input(g, node, i, fp16_inputs >> i & 1 ? DLP_FLOAT16 : DLP_FLOAT32);
 }
 
 void dlpi_graph_use_fp16(graph *g) {
-    mark_needs(g);
-    for (graph_node *node = g->first; node && dlpi_graph_is_sound(g); node = node->next) {
-        if (node->kind != NODE_MAP)
-            convert_node(g, node);
-        else if (!settle_cast(g, node))
-            convert_map(g, node);
+    for (graph_value *value = g->values; value; value = value->next) {
+        value->was_fp16 = is_fp16(value);
+        value->was_fp32 = value->tensor.dtype == DLP_FLOAT32;
     }
+    count_fp16_uses(g);
+    for (graph_node *node = g->first; node && dlpi_graph_is_sound(g); node = node->next)
+        convert_node(g, node);
     dlpi_graph_prune(g);
 }

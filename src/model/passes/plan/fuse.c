@@ -4,8 +4,6 @@
 #include "model/graph/layers.h"
 #include "model/graph/maps.h"
 
-#include <math.h>
-
 /* Copies the terms that a node's result needs into `map`, with `inner`, if not NULL, in place of its output.
  */
 // NOLINTNEXTLINE(misc-no-recursion): one level, for the inner node
@@ -96,13 +94,11 @@ static bool set_operand(graph_node *layer, int32_t slot, graph_value *value) {
     return true;
 }
 
-static bool take_scale(const graph *g, layer_params *params, const graph_node *layer,
-                       const dlp_term_definition *term, const dlp_term_definition *other) {
+static bool take_scale(layer_params *params, const graph_node *layer, const dlp_term_definition *term,
+                       const dlp_term_definition *other) {
     double number = 0;
     if (layer->kind == NODE_CONV || layer->inputs[LAYER_BIAS] || layer->inputs[LAYER_RESIDUAL] ||
         !dlpi_term_number(other, &number))
-        return false;
-    if (g->uses_fp16 && (fabs(number) > FLOAT16_LARGEST_EXACT || fabs(number) < 1 / FLOAT16_LARGEST_EXACT))
         return false;
     const double alpha = params->matmul.scaled ? params->matmul.alpha : 1;
     params->matmul.alpha = (float)(term->op == DLP_OP_MUL ? alpha * number : alpha / number);
@@ -123,9 +119,6 @@ static bool take_term(graph *g, graph_node *layer, const graph_node *map, dlp_te
     const dlp_shape shape = layer->outputs[0]->tensor.shape;
     const bool activated = params->activation.kind != DLP_IDENTITY;
 
-    /* What a float16 layer would round too far stays in the map, which computes in float32. */
-    if (g->uses_fp16 && operand && dlpi_magnitude(operand) > FLOAT16_LARGEST_EXACT)
-        return false;
     if (term->op == DLP_OP_ADD && operand) {
         if (!activated &&
             set_operand(layer, LAYER_BIAS, dlpi_per_channel(g, layer->kind, params, shape, operand)))
@@ -139,7 +132,7 @@ static bool take_term(graph *g, graph_node *layer, const graph_node *map, dlp_te
     if (activated)
         return false;
     if (term->op == DLP_OP_MUL || (term->op == DLP_OP_DIV && comes_first))
-        return take_scale(g, params, layer, term, other);
+        return take_scale(params, layer, term, other);
     if (term->op == DLP_OP_ACTIVATE)
         params->activation = term->activation;
     else if (term->op == DLP_OP_PRELU && comes_first && operand &&

@@ -16,7 +16,10 @@ void dlpi_graph_fuse(graph *g);
 /* Keeps Winograd's method from the convolutions whose results must be exact. */
 void dlpi_graph_keep_exact(graph *g);
 
-/* Changes float32 values to float16, and casts between the nodes that can take that and those that cannot. */
+/* Gives every value its range and its gain. */
+void dlpi_graph_find_ranges(graph *g);
+
+/* Chooses between float16 and float32 for each value by those, and adds the casts and the overflow checks. */
 void dlpi_graph_use_fp16(graph *g);
 
 /* Gives every value its strides and its root. Afterwards only the nodes that run are left. */

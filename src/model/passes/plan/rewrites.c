@@ -71,8 +71,8 @@ static graph_value *scaled_matmul(graph *g, const match *found) {
     /* A sum that is scaled last must not overflow sooner by much. */
     if (found->values[Z]->uses > 1 || !(fabs(factor) > 1e-3 && fabs(factor) < 1e3))
         return NULL;
-    /* Fusion gives the scale to a map before it at no cost. */
-    if (x->producer && x->producer->kind == NODE_MAP && x->uses == 1)
+    /* Fusion gives the scale to a map before it at no cost, and an input's cast to float16 is such a map. */
+    if (x->producer ? x->producer->kind == NODE_MAP && x->uses == 1 : g->uses_fp16)
         return NULL;
     layer_params params = *(const layer_params *)found->values[Y]->producer->params;
     dlp_matmul_params *matmul = &params.matmul;
