@@ -169,7 +169,8 @@ DLP_API dlp_status dlp_session_prepare(dlp_session *session, const dlp_tensor *i
 DLP_API dlp_status dlp_session_profile(dlp_session *session, const dlp_tensor *inputs, dlp_tensor *outputs,
                                        dlp_profile_callback *report, void *user);
 
-/* dlp_session_run and dlp_finish in one call, so that an overflow only makes it run again. */
+/* dlp_session_run, but it waits for the device. So it reports its own bad index, and an overflow only makes
+ * it run again. */
 DLP_API dlp_status dlp_session_run_and_wait(dlp_session *session, const dlp_tensor *inputs,
                                             dlp_tensor *outputs);
 

@@ -37,7 +37,7 @@ typedef enum dlp_status {
     DLP_NO_DEVICE = 4,    /* the device that was asked for is not there */
     DLP_DEVICE_ERROR = 5, /* the driver failed */
     DLP_CANCELLED = 6,    /* by the caller's own callback, or by dlp_session_cancel */
-    DLP_OVERFLOW = 7,     /* a value of a model was too large for float16; see model.h */
+    DLP_OVERFLOW = 7,     /* a value of a model did not fit float16; see model.h */
 } dlp_status;
 
 /* A static description such as "invalid argument". */

@@ -17,7 +17,7 @@ static inline bool dlpi_overflows_fp16(double value) {
 }
 
 static inline dlp_status dlpi_report_overflow(bool has_overflowed) {
-    return has_overflowed ? FAIL(DLP_OVERFLOW, "a value was too large for float16; the session's later runs "
+    return has_overflowed ? FAIL(DLP_OVERFLOW, "a value did not fit float16; the session's later runs "
                                                "store its values in float32")
                           : DLP_OK;
 }

@@ -258,6 +258,11 @@ dlp_status dlpi_check_readable(dlp_buffer *buffer, int64_t offset, int64_t bytes
                       : DLP_OK;
 }
 
+dlp_status dlp_private_check_result(const dlp_tensor *tensor) {
+    const buffer_use use = dlpi_reading(tensor);
+    return dlpi_check_readable(use.buffer, use.low, use.end - use.low, NULL);
+}
+
 void dlpi_clear_suspects(dlp_buffer *buffer, int64_t offset, int64_t bytes) {
     overwrite(&(buffer_use){buffer, offset, offset + bytes, .is_written = true});
 }

@@ -18,6 +18,9 @@ DLPI_SHARED bool dlp_private_is_recording(const dlp_context *context);
 /* dlp_finish, but the faults of earlier runs are left to those who wait for them. */
 DLPI_SHARED dlp_status dlp_private_wait(dlp_context *context);
 
+/* Fails as a download would, if the tensor comes from a run that failed. */
+DLPI_SHARED dlp_status dlp_private_check_result(const dlp_tensor *tensor);
+
 DLPI_SHARED void dlp_private_set_build_policy(dlp_context *context, build_policy policy);
 
 /* While this is set, the products, convolutions and expressions that are recorded check their float16

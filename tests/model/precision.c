@@ -153,7 +153,7 @@ START_TEST(an_enqueued_overflow_belongs_to_its_run_and_its_session) {
     float scores[10];
     for (int32_t i = 1; i < 3; i++)
         EXPECT_FAILURE(DLP_OVERFLOW, dlp_tensor_download(outputs[i], scores, sizeof scores),
-                       "too large for float16");
+                       "did not fit float16");
     EXPECT_OK(dlp_finish(context));
     for (int32_t i = 0; i < 2; i++) {
         EXPECT_OK(dlp_model_run(models[i], &inputs[i], outputs[i]));

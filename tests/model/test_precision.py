@@ -12,6 +12,8 @@ WEIGHTS = {"w": kernel(8, 8), "huge": 1e6 * kernel(8, 8), "tiny": 1e-7 * kernel(
 NUMBERS = {"two": 2.0, "far": 1e6, "near": 1e-6, "last": 3, "edges": [0, 0, 1, 1, 0, 0, 1, 1]}
 NUMBERS |= {"least": 1e-12, "bias": 1e6 * normal(8), "steep": 8 * kernel(8, 8), "bands": abs(normal(24, 5))}
 NUMBERS |= {"picks": [0, 5, 5], "faint": 1e-3 * kernel(8, 8)}
+NUMBERS |= {"pairs": np.eye(11, dtype="float32").repeat(2, 0), "weak": 0.03 * kernel(8, 8), "hundred": 100.0}
+NUMBERS |= {"shift": np.full(8, 30, "float32")}
 CASES = {
     "huge weights": "c = Conv(x, huge) y = Mul(c, near)",
     "tiny weights": "c = Conv(x, tiny) y = Mul(c, far)",
@@ -32,6 +34,12 @@ CASES = {
     "a tiny result that is made large again": "t = Mul(x, near) c = Conv(t, w) d = Conv(c, w) y = Div(d, near)",
     "layers that each make it smaller": "a = Conv(x, faint) b = Conv(a, faint) c = Conv(b, faint) y = Mul(c, far)",
     "an exponential": "c = Conv(x, steep) e = Exp(c) s = ReduceSum(e) y = Div(e, s)",
+    "a logarithm of mixed probabilities": "c = Conv(x, steep) p = Softmax(c) m = MatMul(p, pairs) y = Log(m)",
+    "small layers before a norm": """a = Conv(x, weak) b = Conv(a, weak) c = Conv(b, weak) d = Conv(c, weak)
+                                     n = ReduceL2 <axes = [1]> (d) y = Div(d, n)""",
+    "angles": "s = Mul(x, hundred) a = MatMul(s, bands) y = Sin(a)",
+    "a variance by its moments": """c = Conv(x, w, shift) s = Mul(c, c) a = ReduceMean <axes = [3]> (s)
+                                    m = ReduceMean <axes = [3]> (c) b = Mul(m, m) y = Sub(a, b)""",
     "padding with a large value": f"{CONV} p = Pad(c, edges, far) y = Mul(p, near)",
 }
 
@@ -131,11 +139,37 @@ def test_an_overflow_in_any_kernel_is_run_again_wider(tool, target):
 @pytest.mark.parametrize("options", ["", "--profile", "--max-memory=1M"])
 def test_an_overflow_cannot_hide_in_an_index(tool, device, options):
     x = abs(normal(1, 8, 160, 160, scale=3e3))
-    text = "(float[1, 8, 160, 160] x) => (int64[] y) { c = Conv(x, w) y = ArgMax <axis = 1> (c) }"
-    model = build(text, w=np.float32([20, 30, 25]).reshape(3, 1, 1, 1).repeat(8, 1))
+    text = """(float[1, 8, 160, 160] x) => (int64[] y) {
+        c = Conv(x, w) d = Conv(c, m, b) y = ArgMax <axis = 1> (d)
+    }"""
+    weights = np.float32([20, 30, 25]).reshape(3, 1, 1, 1).repeat(8, 1)
+    model = build(text, w=weights, m=np.eye(3, dtype="float32").reshape(3, 3, 1, 1), b=[1.0, 1.0, 1.0])
     (y,), report = run(tool, model, {"x": x}, f"{FP16} --device={device} {options}")
     assert report["widened"]
     assert (y == 1).all()
+
+
+@pytest.mark.parametrize("device", ["cpu", "opencl"])
+@pytest.mark.parametrize(("size", "widens"), [(0, False), (1e-3, False), (1e-6, True), (1e-12, True)])
+def test_a_tiny_input_is_run_again_wider(tool, device, size, widens):
+    x = np.float32(size) * X
+    model = over(x, "y = Conv(x, w)", **WEIGHTS)
+    (y,), report = run(tool, model, {"x": x}, f"{FP16} --device={device}")
+    np.testing.assert_allclose(y, evaluate(model, x=x)[0], rtol=0, atol=5e-3 * size)
+    assert report["widened"] == widens
+
+
+def test_tiny_weights_for_huge_features_are_kept(tool):
+    sizes = np.logspace(0, 7, 32, dtype="float32")
+    x = normal(8, 32) * sizes
+    model = over(x, "y = MatMul(x, m)", m=normal(32, 200) / sizes[:, None])
+    assert relative_error(run(tool, model, {"x": x}, FP16)[0][0], evaluate(model, x=x)[0]) < 1e-5
+
+
+def test_probabilities_near_1_keep_their_order(tool):
+    text = "(float[1, 4] x) => (int64[] y) { t = MatMul(x, m) p = Sigmoid(t) y = ArgMax <axis = 1> (p) }"
+    model = build(text, m=np.eye(4, dtype="float32"))
+    assert run(tool, model, {"x": np.float32([[9, 10, 12, 11]])}, FP16)[0][0].item() == 2
 
 
 def test_an_infinite_input_is_no_overflow(tool):
@@ -185,6 +219,23 @@ def test_a_float16_file_rounds_only_at_its_outputs(tool, device, body):
     (y,), _ = run(tool, saved_as_float16(model), {"x": x}, f"--device={device}")
     assert y.dtype == "float16"
     assert relative_error(y.astype("float32"), evaluate(model, x=x.astype("float32"))[0]) < 2e-3
+
+
+CROSSINGS = {
+    "If": """r = If(yes) <then_branch = t () => (float16[] a) { a = Sqrt(s) },
+                          else_branch = e () => (float16[] b) { b = Neg(s) }>""",
+    "Loop": """c, rows = Loop(two, yes, s) <body = b (int64 i, bool go, float16[] v) =>
+                   (bool again, float16[] w, float16[] row) { again = Identity(go) w = Abs(v) row = Neg(v) }>
+               m = ReduceMax <axes = [0], keepdims = 0> (rows) d = Sub(c, m) h = Div(d, pair) r = Sqrt(h)""",
+}
+
+
+@pytest.mark.parametrize("nodes", CROSSINGS.values(), ids=CROSSINGS)
+def test_a_float16_file_is_not_rounded_between_segments(tool, nodes):
+    text = f"(float16[3] x, bool yes) => (float16[] r) {{ s = Mul(x, x) {nodes} }}"
+    x = np.float16([1e-5, 3, 6e4])
+    (y,), _ = run(tool, build(text, two=2, pair=np.float16(2)), {"x": x, "yes": np.array(True)})
+    np.testing.assert_array_equal(y, x, strict=True)
 
 
 def test_a_float16_file_keeps_its_own_infinities_and_casts(tool):

@@ -112,8 +112,9 @@ static dlp_status push_row(const dlp_session *session, value_slot *row, int64_t 
     TRY(dlp_shape_unsqueeze(row->tensor.shape, 0, &shape));
     shape.dims[0] = trip;
     if (trip == 0)
-        *stack = (value_slot){{.dtype = row->dtype, .shape = shape}, .dtype = row->dtype};
-    if (rows->dtype != row->dtype || !dlp_shape_equal(rows->shape, shape))
+        *stack = (value_slot){{.dtype = row->dtype == DLP_FLOAT16 ? DLP_FLOAT32 : row->dtype, .shape = shape},
+                              .dtype = row->dtype};
+    if (stack->dtype != row->dtype || !dlp_shape_equal(rows->shape, shape))
         return INVALID("it is %s%s on trip %" PRId64 ", unlike on the trips before",
                        dlp_dtype_name(row->dtype), dlp_shape_print(row->tensor.shape).text, trip);
     if ((trip & (trip - 1)) == 0)
@@ -122,9 +123,9 @@ static dlp_status push_row(const dlp_session *session, value_slot *row, int64_t 
     TRY(dlpi_slot_to_device(&session->devices, row));
     TRY(dlp_tensor_view(rows->buffer, dlp_tensor_bytes(rows), rows->dtype, row->tensor.shape, NULL, &place));
     rows->shape.dims[0]++;
-    return row->tensor.dtype == row->dtype
+    return row->tensor.dtype == rows->dtype
                ? dlp_copy(session->devices.device, &row->tensor, &place)
-               : dlp_cast(session->devices.device, &row->tensor, row->dtype, &place);
+               : dlp_cast(session->devices.device, &row->tensor, rows->dtype, &place);
 }
 
 /* With no trip, only the body's declaration says what a row would have been. */

@@ -77,8 +77,9 @@ static void hand_over(const execution *run, const segment_plan *plan, int32_t po
     dlp_tensor *result = &plan->results[port];
     if (!plan->step->is_last) {
         model_constant *known = plan->outputs[port].known;
-        dlpi_slot_put(&run->session->slots[plan->step->outputs.values[port]->slot],
-                      known ? dlpi_slot_of_known(known) : dlpi_slot_of_tensor(result));
+        value_slot value = known ? dlpi_slot_of_known(known) : dlpi_slot_of_tensor(result);
+        value.dtype = known ? known->dtype : plan->outputs[port].dtype;
+        dlpi_slot_put(&run->session->slots[plan->step->outputs.values[port]->slot], value);
     } else if (result->owns_buffer) {
         dlp_tensor_release(&run->outputs[port]);
         run->outputs[port] = *result;
@@ -143,6 +144,14 @@ static void clear_slots(dlp_session *session) {
         dlpi_slot_clear(&session->slots[i]);
 }
 
+/* Another run's fault is not this one's to report. */
+static dlp_status wait_for_outputs(const execution *run) {
+    TRY(dlp_private_wait(run->session->devices.device));
+    for (int32_t i = 0; i < run->session->model->info.output_count; i++)
+        TRY(dlp_private_check_result(&run->outputs[i]));
+    return DLP_OK;
+}
+
 static dlp_status attempt(const execution *run, const dlp_tensor *inputs) {
     dlp_session *session = run->session;
     dlp_context *context = session->devices.device;
@@ -157,7 +166,7 @@ static dlp_status attempt(const execution *run, const dlp_tensor *inputs) {
     const dlp_status status = run_steps(run, inputs, session->model->ir.main->first_step);
     dlp_private_watch_overflow(context, NULL);
     clear_slots(session);
-    return status == DLP_OK && run->waits ? dlp_finish(context) : status;
+    return status == DLP_OK && run->waits ? wait_for_outputs(run) : status;
 }
 
 bool dlpi_must_redo_wider(dlp_session *session) {

@@ -15,8 +15,13 @@ static const value_slot *slot_of_input(const dlp_session *session, const model_s
 }
 
 static graph_value *enter_input(graph *g, const ir_value *input, const value_slot *slot, int32_t port) {
-    return input->is_read_on_host ? dlpi_graph_constant(g, slot->known)
-                                  : dlpi_graph_input(g, &slot->tensor, port);
+    if (input->is_read_on_host)
+        return dlpi_graph_constant(g, slot->known);
+    graph_value *value = dlpi_graph_input(g, &slot->tensor, port);
+    value->may_be_fp32 = slot->dtype == DLP_FLOAT16 && slot->tensor.dtype == DLP_FLOAT32;
+    if (value->may_be_fp32)
+        value->tensor.dtype = DLP_FLOAT16;
+    return value;
 }
 
 /* With no declared type, a caller could not tell a narrowed output from one that is float16 anyway. The
@@ -64,6 +69,8 @@ void dlpi_lower_segment(dlp_session *session, const model_step *step, output_req
             result->constant && !step->is_last ? result : enter_output(model, g, result, outputs, i);
         /* A later segment may be one that needs every digit. */
         lowered->outputs[i]->gain = step->is_last ? 0 : INFINITY;
+        lowered->outputs[i]->may_be_fp32 =
+            !step->is_last && !result->constant && result->tensor.dtype == DLP_FLOAT16;
         lowered->outputs[i]->must_be_exact = !step->is_last;
     }
     if (dlpi_graph_is_sound(g))
@@ -104,6 +111,7 @@ static dlp_status open_ports(const dlp_session *session, output_request outputs,
             TRY(dlpi_constant_read(&session->devices, result->constant, &port->known));
             continue;
         }
+        port->dtype = result->may_be_fp32 ? DLP_FLOAT16 : result->tensor.dtype;
         port->may_be_fp16 = result->may_be_fp16;
         port->was_asked_fp16 =
             outputs.given && outputs.given[i].buffer && outputs.given[i].dtype == DLP_FLOAT16;

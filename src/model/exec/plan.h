@@ -17,7 +17,7 @@ typedef struct plan_port {
     dlp_tensor placeholder; /* zeroed for a known one */
     int32_t binding_class;
     model_constant *known; /* an input that planning has read, or an output that it has computed */
-    dlp_dtype dtype;       /* an input's, as the model has it */
+    dlp_dtype dtype;       /* as the model has it */
     bool was_asked_fp16;   /* an output for which the caller gave a float16 tensor */
     bool may_be_fp16;      /* an output whose type the plan was free to choose */
 } plan_port;

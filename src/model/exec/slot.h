@@ -8,7 +8,7 @@
 typedef struct value_slot {
     dlp_tensor tensor;     /* holds its buffer, if it has one */
     model_constant *known; /* held, with its `data`; or NULL */
-    dlp_dtype dtype;       /* as the model has it; a float32 input may come as float16 */
+    dlp_dtype dtype;       /* as the model has it; float32 and float16 may stand for each other */
 } value_slot;
 
 /* Each of these takes a hold of its own. */

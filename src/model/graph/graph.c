@@ -210,7 +210,7 @@ void dlpi_node_set_input(graph_node *node, int32_t input, graph_value *value) {
 }
 
 bool dlpi_node_is_needed(const graph_node *node) {
-    bool is_needed = node->outputs[0]->storage == STORAGE_OUTPUT;
+    bool is_needed = node->outputs[0]->storage == STORAGE_OUTPUT || node->checks_overflow;
     for (int32_t i = 0; i < node->output_count; i++)
         is_needed |= node->outputs[i]->uses > 0;
     return is_needed;

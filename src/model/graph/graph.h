@@ -27,6 +27,8 @@ typedef enum storage_kind {
 /* The largest magnitude in a value is expected to be `size`, to within a factor of `spread` either way. */
 typedef struct value_range {
     double size, spread;
+    double floor;   /* of a value that an epsilon keeps from 0; otherwise 0 */
+    bool is_square; /* or a sum of squares */
 } value_range;
 
 struct graph_value {
@@ -49,6 +51,7 @@ struct graph_value {
     /* For the float16 pass. */
     bool was_fp16, was_fp32;         /* its type before the pass */
     bool may_be_fp16;                /* of an output that takes the type in which it was computed */
+    bool may_be_fp32;                /* of a float16 port between segments, which is then not rounded */
     int32_t layer_uses, output_uses; /* by float16 layers, and by float16 outputs */
     graph_value *alias;              /* the same elements, which its users read instead */
     graph_value *twin;               /* the same in the other type, once they have been needed */
@@ -186,7 +189,7 @@ void dlpi_graph_link(graph *g, graph_node *node, graph_node *next);
 void dlpi_graph_unlink(graph *g, graph_node *node);
 void dlpi_node_set_input(graph_node *node, int32_t input, graph_value *value);
 
-/* Whether it writes an output, or some node reads a result of it. */
+/* Whether it writes an output or checks for an overflow, or some node reads a result of it. */
 bool dlpi_node_is_needed(const graph_node *node);
 
 /* Removes the nodes that are not. */

@@ -10,7 +10,7 @@
 /* Sizes within this factor of 1 say nothing about a layer's sums. */
 #define TRAINED_SPREAD 128
 
-#define UNIT_RANGE ((value_range){1, 1})
+#define UNIT_RANGE ((value_range){.size = 1, .spread = 1})
 
 bool dlpi_range_is_huge(value_range range) {
     return !(range.size <= LARGEST_EXACT_INTEGER);
@@ -28,29 +28,39 @@ range_fit dlpi_range_fit(value_range range) {
 
 static value_range larger(value_range a, value_range b) {
     const double size = fmax(a.size, b.size);
-    return (value_range){size, fmax(fmax(a.size * a.spread, b.size * b.spread) / size, 1)};
+    return (value_range){size, fmax(fmax(a.size * a.spread, b.size * b.spread) / size, 1),
+                         .is_square = a.is_square && b.is_square};
+}
+
+/* For a sum or a maximum. */
+static value_range with_floor(value_range a, value_range b) {
+    value_range range = larger(a, b);
+    range.floor = fmax(a.floor, b.floor);
+    return range;
 }
 
 static value_range times(value_range a, value_range b) {
-    return (value_range){a.size * b.size, a.spread * b.spread};
+    return (value_range){a.size * b.size, .spread = a.spread * b.spread};
 }
 
 static value_range power(value_range a, double exponent) {
-    return (value_range){pow(a.size, exponent), pow(a.spread, fabs(exponent))};
+    return (value_range){pow(a.size, exponent), pow(a.spread, fabs(exponent)),
+                         exponent > 0 ? pow(a.floor, exponent) : 0, exponent == 2};
 }
 
 static value_range at_most(value_range a, double limit) {
-    return a.size < limit ? (value_range){a.size, fmin(a.spread, limit / a.size)} : (value_range){limit, 1};
+    return (value_range){fmin(a.size, limit), a.size < limit ? fmin(a.spread, limit / a.size) : 1,
+                         .floor = a.floor};
 }
 
 static value_range of_number(double number) {
-    return (value_range){isnan(number) ? INFINITY : fabs(number), 1};
+    return (value_range){isnan(number) ? INFINITY : fabs(number), 1, .floor = fmax(number, 0)};
 }
 
 static value_range activated(value_range x, dlp_activation activation) {
     switch (activation.kind) {
     case DLP_CLIP:
-        return at_most(larger(x, of_number(fmax(fmax(activation.alpha, -activation.beta), 0))),
+        return at_most(with_floor(x, of_number(fmax(fmax(activation.alpha, -activation.beta), 0))),
                        fmax(fabsf(activation.alpha), fabsf(activation.beta)));
     case DLP_TANH:
         return at_most(x, 1);
@@ -90,9 +100,10 @@ static value_range term_range(const graph_node *map, const dlp_term_definition *
     case DLP_OP_CLIP:
         return a;
     case DLP_OP_ADD:
+    case DLP_OP_MAX:
+        return with_floor(a, b);
     case DLP_OP_SUB:
     case DLP_OP_MIN:
-    case DLP_OP_MAX:
         return larger(a, b);
     case DLP_OP_SELECT:
         return larger(b, operands[2]);
@@ -100,7 +111,7 @@ static value_range term_range(const graph_node *map, const dlp_term_definition *
     case DLP_OP_FMOD:
         return b;
     case DLP_OP_MUL:
-        return times(a, b);
+        return term->operands[0] == term->operands[1] ? power(a, 2) : times(a, b);
     case DLP_OP_DIV:
         return times(a, power(b, -1));
     case DLP_OP_RECIPROCAL:
@@ -109,9 +120,9 @@ static value_range term_range(const graph_node *map, const dlp_term_definition *
         return power(a, 0.5);
     case DLP_OP_POW:
         return dlpi_term_number(&terms[term->operands[1]], &exponent) ? power(a, exponent)
-                                                                      : (value_range){1, INFINITY};
+                                                                      : (value_range){1, .spread = INFINITY};
     case DLP_OP_EXP:
-        return (value_range){1, INFINITY};
+        return (value_range){1, .spread = INFINITY};
     case DLP_OP_SIN:
     case DLP_OP_ERF:
         return at_most(a, 1);
@@ -123,11 +134,16 @@ static value_range term_range(const graph_node *map, const dlp_term_definition *
     }
 }
 
-bool dlpi_map_range(const graph_node *node, value_range *range) {
-    const dlp_expression *expression = node->params;
-    value_range ranges[DLP_MAX_EXPRESSION_TERMS];
+void dlpi_term_ranges(const graph_node *map, value_range ranges[DLP_MAX_EXPRESSION_TERMS]) {
+    const dlp_expression *expression = map->params;
     for (dlp_term term = 0; term < expression->count; term++)
-        *range = ranges[term] = term_range(node, &expression->terms[term], ranges);
+        ranges[term] = term_range(map, &expression->terms[term], ranges);
+}
+
+bool dlpi_map_range(const graph_node *node, value_range *range) {
+    value_range ranges[DLP_MAX_EXPRESSION_TERMS] = {{0}};
+    dlpi_term_ranges(node, ranges);
+    *range = ranges[((const dlp_expression *)node->params)->count - 1];
     return false;
 }
 
@@ -167,7 +183,8 @@ bool dlpi_range_of_all(const graph_node *node, value_range *range) {
 }
 
 bool dlpi_range_of_sums(const graph_node *node, value_range *range) {
-    *range = (value_range){node->inputs[0]->range.size, INFINITY};
+    *range = node->inputs[0]->range;
+    range->spread = INFINITY;
     return false;
 }
 
@@ -231,7 +248,7 @@ static double normalised_elements(const graph_node *norm) {
 bool dlpi_norm_range(const graph_node *node, value_range *range) {
     const graph_value *scale = node->inputs[1];
     const graph_value *bias = node->input_count > 2 ? node->inputs[2] : NULL;
-    const value_range normalised = {1, sqrt(fmax(normalised_elements(node), 1))};
+    const value_range normalised = {1, .spread = sqrt(fmax(normalised_elements(node), 1))};
     *range = larger(times(normalised, scale ? scale->range : UNIT_RANGE), bias ? bias->range : of_number(0));
     return (!scale || scale->range.spread == 1) && (!bias || bias->range.spread == 1) &&
            2 * range->size * range->spread <= FLOAT16_LARGEST;

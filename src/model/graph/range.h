@@ -9,7 +9,7 @@
 #define FLOAT16_LEAST_NORMAL 0x1p-14F
 
 /* Of a value about which nothing is known. Its square just fails to fit. */
-#define ORDINARY_RANGE ((value_range){1, 256})
+#define ORDINARY_RANGE ((value_range){.size = 1, .spread = 256})
 
 typedef enum range_fit {
     RANGE_FITS,
@@ -34,6 +34,8 @@ typedef bool range_rule(const graph_node *node, value_range *range);
 range_rule dlpi_range_of_first, dlpi_range_of_all, dlpi_range_of_sums, dlpi_map_range, dlpi_layer_range,
     dlpi_pad_range, dlpi_resize_range, dlpi_scatter_range, dlpi_reduce_range, dlpi_softmax_range,
     dlpi_norm_range;
+
+void dlpi_term_ranges(const graph_node *map, value_range ranges[DLP_MAX_EXPRESSION_TERMS]);
 
 /* What a layer's weights and alpha multiply sizes by. It is 1 for all that training would give. */
 double dlpi_layer_gain(const graph_node *layer);

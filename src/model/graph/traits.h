@@ -27,6 +27,7 @@ typedef struct node_traits {
     bool is_layer;       /* a GEMM, which can take on an epilogue */
     bool broadcasts;     /* its inputs line up with its result from the last axis */
     bool normalises;     /* the size of its result does not depend on that of its input */
+    bool ranks_elements; /* rounding its input would make ties */
     bool has_tables;     /* a launch may keep an index table for each axis */
     /* Its halo: how far it looks along an axis. NULL if it can never be cut. */
     window_rule *window;

@@ -73,7 +73,8 @@ typedef struct packed_weights {
     dlp_shape shape;
     float magnitude; /* the largest, where the model uses float16 */
     bool is_fp16;
-    bool is_coarse; /* each has only a few significant bits, as in a filter made by hand */
+    const float *unrounded; /* on the host, for a layer that has to be wide; usually NULL */
+    bool is_coarse;         /* each has only a few significant bits, as in a filter made by hand */
 } packed_weights;
 
 struct ir_node {

@@ -5,11 +5,18 @@
 #include "base/integer.h"
 #include "model/graph/range.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Smaller constants, such as biases, keep their type until a plan has fused what it can with them. */
 #define LEAST_CONVERTED_BYTES 65536
+
+enum {
+    FEW_WEIGHTS = 4096,
+    MOST_UNROUNDED = 1 << 18,
+    CHANCE_OF_TINY = 512, /* fewer than one trained weight in this many is */
+};
 
 /* Whether a picture may go through it beside its first layer, on its way round the network. */
 static bool is_bypass(const ir_node *node) {
@@ -42,11 +49,30 @@ float dlpi_measure_weight(const ir_model *model, model_constant *weight) {
                : 1;
 }
 
+/* Frequencies and filters made by hand are few. Tiny weights may be meant for huge features. */
+const float *dlpi_keep_unrounded(ir_model *model, const model_constant *weight) {
+    const int64_t count = dlp_shape_total_size(weight->shape);
+    const uint8_t *bytes = weight->stored ? weight->stored : weight->data;
+    if (model->options.precision != DLP_PRECISION_FP16 || weight->dtype != DLP_FLOAT32 || count == 0 ||
+        count > MOST_UNROUNDED)
+        return NULL;
+    int64_t tiny = 0;
+    for (int64_t i = 0; i < count; i++) {
+        float value = 0;
+        memcpy(&value, bytes + i * (int64_t)sizeof value, sizeof value);
+        tiny += value != 0 && fabsf(value) < FLOAT16_LEAST_NORMAL / 8;
+    }
+    return count <= FEW_WEIGHTS || tiny > count / CHANCE_OF_TINY
+               ? dlpi_region_keep(&model->memory, bytes, (size_t)count * sizeof(float))
+               : NULL;
+}
+
 dlp_status dlpi_try_fp16_weight(const ir_model *model, const model_devices *devices, ir_value *weight) {
     if (model->options.precision != DLP_PRECISION_FP16 || weight->is_read_on_host || weight->keeps_type ||
         weight->constant->dtype != DLP_FLOAT32)
         return DLP_OK;
-    if (dlpi_range_fit((value_range){dlpi_constant_magnitude(weight->constant), 1}) == RANGE_OUTSIDE)
+    if (dlpi_range_fit((value_range){dlpi_constant_magnitude(weight->constant), .spread = 1}) ==
+        RANGE_OUTSIDE)
         return DLP_OK;
     model_constant *fp16 = NULL;
     TRY(dlpi_constant_to_fp16(devices, weight->constant, &fp16));

@@ -17,9 +17,9 @@ static dlp_status pack(const ir_model *model, const model_devices *devices, ir_n
     const layer_params params = dlpi_packing_params(node);
     dlp_weights **packed = &node->weights.packed;
     dlp_tensor values;
-    node->weights =
-        (packed_weights){NULL, weight->constant->shape, dlpi_measure_weight(model, weight->constant),
-                         weight->constant->dtype == DLP_FLOAT16, dlpi_constant_is_coarse(weight->constant)};
+    node->weights = (packed_weights){
+        NULL, weight->constant->shape, dlpi_measure_weight(model, weight->constant),
+        weight->constant->dtype == DLP_FLOAT16, .is_coarse = dlpi_constant_is_coarse(weight->constant)};
     TRY(dlpi_constant_for_packing(devices, weight->constant, &values));
     const dlp_status status = node->op->role == ROLE_CONV
                                   ? dlp_conv_pack(devices->device, &values, &params.conv, packed)
@@ -30,16 +30,19 @@ static dlp_status pack(const ir_model *model, const model_devices *devices, ir_n
 }
 
 /* Nodes that would pack a weight the same way share one copy. `packers` has each weight's last. */
-static dlp_status pack_node(const ir_model *model, const model_devices *devices, ir_node *node,
+static dlp_status pack_node(ir_model *model, const model_devices *devices, ir_node *node,
                             const ir_node **packers) {
     ir_value *weight = node->inputs[1];
     const ir_node *earlier = packers[weight->number];
+    const float *unrounded = dlpi_keep_unrounded(model, weight->constant);
     TRY(dlpi_try_fp16_weight(model, devices, weight));
     node->shares_weights = earlier && packs_alike(earlier, node);
     if (node->shares_weights)
         node->weights = earlier->weights;
     else
         TRY(pack(model, devices, node, weight));
+    if (!node->shares_weights && weight->is_fp16)
+        node->weights.unrounded = unrounded;
     packers[weight->number] = node;
     dlpi_ir_set_input(node, 1, NULL);
     return DLP_OK;

@@ -33,6 +33,10 @@ dlp_status dlpi_cut_segments(ir_model *model);
 /* In float16: replaces a weight's float32 constant, if its values fit and planning does not read them. */
 dlp_status dlpi_try_fp16_weight(const ir_model *model, const model_devices *devices, ir_value *weight);
 
+/* In float16: a copy of a layer's weights that lasts as long as the model, if they are few, or if some are
+ * too small for the type. Otherwise NULL. */
+const float *dlpi_keep_unrounded(ir_model *model, const model_constant *weight);
+
 /* Its largest magnitude, or 1 if no plan will ask for that. */
 float dlpi_measure_weight(const ir_model *model, model_constant *weight);
 

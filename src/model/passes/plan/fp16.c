@@ -11,7 +11,11 @@
 #include "model/graph/layers.h"
 #include "model/graph/maps.h"
 
+#include <math.h>
+
 #define MOST_WIDENED_ELEMENTS 4096
+/* A root mean square below which float16 keeps under 8 bits. */
+#define TINY_INPUT 0x1p-16
 
 static bool is_fp16(const graph_value *value) {
     return value->tensor.dtype == DLP_FLOAT16;
@@ -62,7 +66,8 @@ static void count_fp16_uses(const graph *g) {
         const bool is_view = traits_of(node)->is_view;
         const bool is_layer = is_view ? output->layer_uses == output->uses : leads_to_fp16(g, node);
         const bool is_output =
-            is_view ? is_rounded_anyway(output) : output->storage == STORAGE_OUTPUT && output->was_fp16;
+            is_view ? is_rounded_anyway(output)
+                    : output->storage == STORAGE_OUTPUT && output->was_fp16 && !output->may_be_fp32;
         for (int32_t i = 0; i < node->input_count; i++) {
             if (node->inputs[i]) {
                 node->inputs[i]->layer_uses += is_layer;
@@ -96,25 +101,60 @@ static void convert_input(graph *g, graph_node *node, int32_t input, dlp_dtype d
         dlpi_node_set_input(node, input, convert(g, node->inputs[input], dtype, node));
 }
 
+static bool is_view_of_input(const graph_value *value) {
+    while (value->producer && traits_of(value->producer)->is_view)
+        value = value->producer->inputs[0];
+    return value->storage == STORAGE_INPUT;
+}
+
+/* Adds two nodes that overflow on purpose if all of the value is tiny, but not zero. */
+static void check_underflow(graph *g, graph_value *value, graph_node *user) {
+    g->cursor = user;
+    graph_value *length =
+        dlpi_graph_call(g, NODE_REDUCE, &(dlp_reduce_params){.op = DLP_REDUCE_L2}, &value, 1, (dlp_shape){0});
+    map_builder map = {0};
+    dlp_expression *terms = &map.expression;
+    const dlp_term size = dlpi_map_operand(g, &map, length);
+    const double scale = FLOAT16_LARGEST * TINY_INPUT * sqrt((double)value_elements(value));
+    dlp_term_cast(terms, dlp_term_binary(terms, DLP_OP_DIV, dlp_term_float(terms, DLP_FLOAT32, scale), size),
+                  DLP_FLOAT16);
+    const graph_value *alarm = dlpi_graph_map(g, &map);
+    if (alarm->producer)
+        alarm->producer->checks_overflow = true;
+}
+
 static void convert_layer(graph *g, graph_node *layer) {
     const graph_value *weights = layer->inputs[LAYER_WEIGHTS];
     const bool takes_fp16 =
         leads_to_fp16(g, layer) ||
         (layer_suits_fp16(g, layer) && (is_fp16(layer->inputs[LAYER_INPUT]) || is_fp16(weights)));
     const dlp_dtype dtype = takes_fp16 ? DLP_FLOAT16 : DLP_FLOAT32;
+    layer_params *params = layer->params;
+    graph_value *input = layer->inputs[LAYER_INPUT];
+    /* Nothing is known of an input's size. A bias would drown a tiny one in any type. */
+    if (takes_fp16 && !is_fp16(input) && !input->twin && !layer->inputs[LAYER_BIAS] &&
+        is_view_of_input(input))
+        check_underflow(g, input, layer);
+    if (!takes_fp16 && params->weights.unrounded) {
+        dlpi_node_set_input(
+            layer, LAYER_WEIGHTS,
+            dlpi_graph_literal(g, DLP_FLOAT32, params->weights.shape, params->weights.unrounded));
+        params->weights.packed = NULL;
+    }
     for (int32_t i = 0; i < layer->input_count; i++)
         if (takes_fp16 || i != LAYER_WEIGHTS)
             convert_input(g, layer, i, dtype);
     layer->outputs[0]->tensor.dtype = dtype;
     layer->checks_overflow = takes_fp16 && !is_rounded_anyway(layer->outputs[0]);
-    layer_params *params = layer->params;
     params->conv.half_arithmetic = params->matmul.half_arithmetic = takes_fp16 && g->uses_fp16;
 }
 
 static bool follows_into_fp16(const graph *g, const graph_node *node) {
     const graph_value *output = node->outputs[0];
     if (output->storage == STORAGE_OUTPUT)
-        return output->was_fp16 || (output->may_be_fp16 && g->uses_fp16 && is_fp16(node->inputs[0]));
+        return output->may_be_fp32 || (output->may_be_fp16 && output->was_fp32 && g->uses_fp16)
+                   ? is_fp16(node->inputs[0])
+                   : output->was_fp16;
     bool has_fp16_input = false;
     for (int32_t i = 0; i < node->input_count; i++) {
         const graph_value *input = node->inputs[i];
@@ -236,6 +276,8 @@ void dlpi_graph_use_fp16(graph *g) {
     for (graph_value *value = g->values; value; value = value->next) {
         value->was_fp16 = is_fp16(value);
         value->was_fp32 = value->tensor.dtype == DLP_FLOAT32;
+        if (value->may_be_fp32 && value->storage == STORAGE_INPUT)
+            value->tensor.dtype = DLP_FLOAT32;
     }
     count_fp16_uses(g);
     for (graph_node *node = g->first; node && dlpi_graph_is_sound(g); node = node->next)
