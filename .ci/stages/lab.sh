@@ -14,10 +14,10 @@ tool=$lab/build/dlprim
 tools/lab/check.py $lab $tool tests/networks/*.onnx
 tools/lab/dialects.py $lab $tool
 
-for schedule in desktop mobile; do
-    page=$(DLPRIM_SCHEDULE=$schedule DLPRIM_CACHE_DIR=$lab/programs tools/lab/run.py $lab llvmpipe $tool selftest --device=opencl) ||
-        { echo "$page" && exit 1; }
-    echo "llvmpipe, $schedule: $(tail -n 1 <<<"$page")"
+for way in desktop:buffer mobile:buffer mobile:image; do
+    page=$(DLPRIM_SCHEDULE=${way%:*} DLPRIM_WEIGHT_STORAGE=${way#*:} DLPRIM_CACHE_DIR=$lab/programs \
+        tools/lab/run.py $lab llvmpipe $tool selftest --device=opencl) || { echo "$page" && exit 1; }
+    echo "llvmpipe, $way: $(tail -n 1 <<<"$page")"
 done
 DLPRIM_TEST_TARGETS=opencl-desktop,opencl-mobile DLPRIM_TEST_NEEDS_FLOAT16=1 \
     tools/lab/run.py $lab llvmpipe $lab/build/tests/ops_half_arithmetic

@@ -35,6 +35,12 @@ typedef void dlp_trace_callback(void *user, const char *kernel, dlp_trace_event 
 typedef void dlp_thread_work(void *job, int32_t number);
 typedef void dlp_parallel_callback(void *user, int32_t count, dlp_thread_work *work, void *job);
 
+typedef enum dlp_priority {
+    DLP_PRIORITY_USUAL = 0,
+    DLP_PRIORITY_LOW = 1, /* the display's work goes first */
+    DLP_PRIORITY_HIGH = 2,
+} dlp_priority;
+
 /* Zero means default. A field that is zero or empty comes from the environment variable beside it.
  * Strings are read during the call that takes them. */
 typedef struct dlp_context_options {
@@ -65,7 +71,14 @@ typedef struct dlp_context_options {
      * so several may call it at once. */
     dlp_parallel_callback *parallel;
     void *parallel_user;
-    DLP_RESERVED(14);
+    /* DLPRIM_WEIGHT_STORAGE: "image" or "buffer", for how a GPU reads packed weights. By default images on
+     * Adreno. */
+    const char *weight_storage;
+    /* DLPRIM_FLUSH_LAUNCHES, up to 1024: the launches that go to the device together. With fewer, its other
+     * work gets in sooner. By default 16. */
+    int32_t flush_launches;
+    dlp_priority priority; /* a hint, where the driver takes one. The caller's own queue keeps its own */
+    DLP_RESERVED(12);
 } dlp_context_options;
 
 /* `options` may be NULL. On failure *context is NULL. */

@@ -28,15 +28,18 @@ typedef union {
 #if ON_HOST
 /* OpenCL C has no subscripts of vectors. This compiler has, and builds them much sooner than the union. */
 #define lane_of(value, lane) (value)[lane]
-#define int_lane_of(value, lane) (value)[lane]
+#define int_lane_of lane_of
+#define half_lane_of lane_of
 #elif FLOAT_LANES == 4
 /* A GPU would keep the union in slow memory. */
 #define lane_of(value, lane)                                                                                 \
     ((lane) < 2 ? ((lane) == 0 ? (value).x : (value).y) : (lane) == 2 ? (value).z : (value).w)
 #define int_lane_of lane_of
+#define half_lane_of lane_of
 #else
 #define lane_of(value, lane) ((lane_views){.floats = (value)}).each_float[lane]
 #define int_lane_of(value, lane) ((lane_views){.ints = (value)}).each_int[lane]
+#define half_lane_of(value, lane) ((lane_views){.halves = (value)}).each_half[lane]
 #endif
 
 #define EACH_OF_FOUR(f, n) f(n), f(n + 1), f(n + 2), f(n + 3)
@@ -105,16 +108,8 @@ INLINE m_halves narrow_floats(m_floats value) {
 }
 #else
 #define HAS_AVX2 0
-
-INLINE m_floats widen_halves(m_halves halves) {
-    return M_VECTOR(vload_half)(0, (const half *)&halves);
-}
-
-INLINE m_halves narrow_floats(m_floats value) {
-    m_halves halves;
-    M_VECTOR(vstore_half)(value, 0, (half *)&halves);
-    return halves;
-}
+#define widen_halves JOIN(widen_, FLOAT_LANES)
+#define narrow_floats JOIN(narrow_, FLOAT_LANES)
 #endif
 
 SLOW_PATH m_floats lanes_gather(__global const uchar *from, index_t stride, int count, int format) {
@@ -130,13 +125,13 @@ SLOW_PATH m_floats lanes_gather(__global const uchar *from, index_t stride, int 
 }
 
 SLOW_PATH void lanes_scatter(__global uchar *to, index_t stride, int count, int format, m_floats value) {
-    const lane_views narrow = {.halves = narrow_floats(value)};
+    const m_halves narrow = narrow_floats(value);
     UNROLL
     for (int i = 0; i < FLOAT_LANES; i++, to += stride)
         if (i < count && format == 4)
             *(__global float *)to = lane_of(value, i);
         else if (i < count && format == 2)
-            *(__global ushort *)to = narrow.each_half[i];
+            *(__global ushort *)to = half_lane_of(narrow, i);
         else if (i < count)
             *to = (uchar)(int)lane_of(value, i);
 }

@@ -18,7 +18,11 @@ typedef uint unsigned_index_t;
 #define int32_t int
 #define uint32_t uint
 
+#if FORCES_INLINING
 #define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
 #define JOIN_NOW(a, b) a##b
 #define JOIN(a, b) JOIN_NOW(a, b)
 /* Apple's compiler defines names such as uint4 as macros, so none may be made on the way to a longer one. */
@@ -29,8 +33,18 @@ typedef uint unsigned_index_t;
 /* A loop that is unrolled, so that the arrays which it indexes stay in registers. */
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
-/* A long kernel is cut into launches with offsets, which only get_global_id sees. */
-#define GROUP_NUMBER ((index_t)(get_global_id(0) / get_local_size(0)))
+/* f(0, x), f(1, x) and so on, for a body that is too long for every compiler to unroll. `count` is a digit.
+ */
+#define REPEAT(count, f, x) JOIN(REPEAT_, count)(f, x)
+#define REPEAT_1(f, x) f(0, x)
+#define REPEAT_2(f, x) f(0, x) f(1, x)
+#define REPEAT_4(f, x) f(0, x) f(1, x) f(2, x) f(3, x)
+#define REPEAT_8(f, x) REPEAT_4(f, x) f(4, x) f(5, x) f(6, x) f(7, x)
+
+/* A long kernel is cut into launches with offsets, which get_group_id does not see. The division has 64 bits,
+ * and takes a mobile GPU hundreds of instructions. */
+#define GROUP_NUMBER                                                                                         \
+    ((index_t)(get_group_id(0) + (get_global_offset(0) ? get_global_offset(0) / get_local_size(0) : 0)))
 
 /* Views are a buffer and a byte offset, because sub-buffers need an alignment that views do not have. */
 typedef __global const uchar *tensor_t;
@@ -82,11 +96,33 @@ INLINE index_t share_start(index_t count, index_t task, index_t tasks) {
     return count / tasks * task + count % tasks * task / tasks;
 }
 
+/* widen_N and narrow_N convert between N floats and the bits of N float16. */
+#if CONVERTS_HALVES
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define WIDENED(n, bits) convert_float##n(as_half##n(bits))
+#define NARROW(n, value, bits) bits = as_ushort##n(convert_half##n##_rte(value))
+#else
+#define WIDENED(n, bits) vload_half##n(0, (const half *)&bits)
+#define NARROW(n, value, bits) vstore_half##n(value, 0, (half *)&bits)
+#endif
+#define HALF_CONVERSIONS(n)                                                                                  \
+    INLINE float##n widen_##n(ushort##n bits) {                                                              \
+        return WIDENED(n, bits);                                                                             \
+    }                                                                                                        \
+    INLINE ushort##n narrow_##n(float##n value) {                                                            \
+        ushort##n bits;                                                                                      \
+        NARROW(n, value, bits);                                                                              \
+        return bits;                                                                                         \
+    }
+HALF_CONVERSIONS(2)
+HALF_CONVERSIONS(4)
+HALF_CONVERSIONS(8)
+HALF_CONVERSIONS(16)
+
 /* Four float16 at a multiple of 8 bytes. Compilers split vloada_half4 and vstorea_half4 into their elements,
  * so the bits move by themselves. */
 INLINE float4 read_half_quad(tensor_t tensor, index_t offset) {
-    const uint2 bits = READ(uint2, tensor, offset);
-    return vload_half4(0, (const half *)&bits);
+    return widen_4(as_ushort4(READ(uint2, tensor, offset)));
 }
 
 INLINE float read_half(tensor_t tensor, index_t offset) {
@@ -94,7 +130,5 @@ INLINE float read_half(tensor_t tensor, index_t offset) {
 }
 
 INLINE void store_half_quad(__global uchar *to, float4 value) {
-    uint2 bits;
-    vstore_half4(value, 0, (half *)&bits);
-    *(__global uint2 *)to = bits;
+    *(__global uint2 *)to = as_uint2(narrow_4(value));
 }

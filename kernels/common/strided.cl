@@ -14,6 +14,11 @@ typedef struct {
     strided_axis axes[AXES]; /* innermost first */
 } strided_grid;
 
+/* Mesa keeps an array in private memory if it has a list of initial values. */
+#define START_VIEWS(at, first, second, third)                                                                \
+    index_t at[VIEWS];                                                                                       \
+    EACH(view, VIEWS) at[view] = view == 0 ? first : view == 1 ? second : view == 2 ? third : 0
+
 INLINE void move_along(index_t *offsets, const strided_axis axis, index_t index) {
 #pragma unroll
     for (int view = 0; view < VIEWS; view++)

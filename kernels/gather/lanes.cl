@@ -4,7 +4,7 @@
 #include "kernels/gather/indices.cl"
 
 __kernel void gather_lanes(ARGUMENTS) {
-    index_t at[VIEWS] = {output_offset, input_offset, indices_offset};
+    START_VIEWS(at, output_offset, input_offset, indices_offset);
     LOCATE_CHUNK(at, params.grid);
     move_along(at, params.grid.axes[0], LEAST(first_column, params.grid.length - params.grid.chunk));
     const index_t chosen = chosen_offset(indices, at[VIEW_INDICES], params.rules, faults + faults_offset);

@@ -29,7 +29,7 @@ INLINE void copy_row(__global uchar *to, __global const uchar *from, __global co
 }
 
 __kernel void gather_lines(ARGUMENTS) {
-    index_t at[VIEWS] = {output_offset, input_offset, indices_offset};
+    START_VIEWS(at, output_offset, input_offset, indices_offset);
     LOCATE_CHUNK(at, params.grid);
     const strided_axis line = params.grid.axes[0];
     const strided_axis down = params.grid.axes[1];

@@ -25,9 +25,9 @@ typedef float4 factors;
 
 /* The first `count` elements, which is at least one, with the rest 0. */
 #define READ_SOME(read, tensor, from, stride, count)                                                         \
-    (float4)(read(tensor, from), count > 1 ? read(tensor, from + stride) : 0.0F,                             \
-             count > 2 ? read(tensor, from + 2 * stride) : 0.0F,                                             \
-             count > 3 ? read(tensor, from + 3 * stride) : 0.0F)
+    (float4)(read(tensor, from), (count) > 1 ? read(tensor, from + stride) : 0.0F,                           \
+             (count) > 2 ? read(tensor, from + 2 * stride) : 0.0F,                                           \
+             (count) > 3 ? read(tensor, from + 3 * stride) : 0.0F)
 
 INLINE float4 read_elements(tensor_t tensor, index_t from, index_t stride, index_t count) {
     return READ_SOME(read_element, tensor, from, stride, count);
@@ -40,12 +40,6 @@ INLINE factors load_input(tensor_t tensor, index_t from, index_t stride, index_t
 INLINE factors load_weight_quad(tensor_t tensor, index_t from, index_t stride, index_t count) {
     return WEIGHT_QUADS ? read_weight_factors(tensor, from)
                         : as_factors(READ_SOME(read_weight, tensor, from, stride, count));
-}
-
-/* The quad at `column`, whose offset `from` includes. */
-INLINE factors load_weights(const gemm_grid *grid, tensor_t tensor, index_t from, index_t column) {
-    return load_weight_quad(tensor, from, grid->shape.column_strides[GEMM_WEIGHTS],
-                            grid->shape.columns - column);
 }
 
 /* A quad past the last column reads the last quad instead, and is not stored. */
@@ -87,7 +81,7 @@ INLINE column_quad open_columns(TENSOR_PARAMETERS, const gemm_grid *grid, const 
 /* `output` is the row's offset, and `added` its residual. */
 INLINE void store_quad(const gemm_grid *grid, const gemm_view *view, index_t output, const column_quad *quad,
                        float4 sum, float4 added) {
-    float4 value = apply_epilogue(&grid->epilogue, sum, quad->bias, added, quad->alpha);
+    float4 value = apply_epilogue(grid, sum, quad->bias, added, quad->alpha);
     MARK_OVERFLOW(view->overflow_flag, floats_overflow_fp16(floats_raise_peaks(0, value)));
     const index_t stride = grid->shape.column_strides[GEMM_OUTPUT];
     const index_t count = grid->shape.columns - quad->column;
@@ -102,9 +96,9 @@ INLINE void store_quad(const gemm_grid *grid, const gemm_view *view, index_t out
 
 INLINE void epilogue_quad(tensor_t residual, const gemm_grid *grid, const gemm_view *view, index_t output,
                           index_t residual_row, const column_quad *quad, float4 sum) {
-    const float4 added = HAS_RESIDUAL(grid) ? load_columns(grid, residual, view->residual + residual_row,
-                                                           GEMM_RESIDUAL, quad->column)
-                                            : (float4)(0);
+    const float4 added = HAS_RESIDUAL ? load_columns(grid, residual, view->residual + residual_row,
+                                                     GEMM_RESIDUAL, quad->column)
+                                      : (float4)(0);
     store_quad(grid, view, output, quad, sum, added);
 }
 

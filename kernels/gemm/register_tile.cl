@@ -1,170 +1,157 @@
-/* A GEMM with no local tiles: a work-item keeps ITEM_ROWS neighbours on the last axis by ITEM_QUADS quads
- * of columns in registers. Items run through block_columns such tiles across and then down, so that a
- * work-group shares both input and weights in the cache.
+/* A GEMM whose work-items each keep a tile in registers, and share operands only through the caches.
  *
- * With SPLIT_K above 1, for a job with few outputs, the SPLIT_K * block_columns items of a group share the
- * channels between them, and add their sums in local memory in a fixed order. */
-#include "kernels/gemm/quads.cl"
+ * The inner loop takes STEP adjacent channels, and has nothing but loads, multiply-adds and a cursor for each
+ * row. A tap in the padding reads the zeros that end the table. Channels that are left over, or that lie
+ * apart so that STEP is 0, go one at a time. FIXED_CHANNELS unrolls that for a picture's few.
+ *
+ * With SPLIT_K, a group's third axis shares out the channels, and its items add their sums in a fixed order.
+ */
+#include "kernels/gemm/item_tile.cl"
 
-#define EACH_ROW EACH(r, ITEM_ROWS)
-#define EACH_QUAD EACH(q, ITEM_QUADS)
+#if WEIGHTS_PACKED
+#define WEIGHT_STRIDE (PANEL_COLUMNS * WEIGHT_BYTES)
+#define QUAD_OFFSET(q) (4 * (q)*WEIGHT_BYTES)
+#else
+#define WEIGHT_STRIDE (grid->shape.weight_channel_stride)
+#define QUAD_OFFSET(q)                                                                                       \
+    ((readable_column(grid, column + 4 * (q)) - column) * grid->shape.column_strides[GEMM_WEIGHTS])
+#endif
 
-typedef struct register_tile {
-    gemm_row row; /* the first */
-    index_t rows, column, split;
+/* Quad `q` of the tile's columns, so many channels after the cursor's. */
+#define WEIGHTS_AT(cursor, channel, q)                                                                       \
+    WEIGHT_QUAD(cursor + WEIGHT_DISTANCE((channel)*WEIGHT_STRIDE + QUAD_OFFSET(q)),                          \
+                readable_column(grid, column + 4 * (q)))
+
+/* With WEIGHTS_TRANSPOSED, four channels of one column are adjacent instead. */
+#define ADD_COLUMN(lane, place)                                                                              \
+    {                                                                                                        \
+        const index_t across =                                                                               \
+            LEAST(place, grid->shape.columns - 1 - column) * grid->shape.column_strides[GEMM_WEIGHTS];       \
+        const float4 weight = load_weight_quad(filters + across, 4 * part * WEIGHT_BYTES, WEIGHT_BYTES, 4);  \
+        EACH_ROW EACH(i, 4) sums[r][0].lane += LANE_OF(values[r], i) * LANE_OF(weight, i);                   \
+    }
+
+#define LANE_OF(quad, i) ((i) == 0 ? (quad).x : (i) == 1 ? (quad).y : (i) == 2 ? (quad).z : (quad).w)
+
+/* Four adjacent channels, in the widest accesses that their alignment allows. */
+INLINE factors read_channels(tensor_t cursor, int first) {
+    const int from = first * ELEMENT_BYTES;
+#if FP16_SUMS && INPUT_ALIGNMENT == 8
+    const half8 both = READ(half8, cursor, from & ~15);
+    return from & 8 ? both.hi : both.lo;
+#elif !FLOAT16 && INPUT_ALIGNMENT == 2
+    return (float4)(READ(float2, cursor, from), READ(float2, cursor, from + 8));
+#else
+    return load_input(cursor, from, ELEMENT_BYTES, 4);
+#endif
+}
+
+__kernel void gemm_register_tile(ARGUMENTS) {
+    const gemm_grid *grid = &parameters;
+    const item_tile tile = locate_item(grid);
+    if (!SPLIT_K && tile.rows == 0)
+        return;
+    const int splits = SPLIT_K ? get_local_size(2) : 1;
+    const int split = SPLIT_K ? get_local_id(2) : 0;
+    const int layer = get_local_size(0) * get_local_size(1);
+    const int own = split * layer + get_local_id(1) * get_local_size(0) + get_local_id(0);
+    const gemm_view view = VIEW_OF_BATCH((index_t)get_global_id(2) >> (31 - clz(splits)));
+    const gemm_row row = locate_row(grid, tile.line, tile.first_row);
+    const index_t column = tile.column;
+    const index_t channels = FIXED_CHANNELS ? FIXED_CHANNELS : grid->shape.channels;
+    const index_t channel_stride = STEP ? ELEMENT_BYTES : grid->shape.input_channel_stride;
+    const index_t stepped = STEP ? channels & -STEP : 0;
+    /* The first split also takes what is left over. */
+    const index_t span = SPLIT_K ? ((stepped + splits * STEP - 1) >> (31 - clz(splits))) & -STEP : stepped;
+    const index_t begin = split * span;
+    const index_t length = LEAST(span, stepped - begin);
+    const index_t row_stride = LAST_AXIS(grid).step * LAST_AXIS(grid).input_stride;
+    const index_t first_input =
+        view.input + (row.input + begin * ELEMENT_BYTES + (GROUPED ? INPUT_COLUMN(grid->shape, column) : 0));
+    const index_t first_weight = view.weights + (WEIGHT_COLUMN(grid->shape, column) + begin * WEIGHT_STRIDE);
+
     float4 sums[ITEM_ROWS][ITEM_QUADS];
+    EACH_SUM sums[r][q] = 0;
+    ROLLED
+    for (index_t t = 0; t < (WINDOWS ? grid->tap_count : 1); t++) {
+        __global const gemm_tap *tap = view.taps + t;
+        const bool is_line_inside = !WINDOWS || line_is_inside(grid, &row, tap);
+        const index_t tap_input = first_input + (WINDOWS ? tap->input : 0);
+        const index_t tap_weight = first_weight + (WINDOWS ? tap->weights : 0);
+        /* A row past the end reads the padding, or the last row again. */
+        bool is_inside[ITEM_ROWS];
+        tensor_t inputs[ITEM_ROWS];
+        EACH_ROW {
+            is_inside[r] = !WINDOWS || (is_line_inside &
+                                        is_within(row.corner[2] + r * LAST_AXIS(grid).step + tap->shifts[2],
+                                                  LAST_AXIS(grid).extent));
+            const index_t own = WINDOWS ? r : LEAST(r, LAST_AXIS(grid).size - 1 - tile.first_row);
+            inputs[r] = is_inside[r] ? ADDRESS_OF(input, tap_input + own * row_stride) : ZEROS;
+        }
+#if STEP
+        tensor_t cursors[ITEM_ROWS];
+        EACH_ROW cursors[r] = inputs[r];
+        weight_cursor filters = WEIGHT_CURSOR(tap_weight);
+        ROLLED
+        for (index_t left = length; left > 0; left -= STEP) {
 #if FP16_SUMS
-    factors runs[ITEM_ROWS][ITEM_QUADS];
+            factors runs[ITEM_ROWS][ITEM_QUADS];
 #else
 #define runs sums
 #endif
-} register_tile;
-
-#if DEPTHWISE
-/* The taps along the last axis come WINDOW_TAPS at a time. If that is more than 1, their dilation is 1 and
- * the step is WINDOW_STEP, and each input that the tile's windows share is loaded once. */
-#define WINDOW_SPAN ((ITEM_ROWS - 1) * WINDOW_STEP + WINDOW_TAPS)
-
-INLINE void sum_tile(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_view *view, register_tile *tile) {
-    const gemm_row_axis last = LAST_AXIS(grid);
-    const index_t column = readable_column(grid, tile->column);
-    const index_t stride = grid->shape.column_strides[GEMM_INPUT];
-    const index_t spacing = WINDOW_TAPS > 1 ? 1 : last.step;
-    const index_t filters = view->weights + WEIGHT_COLUMN(grid->shape, column);
-    for (index_t t = 0; t < grid->tap_count; t += WINDOW_TAPS) {
-        __global const gemm_tap *tap = view->taps + t;
-        const bool inside = line_is_inside(grid, &tile->row, tap);
-        const index_t first = tile->row.corner[2] + (WINDOW_TAPS > 1 ? 0 : tap->shifts[2]);
-        const index_t offset = tile->row.input + tap->input + column * stride;
-        float4 filter[WINDOW_TAPS];
-        UNROLLED
-        for (int i = 0; i < WINDOW_TAPS; i++)
-            filter[i] = load_weights(grid, weights, filters + (tap->weights + i * last.tap_stride), column);
-        UNROLLED
-        for (int x = 0; x < WINDOW_SPAN; x++) {
-            float4 value = 0;
-            if (inside & is_within(first + x * spacing, last.extent))
-                value = load_input(input, view->input + (offset + x * spacing * last.input_stride), stride,
-                                   grid->shape.columns - column);
-            EACH_ROW {
-                if (x >= r * WINDOW_STEP && x < r * WINDOW_STEP + WINDOW_TAPS)
-                    tile->sums[r][0] += value * filter[x - r * WINDOW_STEP];
-            }
-        }
-    }
-}
+            EACH(part, STEP / 4) {
+                factors values[ITEM_ROWS];
+                EACH_ROW values[r] = read_channels(cursors[r], 4 * part);
+#if WEIGHTS_TRANSPOSED
+                ADD_COLUMN(x, 0) ADD_COLUMN(y, 1) ADD_COLUMN(z, 2) ADD_COLUMN(w, 3)
 #else
-INLINE void add_channel(const gemm_grid *grid, tensor_t weights, index_t filters, const index_t *columns,
-                        const factor *values, register_tile *tile) {
-    EACH_QUAD {
-        const factors weight =
-            load_weights(grid, weights, filters + columns[q], readable_column(grid, tile->column + 4 * q));
-        EACH_ROW tile->runs[r][q] += values[r] * weight;
-    }
-}
-
-INLINE void sum_tile(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_view *view, register_tile *tile) {
-    const gemm_row_axis last = LAST_AXIS(grid);
-    const index_t channels = grid->shape.channels;
-    const index_t channel_stride = INPUT_QUADS ? ELEMENT_BYTES : grid->shape.input_channel_stride;
-    const index_t weight_stride = grid->shape.weight_channel_stride;
-    const index_t row_stride = last.step * last.input_stride;
-    const index_t first_input =
-        tile->row.input + INPUT_COLUMN(grid->shape, readable_column(grid, tile->column));
-    index_t columns[ITEM_QUADS];
-    EACH_QUAD columns[q] = WEIGHT_COLUMN(grid->shape, readable_column(grid, tile->column + 4 * q));
-    for (index_t t = 0; t < grid->tap_count; t++) {
-        __global const gemm_tap *tap = view->taps + t;
-        const bool line_inside = line_is_inside(grid, &tile->row, tap);
-        const index_t offset = first_input + tap->input;
-        const index_t filters = view->weights + tap->weights;
-        bool inside[ITEM_ROWS];
-        factor values[ITEM_ROWS];
-        EACH_ROW inside[r] = line_inside & (r < tile->rows) &
-                             is_within(tile->row.corner[2] + r * last.step + tap->shifts[2], last.extent);
-        for (index_t c = 4 * tile->split; c + 4 <= channels; c += 4 * SPLIT_K) {
-            factors quads[ITEM_ROWS];
-            EACH_ROW quads[r] =
-                inside[r] ? load_input(input, view->input + (offset + r * row_stride + c * channel_stride),
-                                       channel_stride, 4)
-                          : (factors)(0);
-            UNROLLED
-            for (int i = 0; i < 4; i++) {
-                EACH_ROW values[r] = i == 0   ? quads[r].x
-                                     : i == 1 ? quads[r].y
-                                     : i == 2 ? quads[r].z
-                                              : quads[r].w;
-                add_channel(grid, weights, filters + (c + i) * weight_stride, columns, values, tile);
+                EACH(i, 4) EACH_QUAD {
+                    const factors weight = WEIGHTS_AT(filters, 4 * part + i, q);
+                    EACH_ROW runs[r][q] = FP16_SUMS && part + i == 0
+                                              ? values[r].x * weight
+                                              : LANE_OF(values[r], i) * weight + runs[r][q];
+                }
+#endif
             }
 #if FP16_SUMS
-            if ((c + 4) % FP16_RUN == 0 || c + 4 == channels)
-                EACH_ROW EACH_QUAD carry_run(tile->sums[r][q], tile->runs[r][q]);
+            EACH_SUM sums[r][q] += convert_float4(runs[r][q]);
 #endif
+            EACH_ROW cursors[r] += STEP * ELEMENT_BYTES;
+            filters += WEIGHT_DISTANCE(STEP * WEIGHT_STRIDE);
         }
-        for (index_t c = (channels & ~3) + tile->split; !INPUT_QUADS && c < channels; c += SPLIT_K) {
-            EACH_ROW values[r] =
-                inside[r] ? read_element(input, view->input + (offset + r * row_stride + c * channel_stride))
-                          : 0.0F;
-            add_channel(grid, weights, filters + c * weight_stride, columns, values, tile);
-        }
-    }
-}
 #endif
-
-#if SPLIT_K > 1
-__attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+#if FIXED_CHANNELS
+        EACH(c, FIXED_CHANNELS) {
+#else
+        ROLLED
+        for (index_t c = stepped; HAS_TAIL && split == 0 && c < channels; c++) {
 #endif
-__kernel void
-gemm_register_tile(ARGUMENTS) {
-    const gemm_grid *grid = &parameters;
-    const gemm_row_axis last = LAST_AXIS(grid);
-    index_t rest = get_global_id(0);
-    const index_t across = take_remainder(&rest, grid->by_block_columns);
-    register_tile tile;
-    tile.split = rest % SPLIT_K;
-    rest /= SPLIT_K;
-    index_t line = take_remainder(&rest, grid->by_row_blocks);
-    tile.column =
-        (take_remainder(&rest, grid->by_column_blocks) * grid->block_columns + across) * 4 * ITEM_QUADS;
-    if (SPLIT_K == 1 && (rest >= grid->batch_count || tile.column >= grid->shape.columns))
-        return;
-    const gemm_view view = VIEW_OF_BATCH(rest);
-    const index_t first = take_remainder(&line, grid->by_line_tiles) * ITEM_ROWS;
-    tile.row = locate_row(grid, line, first);
-    tile.rows = last.size - first;
-    EACH_ROW EACH_QUAD {
-        tile.sums[r][q] = 0;
-        tile.runs[r][q] = 0;
-    }
-    sum_tile(TENSORS, grid, &view, &tile);
-
-#if SPLIT_K > 1
-    __local float4 parts[GROUP_SIZE];
-    const int own = get_local_id(0);
-    parts[own] = tile.sums[0][0];
-    for (int distance = GROUP_SIZE / 2; distance >= GROUP_SIZE / SPLIT_K; distance /= 2) {
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (own < distance)
-            parts[own] += parts[own + distance];
-    }
-    tile.sums[0][0] = parts[own];
-#endif
-    EACH_QUAD {
-        if (tile.split == 0 && tile.column + 4 * q < grid->shape.columns) {
-            const column_quad quad = open_columns(TENSORS, grid, &view, tile.column + 4 * q);
-            EACH_ROW {
-                if (r < tile.rows)
-                    epilogue_quad(residual, grid, &view, tile.row.output + r * last.output_stride,
-                                  tile.row.residual + r * last.residual_stride, &quad, tile.sums[r][q]);
+            float values[ITEM_ROWS];
+            EACH_ROW values[r] = read_element(inputs[r], is_inside[r] ? c * channel_stride : 0);
+            EACH_QUAD {
+                const float4 weight =
+                    WEIGHTS_TRANSPOSED
+                        ? READ_SOME(read_weight, weights, tap_weight + c * WEIGHT_BYTES,
+                                    grid->shape.column_strides[GEMM_WEIGHTS], grid->shape.columns - column)
+                        : convert_float4(WEIGHTS_AT(WEIGHT_CURSOR(tap_weight), c, q));
+                EACH_ROW sums[r][q] += values[r] * weight;
             }
         }
     }
-    float4 probe = 0;
-    EACH_ROW EACH_QUAD probe += tile.sums[r][q] * 0.0F;
+
+#if SPLIT_K
+    __local float4 parts[ITEM_ROWS * ITEM_QUADS][GROUP_SIZE / 2];
     ROLLED
-    for (int i = 0; has_overflowed(probe) && i < LEAST(tile.rows, ITEM_ROWS) * ITEM_QUADS; i++) {
-        const gemm_row row = locate_row(grid, line, first + i / ITEM_QUADS);
-        if (tile.column + i % ITEM_QUADS * 4 < grid->shape.columns)
-            redo_quad(TENSORS, grid, &view, row, tile.column + i % ITEM_QUADS * 4);
+    for (int kept = splits / 2 * layer; kept >= layer; kept /= 2) {
+        if (own >= kept && own < 2 * kept)
+            EACH_SUM parts[r * ITEM_QUADS + q][own - kept] = sums[r][q];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (own < kept)
+            EACH_SUM sums[r][q] += parts[r * ITEM_QUADS + q][own];
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
+    if (own >= layer || tile.rows == 0)
+        return;
+#endif
+    STORE_ITEM()
 }

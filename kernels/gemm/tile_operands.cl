@@ -68,7 +68,10 @@ typedef struct depth_place {
 } depth_place;
 
 INLINE depth_place locate_depth(const gemm_grid *grid, const group_tile *tile, index_t step) {
-    depth_place at = {{{0, 0, 0}, 0, 0}, step, 0};
+    depth_place at;
+    EACH(i, WINDOW_AXES) at.tap.shifts[i] = 0;
+    at.tap.input = at.tap.weights = 0;
+    at.channel = step;
     index_t tap = step;
     if (WINDOWS > 0)
         at.channel = take_remainder(&tap, grid->by_channels);
@@ -128,7 +131,7 @@ INLINE pack_source weight_pack(const gemm_grid *grid, const group_tile *tile, in
     do {                                                                                                     \
         float4 added[count];                                                                                 \
         EACH(i, count) added[i] = 0;                                                                         \
-        if (HAS_RESIDUAL(grid)) {                                                                            \
+        if (HAS_RESIDUAL) {                                                                                  \
             EACH(i, count) {                                                                                 \
                 const index_t row = offsets[ROW(i)].residual;                                                \
                 added[i] =                                                                                   \

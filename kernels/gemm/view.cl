@@ -5,7 +5,17 @@
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define LAST_AXIS(grid) (grid)->shape.rows[WINDOW_AXES]
-#define HAS_RESIDUAL(grid) ((grid)->epilogue.residual_first | (grid)->epilogue.residual_last)
+/* A generator may make these constants. */
+#ifndef RESIDUAL_FIRST
+#define RESIDUAL_FIRST (grid->epilogue.residual_first)
+#define RESIDUAL_LAST (grid->epilogue.residual_last)
+#endif
+#ifndef BATCHED
+#define BATCHED true
+#define ONE_LINE false
+#define WINDOW_RANK WINDOW_AXES
+#endif
+#define HAS_RESIDUAL (RESIDUAL_FIRST | RESIDUAL_LAST)
 
 #if FLOAT16
 #define ELEMENT_BYTES 2
@@ -65,8 +75,9 @@ INLINE gemm_view move_to_batch(gemm_view view, __global const gemm_batch *batche
 #define VIEW_OF_BATCH(batch)                                                                                 \
     move_to_batch((gemm_view){input_offset, weights_offset, bias_offset, residual_offset, slopes_offset,     \
                               output + output_offset,                                                        \
-                              (__global const gemm_tap *)(table + parameters.batch_rank), OVERFLOW_FLAG},    \
-                  table, parameters.batch_rank, batch)
+                              (__global const gemm_tap *)(table + (BATCHED ? parameters.batch_rank : 0)),    \
+                              OVERFLOW_FLAG},                                                                \
+                  table, BATCHED ? parameters.batch_rank : 0, batch)
 
 typedef struct gemm_row {
     index_t input, output, residual;
@@ -77,7 +88,7 @@ typedef struct gemm_row {
 INLINE gemm_row locate_row(const gemm_grid *grid, index_t line, index_t at) {
     gemm_row row = {0};
     UNROLLED
-    for (int i = ROW_AXES - 1; i >= 0; i--) {
+    for (int i = ROW_AXES - 1; i >= (ONE_LINE ? WINDOW_AXES : 0); i--) {
         const gemm_row_axis axis = grid->shape.rows[i];
         if (i < WINDOW_AXES)
             at = i == 0 ? line : take_remainder(&line, grid->by_rows[i > 0 ? i - 1 : 0]);
@@ -105,7 +116,7 @@ INLINE bool is_within(index_t at, index_t extent) {
 
 /* Whether a tap lies inside the input on all axes but the last. */
 INLINE bool line_is_inside(const gemm_grid *grid, const gemm_row *row, __global const gemm_tap *tap) {
-    return is_within(row->corner[0] + tap->shifts[0], grid->shape.rows[1].extent) &
+    return (WINDOW_RANK < 3 || is_within(row->corner[0] + tap->shifts[0], grid->shape.rows[1].extent)) &
            is_within(row->corner[1] + tap->shifts[1], grid->shape.rows[2].extent);
 }
 
@@ -131,11 +142,11 @@ INLINE float sum_one_tap(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_vi
     return sum;
 }
 
-INLINE m_floats apply_epilogue(const gemm_epilogue *epilogue, m_floats sum, m_floats bias, m_floats residual,
+INLINE m_floats apply_epilogue(const gemm_grid *grid, m_floats sum, m_floats bias, m_floats residual,
                                m_floats alpha) {
-    const m_floats added = epilogue->residual_scale * residual;
-    m_floats value = sum * epilogue->sum_scale + bias;
-    value = floats_activate(ACTIVATION_KIND, epilogue->residual_first ? value + added : value, alpha,
-                            m_splat(epilogue->beta));
-    return epilogue->residual_last ? value + added : value;
+    const m_floats added = grid->epilogue.residual_scale * residual;
+    m_floats value = sum * grid->epilogue.sum_scale + bias;
+    value = floats_activate(ACTIVATION_KIND, RESIDUAL_FIRST ? value + added : value, alpha,
+                            m_splat(grid->epilogue.beta));
+    return RESIDUAL_LAST ? value + added : value;
 }

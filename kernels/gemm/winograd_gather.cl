@@ -1,7 +1,12 @@
-/* An item turns one column of a patch's sums into its outputs. */
+/* An item turns one column of a patch's sums into its outputs. A vector holds four neighbours in the patch.
+ */
 #include "kernels/gemm/winograd_scratch.cl"
 
 #define WITNESSES 4
+
+typedef struct patch_outputs {
+    float4 lines[PATCH_STEP];
+} patch_outputs;
 
 /* One of the outputs of a patch, as a row. */
 INLINE gemm_row pixel_of(const gemm_grid *grid, gemm_row patch, int y, int x) {
@@ -14,38 +19,73 @@ INLINE gemm_row pixel_of(const gemm_grid *grid, gemm_row patch, int y, int x) {
     return patch;
 }
 
+/* `sums` is the first point's, and the others lie `step` apart. */
+INLINE patch_outputs gather_patch(const gemm_grid *grid, __global const float *sums, index_t step) {
+    float4 halfway[PATCH_SIDE];
+    EACH(x, PATCH_SIDE) halfway[x] = 0;
+    /* Each line of points is shifted in. A mobile GPU lacks the registers to have them all on their way, so
+     * its compiler is not told how many there are. */
+    for (int y = 0; y < (DESKTOP ? PATCH_SIDE : grid->shape.rows[2].taps); y++) {
+        float4 points[PATCH_SIDE];
+        float4 line[PATCH_STEP];
+        EACH(x, PATCH_SIDE) {
+            points[x] = *sums;
+            sums += step;
+        }
+        gather_outputs(points, 1, line);
+        EACH(i, PATCH_SIDE - 1) halfway[i] = halfway[i + 1];
+        halfway[PATCH_SIDE - 1] = (float4)(line[0].x, line[1].x, line[2].x, line[3].x);
+    }
+    patch_outputs outputs;
+    gather_outputs(halfway, 1, outputs.lines);
+    return outputs;
+}
+
+/* Whether, of the outputs that lie in the picture, the least is drowned by the largest. */
+INLINE bool is_extreme(const patch_outputs *outputs, int height, int width, bool counts_zeros) {
+    float4 least = INFINITY;
+    float4 largest = 0;
+    EACH(y, PATCH_STEP) {
+        const int4 counts = (int4)(0, 1, 2, 3) < (y < height ? width : 0);
+        least = counts ? fmin(least, fabs(outputs->lines[y])) : least;
+        largest = counts ? fmax(largest, fabs(outputs->lines[y])) : largest;
+    }
+    const float low = fmin(fmin(least.x, least.y), fmin(least.z, least.w));
+    const float limit = fmax(fmax(largest.x, largest.y), fmax(largest.z, largest.w)) * DROWNED_SHARE;
+    return counts_zeros ? low <= limit : low < limit;
+}
+
+INLINE float4 sum_line_directly(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_view *view,
+                                gemm_row line, index_t column) {
+    float4 sum = 0;
+    ROLLED
+    for (int x = 0; x < LAST_AXIS(grid).step; x++, sum = sum.yzwx) {
+        const gemm_row pixel = pixel_of(grid, line, 0, x);
+        ROLLED
+        for (int t = 0; t < grid->tap_count / 2; t += t % PATCH_SIDE == 2 ? PATCH_SIDE - 2 : 1)
+            sum.x += sum_one_tap(TENSORS, grid, view, &pixel, view->taps + t, column);
+    }
+    return sum;
+}
+
 INLINE float load_column(const gemm_grid *grid, tensor_t tensor, index_t from, int operand, index_t column) {
     return read_element(tensor, from + column * grid->shape.column_strides[operand]);
 }
 
-INLINE bool is_in_picture(const gemm_grid *grid, const gemm_row *patch, int y, int x) {
-    return (patch->corner[1] + y - grid->shape.rows[2].first < grid->output_height) &
-           (patch->corner[2] + x - grid->shape.rows[3].first < grid->output_width);
-}
-
-/* The first half of the transform, for the sums of `item`. */
-#define GATHER_COLUMNS(item, halfway, line)                                                                  \
-    EACH(x, PATCH_SIDE) {                                                                                    \
-        EACH(y, PATCH_SIDE) {                                                                                \
-            line[y] = planes.sums[(y * PATCH_SIDE + x) * grid->patch_count * planes.columns + (item)];       \
-        }                                                                                                    \
-        gather_outputs(line, 1, halfway + x * PATCH_STEP);                                                   \
+INLINE void store_line(tensor_t residual, const gemm_grid *grid, const gemm_view *view, gemm_row line,
+                       int width, index_t column, float shift, float alpha, float4 sum) {
+#define ADDED(x)                                                                                             \
+    load_column(grid, residual, view->residual + pixel_of(grid, line, 0, LEAST(x, width - 1)).residual,      \
+                GEMM_RESIDUAL, column)
+    const float4 added = HAS_RESIDUAL ? (float4)(ADDED(0), ADDED(1), ADDED(2), ADDED(3)) : (float4)(0);
+    float4 value = apply_epilogue(grid, sum, shift, added, alpha);
+    EACH(x, PATCH_STEP) {
+        if (x < width)
+            store_element(view->output + (pixel_of(grid, line, 0, x).output +
+                                          column * grid->shape.column_strides[GEMM_OUTPUT]),
+                          value.x);
+        value = value.yzwx;
     }
-
-/* The least and the largest size so far. */
-INLINE float2 widen_range(float2 range, bool counts, float output) {
-    return counts ? (float2)(fmin(range.x, fabs(output)), fmax(range.y, fabs(output))) : range;
-}
-
-INLINE void store_pixel(tensor_t residual, const gemm_grid *grid, const gemm_view *view,
-                        const gemm_row *pixel, index_t column, float bias, float alpha, float sum) {
-    if (!is_in_picture(grid, pixel, 0, 0))
-        return;
-    const float added = HAS_RESIDUAL(grid) ? load_column(grid, residual, view->residual + pixel->residual,
-                                                         GEMM_RESIDUAL, column)
-                                           : 0.0F;
-    store_element(view->output + (pixel->output + column * grid->shape.column_strides[GEMM_OUTPUT]),
-                  apply_epilogue(&grid->epilogue, sum, bias, added, alpha));
 }
 
 __kernel void winograd_gather(ARGUMENTS) {
@@ -53,54 +93,49 @@ __kernel void winograd_gather(ARGUMENTS) {
     const gemm_view view = VIEW_OF_BATCH(0);
     const winograd_planes planes = find_planes(grid, scratch);
     const index_t item = get_global_id(0);
+    const index_t step = grid->patch_count * planes.columns;
     index_t number = item;
     const index_t column = take_remainder(&number, grid->by_block_columns);
-    if (item >= grid->patch_count * planes.columns || column >= grid->shape.columns)
+    if (item >= step || column >= grid->shape.columns)
         return;
-    float halfway[PATCH_SIDE * PATCH_STEP];
-    float line[PATCH_SIDE];
-    GATHER_COLUMNS(item, halfway, line)
     const gemm_row patch = locate_flat_row(grid, grid->first_patch + number);
+    const int height = LEAST(grid->output_height - (patch.corner[1] - grid->shape.rows[2].first), PATCH_STEP);
+    const int width = LEAST(grid->output_width - (patch.corner[2] - grid->shape.rows[3].first), PATCH_STEP);
+
+    /* The transforms spread an infinity, a NaN, or the rounding of a huge value over the whole patch. One
+     * slow item holds up the whole launch, so the next columns must agree that the range is extreme. If one
+     * does not, the loop comes back to the item's own. */
+    patch_outputs outputs;
+    bool is_spoilt = true;
+    for (int next = 0; next <= LEAST(WITNESSES, grid->shape.columns - 1);) {
+        outputs = gather_patch(
+            grid,
+            planes.sums + (item + next - (column + next < grid->shape.columns ? 0 : grid->shape.columns)),
+            step);
+        is_spoilt = is_spoilt && is_extreme(&outputs, height, width, next > 0);
+        if (!is_spoilt && next == 0)
+            break;
+        next = is_spoilt ? next + 1 : 0;
+    }
+    const float4 probe = (outputs.lines[0] + outputs.lines[1] + outputs.lines[2] + outputs.lines[3]) * 0.0F;
+    is_spoilt |= probe.x + probe.y + probe.z + probe.w != 0;
+
     const float shift =
         grid->epilogue.has_bias ? load_column(grid, bias, view.bias, GEMM_BIAS, column) : 0.0F;
     const float alpha = grid->epilogue.has_slopes
                             ? load_column(grid, slopes, view.slopes, GEMM_SLOPES, column)
                             : grid->epilogue.alpha;
-    float probe = 0;
-    float2 range = (float2)(INFINITY, 0);
-    EACH(y, PATCH_STEP) {
-        gather_outputs(halfway + y, PATCH_STEP, line);
-        EACH(x, PATCH_STEP) {
-            const gemm_row pixel = pixel_of(grid, patch, y, x);
-            probe += line[x] * 0.0F;
-            range = widen_range(range, is_in_picture(grid, &patch, y, x), line[x]);
-            store_pixel(residual, grid, &view, &pixel, column, shift, alpha, line[x]);
+    if (is_spoilt) {
+        for (int y = 0; y < height; y++) {
+            const gemm_row line = pixel_of(grid, patch, y, 0);
+            store_line(residual, grid, &view, line, width, column, shift, alpha,
+                       sum_line_directly(TENSORS, grid, &view, line, column));
         }
+        return;
     }
-    /* One slow item holds up the whole launch, so the next columns must agree that the range is extreme. */
-    bool is_extreme = range.x < range.y * DROWNED_SHARE;
-    ROLLED
-    for (int next = 1; is_extreme && next <= LEAST(WITNESSES, grid->shape.columns - 1); next++) {
-        GATHER_COLUMNS(item + next - (column + next < grid->shape.columns ? 0 : grid->shape.columns), halfway,
-                       line)
-        range = (float2)(INFINITY, 0);
-        EACH(y, PATCH_STEP) {
-            gather_outputs(halfway + y, PATCH_STEP, line);
-            EACH(x, PATCH_STEP) {
-                range = widen_range(range, is_in_picture(grid, &patch, y, x), line[x]);
-            }
-        }
-        is_extreme = range.x <= range.y * DROWNED_SHARE;
-    }
-    /* The transforms would spread an infinity, a NaN, or the rounding of a huge value over the whole patch.
-     */
-    ROLLED
-    for (int i = 0; (probe != 0 || is_extreme) && i < PATCH_OUTPUTS; i++) {
-        const gemm_row pixel = pixel_of(grid, patch, i / PATCH_STEP, i % PATCH_STEP);
-        float sum = 0;
-        ROLLED
-        for (int t = 0; t < 9; t++)
-            sum += sum_one_tap(TENSORS, grid, &view, &pixel, view.taps + t / 3 * PATCH_SIDE + t % 3, column);
-        store_pixel(residual, grid, &view, &pixel, column, shift, alpha, sum);
+    for (int y = 0; y < height; y++) {
+        store_line(residual, grid, &view, pixel_of(grid, patch, y, 0), width, column, shift, alpha,
+                   outputs.lines[0]);
+        EACH(i, PATCH_STEP - 1) outputs.lines[i] = outputs.lines[i + 1];
     }
 }

@@ -6,13 +6,15 @@
 
 typedef struct winograd_planes {
     index_t channels, columns; /* in whole quads */
+    index_t filter_columns;    /* in whole panels, which are packed as weights are */
     __global float *filters, *inputs, *sums;
 } winograd_planes;
 
 INLINE winograd_planes find_planes(const gemm_grid *grid, __global uchar *scratch) {
     winograd_planes planes = {(grid->shape.channels + 3) & ~3, (grid->shape.columns + 3) & ~3,
+                              (grid->shape.columns + PANEL_COLUMNS - 1) & -PANEL_COLUMNS,
                               (__global float *)scratch};
-    planes.inputs = planes.filters + PATCH_POINTS * planes.channels * planes.columns;
+    planes.inputs = planes.filters + PATCH_POINTS * planes.channels * planes.filter_columns;
     planes.sums = planes.inputs + PATCH_POINTS * grid->patch_count * planes.channels;
     return planes;
 }

@@ -33,8 +33,9 @@ INLINE void spread_patch(tensor_t input, const gemm_grid *grid, const gemm_view 
 INLINE void spread_filter(tensor_t weights, const gemm_grid *grid, const gemm_view *view,
                           const winograd_planes *planes, index_t item) {
     const gemm_shape *shape = &grid->shape;
-    index_t channel = item;
-    const index_t column = take_remainder(&channel, grid->by_block_columns);
+    index_t panel = item / PANEL_COLUMNS;
+    const index_t channel = take_remainder(&panel, grid->by_channels);
+    const index_t column = panel * PANEL_COLUMNS + item % PANEL_COLUMNS;
     const index_t first = WEIGHT_COLUMN(*shape, column) + channel * shape->weight_channel_stride;
     const bool is_real = (channel < shape->channels) & (column < shape->columns);
     float halfway[3 * PATCH_SIDE];
@@ -50,7 +51,8 @@ INLINE void spread_filter(tensor_t weights, const gemm_grid *grid, const gemm_vi
     EACH(y, PATCH_SIDE) {
         spread_taps(halfway + y, PATCH_SIDE, line);
         EACH(x, PATCH_SIDE) {
-            planes->filters[(y * PATCH_SIDE + x) * planes->channels * planes->columns + item] = line[x];
+            planes->filters[(y * PATCH_SIDE + x) * planes->channels * planes->filter_columns + item] =
+                line[x];
         }
     }
 }
@@ -63,6 +65,6 @@ __kernel void winograd_spread(ARGUMENTS) {
     const index_t filter = item - grid->patch_count * planes.channels;
     if (filter < 0)
         spread_patch(input, grid, &view, &planes, item);
-    else if (grid->first_patch == 0 && filter < planes.channels * planes.columns)
+    else if (grid->first_patch == 0 && filter < planes.channels * planes.filter_columns)
         spread_filter(weights, grid, &view, &planes, filter);
 }

@@ -20,7 +20,7 @@ typedef struct {
 /* Declares `at`, the offset of the work-item's line in each view. */
 #define START_INPUT(view) at[view] = input##view##_offset;
 #define LOCATE_VIEWS()                                                                                       \
-    index_t at[VIEWS] = {output_offset};                                                                     \
+    START_VIEWS(at, output_offset, 0, 0);                                                                    \
     INPUTS(START_INPUT)                                                                                      \
     LOCATE_CHUNK(at, params.grid)
 

@@ -153,15 +153,8 @@ INLINE V(float) float_pow_of(V(float) x, V(float) y) {
 #define narrow_to_halves(a) (ushort16)(NARROW_8(a.lo), NARROW_8(a.hi))
 #endif
 #else
-INLINE V(float) widen_halves(V(ushort) halves) {
-    return JOIN(vload_half, LANES)(0, (const half *)&halves);
-}
-
-INLINE V(ushort) narrow_to_halves(V(float) value) {
-    V(ushort) halves;
-    JOIN(vstore_half, LANES)(value, 0, (half *)&halves);
-    return halves;
-}
+#define widen_halves JOIN(widen_, LANES)
+#define narrow_to_halves JOIN(narrow_, LANES)
 #endif
 
 #if DOUBLES

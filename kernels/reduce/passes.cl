@@ -91,7 +91,8 @@ INLINE void fold_tile(reduce_term term, int mode, const reduce_work *work, const
         for (index_t at = team->member * STEP_ELEMENTS; at < stretch.count;) {
             fold_pair block = empty_fold(term);
             ROLLED
-            for (int i = 0; i < BLOCK_STEPS && at < stretch.count; i++, at += turn) {
+            for (const index_t end = at + LEAST(BLOCK_STEPS * turn, stretch.count - at); at < end;
+                 at += turn) {
                 const vector_run run = run_at(work, &stretch, at);
                 block = fold_vector(term, mode, &run, 0, lanes_at(tile, &stretch, at), state->pivots[0],
                                     start + at - tile->begin, block);

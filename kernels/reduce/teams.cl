@@ -13,7 +13,8 @@ __kernel void reduce_teams(ARGUMENTS) {
     const uint inner = ACROSS ? teams : size;
     const uint fast = id & (inner - 1);
     const uint slow = id >> (31 - clz(inner));
-    const index_t unit = GROUP_NUMBER * teams + (ACROSS ? fast : slow);
+    const index_t unit =
+        (index_t)(get_global_id(0) >> (31 - clz((uint)get_local_size(0)))) * teams + (ACROSS ? fast : slow);
     const reduce_team team = {ACROSS ? slow : fast, size, unit < grid.units, ACROSS ? teams : 1, boards};
     reduce_floats(MODE, &work, &team, LEAST(unit, grid.units - 1));
 }

@@ -18,7 +18,9 @@ typedef struct tap_list {
 INLINE tap_list taps_at(__global const int32_t *table, const axis_table axis, index_t at) {
     const tap_span span = is_sampled(axis, at) ? span_at(table, axis, at) : (tap_span){0, 0, 0};
     __global const float *weights = (__global const float *)(table + axis.weights) + span.weights;
-    tap_list taps = {span.first, span.count};
+    tap_list taps;
+    taps.at = span.first;
+    taps.count = span.count;
     EACH_TAP taps.weights[t] = t < span.count ? weights[t] : 0.0f;
     return taps;
 }

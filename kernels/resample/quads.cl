@@ -4,29 +4,32 @@
 #include LOOP_FILE
 
 __kernel void resample_quads(ARGUMENTS) {
-    const resample_grid grid = params.grid;
-    if (get_global_id(0) >= (size_t)grid.tasks)
+    const resample_grid *grid = &params.grid;
+    if (get_global_id(0) >= (size_t)grid->tasks)
         return;
     index_t rest = get_global_id(0);
-    const index_t first = 4 * take_remainder(&rest, grid.by_quads);
-    const int y = take_remainder(&rest, grid.by_bands) * grid.band;
+    const index_t first = 4 * take_remainder(&rest, grid->by_quads);
+    const int y = take_remainder(&rest, grid->by_bands) * grid->band;
     index_t from = 0;
-    index_t to = dst_offset + y * grid.dst_row_stride;
+    index_t to = dst_offset + y * grid->dst_row_stride;
     /* A constant count, because an argument that is indexed by a variable is copied to slow memory. */
 #pragma unroll
     for (int axis = RESAMPLE_MAX_CARRIED - 1; axis >= 0; axis--) {
-        if (axis < grid.rank) {
-            const index_t index = take_remainder(&rest, grid.by_carried[axis]);
-            from += index * grid.carried[axis].src_stride;
-            to += index * grid.carried[axis].dst_stride;
+        if (axis < grid->rank) {
+            const index_t index = take_remainder(&rest, grid->by_carried[axis]);
+            from += index * grid->carried[axis].src_stride;
+            to += index * grid->carried[axis].dst_stride;
         }
     }
     __global const region_table *region =
         (__global const region_table *)((__global const resample_colour *)table + 1) + rest;
-    const quad_source source = {{src0_offset + from, src1_offset + from, src2_offset + from},
-                                (__global const float *)(table + region->rows.weights),
-                                (__global const float *)(table + region->columns.weights),
-                                params.colour};
-    __global uchar *output = dst + to + rest * grid.dst_region_stride;
-    make_band(&source, src0, src1, src2, &grid, table, region, y, first, output);
+    quad_source source;
+    source.planes[0] = src0_offset + from;
+    source.planes[1] = src1_offset + from;
+    source.planes[2] = src2_offset + from;
+    source.row_weights = (__global const float *)(table + region->rows.weights);
+    source.column_weights = (__global const float *)(table + region->columns.weights);
+    source.colour = params.colour;
+    __global uchar *output = dst + to + rest * grid->dst_region_stride;
+    make_band(&source, src0, src1, src2, grid, table, region, y, first, output);
 }

@@ -42,7 +42,7 @@ INLINE void update(__global TYPE *to, __global const TYPE *from) {
 }
 
 __kernel void scatter_apply(ARGUMENTS) {
-    index_t at[VIEWS] = {updates_offset, output_offset};
+    START_VIEWS(at, updates_offset, output_offset, 0);
     LOCATE_CHUNK(at, params.grid);
     const index_t owner = number;
     const strided_axis line = params.grid.axes[0];

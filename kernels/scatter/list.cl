@@ -3,7 +3,7 @@
 #include "kernels/gather/indices.cl"
 
 __kernel void scatter_list(ARGUMENTS) {
-    index_t at[VIEWS] = {0, 0, indices_offset};
+    START_VIEWS(at, 0, 0, indices_offset);
     LOCATE_CHUNK(at, params.grid);
     const index_t count = chunk_end(params.grid.length, params.grid.chunk, first_column) - first_column;
     /* The grid's strides of the indexed view, which are otherwise 0, step through the list. */

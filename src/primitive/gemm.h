@@ -25,16 +25,24 @@ typedef enum gemm_method {
     METHOD_WINOGRAD,
 } gemm_method;
 
+typedef enum weight_storage {
+    STORAGE_USUAL,
+    STORAGE_BUFFER,
+    STORAGE_IMAGE,
+} weight_storage;
+
 /* One way to run a GEMM, as the tuner tries and stores it. Zero means the back end's own choice.
  *
  * On a processor the three sizes bound a block, and `group` is the tasks for each thread. On a GPU they are
- * those of an item's tile and its work-group, or with a depth, those of a tile in local memory. */
+ * those of an item's tile and its work-group, or with a depth, those of a tile in local memory. `splits`
+ * items then share each tile's channels, and the group is `across` tiles wide. */
 typedef struct gemm_variant {
     int32_t method;
-    int32_t rows, columns, depth, group;
+    int32_t rows, columns, depth, group, splits, across;
+    int32_t storage;
 } gemm_variant;
 
-#define GEMM_MAX_VARIANTS 40
+#define GEMM_MAX_VARIANTS 48
 
 /* The output is not empty, but the sums may be. */
 typedef struct gemm_job {

@@ -97,13 +97,17 @@ static short_text describe_gemm(const gemm_job *job) {
 static short_text describe_variant(gemm_variant variant) {
     static const char *const methods[] = {
         [METHOD_USUAL] = "the default", [METHOD_DIRECT] = "direct", [METHOD_WINOGRAD] = "Winograd"};
-    static const char *const names[] = {"rows", "columns", "depth", "group"};
-    const int32_t sizes[] = {variant.rows, variant.columns, variant.depth, variant.group};
+    static const char *const names[] = {"rows", "columns", "depth", "group", "splits", "across"};
+    const int32_t sizes[] = {variant.rows,  variant.columns, variant.depth,
+                             variant.group, variant.splits,  variant.across};
     short_text made = {""};
     dlpi_append(made.text, sizeof made.text, "%s", methods[variant.method]);
-    for (int32_t i = 0; i < 4; i++)
+    for (int32_t i = 0; i < (int32_t)(sizeof sizes / sizeof *sizes); i++)
         if (sizes[i] > 0)
             dlpi_append(made.text, sizeof made.text, ", %s %" PRId32, names[i], sizes[i]);
+    if (variant.storage != STORAGE_USUAL)
+        dlpi_append(made.text, sizeof made.text, ", %s",
+                    variant.storage == STORAGE_IMAGE ? "image" : "buffer");
     return made;
 }
 

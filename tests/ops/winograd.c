@@ -76,8 +76,8 @@ END_TEST
 START_TEST(a_gpu_keeps_within_its_scratch) {
     dlp_conv_params params = padded(DLP_CONV_WINOGRAD);
     const bool takes_scratch = strcmp(target_at(_i)->variant, "cpu") != 0;
-    /* The filters take 13824 bytes, and each of the 49 patches 2880. */
-    params.max_scratch_bytes = 110000;
+    /* The filters take 27648 bytes, and each of the 49 patches 2880. */
+    params.max_scratch_bytes = 124000;
     const int64_t launches = dlp_context_stats(target_context(_i)).launches;
     expect_reference(_i, &params, 1, true);
     ck_assert_int_eq(dlp_context_stats(target_context(_i)).launches - launches, takes_scratch ? 6 : 1);

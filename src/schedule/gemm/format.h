@@ -42,7 +42,7 @@ typedef struct gemm_grid {
     index_t output_height, output_width, first_patch, patch_count;
     /* For GPUs. The rows' are those of the last three axes, and the taps' count from the last axis. */
     divisor by_rows[WINDOW_AXES], by_taps[2], by_channels;
-    divisor by_block_columns, by_column_blocks, by_row_blocks, by_line_tiles;
+    divisor by_block_columns, by_line_tiles;
     /* The rest is for processors. */
     index_t tasks, columns_outermost;
     index_t is_packed, input_in_place, weights_in_place, output_runs, epilogue_in_registers;

@@ -50,16 +50,14 @@ ALWAYS_INLINE m_floats load_state(const reduce_work *work, const reduce_tile *ti
 BRIEF_PASS void store_state(const reduce_work *work, const reduce_tile *tile, index_t piece,
                             const tile_state *state) {
     const index_t siblings = siblings_of(&work->grid);
-    ROLLED
-    for (index_t v = 0; v < VECTORS_OF(tile); v++)
-        for (index_t sibling = 0; sibling < siblings; sibling++)
-            for (int32_t plane = 0; plane < STATE_PLANES; plane++) {
-                const index_t row = (tile->first_row + v * FLOAT_LANES) * siblings + sibling;
-                const m_floats total =
-                    plane == PLANE_FIRST ? state->totals[v].first : state->totals[v].second;
-                lanes_scatter(state_address(work, piece, plane, row), 4 * siblings, ROWS_IN(tile, v), 4,
-                              plane == PLANE_PIVOT ? state->pivots[v] : total);
-            }
+    EACH_VECTOR(tile)
+    for (index_t sibling = 0; sibling < siblings; sibling++)
+        for (int32_t plane = 0; plane < STATE_PLANES; plane++) {
+            const index_t row = (tile->first_row + v * FLOAT_LANES) * siblings + sibling;
+            const m_floats total = plane == PLANE_FIRST ? state->totals[v].first : state->totals[v].second;
+            lanes_scatter(state_address(work, piece, plane, row), 4 * siblings, ROWS_IN(tile, v), 4,
+                          plane == PLANE_PIVOT ? state->pivots[v] : total);
+        }
 }
 
 /* What one stored piece adds to a fold about `pivot`. */
@@ -92,8 +90,7 @@ ALWAYS_INLINE fold_pair piece_fold(reduce_term term, const reduce_work *work, co
 
 BRIEF_PASS void fold_pieces(reduce_term term, const reduce_work *work, const reduce_team *team,
                             const reduce_tile *tile, index_t pieces, tile_state *state) {
-    ROLLED
-    for (index_t v = 0; v < VECTORS_OF(tile); v++) {
+    EACH_VECTOR(tile) {
         fold_pair total = empty_fold(term);
         fold_pair error = empty_fold(TERM_SUM);
         for (index_t piece = team->member; piece < pieces; piece += team->size)
@@ -148,8 +145,9 @@ ALWAYS_INLINE void second_fold(int32_t mode, const reduce_work *work, const redu
     const reduce_grid *grid = &work->grid;
     const index_t count =
         PHASE_OF(grid) == PHASE_GATHER ? tile->end - tile->begin : grid->length * grid->siblings;
-    ROLLED
-    for (index_t v = 0; grid->op != REDUCE_RMS && v < VECTORS_OF(tile); v++) {
+    EACH_VECTOR(tile) {
+        if (grid->op == REDUCE_RMS)
+            break;
         m_floats pivot = state->totals[v].first;
         if (FAMILY_OF(grid) == FAMILY_NORMALIZE)
             pivot = m_div(pivot, m_splat((float)count));
@@ -174,8 +172,7 @@ ALWAYS_INLINE void store_rows(const reduce_grid *grid, const reduce_tile *tile, 
 }
 
 ALWAYS_INLINE void finish_fold(const reduce_grid *grid, const reduce_tile *tile, const tile_state *state) {
-    ROLLED
-    for (index_t v = 0; v < VECTORS_OF(tile); v++) {
+    EACH_VECTOR(tile) {
         m_floats result = state->totals[v].first;
         if (grid->op == REDUCE_MEAN)
             result = m_div(result, m_splat((float)grid->length));
@@ -189,8 +186,7 @@ ALWAYS_INLINE void finish_fold(const reduce_grid *grid, const reduce_tile *tile,
 
 ALWAYS_INLINE void finish_arg_max(const reduce_work *work, const reduce_tile *tile, const tile_state *state) {
     const reduce_grid *grid = &work->grid;
-    ROLLED
-    for (index_t v = 0; v < VECTORS_OF(tile); v++) {
+    EACH_VECTOR(tile) {
         const m_floats found = m_abs(state->totals[v].first);
         UNROLL
         for (int32_t lane = 0; lane < FLOAT_LANES; lane++) {
@@ -231,8 +227,7 @@ ALWAYS_INLINE void epilogue_rows(int32_t mode, const reduce_work *work, const re
                                  const reduce_tile *tile, const tile_state *state) {
     const reduce_grid *grid = &work->grid;
     row_terms terms[TILE_VECTORS];
-    ROLLED
-    for (index_t v = 0; v < VECTORS_OF(tile); v++) {
+    EACH_VECTOR(tile) {
         m_floats pivot = state->pivots[v];
         fold_pair totals = state->totals[v];
         if (PHASE_OF(grid) == PHASE_APPLY) {
@@ -261,8 +256,7 @@ ALWAYS_INLINE void reduce_floats(int32_t mode, const reduce_work *work, const re
     reduce_tile tile = tile_of(work, unit);
     tile.end = team->writes ? tile.end : tile.begin;
     tile_state state;
-    ROLLED
-    for (index_t v = 0; v < VECTORS_OF(&tile); v++) {
+    EACH_VECTOR(&tile) {
         state.pivots[v] = m_splat(0.0F);
         state.totals[v] = empty_fold(TERM_SUM);
     }

@@ -11,9 +11,11 @@
 #if ON_PROCESSOR
 #define TILE_VECTORS (REDUCE_TILE_ROWS / FLOAT_LANES)
 #define VECTORS_OF(tile) (((tile)->rows + FLOAT_LANES - 1) / FLOAT_LANES)
+#define EACH_VECTOR(tile) ROLLED for (index_t v = 0; v < VECTORS_OF(tile); v++)
 #else
 #define TILE_VECTORS 1
-#define VECTORS_OF(tile) 1
+/* `v` is a constant even to a compiler that unrolls nothing, so the state stays in registers. */
+#define EACH_VECTOR(tile) for (index_t v = 0, is_first = 1; is_first; is_first = 0)
 #endif
 
 #define SIGN_BIT (~0x7fffffff)

@@ -96,6 +96,54 @@ START_TEST(a_long_plan_is_flushed_and_bounded) {
 }
 END_TEST
 
+START_TEST(an_application_chooses_how_often_to_flush) {
+    driver_pose_as("mali-g610");
+    dlp_context *context = NULL;
+    EXPECT_FAILURE(DLP_INVALID_ARGUMENT, dlp_context_create(&ON_TEST_DRIVER(.flush_launches = -1), &context),
+                   "flush_launches");
+    EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.flush_launches = 3), &context));
+    dlp_tensor input = counting_tensor(context, DLP_SHAPE(4));
+    dlp_tensor output = {0};
+    dlp_plan *plan = NULL;
+    EXPECT_OK(dlp_plan_begin(context));
+    for (int32_t i = 0; i < 10; i++)
+        EXPECT_OK(dlp_copy(context, &input, &output));
+    EXPECT_OK(dlp_plan_end(context, &plan));
+    EXPECT_OK(dlp_plan_run(plan));
+    ck_assert_int_eq(record->most_unflushed, 3);
+    dlp_plan_release(plan);
+    dlp_tensor_release(&input);
+    dlp_tensor_release(&output);
+    release_posed(context);
+}
+END_TEST
+
+/* The numbers are those of the two extensions' specifications. */
+static const struct {
+    const char *extensions;
+    dlp_priority priority;
+    int64_t queue_priority, context_hint[2];
+} priorities[] = {
+    {"cl_khr_priority_hints", DLP_PRIORITY_LOW, 4, {0, 0}},
+    {"cl_khr_priority_hints", DLP_PRIORITY_HIGH, 1, {0, 0}},
+    {"cl_qcom_priority_hint", DLP_PRIORITY_LOW, 0, {0x40C9, 0x40CC}},
+    {"cl_qcom_priority_hint cl_khr_priority_hints", DLP_PRIORITY_USUAL, 0, {0, 0}},
+    {"", DLP_PRIORITY_LOW, 0, {0, 0}},
+};
+
+START_TEST(a_priority_goes_only_to_a_driver_that_takes_it) {
+    driver_pose_as("adreno-650");
+    test_driver.platforms[0].extensions = priorities[_i].extensions;
+    dlp_context *context = NULL;
+    EXPECT_FAILURE(DLP_INVALID_ARGUMENT, dlp_context_create(&ON_TEST_DRIVER(.priority = 3), &context),
+                   "priority");
+    EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.priority = priorities[_i].priority), &context));
+    ck_assert_int_eq(record->queue_priority, priorities[_i].queue_priority);
+    ck_assert_mem_eq(record->context_hint, priorities[_i].context_hint, sizeof record->context_hint);
+    release_posed(context);
+}
+END_TEST
+
 START_TEST(released_buffers_do_not_pile_up_behind_the_queue) {
     driver_pose_as("mali-g610");
     dlp_context *context = posed_context();
@@ -187,6 +235,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, arguments_past_the_limit_are_refused_before_the_launch);
     tcase_add_test(tests, buffers_and_tables_past_the_limit_never_reach_the_driver);
     tcase_add_test(tests, a_long_plan_is_flushed_and_bounded);
+    tcase_add_test(tests, an_application_chooses_how_often_to_flush);
+    tcase_add_loop_test(tests, a_priority_goes_only_to_a_driver_that_takes_it, 0, COUNT_OF(priorities));
     tcase_add_test(tests, released_buffers_do_not_pile_up_behind_the_queue);
     tcase_add_test(tests, a_long_kernel_is_cut_into_launches);
 }

@@ -29,9 +29,10 @@ dlp_status dlpi_opencl_load(const char *library, opencl_api *api) {
     const char *missing = NULL;
 #define FIND(name) api->name = (__typeof__(api->name))find(handle, finder, "cl" #name, &missing);
     OPENCL_FUNCTIONS(FIND)
-#undef FIND
     if (missing)
         return FAIL(DLP_NO_DEVICE, "%s has no %s, so it is not OpenCL 1.2", library, missing);
+    FIND(CreateCommandQueueWithProperties)
+#undef FIND
     return DLP_OK;
 }
 

@@ -13,7 +13,7 @@
     F(CreateContext) F(RetainContext) F(ReleaseContext)                                                      \
     F(CreateCommandQueue) F(GetCommandQueueInfo) F(RetainCommandQueue) F(ReleaseCommandQueue)                \
     F(CreateBuffer) F(GetMemObjectInfo) F(SetMemObjectDestructorCallback)                                    \
-    F(RetainMemObject) F(ReleaseMemObject)                                                                   \
+    F(CreateImage) F(RetainMemObject) F(ReleaseMemObject)                                                    \
     F(EnqueueReadBuffer) F(EnqueueWriteBuffer) F(EnqueueMapBuffer) F(EnqueueUnmapMemObject)                  \
     F(CreateProgramWithSource) F(CreateProgramWithBinary) F(BuildProgram) F(ReleaseProgram)                  \
     F(GetProgramInfo) F(GetProgramBuildInfo)                                                                 \
@@ -26,6 +26,10 @@ typedef struct opencl_api {
 #define OPENCL_FIELD(name) __typeof__(cl##name) *name; // NOLINT(bugprone-macro-parentheses): a declarator
     OPENCL_FUNCTIONS(OPENCL_FIELD)
 #undef OPENCL_FIELD
+    /* From OpenCL 2.0, so it may be NULL. */
+    cl_command_queue(CL_API_CALL *CreateCommandQueueWithProperties)(cl_context context, cl_device_id device,
+                                                                    const cl_ulong *properties,
+                                                                    cl_int *result);
 } opencl_api;
 
 dlp_status dlpi_opencl_load(const char *library, opencl_api *api);

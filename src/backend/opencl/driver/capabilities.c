@@ -13,36 +13,37 @@
 static const char *const schedule_names[SCHEDULE_COUNT] = {"desktop", "mobile", "cpu"};
 
 #define USUAL_REGISTERS 128
+#define USUAL_UNIT_ITEMS 512
 #define FIRST_TENSOR_CAPABILITY 80 /* with asynchronous copies */
 
 /* The first row whose mark occurs in a device's name, vendor or version, in lower case, is its family. */
 static const struct {
     const char *mark, *family;
     opencl_schedule schedule;
-    int32_t item_registers;
+    int32_t item_registers, unit_items;
 } families[] = {
-    {"mali-t", "Mali Midgard", SCHEDULE_MOBILE, 64},
-    {"mali-g31 ", "Mali Bifrost", SCHEDULE_MOBILE, 64},
-    {"mali-g51 ", "Mali Bifrost", SCHEDULE_MOBILE, 64},
-    {"mali-g52 ", "Mali Bifrost", SCHEDULE_MOBILE, 64},
-    {"mali-g71 ", "Mali Bifrost", SCHEDULE_MOBILE, 64},
-    {"mali-g72 ", "Mali Bifrost", SCHEDULE_MOBILE, 64},
-    {"mali-g76 ", "Mali Bifrost", SCHEDULE_MOBILE, 64},
-    {"mali", "Mali Valhall", SCHEDULE_MOBILE, 64},
-    {"immortalis", "Mali Valhall", SCHEDULE_MOBILE, 64},
-    {"adreno", "Adreno", SCHEDULE_MOBILE, USUAL_REGISTERS},
-    {"qualcomm", "Adreno", SCHEDULE_MOBILE, USUAL_REGISTERS},
-    {"freedreno", "Adreno", SCHEDULE_MOBILE, USUAL_REGISTERS},
-    {"^fd", "Adreno", SCHEDULE_MOBILE, USUAL_REGISTERS}, /* Mesa's names, such as FD630 */
-    {"powervr", "PowerVR", SCHEDULE_MOBILE, USUAL_REGISTERS},
-    {"vivante", "Vivante", SCHEDULE_MOBILE, USUAL_REGISTERS},
-    {"^v3d", "VideoCore", SCHEDULE_MOBILE, USUAL_REGISTERS},
-    {"nvidia", "NVIDIA", SCHEDULE_DESKTOP, 255},
-    {"xclipse", "AMD", SCHEDULE_DESKTOP, 255},
-    {"advanced micro", "AMD", SCHEDULE_DESKTOP, 255},
-    {"amd", "AMD", SCHEDULE_DESKTOP, 255},
-    {"intel", "Intel", SCHEDULE_DESKTOP, USUAL_REGISTERS},
-    {"apple", "Apple", SCHEDULE_DESKTOP, USUAL_REGISTERS},
+    {"mali-t", "Mali Midgard", SCHEDULE_MOBILE, 64, 512},
+    {"mali-g31 ", "Mali Bifrost", SCHEDULE_MOBILE, 64, 512},
+    {"mali-g51 ", "Mali Bifrost", SCHEDULE_MOBILE, 64, 512},
+    {"mali-g52 ", "Mali Bifrost", SCHEDULE_MOBILE, 64, 512},
+    {"mali-g71 ", "Mali Bifrost", SCHEDULE_MOBILE, 64, 512},
+    {"mali-g72 ", "Mali Bifrost", SCHEDULE_MOBILE, 64, 512},
+    {"mali-g76 ", "Mali Bifrost", SCHEDULE_MOBILE, 64, 512},
+    {"mali", "Mali Valhall", SCHEDULE_MOBILE, 64, 512},
+    {"immortalis", "Mali Valhall", SCHEDULE_MOBILE, 64, 512},
+    {"adreno", "Adreno", SCHEDULE_MOBILE, USUAL_REGISTERS, 1024},
+    {"qualcomm", "Adreno", SCHEDULE_MOBILE, USUAL_REGISTERS, 1024},
+    {"freedreno", "Adreno", SCHEDULE_MOBILE, USUAL_REGISTERS, 1024},
+    {"^fd", "Adreno", SCHEDULE_MOBILE, USUAL_REGISTERS, 1024}, /* Mesa's names, such as FD630 */
+    {"powervr", "PowerVR", SCHEDULE_MOBILE, USUAL_REGISTERS, USUAL_UNIT_ITEMS},
+    {"vivante", "Vivante", SCHEDULE_MOBILE, USUAL_REGISTERS, USUAL_UNIT_ITEMS},
+    {"^v3d", "VideoCore", SCHEDULE_MOBILE, USUAL_REGISTERS, USUAL_UNIT_ITEMS},
+    {"nvidia", "NVIDIA", SCHEDULE_DESKTOP, 255, USUAL_UNIT_ITEMS},
+    {"xclipse", "AMD", SCHEDULE_DESKTOP, 255, USUAL_UNIT_ITEMS},
+    {"advanced micro", "AMD", SCHEDULE_DESKTOP, 255, USUAL_UNIT_ITEMS},
+    {"amd", "AMD", SCHEDULE_DESKTOP, 255, USUAL_UNIT_ITEMS},
+    {"intel", "Intel", SCHEDULE_DESKTOP, USUAL_REGISTERS, 64}, /* its units are single execution units */
+    {"apple", "Apple", SCHEDULE_DESKTOP, USUAL_REGISTERS, USUAL_UNIT_ITEMS},
 };
 
 static opencl_schedule find_schedule(const char *name) {
@@ -91,12 +92,12 @@ dlp_status dlpi_opencl_text(const opencl_api *api, cl_platform_id platform, cl_d
 
 typedef struct device_facts {
     cl_device_type type;
-    cl_bool available, has_compiler, little_endian, unified;
+    cl_bool available, has_compiler, little_endian, unified, has_images;
     cl_uint compute_units, megahertz, cuda_major, cuda_minor;
     cl_device_fp_config float_config;
     cl_device_local_mem_type local_type;
     cl_ulong memory_bytes, max_buffer_bytes, local_bytes;
-    size_t max_group_size, max_item_sizes[16], max_argument_bytes;
+    size_t max_group_size, max_item_sizes[16], max_argument_bytes, max_image_pixels;
     char vendor[64], version[160], driver[96], profile[32];
 } device_facts;
 
@@ -125,6 +126,8 @@ static dlp_status ask_facts(const opencl_api *api, found_device *found, device_f
         FACT(CL_DEVICE_MAX_WORK_GROUP_SIZE, max_group_size),
         FACT(CL_DEVICE_MAX_WORK_ITEM_SIZES, max_item_sizes),
         FACT(CL_DEVICE_MAX_PARAMETER_SIZE, max_argument_bytes),
+        FACT(CL_DEVICE_IMAGE_SUPPORT, has_images),
+        FACT(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, max_image_pixels),
     };
 #undef FACT
     for (int32_t i = 0; i < COUNT_OF(numbers); i++)
@@ -165,6 +168,7 @@ static void identify(const device_facts *facts, found_device *found) {
         *at = (char)tolower((uint8_t)*at);
     const char *family = found->capabilities.is_processor ? "CPU" : "other";
     found->capabilities.item_registers = USUAL_REGISTERS;
+    found->capabilities.unit_items = USUAL_UNIT_ITEMS;
     /* An unknown GPU with no local memory of its own gains nothing from tiles there. */
     found->capabilities.schedule = found->capabilities.is_processor ? SCHEDULE_CPU
                                    : facts->local_type == CL_LOCAL  ? SCHEDULE_DESKTOP
@@ -174,9 +178,12 @@ static void identify(const device_facts *facts, found_device *found) {
             family = families[i].family;
             found->capabilities.schedule = families[i].schedule;
             found->capabilities.item_registers = families[i].item_registers;
+            found->capabilities.unit_items = families[i].unit_items;
             break;
         }
     }
+    found->capabilities.tiles_in_registers = strcmp(family, "Intel") == 0;
+    found->capabilities.prefers_images = strcmp(family, "Adreno") == 0;
     snprintf(found->info.family, sizeof found->info.family, "%s", family);
 }
 
@@ -207,6 +214,9 @@ static dlp_status follow_extensions(const opencl_api *api, const char *extension
                                     found_device *found) {
     device_capabilities *can = &found->capabilities;
     can->has_int64 = strcmp(facts->profile, "EMBEDDED_PROFILE") != 0 || lists(extensions, "cles_khr_int64");
+    can->has_queue_priority =
+        lists(extensions, "cl_khr_priority_hints") && api->CreateCommandQueueWithProperties;
+    can->has_context_priority = lists(extensions, "cl_qcom_priority_hint");
     if (lists(extensions, "cl_khr_fp16"))
         TRY(ask_soundness(api, found->id, CL_DEVICE_HALF_FP_CONFIG, &can->has_float16));
     if (lists(extensions, "cl_khr_fp64"))
@@ -240,6 +250,9 @@ static void set_limits(const device_facts *facts, device_capabilities *can) {
     can->compute_units = (int32_t)at_most(facts->compute_units, 1 << 16);
     can->max_group_size =
         max_i64(1, at_most(facts->max_item_sizes[0], at_most(facts->max_group_size, INT32_MAX)));
+    for (int32_t axis = 0; axis < COUNT_OF(can->max_group_shape); axis++)
+        can->max_group_shape[axis] = at_most(facts->max_item_sizes[axis], INT32_MAX);
+    can->max_image_quads = facts->has_images ? at_most(facts->max_image_pixels, INT32_MAX) : 0;
     can->local_bytes = at_most(facts->local_bytes, INT32_MAX);
     can->max_buffer_bytes = at_most(facts->max_buffer_bytes, PTRDIFF_MAX);
     can->max_argument_bytes = at_most(facts->max_argument_bytes, INT32_MAX);
@@ -277,6 +290,8 @@ dlp_status dlpi_opencl_examine(const opencl_api *api, cl_device_id id, const cha
 
     const int32_t cuda_capability = (int32_t)(10 * facts.cuda_major + facts.cuda_minor);
     can->faults = dlpi_find_driver_faults(&found->info, cuda_capability);
+    if (can->faults & FAULT_FREES_IMAGES)
+        can->max_image_quads = 0;
     can->takes_register_limit = cuda_capability > 0;
     if (cuda_capability >= FIRST_TENSOR_CAPABILITY)
         can->tensor_cores = can->faults & FAULT_HIDES_LOCAL_MEMORY ? TENSOR_ANY_TILE : TENSOR_SMALL_TILES;

@@ -27,6 +27,12 @@ typedef struct device_capabilities {
     bool has_int64, has_float16, has_float64, rounds_division;
     int32_t compute_units;
     int64_t max_group_size, local_bytes, max_buffer_bytes, max_argument_bytes;
+    int64_t max_group_shape[3];
+    int32_t unit_items;                            /* the work-items that keep a compute unit busy */
+    bool tiles_in_registers;                       /* a GEMM gains nothing from its local memory */
+    bool prefers_images;                           /* its first cache serves only those */
+    int64_t max_image_quads;                       /* 0 if it has none that work */
+    bool has_queue_priority, has_context_priority; /* Khronos' extension, and Qualcomm's */
     int32_t item_registers;           /* of 32 bits, that a work-item can have before it spills */
     bool takes_register_limit;        /* its compiler has -cl-nv-maxrregcount */
     tensor_core_support tensor_cores; /* at best; a trial has the last word */

@@ -2,12 +2,23 @@
 
 #include "backend/opencl/driver/program.h"
 
+#include <CL/cl_ext.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Each compiler takes a hundred megabytes or so. */
 #define USUAL_BUILD_THREADS 4
+/* Mobile drivers start nothing until they are flushed. */
+#define USUAL_FLUSH_LAUNCHES 16
+
+/* From cl_qcom_priority_hint, which the Khronos headers lack. */
+enum {
+    QCOM_CONTEXT_PRIORITY = 0x40C9,
+    QCOM_PRIORITY_HIGH = 0x40CA,
+    QCOM_PRIORITY_LOW = 0x40CC,
+};
 
 void dlpi_opencl_log(const opencl_device *device, dlp_log_level level, const char *format, ...) {
     if (!device->setup.log)
@@ -30,16 +41,21 @@ dlp_status dlpi_opencl_require_doubles(const opencl_device *device) {
 opencl_setup dlpi_opencl_setup(const dlp_context_options *options, const opencl_api *api,
                                const found_device *found) {
     const int32_t safe_threads = found->capabilities.faults & FAULT_PARALLEL_BUILDS ? 1 : USUAL_BUILD_THREADS;
-    return (opencl_setup){
+    opencl_setup setup = {
         .api = *api,
         .found = *found,
         .build_threads = options->build_threads ? options->build_threads : safe_threads,
         .launch_items = options->launch_items ? options->launch_items : OPENCL_MAX_LAUNCH_ITEMS,
+        .flush_launches = options->flush_launches ? options->flush_launches : USUAL_FLUSH_LAUNCHES,
+        .priority = options->priority,
         .log = options->log,
         .log_user = options->log_user,
         .trace = options->trace,
         .trace_user = options->trace_user,
     };
+    if (options->weight_storage)
+        setup.found.capabilities.prefers_images = strcmp(options->weight_storage, "image") == 0;
+    return setup;
 }
 
 void dlpi_opencl_destroy(dlpi_device *base) {
@@ -63,14 +79,23 @@ void dlpi_opencl_destroy(dlpi_device *base) {
 
 dlp_status dlpi_opencl_create_queue(const opencl_device *device, cl_command_queue *queue) {
     cl_int result = CL_SUCCESS;
-    *queue = device->setup.api.CreateCommandQueue(device->context, device->setup.found.id, 0, &result);
+    const opencl_setup *setup = &device->setup;
+    const cl_ulong properties[] = {
+        CL_QUEUE_PRIORITY_KHR,
+        setup->priority == DLP_PRIORITY_LOW ? CL_QUEUE_PRIORITY_LOW_KHR : CL_QUEUE_PRIORITY_HIGH_KHR, 0};
+    *queue = setup->priority && device->can.has_queue_priority
+                 ? setup->api.CreateCommandQueueWithProperties(device->context, setup->found.id, properties,
+                                                               &result)
+                 : setup->api.CreateCommandQueue(device->context, setup->found.id, 0, &result);
     return dlpi_opencl_check(result, "CreateCommandQueue");
 }
 
 static dlp_status take_context(opencl_device *device, cl_context given) {
     const found_device *found = &device->setup.found;
-    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)found->platform,
-                                                0};
+    const cl_context_properties properties[] = {
+        CL_CONTEXT_PLATFORM, (cl_context_properties)found->platform,
+        device->setup.priority && device->can.has_context_priority ? QCOM_CONTEXT_PRIORITY : 0,
+        device->setup.priority == DLP_PRIORITY_LOW ? QCOM_PRIORITY_LOW : QCOM_PRIORITY_HIGH, 0};
     if (given) {
         TRY(CL_CALL(&device->setup.api, RetainContext, given));
         device->context = given;

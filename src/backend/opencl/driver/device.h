@@ -18,7 +18,8 @@ typedef struct queue_backlog {
 typedef struct opencl_setup {
     opencl_api api;
     found_device found;
-    int32_t build_threads, launch_items;
+    int32_t build_threads, launch_items, flush_launches;
+    dlp_priority priority;
     dlp_log_callback *log;
     void *log_user;
     dlp_trace_callback *trace;
@@ -38,12 +39,13 @@ typedef struct opencl_device {
     opencl_setup setup;
     /* What generators read. The schedule changes during a fallback, and the tensor cores with their trial. */
     device_capabilities can;
-    bool has_tried_tensor_cores;
+    bool has_tried_tensor_cores, has_tried_images[2]; /* of float32, and of float16 */
     bool is_plain;
     program_choice choice;
     bool avoids_compiling;         /* so a program that is neither built nor cached is DLP_UNSUPPORTED */
     const opencl_program *refused; /* the last that was asked for and does not build */
     bool lacks_group_size;         /* the last one needs larger work-groups than it may have */
+    bool lacks_image;              /* the last one that was asked for could not be made */
     cl_context context;
     cl_command_queue queue;
     cl_command_queue transfer_queue; /* made with the first fence */
@@ -91,9 +93,8 @@ dlp_status dlpi_opencl_constant(opencl_device *device, const void *data, int64_t
 
 #define LAUNCH_AXES 3
 
-/* Work-groups extend along the first axis only. */
 typedef struct kernel_range {
-    int64_t group_size;
+    int64_t group_shape[LAUNCH_AXES];
     int64_t groups[LAUNCH_AXES], groups_per_launch[LAUNCH_AXES];
 } kernel_range;
 

@@ -5,6 +5,7 @@
 
 #include "primitive/backend.h"
 
+#define OPENCL_MAX_FLUSH_LAUNCHES 1024
 #define OPENCL_MAX_BUILD_THREADS 16
 #define OPENCL_MAX_LAUNCH_ITEMS (1 << 24)
 

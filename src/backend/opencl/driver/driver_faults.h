@@ -8,6 +8,9 @@
 enum {
     FAULT_PARALLEL_BUILDS = 1,    /* it may not survive two builds at once */
     FAULT_HIDES_LOCAL_MEMORY = 2, /* kernels may declare more local memory than it reports */
+    FAULT_FORCED_INLINING = 4,    /* always_inline puts a function's variables in private memory */
+    FAULT_PRIVATE_HALVES = 8,     /* so does vload_half or vstore_half on a variable */
+    FAULT_FREES_IMAGES = 16,      /* it frees a released image that a queued kernel still reads */
 };
 
 typedef uint32_t driver_faults;

@@ -13,8 +13,8 @@ typedef struct kernel_call {
     struct kernel_call *next;
     opencl_program *program;
     int32_t argument_count;
-    kernel_argument
-        arguments[KERNEL_MAX_ARGUMENTS]; /* a table's data is its memory now, and a value's is in `values` */
+    kernel_argument arguments[KERNEL_MAX_ARGUMENTS]; /* a table's data is its memory now, an image's is its
+                                                        handle, and a value's is in `values` */
     bool wide, may_fault;
     kernel_range range;
     uint8_t values[];
@@ -45,6 +45,10 @@ void dlpi_pass_input(kernel_request *request, const char *name, const dlpi_memor
 
 void dlpi_pass_output(kernel_request *request, const char *name, const dlpi_memory *memory, int64_t offset) {
     pass(request, (kernel_argument){ARGUMENT_OUTPUT, name, .memory = memory, .offset = offset});
+}
+
+void dlpi_pass_image(kernel_request *request, const char *name, const dlpi_memory *memory, bool is_float16) {
+    pass(request, (kernel_argument){ARGUMENT_IMAGE, name, .memory = memory, .bytes = is_float16 ? 2 : 4});
 }
 
 void dlpi_pass_table(kernel_request *request, const char *type, const char *name, const void *data,
@@ -97,6 +101,10 @@ static dlp_status bind_arguments(const opencl_device *device, const kernel_call 
          argument++) {
         if (argument->kind == ARGUMENT_VALUE) {
             TRY(CL_CALL(api, SetKernelArg, kernel, place++, argument->bytes, argument->data));
+            continue;
+        }
+        if (argument->kind == ARGUMENT_IMAGE) {
+            TRY(CL_CALL(api, SetKernelArg, kernel, place++, sizeof(cl_mem), &argument->data));
             continue;
         }
         /* Not every driver takes a null buffer, so an empty table gets the one before it, and is never read.
@@ -153,6 +161,8 @@ static void destroy(dlpi_launch *base) {
         for (int32_t i = 0; i < call->argument_count; i++)
             if (call->arguments[i].kind == ARGUMENT_TABLE && call->arguments[i].memory)
                 dlpi_opencl_memory.release(&launch->device->base, (dlpi_memory *)call->arguments[i].memory);
+            else if (call->arguments[i].kind == ARGUMENT_IMAGE)
+                launch->device->setup.api.ReleaseMemObject((cl_mem)call->arguments[i].data);
         free(call);
     }
     while (launch->workspaces) {
@@ -184,7 +194,7 @@ static size_t argument_bytes(const kernel_request *request) {
          argument < request->arguments + request->argument_count; argument++)
         bytes += argument->kind == ARGUMENT_VALUE
                      ? argument->bytes
-                     : (argument->kind == ARGUMENT_TABLE ? 1 : 2) * sizeof(int64_t);
+                     : (argument->kind <= ARGUMENT_OUTPUT ? 2 : 1) * sizeof(int64_t);
     return bytes;
 }
 
@@ -195,6 +205,8 @@ static void declare_arguments(kernel_request *request) {
         const char *lead = i == 0 ? "#define ARGUMENTS" : ",";
         if (argument->kind == ARGUMENT_TABLE)
             dlpi_text_add(text, "%s __global const %s *%s", lead, argument->type, argument->name);
+        else if (argument->kind == ARGUMENT_IMAGE)
+            dlpi_text_add(text, "%s __read_only image1d_buffer_t %s", lead, argument->name);
         else if (argument->kind == ARGUMENT_VALUE)
             dlpi_text_add(text, "%s const %s %s", lead, argument->type, argument->name);
         else
@@ -202,6 +214,20 @@ static void declare_arguments(kernel_request *request) {
                           argument->name);
     }
     dlpi_text_add(text, "\n");
+}
+
+static dlp_status create_image(opencl_device *device, kernel_argument *argument) {
+    const cl_image_format format = {CL_RGBA, argument->bytes == 2 ? CL_HALF_FLOAT : CL_FLOAT};
+    const cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER,
+                                 .image_width = (size_t)argument->memory->bytes / (4 * argument->bytes),
+                                 .buffer = argument->memory->handle};
+    cl_int result = CL_SUCCESS;
+    argument->data =
+        device->setup.api.CreateImage(device->context, CL_MEM_READ_ONLY, &format, &shape, NULL, &result);
+    device->lacks_image = result == CL_IMAGE_FORMAT_NOT_SUPPORTED || result == CL_INVALID_OPERATION ||
+                          result == CL_INVALID_IMAGE_DESCRIPTOR ||
+                          result == CL_INVALID_IMAGE_FORMAT_DESCRIPTOR || result == CL_INVALID_IMAGE_SIZE;
+    return dlpi_opencl_check(result, "CreateImage");
 }
 
 static dlp_status keep_arguments(opencl_device *device, const kernel_request *request, kernel_call *call) {
@@ -215,6 +241,8 @@ static dlp_status keep_arguments(opencl_device *device, const kernel_request *re
         } else if (kept.kind == ARGUMENT_TABLE && kept.bytes > 0) {
             TRY(dlpi_opencl_constant(device, kept.data, (int64_t)kept.bytes, &table));
             kept.memory = table;
+        } else if (kept.kind == ARGUMENT_IMAGE) {
+            TRY(create_image(device, &kept));
         }
         call->arguments[call->argument_count] = kept;
     }
@@ -232,16 +260,40 @@ static dlp_status check_limits(const opencl_device *device, const kernel_request
     return DLP_OK;
 }
 
-static kernel_range spread(const opencl_device *device, const kernel_request *request,
-                           int64_t max_group_size) {
+static kernel_range spread_shaped(const device_capabilities *can, const kernel_request *request,
+                                  int64_t max_group_size) {
+    kernel_range range;
+    int64_t room = max_group_size;
+    static const int32_t by_importance[LAUNCH_AXES] = {2, 0, 1};
+    for (int32_t i = 0; i < LAUNCH_AXES; i++) {
+        const int32_t axis = by_importance[i];
+        int64_t size = request->group_shape[axis];
+        while (size > 1 && size > min_i64(room, can->max_group_shape[axis]))
+            size /= 2;
+        room /= size;
+        range.group_shape[axis] = size;
+        range.groups[axis] =
+            ceil_div(axis == 0 ? request->items : request->outer_items[axis - 1], axis == 2 ? 1 : size);
+    }
+    return range;
+}
+
+static kernel_range spread_flat(const opencl_device *device, const kernel_request *request,
+                                int64_t max_group_size) {
     int64_t size = request->group_size ? request->group_size
                                        : min_i64(group_sizes[device->can.schedule], max_group_size);
     while (request->team > 0 && (size & (size - 1)) != 0)
         size &= size - 1;
     const int64_t per_group = request->group_per_item ? 1 : size / clamp_i64(request->team, 1, size);
-    kernel_range range = {size,
+    return (kernel_range){{size, 1, 1},
                           .groups = {ceil_div(request->items, per_group), max_i64(request->outer_items[0], 1),
                                      max_i64(request->outer_items[1], 1)}};
+}
+
+static kernel_range spread(const opencl_device *device, const kernel_request *request,
+                           int64_t max_group_size) {
+    kernel_range range = request->group_shape[0] ? spread_shaped(&device->can, request, max_group_size)
+                                                 : spread_flat(device, request, max_group_size);
     dlpi_opencl_cut_range(device, request->work, &range);
     return range;
 }
@@ -254,9 +306,11 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
     declare_arguments(request);
     dlpi_text_add(
         &request->definitions,
-        "#define INDEX_BITS %d\n#define DESKTOP %d\n#define HAS_INT64 %d\n#define ROUNDS_DIVISION %d\n",
+        "#define INDEX_BITS %d\n#define DESKTOP %d\n#define HAS_INT64 %d\n#define ROUNDS_DIVISION %d\n"
+        "#define FORCES_INLINING %d\n#define CONVERTS_HALVES %d\n",
         request->wide ? 64 : 32, device->can.schedule == SCHEDULE_DESKTOP, device->can.has_int64,
-        device->can.rounds_division);
+        device->can.rounds_division, !(device->can.faults & FAULT_FORCED_INLINING),
+        device->can.has_float16 && (device->can.faults & FAULT_PRIVATE_HALVES));
     opencl_program *program = NULL;
     TRY(dlpi_opencl_program(device, request->source, &request->definitions, request->max_registers,
                             &program));

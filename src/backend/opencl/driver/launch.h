@@ -16,6 +16,7 @@ typedef enum argument_kind {
     ARGUMENT_OUTPUT, /* a pointer to bytes, and the same offset */
     ARGUMENT_TABLE,  /* a pointer to read-only data. An entry of REMAP_FILL arrives as FILL */
     ARGUMENT_VALUE,
+    ARGUMENT_IMAGE, /* read-only memory, as an image1d_buffer_t of quads */
 } argument_kind;
 
 typedef struct kernel_argument {
@@ -25,7 +26,7 @@ typedef struct kernel_argument {
     int64_t offset;
     const char *type; /* of a value, or of a table's entries */
     const void *data; /* dlpi_launch_add copies it */
-    size_t bytes;
+    size_t bytes;     /* of those, or of an image's element */
 } kernel_argument;
 
 typedef struct kernel_request {
@@ -46,6 +47,10 @@ typedef struct kernel_request {
     /* If not 0, an item is a team of this many, a power of two. So is the group size; a team shrinks to it.
      */
     int64_t team;
+    /* If not 0, the powers of two that the group should have along each axis, in place of all the above. Each
+     * shrinks if it must. The second axis is then rounded up too, and along the third an item is a whole
+     * group. */
+    int64_t group_shape[LAUNCH_AXES];
     /* In multiply-adds or their like, if an item may do more than a few dozen. It bounds a launch's time. */
     double work;
     /* If not 0, a limit for NVIDIA's compiler, which heeds it only in a kernel with no required group size.
@@ -55,6 +60,7 @@ typedef struct kernel_request {
 
 void dlpi_pass_input(kernel_request *request, const char *name, const dlpi_memory *memory, int64_t offset);
 void dlpi_pass_output(kernel_request *request, const char *name, const dlpi_memory *memory, int64_t offset);
+void dlpi_pass_image(kernel_request *request, const char *name, const dlpi_memory *memory, bool is_float16);
 void dlpi_pass_table(kernel_request *request, const char *type, const char *name, const void *data,
                      size_t bytes);
 void dlpi_pass_value(kernel_request *request, const char *type, const char *name, const void *data,

@@ -11,8 +11,6 @@
 #define DISCRETE_UNIT_WORK 0x1p31
 
 enum {
-    /* Mobile drivers start nothing until they are flushed. */
-    LAUNCHES_PER_FLUSH = 16,
     /* Drivers hold commands, and memory released meanwhile, until the host waits. At each marker the host
      * waits for the one before, so the device always has a stretch of work left. */
     LAUNCHES_PER_MARKER = 1024,
@@ -58,7 +56,9 @@ static dlp_status bound_backlog(opencl_device *device) {
 void dlpi_opencl_cut_range(const opencl_device *device, double work, kernel_range *range) {
     const device_capabilities *can = &device->can;
     const double groups = (double)range->groups[0] * (double)range->groups[1] * (double)range->groups[2];
-    int64_t most = max_i64(device->setup.launch_items / range->group_size, 1);
+    int64_t most = max_i64(device->setup.launch_items /
+                               (range->group_shape[0] * range->group_shape[1] * range->group_shape[2]),
+                           1);
     /* A processor has no watchdog, and a launch of fewer groups than units would be no shorter. */
     const double allowed =
         can->compute_units * (can->shares_host_memory ? INTEGRATED_UNIT_WORK : DISCRETE_UNIT_WORK);
@@ -75,15 +75,16 @@ void dlpi_opencl_cut_range(const opencl_device *device, double work, kernel_rang
 /* `first` is the first group along each axis. */
 static dlp_status enqueue_part(opencl_device *device, cl_kernel kernel, const kernel_range *range,
                                const int64_t first[LAUNCH_AXES]) {
-    const size_t local[LAUNCH_AXES] = {(size_t)range->group_size, 1, 1};
+    size_t local[LAUNCH_AXES];
     size_t offset[LAUNCH_AXES];
     size_t global[LAUNCH_AXES];
     cl_uint axes = 1;
     for (int32_t axis = 0; axis < LAUNCH_AXES; axis++) {
+        local[axis] = (size_t)range->group_shape[axis];
         offset[axis] = (size_t)first[axis] * local[axis];
         global[axis] =
             (size_t)min_i64(range->groups[axis] - first[axis], range->groups_per_launch[axis]) * local[axis];
-        axes = range->groups[axis] > 1 ? (cl_uint)axis + 1 : axes;
+        axes = range->groups[axis] > 1 || local[axis] > 1 ? (cl_uint)axis + 1 : axes;
     }
     const bool has_offset = first[0] > 0 || first[1] > 0 || first[2] > 0;
     return CL_CALL(&device->setup.api, EnqueueNDRangeKernel, device->queue, kernel, axes,
@@ -104,7 +105,7 @@ dlp_status dlpi_opencl_enqueue(opencl_device *device, cl_kernel kernel, const ch
         TRY(enqueue_part(device, kernel, range, first));
         dlpi_count_launch(&device->base, name);
         device->backlog.launches++;
-        if (++device->backlog.unflushed >= LAUNCHES_PER_FLUSH || count > 1)
+        if (++device->backlog.unflushed >= device->setup.flush_launches || count > 1)
             TRY(dlpi_opencl_flush(&device->base));
     }
     return DLP_OK;

@@ -45,8 +45,6 @@ static void set_divisors(gemm_grid *grid, int64_t pack) {
         grid->by_taps[i] = dlpi_divisor(grid->shape.rows[WINDOW_AXES - i].taps);
     grid->by_channels = dlpi_divisor(round_up(grid->shape.channels, pack));
     grid->by_block_columns = dlpi_divisor(grid->block_columns);
-    grid->by_column_blocks = dlpi_divisor(grid->column_blocks);
-    grid->by_row_blocks = dlpi_divisor(grid->row_blocks);
 }
 
 static double count_multiply_adds(const gemm_grid *grid) {
@@ -73,6 +71,10 @@ dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
     dlpi_text_add(&request->definitions,
                   "#define FLOAT16 %d\n#define FP16_WEIGHTS %d\n#define ACTIVATION_KIND %" PRId32 "\n",
                   grid->epilogue.is_float16, grid->epilogue.has_fp16_weights, grid->epilogue.activation);
+    dlpi_text_add(&request->definitions, "#define WEIGHT_IMAGE %d\n", kernel->has_weight_image);
+    if (kernel->has_weight_image)
+        dlpi_pass_image(request, "weight_image", kernel->job->operands[GEMM_WEIGHTS].memory,
+                        grid->epilogue.has_fp16_weights);
     dlpi_pass_overflow(request, kernel->device, kernel->job->checks_overflow);
     const size_t indices = (sizeof *grid - sizeof grid->epilogue) / sizeof(index_t);
     dlpi_pass_table(request, "gemm_batch", "table", kernel->plan.table,
@@ -110,8 +112,7 @@ static dlp_status generate(opencl_device *device, const void *untyped, dlpi_laun
     if (device->is_plain ? device->can.schedule == SCHEDULE_CPU && device->can.is_processor
                          : own == SCHEDULE_CPU)
         return add_blocks(device, &job, launch);
-    if (job.epilogue.is_float16 && device->can.schedule == SCHEDULE_DESKTOP)
-        TRY(dlpi_try_tensor_cores(device));
+    TRY(dlpi_try_optional_paths(device, &job));
     const int32_t method = job.variant.method;
     const bool transforms = method != METHOD_DIRECT && dlpi_winograd_fits(device, &job) &&
                             (method == METHOD_WINOGRAD || dlpi_winograd_pays(device, &job));

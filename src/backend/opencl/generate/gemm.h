@@ -14,7 +14,8 @@ typedef struct gemm_kernel {
     gemm_plan plan;
     kernel_request request;
     bool has_transposed_weights; /* the kernel loads them along the channels */
-    int64_t pack;                /* a tap's channels are rounded up to a multiple of this; by default 4 */
+    bool has_weight_image;
+    int64_t pack; /* a tap's channels are rounded up to a multiple of this; by default 4 */
 } gemm_kernel;
 
 /* Completes the request from the job and the plan, and frees the plan. */
@@ -25,23 +26,28 @@ dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch);
 int64_t dlpi_gemm_alignment(const gemm_kernel *kernel, int32_t operand);
 
 /* Tells kernels/gemm/quads.cl which operands it may access as quads, which are vectors of four elements.
- */
-void dlpi_define_quads(gemm_kernel *kernel, bool may_sum_in_fp16);
+ * Returns whether it sums in float16. */
+bool dlpi_define_quads(gemm_kernel *kernel, bool may_sum_in_fp16);
+
+/* How many of the last axes have taps or padding. One or two share a program. */
+int32_t dlpi_count_windows(const gemm_grid *grid);
+
+bool dlpi_has_transposed_weights(const gemm_kernel *kernel);
 
 /* Whether the kernel is for a few rows, as a token's is, and not for many. */
 bool dlpi_is_for_few_rows(const gemm_kernel *kernel);
 
 /* Each sets a planned kernel's source, range and definitions, unless it returns false. */
 void dlpi_choose_register_tile(gemm_kernel *kernel);
-bool dlpi_choose_gemv(gemm_kernel *kernel);
 bool dlpi_choose_group_tile(gemm_kernel *kernel);
 
 /* Each returns how many it has written. */
 int32_t dlpi_register_tile_variants(const opencl_device *device, const gemm_job *job, gemm_variant *variants);
 int32_t dlpi_group_tile_variants(const opencl_device *device, const gemm_job *job, gemm_variant *variants);
 
-/* Tries a device's tensor cores once, and records in its capabilities which tiles work. */
-dlp_status dlpi_try_tensor_cores(opencl_device *device);
+/* Tries, once, any optional path that the job would take, and records in the device whether it works. */
+dlp_status dlpi_try_optional_paths(opencl_device *device, const gemm_job *job);
+bool dlpi_takes_weight_image(const opencl_device *device, const gemm_job *job);
 gemm_variant dlpi_largest_tensor_tile(const opencl_device *device);
 
 /* For the GPU schedules. An operand with no memory lies in the scratch. */

@@ -56,15 +56,15 @@ static bool has_epilogue_quads(const gemm_kernel *kernel) {
     return true;
 }
 
-void dlpi_define_quads(gemm_kernel *kernel, bool may_sum_in_fp16) {
+bool dlpi_define_quads(gemm_kernel *kernel, bool may_sum_in_fp16) {
     const gemm_job *job = kernel->job;
     const bool input = has_quads(kernel, GEMM_INPUT);
     const bool weights = has_quads(kernel, GEMM_WEIGHTS);
-    /* The other kernels wait for memory, not for arithmetic. */
     const bool fp16_sums = may_sum_in_fp16 && job->may_sum_in_fp16 && job->epilogue.is_float16 &&
-                           kernel->device->can.has_float16 && input && weights && !job->depthwise;
+                           kernel->device->can.has_float16 && input && weights;
     dlpi_text_add(&kernel->request.definitions,
                   "#define MATH_LANES 4\n#define INPUT_QUADS %d\n#define WEIGHT_QUADS %d\n"
                   "#define EPILOGUE_QUADS %d\n#define FP16_SUMS %d\n",
                   input, weights, has_epilogue_quads(kernel), fp16_sums);
+    return fp16_sums;
 }

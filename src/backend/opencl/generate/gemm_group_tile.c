@@ -118,16 +118,6 @@ static int32_t rank_tiles(const opencl_device *device, const gemm_job *job, cons
     return count;
 }
 
-/* How many of the last axes have taps or padding. One or two share a program. */
-static int32_t count_windows(const gemm_grid *grid) {
-    for (int32_t i = 0; i < WINDOW_AXES; i++) {
-        const gemm_row_axis *axis = &grid->shape.rows[i + 1];
-        if (axis->taps != 1 || grid->inside_begin[i] > 0 || grid->inside_end[i] < axis->size)
-            return i == 0 ? 3 : 2;
-    }
-    return 0;
-}
-
 static bool has_weights_in_order(const gemm_shape *shape, int64_t pack) {
     int64_t stride = shape->channels * shape->weight_channel_stride;
     for (int32_t i = ROW_AXES - 1; i >= 0; stride *= shape->rows[i--].taps)
@@ -146,7 +136,7 @@ static void use_tile(gemm_kernel *kernel, const group_tile *tile, bool is_tensor
     gemm_grid *grid = &kernel->plan.grid;
     kernel_request *request = &kernel->request;
     const int32_t pack = is_tensor ? TENSOR_PACK : QUAD;
-    const int32_t windows = count_windows(grid);
+    const int32_t windows = dlpi_count_windows(grid);
     grid->row_blocks = ceil_div(grid->row_count, tile->rows);
     grid->column_blocks = ceil_div(grid->shape.columns, tile->columns);
     kernel->pack = pack;
@@ -196,10 +186,7 @@ bool dlpi_choose_group_tile(gemm_kernel *kernel) {
         return false;
     while (place > 0 && !is_variant(ranked[place], &job->variant))
         place--;
-    const int64_t width = dlpi_gemm_width(&job->epilogue, GEMM_WEIGHTS);
-    kernel->has_transposed_weights = count_windows(&kernel->plan.grid) == 0 &&
-                                     job->shape.weight_channel_stride == width &&
-                                     job->shape.column_strides[GEMM_WEIGHTS] != width;
+    kernel->has_transposed_weights = dlpi_has_transposed_weights(kernel);
     use_tile(kernel, ranked[place], takes_tensor_cores(kernel->device, job));
     return true;
 }

@@ -4,9 +4,26 @@
 #include "base/integer.h"
 
 #define FEW_ROWS 4
+#define LEAST_GEMV_CHANNELS 256
 
 static bool may_share_tiles(const gemm_job *job) {
     return !job->depthwise && job->shape.group_columns == 1;
+}
+
+int32_t dlpi_count_windows(const gemm_grid *grid) {
+    for (int32_t i = 0; i < WINDOW_AXES; i++) {
+        const gemm_row_axis *axis = &grid->shape.rows[i + 1];
+        if (axis->taps != 1 || grid->inside_begin[i] > 0 || grid->inside_end[i] < axis->size)
+            return i == 0 ? 3 : 2;
+    }
+    return 0;
+}
+
+bool dlpi_has_transposed_weights(const gemm_kernel *kernel) {
+    const gemm_job *job = kernel->job;
+    const int64_t width = dlpi_gemm_width(&job->epilogue, GEMM_WEIGHTS);
+    return dlpi_count_windows(&kernel->plan.grid) == 0 && job->shape.weight_channel_stride == width &&
+           job->shape.column_strides[GEMM_WEIGHTS] != width;
 }
 
 bool dlpi_is_for_few_rows(const gemm_kernel *kernel) {
@@ -16,30 +33,41 @@ bool dlpi_is_for_few_rows(const gemm_kernel *kernel) {
            (grid->row_count <= FEW_ROWS) != (choice == CHOICE_FAR);
 }
 
-static bool choose_for_groups(gemm_kernel *kernel) {
-    const gemm_variant *variant = &kernel->job->variant;
-    if (!may_share_tiles(kernel->job) || (variant->rows && !variant->depth))
+static bool suits_group_tiles(const gemm_kernel *kernel) {
+    const gemm_job *job = kernel->job;
+    const device_capabilities *can = &kernel->device->can;
+    const gemm_variant *variant = &job->variant;
+    if (!may_share_tiles(job) || variant->rows || variant->group || variant->splits || variant->across ||
+        variant->storage)
+        return may_share_tiles(job) && variant->depth;
+    if (can->schedule != SCHEDULE_DESKTOP || can->tiles_in_registers)
         return false;
-    if (!variant->depth && kernel->device->can.schedule != SCHEDULE_DESKTOP)
-        return false;
-    if (!variant->depth && dlpi_choose_gemv(kernel))
-        return true;
     if (kernel->device->choice != CHOICE_BEST)
-        return !dlpi_is_for_few_rows(kernel) && dlpi_choose_group_tile(kernel);
-    return (variant->depth || kernel->job->shape.columns > 4) && dlpi_choose_group_tile(kernel);
+        return !dlpi_is_for_few_rows(kernel);
+    return job->shape.columns > 4 &&
+           (kernel->plan.grid.row_count > FEW_ROWS || job->shape.channels < LEAST_GEMV_CHANNELS);
+}
+
+/* What a tap in the padding reads, in entries of the table. There is room to align them. */
+static size_t count_zeros(const gemm_job *job) {
+    bool has_windows = false;
+    for (const gemm_row_axis *axis = job->shape.rows; axis < job->shape.rows + ROW_AXES; axis++)
+        has_windows |=
+            axis->taps > 1 || axis->first < 0 || axis->first + (axis->size - 1) * axis->step >= axis->extent;
+    return 8 + (has_windows ? (size_t)job->shape.channels : 0);
 }
 
 dlp_status dlpi_add_gemm_tiles(const opencl_device *device, const gemm_job *job, dlpi_launch *launch) {
     gemm_kernel kernel = {.device = device, .job = job};
-    TRY(dlpi_gemm_plan(job, 0, &kernel.plan));
-    if (!choose_for_groups(&kernel))
+    TRY(dlpi_gemm_plan(job, count_zeros(job), &kernel.plan));
+    if (!suits_group_tiles(&kernel) || !dlpi_choose_group_tile(&kernel))
         dlpi_choose_register_tile(&kernel);
     return dlpi_gemm_kernel_add(&kernel, launch);
 }
 
 /* The likeliest first: each tile is a program to compile. */
 int32_t dlpi_gemm_tile_variants(const opencl_device *device, const gemm_job *job, gemm_variant *variants) {
-    const bool is_desktop = device->can.schedule == SCHEDULE_DESKTOP;
+    const bool is_desktop = device->can.schedule == SCHEDULE_DESKTOP && !device->can.tiles_in_registers;
     int32_t count = 1;
     variants[0] = (gemm_variant){0};
     count += is_desktop ? 0 : dlpi_register_tile_variants(device, job, variants + count);

@@ -13,9 +13,10 @@ enum {
     POINT_BYTES = PATCH_POINTS * sizeof(float),
     /* With fewer in a round, the launches cost more than they save. */
     LEAST_PATCHES = 32,
-    /* Both as measured on an H100: ACCESS_WORK there, and what a unit multiplies in the time that a round's
-     * two further launches take. */
-    DESKTOP_ACCESS_WORK = 32,
+    /* Both as measured on an H100: the multiply-adds in the time of one access to the scratch, and those of a
+     * unit in the time that a round's two further launches take. A phone's arithmetic and memory are in about
+     * the same ratio. */
+    SCRATCH_ACCESS_WORK = 32,
     ROUND_WORK = 1 << 19,
 };
 
@@ -25,8 +26,12 @@ typedef struct scratch_layout {
     int64_t channels, columns, patches;
 } scratch_layout;
 
+static int64_t filter_columns(scratch_layout layout) {
+    return round_up(layout.columns, PANEL_COLUMNS);
+}
+
 static int64_t filter_bytes(scratch_layout layout) {
-    return POINT_BYTES * layout.channels * layout.columns;
+    return POINT_BYTES * layout.channels * filter_columns(layout);
 }
 
 static int64_t patch_bytes(scratch_layout layout) {
@@ -45,7 +50,7 @@ static scratch_layout lay_out(const opencl_device *device, const gemm_job *job) 
     const int64_t room = min_i64(min_i64(job->max_scratch_bytes, device->can.max_buffer_bytes), 1 << 30);
     const int64_t all = count_rows(job, PATCH_STEP);
     scratch_layout layout = {round_up(job->shape.channels, 4), round_up(job->shape.columns, 4), 0};
-    if (layout.channels > room / POINT_BYTES / layout.columns)
+    if (layout.channels > room / POINT_BYTES / filter_columns(layout))
         return layout;
     const int64_t most = (room - filter_bytes(layout)) / patch_bytes(layout);
     if (most >= min_i64(all, LEAST_PATCHES))
@@ -66,9 +71,8 @@ bool dlpi_winograd_pays(const opencl_device *device, const gemm_job *job) {
     const double columns = (double)job->shape.columns;
     const double patches = (double)count_rows(job, PATCH_STEP);
     const double written = patches * (channels + columns) + channels * columns;
-    const double access = device->can.schedule == SCHEDULE_DESKTOP ? DESKTOP_ACCESS_WORK : ACCESS_WORK;
     const double rounds = patches / (double)lay_out(device, job).patches;
-    const double work = PATCH_POINTS * (patches * channels * columns + 2 * access * written) +
+    const double work = PATCH_POINTS * (patches * channels * columns + 2 * SCRATCH_ACCESS_WORK * written) +
                         rounds * ROUND_WORK * device->can.compute_units;
     return work < 0.95 * 9 * (double)count_rows(job, 1) * channels * columns;
 }
@@ -85,11 +89,12 @@ static dlp_status add_transform(const opencl_device *device, const gemm_job *job
     kernel.plan.grid.first_patch = first;
     kernel.plan.grid.patch_count = layout.patches;
     kernel.plan.grid.block_columns = layout.columns;
-    kernel.request.items = source == &spread_kernel
-                               ? layout.channels * (layout.patches + (first == 0 ? layout.columns : 0))
-                               : layout.columns * layout.patches;
+    kernel.request.items =
+        source == &spread_kernel
+            ? layout.channels * (layout.patches + (first == 0 ? filter_columns(layout) : 0))
+            : layout.columns * layout.patches;
     kernel.request.work = (double)kernel.request.items * PATCH_POINTS * ACCESS_WORK;
-    dlpi_text_add(&kernel.request.definitions, "#define MATH_LANES 1\n");
+    dlpi_text_add(&kernel.request.definitions, "#define MATH_LANES %d\n", source == &spread_kernel ? 1 : 4);
     dlpi_pass_output(&kernel.request, "scratch", NULL, 0);
     return dlpi_gemm_kernel_add(&kernel, launch);
 }
@@ -104,15 +109,16 @@ static dlp_status add_points(const opencl_device *device, const gemm_job *job, s
         .batch_rank = 1,
         .batches = {{PATCH_POINTS,
                      {[GEMM_INPUT] = layout.patches * input_row,
-                      [GEMM_WEIGHTS] = layout.channels * sum_row,
+                      [GEMM_WEIGHTS] = filter_bytes(layout) / PATCH_POINTS,
                       [GEMM_OUTPUT] = layout.patches * sum_row}}},
         .shape = {.channels = layout.channels,
                   .input_channel_stride = sizeof(float),
-                  .weight_channel_stride = sum_row,
+                  .weight_channel_stride = PANEL_COLUMNS * sizeof(float),
                   .columns = layout.columns,
                   .group_columns = 1,
                   .column_strides = {[GEMM_WEIGHTS] = sizeof(float), [GEMM_OUTPUT] = sizeof(float)},
-                  .panel_stride = PANEL_COLUMNS * sizeof(float)},
+                  .panel_stride = layout.channels * PANEL_COLUMNS * (int64_t)sizeof(float)},
+        .packed = true,
         .epilogue.sum_scale = 1,
         .variant = job->variant,
     };

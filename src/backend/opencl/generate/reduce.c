@@ -62,6 +62,13 @@ static dlp_status add_phase(const opencl_device *device, const reduce_job *job, 
         dlpi_text_add(&request.definitions,
                       "#define FAMILY %" PRId64 "\n#define PHASE %" PRId64 "\n#define WIDTH %" PRId64 "\n",
                       grid->family, grid->phase, grid->widths[OPERAND_SRC]);
+    /* Folds share a program, since which one a job takes can depend on its size. */
+    if (request.source == &teams_kernel && grid->family != FAMILY_FOLD)
+        dlpi_text_add(&request.definitions,
+                      "#define OPERATION %" PRId64 "\n#define SCALE_WIDTH %" PRId64
+                      "\n#define BIAS_WIDTH %" PRId64 "\n#define HAS_STATISTICS %d\n",
+                      grid->op, grid->widths[OPERAND_SCALE], grid->widths[OPERAND_BIAS],
+                      grid->widths[OPERAND_MEAN] || grid->widths[OPERAND_DEVIATION]);
     const size_t axes = (size_t)(grid->outer_rows + grid->outer_lines);
     dlpi_pass_table(&request, "reduce_axis", "axes", plan.axes,
                     dlpi_request_pack(&request, plan.axes, axes * (1 + REDUCE_OPERANDS)));

@@ -96,6 +96,7 @@ any_function *loadOpenCLPointer(const char *wanted) {
     if (strcmp(wanted, "cl" #name) == 0)                                                                     \
         return (any_function *)test_driver.api.name;
     OPENCL_FUNCTIONS(OFFER)
+    OFFER(CreateCommandQueueWithProperties)
 #undef OFFER
     return NULL;
 }

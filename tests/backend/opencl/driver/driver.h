@@ -43,8 +43,9 @@ typedef struct driver_record {
     _Atomic int64_t builds, rounding_builds; /* the second asked for correctly rounded division */
     _Atomic int64_t broken_builds, building, most_building;
     int64_t buffers, host_buffers; /* the second had CL_MEM_ALLOC_HOST_PTR */
-    int64_t host_waits;
-    int64_t refusals; /* calls that broke one of the pose's limits */
+    int64_t host_waits, images;
+    int64_t queue_priority, context_hint[2]; /* as last asked for */
+    int64_t refusals;                        /* calls that broke one of the pose's limits */
     int64_t largest_group, largest_launch;
     int64_t unflushed, most_unflushed;
     driver_progress queued, awaited, most_ahead;
@@ -60,6 +61,7 @@ typedef struct driver_state {
     const char *crashing_kernel, *hanging_kernel;
     int64_t builds_to_gather; /* a build waits a while for this many to be under way */
     bool corrupts_reads;      /* the first byte of every read is wrong */
+    bool misreads_images, lacks_image_formats;
     driver_record record;
     opencl_api api; /* the driver's own functions */
 } driver_state;

@@ -102,6 +102,8 @@ static cl_context create_context(const cl_context_properties *properties, cl_uin
         return NULL;
     }
     active_pose = (driver_pose *)devices[0];
+    test_driver.record.context_hint[0] = properties[2];
+    test_driver.record.context_hint[1] = properties[2] ? properties[3] : 0;
     return CREATE(CreateContext, result, NULL, count, &host_device, notify, user);
 }
 

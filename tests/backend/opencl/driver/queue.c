@@ -1,6 +1,7 @@
 /* Queues, buffers and events, with a record of how far the host runs ahead of what it has waited for. */
 #include "backend/opencl/driver/internal.h"
 
+#include <CL/cl_ext.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -36,6 +37,26 @@ static cl_command_queue create_queue(cl_context context, cl_device_id device,
                                      cl_command_queue_properties properties, cl_int *result) {
     (void)device;
     return CREATE(CreateCommandQueue, result, context, host_device, properties);
+}
+
+/* The device that does the work takes no priority, so that is only noted. */
+static cl_command_queue create_queue_with(cl_context context, cl_device_id device, const cl_ulong *properties,
+                                          cl_int *result) {
+    record->queue_priority =
+        properties[0] == CL_QUEUE_PRIORITY_KHR && properties[2] == 0 ? (int64_t)properties[1] : -1;
+    return create_queue(context, device, 0, result);
+}
+
+static cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                           const cl_image_desc *shape, void *data, cl_int *result) {
+    cl_image_format own = *format;
+    if (test_driver.misreads_images)
+        own.image_channel_data_type = CL_UNORM_INT8;
+    record->images++;
+    if (!test_driver.lacks_image_formats)
+        return CREATE(CreateImage, result, context, flags, &own, shape, data);
+    *result = CL_IMAGE_FORMAT_NOT_SUPPORTED;
+    return NULL;
 }
 
 static cl_int queue_info(cl_command_queue queue, cl_command_queue_info what, size_t capacity, void *place,
@@ -149,13 +170,20 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
         return refuse(CL_INVALID_WORK_GROUP_SIZE);
     if (argument_bytes() > active_pose->argument_bytes)
         return refuse(CL_OUT_OF_RESOURCES);
-    note_kernel(kernel, offsets && offsets[0] > 0);
+    bool is_offset = false;
+    for (cl_uint i = 0; offsets && i < dimensions; i++)
+        is_offset |= offsets[i] > 0;
+    note_kernel(kernel, is_offset);
     raise_to(&record->largest_group, (int64_t)group);
     raise_to(&record->largest_launch, (int64_t)items);
     raise_to(&record->most_unflushed, ++record->unflushed);
     raise_to(&record->most_ahead.launches, ++record->queued.launches - record->awaited.launches);
-    return PASS(EnqueueNDRangeKernel, queue, kernel, dimensions, offsets, global, local, count, events,
-                event);
+    const cl_int result =
+        PASS(EnqueueNDRangeKernel, queue, kernel, dimensions, offsets, global, local, count, events, event);
+    /* PoCL, unlike the drivers that this poses as, does not keep an image for a queued kernel. */
+    if (record->images > 0)
+        host.Finish(queue);
+    return result;
 }
 
 static cl_int mark(cl_command_queue queue, cl_uint count, const cl_event *events, cl_event *event) {
@@ -201,6 +229,8 @@ void add_queue_functions(opencl_api *api) {
     api->GetCommandQueueInfo = queue_info;
     api->RetainCommandQueue = retain_queue;
     api->ReleaseCommandQueue = release_queue;
+    api->CreateCommandQueueWithProperties = create_queue_with;
+    api->CreateImage = create_image;
     api->CreateBuffer = create_buffer;
     api->GetMemObjectInfo = buffer_info;
     api->SetMemObjectDestructorCallback = set_destructor;

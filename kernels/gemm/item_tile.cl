@@ -1,0 +1,77 @@
+/* How a work-item finds its tile of ITEM_ROWS neighbours on the last axis by ITEM_QUADS quads of columns, and
+ * stores it. The launch's axes are the tiles across, the tiles down, and the batches. */
+#include "kernels/gemm/quads.cl"
+
+#define EACH_ROW EACH(r, ITEM_ROWS)
+#define EACH_QUAD EACH(q, ITEM_QUADS)
+#define EACH_SUM EACH_ROW EACH_QUAD
+
+/* Zeros follow the taps, from the next multiple of 16 bytes. */
+#define ZEROS                                                                                                \
+    ((tensor_t)table +                                                                                       \
+     ((grid->batch_rank * (index_t)sizeof(gemm_batch) + grid->tap_count * (index_t)sizeof(gemm_tap) + 15) &  \
+      -16))
+
+/* The accessor for the weights. Packed ones may also come as an image of quads, through the texture cache. */
+#if WEIGHT_IMAGE
+typedef index_t weight_cursor;
+#define WEIGHT_CURSOR(offset) WEIGHT_DISTANCE(offset)
+#define WEIGHT_DISTANCE(bytes) ((index_t)((uint)(bytes) / (4 * WEIGHT_BYTES)))
+#if FP16_SUMS
+#define WEIGHT_QUAD(cursor, column) read_imageh(weight_image, cursor)
+#else
+#define WEIGHT_QUAD(cursor, column) read_imagef(weight_image, cursor)
+#endif
+#else
+typedef tensor_t weight_cursor;
+#define WEIGHT_CURSOR(offset) ADDRESS_OF(weights, offset)
+#define WEIGHT_DISTANCE(bytes) (bytes)
+#define WEIGHT_QUAD(cursor, column)                                                                          \
+    load_weight_quad(cursor, 0, grid->shape.column_strides[GEMM_WEIGHTS], grid->shape.columns - (column))
+#endif
+
+typedef struct item_tile {
+    index_t line, first_row, rows, column;
+} item_tile;
+
+/* Items that round the launch up have no rows. With ONE_LINE, every row is on the last axis. */
+INLINE item_tile locate_item(const gemm_grid *grid) {
+    const index_t down = get_global_id(1);
+    index_t line = LEAST(down, grid->row_blocks - 1);
+    item_tile tile;
+    tile.first_row = (ONE_LINE ? line : take_remainder(&line, grid->by_line_tiles)) * ITEM_ROWS;
+    tile.line = ONE_LINE ? 0 : line;
+    tile.column = (index_t)get_global_id(0) * (4 * ITEM_QUADS);
+    tile.rows = down < grid->row_blocks && tile.column < grid->shape.columns
+                    ? LAST_AXIS(grid).size - tile.first_row
+                    : 0;
+    tile.column = tile.rows > 0 ? tile.column : 0;
+    return tile;
+}
+
+#define STORE_ROW(r, q)                                                                                      \
+    if (r == 0 || r < tile.rows)                                                                             \
+        epilogue_quad(residual, grid, &view, row.output + r * LAST_AXIS(grid).output_stride,                 \
+                      row.residual + r * LAST_AXIS(grid).residual_stride, &quad, sums[r][q]);
+
+#define STORE_COLUMNS(q)                                                                                     \
+    if (q < ITEM_QUADS && (q == 0 || tile.column + 4 * q < grid->shape.columns)) {                           \
+        const column_quad quad = open_columns(TENSORS, grid, &view, tile.column + 4 * q);                    \
+        REPEAT(ITEM_ROWS, STORE_ROW, q % ITEM_QUADS)                                                         \
+    }
+
+/* Stores the `sums` of the `tile` whose first row is `row`. If they have overflowed in float16, they are
+ * taken again instead. */
+#define STORE_ITEM()                                                                                         \
+    float4 probe = 0;                                                                                        \
+    EACH_SUM probe += FP16_SUMS ? sums[r][q] * 0.0F : 0.0F;                                                  \
+    if (!has_overflowed(probe)) {                                                                            \
+        STORE_COLUMNS(0)                                                                                     \
+        STORE_COLUMNS(1)                                                                                     \
+        return;                                                                                              \
+    }                                                                                                        \
+    ROLLED for (int i = 0; i < LEAST(tile.rows, ITEM_ROWS) * ITEM_QUADS; i++) {                              \
+        if (tile.column + i % ITEM_QUADS * 4 < grid->shape.columns)                                          \
+            redo_quad(TENSORS, grid, &view, locate_row(grid, tile.line, tile.first_row + i / ITEM_QUADS),    \
+                      tile.column + i % ITEM_QUADS * 4);                                                     \
+    }

@@ -1,0 +1,97 @@
+/* Packed weights are read through an image where that pays and works, and as a buffer elsewhere. */
+#include "backend/opencl/posing.h"
+
+enum {
+    ROWS = 9,
+    DEPTH = 24,
+    COLUMNS = 21
+};
+
+static const driver_record *const record = &test_driver.record;
+
+static dlp_tensor small_integers(dlp_context *context, dlp_dtype dtype, dlp_shape shape) {
+    int32_t values[DEPTH * COLUMNS];
+    for (int32_t i = 0; i < COUNT_OF(values); i++)
+        values[i] = i * i % 7 - 3;
+    dlp_tensor whole = {0};
+    dlp_tensor made = {0};
+    EXPECT_OK(dlp_tensor_create(context, DLP_INT32, shape, values, &whole));
+    EXPECT_OK(dlp_cast(context, &whole, dtype, &made));
+    dlp_tensor_release(&whole);
+    return made;
+}
+
+/* Returns how many images the product's last run made, by which time any trial is over. */
+static int64_t multiply(dlp_context *context, dlp_dtype dtype) {
+    dlp_tensor a = small_integers(context, dtype, DLP_SHAPE(ROWS, DEPTH));
+    dlp_tensor b = small_integers(context, dtype, DLP_SHAPE(DEPTH, COLUMNS));
+    dlp_tensor product = {0};
+    dlp_tensor whole = {0};
+    dlp_weights *packed = NULL;
+    EXPECT_OK(dlp_matmul_pack(context, &b, &(dlp_matmul_params){0}, &packed));
+    int64_t images = 0;
+    for (int32_t run = 0; run < 2; run++) {
+        int32_t got[ROWS * COLUMNS];
+        images = record->images;
+        EXPECT_OK(dlp_matmul_packed(context, &a, packed, &(dlp_matmul_params){0}, &product));
+        EXPECT_OK(dlp_cast(context, &product, DLP_INT32, &whole));
+        EXPECT_OK(dlp_tensor_download(&whole, got, sizeof got));
+        for (int32_t i = 0; i < ROWS * COLUMNS; i++) {
+            int32_t wanted = 0;
+            for (int32_t k = 0; k < DEPTH; k++) {
+                const int32_t left = i / COLUMNS * DEPTH + k;
+                const int32_t right = k * COLUMNS + i % COLUMNS;
+                wanted += (left * left % 7 - 3) * (right * right % 7 - 3);
+            }
+            ck_assert_int_eq(got[i], wanted);
+        }
+    }
+    dlp_weights_release(packed);
+    dlp_tensor_release(&a);
+    dlp_tensor_release(&b);
+    dlp_tensor_release(&product);
+    dlp_tensor_release(&whole);
+    return record->images - images;
+}
+
+static const struct {
+    const char *pose, *storage;
+    int64_t images;
+} choices[] = {
+    {"adreno-650", NULL, 1}, {"adreno-650", "buffer", 0}, {"mali-g610", NULL, 0}, {"mali-g610", "image", 1}};
+
+START_TEST(the_family_or_the_option_chooses) {
+    driver_pose_as(choices[_i].pose);
+    dlp_context *context = NULL;
+    EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.weight_storage = choices[_i].storage), &context));
+    ck_assert_int_eq(multiply(context, DLP_FLOAT32), choices[_i].images);
+    ck_assert_int_eq(multiply(context, DLP_FLOAT16), choices[_i].images);
+    release_posed(context);
+}
+END_TEST
+
+START_TEST(images_that_fail_their_trial_are_not_used) {
+    driver_pose_as("adreno-650");
+    test_driver.misreads_images = _i == 0;
+    test_driver.lacks_image_formats = _i == 1;
+    test_driver.broken_text = _i == 2 ? "image1d_buffer_t" : NULL;
+    dlp_context *context = NULL;
+    EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.no_disk_cache = true), &context));
+    ck_assert_int_eq(multiply(context, DLP_FLOAT32), 0);
+    ck_assert_int_eq(dlp_context_stats(context).fallback_launches, 0);
+    release_posed(context);
+}
+END_TEST
+
+START_TEST(an_unknown_storage_is_refused) {
+    dlp_context *context = NULL;
+    EXPECT_FAILURE(DLP_INVALID_ARGUMENT,
+                   dlp_context_create(&ON_TEST_DRIVER(.weight_storage = "texture"), &context), "texture");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_family_or_the_option_chooses, 0, COUNT_OF(choices));
+    tcase_add_loop_test(tests, images_that_fail_their_trial_are_not_used, 0, 3);
+    tcase_add_test(tests, an_unknown_storage_is_refused);
+}
