@@ -72,7 +72,7 @@ dlprim_add_suites(ops elementwise elementwise_recorded elementwise_values gather
 target_compile_definitions(ops_elementwise_recorded PRIVATE CASES_DIR="${DLPRIM_TEST_DATA}/cases")
 dlprim_add_suites(ops chain concat pad rearrange)
 dlprim_add_suites(ops preprocess resample resize_axes)
-dlprim_add_suites(ops conv half_arithmetic matmul winograd)
+dlprim_add_suites(ops attention conv half_arithmetic matmul winograd)
 dlprim_add_suites(ops copy crop resize slice split)
 dlprim_add_suites(backend/cpu paths)
 if(NOT CMAKE_CROSSCOMPILING_EMULATOR)

@@ -3,6 +3,7 @@
 #define DLPRIM_DLPRIM_H
 
 #include <dlprim/activation.h>
+#include <dlprim/attention.h>
 #include <dlprim/buffer.h>
 #include <dlprim/ceiling.h>
 #include <dlprim/chain.h>

@@ -23,6 +23,8 @@ typedef m_floats floats;
 #define floats_add m_add
 #define floats_mul m_mul
 #define floats_fma m_fma
+#define even_lanes(a, b) (floats)((a).even, (b).even)
+#define odd_lanes(a, b) (floats)((a).odd, (b).odd)
 
 #if HOST_COMPILER
 /* Such a compiler has one address space. PoCL's vloadn is several times slower than these pointers. */

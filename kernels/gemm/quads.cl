@@ -23,16 +23,6 @@ typedef float4 factors;
 #define as_factors
 #endif
 
-/* The first `count` elements, which is at least one, with the rest 0. */
-#define READ_SOME(read, tensor, from, stride, count)                                                         \
-    (float4)(read(tensor, from), (count) > 1 ? read(tensor, from + stride) : 0.0F,                           \
-             (count) > 2 ? read(tensor, from + 2 * stride) : 0.0F,                                           \
-             (count) > 3 ? read(tensor, from + 3 * stride) : 0.0F)
-
-INLINE float4 read_elements(tensor_t tensor, index_t from, index_t stride, index_t count) {
-    return READ_SOME(read_element, tensor, from, stride, count);
-}
-
 INLINE factors load_input(tensor_t tensor, index_t from, index_t stride, index_t count) {
     return INPUT_QUADS ? read_factors(tensor, from) : as_factors(read_elements(tensor, from, stride, count));
 }
@@ -86,12 +76,10 @@ INLINE void store_quad(const gemm_grid *grid, const gemm_view *view, index_t out
     const index_t stride = grid->shape.column_strides[GEMM_OUTPUT];
     const index_t count = grid->shape.columns - quad->column;
     __global uchar *to = view->output + (output + quad->column * stride);
-    if (is_aligned_quad(to, stride, count)) {
+    if (is_aligned_quad(to, stride, count))
         store_aligned(to, value);
-        return;
-    }
-    for (int i = 0; i < LEAST(count, 4); i++, value = value.yzwx)
-        store_element(to + i * stride, value.x);
+    else
+        store_elements(to, stride, count, value);
 }
 
 INLINE void epilogue_quad(tensor_t residual, const gemm_grid *grid, const gemm_view *view, index_t output,

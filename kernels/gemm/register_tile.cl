@@ -31,8 +31,6 @@
         EACH_ROW EACH(i, 4) sums[r][0].lane += LANE_OF(values[r], i) * LANE_OF(weight, i);                   \
     }
 
-#define LANE_OF(quad, i) ((i) == 0 ? (quad).x : (i) == 1 ? (quad).y : (i) == 2 ? (quad).z : (quad).w)
-
 /* Four adjacent channels, in the widest accesses that their alignment allows. */
 INLINE factors read_channels(tensor_t cursor, int first) {
     const int from = first * ELEMENT_BYTES;

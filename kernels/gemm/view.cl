@@ -1,9 +1,9 @@
 /* How every GPU kernel of a GEMM finds its operands, and its epilogue. */
 #include "kernels/common/activation.cl"
+#include "kernels/common/elements.cl"
 #include "schedule/gemm/format.h"
 
 #define UNROLLED _Pragma("unroll")
-#define ROLLED _Pragma("unroll 1")
 #define LAST_AXIS(grid) (grid)->shape.rows[WINDOW_AXES]
 /* A generator may make these constants. */
 #ifndef RESIDUAL_FIRST
@@ -16,20 +16,6 @@
 #define WINDOW_RANK WINDOW_AXES
 #endif
 #define HAS_RESIDUAL (RESIDUAL_FIRST | RESIDUAL_LAST)
-
-#if FLOAT16
-#define ELEMENT_BYTES 2
-#define read_element read_half
-#define store_element(to, value) vstore_half(value, 0, (__global half *)(to))
-#define read_aligned read_half_quad
-#define store_aligned store_half_quad
-#else
-#define ELEMENT_BYTES 4
-#define read_element(tensor, offset) READ(float, tensor, offset)
-#define read_aligned(tensor, offset) READ(float4, tensor, offset)
-#define store_element(to, value) (*(__global float *)(to) = (value))
-#define store_aligned(to, value) (*(__global float4 *)(to) = (value))
-#endif
 
 #if FP16_WEIGHTS
 #define WEIGHT_BYTES 2

@@ -4,6 +4,7 @@
 
 #include "base/build_policy.h"
 #include "base/disk_cache.h"
+#include "primitive/attention.h"
 #include "primitive/ceiling.h"
 #include "primitive/gather.h"
 #include "primitive/gemm.h"
@@ -110,6 +111,7 @@ typedef struct backend_table {
     dlp_status (*prepare_pool)(dlpi_device *device, const pool_job *job, dlpi_launch **launch);
     dlp_status (*prepare_resample)(dlpi_device *device, const resample_job *job, dlpi_launch **launch);
     dlp_status (*prepare_gemm)(dlpi_device *device, const gemm_job *job, dlpi_launch **launch);
+    dlp_status (*prepare_attention)(dlpi_device *device, const attention_job *job, dlpi_launch **launch);
     /* The ways to run a GEMM that are worth trying; returns how many. NULL where there is one way. */
     int32_t (*gemm_variants)(const dlpi_device *device, const gemm_job *job,
                              gemm_variant variants[GEMM_MAX_VARIANTS]);

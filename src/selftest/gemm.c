@@ -51,6 +51,16 @@ static dlp_status conv(dlp_context *context, const dlp_tensor *data, const void 
     return status;
 }
 
+/* The queries, the keys and the values are `input`, `weights` and `weights` again. */
+static dlp_status attention(dlp_context *context, const dlp_tensor *data, const void *user,
+                            dlp_tensor *output) {
+    gemm_views views;
+    TRY(make_views(data, user, &views));
+    const dlp_attention_params params = {
+        .mask = &views.bias, .causal = true, .past = views.bias.shape.dims[0] - 9};
+    return dlp_attention(context, &views.input, &views.weights, &views.weights, &params, output);
+}
+
 /* It has no result, so this shows only that it runs. */
 static dlp_status multiply_adds(dlp_context *context, const dlp_tensor *data, const void *user,
                                 dlp_tensor *output) {
@@ -83,6 +93,7 @@ static const selftest_case cases[] = {
      CHECK(conv, LIST(1, 5, 7, 9), LIST(10, 9, 3, 3), 10, .algorithm = DLP_CONV_WINOGRAD), 1e-4},
     {"matmul, half arithmetic", DLP_FLOAT16,
      CHECK(matmul, LIST(17, 20), LIST(20, 16), 16, .half_arithmetic = true), 2e-2},
+    {"attention", DLP_FLOAT32, CHECK(attention, LIST(2, 9, 12), LIST(101, 12), .columns = 101), 1e-5},
     {"multiply-adds", DLP_FLOAT32, LIST(1), multiply_adds, NULL, 0},
 };
 /* clang-format on */

@@ -17,6 +17,8 @@ WEIGHTS = {
     "per_channel": normal(8, 1, 1),
     "per_column": normal(10),
     "m": normal(10, 10, scale=0.3),
+    "mask": np.triu(np.full((6, 6), -np.inf, np.float32), 1),
+    "two_masks": normal(2, 1, 1, 6),
     **statistics(8),
     **{"zero": 0.0, "half": 0.5, "one": 1.0, "two": 2.0, "root2": 2**0.5, "three": 3.0, "six": 6.0},
     **{"cubic": 0.044715, "tanh_scale": (2 / np.pi) ** 0.5},
@@ -33,6 +35,9 @@ TANH_GELU = """h = Mul(c, half) q = Pow(c, three) k = Mul(q, cubic) s = Add(c, k
                t = Tanh(u) g = Add(t, one) z = Mul(h, g)"""
 SPELT_NORM = """u = ReduceMean <axes = [-1]> (x) d = Sub(x, u) q = Pow(d, two) v = ReduceMean <axes = [-1]> (q)
                 e = Add(v, cubic) r = Sqrt(e) n = Div(d, r) g = Mul(n, per_column) y = Add(g, per_channel)"""
+
+SCORES = "t = Transpose <perm = [0, 1, 3, 2]> (x) p = MatMul(x, t)"
+ATTEND = "a = Softmax <axis = -1> (s) y = MatMul(a, x)"
 
 # The most steps, and the nodes.
 FUSED = {
@@ -66,6 +71,14 @@ FUSED = {
         1,
         "q = Mul(x, half) t = Transpose <perm = [0, 1, 3, 2]> (x) k = Mul(three, t) y = MatMul(q, k)",
     ),
+    "scaled result": (1, "p = MatMul(x, m) d = Div(p, three) y = Mul(half, d)"),
+    "attention": (1, f"{SCORES} s = Div(p, three) {ATTEND}"),
+    "attention with a mask": (1, f"{SCORES} d = Mul(p, half) s = Add(mask, d) {ATTEND}"),
+    "attention with its heads joined": (
+        1,
+        f"""{SCORES} a = Softmax <axis = 3> (p) h = MatMul(a, x) o = Transpose <perm = [0, 2, 1, 3]> (h)
+            y = Reshape(o, rows)""",
+    ),
     "linear with residual": (1, f"{LINEAR} y = Add(c, x)"),
     "elementwise chain": (1, "a = Mul(x, per_column) t = Tanh(a) k = Greater(t, zero) y = Where(k, t, per_channel)"),
     "views": (
@@ -93,6 +106,11 @@ TRAPS = {
     "padding with ones": "p = Pad(x, edges, one) y = Conv(p, w)",
     "padding by reflection": 'p = Pad <mode = "reflect"> (x, edges) y = Conv(p, w)',
     "padding of the batch": "p = Pad(x, images) y = Conv(p, w, b)",
+    "softmax over the queries": f"{SCORES} a = Softmax <axis = 2> (p) y = MatMul(a, x)",
+    "attention by logarithms": f"{SCORES} a = LogSoftmax(p) y = MatMul(a, x)",
+    "attention scaled by zero": f"{SCORES} s = Mul(p, zero) {ATTEND}",
+    "mask that widens the scores": f"{SCORES} s = Add(p, two_masks) {ATTEND}",
+    "shares as the second factor": f"{SCORES} a = Softmax(p) y = MatMul(t, a)",
     "bias along the width": f"{CONV} y = Add(c, per_column)",
     "gate from another tensor": f"{CONV} s = Sigmoid(x) y = Mul(c, s)",
     "gate read twice": f"{CONV} s = Sigmoid(c) t = Mul(c, s) y = Concat <axis = 1> (t, s)",
@@ -109,7 +127,7 @@ TRAPS = {
 
 def devices_for(name):
     """PoCL takes a second for each program, so OpenCL gets a sample unless DLPRIM_TEST_SCALE is over 1."""
-    sampled = name in ("residual", "gelu", "views", "concat in place")
+    sampled = name in ("residual", "gelu", "attention with a mask", "views", "concat in place")
     return ["cpu", "opencl"] if sampled or float(os.environ.get("DLPRIM_TEST_SCALE", "1")) > 1 else ["cpu"]
 
 

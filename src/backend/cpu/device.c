@@ -127,6 +127,7 @@ static const backend_table cpu_backend = {
     .prepare_scatter = dlpi_cpu_scatter,
     .prepare_reduce = dlpi_cpu_reduce,
     .prepare_pool = dlpi_cpu_pool,
+    .prepare_attention = dlpi_cpu_attention,
     .prepare_remap = dlpi_cpu_remap,
     .prepare_resample = dlpi_cpu_resample,
     .prepare_gemm = dlpi_cpu_gemm,

@@ -43,6 +43,10 @@ void dlpi_parallel_for(cpu_device *device, int64_t tasks, task_body *body, const
 /* From 0 to below the device's threads, inside a task. */
 int32_t dlpi_thread_number(void);
 
+/* The first makes the scratch of the GEMM loops, unless memory is short. The second gives a task its part. */
+bool dlpi_reserve_scratch(cpu_device *device);
+void *dlpi_thread_scratch(const cpu_device *device);
+
 dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **launch);
 dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
 dlp_status dlpi_cpu_scatter(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
@@ -60,6 +64,7 @@ dlp_status dlpi_cpu_resample(dlpi_device *base, const resample_job *job, dlpi_la
 dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch);
 int32_t dlpi_cpu_gemm_variants(const dlpi_device *base, const gemm_job *job,
                                gemm_variant variants[GEMM_MAX_VARIANTS]);
+dlp_status dlpi_cpu_attention(dlpi_device *base, const attention_job *job, dlpi_launch **launch);
 dlp_status dlpi_cpu_ceiling(dlpi_device *base, const ceiling_job *job, int64_t *lanes, dlpi_launch **launch);
 
 #endif

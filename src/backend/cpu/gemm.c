@@ -20,16 +20,24 @@ static int64_t scratch_stride(const cpu_device *device) {
     return round_up((int64_t)device->loops.gemm->scratch_bytes, CACHE_LINE_BYTES);
 }
 
+bool dlpi_reserve_scratch(cpu_device *device) {
+    if (!device->gemm_scratch)
+        device->gemm_scratch = dlpi_os_allocate((size_t)(device->threads * scratch_stride(device)));
+    return device->gemm_scratch != NULL;
+}
+
+void *dlpi_thread_scratch(const cpu_device *device) {
+    return device->gemm_scratch + dlpi_thread_number() * scratch_stride(device);
+}
+
 static void run_task(const void *user, int64_t task) {
     gemm_launch *launch = (gemm_launch *)user;
-    const cpu_device *device = launch->device;
     const gemm_grid *grid = &launch->work.plan.grid;
     const int64_t blocks = grid->batch_count * grid->row_blocks * grid->column_blocks;
-    const int64_t thread = dlpi_thread_number();
+    void *scratch = dlpi_thread_scratch(launch->device);
     const int64_t end = share_start(blocks, task + 1, grid->tasks);
     for (int64_t block = share_start(blocks, task, grid->tasks); block < end; block++)
-        if (launch->loop->run_block(&launch->work, block,
-                                    device->gemm_scratch + thread * scratch_stride(device)))
+        if (launch->loop->run_block(&launch->work, block, scratch))
             launch->has_overflowed = true;
 }
 
@@ -50,9 +58,7 @@ static void destroy(dlpi_launch *base) {
 
 dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch) {
     cpu_device *device = (cpu_device *)base;
-    if (!device->gemm_scratch)
-        device->gemm_scratch = dlpi_os_allocate((size_t)(device->threads * scratch_stride(device)));
-    gemm_launch *made = device->gemm_scratch ? malloc(sizeof *made) : NULL;
+    gemm_launch *made = dlpi_reserve_scratch(device) ? malloc(sizeof *made) : NULL;
     if (!made)
         return NO_HOST_MEMORY("a launch");
     *made = (gemm_launch){

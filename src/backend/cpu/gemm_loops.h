@@ -1,7 +1,8 @@
-/* The GEMM loops of one level. */
+/* The loops of one level that are bound by their multiply-adds. */
 #ifndef DLPRIM_BACKEND_CPU_GEMM_LOOPS_H
 #define DLPRIM_BACKEND_CPU_GEMM_LOOPS_H
 
+#include "schedule/attention/format.h"
 #include "schedule/gemm/plan.h"
 
 typedef struct gemm_work {
@@ -21,6 +22,9 @@ typedef struct gemm_loops {
     /* The work of primitive/ceiling.h on one vector, from `start`. Gives the sum of the chains. */
     int32_t lanes;
     float (*multiply_adds)(int64_t rounds, float start);
+    const char *attention_name;
+    void (*attend)(const attention_grid *grid, const attention_axis *batches, uint8_t *const *operands,
+                   int64_t unit, void *scratch);
 } gemm_loops;
 
 extern const gemm_loops dlpi_gemm_portable, dlpi_gemm_neon, dlpi_gemm_avx2, dlpi_gemm_avx512;

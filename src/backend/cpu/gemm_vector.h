@@ -4,6 +4,7 @@
 
 #include "backend/cpu/gemm_loops.h"
 #include "primitive/ceiling.h"
+#include "simd/attention/unit.h"
 #include "simd/gemm/depthwise.h"
 #include "simd/gemm/gemv.h"
 #include "simd/gemm/groups.h"
@@ -60,6 +61,12 @@ static float multiply_adds(int64_t rounds, float start) {
     return floats_sum(chains[0]);
 }
 
+static void attend(const attention_grid *grid, const attention_axis *batches, uint8_t *const *operands,
+                   int64_t unit, void *scratch) {
+    _Static_assert(sizeof(attention_scratch) <= sizeof(winograd_scratch), "the two share their memory");
+    attend_unit(grid, batches, operands, unit, scratch);
+}
+
 const gemm_loops GEMM_LOOPS = {sizeof(winograd_scratch),
                                {[PATH_TILES] = {LEVEL_NAME " gemm tiles", run_tiles},
                                 [PATH_GEMV] = {LEVEL_NAME " gemv", run_gemv},
@@ -67,6 +74,8 @@ const gemm_loops GEMM_LOOPS = {sizeof(winograd_scratch),
                                 [PATH_GROUPS] = {LEVEL_NAME " gemm groups", run_groups},
                                 [PATH_WINOGRAD] = {LEVEL_NAME " gemm winograd", run_winograd}},
                                FLOAT_LANES,
-                               multiply_adds};
+                               multiply_adds,
+                               LEVEL_NAME " attention",
+                               attend};
 
 #endif

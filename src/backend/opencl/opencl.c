@@ -25,6 +25,7 @@ static const backend_table opencl_backend = {
     .prepare_scatter = dlpi_opencl_indexing,
     .prepare_reduce = dlpi_opencl_reduce,
     .prepare_pool = dlpi_opencl_pool,
+    .prepare_attention = dlpi_opencl_attention,
     .prepare_remap = dlpi_opencl_remap,
     .prepare_resample = dlpi_opencl_resample,
     .prepare_gemm = dlpi_opencl_gemm,

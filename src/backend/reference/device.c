@@ -24,6 +24,7 @@ static const backend_table reference_backend = {
     .prepare_scatter = dlpi_reference_indexing,
     .prepare_reduce = dlpi_reference_reduce,
     .prepare_pool = dlpi_reference_pool,
+    .prepare_attention = dlpi_reference_attention,
     .prepare_remap = dlpi_reference_remap,
     .prepare_resample = dlpi_reference_resample,
     .prepare_gemm = dlpi_reference_gemm,

@@ -97,6 +97,7 @@ typedef enum node_kind {
     NODE_CUMSUM,
     NODE_TOP_K,
     NODE_SOFTMAX,
+    NODE_ATTENTION,  /* its inputs are the query, the key, the value and the mask */
     NODE_LAYER_NORM, /* the inputs of the three norms are the tensor, the scale and the bias */
     NODE_RMS_NORM,
     NODE_GROUP_NORM,

@@ -24,6 +24,13 @@ dlp_status dlpi_run_layer(dlp_context *context, const graph_node *node, const dl
 }
 
 double dlpi_node_flops(const graph_node *node) {
+    if (node->kind == NODE_ATTENTION) {
+        const dlp_shape *key = &node->inputs[1]->tensor.shape;
+        const dlp_shape *output = &node->outputs[0]->tensor.shape;
+        const double width = (double)max_i64(output->dims[output->rank - 1], 1);
+        return 2.0 * (double)dlp_shape_total_size(*output) / width * (double)key->dims[key->rank - 2] *
+               ((double)key->dims[key->rank - 1] + width);
+    }
     if (!traits_of(node)->is_layer)
         return 0;
     const layer_params *params = node->params;

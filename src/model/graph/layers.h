@@ -29,7 +29,7 @@ graph_value *dlpi_graph_layer(graph *g, node_kind kind, const layer_params *para
 
 node_runner dlpi_run_layer;
 
-/* 0 for a node that is not a layer. */
+/* 0 for a node that is neither a layer nor an attention. */
 double dlpi_node_flops(const graph_node *node);
 
 /* Once the arena is known: bounds the scratch of the convolutions that may take some, in proportion to it. */

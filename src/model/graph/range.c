@@ -229,6 +229,12 @@ bool dlpi_softmax_range(const graph_node *node, value_range *range) {
     return !is_log;
 }
 
+/* It takes means of the values. */
+bool dlpi_attention_range(const graph_node *node, value_range *range) {
+    *range = node->inputs[2]->range;
+    return true;
+}
+
 static double normalised_elements(const graph_node *norm) {
     const dlp_shape *shape = &norm->inputs[0]->tensor.shape;
     if (norm->kind == NODE_GROUP_NORM) {

@@ -41,6 +41,13 @@ static dlp_status run_pool(dlp_context *context, const graph_node *node, const d
     return dlp_pool(context, inputs, &params, outputs);
 }
 
+static dlp_status run_attention(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                                dlp_tensor *outputs) {
+    dlp_attention_params params = *(const dlp_attention_params *)node->params;
+    params.mask = optional_input(&inputs[3]);
+    return dlp_attention(context, &inputs[0], &inputs[1], &inputs[2], &params, outputs);
+}
+
 static dlp_status run_layer_norm(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
                                  dlp_tensor *outputs) {
     dlp_layer_norm_params params = *(const dlp_layer_norm_params *)node->params;
@@ -172,6 +179,9 @@ const node_traits dlpi_node_traits[NODE_KINDS] = {
                     .window = dlpi_top_k_window, .range = dlpi_range_of_first},
     [NODE_SOFTMAX] = {"softmax", run_softmax, sizeof(dlp_softmax_params), .has_tables = true,
                       .window = dlpi_softmax_window, .range = dlpi_softmax_range, .normalises = true},
+    [NODE_ATTENTION] = {"attention", run_attention, sizeof(dlp_attention_params), LAYOUT_ROW_MAJOR,
+                        .broadcasts = true, .has_mask = true, .window = dlpi_attention_window,
+                        .range = dlpi_attention_range},
     [NODE_LAYER_NORM] = {"layer_norm", run_layer_norm, sizeof(dlp_layer_norm_params), .has_tables = true,
                          .broadcasts = true, .window = dlpi_layer_norm_window, .range = dlpi_norm_range,
                          .normalises = true},

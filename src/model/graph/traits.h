@@ -28,6 +28,7 @@ typedef struct node_traits {
     bool broadcasts;     /* its inputs line up with its result from the last axis */
     bool normalises;     /* the size of its result does not depend on that of its input */
     bool ranks_elements; /* rounding its input would make ties */
+    bool has_mask;       /* its last input is added to scores, and may have either float type */
     bool has_tables;     /* a launch may keep an index table for each axis */
     /* Its halo: how far it looks along an axis. NULL if it can never be cut. */
     window_rule *window;
@@ -41,6 +42,10 @@ extern const node_traits dlpi_node_traits[NODE_KINDS];
 
 static inline const node_traits *traits_of(const graph_node *node) {
     return &dlpi_node_traits[node->kind];
+}
+
+static inline bool is_mask(const graph_node *node, int32_t input) {
+    return traits_of(node)->has_mask && input == node->input_count - 1;
 }
 
 static inline const dlp_tensor *optional_input(const dlp_tensor *input) {

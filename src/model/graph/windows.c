@@ -96,6 +96,16 @@ bool dlpi_matmul_window(const window_query *query) {
     return all_matrices && query->axis < query->from->rank - 2 + has_rows && aligned_at_end(query);
 }
 
+static bool has_rows_of_keys(const graph_node *node, int32_t input) {
+    return node->kind == NODE_ATTENTION && input > 0 && !is_mask(node, input);
+}
+
+bool dlpi_attention_window(const window_query *query) {
+    const bool has_rows = !has_rows_of_keys(query->node, query->input) &&
+                          !((const dlp_attention_params *)query->node->params)->causal;
+    return query->axis < query->from->rank - 2 + has_rows && aligned_at_end(query);
+}
+
 bool dlpi_pool_window(const window_query *query) {
     const dlp_pool_params *pool = query->node->params;
     const int32_t spatial = query->axis - 2;
@@ -235,7 +245,8 @@ bool dlpi_input_varies(const graph_node *node, int32_t input, int32_t output_axi
     const dlp_shape *shape = &node->inputs[input]->tensor.shape;
     const int32_t rank = node->outputs[0]->tensor.shape.rank;
     const int32_t axis = output_axis - (rank - shape->rank);
-    if (node->kind == NODE_MATMUL && input == LAYER_WEIGHTS && output_axis == rank - 2)
+    if (((node->kind == NODE_MATMUL && input == LAYER_WEIGHTS) || has_rows_of_keys(node, input)) &&
+        output_axis == rank - 2)
         return false;
     return node->kind == NODE_CONCAT || (traits_of(node)->broadcasts && axis >= 0 && shape->dims[axis] > 1);
 }

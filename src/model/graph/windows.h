@@ -25,7 +25,7 @@ window_rule dlpi_map_window, dlpi_view_window, dlpi_reshape_window, dlpi_concat_
     dlpi_matmul_window, dlpi_pool_window, dlpi_pad_window, dlpi_tile_window, dlpi_depth_to_space_window,
     dlpi_space_to_depth_window, dlpi_resize_window, dlpi_reduce_window, dlpi_softmax_window,
     dlpi_layer_norm_window, dlpi_rms_norm_window, dlpi_arg_max_window, dlpi_cumsum_window, dlpi_top_k_window,
-    dlpi_group_norm_window, dlpi_gather_window;
+    dlpi_group_norm_window, dlpi_gather_window, dlpi_attention_window;
 
 /* False if the node mixes all of that axis of that input, or treats its elements differently by position. */
 bool dlpi_node_window(const graph_node *node, int32_t input, int32_t axis, axis_window *window);

@@ -3,8 +3,8 @@
 #ifndef DLPRIM_SIMD_C_GEMM_H
 #define DLPRIM_SIMD_C_GEMM_H
 
+#include "simd/c/lanes.h"
 #include "simd/c/ordering.h"
-#include "simd/common/math.h"
 
 #define NEVER_INLINE static __attribute__((noinline))
 #ifdef __clang__
@@ -17,6 +17,8 @@
 #define ACTIVATION(grid) ((dlp_activation_kind)(grid)->epilogue.activation)
 #define CAN_READ_IN_PLACE true
 #define IN_PLACE(pointer) ((const float *)(const void *)(pointer))
+#define even_lanes(a, b) lanes_pick(a, b, 2 * lane_numbers())
+#define odd_lanes(a, b) lanes_pick(a, b, 2 * lane_numbers() + 1)
 #define scratch_load floats_load
 #ifdef ORDERS_LOOPS
 /* Unlike memcpy, this cannot change a stride, so GCC leaves those in registers. */

@@ -9,18 +9,14 @@
  *   load_run, store_run                     a vector of either type in GLOBAL memory
  *   load_element, store_element             one element of it
  *   scratch_load, scratch_store             a vector of floats in private memory
+ *   even_lanes, odd_lanes                   those of two vectors, in one
  *   CAN_READ_IN_PLACE, IN_PLACE(pointer)    whether, and how, GLOBAL floats pass for private ones */
 #ifndef DLPRIM_SIMD_GEMM_BLOCK_H
 #define DLPRIM_SIMD_GEMM_BLOCK_H
 
-#ifndef __OPENCL_VERSION__
-#include "simd/c/gemm.h"
-#endif
-
 #include "schedule/gemm/format.h"
+#include "simd/gemm/lanes.h"
 
-/* A tile's sums take three quarters of the registers. */
-#define TILE_VECTORS (FLOAT_REGISTERS / 8)
 #define ELEMENT_BYTES(grid) (IS_FLOAT16(grid) ? 2 : 4)
 #define WEIGHT_BYTES(grid) (HAS_FP16_WEIGHTS(grid) ? 2 : 4)
 #define EPILOGUE_IN_REGISTERS(grid) (ACTIVATION(grid) == DLP_CLIP && (grid)->epilogue_in_registers)
@@ -56,30 +52,6 @@ typedef struct gemm_block {
     GLOBAL uint8_t *output;
     ptrdiff_t rows, columns;
 } gemm_block;
-
-/* The first `count` lanes, with the rest 0. */
-ALWAYS_INLINE floats load_lanes(GLOBAL const uint8_t *from, ptrdiff_t stride, ptrdiff_t count,
-                                bool is_float16) {
-    if (count >= FLOAT_LANES && stride == (is_float16 ? 2 : 4))
-        return load_run(from, is_float16);
-    float lanes[FLOAT_LANES];
-    scratch_store(lanes, floats_splat(0.0F));
-    for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)
-        lanes[i] = load_element(from + i * stride, is_float16);
-    return scratch_load(lanes);
-}
-
-ALWAYS_INLINE void store_lanes(const gemm_grid *grid, GLOBAL uint8_t *to, ptrdiff_t stride, ptrdiff_t count,
-                               floats value) {
-    if (count >= FLOAT_LANES && stride == ELEMENT_BYTES(grid)) {
-        store_run(to, value, IS_FLOAT16(grid));
-        return;
-    }
-    float lanes[FLOAT_LANES];
-    scratch_store(lanes, value);
-    for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)
-        store_element(to + i * stride, lanes[i], IS_FLOAT16(grid));
-}
 
 ALWAYS_INLINE bool is_within(index_t at, index_t extent) {
     return (uint64_t)at < (uint64_t)extent;
@@ -228,7 +200,7 @@ ALWAYS_INLINE void epilogue_vectors(const gemm_block *block, const gemm_row *row
             if (runs)
                 store_run(output + rows[r].output, value, is_float16);
             else
-                store_lanes(grid, output + rows[r].output, output_stride, end - at, value);
+                store_lanes(output + rows[r].output, output_stride, end - at, value, IS_FLOAT16(grid));
         }
     }
     scratch_store(block->scratch->peaks, peaks);

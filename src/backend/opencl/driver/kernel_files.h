@@ -17,7 +17,8 @@ typedef struct kernel_source {
     const char *name;      /* of the kernel function */
     const char *file;      /* that defines it */
     const char *loop_file; /* what `#include LOOP_FILE` stands for, in a file that serves several loops */
-    bool may_approximate;  /* it divides only in activations, whose errors allow the device's quicker way */
+    bool may_approximate;  /* it divides only in activations and softmaxes, whose errors allow the device's
+                              quicker way */
 } kernel_source;
 
 /* Adds kernels/common/prelude.cl and the source's file. Drivers cannot read embedded files, so each is put in

@@ -13,6 +13,7 @@ dlp_status dlpi_opencl_indexing(dlpi_device *base, const indexing_job *job, dlpi
 dlp_status dlpi_opencl_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch);
 int32_t dlpi_opencl_gemm_variants(const dlpi_device *base, const gemm_job *job,
                                   gemm_variant variants[GEMM_MAX_VARIANTS]);
+dlp_status dlpi_opencl_attention(dlpi_device *base, const attention_job *job, dlpi_launch **launch);
 dlp_status dlpi_opencl_ceiling(dlpi_device *base, const ceiling_job *job, int64_t *lanes,
                                dlpi_launch **launch);
 

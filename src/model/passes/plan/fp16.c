@@ -157,7 +157,7 @@ static bool follows_into_fp16(const graph *g, const graph_node *node) {
                    : output->was_fp16;
     bool has_fp16_input = false;
     for (int32_t i = 0; i < node->input_count; i++) {
-        const graph_value *input = node->inputs[i];
+        const graph_value *input = is_mask(node, i) ? NULL : node->inputs[i];
         if (is_convertible(input) && !is_fp16(input) &&
             (!input->constant || dlpi_range_is_huge(input->range)))
             return false;
@@ -175,7 +175,7 @@ static bool follows_into_fp16(const graph *g, const graph_node *node) {
 static void convert_other(graph *g, graph_node *node) {
     graph_value *output = node->outputs[0];
     const dlp_dtype dtype = follows_into_fp16(g, node) ? DLP_FLOAT16 : DLP_FLOAT32;
-    for (int32_t i = 0; i < node->input_count; i++)
+    for (int32_t i = 0; i < node->input_count && !is_mask(node, i); i++)
         convert_input(g, node, i, dtype);
     if (!is_convertible(output))
         return;

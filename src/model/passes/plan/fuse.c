@@ -94,19 +94,6 @@ static bool set_operand(graph_node *layer, int32_t slot, graph_value *value) {
     return true;
 }
 
-static bool take_scale(layer_params *params, const graph_node *layer, const dlp_term_definition *term,
-                       const dlp_term_definition *other) {
-    double number = 0;
-    if (layer->kind == NODE_CONV || layer->inputs[LAYER_BIAS] || layer->inputs[LAYER_RESIDUAL] ||
-        !dlpi_term_number(other, &number))
-        return false;
-    const double alpha = params->matmul.scaled ? params->matmul.alpha : 1;
-    params->matmul.alpha = (float)(term->op == DLP_OP_MUL ? alpha * number : alpha / number);
-    params->matmul.beta = 1;
-    params->matmul.scaled = true;
-    return true;
-}
-
 /* Makes the layer compute `user` in place of `own`, a term that it now computes, if an epilogue can. */
 static bool take_term(graph *g, graph_node *layer, const graph_node *map, dlp_term own, dlp_term user) {
     const dlp_term_definition *terms = ((const dlp_expression *)map->params)->terms;
@@ -131,8 +118,6 @@ static bool take_term(graph *g, graph_node *layer, const graph_node *map, dlp_te
     }
     if (activated)
         return false;
-    if (term->op == DLP_OP_MUL || (term->op == DLP_OP_DIV && comes_first))
-        return take_scale(params, layer, term, other);
     if (term->op == DLP_OP_ACTIVATE)
         params->activation = term->activation;
     else if (term->op == DLP_OP_PRELU && comes_first && operand &&

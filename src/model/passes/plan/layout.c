@@ -66,8 +66,8 @@ static axis_order order_after_reshape(const dlp_tensor *input, const dlp_tensor 
     return seen.strides[innermost] < output->shape.dims[1] ? channels_last(rank) : row_major();
 }
 
-/* A matrix product that is permuted and then reshaped, as attention's heads are, is written in the permuted
- * order.
+/* A matrix product or an attention that is permuted and then reshaped, as heads are, is written in the
+ * permuted order.
  */
 static void lay_out_for_reshape(const graph_node *reshape) {
     const graph_node *permute = reshape->inputs[0]->producer;
@@ -76,7 +76,8 @@ static void lay_out_for_reshape(const graph_node *reshape) {
     graph_value *source = permute->inputs[0];
     const view_params *view = permute->params;
     const int32_t rank = source->tensor.shape.rank;
-    if (!source->producer || source->producer->kind != NODE_MATMUL || rank == 0 ||
+    if (!source->producer ||
+        (source->producer->kind != NODE_MATMUL && source->producer->kind != NODE_ATTENTION) || rank == 0 ||
         rank != reshape->inputs[0]->tensor.shape.rank || view->axes[rank - 1] != rank - 1)
         return;
     axis_order order = row_major();

@@ -115,7 +115,8 @@ static void find_softmax_feeders(const graph *g) {
         const bool feeds = traits->normalises ? node->kind == NODE_SOFTMAX : node->outputs[0]->feeds_softmax;
         for (int32_t i = 0; i < node->input_count; i++)
             if (node->inputs[i])
-                node->inputs[i]->feeds_softmax |= feeds && (!traits->is_layer || i == LAYER_RESIDUAL);
+                node->inputs[i]->feeds_softmax |=
+                    traits->has_mask ? is_mask(node, i) : feeds && (!traits->is_layer || i == LAYER_RESIDUAL);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "base/integer.h"
 #include "model/graph/layers.h"
 #include "model/graph/maps.h"
+#include "model/graph/views.h"
 #include "model/passes/plan/pattern.h"
 
 #include <math.h>
@@ -64,6 +65,29 @@ static graph_value *changed_layer(graph *g, const match *found, const layer_para
     return dlpi_graph_layer(g, layer->kind, params, inputs);
 }
 
+static layer_params scaled_by(const graph_node *product, double factor) {
+    layer_params params = *(const layer_params *)product->params;
+    dlp_matmul_params *matmul = &params.matmul;
+    matmul->alpha = (float)(factor * (matmul->scaled ? matmul->alpha : 1));
+    matmul->beta = matmul->scaled ? matmul->beta : 1;
+    matmul->scaled = true;
+    return params;
+}
+
+static bool only_multiplies(const graph_node *product) {
+    return !product->inputs[LAYER_BIAS] && !product->inputs[LAYER_RESIDUAL] &&
+           ((const layer_params *)product->params)->activation.kind == DLP_IDENTITY;
+}
+
+/* The variant is the power of the number. */
+static graph_value *scaled_result(graph *g, const match *found) {
+    const graph_node *product = found->values[Y]->producer;
+    if (found->values[Y]->uses > 1 || !only_multiplies(product))
+        return NULL;
+    const layer_params params = scaled_by(product, pow(found->numbers[A], found->variant));
+    return dlpi_graph_layer(g, NODE_MATMUL, &params, product->inputs);
+}
+
 /* Attention scales its queries or keys first. The variant is the operand that is scaled. */
 static graph_value *scaled_matmul(graph *g, const match *found) {
     const graph_value *x = found->values[X];
@@ -74,12 +98,53 @@ static graph_value *scaled_matmul(graph *g, const match *found) {
     /* Fusion gives the scale to a map before it at no cost, and an input's cast to float16 is such a map. */
     if (x->producer ? x->producer->kind == NODE_MAP && x->uses == 1 : g->uses_fp16)
         return NULL;
-    layer_params params = *(const layer_params *)found->values[Y]->producer->params;
-    dlp_matmul_params *matmul = &params.matmul;
-    matmul->alpha = (float)(factor * (matmul->scaled ? matmul->alpha : 1));
-    matmul->beta = matmul->scaled ? matmul->beta : 1;
-    matmul->scaled = true;
+    const layer_params params = scaled_by(found->values[Y]->producer, factor);
     return changed_layer(g, found, &params, found->variant);
+}
+
+/* Whether it multiplies two computed matrices, of which the first is as it stands. */
+static bool is_plain_product(const graph_node *product) {
+    const graph_value *second = product->inputs[LAYER_WEIGHTS];
+    return only_multiplies(product) && second && second->tensor.shape.rank >= 2 &&
+           product->inputs[LAYER_INPUT]->tensor.shape.rank >= 2 &&
+           !((const layer_params *)product->params)->matmul.transpose_a;
+}
+
+static graph_value *transposed(graph *g, graph_value *matrices) {
+    const int32_t rank = matrices->tensor.shape.rank;
+    dlp_ints order = {.count = rank};
+    for (int32_t axis = 0; axis < rank; axis++)
+        order.values[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+    return dlpi_graph_permute(g, matrices, order);
+}
+
+/* X is the scores, B or the number A any mask, and Z their softmax. */
+static graph_value *attention(graph *g, const match *found) {
+    const graph_value *scores = found->values[X];
+    const graph_value *shares = found->values[Z];
+    const graph_node *first = scores->producer;
+    const graph_node *second = found->values[Y]->producer;
+    const dlp_softmax_params *softmax = shares->producer->params;
+    const dlp_matmul_params *asking = &((const layer_params *)first->params)->matmul;
+    const dlp_matmul_params *summing = &((const layer_params *)second->params)->matmul;
+    const dlp_shape *shape = &shares->tensor.shape;
+    if (scores->uses > 1 || shares->uses > 1 || shares->producer->inputs[0]->uses > 1 || softmax->log ||
+        !dlpi_same_ints(&softmax->axes, &DLP_INTS(shape->rank - 1)) ||
+        !dlp_shape_equal(scores->tensor.shape, *shape) || !is_plain_product(first) ||
+        !is_plain_product(second) || summing->transpose_b || (summing->scaled && summing->alpha != 1) ||
+        (asking->scaled && !isnormal(asking->alpha)))
+        return NULL;
+    graph_value *inputs[] = {
+        first->inputs[LAYER_INPUT], first->inputs[LAYER_WEIGHTS], second->inputs[LAYER_WEIGHTS],
+        found->has_number[A] ? dlpi_graph_scalar(g, scores->tensor.dtype, found->numbers[A])
+                             : found->values[B]};
+    inputs[1] = asking->transpose_b ? inputs[1] : transposed(g, inputs[1]);
+    const dlp_attention_params params = {asking->scaled ? asking->alpha : 1, .nan_if_all_hidden = true};
+    dlp_shape result;
+    if (dlp_attention_shape(inputs[0]->tensor.shape, inputs[1]->tensor.shape, inputs[2]->tensor.shape,
+                            &params, &result) != DLP_OK)
+        return NULL;
+    return dlpi_graph_call(g, NODE_ATTENTION, &params, inputs, COUNT_OF(inputs), result);
 }
 
 /* TensorFlow's uneven padding comes as a node of its own. */
@@ -126,6 +191,11 @@ static const rewrite rewrites[] = {
     {OP(ADD, NODE(Y, LAYER_NORM, NULL), CONSTANT(A)), norm_with_weights, NORM_BIAS},
     {NODE(Y, MATMUL, SCALED), scaled_matmul, LAYER_INPUT},
     {NODE(Y, MATMUL, NULL, SCALED), scaled_matmul, LAYER_WEIGHTS},
+    {OP(MUL, NODE(Y, MATMUL, NULL), NUMBER(A)), scaled_result, 1},
+    {OP(DIV, NODE(Y, MATMUL, NULL), NUMBER(A)), scaled_result, -1},
+    {NODE(Y, MATMUL, NODE(Z, SOFTMAX, NODE(X, MATMUL, NULL))), attention, 0},
+    {NODE(Y, MATMUL, NODE(Z, SOFTMAX, OP(ADD, NODE(X, MATMUL, NULL), ANY(B)))), attention, 0},
+    {NODE(Y, MATMUL, NODE(Z, SOFTMAX, OP(ADD, NODE(X, MATMUL, NULL), NUMBER(A)))), attention, 0},
     {NODE(Y, CONV, NODE(Z, PAD, ANY(X))), padded_conv, 0},
 };
 

@@ -1,0 +1,39 @@
+/* Vectors that may be short or strided, for the loops of block.h and attention. This file is both C and
+ * OpenCL C. */
+#ifndef DLPRIM_SIMD_GEMM_LANES_H
+#define DLPRIM_SIMD_GEMM_LANES_H
+
+#ifndef __OPENCL_VERSION__
+#include "simd/c/gemm.h"
+#endif
+
+#include "primitive/gemm_types.h"
+
+/* A tile's sums take three quarters of the registers. */
+#define TILE_VECTORS (FLOAT_REGISTERS / 8)
+
+/* The first `count` lanes, with the rest 0. */
+ALWAYS_INLINE floats load_lanes(GLOBAL const uint8_t *from, ptrdiff_t stride, ptrdiff_t count,
+                                bool is_float16) {
+    if (count >= FLOAT_LANES && stride == (is_float16 ? 2 : 4))
+        return load_run(from, is_float16);
+    float lanes[FLOAT_LANES];
+    scratch_store(lanes, floats_splat(0.0F));
+    for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)
+        lanes[i] = load_element(from + i * stride, is_float16);
+    return scratch_load(lanes);
+}
+
+ALWAYS_INLINE void store_lanes(GLOBAL uint8_t *to, ptrdiff_t stride, ptrdiff_t count, floats value,
+                               bool is_float16) {
+    if (count >= FLOAT_LANES && stride == (is_float16 ? 2 : 4)) {
+        store_run(to, value, is_float16);
+        return;
+    }
+    float lanes[FLOAT_LANES];
+    scratch_store(lanes, value);
+    for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)
+        store_element(to + i * stride, lanes[i], is_float16);
+}
+
+#endif
