@@ -35,13 +35,13 @@ INLINE float4 pivot_for(float4 peak) {
     return peak == -INFINITY ? 0.0F : peak;
 }
 
-#define ADD_VALUE                                                                                            \
-    {                                                                                                        \
+#define ADD_VALUE()                                                                                          \
+    do {                                                                                                     \
         const float4 features = load_quad(cursor, VALUE, grid.shape.width - column);                         \
         EACH(i, 4) sums[i] += LANE_OF(features, i) * shares[at];                                             \
         cursor += ROW_STRIDE(VALUE);                                                                         \
         at += teams;                                                                                         \
-    }
+    } while (0)
 
 #define STORE_QUERY(r, unused)                                                                               \
     if (first_query + r < grid.shape.queries) {                                                              \
@@ -65,12 +65,10 @@ __kernel void attention_teams(ARGUMENTS) {
     /* A group that has had to shrink takes fewer splits, and those after it have nothing to do. */
     const int splits = LEAST((int)grid.splits, teams);
     const int split = (int)get_global_id(0) & ((int)grid.splits - 1);
-    if (split >= splits)
-        return;
     const int split_bits = 31 - clz((int)grid.splits);
     const index_t first_query = 4 * (index_t)(get_global_id(0) >> split_bits);
     const index_t last_in_group = 4 * (((index_t)get_global_id(0) - team + teams - 1) >> split_bits) + 3;
-    const index_t end = LEAST(grid.shape.keys, grid.shape.first_sight + last_in_group);
+    const index_t end = split < splits ? LEAST(grid.shape.keys, grid.shape.first_sight + last_in_group) : 0;
     const bool has_columns = 4 * (index_t)get_global_id(1) < grid.shape.width;
     const index_t column = has_columns ? 4 * (index_t)get_global_id(1) : 0;
     ROLLED
@@ -164,7 +162,10 @@ __kernel void attention_teams(ARGUMENTS) {
         int at = team;
         ROLLED
         for (; left >= ITEM_KEYS; left -= ITEM_KEYS)
-            EACH(j, ITEM_KEYS) ADD_VALUE ROLLED for (; left > 0; left--) ADD_VALUE
+            EACH(j, ITEM_KEYS) ADD_VALUE();
+        ROLLED
+        for (; left > 0; left--)
+            ADD_VALUE();
     }
 
     /* The splits come to one scale, and the first adds them up. */
@@ -173,7 +174,7 @@ __kernel void attention_teams(ARGUMENTS) {
     float4 highest = peak;
     ROLLED
     for (int i = 0; i < splits; i++)
-        highest = fmax(highest, board[own - split + i]);
+        highest = fmax(highest, board[(own & -splits) + i]);
     const float4 kept = floats_exp_bounded(peak - pivot_for(highest));
     queries[own] = total * kept;
     EACH(i, 4) shares[i * GROUP_SIZE + own] = sums[i] *= kept;

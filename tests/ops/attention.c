@@ -173,7 +173,7 @@ static void check_random(random_case *drawn) {
 }
 
 START_TEST(random_views_match_the_reference) {
-    for_some_random_cases(_i, "attention", 0.25, check_random);
+    for_some_random_cases(_i, "attention", 0.5, check_random);
 }
 END_TEST
 
