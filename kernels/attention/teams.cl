@@ -8,6 +8,11 @@
 #include "kernels/common/elements.cl"
 #include "schedule/attention/format.h"
 
+/* Where a row of an operand starts. It is looked up anew for each `block`, so as to hold no registers. */
+#define ROW_START(name, which, row, block)                                                                   \
+    (name##_offset +                                                                                         \
+     starts[((index_t)get_global_id(2) + (block & grid.zero)) * ATTENTION_OPERANDS + ATTENTION_##which] +    \
+     (row)*ROW_STRIDE(which))
 #define ROW_STRIDE(which) grid.shape.row_strides[ATTENTION_##which]
 #define COLUMN_STRIDE(which) (QUADS ? ELEMENT_BYTES : grid.shape.column_strides[ATTENTION_##which])
 #define load_quad(cursor, which, count)                                                                      \
@@ -20,15 +25,26 @@
 #define read_float(tensor, offset) READ(float, tensor, offset)
 /* A query past the last reads that one instead. */
 #define READ_QUERY(read, tensor, from, stride, r)                                                            \
-    read(tensor, (from) + LEAST(first_query + r, grid.shape.queries - 1) * (stride))
+    read(tensor, (from) + LEAST(first_query + (start & grid.zero) + r, grid.shape.queries - 1) * (stride))
 #define READ_QUERIES(read, tensor, from, stride)                                                             \
     (float4)(READ_QUERY(read, tensor, from, stride, 0), READ_QUERY(read, tensor, from, stride, 1),           \
              READ_QUERY(read, tensor, from, stride, 2), READ_QUERY(read, tensor, from, stride, 3))
 #define OWN_KEY(j) (first_key + j * members + member)
-#define ADD_MASK(j, read)                                                                                    \
-    scores[j] += READ_QUERIES(                                                                               \
-        read, mask, mask_offset + LEAST(OWN_KEY(j), end - 1) * grid.shape.column_strides[ATTENTION_MASK],    \
-        ROW_STRIDE(MASK));
+/* A loop that takes scores[0], and puts its result last. It is short, as no compiler is told its length. */
+#define EACH_SCORE ROLLED for (int j = 0; j < ITEM_KEYS + grid.zero; j++)
+#define SHIFT_IN(last)                                                                                       \
+    do {                                                                                                     \
+        EACH(i, ITEM_KEYS - 1) scores[i] = scores[i + 1];                                                    \
+        scores[ITEM_KEYS - 1] = last;                                                                        \
+    } while (0)
+
+/* What an item carries from block to block. With FEW_REGISTERS, that waits in local memory. */
+enum {
+    PEAK,
+    TOTAL,
+    SUMS,
+    STATE_QUADS = SUMS + 4
+};
 
 /* What to take from the scores before exp. It is finite until a query sees a key. */
 INLINE float4 pivot_for(float4 peak) {
@@ -37,7 +53,7 @@ INLINE float4 pivot_for(float4 peak) {
 
 #define ADD_VALUE()                                                                                          \
     do {                                                                                                     \
-        const float4 features = load_quad(cursor, VALUE, grid.shape.width - column);                         \
+        const float4 features = load_quad(cursor, VALUE, grid.shape.width - read_column);                    \
         EACH(i, 4) sums[i] += LANE_OF(features, i) * shares[at];                                             \
         cursor += ROW_STRIDE(VALUE);                                                                         \
         at += teams;                                                                                         \
@@ -45,8 +61,8 @@ INLINE float4 pivot_for(float4 peak) {
 
 #define STORE_QUERY(r, unused)                                                                               \
     if (first_query + r < grid.shape.queries) {                                                              \
-        __global uchar *to = output + (output_offset + (first_query + r) * ROW_STRIDE(OUTPUT) +              \
-                                       column * COLUMN_STRIDE(OUTPUT));                                      \
+        __global uchar *to =                                                                                 \
+            output + (ROW_START(output, OUTPUT, first_query + r, -1) + column * COLUMN_STRIDE(OUTPUT));      \
         if (QUADS)                                                                                           \
             store_aligned(to, COLUMN_OF(sums, r));                                                           \
         else                                                                                                 \
@@ -57,6 +73,13 @@ __kernel void attention_teams(ARGUMENTS) {
     __local float4 queries[4 * GROUP_SIZE + MOST_TEAMS];
     __local float4 shares[4 * GROUP_SIZE];
     __local float4 board[GROUP_SIZE];
+#if FEW_REGISTERS
+    __local float4 parked[STATE_QUADS][GROUP_SIZE];
+#define STATE(i) parked[i][own]
+#else
+    float4 state[STATE_QUADS];
+#define STATE(i) state[i]
+#endif
     const int teams = get_local_size(0);
     const int members = get_local_size(1);
     const int team = get_local_id(0);
@@ -66,27 +89,15 @@ __kernel void attention_teams(ARGUMENTS) {
     const int splits = LEAST((int)grid.splits, teams);
     const int split = (int)get_global_id(0) & ((int)grid.splits - 1);
     const int split_bits = 31 - clz((int)grid.splits);
-    const index_t first_query = 4 * (index_t)(get_global_id(0) >> split_bits);
+    const index_t first_query = 4 * ((index_t)get_global_id(0) >> split_bits);
     const index_t last_in_group = 4 * (((index_t)get_global_id(0) - team + teams - 1) >> split_bits) + 3;
     const index_t end = split < splits ? LEAST(grid.shape.keys, grid.shape.first_sight + last_in_group) : 0;
-    const bool has_columns = 4 * (index_t)get_global_id(1) < grid.shape.width;
-    const index_t column = has_columns ? 4 * (index_t)get_global_id(1) : 0;
-    ROLLED
-    for (index_t axis = 0, rest = get_global_id(2); axis < grid.shape.batch_rank; axis++) {
-        const index_t at = rest % batches[axis].size;
-        rest /= batches[axis].size;
-        query_offset += at * batches[axis].strides[ATTENTION_QUERY];
-        key_offset += at * batches[axis].strides[ATTENTION_KEY];
-        value_offset += at * batches[axis].strides[ATTENTION_VALUE];
-        mask_offset += at * batches[axis].strides[ATTENTION_MASK];
-        output_offset += at * batches[axis].strides[ATTENTION_OUTPUT];
-    }
+    const index_t column = 4 * (index_t)get_global_id(1);
 
     /* The odd pitch spreads the teams over the banks. */
     const int staged_depth = 4 * GROUP_SIZE >> (31 - clz(teams));
     __local float4 *own_queries = queries + team * (staged_depth + 1);
-    float4 peak = -INFINITY, total = 0, sums[4];
-    EACH(i, 4) sums[i] = 0;
+    EACH(i, STATE_QUADS) STATE(i) = i == PEAK ? -INFINITY : 0.0F;
     const int block = ITEM_KEYS * members;
     ROLLED
     for (index_t start = 0; start < end; start += splits * block) {
@@ -100,8 +111,9 @@ __kernel void attention_teams(ARGUMENTS) {
                 sync();
                 ROLLED
                 for (int d = member; d < ((depth + 3) & ~3); d += members) {
-                    const index_t first = query_offset + (from + LEAST(d, depth - 1)) *
-                                                             grid.shape.column_strides[ATTENTION_QUERY];
+                    const index_t first =
+                        ROW_START(query, QUERY, 0, start) +
+                        (from + LEAST(d, depth - 1)) * grid.shape.column_strides[ATTENTION_QUERY];
                     const float4 features = READ_QUERIES(read_element, query, first, ROW_STRIDE(QUERY));
                     own_queries[d] = d < depth ? features * grid.numbers.scale : 0.0F;
                 }
@@ -109,7 +121,7 @@ __kernel void attention_teams(ARGUMENTS) {
             }
             tensor_t cursors[ITEM_KEYS];
             EACH(j, ITEM_KEYS) {
-                cursors[j] = ADDRESS_OF(key, key_offset + LEAST(OWN_KEY(j), end - 1) * ROW_STRIDE(KEY) +
+                cursors[j] = ADDRESS_OF(key, ROW_START(key, KEY, LEAST(OWN_KEY(j), end - 1), start) +
                                                  from * COLUMN_STRIDE(KEY));
             }
             ROLLED
@@ -126,62 +138,70 @@ __kernel void attention_teams(ARGUMENTS) {
             }
         }
 
-        if (grid.shape.mask_bytes == 4) {
-            REPEAT(ITEM_KEYS, ADD_MASK, read_float)
-        } else if (grid.shape.mask_bytes == 2) {
-            REPEAT(ITEM_KEYS, ADD_MASK, read_half)
-        } else if (grid.shape.mask_bytes == 1) {
-            REPEAT(ITEM_KEYS, ADD_MASK, read_bool)
-        }
-        float4 highest = peak;
-        EACH(j, ITEM_KEYS) {
+        float4 highest = STATE(PEAK);
+        EACH_SCORE {
+            float4 score = scores[0];
+            if (grid.shape.mask_bytes > 0) {
+                const index_t from = ROW_START(mask, MASK, 0, start) +
+                                     LEAST(OWN_KEY(j), end - 1) * grid.shape.column_strides[ATTENTION_MASK];
+                score += grid.shape.mask_bytes == 4   ? READ_QUERIES(read_float, mask, from, ROW_STRIDE(MASK))
+                         : grid.shape.mask_bytes == 2 ? READ_QUERIES(read_half, mask, from, ROW_STRIDE(MASK))
+                                                      : READ_QUERIES(read_bool, mask, from, ROW_STRIDE(MASK));
+            }
             /* The first of the four queries that sees this key. */
             const index_t lane = OWN_KEY(j) < end ? OWN_KEY(j) + 1 - grid.shape.first_sight - first_query : 4;
-            scores[j] = (int4)(0, 1, 2, 3) < (int)clamp(lane, (index_t)0, (index_t)4) ? -INFINITY : scores[j];
-            highest = fmax(highest, scores[j]);
+            score = (int4)(0, 1, 2, 3) < (int)clamp(lane, (index_t)0, (index_t)4) ? -INFINITY : score;
+            highest = fmax(highest, score);
+            SHIFT_IN(score);
         }
         board[own] = highest;
         sync();
         ROLLED
         for (int at = team; at < members * teams; at += teams)
             highest = fmax(highest, board[at]);
-        const float4 kept = floats_exp_bounded(peak - pivot_for(highest));
-        peak = highest;
-        total *= kept;
-        EACH(i, 4) sums[i] *= kept;
-        EACH(j, ITEM_KEYS) {
-            const float4 share = floats_exp_bounded(scores[j] - pivot_for(peak));
+        const float4 kept = floats_exp_bounded(STATE(PEAK) - pivot_for(highest));
+        STATE(PEAK) = highest;
+        float4 total = STATE(TOTAL) * kept;
+        EACH_SCORE {
+            const float4 share = floats_exp_bounded(scores[0] - pivot_for(highest));
+            SHIFT_IN(share);
             shares[j * members * teams + own] = share;
             total += share;
         }
+        STATE(TOTAL) = total;
         sync();
 
-        tensor_t cursor = ADDRESS_OF(value, value_offset + LEAST(first_key, end - 1) * ROW_STRIDE(VALUE) +
-                                                column * COLUMN_STRIDE(VALUE));
+        float4 sums[4];
+        EACH(i, 4) sums[i] = STATE(SUMS + i) * kept;
+        const index_t read_column = LEAST(column + (start & grid.zero), (grid.shape.width - 1) & ~3);
+        tensor_t cursor = ADDRESS_OF(value, ROW_START(value, VALUE, LEAST(first_key, end - 1), start) +
+                                                read_column * COLUMN_STRIDE(VALUE));
         int left = (int)clamp(end - first_key, (index_t)0, (index_t)block);
         int at = team;
         ROLLED
-        for (; left >= ITEM_KEYS; left -= ITEM_KEYS)
-            EACH(j, ITEM_KEYS) ADD_VALUE();
+        for (; left >= 4; left -= 4)
+            EACH(j, 4) ADD_VALUE();
         ROLLED
         for (; left > 0; left--)
             ADD_VALUE();
+        EACH(i, 4) STATE(SUMS + i) = sums[i];
     }
 
     /* The splits come to one scale, and the first adds them up. */
-    board[own] = peak;
+    board[own] = STATE(PEAK);
     sync();
-    float4 highest = peak;
+    float4 highest = -INFINITY;
     ROLLED
     for (int i = 0; i < splits; i++)
         highest = fmax(highest, board[(own & -splits) + i]);
-    const float4 kept = floats_exp_bounded(peak - pivot_for(highest));
-    queries[own] = total * kept;
-    EACH(i, 4) shares[i * GROUP_SIZE + own] = sums[i] *= kept;
+    const float4 kept = floats_exp_bounded(STATE(PEAK) - pivot_for(highest));
+    queries[own] = STATE(TOTAL) * kept;
+    float4 sums[4];
+    EACH(i, 4) shares[i * GROUP_SIZE + own] = sums[i] = STATE(SUMS + i) * kept;
     sync();
-    if (split > 0 || !has_columns)
+    if ((((int)get_global_id(0) + (int)grid.zero) & ((int)grid.splits - 1)) > 0 || column >= grid.shape.width)
         return;
-    total = 0;
+    float4 total = 0;
     ROLLED
     for (int other = 0; other < splits; other++) {
         EACH(i, 4) sums[i] += other > 0 ? shares[i * GROUP_SIZE + own + other] : 0.0F;

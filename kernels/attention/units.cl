@@ -12,5 +12,5 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void attention_units(ARG
         output + output_offset};
     const index_t end = share_start(grid.units, get_global_id(0) + 1, grid.tasks);
     for (index_t unit = share_start(grid.units, get_global_id(0), grid.tasks); unit < end; unit++)
-        attend_unit(&grid, batches, operands, unit, &scratch);
+        attend_unit(&grid, starts, operands, unit, &scratch);
 }

@@ -141,19 +141,27 @@ INLINE bool lanes_are_whole(__global const uchar *at, index_t stride, int count,
     return count == FLOAT_LANES && stride == format && format > 1 && aligned;
 }
 
-INLINE m_floats lanes_load(__global const uchar *from, index_t stride, int count, int format) {
-    if (!lanes_are_whole(from, stride, count, format))
-        return lanes_gather(from, stride, count, format);
+INLINE m_floats whole_load(__global const uchar *from, int format) {
     return format == 4 ? load_floats(from) : widen_halves(load_halves(from));
 }
 
-INLINE void lanes_store(__global uchar *to, index_t stride, int count, int format, m_floats value) {
-    if (!lanes_are_whole(to, stride, count, format))
-        lanes_scatter(to, stride, count, format, value);
-    else if (format == 4)
+INLINE void whole_store(__global uchar *to, int format, m_floats value) {
+    if (format == 4)
         store_floats(to, value);
     else
         store_halves(to, narrow_floats(value));
+}
+
+INLINE m_floats lanes_load(__global const uchar *from, index_t stride, int count, int format) {
+    return lanes_are_whole(from, stride, count, format) ? whole_load(from, format)
+                                                        : lanes_gather(from, stride, count, format);
+}
+
+INLINE void lanes_store(__global uchar *to, index_t stride, int count, int format, m_floats value) {
+    if (lanes_are_whole(to, stride, count, format))
+        whole_store(to, format, value);
+    else
+        lanes_scatter(to, stride, count, format, value);
 }
 
 INLINE m_floats plain_load(__global const uchar *from, int count) {

@@ -8,7 +8,7 @@
 
 __kernel void gemm_depthwise(ARGUMENTS) {
     const gemm_grid *grid = &parameters;
-    const item_tile tile = locate_item(grid);
+    const item_tile tile = locate_item(grid, 0);
     if (tile.rows == 0)
         return;
     const gemm_view view = VIEW_OF_BATCH(get_global_id(2));
@@ -59,5 +59,5 @@ __kernel void gemm_depthwise(ARGUMENTS) {
         EACH_ROW carry_run(sums[r][0], runs[r][0]);
 #endif
     }
-    STORE_ITEM()
+    STORE_ITEM((index_t)get_global_id(2));
 }

@@ -35,18 +35,28 @@ typedef struct item_tile {
 } item_tile;
 
 /* Items that round the launch up have no rows. With ONE_LINE, every row is on the last axis. */
-INLINE item_tile locate_item(const gemm_grid *grid) {
-    const index_t down = get_global_id(1);
+INLINE item_tile locate_item(const gemm_grid *grid, index_t zero) {
+    const index_t down = (index_t)get_global_id(1) + zero;
     index_t line = LEAST(down, grid->row_blocks - 1);
     item_tile tile;
     tile.first_row = (ONE_LINE ? line : take_remainder(&line, grid->by_line_tiles)) * ITEM_ROWS;
     tile.line = ONE_LINE ? 0 : line;
-    tile.column = (index_t)get_global_id(0) * (4 * ITEM_QUADS);
+    tile.column = ((index_t)get_global_id(0) + zero) * (4 * ITEM_QUADS);
     tile.rows = down < grid->row_blocks && tile.column < grid->shape.columns
                     ? LAST_AXIS(grid).size - tile.first_row
                     : 0;
     tile.column = tile.rows > 0 ? tile.column : 0;
     return tile;
+}
+
+INLINE void redo_item(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_view *view) {
+    const item_tile tile = locate_item(grid, grid->zero);
+    const index_t column = tile.column;
+    ROLLED
+    for (int i = 0; i < LEAST(tile.rows, ITEM_ROWS) * ITEM_QUADS; i++)
+        if (column + i % ITEM_QUADS * 4 < grid->shape.columns)
+            redo_quad(TENSORS, grid, view, locate_row(grid, tile.line, tile.first_row + i / ITEM_QUADS),
+                      column + i % ITEM_QUADS * 4);
 }
 
 #define STORE_ROW(r, q)                                                                                      \
@@ -60,18 +70,19 @@ INLINE item_tile locate_item(const gemm_grid *grid) {
         REPEAT(ITEM_ROWS, STORE_ROW, q % ITEM_QUADS)                                                         \
     }
 
-/* Stores the `sums` of the `tile` whose first row is `row`. If they have overflowed in float16, they are
- * taken again instead. */
-#define STORE_ITEM()                                                                                         \
-    float4 probe = 0;                                                                                        \
-    EACH_SUM probe += FP16_SUMS ? sums[r][q] * 0.0F : 0.0F;                                                  \
-    if (!has_overflowed(probe)) {                                                                            \
-        STORE_COLUMNS(0)                                                                                     \
-        STORE_COLUMNS(1)                                                                                     \
-        return;                                                                                              \
-    }                                                                                                        \
-    ROLLED for (int i = 0; i < LEAST(tile.rows, ITEM_ROWS) * ITEM_QUADS; i++) {                              \
-        if (tile.column + i % ITEM_QUADS * 4 < grid->shape.columns)                                          \
-            redo_quad(TENSORS, grid, &view, locate_row(grid, tile.line, tile.first_row + i / ITEM_QUADS),    \
-                      tile.column + i % ITEM_QUADS * 4);                                                     \
-    }
+/* Stores the item's `sums`. If they have overflowed in float16, they are taken again instead. With
+ * FEW_REGISTERS, the item finds its place anew, so that this takes none during the loop. */
+#define STORE_ITEM(batch)                                                                                    \
+    do {                                                                                                     \
+        const gemm_view view = FRESH_VIEW(batch, grid->zero);                                                \
+        const item_tile tile = locate_item(grid, FEW_REGISTERS ? grid->zero : 0);                            \
+        const gemm_row row = locate_row(grid, tile.line, tile.first_row);                                    \
+        float4 probe = 0;                                                                                    \
+        EACH_SUM probe += FP16_SUMS ? sums[r][q] * 0.0F : 0.0F;                                              \
+        if (has_overflowed(probe)) {                                                                         \
+            redo_item(TENSORS, grid, &view);                                                                 \
+        } else if (tile.rows > 0) {                                                                          \
+            STORE_COLUMNS(0)                                                                                 \
+            STORE_COLUMNS(1)                                                                                 \
+        }                                                                                                    \
+    } while (0)

@@ -72,7 +72,10 @@ INLINE column_quad open_columns(TENSOR_PARAMETERS, const gemm_grid *grid, const 
 INLINE void store_quad(const gemm_grid *grid, const gemm_view *view, index_t output, const column_quad *quad,
                        float4 sum, float4 added) {
     float4 value = apply_epilogue(grid, sum, quad->bias, added, quad->alpha);
-    MARK_OVERFLOW(view->overflow_flag, floats_overflow_fp16(floats_raise_peaks(0, value)));
+    /* The first test is the quicker, and is nearly always false. */
+    const float2 sizes = fmax(fabs(value.lo), fabs(value.hi));
+    if (CHECKS_OVERFLOW && fmax(sizes.x, sizes.y) >= FP16_OVERFLOW_LIMIT)
+        MARK_OVERFLOW(view->overflow_flag, floats_overflow_fp16(floats_raise_peaks(0, value)));
     const index_t stride = grid->shape.column_strides[GEMM_OUTPUT];
     const index_t count = grid->shape.columns - quad->column;
     __global uchar *to = view->output + (output + quad->column * stride);

@@ -17,10 +17,17 @@
     ((readable_column(grid, column + 4 * (q)) - column) * grid->shape.column_strides[GEMM_WEIGHTS])
 #endif
 
-/* Quad `q` of the tile's columns, so many channels after the cursor's. */
+/* Quad `q` of the tile's columns, so many channels after the cursor's. With WEIGHT_PAIRS, one load gives
+ * both. */
+#if FP16_SUMS && WEIGHT_PAIRS
+#define WEIGHTS_AT(cursor, channel, q) half_of(READ(half8, cursor, (channel)*WEIGHT_STRIDE), q)
+#else
 #define WEIGHTS_AT(cursor, channel, q)                                                                       \
     WEIGHT_QUAD(cursor + WEIGHT_DISTANCE((channel)*WEIGHT_STRIDE + QUAD_OFFSET(q)),                          \
                 readable_column(grid, column + 4 * (q)))
+#endif
+
+#define half_of(both, which) ((which) ? (both).hi : (both).lo)
 
 /* With WEIGHTS_TRANSPOSED, four channels of one column are adjacent instead. */
 #define ADD_COLUMN(lane, place)                                                                              \
@@ -35,8 +42,7 @@
 INLINE factors read_channels(tensor_t cursor, int first) {
     const int from = first * ELEMENT_BYTES;
 #if FP16_SUMS && INPUT_ALIGNMENT == 8
-    const half8 both = READ(half8, cursor, from & ~15);
-    return from & 8 ? both.hi : both.lo;
+    return half_of(READ(half8, cursor, from & ~15), from & 8);
 #elif !FLOAT16 && INPUT_ALIGNMENT == 2
     return (float4)(READ(float2, cursor, from), READ(float2, cursor, from + 8));
 #else
@@ -46,14 +52,13 @@ INLINE factors read_channels(tensor_t cursor, int first) {
 
 __kernel void gemm_register_tile(ARGUMENTS) {
     const gemm_grid *grid = &parameters;
-    const item_tile tile = locate_item(grid);
+    const item_tile tile = locate_item(grid, 0);
     if (!SPLIT_K && tile.rows == 0)
         return;
     const int splits = SPLIT_K ? get_local_size(2) : 1;
     const int split = SPLIT_K ? get_local_id(2) : 0;
-    const int layer = get_local_size(0) * get_local_size(1);
-    const int own = split * layer + get_local_id(1) * get_local_size(0) + get_local_id(0);
-    const gemm_view view = VIEW_OF_BATCH((index_t)get_global_id(2) >> (31 - clz(splits)));
+    const index_t batch = (index_t)get_global_id(2) >> (31 - clz(splits));
+    const gemm_view view = VIEW_OF_BATCH(batch);
     const gemm_row row = locate_row(grid, tile.line, tile.first_row);
     const index_t column = tile.column;
     const index_t channels = FIXED_CHANNELS ? FIXED_CHANNELS : grid->shape.channels;
@@ -139,6 +144,8 @@ __kernel void gemm_register_tile(ARGUMENTS) {
 
 #if SPLIT_K
     __local float4 parts[ITEM_ROWS * ITEM_QUADS][GROUP_SIZE / 2];
+    const int layer = get_local_size(0) * get_local_size(1);
+    const int own = split * layer + get_local_id(1) * get_local_size(0) + get_local_id(0);
     ROLLED
     for (int kept = splits / 2 * layer; kept >= layer; kept /= 2) {
         if (own >= kept && own < 2 * kept)
@@ -148,8 +155,8 @@ __kernel void gemm_register_tile(ARGUMENTS) {
             EACH_SUM sums[r][q] += parts[r * ITEM_QUADS + q][own];
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    if (own >= layer || tile.rows == 0)
+    if (own >= layer)
         return;
 #endif
-    STORE_ITEM()
+    STORE_ITEM(batch);
 }

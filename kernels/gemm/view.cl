@@ -34,6 +34,7 @@
 /* Where the operands of one batch start. */
 typedef struct gemm_view {
     index_t input, weights, bias, residual, slopes;
+    index_t unused; /* Mesa copies a struct with padding through private memory */
     __global uchar *output;
     __global const gemm_tap *taps;
     __global int *overflow_flag;
@@ -58,12 +59,15 @@ INLINE gemm_view move_to_batch(gemm_view view, __global const gemm_batch *batche
     return view;
 }
 
-#define VIEW_OF_BATCH(batch)                                                                                 \
-    move_to_batch((gemm_view){input_offset, weights_offset, bias_offset, residual_offset, slopes_offset,     \
-                              output + output_offset,                                                        \
-                              (__global const gemm_tap *)(table + (BATCHED ? parameters.batch_rank : 0)),    \
-                              OVERFLOW_FLAG},                                                                \
-                  table, BATCHED ? parameters.batch_rank : 0, batch)
+/* With the grid's `zero`, nothing is shared with an earlier view. */
+#define FRESH_VIEW(batch, zero)                                                                              \
+    move_to_batch(                                                                                           \
+        (gemm_view){input_offset, weights_offset, bias_offset, residual_offset, slopes_offset, 0,            \
+                    output + (output_offset + zero),                                                         \
+                    (__global const gemm_tap *)(table + (BATCHED ? parameters.batch_rank + zero : 0)),       \
+                    OVERFLOW_FLAG + zero},                                                                   \
+        table, BATCHED ? parameters.batch_rank : 0, (batch) + zero)
+#define VIEW_OF_BATCH(batch) FRESH_VIEW(batch, 0)
 
 typedef struct gemm_row {
     index_t input, output, residual;

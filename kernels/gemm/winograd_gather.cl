@@ -90,7 +90,6 @@ INLINE void store_line(tensor_t residual, const gemm_grid *grid, const gemm_view
 
 __kernel void winograd_gather(ARGUMENTS) {
     const gemm_grid *grid = &parameters;
-    const gemm_view view = VIEW_OF_BATCH(0);
     const winograd_planes planes = find_planes(grid, scratch);
     const index_t item = get_global_id(0);
     const index_t step = grid->patch_count * planes.columns;
@@ -117,6 +116,7 @@ __kernel void winograd_gather(ARGUMENTS) {
             break;
         next = is_spoilt ? next + 1 : 0;
     }
+    const gemm_view view = FRESH_VIEW(0, grid->zero);
     const float4 probe = (outputs.lines[0] + outputs.lines[1] + outputs.lines[2] + outputs.lines[3]) * 0.0F;
     is_spoilt |= probe.x + probe.y + probe.z + probe.w != 0;
 

@@ -74,11 +74,11 @@ INLINE fold_pair lanes_joined(reduce_term term, fold_pair fold) {
 }
 
 INLINE vector_run run_at(const reduce_work *work, const reduce_stretch *stretch, index_t at) {
-    return run_moved(run_from(&work->grid, MODE, stretch->start), &work->grid.line, at);
+    return run_from(work, MODE, place_moved(stretch->start, &work->grid.line, at));
 }
 
 INLINE int lanes_at(const reduce_tile *tile, const reduce_stretch *stretch, index_t at) {
-    return ACROSS ? (int)tile->rows : LANES_OF(stretch->count - at);
+    return WHOLE_QUADS ? FLOAT_LANES : ACROSS ? (int)tile->rows : LANES_OF(stretch->count - at);
 }
 
 INLINE void fold_tile(reduce_term term, int mode, const reduce_work *work, const reduce_team *team,

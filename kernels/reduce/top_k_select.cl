@@ -74,14 +74,14 @@ __kernel void top_k_select(ARGUMENTS) {
     if (get_local_id(0) == 0)
         taken = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    const candidate threshold = find_threshold(&work.grid, row.at[OPERAND_SRC], counts);
+    const candidate threshold = find_threshold(&work.grid, PLACE_OF(&work, row, OPERAND_SRC), counts);
     for (index_t i = get_local_id(0); i < grid.length; i += get_local_size(0)) {
-        const candidate one = candidate_at(MODE, &work.grid, row.at[OPERAND_SRC], i);
+        const candidate one = candidate_at(MODE, &work.grid, PLACE_OF(&work, row, OPERAND_SRC), i);
         if (!is_better(threshold, one))
             keep(MODE, kept, atomic_inc(&taken), one);
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
     sort_winners(kept, grid.k);
     for (index_t rank = get_local_id(0); rank < grid.k; rank += get_local_size(0))
-        write_winner(MODE, &work.grid, row, rank, kept_at(MODE, kept, rank));
+        write_winner(MODE, &work, row, rank, kept_at(MODE, kept, rank));
 }

@@ -1,18 +1,23 @@
 /* What every reduction kernel makes of its arguments. MODE is built in, and for floats FAMILY, PHASE and the
- * input's WIDTH. On a GPU, the OPERATION and the other operands' types may be too. */
+ * input's WIDTH. On a GPU, the OPERATION and the other operands' types may be too. WHOLE_QUADS then says
+ * that rows are single lines of whole, aligned vectors. */
 #include "kernels/common/shared_names.cl"
 #include "simd/reduce/walk.h"
+
+#define OPEN_OPERAND(slot, name)                                                                             \
+    work.operands[OPERAND_##slot] = (__global uchar *)ADDRESS_OF(name, 0);                                   \
+    work.origin.at[OPERAND_##slot] = name##_offset
 
 #define REDUCE_WORK()                                                                                        \
     reduce_work work;                                                                                        \
     work.grid = grid;                                                                                        \
     work.axes = axes;                                                                                        \
-    work.origin.at[OPERAND_SRC] = (__global uchar *)ADDRESS_OF(src, src_offset);                             \
-    work.origin.at[OPERAND_DST] = dst + dst_offset;                                                          \
-    work.origin.at[OPERAND_SCALE] = (__global uchar *)ADDRESS_OF(scale, scale_offset);                       \
-    work.origin.at[OPERAND_BIAS] = (__global uchar *)ADDRESS_OF(bias, bias_offset);                          \
-    work.origin.at[OPERAND_MEAN] = mean + mean_offset;                                                       \
-    work.origin.at[OPERAND_DEVIATION] = deviation + deviation_offset;                                        \
+    OPEN_OPERAND(SRC, src);                                                                                  \
+    OPEN_OPERAND(DST, dst);                                                                                  \
+    OPEN_OPERAND(SCALE, scale);                                                                              \
+    OPEN_OPERAND(BIAS, bias);                                                                                \
+    OPEN_OPERAND(MEAN, mean);                                                                                \
+    OPEN_OPERAND(DEVIATION, deviation);                                                                      \
     work.workspace = workspace;                                                                              \
     specialize(&work.grid)
 
@@ -26,6 +31,9 @@ INLINE void specialize(reduce_grid *grid) {
         grid->widths[OPERAND_DST] = WIDTH;
     if (FAMILY != FAMILY_NORMALIZE)
         grid->widths[OPERAND_SCALE] = grid->widths[OPERAND_BIAS] = 0;
+#endif
+#if WHOLE_QUADS
+    grid->outer_lines = 0;
 #endif
 #ifdef OPERATION
     grid->op = OPERATION;

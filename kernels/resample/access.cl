@@ -31,7 +31,7 @@ INLINE float4 read_pixel(SOURCE_PARAMETERS, const resample_grid *grid, index_t y
 INLINE float4 read_elements(tensor_t src, index_t offset, bool together) {
     __global const uchar *from = ADDRESS_OF(src, offset);
     if (SOURCE == SAMPLE_FLOAT32)
-        return together ? as_float4(read_lane(src, offset)) : (float4)(READ(float, src, offset));
+        return together ? as_float4(read_words(src, offset)) : (float4)(READ(float, src, offset));
     if (SOURCE == SAMPLE_FLOAT16 && together && ((size_t)from & 7) == 0)
         return read_half_quad(src, offset);
     if (SOURCE == SAMPLE_FLOAT16)
@@ -53,7 +53,7 @@ INLINE float4 finish_sample(const quad_source *source, const resample_grid *grid
 INLINE void store_quad(__global uchar *to, index_t step, index_t count, float4 value) {
     if (count >= 4 && step == SAMPLE_BYTES(TARGET)) {
         if (TARGET == SAMPLE_FLOAT32)
-            store_lane(to, as_uint4(value));
+            store_words(to, as_uint4(value));
         else if (TARGET == SAMPLE_FLOAT16 && ((size_t)to & 7) == 0)
             store_half_quad(to, value);
         else if (TARGET == SAMPLE_FLOAT16)

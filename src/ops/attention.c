@@ -10,8 +10,7 @@
 #include <float.h>
 #include <math.h>
 
-_Static_assert(DLP_MAX_HEAD_SIZE == ATTENTION_MAX_HEAD && DLP_MAX_RANK - 1 == ATTENTION_BATCH_AXES,
-               "the heads are two axes when they are grouped");
+_Static_assert(DLP_MAX_HEAD_SIZE == ATTENTION_MAX_HEAD, "kernels cannot read the public header");
 
 static const char *const operand_names[ATTENTION_OPERANDS] = {"query", "key", "value", "mask", "output"};
 
@@ -110,7 +109,7 @@ static void add_batch_axis(attention_job *job, attention_axis axis) {
             if (i != ATTENTION_KEY && i != ATTENTION_VALUE)
                 shape->row_strides[i] = axis.strides[i];
     } else if (axis.size > 1) {
-        job->batches[shape->batch_rank++] = axis;
+        job->batches[job->batch_rank++] = axis;
         shape->batch_count *= axis.size;
     }
 }

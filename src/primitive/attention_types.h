@@ -15,14 +15,8 @@ enum {
 };
 
 enum {
-    ATTENTION_MAX_HEAD = 512,
-    ATTENTION_BATCH_AXES = 7
+    ATTENTION_MAX_HEAD = 512
 };
-
-typedef struct attention_axis {
-    index_t size;
-    index_t strides[ATTENTION_OPERANDS];
-} attention_axis;
 
 /* In each batch, every operand is a matrix. The mask has a row for each query and a column for each key. */
 typedef struct attention_shape {
@@ -30,7 +24,7 @@ typedef struct attention_shape {
     index_t first_sight; /* query i sees no more keys than this plus i */
     index_t row_strides[ATTENTION_OPERANDS], column_strides[ATTENTION_OPERANDS];
     index_t element_bytes, mask_bytes; /* 1 for bools, and 0 with no mask */
-    index_t batch_rank, batch_count;
+    index_t batch_count;
 } attention_shape;
 
 typedef struct attention_numbers {

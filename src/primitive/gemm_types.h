@@ -17,7 +17,8 @@ enum {
 
 enum {
     /* Packed weights hold this many columns side by side: a cache line of float32. */
-    PANEL_COLUMNS = 16,
+    PANEL_BITS = 4,
+    PANEL_COLUMNS = 1 << PANEL_BITS,
     /* A convolution's rows are its images and their pixels. Only the last three axes have windows. */
     ROW_AXES = 4,
     WINDOW_AXES = 3,
@@ -57,7 +58,7 @@ typedef struct gemm_epilogue {
 
 #define INPUT_COLUMN(shape, column) ((column) / (shape).group_columns * (shape).column_strides[GEMM_INPUT])
 #define WEIGHT_COLUMN(shape, column)                                                                         \
-    ((column) / PANEL_COLUMNS * (shape).panel_stride +                                                       \
-     (column) % PANEL_COLUMNS * (shape).column_strides[GEMM_WEIGHTS])
+    (((column) >> PANEL_BITS) * (shape).panel_stride +                                                       \
+     ((column) & (PANEL_COLUMNS - 1)) * (shape).column_strides[GEMM_WEIGHTS])
 
 #endif

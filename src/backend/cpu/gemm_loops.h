@@ -23,8 +23,8 @@ typedef struct gemm_loops {
     int32_t lanes;
     float (*multiply_adds)(int64_t rounds, float start);
     const char *attention_name;
-    void (*attend)(const attention_grid *grid, const attention_axis *batches, uint8_t *const *operands,
-                   int64_t unit, void *scratch);
+    void (*attend)(const attention_grid *grid, const int64_t *starts, uint8_t *const *operands, int64_t unit,
+                   void *scratch);
 } gemm_loops;
 
 extern const gemm_loops dlpi_gemm_portable, dlpi_gemm_neon, dlpi_gemm_avx2, dlpi_gemm_avx512;

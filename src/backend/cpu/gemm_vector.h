@@ -61,10 +61,10 @@ static float multiply_adds(int64_t rounds, float start) {
     return floats_sum(chains[0]);
 }
 
-static void attend(const attention_grid *grid, const attention_axis *batches, uint8_t *const *operands,
-                   int64_t unit, void *scratch) {
+static void attend(const attention_grid *grid, const int64_t *starts, uint8_t *const *operands, int64_t unit,
+                   void *scratch) {
     _Static_assert(sizeof(attention_scratch) <= sizeof(winograd_scratch), "the two share their memory");
-    attend_unit(grid, batches, operands, unit, scratch);
+    attend_unit(grid, starts, operands, unit, scratch);
 }
 
 const gemm_loops GEMM_LOOPS = {sizeof(winograd_scratch),

@@ -17,13 +17,13 @@ typedef struct reduce_launch {
 static dlp_status run(dlpi_launch *base) {
     const reduce_launch *launch = (reduce_launch *)base;
     /* The loops step an absent operand by 0, which C does not allow of a null pointer. */
-    reduce_place origin;
+    reduce_work work = {.axes = launch->plan.axes,
+                        .workspace = launch->workspace ? launch->workspace->host : NULL};
     for (int32_t slot = 0; slot < REDUCE_OPERANDS; slot++)
-        origin.at[slot] =
+        work.operands[slot] =
             launch->operands[slot].memory ? dlpi_host_address(launch->operands[slot]) : (uint8_t *)base;
     for (int32_t i = 0; i < launch->plan.phase_count; i++) {
-        const reduce_work work = {launch->plan.phases[i], launch->plan.axes, origin,
-                                  launch->workspace ? launch->workspace->host : NULL};
+        work.grid = launch->plan.phases[i];
         dlpi_parallel_for(launch->device, work.grid.tasks, launch->loop->run_task, &work);
     }
     dlpi_count_launch(&launch->device->base, launch->loop->name);

@@ -71,8 +71,7 @@ static dlp_status run(dlpi_launch *base) {
         head own = {.job = job};
         for (int32_t i = 0; i < ATTENTION_OPERANDS; i++) {
             int64_t offset = job->offsets[i];
-            for (int64_t axis = 0, rest = batch; axis < job->shape.batch_rank;
-                 rest /= job->batches[axis++].size)
+            for (int64_t axis = 0, rest = batch; axis < job->batch_rank; rest /= job->batches[axis++].size)
                 offset += rest % job->batches[axis].size * job->batches[axis].strides[i];
             own.starts[i] = job->memory[i]->host + offset;
         }

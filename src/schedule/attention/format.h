@@ -16,6 +16,8 @@ typedef struct attention_grid {
     attention_shape shape;
     index_t units, tasks; /* on a processor */
     index_t splits;       /* on a GPU: the teams that share out a query's keys */
+    index_t zero; /* which a compiler cannot know, so it keeps nothing in registers for what is worked out
+                     from it */
 } attention_grid;
 
 #endif

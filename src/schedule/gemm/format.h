@@ -43,6 +43,8 @@ typedef struct gemm_grid {
     /* For GPUs. The rows' are those of the last three axes, and the taps' count from the last axis. */
     divisor by_rows[WINDOW_AXES], by_taps[2], by_channels;
     divisor by_block_columns, by_line_tiles;
+    index_t zero; /* which a compiler cannot know, so it keeps nothing in registers for what is worked out
+                     from it */
     /* The rest is for processors. */
     index_t tasks, columns_outermost;
     index_t is_packed, input_in_place, weights_in_place, output_runs, epilogue_in_registers;

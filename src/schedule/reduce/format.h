@@ -60,15 +60,19 @@ typedef struct reduce_grid {
     index_t team;  /* on a GPU, the work-items that share a unit: a power of two */
 } reduce_grid;
 
+/* Offsets take half the registers that pointers would. */
 typedef struct reduce_place {
-    GLOBAL uint8_t *at[REDUCE_OPERANDS];
+    index_t at[REDUCE_OPERANDS];
 } reduce_place;
 
 typedef struct reduce_work {
     reduce_grid grid;
     GLOBAL const reduce_axis *axes;
+    GLOBAL uint8_t *operands[REDUCE_OPERANDS];
     reduce_place origin;
     GLOBAL uint8_t *workspace;
 } reduce_work;
+
+#define PLACE_OF(work, place, slot) ((work)->operands[slot] + (ptrdiff_t)(place).at[slot])
 
 #endif

@@ -55,7 +55,7 @@ NEVER_INLINE void close_unit(const attention_unit *unit, float least_total) {
     }
 }
 
-ALWAYS_INLINE void attend_unit(const attention_grid *grid, GLOBAL const attention_axis *batches,
+ALWAYS_INLINE void attend_unit(const attention_grid *grid, GLOBAL const index_t *starts,
                                GLOBAL uint8_t *const *operands, index_t number, attention_scratch *scratch) {
     const attention_shape *shape = &grid->shape;
     const index_t units_down = grid->units / shape->batch_count;
@@ -68,11 +68,9 @@ ALWAYS_INLINE void attend_unit(const attention_grid *grid, GLOBAL const attentio
                            0,
                            0};
     for (int32_t i = 0; i < ATTENTION_OPERANDS; i++) {
-        index_t offset = i == ATTENTION_KEY || i == ATTENTION_VALUE ? 0 : first * shape->row_strides[i];
-        for (index_t axis = 0, rest = number / units_down; axis < shape->batch_rank;
-             rest /= batches[axis++].size)
-            offset += rest % batches[axis].size * batches[axis].strides[i];
-        unit.operands[i] = operands[i] + (ptrdiff_t)offset;
+        const index_t row = i == ATTENTION_KEY || i == ATTENTION_VALUE ? 0 : first * shape->row_strides[i];
+        unit.operands[i] =
+            operands[i] + (ptrdiff_t)(starts[number / units_down * ATTENTION_OPERANDS + i] + row);
     }
     open_unit(&unit, grid->numbers.scale);
     const ptrdiff_t end = LEAST((ptrdiff_t)shape->keys, unit.first_sight + unit.queries - 1);

@@ -121,7 +121,7 @@ ALWAYS_INLINE void gather_integers(const reduce_work *work, const reduce_tile *t
         const reduce_stretch stretch = stretch_at(work, tile, at);
         for (index_t i = 0; i < stretch.count; i += along ? INTEGER_LANES : 1) {
             const int32_t count = along ? (int32_t)LEAST(INTEGER_LANES, stretch.count - i) : rows;
-            widen(grid, stretch.start.at[OPERAND_SRC] + i * step,
+            widen(grid, PLACE_OF(work, stretch.start, OPERAND_SRC) + i * step,
                   along ? step : grid->row.strides[OPERAND_SRC], count, block);
             fold_integers(grid, block, count, at + i, along, lanes);
         }
@@ -146,8 +146,8 @@ ALWAYS_INLINE void scan_integers(const reduce_work *work, const reduce_tile *til
         for (int32_t i = 0; i < rows; i++) {
             const reduce_place place = place_moved(place_moved(stretch.start, &line, step), &row, i);
             const uint64_t before = lanes->values[i];
-            lanes->values[i] += bits_at(place.at[OPERAND_SRC], width);
-            put_bits(place.at[OPERAND_DST], width, exclusive ? before : lanes->values[i]);
+            lanes->values[i] += bits_at(PLACE_OF(work, place, OPERAND_SRC), width);
+            put_bits(PLACE_OF(work, place, OPERAND_DST), width, exclusive ? before : lanes->values[i]);
         }
 }
 
@@ -188,7 +188,7 @@ ALWAYS_INLINE void reduce_integers(const reduce_work *work, index_t unit) {
         if (grid->phase == PHASE_GATHER)
             stored[tile.piece * grid->rows + tile.first_row + i] = get_lane(&lanes, i);
         else
-            put_bits(tile.start.at[OPERAND_DST] + i * grid->row.strides[OPERAND_DST],
+            put_bits(PLACE_OF(work, tile.start, OPERAND_DST) + i * grid->row.strides[OPERAND_DST],
                      grid->widths[OPERAND_DST], integer_result(grid, get_lane(&lanes, i)));
 }
 

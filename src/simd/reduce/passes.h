@@ -112,7 +112,7 @@ ALWAYS_INLINE void fold_tile(reduce_term term, int32_t mode, const reduce_work *
     for (index_t at = tile->begin; at < tile->end;) {
         const reduce_stretch stretch = stretch_at(work, tile, at);
         for (index_t done = 0; done < stretch.count; done += limit) {
-            const vector_run run = run_moved(run_from(grid, mode, stretch.start), &grid->line, done);
+            const vector_run run = run_moved(run_from(work, mode, stretch.start), &grid->line, done);
             const index_t steps = LEAST(limit, stretch.count - done);
             const index_t position = at + done - tile->begin;
             index_t v = 0;
@@ -154,7 +154,7 @@ ALWAYS_INLINE void write_tile(write_kind kind, int32_t mode, const reduce_work *
         const index_t count = across ? tile->rows : stretch.count;
         for (index_t i = 0; i < (across ? stretch.count : tile->rows); i++) {
             const vector_run run =
-                run_moved(run_from(grid, mode, stretch.start), across ? &grid->line : &grid->row, i);
+                run_moved(run_from(work, mode, stretch.start), across ? &grid->line : &grid->row, i);
             const row_terms own = terms_of_lane(terms, across ? 0 : i);
             index_t v = 0;
             ROLLED
@@ -192,7 +192,7 @@ ALWAYS_INLINE void scan_tile(int32_t mode, const reduce_work *work, const reduce
     const reduce_grid *grid = &work->grid;
     const bool exclusive = grid->exclusive;
     const reduce_stretch stretch = stretch_at(work, tile, tile->begin);
-    const vector_run start = run_from(grid, mode, stretch.start);
+    const vector_run start = run_from(work, mode, stretch.start);
     if (!(mode & MODE_ACROSS)) {
         for (index_t row = 0; row < tile->rows; row++) {
             const vector_run run = run_moved(start, &grid->row, row);

@@ -163,15 +163,17 @@ ALWAYS_INLINE void second_fold(int32_t mode, const reduce_work *work, const redu
 }
 
 /* One value for each row. */
-ALWAYS_INLINE void store_rows(const reduce_grid *grid, const reduce_tile *tile, int32_t slot, index_t v,
+ALWAYS_INLINE void store_rows(const reduce_work *work, const reduce_tile *tile, int32_t slot, index_t v,
                               m_floats values) {
+    const reduce_grid *grid = &work->grid;
     const index_t stride = grid->row.strides[slot];
     if (grid->widths[slot] != 0)
-        lanes_store(tile->start.at[slot] + v * FLOAT_LANES * stride, stride, ROWS_IN(tile, v),
+        lanes_store(PLACE_OF(work, tile->start, slot) + v * FLOAT_LANES * stride, stride, ROWS_IN(tile, v),
                     (int32_t)grid->widths[slot], values);
 }
 
-ALWAYS_INLINE void finish_fold(const reduce_grid *grid, const reduce_tile *tile, const tile_state *state) {
+ALWAYS_INLINE void finish_fold(const reduce_work *work, const reduce_tile *tile, const tile_state *state) {
+    const reduce_grid *grid = &work->grid;
     EACH_VECTOR(tile) {
         m_floats result = state->totals[v].first;
         if (grid->op == REDUCE_MEAN)
@@ -180,7 +182,7 @@ ALWAYS_INLINE void finish_fold(const reduce_grid *grid, const reduce_tile *tile,
             result = m_sqrt(result);
         else if (grid->op == REDUCE_MIN)
             result = m_from_bits(m_bits(result) ^ SIGN_BIT);
-        store_rows(grid, tile, OPERAND_DST, v, result);
+        store_rows(work, tile, OPERAND_DST, v, result);
     }
 }
 
@@ -199,7 +201,8 @@ ALWAYS_INLINE void finish_arg_max(const reduce_work *work, const reduce_tile *ti
                     *(GLOBAL float *)state_address(work, index, PLANE_FIRST, tile->first_row + row);
                 index = index * grid->piece_length + (int32_t)(within < 0 ? -within : within);
             }
-            *(GLOBAL int64_t *)(tile->start.at[OPERAND_DST] + row * grid->row.strides[OPERAND_DST]) = index;
+            *(GLOBAL int64_t *)(PLACE_OF(work, tile->start, OPERAND_DST) +
+                                row * grid->row.strides[OPERAND_DST]) = index;
         }
     }
 }
@@ -238,8 +241,8 @@ ALWAYS_INLINE void epilogue_rows(int32_t mode, const reduce_work *work, const re
         terms[v] = terms_of_state(grid, pivot, totals);
         if (FAMILY_OF(grid) == FAMILY_NORMALIZE && tile->piece == 0 && team->member == 0) {
             const m_ints finite = m_less(m_abs(pivot), m_splat(INFINITY));
-            store_rows(grid, tile, OPERAND_MEAN, v, m_select(finite, m_add(pivot, terms[v].offset), pivot));
-            store_rows(grid, tile, OPERAND_DEVIATION, v, terms[v].factor);
+            store_rows(work, tile, OPERAND_MEAN, v, m_select(finite, m_add(pivot, terms[v].offset), pivot));
+            store_rows(work, tile, OPERAND_DEVIATION, v, terms[v].factor);
         }
     }
     if (FAMILY_OF(grid) == FAMILY_NORMALIZE || grid->op == REDUCE_LOG_SOFTMAX)
@@ -283,7 +286,7 @@ ALWAYS_INLINE void reduce_floats(int32_t mode, const reduce_work *work, const re
     } else if (leads && FAMILY_OF(grid) == FAMILY_ARG_MAX) {
         finish_arg_max(work, &tile, &state);
     } else if (leads && FAMILY_OF(grid) == FAMILY_FOLD) {
-        finish_fold(grid, &tile, &state);
+        finish_fold(work, &tile, &state);
     }
 }
 

@@ -58,11 +58,12 @@ typedef struct vector_run {
     bool reuses_dst;
 } vector_run;
 
-ALWAYS_INLINE vector_run run_from(const reduce_grid *grid, int32_t mode, reduce_place start) {
+ALWAYS_INLINE vector_run run_from(const reduce_work *work, int32_t mode, reduce_place start) {
+    const reduce_grid *grid = &work->grid;
     vector_run run;
     UNROLL
     for (int32_t slot = 0; slot <= OPERAND_BIAS; slot++) {
-        run.at[slot] = start.at[slot];
+        run.at[slot] = PLACE_OF(work, start, slot);
         run.strides[slot] = mode & MODE_ACROSS ? grid->row.strides[slot] : grid->line.strides[slot];
         run.formats[slot] = (int32_t)grid->widths[slot];
     }
@@ -82,6 +83,10 @@ ALWAYS_INLINE vector_run run_moved(vector_run run, const reduce_axis *axis, inde
 
 ALWAYS_INLINE m_floats run_load(const vector_run *run, int32_t mode, int32_t slot, index_t index,
                                 int32_t count) {
+#ifdef WHOLE_QUADS
+    if (WHOLE_QUADS)
+        return whole_load(run->at[slot], run->formats[slot]);
+#endif
     if (slot >= OPERAND_SCALE && run->strides[slot] == 0 && ((mode & MODE_PLAIN) || run->formats[slot] == 4))
         return m_splat(*(GLOBAL const float *)run->at[slot]);
     if (mode & MODE_PLAIN)
@@ -93,6 +98,12 @@ ALWAYS_INLINE m_floats run_load(const vector_run *run, int32_t mode, int32_t slo
 ALWAYS_INLINE void run_store(const vector_run *run, int32_t mode, index_t index, int32_t count,
                              m_floats value) {
     const index_t stride = run->strides[OPERAND_DST];
+#ifdef WHOLE_QUADS
+    if (WHOLE_QUADS) {
+        whole_store(run->at[OPERAND_DST], run->formats[OPERAND_DST], value);
+        return;
+    }
+#endif
     if (mode & MODE_PLAIN)
         plain_store(run->at[OPERAND_DST] + 4 * index, count, value);
     else

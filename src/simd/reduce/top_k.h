@@ -60,14 +60,15 @@ ALWAYS_INLINE GLOBAL uint64_t *room_of(int32_t mode, const reduce_work *work, in
 }
 
 /* The value is read again, because its key has lost a zero's sign and a NaN's bits. */
-ALWAYS_INLINE void write_winner(int32_t mode, const reduce_grid *grid, reduce_place row, index_t rank,
+ALWAYS_INLINE void write_winner(int32_t mode, const reduce_work *work, reduce_place row, index_t rank,
                                 candidate winner) {
+    const reduce_grid *grid = &work->grid;
     const index_t index = (index_t)(mode & MODE_PACKED ? (uint32_t)~winner.high : ~winner.low);
     const reduce_place place = place_moved(row, &grid->line, rank);
     const index_t width = grid->widths[OPERAND_SRC];
-    put_bits(place.at[OPERAND_DST], width,
-             bits_at(row.at[OPERAND_SRC] + index * grid->line.strides[OPERAND_SRC], width));
-    *(GLOBAL int64_t *)place.at[OPERAND_INDICES] = index;
+    put_bits(PLACE_OF(work, place, OPERAND_DST), width,
+             bits_at(PLACE_OF(work, row, OPERAND_SRC) + index * grid->line.strides[OPERAND_SRC], width));
+    *(GLOBAL int64_t *)PLACE_OF(work, place, OPERAND_INDICES) = index;
 }
 
 /* Puts `one` at or below `place`, in a heap whose root is its worst. */
@@ -96,7 +97,7 @@ ALWAYS_INLINE bool block_competes(const reduce_grid *grid, GLOBAL const uint32_t
 ALWAYS_INLINE void top_k_by_heap(int32_t mode, const reduce_work *work, index_t unit, index_t task) {
     const reduce_grid grid = work->grid;
     const reduce_place row = tile_of(work, unit).start;
-    GLOBAL const uint8_t *src = row.at[OPERAND_SRC];
+    GLOBAL const uint8_t *src = PLACE_OF(work, row, OPERAND_SRC);
     GLOBAL uint64_t *heap = room_of(mode, work, task);
     for (index_t i = grid.k - 1; i >= 0; i--)
         sift_down(mode, heap, grid.k, i, candidate_at(mode, &grid, src, i));
@@ -111,7 +112,7 @@ ALWAYS_INLINE void top_k_by_heap(int32_t mode, const reduce_work *work, index_t 
         }
     }
     for (index_t size = grid.k - 1; size >= 0; size--) {
-        write_winner(mode, &grid, row, size, kept_at(mode, heap, 0));
+        write_winner(mode, work, row, size, kept_at(mode, heap, 0));
         sift_down(mode, heap, size, 0, kept_at(mode, heap, size));
     }
 }

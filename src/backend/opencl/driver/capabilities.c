@@ -42,7 +42,8 @@ static const struct {
     {"xclipse", "AMD", SCHEDULE_DESKTOP, 255, USUAL_UNIT_ITEMS},
     {"advanced micro", "AMD", SCHEDULE_DESKTOP, 255, USUAL_UNIT_ITEMS},
     {"amd", "AMD", SCHEDULE_DESKTOP, 255, USUAL_UNIT_ITEMS},
-    {"intel", "Intel", SCHEDULE_DESKTOP, USUAL_REGISTERS, 64}, /* its units are single execution units */
+    /* An item has 64 or 128 registers, as the compiler chooses, and the units are single execution units. */
+    {"intel", "Intel", SCHEDULE_DESKTOP, 96, 64},
     {"apple", "Apple", SCHEDULE_DESKTOP, USUAL_REGISTERS, USUAL_UNIT_ITEMS},
 };
 

@@ -99,8 +99,10 @@ static void use_register_tile(gemm_kernel *kernel, const kernel_source *source, 
     shape_group(kernel, tile, request);
     define_structure(kernel);
     kernel->has_weight_image = !is_general(kernel) && dlpi_takes_weight_image(kernel->device, kernel->job);
-    dlpi_text_add(&request->definitions, "#define ITEM_ROWS %" PRId64 "\n#define ITEM_QUADS %" PRId64 "\n",
-                  tile.rows, tile.quads);
+    dlpi_text_add(&request->definitions,
+                  "#define ITEM_ROWS %" PRId64 "\n#define ITEM_QUADS %" PRId64
+                  "\n#define FEW_REGISTERS (%d && (FP16_SUMS || SPLIT_K))\n",
+                  tile.rows, tile.quads, kernel->device->can.item_registers <= 64);
 }
 
 /* The channels that the inner loop takes. More of them share its count and its cursors. */
@@ -119,19 +121,23 @@ static int64_t choose_step(const gemm_kernel *kernel, bool sums_in_fp16) {
 }
 
 /* The largest tile that the registers hold, and then split-K until the device is full. */
-static register_tile choose_dense_tile(const gemm_kernel *kernel, int64_t step) {
+static register_tile choose_dense_tile(const gemm_kernel *kernel, int64_t step, bool sums_in_fp16) {
     const gemm_grid *grid = &kernel->plan.grid;
     const gemm_variant *variant = &kernel->job->variant;
     const int64_t line = grid->shape.rows[WINDOW_AXES].size;
     const bool is_for_few =
         is_spare(kernel) ? dlpi_is_for_few_rows(kernel) : line <= 2 || kernel->device->is_plain;
     register_tile tile = {is_for_few ? 1 : 4, 2, 1};
-    /* 32 sums and their operands would overflow 64 registers. */
-    if (kernel->device->can.item_registers <= 64 || is_for_few || is_general(kernel) ||
+    /* 32 sums and their operands would overflow 64 registers, and with their runs in float16, 96. */
+    if (kernel->device->can.item_registers <= (sums_in_fp16 ? 96 : 64) || is_for_few || is_general(kernel) ||
         grid->shape.group_columns == 4 ||
         (is_spare(kernel) ? !kernel->job->packed
                           : grid->shape.columns <= 4 || !fills_device(kernel, (register_tile){4, 2, 4})))
         tile.quads = 1;
+    /* Each row holds 16 bytes of float16 and a cursor, so there a short, wide tile is the one that fits. */
+    if (sums_in_fp16 && kernel->device->can.item_registers <= 64 && tile.rows > 2)
+        tile = (register_tile){
+            2, kernel->job->packed && grid->shape.group_columns != 4 && grid->shape.columns > 4 ? 2 : 1, 1};
     if (variant->rows && !variant->depth)
         tile = (register_tile){variant->rows, variant->columns / 4, 1};
     const int64_t most = min_i64(min_i64(MOST_SPLITS, step ? grid->shape.channels / step : 1),
@@ -148,8 +154,9 @@ static void choose_dense(gemm_kernel *kernel) {
     const int64_t channels = grid->shape.channels;
     kernel->has_transposed_weights =
         !is_general(kernel) && dlpi_has_transposed_weights(kernel) && job->shape.group_columns == 1;
-    int64_t step = choose_step(kernel, dlpi_define_quads(kernel, !kernel->has_transposed_weights));
-    register_tile tile = choose_dense_tile(kernel, step);
+    const bool sums_in_fp16 = dlpi_define_quads(kernel, !kernel->has_transposed_weights);
+    int64_t step = choose_step(kernel, sums_in_fp16);
+    register_tile tile = choose_dense_tile(kernel, step, sums_in_fp16);
     tile.quads = kernel->has_transposed_weights ? 1 : tile.quads;
     const int64_t group = job->variant.group ? job->variant.group : USUAL_GROUP;
     const bool may_split =
@@ -158,12 +165,17 @@ static void choose_dense(gemm_kernel *kernel) {
     const bool is_fixed = has_fixed_channels(kernel);
     const bool splits = may_split && (tile.splits > 1 || is_spare(kernel));
     /* A compiler loads a whole step ahead, and these keep more in the registers beside that. */
-    const bool is_crowded = kernel->device->can.item_registers <= 64 ? grid->batch_rank > 0 || !is_fixed
-                                                                     : splits && tile.quads > 1;
+    const bool is_crowded =
+        kernel->device->can.item_registers <= 64
+            ? grid->batch_rank > 0 || !is_fixed || (step == 16 && tile.rows > 1 && !has_one_line(grid))
+            : splits && tile.quads > 1;
     step = step > 4 && is_crowded ? step / 2 : step;
     use_register_tile(kernel, &register_kernel, tile);
     text_builder *text = &kernel->request.definitions;
-    dlpi_text_add(text, "#define WEIGHTS_TRANSPOSED %d\n", kernel->has_transposed_weights);
+    dlpi_text_add(text, "#define WEIGHTS_TRANSPOSED %d\n#define WEIGHT_PAIRS %d\n",
+                  kernel->has_transposed_weights,
+                  job->packed && tile.quads == 2 && !kernel->has_weight_image &&
+                      dlpi_gemm_alignment(kernel, GEMM_WEIGHTS) >= 8);
     dlpi_text_add(text,
                   "#define STEP %" PRId64 "\n#define HAS_TAIL %d\n#define FIXED_CHANNELS %" PRId64
                   "\n#define INPUT_ALIGNMENT %" PRId64 "\n",
@@ -183,7 +195,7 @@ static void choose_depthwise(gemm_kernel *kernel) {
                         last->taps <= WIDEST_SHARED_WINDOW;
     dlpi_define_quads(kernel, true);
     dlpi_text_add(&kernel->request.definitions,
-                  "#define WINDOW_TAPS %" PRId64 "\n#define WINDOW_STEP %" PRId64 "\n",
+                  "#define SPLIT_K 0\n#define WINDOW_TAPS %" PRId64 "\n#define WINDOW_STEP %" PRId64 "\n",
                   shares ? last->taps : 1, shares ? last->step : 1);
     const int32_t rows = kernel->job->variant.rows;
     use_register_tile(kernel, &depthwise_kernel,

@@ -94,7 +94,9 @@ static dlp_status add_transform(const opencl_device *device, const gemm_job *job
             ? layout.channels * (layout.patches + (first == 0 ? filter_columns(layout) : 0))
             : layout.columns * layout.patches;
     kernel.request.work = (double)kernel.request.items * PATCH_POINTS * ACCESS_WORK;
-    dlpi_text_add(&kernel.request.definitions, "#define MATH_LANES %d\n", source == &spread_kernel ? 1 : 4);
+    dlpi_text_add(&kernel.request.definitions,
+                  "#define MATH_LANES %d\n#define BATCHED 0\n#define ONE_LINE 0\n#define WINDOW_RANK 3\n",
+                  source == &spread_kernel ? 1 : 4);
     dlpi_pass_output(&kernel.request, "scratch", NULL, 0);
     return dlpi_gemm_kernel_add(&kernel, launch);
 }

@@ -40,6 +40,39 @@ static void pass_operands(const reduce_job *job, const dlpi_memory *workspace, k
     dlpi_pass_output(request, "workspace", workspace ? workspace : job->operands[OPERAND_DST].memory, 0);
 }
 
+/* Whether rows are single lines, and every vector of them is whole, adjacent and aligned. */
+static bool has_whole_quads(const opencl_device *device, const reduce_job *job, const reduce_plan *plan,
+                            const reduce_grid *grid) {
+    const bool goes_across = grid->mode & MODE_ACROSS;
+    const reduce_axis *along = goes_across ? &grid->row : &grid->line;
+    bool are_whole =
+        grid->outer_lines == 0 && along->size % 4 == 0 && (goes_across || grid->piece_length % 4 == 0);
+    for (int32_t slot = 0; slot <= (grid->family >= FAMILY_SOFTMAX ? OPERAND_BIAS : OPERAND_SRC); slot++) {
+        const reduce_operand *operand = &job->operands[slot];
+        int64_t starts = operand->offset | (goes_across ? grid->line : grid->row).strides[slot];
+        for (int64_t axis = 0; axis < grid->outer_rows; axis++)
+            starts |= plan->axes[axis].strides[slot];
+        /* A processor uses the caller's own pointer, which may have any alignment. */
+        are_whole &= !operand->memory ||
+                     (along->strides[slot] == grid->widths[slot] && starts % (4 * grid->widths[slot]) == 0 &&
+                      (!operand->memory->borrowed || device->can.is_gpu));
+    }
+    return are_whole;
+}
+
+static void define_structure(const opencl_device *device, const reduce_job *job, const reduce_plan *plan,
+                             const reduce_grid *grid, text_builder *text) {
+    const bool is_best = device->choice == CHOICE_BEST && !device->is_plain;
+    dlpi_text_add(text, "#define WHOLE_QUADS %d\n", is_best && has_whole_quads(device, job, plan, grid));
+    /* Which fold a job takes can depend on its size. */
+    if (is_best || grid->family != FAMILY_FOLD)
+        dlpi_text_add(text,
+                      "#define OPERATION %" PRId64 "\n#define SCALE_WIDTH %" PRId64
+                      "\n#define BIAS_WIDTH %" PRId64 "\n#define HAS_STATISTICS %d\n",
+                      grid->op, grid->widths[OPERAND_SCALE], grid->widths[OPERAND_BIAS],
+                      grid->widths[OPERAND_MEAN] || grid->widths[OPERAND_DEVIATION]);
+}
+
 static dlp_status add_phase(const opencl_device *device, const reduce_job *job, reduce_plan plan,
                             int32_t phase, const dlpi_memory *workspace, dlpi_launch *launch) {
     const bool on_processor = device->can.schedule == SCHEDULE_CPU;
@@ -62,13 +95,8 @@ static dlp_status add_phase(const opencl_device *device, const reduce_job *job, 
         dlpi_text_add(&request.definitions,
                       "#define FAMILY %" PRId64 "\n#define PHASE %" PRId64 "\n#define WIDTH %" PRId64 "\n",
                       grid->family, grid->phase, grid->widths[OPERAND_SRC]);
-    /* Folds share a program, since which one a job takes can depend on its size. */
-    if (request.source == &teams_kernel && grid->family != FAMILY_FOLD)
-        dlpi_text_add(&request.definitions,
-                      "#define OPERATION %" PRId64 "\n#define SCALE_WIDTH %" PRId64
-                      "\n#define BIAS_WIDTH %" PRId64 "\n#define HAS_STATISTICS %d\n",
-                      grid->op, grid->widths[OPERAND_SCALE], grid->widths[OPERAND_BIAS],
-                      grid->widths[OPERAND_MEAN] || grid->widths[OPERAND_DEVIATION]);
+    if (request.source == &teams_kernel)
+        define_structure(device, job, &plan, grid, &request.definitions);
     const size_t axes = (size_t)(grid->outer_rows + grid->outer_lines);
     dlpi_pass_table(&request, "reduce_axis", "axes", plan.axes,
                     dlpi_request_pack(&request, plan.axes, axes * (1 + REDUCE_OPERANDS)));

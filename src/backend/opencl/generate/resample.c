@@ -29,9 +29,9 @@ static void spread_quads(const opencl_device *device, const resample_job *job, r
         along = max_i64(along, dlpi_resample_region(plan, i)->columns.most_taps);
     }
     /* As many as fit the registers. */
-    const bool is_desktop = device->can.schedule == SCHEDULE_DESKTOP;
+    const bool has_many = device->can.schedule == SCHEDULE_DESKTOP && device->can.item_registers >= 128;
     const int32_t most_taps =
-        is_desktop ? (SAMPLE_IS_PIXEL(job->source) ? 2 : 4) : (SAMPLE_IS_PIXEL(grid->source) ? 0 : 2);
+        has_many ? (SAMPLE_IS_PIXEL(job->source) ? 2 : 4) : (SAMPLE_IS_PIXEL(grid->source) ? 0 : 2);
     const int64_t taps = round_up(max_i64(down, along), 2);
     const bool has_bands = taps <= most_taps && !device->is_plain && device->choice != CHOICE_GENERAL;
     /* As elements, three channels of bytes leave in coalesced stores. */
