@@ -14,8 +14,8 @@ tool=$lab/build/dlprim
 tools/lab/check.py $lab $tool tests/networks/*.onnx
 tools/lab/dialects.py $lab $tool
 
-for way in desktop:buffer mobile:buffer mobile:image; do
-    page=$(DLPRIM_SCHEDULE=${way%:*} DLPRIM_WEIGHT_STORAGE=${way#*:} DLPRIM_CACHE_DIR=$lab/programs \
+for way in desktop:sub-groups mobile:no-sub-groups mobile:weight-images,input-images; do
+    page=$(DLPRIM_SCHEDULE=${way%:*} DLPRIM_PATHS=${way#*:} DLPRIM_CACHE_DIR=$lab/programs \
         tools/lab/run.py $lab llvmpipe $tool selftest --device=opencl) || { echo "$page" && exit 1; }
     echo "llvmpipe, $way: $(tail -n 1 <<<"$page")"
 done

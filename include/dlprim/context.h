@@ -71,9 +71,9 @@ typedef struct dlp_context_options {
      * so several may call it at once. */
     dlp_parallel_callback *parallel;
     void *parallel_user;
-    /* DLPRIM_WEIGHT_STORAGE: "image" or "buffer", for how a GPU reads packed weights. By default images on
-     * Adreno. */
-    const char *weight_storage;
+    /* DLPRIM_PATHS: names of dlp_path with commas between, such as "weight-images,no-sub-groups". Each is
+     * taken if the device has it, or after "no-", never. */
+    const char *paths;
     /* DLPRIM_FLUSH_LAUNCHES, up to 1024: the launches that go to the device together. With fewer, its other
      * work gets in sooner. By default 16. */
     int32_t flush_launches;

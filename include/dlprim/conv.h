@@ -37,6 +37,9 @@ typedef struct dlp_conv_params {
     dlp_epilogue epilogue; /* its bias and slopes have M values, or one */
     dlp_conv_algorithm algorithm;
     bool half_arithmetic; /* as in dlp_matmul_params */
+    /* Packed weights may keep their Winograd transform on a GPU, where that is faster. It is four times their
+     * size in float32, and no more than max_scratch_bytes. dlp_weights_bytes counts it. */
+    bool keep_transform;
     /* What a GPU may take for Winograd's method; by default 64 MiB. A context's convolutions share that
      * memory. */
     int64_t max_scratch_bytes;

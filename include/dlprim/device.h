@@ -15,6 +15,20 @@ typedef enum dlp_backend {
 /* "opencl", "cpu" or "reference". */
 DLP_API const char *dlp_backend_name(dlp_backend backend);
 
+/* Ways to work that only some OpenCL devices have, as bits. Each has a plain twin, against which a context
+ * tries it before its first use. */
+typedef enum dlp_path {
+    DLP_PATH_WEIGHT_IMAGES = 1, /* layers read packed weights through the texture cache */
+    DLP_PATH_INPUT_IMAGES = 2,  /* and their inputs */
+    DLP_PATH_SUB_GROUPS = 4,    /* short rows are reduced with no barrier */
+    DLP_PATH_TENSOR_CORES = 8,  /* for float16 layers on NVIDIA */
+} dlp_path;
+
+#define DLP_PATH_COUNT 4
+
+/* "weight-images", "input-images", "sub-groups" or "tensor-cores". */
+DLP_API const char *dlp_path_name(dlp_path path);
+
 typedef struct dlp_device_info {
     char id[24]; /* what to pass as dlp_context_options.device: "opencl:0", "cpu" or "reference" */
     dlp_backend backend;
@@ -33,8 +47,9 @@ typedef struct dlp_device_info {
     int64_t max_group_size, local_bytes;
     bool has_float16; /* arithmetic in it; every device can store it */
     bool has_float64, has_int64;
-    bool rounds_division; /* its division and square root are correctly rounded */
-    DLP_RESERVED(8);
+    bool rounds_division;        /* its division and square root are correctly rounded */
+    uint32_t paths, usual_paths; /* the dlp_path bits that it may take, and those that it takes untuned */
+    DLP_RESERVED(7);
 } dlp_device_info;
 
 #define DLP_MAX_DEVICES 34

@@ -1,6 +1,6 @@
 /* A depthwise convolution on a GPU. The taps along the last axis come WINDOW_TAPS at a time. If that is more
  * than 1, their dilation is 1 and the step is WINDOW_STEP, and each input that the tile's windows share is
- * loaded once. An input in the padding is read from the zeros that end the table. */
+ * loaded once. */
 #include "kernels/gemm/item_tile.cl"
 
 #define WINDOW_SPAN ((ITEM_ROWS - 1) * WINDOW_STEP + WINDOW_TAPS)
@@ -45,10 +45,10 @@ __kernel void gemm_depthwise(ARGUMENTS) {
             }
             EACH(x, WINDOW_SPAN) {
                 const bool is_inside = is_within(first + x * spacing, extent);
-                const factors value = load_input(
-                    is_inside ? ADDRESS_OF(input, offset + x * spacing * LAST_AXIS(grid).input_stride)
-                              : ZEROS,
-                    0, is_inside ? stride : 0, grid->shape.columns - tile.column);
+                const input_cursor cursor =
+                    INPUT_CURSOR(offset + x * spacing * LAST_AXIS(grid).input_stride, is_inside);
+                const factors value =
+                    INPUT_QUAD(cursor, is_inside, stride, grid->shape.columns - tile.column);
                 EACH_ROW {
                     if (x >= r * WINDOW_STEP && x < r * WINDOW_STEP + WINDOW_TAPS)
                         runs[r][0] += value * filter[x - r * WINDOW_STEP];

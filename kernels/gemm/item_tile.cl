@@ -12,16 +12,32 @@
      ((grid->batch_rank * (index_t)sizeof(gemm_batch) + grid->tap_count * (index_t)sizeof(gemm_tap) + 15) &  \
       -16))
 
-/* The accessor for the weights. Packed ones may also come as an image of quads, through the texture cache. */
+#if FP16_SUMS
+#define read_image_quad read_imageh
+#else
+#define read_image_quad read_imagef
+#endif
+
+/* The accessors. An operand may also come as an image of quads, through the texture cache. A cursor that is
+ * not inside the input reads zeros. */
+#if INPUT_IMAGE
+typedef index_t input_cursor;
+#define INPUT_CURSOR(offset, is_inside) ((is_inside) ? INPUT_DISTANCE(offset) : 0)
+#define INPUT_DISTANCE(bytes) ((index_t)(bytes) >> (FLOAT16 ? 3 : 4))
+#define INPUT_QUAD(cursor, is_inside, stride, count)                                                         \
+    ((is_inside) ? read_image_quad(input_image, cursor) : (factors)(0))
+#else
+typedef tensor_t input_cursor;
+#define INPUT_CURSOR(offset, is_inside) ((is_inside) ? ADDRESS_OF(input, offset) : ZEROS)
+#define INPUT_DISTANCE(bytes) (bytes)
+#define INPUT_QUAD(cursor, is_inside, stride, count) load_input(cursor, 0, (is_inside) ? stride : 0, count)
+#endif
+
 #if WEIGHT_IMAGE
 typedef index_t weight_cursor;
 #define WEIGHT_CURSOR(offset) WEIGHT_DISTANCE(offset)
 #define WEIGHT_DISTANCE(bytes) ((index_t)((uint)(bytes) / (4 * WEIGHT_BYTES)))
-#if FP16_SUMS
-#define WEIGHT_QUAD(cursor, column) read_imageh(weight_image, cursor)
-#else
-#define WEIGHT_QUAD(cursor, column) read_imagef(weight_image, cursor)
-#endif
+#define WEIGHT_QUAD(cursor, column) read_image_quad(weight_image, cursor)
 #else
 typedef tensor_t weight_cursor;
 #define WEIGHT_CURSOR(offset) ADDRESS_OF(weights, offset)

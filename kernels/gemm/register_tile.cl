@@ -39,16 +39,16 @@
     }
 
 /* Four adjacent channels, in the widest accesses that their alignment allows. */
-INLINE factors read_channels(tensor_t cursor, int first) {
-    const int from = first * ELEMENT_BYTES;
-#if FP16_SUMS && INPUT_ALIGNMENT == 8
-    return half_of(READ(half8, cursor, from & ~15), from & 8);
+#if INPUT_IMAGE
+#define CHANNELS_AT(r, part) INPUT_QUAD(cursors[r] + part, is_inside[r], ELEMENT_BYTES, 4)
+#elif FP16_SUMS && INPUT_ALIGNMENT == 8
+#define CHANNELS_AT(r, part) half_of(READ(half8, cursors[r], part / 2 * 16), part % 2)
 #elif !FLOAT16 && INPUT_ALIGNMENT == 2
-    return (float4)(READ(float2, cursor, from), READ(float2, cursor, from + 8));
+#define CHANNELS_AT(r, part)                                                                                 \
+    (float4)(READ(float2, cursors[r], 16 * part), READ(float2, cursors[r], 16 * part + 8))
 #else
-    return load_input(cursor, from, ELEMENT_BYTES, 4);
+#define CHANNELS_AT(r, part) load_input(cursors[r], 4 * part * ELEMENT_BYTES, ELEMENT_BYTES, 4)
 #endif
-}
 
 __kernel void gemm_register_tile(ARGUMENTS) {
     const gemm_grid *grid = &parameters;
@@ -84,16 +84,16 @@ __kernel void gemm_register_tile(ARGUMENTS) {
         /* A row past the end reads the padding, or the last row again. */
         bool is_inside[ITEM_ROWS];
         tensor_t inputs[ITEM_ROWS];
+        input_cursor cursors[ITEM_ROWS];
         EACH_ROW {
             is_inside[r] = !WINDOWS || (is_line_inside &
                                         is_within(row.corner[2] + r * LAST_AXIS(grid).step + tap->shifts[2],
                                                   LAST_AXIS(grid).extent));
             const index_t own = WINDOWS ? r : LEAST(r, LAST_AXIS(grid).size - 1 - tile.first_row);
             inputs[r] = is_inside[r] ? ADDRESS_OF(input, tap_input + own * row_stride) : ZEROS;
+            cursors[r] = INPUT_CURSOR(tap_input + own * row_stride, is_inside[r]);
         }
 #if STEP
-        tensor_t cursors[ITEM_ROWS];
-        EACH_ROW cursors[r] = inputs[r];
         weight_cursor filters = WEIGHT_CURSOR(tap_weight);
         ROLLED
         for (index_t left = length; left > 0; left -= STEP) {
@@ -104,7 +104,7 @@ __kernel void gemm_register_tile(ARGUMENTS) {
 #endif
             EACH(part, STEP / 4) {
                 factors values[ITEM_ROWS];
-                EACH_ROW values[r] = read_channels(cursors[r], 4 * part);
+                EACH_ROW values[r] = CHANNELS_AT(r, part);
 #if WEIGHTS_TRANSPOSED
                 ADD_COLUMN(x, 0) ADD_COLUMN(y, 1) ADD_COLUMN(z, 2) ADD_COLUMN(w, 3)
 #else
@@ -119,7 +119,7 @@ __kernel void gemm_register_tile(ARGUMENTS) {
 #if FP16_SUMS
             EACH_SUM sums[r][q] += convert_float4(runs[r][q]);
 #endif
-            EACH_ROW cursors[r] += STEP * ELEMENT_BYTES;
+            EACH_ROW cursors[r] += INPUT_DISTANCE(STEP * ELEMENT_BYTES);
             filters += WEIGHT_DISTANCE(STEP * WEIGHT_STRIDE);
         }
 #endif

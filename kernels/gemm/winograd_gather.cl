@@ -79,6 +79,8 @@ INLINE void store_line(tensor_t residual, const gemm_grid *grid, const gemm_view
                 GEMM_RESIDUAL, column)
     const float4 added = HAS_RESIDUAL ? (float4)(ADDED(0), ADDED(1), ADDED(2), ADDED(3)) : (float4)(0);
     float4 value = apply_epilogue(grid, sum, shift, added, alpha);
+    MARK_OVERFLOW(view->overflow_flag,
+                  floats_overflow_fp16(floats_raise_peaks(0, (int4)(0, 1, 2, 3) < width ? value : 0.0F)));
     EACH(x, PATCH_STEP) {
         if (x < width)
             store_element(view->output + (pixel_of(grid, line, 0, x).output +
@@ -90,7 +92,7 @@ INLINE void store_line(tensor_t residual, const gemm_grid *grid, const gemm_view
 
 __kernel void winograd_gather(ARGUMENTS) {
     const gemm_grid *grid = &parameters;
-    const winograd_planes planes = find_planes(grid, scratch);
+    const winograd_planes planes = find_planes(grid, scratch + scratch_offset);
     const index_t item = get_global_id(0);
     const index_t step = grid->patch_count * planes.columns;
     index_t number = item;

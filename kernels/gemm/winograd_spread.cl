@@ -30,8 +30,8 @@ INLINE void spread_patch(tensor_t input, const gemm_grid *grid, const gemm_view 
     }
 }
 
-INLINE void spread_filter(tensor_t weights, const gemm_grid *grid, const gemm_view *view,
-                          const winograd_planes *planes, index_t item) {
+INLINE void spread_filter(tensor_t weights, __global float *filters, const gemm_grid *grid,
+                          const gemm_view *view, const winograd_planes *planes, index_t item) {
     const gemm_shape *shape = &grid->shape;
     index_t panel = item / PANEL_COLUMNS;
     const index_t channel = take_remainder(&panel, grid->by_channels);
@@ -51,8 +51,7 @@ INLINE void spread_filter(tensor_t weights, const gemm_grid *grid, const gemm_vi
     EACH(y, PATCH_SIDE) {
         spread_taps(halfway + y, PATCH_SIDE, line);
         EACH(x, PATCH_SIDE) {
-            planes->filters[(y * PATCH_SIDE + x) * planes->channels * planes->filter_columns + item] =
-                line[x];
+            filters[(y * PATCH_SIDE + x) * planes->channels * planes->filter_columns + item] = line[x];
         }
     }
 }
@@ -60,11 +59,11 @@ INLINE void spread_filter(tensor_t weights, const gemm_grid *grid, const gemm_vi
 __kernel void winograd_spread(ARGUMENTS) {
     const gemm_grid *grid = &parameters;
     const gemm_view view = VIEW_OF_BATCH(0);
-    const winograd_planes planes = find_planes(grid, scratch);
+    const winograd_planes planes = find_planes(grid, scratch + scratch_offset);
     const index_t item = get_global_id(0);
     const index_t filter = item - grid->patch_count * planes.channels;
     if (filter < 0)
         spread_patch(input, grid, &view, &planes, item);
-    else if (grid->first_patch == 0 && filter < planes.channels * planes.filter_columns)
-        spread_filter(weights, grid, &view, &planes, filter);
+    else if (filter < filter_count)
+        spread_filter(weights, (__global float *)(filters + filters_offset), grid, &view, &planes, filter);
 }

@@ -61,8 +61,14 @@ INLINE fold_pair team_scanned(reduce_term term, const reduce_team *team, fold_pa
 
 /* Every member gets the fold of them all. */
 INLINE fold_pair team_joined(reduce_term term, const reduce_team *team, fold_pair fold) {
+#ifdef SUB_GROUPS
+    fold.first = term == TERM_PEAK ? sub_group_reduce_max(fold.first.x) : sub_group_reduce_add(fold.first.x);
+    fold.second = term == TERM_MOMENTS ? sub_group_reduce_add(fold.second.x) : 0.0F;
+    return fold;
+#else
     m_floats earlier = 0.0F;
     return team_scanned(term, team, fold, &earlier);
+#endif
 }
 
 /* Every lane gets the fold of all four. */

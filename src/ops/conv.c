@@ -159,6 +159,7 @@ static dlp_status add_gemms(gemm_call *call, const dlp_weights *weights, const d
     job->may_transform = params->algorithm != DLP_CONV_DIRECT;
     job->variant.method = params->algorithm == DLP_CONV_WINOGRAD ? METHOD_WINOGRAD : METHOD_USUAL;
     job->may_sum_in_fp16 = params->half_arithmetic;
+    job->may_keep_filters = params->keep_transform && job->packed;
     job->max_scratch_bytes = params->max_scratch_bytes ? params->max_scratch_bytes : USUAL_SCRATCH_BYTES;
     lower_channels(call, weights, &groups, geometry->channel_axis, job);
     job->shape.rows[0] = lower_rows(call, 0);

@@ -197,7 +197,11 @@ dlp_status dlpi_weights_check(const dlp_context *context, const dlp_weights *wei
 }
 
 int64_t dlp_weights_bytes(const dlp_weights *weights) {
-    return weights ? dlp_buffer_size(weights->source.tensor.buffer) : 0;
+    if (!weights)
+        return 0;
+    const dlp_buffer *buffer = weights->source.tensor.buffer;
+    const memory_table *memory = buffer->context->device->backend->memory;
+    return dlp_buffer_size(buffer) + (memory->kept_bytes ? memory->kept_bytes(buffer->memory) : 0);
 }
 
 void dlp_weights_release(dlp_weights *weights) {

@@ -28,20 +28,24 @@ typedef struct dlpi_device dlpi_device;
  * before it compares. */
 #define LARGE_MEMORY_BYTES (INT32_MAX - (1 << 20))
 
+#define NEAR_OFFSET_BYTES (1 << 24)
+
 /* An allocation, or a window into one. Two with the same `space` overlap if their ranges from `origin` do.
  *
- * A placeholder's `host`, `handle` and `handle_offset` change between runs, so a launch reads them only as it
- * runs. */
+ * A placeholder's `host`, `handle`, `handle_offset` and `whole` change between runs, so a launch reads them
+ * only as it runs. */
 struct dlpi_memory {
     int64_t bytes;
     uint8_t *host; /* the bytes, on back ends that compute on the host */
     void *handle;  /* on the others, the driver's buffer */
     int64_t handle_offset;
+    dlpi_memory *whole; /* on those, the allocation, unless it is the caller's */
     const void *space;
     int64_t origin;
     bool borrowed;              /* the caller's: neither counted nor freed */
     bool read_only, write_only; /* to kernels */
     bool lies_in_large;         /* it is a window into a large buffer */
+    bool lies_far;              /* its handle_offset may be NEAR_OFFSET_BYTES or more */
 };
 
 /* The start of work that is ready to run any number of times. It keeps its own copy of any tables, but only
@@ -75,6 +79,8 @@ typedef struct memory_table {
                            int64_t bytes);
     dlp_status (*map)(dlpi_device *device, dlpi_memory *memory, dlp_map_access access, void **data);
     dlp_status (*unmap)(dlpi_device *device, dlpi_memory *memory, void *data);
+    /* What the back end has worked out from packed weights, and keeps with them. It may be NULL. */
+    int64_t (*kept_bytes)(const dlpi_memory *memory);
 } memory_table;
 
 /* A mark stands for the work queued so far. The transfers wait for that alone. */
@@ -90,9 +96,26 @@ typedef struct fence_table {
                            int64_t bytes);
 } fence_table;
 
+/* A launch whose work-groups may have any size. Those with the same signature want the same one. */
+typedef struct group_facts {
+    uint64_t signature;
+    const char *kernel;
+    int64_t items;
+    double work; /* in multiply-adds or their like */
+} group_facts;
+
+/* A size of 0 is the usual one. */
+typedef struct group_table {
+    bool (*describe)(const dlpi_launch *launch, group_facts *facts); /* false for any other launch */
+    void (*set)(dlpi_launch *launch, int32_t group_size);
+    /* The same work on made-up memory. The launch must outlast it. */
+    dlp_status (*make_trial)(const dlpi_launch *launch, int32_t group_size, dlpi_launch **trial);
+} group_table;
+
 typedef struct backend_table {
     const memory_table *memory;
     const fence_table *fences; /* NULL where a launch is done when it returns */
+    const group_table *groups; /* NULL without work-groups */
     /* A device for another thread, with its own queue and scratch, whose launches may use the original's
      * memory and programs. It reads only what never changes in the original. `threads` is 0 for as many as
      * that has. */
@@ -152,9 +175,9 @@ struct dlpi_device {
 
 static inline void dlpi_count_bytes(dlpi_device *device, int64_t change) {
     const int64_t bytes = atomic_fetch_add(&device->bytes, change) + change;
-    /* Only the device's own thread allocates. */
-    if (change > 0 && bytes > device->peak_bytes)
-        device->peak_bytes = bytes;
+    for (int64_t peak = device->peak_bytes;
+         peak < bytes && !atomic_compare_exchange_weak(&device->peak_bytes, &peak, bytes);)
+        continue;
 }
 
 static inline void dlpi_count_launch(dlpi_device *device, const char *kernel) {

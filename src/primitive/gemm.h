@@ -25,12 +25,6 @@ typedef enum gemm_method {
     METHOD_WINOGRAD,
 } gemm_method;
 
-typedef enum weight_storage {
-    STORAGE_USUAL,
-    STORAGE_BUFFER,
-    STORAGE_IMAGE,
-} weight_storage;
-
 /* One way to run a GEMM, as the tuner tries and stores it. Zero means the back end's own choice.
  *
  * On a processor the three sizes bound a block, and `group` is the tasks for each thread. On a GPU they are
@@ -39,7 +33,7 @@ typedef enum weight_storage {
 typedef struct gemm_variant {
     int32_t method;
     int32_t rows, columns, depth, group, splits, across;
-    int32_t storage;
+    uint32_t flipped_paths; /* the dlp_path bits that differ from the usual ones */
 } gemm_variant;
 
 #define GEMM_MAX_VARIANTS 48
@@ -52,10 +46,11 @@ typedef struct gemm_job {
     gemm_shape shape;
     gemm_epilogue epilogue;
     bool depthwise;
-    bool packed;          /* the last panel of the weights is filled with zeros */
-    bool may_transform;   /* Winograd's method is allowed */
-    bool may_sum_in_fp16; /* short runs of a float16 job may be summed in float16 */
-    bool checks_overflow; /* of a float16 output; see primitive/overflow.h */
+    bool packed;           /* the last panel of the weights is filled with zeros */
+    bool may_transform;    /* Winograd's method is allowed */
+    bool may_keep_filters; /* with the weights, once they are transformed */
+    bool may_sum_in_fp16;  /* short runs of a float16 job may be summed in float16 */
+    bool checks_overflow;  /* of a float16 output; see primitive/overflow.h */
     int64_t max_scratch_bytes;
     gemm_variant variant;
 } gemm_job;

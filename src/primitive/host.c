@@ -66,7 +66,7 @@ static dlp_status unmap(dlpi_device *device, dlpi_memory *memory, void *data) {
     return DLP_OK;
 }
 
-const memory_table dlpi_host_memory = {allocate, wrap_host, release, upload, download, map, unmap};
+const memory_table dlpi_host_memory = {allocate, wrap_host, release, upload, download, map, unmap, NULL};
 
 void dlpi_host_describe(dlp_backend backend, dlp_device_info *info) {
     *info = (dlp_device_info){.backend = backend, .shares_host_memory = true, .compute_units = 1};

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "base/os/os.h"
+#include "base/paths.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,7 +42,7 @@ dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_op
     options->cache_dir = or_environment(options->cache_dir, "DLPRIM_CACHE_DIR");
     options->shipped_cache_dir = or_environment(options->shipped_cache_dir, "DLPRIM_SHIPPED_CACHE_DIR");
     options->opencl_library = or_environment(options->opencl_library, "DLPRIM_OPENCL_LIBRARY");
-    options->weight_storage = or_environment(options->weight_storage, "DLPRIM_WEIGHT_STORAGE");
+    options->paths = or_environment(options->paths, "DLPRIM_PATHS");
 
     /* A misspelt option is an error even on a device that would not have used it. */
     TRY(CHECK_RESERVED(options));
@@ -54,9 +55,7 @@ dlp_status dlpi_resolve_options(const dlp_context_options *given, dlp_context_op
                       OPENCL_MAX_LAUNCH_ITEMS));
     TRY(resolve_count(&options->flush_launches, "flush_launches", "DLPRIM_FLUSH_LAUNCHES",
                       OPENCL_MAX_FLUSH_LAUNCHES));
-    const char *storage = options->weight_storage;
-    if (storage && strcmp(storage, "image") != 0 && strcmp(storage, "buffer") != 0)
-        return INVALID("weight_storage '%s' is neither image nor buffer", storage);
+    TRY(dlpi_parse_paths(options->paths, &(path_choice){0}));
     if ((uint32_t)options->priority > DLP_PRIORITY_HIGH)
         return INVALID("priority %" PRId32 " is not a dlp_priority", (int32_t)options->priority);
     TRY(dlpi_opencl_check_schedule(options->schedule));

@@ -68,11 +68,16 @@ static void put_reads_first(buffer_use *uses, int32_t count) {
 
 dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *uses, int32_t count) {
     put_reads_first(uses, count);
+    dlpi_apply_tuned_groups(context->device, &context->tunings, launch);
     if (context->recording)
         return record(context->recording, launch, uses, count);
     const dlp_status status = run_launches(context, launch, uses, (size_t)count);
     launch->destroy(launch);
     return status;
+}
+
+const dlpi_launch *dlpi_first_launch(const dlp_plan *plan) {
+    return plan->first;
 }
 
 bool dlp_private_is_recording(const dlp_context *context) {

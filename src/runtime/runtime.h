@@ -71,6 +71,8 @@ dlp_status dlpi_note_wait(dlp_context *context, dlp_status status);
 /* Records the work without compiling. After a success, *plan is NULL if it would have needed new programs. */
 dlp_status dlpi_rehearse(dlp_context *context, dlp_work_callback *work, void *user, dlp_plan **plan);
 
+const dlpi_launch *dlpi_first_launch(const dlp_plan *plan);
+
 /* Runs the launch, or records it with the buffers that it uses. Takes it over, even when it fails. */
 dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *uses, int32_t count);
 

@@ -11,6 +11,7 @@ enum {
     CLASS_BORROWED = PHASES,
     CLASS_IN_LARGE = 2 * PHASES,
     CLASS_WRITE_ONLY = 4 * PHASES,
+    CLASS_FAR = 8 * PHASES,
 };
 
 /* Completes `made` with a buffer over a copy of `memory`. */
@@ -59,7 +60,8 @@ int32_t dlp_private_binding_class(const dlp_tensor *tensor) {
     const bool is_in_large = memory->bytes > LARGE_MEMORY_BYTES &&
                              (tensor->offset != 0 || memory->bytes != dlp_tensor_bytes(tensor));
     return (int32_t)(tensor->offset & (PHASES - 1)) | (memory->borrowed ? CLASS_BORROWED : 0) |
-           (is_in_large ? CLASS_IN_LARGE : 0) | (memory->write_only ? CLASS_WRITE_ONLY : 0);
+           (is_in_large ? CLASS_IN_LARGE : 0) | (memory->write_only ? CLASS_WRITE_ONLY : 0) |
+           (tensor->offset >= NEAR_OFFSET_BYTES ? CLASS_FAR : 0);
 }
 
 bool dlp_private_is_write_only(const dlp_tensor *tensor) {
@@ -78,7 +80,8 @@ dlp_status dlp_private_placeholder_create(dlp_context *context, const dlp_tensor
                       (dlpi_memory){.bytes = placeholder->offset + bytes.end,
                                     .borrowed = binding_class & CLASS_BORROWED,
                                     .write_only = binding_class & CLASS_WRITE_ONLY,
-                                    .lies_in_large = binding_class & CLASS_IN_LARGE},
+                                    .lies_in_large = binding_class & CLASS_IN_LARGE,
+                                    .lies_far = binding_class & CLASS_FAR},
                       placeholder));
     placeholder->buffer->memory->space = placeholder->buffer;
     return DLP_OK;
@@ -98,6 +101,7 @@ dlp_status dlp_private_placeholder_bind(const dlp_tensor *placeholder, const dlp
     window->host = memory->host ? memory->host + start : NULL;
     window->handle = memory->handle;
     window->handle_offset = start;
+    window->whole = memory->whole;
     placeholder->buffer->bound_to = is_written ? dlpi_writing(tensor) : dlpi_reading(tensor);
     return DLP_OK;
 }

@@ -1,8 +1,9 @@
-/* Finds a piece of work's GEMMs, shares the time between them, and searches each one's variants. */
+/* Finds a piece of work's layers, shares the time between them, and searches each one's variants. */
 #include <dlprim/tune.h>
 
 #include "base/error.h"
 #include "base/float_mode.h"
+#include "base/integer.h"
 #include "base/os/threads.h"
 #include "base/text.h"
 #include "runtime/tuner_trial.h"
@@ -17,6 +18,7 @@
 
 typedef struct tuning_layer {
     gemm_job job;
+    const dlpi_launch *launch; /* of anything but a GEMM, where only the size of the work-groups is tuned */
     uint64_t signature;
     int32_t uses;
     double work;
@@ -40,27 +42,29 @@ static int64_t count_rows(const gemm_job *job) {
     return rows;
 }
 
-static dlp_status take_gemm(void *tuner, const gemm_job *job) {
-    layer_list *list = tuner;
-    const uint64_t signature = dlpi_gemm_signature(job);
-    double work = (double)count_rows(job) * (double)job->shape.columns * (double)job->shape.channels;
-    for (int32_t i = 0; i < ROW_AXES; i++)
-        work *= (double)job->shape.rows[i].taps;
-    if (work == 0)
-        return DLP_OK;
+static dlp_status add_layer(layer_list *list, const tuning_layer *layer) {
     int32_t place = 0;
-    while (place < list->count && list->layers[place].signature != signature)
+    while (place < list->count && list->layers[place].signature != layer->signature)
         place++;
     if (place == list->count) {
         tuning_layer *grown = realloc(list->layers, ((size_t)list->count + 1) * sizeof *grown);
         if (!grown)
             return NO_HOST_MEMORY("the layers");
         list->layers = grown;
-        grown[list->count++] = (tuning_layer){*job, signature, 0, 0};
+        grown[list->count++] = (tuning_layer){layer->job, layer->launch, layer->signature, 0, 0};
     }
     list->layers[place].uses++;
-    list->layers[place].work += work;
+    list->layers[place].work += layer->work;
     return DLP_OK;
+}
+
+static dlp_status take_gemm(void *list, const gemm_job *job) {
+    double work = (double)count_rows(job) * (double)job->shape.columns * (double)job->shape.channels;
+    for (int32_t i = 0; i < ROW_AXES; i++)
+        work *= (double)job->shape.rows[i].taps;
+    return work > 0
+               ? add_layer(list, &(tuning_layer){*job, .signature = dlpi_gemm_signature(job), .work = work})
+               : DLP_OK;
 }
 
 static int most_work_first(const void *first, const void *second) {
@@ -69,21 +73,40 @@ static int most_work_first(const void *first, const void *second) {
     return (a->work < b->work) - (a->work > b->work);
 }
 
-static dlp_status find_layers(dlp_context *context, dlp_work_callback *work, void *user, layer_list *list) {
-    dlp_plan *plan = NULL;
+/* The plan has all but the GEMMs, and holds the launches that the list points to. */
+static dlp_status find_layers(dlp_context *context, dlp_work_callback *work, void *user, layer_list *list,
+                              dlp_plan **plan) {
+    const group_table *groups = context->device->backend->groups;
     context->take_gemm = take_gemm;
     context->tuner = list;
-    const dlp_status status = dlpi_rehearse(context, work, user, &plan);
+    dlp_status status = dlpi_rehearse(context, work, user, plan);
+    if (status == DLP_OK && !*plan) {
+        context->device->backend->build_deferred(context->device);
+        list->count = 0;
+        status = dlpi_rehearse(context, work, user, plan);
+    }
     context->take_gemm = NULL;
     context->tuner = NULL;
-    dlp_plan_release(plan);
+    for (const dlpi_launch *launch = *plan ? dlpi_first_launch(*plan) : NULL;
+         groups && launch && status == DLP_OK; launch = launch->next) {
+        group_facts facts;
+        if (groups->describe(launch, &facts))
+            status = add_layer(
+                list, &(tuning_layer){.launch = launch, .signature = facts.signature, .work = facts.work});
+    }
     if (list->count > 0)
         qsort(list->layers, (size_t)list->count, sizeof *list->layers, most_work_first);
     return status;
 }
 
-static short_text describe_gemm(const gemm_job *job) {
+static short_text describe_layer(const dlpi_device *device, const tuning_layer *layer) {
+    const gemm_job *job = &layer->job;
     short_text made = {""};
+    group_facts facts;
+    if (layer->launch && device->backend->groups->describe(layer->launch, &facts)) {
+        dlpi_append(made.text, sizeof made.text, "%s on %" PRId64 " items", facts.kernel, facts.items);
+        return made;
+    }
     dlpi_append(made.text, sizeof made.text, "%" PRId64 "x%" PRId64 " from ", count_rows(job),
                 job->shape.columns);
     for (int32_t i = 0; i < ROW_AXES; i++)
@@ -94,7 +117,7 @@ static short_text describe_gemm(const gemm_job *job) {
     return made;
 }
 
-static short_text describe_variant(gemm_variant variant) {
+static short_text describe_variant(const dlp_device_info *device, gemm_variant variant) {
     static const char *const methods[] = {
         [METHOD_USUAL] = "the default", [METHOD_DIRECT] = "direct", [METHOD_WINOGRAD] = "Winograd"};
     static const char *const names[] = {"rows", "columns", "depth", "group", "splits", "across"};
@@ -105,9 +128,10 @@ static short_text describe_variant(gemm_variant variant) {
     for (int32_t i = 0; i < (int32_t)(sizeof sizes / sizeof *sizes); i++)
         if (sizes[i] > 0)
             dlpi_append(made.text, sizeof made.text, ", %s %" PRId32, names[i], sizes[i]);
-    if (variant.storage != STORAGE_USUAL)
-        dlpi_append(made.text, sizeof made.text, ", %s",
-                    variant.storage == STORAGE_IMAGE ? "image" : "buffer");
+    for (uint32_t path = 1; path <= variant.flipped_paths; path *= 2)
+        if (variant.flipped_paths & path)
+            dlpi_append(made.text, sizeof made.text, ", %s%s", device->usual_paths & path ? "no-" : "",
+                        dlp_path_name((dlp_path)path));
     return made;
 }
 
@@ -133,7 +157,7 @@ static dlp_status try_variant(variant_search *search, gemm_variant variant, dlp_
     report->wrong += !launch;
     duel_result duel = {.second_wins = launch != NULL};
     const dlp_status status =
-        launch && search->best ? dlpi_trial_duel(&search->trial, search->best, launch, &duel) : DLP_OK;
+        launch && search->best ? dlpi_duel(search->trial.context, search->best, launch, &duel) : DLP_OK;
     const bool wins = status == DLP_OK && duel.second_wins;
     drop(search, wins ? search->best : launch);
     if (wins) {
@@ -164,7 +188,7 @@ static dlp_status search_variants(variant_search *search, double deadline, dlp_t
 
     /* The best of many may have won by luck, so it meets the default once more. */
     duel_result duel;
-    TRY(dlpi_trial_duel(&search->trial, search->usual ? search->usual : search->best, search->best, &duel));
+    TRY(dlpi_duel(search->trial.context, search->usual ? search->usual : search->best, search->best, &duel));
     if (search->usual && !duel.second_wins)
         search->winner = (gemm_variant){0};
     report->default_ms = 1e3 * duel.seconds[0];
@@ -172,9 +196,9 @@ static dlp_status search_variants(variant_search *search, double deadline, dlp_t
     return DLP_OK;
 }
 
-/* Sets the layer's variant. */
-static dlp_status tune_layer(dlp_context *context, tuning_layer *layer, double deadline,
-                             dlp_tuned_layer *report) {
+/* Each of these two sets the layer's variant. */
+static dlp_status tune_gemm(dlp_context *context, tuning_layer *layer, double deadline,
+                            dlp_tuned_layer *report) {
     variant_search search = {0};
     dlp_status status = dlpi_trial_open(context, &layer->job, &search.trial);
     if (status == DLP_OK)
@@ -184,7 +208,38 @@ static dlp_status tune_layer(dlp_context *context, tuning_layer *layer, double d
         search.usual->destroy(search.usual);
     dlpi_trial_close(&search.trial);
     layer->job.variant = search.winner;
-    return status == DLP_OK ? dlpi_store_tuning(context->device, &context->tunings, &layer->job) : status;
+    return status;
+}
+
+/* Every kernel is right with any size of group, so these are only timed. */
+static dlp_status tune_groups(dlp_context *context, tuning_layer *layer, dlp_tuned_layer *report) {
+    static const int32_t sizes[] = {32, 64, 128, 256, 512};
+    const group_table *groups = context->device->backend->groups;
+    dlpi_launch *best = NULL;
+    TRY(groups->make_trial(layer->launch, 0, &best));
+    dlp_status status = best->run(best);
+    report->candidates = COUNT_OF(sizes);
+    for (; status == DLP_OK && report->tried < COUNT_OF(sizes); report->tried++) {
+        dlpi_launch *other = NULL;
+        duel_result duel = {.second_wins = false};
+        status = groups->make_trial(layer->launch, sizes[report->tried], &other);
+        if (status != DLP_OK)
+            break;
+        status = other->run(other);
+        if (status == DLP_OK)
+            status = dlpi_duel(context, best, other, &duel);
+        if (report->tried == 0)
+            report->default_ms = report->tuned_ms = 1e3 * duel.seconds[0];
+        dlpi_launch *loser = duel.second_wins ? best : other;
+        if (duel.second_wins) {
+            best = other;
+            layer->job.variant.group = sizes[report->tried];
+            report->tuned_ms *= duel.seconds[1] / duel.seconds[0];
+        }
+        loser->destroy(loser);
+    }
+    best->destroy(best);
+    return status;
 }
 
 static dlp_status tune_layers(dlp_context *context, const layer_list *list, const dlp_tune_params *params,
@@ -196,10 +251,12 @@ static dlp_status tune_layers(dlp_context *context, const layer_list *list, cons
             work_left += list->layers[k].work;
         const double now = dlpi_os_seconds();
         const double deadline = now + (end - now) * fmin(1, HEAD_START * layer->work / work_left);
-        const short_text product = describe_gemm(&layer->job);
+        const short_text product = describe_layer(context->device, layer);
         dlp_tuned_layer report = {i + 1, list->count, layer->uses, .product = product.text};
-        TRY(dlpi_within(product.text, tune_layer(context, layer, deadline, &report)));
-        const short_text winner = describe_variant(layer->job.variant);
+        TRY(dlpi_within(product.text, layer->launch ? tune_groups(context, layer, &report)
+                                                    : tune_gemm(context, layer, deadline, &report)));
+        TRY(dlpi_store_tuning(context->device, &context->tunings, layer->signature, layer->job.variant));
+        const short_text winner = describe_variant(&context->device->info, layer->job.variant);
         report.winner = winner.text;
         if (params->progress && !params->progress(params->user, &report))
             return FAIL(DLP_CANCELLED, "stopped after %" PRId32 " of %" PRId32 " layers", i + 1, list->count);
@@ -223,9 +280,11 @@ static dlp_status tune(dlp_context *context, dlp_work_callback *work, void *user
         TRY(dlpi_within("the winners could not be stored", dlpi_cache_make_folder(&device->cache)));
     const double end = dlpi_os_seconds() + (params->seconds > 0 ? params->seconds : USUAL_SECONDS);
     layer_list list = {0};
-    dlp_status status = find_layers(context, work, user, &list);
+    dlp_plan *plan = NULL;
+    dlp_status status = find_layers(context, work, user, &list, &plan);
     if (status == DLP_OK)
         status = tune_layers(context, &list, params, end);
+    dlp_plan_release(plan);
     free(list.layers);
     return status;
 }

@@ -166,17 +166,16 @@ static dlp_status time_runs(dlp_context *context, dlpi_launch *launch, int64_t r
     return DLP_OK;
 }
 
-dlp_status dlpi_trial_duel(const gemm_trial *trial, dlpi_launch *first, dlpi_launch *second,
-                           duel_result *result) {
+dlp_status dlpi_duel(dlp_context *context, dlpi_launch *first, dlpi_launch *second, duel_result *result) {
     double seconds[2];
-    TRY(time_runs(trial->context, first, 1, &seconds[0]));
+    TRY(time_runs(context, first, 1, &seconds[0]));
     const int64_t runs = (int64_t)fmin(1 + ROUND_SECONDS / seconds[0], MOST_RUNS_IN_A_ROUND);
     *result = (duel_result){{INFINITY, INFINITY}, false};
     int32_t losses = 0;
     for (int32_t round = 0; round < ROUNDS && losses < 2; round++) {
         for (int32_t i = 0; i < 2; i++) {
             const int32_t turn = (round + i) % 2;
-            TRY(time_runs(trial->context, turn ? second : first, runs, &seconds[turn]));
+            TRY(time_runs(context, turn ? second : first, runs, &seconds[turn]));
             result->seconds[turn] = fmin(result->seconds[turn], seconds[turn]);
         }
         losses += seconds[1] > WINNING_SHARE * seconds[0];

@@ -24,7 +24,6 @@ typedef struct duel_result {
 } duel_result;
 
 /* Times two launches in turns, since a device's speed drifts. */
-dlp_status dlpi_trial_duel(const gemm_trial *trial, dlpi_launch *first, dlpi_launch *second,
-                           duel_result *result);
+dlp_status dlpi_duel(dlp_context *context, dlpi_launch *first, dlpi_launch *second, duel_result *result);
 
 #endif

@@ -10,11 +10,13 @@ typedef struct tuning_key {
     char text[sizeof(dlp_device_info) + 64];
 } tuning_key;
 
+/* It names the model of device and not its driver, so that the winners can be shipped. Qualcomm gives the
+ * model only in its version, such as "OpenCL 2.0 Adreno(TM) 650". */
 static tuning_key key_of(const dlp_device_info *info) {
+    const char *adreno = strstr(info->driver, "Adreno(TM) ");
     tuning_key key;
-    snprintf(key.text, sizeof key.text, "tunings %s %zu\n%s\n%s\n%s\n%s %" PRId32, dlp_version(),
-             sizeof(tuning_entry), info->name, info->driver, info->platform, info->schedule,
-             info->compute_units);
+    snprintf(key.text, sizeof key.text, "tunings %s %zu\n%s\n%.14s\n%s %" PRId32, dlp_version(),
+             sizeof(tuning_entry), info->name, adreno ? adreno : "", info->schedule, info->compute_units);
     return key;
 }
 
@@ -48,18 +50,33 @@ static tuning_entry *find(const tuning_list *list, uint64_t signature) {
     return NULL;
 }
 
-gemm_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const gemm_job *job) {
-    const gemm_variant usual = {0};
-    if (!device->backend->gemm_variants)
-        return usual;
+static bool has_entries(const dlpi_device *device, tuning_table *table) {
     if (!table->is_loaded)
         *table =
             (tuning_table){true, load(device, device->cache.folder), load(device, device->cache.shipped)};
-    if (table->own.count + table->shipped.count == 0)
-        return usual;
-    const uint64_t signature = dlpi_gemm_signature(job);
+    return table->own.count + table->shipped.count > 0;
+}
+
+static const tuning_entry *look_up(const tuning_table *table, uint64_t signature) {
     const tuning_entry *own = find(&table->own, signature);
-    const tuning_entry *entry = own ? own : find(&table->shipped, signature);
+    return own ? own : find(&table->shipped, signature);
+}
+
+void dlpi_apply_tuned_groups(const dlpi_device *device, tuning_table *table, dlpi_launch *launch) {
+    const group_table *groups = device->backend->groups;
+    group_facts facts;
+    if (!groups || !has_entries(device, table) || !groups->describe(launch, &facts))
+        return;
+    const tuning_entry *entry = look_up(table, facts.signature);
+    if (entry && entry->variant.group > 0)
+        groups->set(launch, entry->variant.group);
+}
+
+gemm_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const gemm_job *job) {
+    const gemm_variant usual = {0};
+    if (!device->backend->gemm_variants || !has_entries(device, table))
+        return usual;
+    const tuning_entry *entry = look_up(table, dlpi_gemm_signature(job));
     gemm_variant offered[GEMM_MAX_VARIANTS];
     for (int32_t i = entry ? device->backend->gemm_variants(device, job, offered) : 0; i-- > 0;)
         if (memcmp(&offered[i], &entry->variant, sizeof usual) == 0)
@@ -67,8 +84,10 @@ gemm_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, 
     return usual;
 }
 
-dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, const gemm_job *job) {
-    const tuning_entry winner = {dlpi_gemm_signature(job), job->variant, 0};
+dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, uint64_t signature,
+                             gemm_variant variant) {
+    const tuning_entry winner = {signature, variant};
+    has_entries(device, table);
     const tuning_list stored = load(device, device->cache.folder);
     tuning_list *own = &table->own;
     tuning_entry *grown = realloc(own->entries, (own->count + stored.count + 1) * sizeof *grown);

@@ -6,8 +6,7 @@
 
 typedef struct tuning_entry {
     uint64_t signature;
-    gemm_variant variant;
-    int32_t unused;
+    gemm_variant variant; /* of any other launch, only its group */
 } tuning_entry;
 
 typedef struct tuning_list {
@@ -26,7 +25,11 @@ uint64_t dlpi_gemm_signature(const gemm_job *job);
 /* The stored variant if the back end still offers it, and otherwise the usual one. */
 gemm_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const gemm_job *job);
 
+/* Gives a launch the size of work-group that has been stored for it, if any has. */
+void dlpi_apply_tuned_groups(const dlpi_device *device, tuning_table *table, dlpi_launch *launch);
+
 /* Also keeps what another process has stored meanwhile. */
-dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, const gemm_job *job);
+dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, uint64_t signature,
+                             gemm_variant variant);
 
 #endif

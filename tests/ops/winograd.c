@@ -86,6 +86,41 @@ START_TEST(a_gpu_keeps_within_its_scratch) {
 }
 END_TEST
 
+START_TEST(packed_weights_may_keep_their_transform) {
+    enum {
+        WIDE = 32,
+        SMALL = 8
+    };
+    static float values[WIDE * WIDE * 9];
+    static float results[3][SMALL * SMALL * WIDE];
+    for (int32_t i = 0; i < COUNT_OF(values); i++)
+        values[i] = (float)(i * 7 % 23) / 8 - 1;
+    dlp_context *context = target_context(_i);
+    const int64_t device_bytes = dlp_context_stats(context).device_bytes;
+    dlp_tensor x = float_tensor(context, DLP_SHAPE(1, SMALL, SMALL, WIDE), values);
+    dlp_tensor w = float_tensor(context, DLP_SHAPE(WIDE, WIDE, 3, 3), values);
+    dlp_tensor y = {0};
+    dlp_weights *packed = NULL;
+    dlp_conv_params params = padded(DLP_CONV_WINOGRAD);
+    EXPECT_OK(dlp_conv_pack(context, &w, &params, &packed));
+    const bool is_gpu = strcmp(target_at(_i)->variant, "cpu") != 0;
+    for (int32_t run = 0; run < 3; run++) {
+        params.keep_transform = run > 0;
+        const int64_t launches = dlp_context_stats(context).launches;
+        EXPECT_OK(dlp_conv_packed(context, &x, packed, &params, &y));
+        ck_assert_int_eq(dlp_context_stats(context).launches - launches, is_gpu ? 3 + (run == 1) : 1);
+        ck_assert_int_eq(dlp_weights_bytes(packed), (is_gpu && run > 0 ? 5 : 1) * sizeof values);
+        EXPECT_OK(dlp_tensor_download(&y, results[run], sizeof results[run]));
+        ck_assert_mem_eq(results[run], results[0], sizeof results[0]);
+    }
+    dlp_weights_release(packed);
+    dlp_tensor_release(&x);
+    dlp_tensor_release(&w);
+    dlp_tensor_release(&y);
+    ck_assert_int_eq(dlp_context_stats(context).device_bytes, device_bytes);
+}
+END_TEST
+
 static bool is_chosen(dlp_context *context, int64_t side, int64_t channels, dlp_conv_algorithm algorithm) {
     float *zeros = calloc((size_t)((side * side + 9 * channels) * channels), sizeof *zeros);
     dlp_tensor x = float_tensor(context, DLP_SHAPE(1, side, side, channels), zeros);
@@ -157,6 +192,7 @@ void add_tests(TCase *tests) {
     add_target_test(tests, infinities_and_nans_stay_in_their_windows);
     add_target_test(tests, a_huge_value_stays_in_its_windows);
     add_backend_test(tests, a_gpu_keeps_within_its_scratch, DLP_BACKEND_OPENCL);
+    add_backend_test(tests, packed_weights_may_keep_their_transform, DLP_BACKEND_OPENCL);
     add_backend_test(tests, it_is_chosen_where_it_pays, DLP_BACKEND_CPU);
     add_backend_test(tests, it_is_chosen_where_it_pays, DLP_BACKEND_OPENCL);
     tcase_add_test(tests, refusals_name_the_argument);

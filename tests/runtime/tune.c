@@ -128,6 +128,55 @@ START_TEST(the_callback_and_the_budget_stop_the_search) {
 }
 END_TEST
 
+typedef struct other_work {
+    dlp_tensor x, sums, y;
+    int32_t layers;
+} other_work;
+
+static dlp_status call_others(void *user, dlp_context *context) {
+    other_work *work = user;
+    const dlp_status status =
+        dlp_reduce(context, &work->x, &(dlp_reduce_params){DLP_REDUCE_SUM, .axes = DLP_INTS(1)}, &work->sums);
+    return status == DLP_OK ? dlp_binary(context, &work->sums, &work->sums, DLP_OP_ADD, &work->y) : status;
+}
+
+static bool note_other(void *user, const dlp_tuned_layer *layer) {
+    EXPECT(strstr(layer->product, layer->number == 1 ? "reduce_teams on 64" : "map_lanes"), "%s",
+           layer->product);
+    ck_assert(layer->tried == layer->candidates && layer->tuned_ms > 0 &&
+              layer->tuned_ms <= layer->default_ms);
+    ((other_work *)user)->layers++;
+    return true;
+}
+
+START_TEST(a_gpu_tunes_its_other_kernels_without_running_the_work) {
+    static float values[64][8];
+    for (int32_t i = 0; i < 64; i++)
+        values[i][i % 8] = (float)i;
+    dlp_context_options options = target_options(_i);
+    options.no_disk_cache = true;
+    dlp_context *context = NULL;
+    other_work work = {0};
+    EXPECT_OK(dlp_context_create(&options, &context));
+    EXPECT_OK(dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(64, 8), values, &work.x));
+    EXPECT_OK(dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(64), values, &work.y));
+    EXPECT_OK(
+        dlp_tune(context, call_others, &work, &(dlp_tune_params){.progress = note_other, .user = &work}));
+    ck_assert_int_eq(work.layers, strcmp(target_at(_i)->variant, "cpu") == 0 ? 0 : 2);
+    float got[64];
+    EXPECT_OK(dlp_tensor_download(&work.y, got, sizeof got));
+    ck_assert_mem_eq(got, values, sizeof got);
+    EXPECT_OK(call_others(&work, context));
+    EXPECT_OK(dlp_tensor_download(&work.y, got, sizeof got));
+    for (int32_t i = 0; i < 64; i++)
+        ck_assert_float_eq(got[i], 2.0F * (float)i);
+    dlp_tensor_release(&work.x);
+    dlp_tensor_release(&work.sums);
+    dlp_tensor_release(&work.y);
+    dlp_context_release(context);
+}
+END_TEST
+
 START_TEST(refusals_name_their_cause) {
     dlp_context_options options = target_options(_i);
     options.cache_dir = "/dev/null/cache";
@@ -156,5 +205,6 @@ void add_tests(TCase *tests) {
         if (case_scale() > 1 || strcmp(target_at(i)->variant, "cpu") == 0)
             tcase_add_loop_test(tests, later_contexts_use_the_winners, i, i + 1);
     add_backend_test(tests, the_callback_and_the_budget_stop_the_search, DLP_BACKEND_CPU);
+    add_backend_test(tests, a_gpu_tunes_its_other_kernels_without_running_the_work, DLP_BACKEND_OPENCL);
     add_backend_test(tests, refusals_name_their_cause, DLP_BACKEND_CPU);
 }

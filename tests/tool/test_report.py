@@ -39,7 +39,7 @@ def test_the_page_is_whole_and_names_nobody(tool):
     page = Path("page.md").read_text()
     assert page.startswith("# dlprim ")
     assert re.search(r"\n(\d+) of \1 steps were taken in \d+ s, and 0 failed\.\n$", page)
-    for heading in ("Self-test", "Peak rates", "Movement", "Layers", "Models"):
+    for heading in ("Self-test", "Peak rates", "Movement", "Layers", "Optional paths", "Models"):
         head, _, *results = rows(page, heading)
         assert results
         assert all(row.endswith(" ok |") and row.replace("\\|", "").count("|") == head.count("|") for row in results)

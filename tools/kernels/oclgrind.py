@@ -19,10 +19,16 @@ class SimulationError(Exception):
 
 
 def simulate(
-    command: Sequence[str | Path], schedule: str, cache: Path, options: Sequence[str] = (), optimised: bool = False
+    command: Sequence[str | Path],
+    schedule: str,
+    cache: Path,
+    options: Sequence[str] = (),
+    optimised: bool = False,
+    paths: str = "",
 ) -> str:
     """Returns the standard output, which holds Oclgrind's instruction counts if they were asked for."""
     settings = {"DLPRIM_OPENCL_LIBRARY": LIBRARY, "DLPRIM_SCHEDULE": schedule, "DLPRIM_CACHE_DIR": str(cache)}
+    settings["DLPRIM_PATHS"] = paths
     settings["OCLGRIND_BUILD_OPTIONS"] = "" if optimised else AS_WRITTEN
     # Oclgrind exits with 0 after an error, so only its log tells.
     with tempfile.NamedTemporaryFile("r") as log:

@@ -13,17 +13,21 @@ from oclgrind import SimulationError, simulate
 KERNELS = Path(__file__).parents[2] / "kernels"
 SCHEDULES = ("desktop", "mobile", "cpu")
 GROUP_LIMITS = (1024, 64, 1)
-NEED_PTX = {"gemm_tensor_tile"}  # only NVIDIA's driver can build these
+BEYOND_OCLGRIND = {"gemm_tensor_tile", "reduce_sub_groups"}  # it has neither inline PTX nor sub-groups
+IMAGES = "weight-images,input-images"
 COPY_BYTES = 1 << 16
 CHECKS = ("--check-api", "--data-races", "--inst-counts")
 
 
 def launched_kernels(tool: Path, schedule: str) -> set[str]:
-    """Runs the self-test under each work-group limit."""
+    """Runs the self-test under each work-group limit, and under one of them with images."""
     launched: set[str] = set()
     with tempfile.TemporaryDirectory() as cache:
         for limit in GROUP_LIMITS:
-            output = simulate([tool, "selftest"], schedule, Path(cache), [*CHECKS, "--max-wgsize", str(limit)])
+            paths = IMAGES if limit == GROUP_LIMITS[1] else ""
+            output = simulate(
+                [tool, "selftest"], schedule, Path(cache), [*CHECKS, "--max-wgsize", str(limit)], paths=paths
+            )
             launched.update(re.findall(r"Instructions executed for kernel '(\w+)'", output))
     print(f"{schedule}: clean at work-group limits {GROUP_LIMITS}: {', '.join(sorted(launched))}")
     return launched
@@ -59,7 +63,7 @@ def main() -> None:
             launched = set[str]().union(*pool.map(lambda schedule: launched_kernels(tool, schedule), SCHEDULES))
     except SimulationError as error:
         sys.exit(str(error))
-    if strays := written_kernels() ^ (launched | NEED_PTX):
+    if strays := written_kernels() ^ (launched | BEYOND_OCLGRIND):
         sys.exit(f"The self-test must launch exactly the kernels in kernels/, but they differ in {sorted(strays)}")
 
 

@@ -1,7 +1,7 @@
 #include "backend/opencl/opencl.h"
 
 #include "backend/opencl/driver/discovery.h"
-#include "backend/opencl/driver/program.h"
+#include "backend/opencl/driver/launch.h"
 #include "backend/opencl/generate/generate.h"
 
 #include <stdlib.h>
@@ -16,6 +16,8 @@ static dlp_status fork_device(const dlpi_device *base, int32_t threads, dlpi_dev
 static const backend_table opencl_backend = {
     .memory = &dlpi_opencl_memory,
     .fences = &dlpi_opencl_fences,
+    .groups =
+        &(const group_table){dlpi_opencl_describe_groups, dlpi_opencl_set_groups, dlpi_opencl_group_trial},
     .fork = fork_device,
     .destroy = dlpi_opencl_destroy,
     .flush = dlpi_opencl_flush,

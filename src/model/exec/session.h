@@ -21,6 +21,7 @@ struct dlp_session {
     value_slot *slots;
     graph_value **lowered; /* room for dlpi_lower_node's `values` */
     dlp_session_stats stats;
+    bool has_budget;     /* it is running a piece of a tiled job */
     bool has_overflowed; /* the context sets it, and the next run then widens the session */
     _Atomic bool is_cancelled;
 };

@@ -122,6 +122,7 @@ typedef struct graph {
     bool optimise;          /* rewrite, fuse, and write into concats */
     bool uses_fp16;         /* store float32 values as float16, where that is safe */
     bool is_wide;           /* but no value that could overflow it */
+    bool has_budget;        /* so the weights may not grow */
     const char *source;     /* what the nodes now being added stand for; it must outlive the graph */
     graph_node *cursor;     /* they go before this one, or last if it is NULL */
     int64_t fold_allowance; /* the elements that folding may still add to the constants */

@@ -58,12 +58,13 @@ graph_value *dlpi_graph_layer(graph *g, node_kind kind, const layer_params *para
     return dlpi_graph_call(g, kind, &kept, inputs, LAYER_OPERANDS, shape);
 }
 
-static bool may_take_scratch(const graph_node *node) {
+static bool may_take_scratch(const dlp_device_info *device, const graph_node *node) {
     const layer_params *params = node->params;
     const dlp_shape *weights = node->kind == NODE_CONV ? &params->weights.shape : NULL;
     return weights && params->conv.algorithm != DLP_CONV_DIRECT &&
-           node->outputs[0]->tensor.dtype == DLP_FLOAT32 && weights->dims[1] > 1 &&
-           weights->dims[weights->rank - 1] > 1;
+           (node->outputs[0]->tensor.dtype == DLP_FLOAT32 ||
+            !(device->usual_paths & DLP_PATH_TENSOR_CORES)) &&
+           weights->dims[1] > 1 && weights->dims[weights->rank - 1] > 1;
 }
 
 void dlpi_graph_allow_scratch(graph *g) {
@@ -72,9 +73,13 @@ void dlpi_graph_allow_scratch(graph *g) {
         return;
     const int64_t small = 2 * min_i64(g->arena_bytes, 4 << 20);
     const int64_t allowed = clamp_i64(max_i64(g->arena_bytes / 2, small), 1, 64 << 20);
-    for (const graph_node *node = g->first; node; node = node->next)
-        if (may_take_scratch(node))
-            ((layer_params *)node->params)->conv.max_scratch_bytes = g->scratch_bytes = allowed;
+    for (const graph_node *node = g->first; node; node = node->next) {
+        if (!may_take_scratch(device, node))
+            continue;
+        dlp_conv_params *conv = &((layer_params *)node->params)->conv;
+        conv->max_scratch_bytes = g->scratch_bytes = allowed;
+        conv->keep_transform = !g->has_budget;
+    }
 }
 
 graph_value *dlpi_per_channel(graph *g, node_kind kind, const layer_params *params, dlp_shape output,

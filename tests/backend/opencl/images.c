@@ -1,4 +1,4 @@
-/* Packed weights are read through an image where that pays and works, and as a buffer elsewhere. */
+/* Operands are read through images where that pays and works, and as buffers elsewhere. */
 #include "backend/opencl/posing.h"
 
 enum {
@@ -21,18 +21,15 @@ static dlp_tensor small_integers(dlp_context *context, dlp_dtype dtype, dlp_shap
     return made;
 }
 
-/* Returns how many images the product's last run made, by which time any trial is over. */
-static int64_t multiply(dlp_context *context, dlp_dtype dtype) {
+static void multiply(dlp_context *context, dlp_dtype dtype) {
     dlp_tensor a = small_integers(context, dtype, DLP_SHAPE(ROWS, DEPTH));
     dlp_tensor b = small_integers(context, dtype, DLP_SHAPE(DEPTH, COLUMNS));
     dlp_tensor product = {0};
     dlp_tensor whole = {0};
     dlp_weights *packed = NULL;
     EXPECT_OK(dlp_matmul_pack(context, &b, &(dlp_matmul_params){0}, &packed));
-    int64_t images = 0;
     for (int32_t run = 0; run < 2; run++) {
         int32_t got[ROWS * COLUMNS];
-        images = record->images;
         EXPECT_OK(dlp_matmul_packed(context, &a, packed, &(dlp_matmul_params){0}, &product));
         EXPECT_OK(dlp_cast(context, &product, DLP_INT32, &whole));
         EXPECT_OK(dlp_tensor_download(&whole, got, sizeof got));
@@ -51,21 +48,31 @@ static int64_t multiply(dlp_context *context, dlp_dtype dtype) {
     dlp_tensor_release(&b);
     dlp_tensor_release(&product);
     dlp_tensor_release(&whole);
-    return record->images - images;
 }
 
 static const struct {
-    const char *pose, *storage;
+    const char *pose, *paths;
     int64_t images;
-} choices[] = {
-    {"adreno-650", NULL, 1}, {"adreno-650", "buffer", 0}, {"mali-g610", NULL, 0}, {"mali-g610", "image", 1}};
+} choices[] = {{"adreno-650", NULL, 2},
+               {"adreno-650", "no-weight-images,no-input-images", 0},
+               {"mali-g610", NULL, 0},
+               {"mali-g610", "weight-images", 1},
+               {"mali-g610", "input-images,no-sub-groups", 1}};
+
+/* The first product has any trials. */
+static int64_t count_images(dlp_context *context, dlp_dtype dtype) {
+    multiply(context, dtype);
+    const int64_t before = record->images;
+    multiply(context, dtype);
+    return record->images - before;
+}
 
 START_TEST(the_family_or_the_option_chooses) {
     driver_pose_as(choices[_i].pose);
     dlp_context *context = NULL;
-    EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.weight_storage = choices[_i].storage), &context));
-    ck_assert_int_eq(multiply(context, DLP_FLOAT32), choices[_i].images);
-    ck_assert_int_eq(multiply(context, DLP_FLOAT16), choices[_i].images);
+    EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.paths = choices[_i].paths), &context));
+    ck_assert_int_eq(count_images(context, DLP_FLOAT32), choices[_i].images);
+    ck_assert_int_eq(count_images(context, DLP_FLOAT16), choices[_i].images);
     release_posed(context);
 }
 END_TEST
@@ -77,21 +84,21 @@ START_TEST(images_that_fail_their_trial_are_not_used) {
     test_driver.broken_text = _i == 2 ? "image1d_buffer_t" : NULL;
     dlp_context *context = NULL;
     EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.no_disk_cache = true), &context));
-    ck_assert_int_eq(multiply(context, DLP_FLOAT32), 0);
+    ck_assert_int_eq(count_images(context, DLP_FLOAT32), 0);
     ck_assert_int_eq(dlp_context_stats(context).fallback_launches, 0);
     release_posed(context);
 }
 END_TEST
 
-START_TEST(an_unknown_storage_is_refused) {
+START_TEST(an_unknown_path_is_refused) {
     dlp_context *context = NULL;
-    EXPECT_FAILURE(DLP_INVALID_ARGUMENT,
-                   dlp_context_create(&ON_TEST_DRIVER(.weight_storage = "texture"), &context), "texture");
+    EXPECT_FAILURE(DLP_INVALID_ARGUMENT, dlp_context_create(&ON_TEST_DRIVER(.paths = "texture"), &context),
+                   "texture");
 }
 END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_family_or_the_option_chooses, 0, COUNT_OF(choices));
     tcase_add_loop_test(tests, images_that_fail_their_trial_are_not_used, 0, 3);
-    tcase_add_test(tests, an_unknown_storage_is_refused);
+    tcase_add_test(tests, an_unknown_path_is_refused);
 }

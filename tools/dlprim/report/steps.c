@@ -3,6 +3,7 @@
 #include "bench/arithmetic.h"
 #include "bench/model.h"
 #include "bench/throughput.h"
+#include "job.h"
 #include "message.h"
 #include "report/page.h"
 
@@ -40,6 +41,21 @@ static const char *const layer_names[] = {
     "conv resnet50 3x3/1 512 to 512 at 7",
     "conv mobilenetv2 1x1/1 576 to 96 at 14",
     "conv mobilenetv2 3x3/1 depthwise 144 at 56",
+};
+
+/* A row of `dlprim bench` that each optional path serves. */
+static const struct {
+    dlp_path path;
+    dlp_dtype dtype;
+    const char *job;
+} twins[] = {
+    {DLP_PATH_WEIGHT_IMAGES, DLP_FLOAT32, "conv resnet50 1x1/1 64 to 256 at 56"},
+    {DLP_PATH_WEIGHT_IMAGES, DLP_FLOAT16, "conv resnet50 3x3/1 512 to 512 at 7"},
+    {DLP_PATH_INPUT_IMAGES, DLP_FLOAT32, "conv resnet50 1x1/1 64 to 256 at 56"},
+    {DLP_PATH_INPUT_IMAGES, DLP_FLOAT16, "conv resnet50 3x3/1 512 to 512 at 7"},
+    {DLP_PATH_INPUT_IMAGES, DLP_FLOAT16, "conv mobilenetv2 3x3/1 depthwise 144 at 56"},
+    {DLP_PATH_SUB_GROUPS, DLP_FLOAT32, "softmax attention"},
+    {DLP_PATH_TENSOR_CORES, DLP_FLOAT16, "matmul 197x768x768 packed"},
 };
 
 static void put_fact(FILE *page, const char *name, const char *text) {
@@ -156,18 +172,22 @@ static step_name name_movement(const report_run *run, int32_t step) {
     return named(movement_names[step], "");
 }
 
-static bool measure_movement(const report_run *run, int32_t step, bool *is_right) {
+static bool time_case(dlp_context *context, dlp_context *reference, const char *name, throughput *row) {
     int32_t place = 0;
-    while (place < bench_case_count && strcmp(bench_cases[place].name, movement_names[step]) != 0)
+    while (place < bench_case_count && strcmp(bench_cases[place].name, name) != 0)
         place++;
     if (place == bench_case_count)
         return FAIL("there is no such case");
     solved_case solved;
-    throughput row;
-    const bool good = solve_case(run->reference, &bench_cases[place], &solved) &&
-                      measure_throughput(run->context, &solved, REPEAT, &row);
+    const bool good = solve_case(reference, &bench_cases[place], &solved) &&
+                      measure_throughput(context, &solved, REPEAT, row);
     release_solved_case(&solved);
-    if (!good)
+    return good;
+}
+
+static bool measure_movement(const report_run *run, int32_t step, bool *is_right) {
+    throughput row;
+    if (!time_case(run->context, run->reference, movement_names[step], &row))
         return false;
     const double rate = (double)row.moved_bytes / row.median_ms * 1e-6;
     fprintf(run->page, " %s | %.3f | %.1f |", row.kernel, row.median_ms, rate);
@@ -191,25 +211,77 @@ static step_name name_layer(const report_run *run, int32_t step) {
     return named(layer_names[step / PRECISIONS], dlp_dtype_name(precision_of(step)));
 }
 
-static bool measure_layer(const report_run *run, int32_t step, bool *is_right) {
+/* `spec` becomes the layer as it was timed. */
+static bool time_layer(const report_run *run, dlp_context *context, const char *name, dlp_dtype dtype,
+                       layer_case *spec, arithmetic *row) {
     int32_t place = 0;
-    while (place < layer_case_count && strcmp(layer_cases[place].name, layer_names[step / PRECISIONS]) != 0)
+    while (place < layer_case_count && strcmp(layer_cases[place].name, name) != 0)
         place++;
     if (place == layer_case_count)
         return FAIL("there is no such layer");
-    layer_case spec = layer_cases[place];
-    const int64_t batch = spec.stride && run->limits->gflops > LARGE_GFLOPS ? LARGE_BATCH : 1;
-    spec.dtype = precision_of(step);
-    spec.input.dims[0] *= batch;
+    *spec = layer_cases[place];
+    spec->dtype = dtype;
+    spec->input.dims[0] *= spec->stride && run->limits->gflops > LARGE_GFLOPS ? LARGE_BATCH : 1;
+    return measure_arithmetic(context, run->reference, spec, REPEAT, row);
+}
+
+static bool measure_layer(const report_run *run, int32_t step, bool *is_right) {
+    layer_case spec;
     arithmetic row;
-    if (!measure_arithmetic(run->context, run->reference, &spec, REPEAT, &row))
+    if (!time_layer(run, run->context, layer_names[step / PRECISIONS], precision_of(step), &spec, &row))
         return false;
+    const int64_t batch = spec.stride ? spec.input.dims[0] : 1;
     const double rate = row.flops / row.median_ms * 1e-6;
     fprintf(run->page, " %s | %" PRId64 " | %.3f | %.1f |", row.kernel, batch, row.median_ms, rate);
     put_share(run->page, rate, run->limits->gflops);
     put_share(run->page, (double)row.moved_bytes / row.median_ms * 1e-6, run->limits->gb_per_s);
     *is_right = row.correct;
     return true;
+}
+
+static int32_t count_twins(const report_run *run) {
+    (void)run;
+    return COUNT_OF(twins);
+}
+
+static step_name name_twin(const report_run *run, int32_t step) {
+    (void)run;
+    step_name made;
+    snprintf(made.text, sizeof made.text, "%s: %s, %s", dlp_path_name(twins[step].path), twins[step].job,
+             dlp_dtype_name(twins[step].dtype));
+    return made;
+}
+
+static bool time_twin(const report_run *run, int32_t step, bool takes_path, double *ms, bool *is_right) {
+    char paths[32];
+    snprintf(paths, sizeof paths, "%s%s", takes_path ? "" : "no-", dlp_path_name(twins[step].path));
+    dlp_context_options options = *context_options();
+    options.device = dlp_context_device(run->context)->id;
+    options.paths = paths;
+    dlp_context *context = NULL;
+    layer_case spec;
+    arithmetic layer = {0};
+    throughput other = {0};
+    const bool good = ok(dlp_context_create(&options, &context)) &&
+                      (twins[step].path == DLP_PATH_SUB_GROUPS
+                           ? time_case(context, run->reference, twins[step].job, &other)
+                           : time_layer(run, context, twins[step].job, twins[step].dtype, &spec, &layer));
+    dlp_context_release(context);
+    *ms = layer.median_ms + other.median_ms;
+    *is_right &= layer.correct || other.correct;
+    return good;
+}
+
+static bool measure_twins(const report_run *run, int32_t step, bool *is_right) {
+    const dlp_device_info *info = dlp_context_device(run->context);
+    *is_right = true;
+    if (!(info->paths & twins[step].path))
+        return fputs(" absent | | | |", run->page) >= 0;
+    double with = 0;
+    double without = 0;
+    return time_twin(run, step, true, &with, is_right) && time_twin(run, step, false, &without, is_right) &&
+           fprintf(run->page, " %s | %.3f | %.3f | %.2f |",
+                   info->usual_paths & twins[step].path ? "on" : "off", with, without, without / with) > 0;
 }
 
 #ifdef TOOL_HAS_MODELS
@@ -275,6 +347,10 @@ const report_section report_sections[] = {
      "| Layer | Kernel | Batch | ms | GFLOP/s | Of peak multiply-adds | Of peak copy | Result |\n"
      "|---|---|---:|---:|---:|---:|---:|---|\n",
      6, count_layers, name_layer, measure_layer},
+    {"## Optional paths\n\nEach is timed beside its plain twin. A speed-up of over 1 means that it should be on.\n\n"
+     "| Path and job | By default | ms with it | ms without | Speed-up | Result |\n"
+     "|---|---|---:|---:|---:|---|\n",
+     4, count_twins, name_twin, measure_twins},
 #ifdef TOOL_HAS_MODELS
     {"## Models\n\nTheir inputs are made up, and their results are not compared. A cold start compiles one program at a time.\n\n"
      "| Model | Launches | ms | GFLOP/s | Of peak multiply-adds | Cold start ms | Result |\n"

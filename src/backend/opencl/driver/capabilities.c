@@ -14,7 +14,8 @@ static const char *const schedule_names[SCHEDULE_COUNT] = {"desktop", "mobile", 
 
 #define USUAL_REGISTERS 128
 #define USUAL_UNIT_ITEMS 512
-#define FIRST_TENSOR_CAPABILITY 80 /* with asynchronous copies */
+#define MAX_SUB_GROUPS_QUERY 0x105C /* from OpenCL 2.1 */
+#define FIRST_TENSOR_CAPABILITY 80  /* with asynchronous copies */
 
 /* The first row whose mark occurs in a device's name, vendor or version, in lower case, is its family. */
 static const struct {
@@ -183,8 +184,13 @@ static void identify(const device_facts *facts, found_device *found) {
             break;
         }
     }
-    found->capabilities.tiles_in_registers = strcmp(family, "Intel") == 0;
-    found->capabilities.prefers_images = strcmp(family, "Adreno") == 0;
+    found->capabilities.local_tiles = strcmp(family, "Intel") == 0 ? LOCAL_TILES_NEVER
+                                      : strcmp(family, "AMD") == 0 ? LOCAL_TILES_IF_LARGE
+                                                                   : LOCAL_TILES_ALWAYS;
+    /* Adreno's first cache serves only images. */
+    found->capabilities.usual_paths = strcmp(family, "Adreno") == 0
+                                          ? UINT32_MAX
+                                          : ~(uint32_t)(DLP_PATH_WEIGHT_IMAGES | DLP_PATH_INPUT_IMAGES);
     snprintf(found->info.family, sizeof found->info.family, "%s", family);
 }
 
@@ -211,6 +217,18 @@ static dlp_status ask_soundness(const opencl_api *api, cl_device_id id, cl_devic
     return DLP_OK;
 }
 
+static dlp_status ask_sub_groups(const opencl_api *api, const char *extensions, const device_facts *facts,
+                                 found_device *found) {
+    cl_uint most = 0;
+    if (strncmp(facts->version, "OpenCL 3.", 9) == 0)
+        TRY(ask_of_extension(api, found->id, MAX_SUB_GROUPS_QUERY, sizeof most, &most));
+    found->capabilities.sub_group_standard = lists(extensions, "cl_intel_subgroups") ? 12
+                                             : most > 0                              ? 30
+                                             : lists(extensions, "cl_khr_subgroups") ? 20
+                                                                                     : 0;
+    return DLP_OK;
+}
+
 static dlp_status follow_extensions(const opencl_api *api, const char *extensions, device_facts *facts,
                                     found_device *found) {
     device_capabilities *can = &found->capabilities;
@@ -218,6 +236,7 @@ static dlp_status follow_extensions(const opencl_api *api, const char *extension
     can->has_queue_priority =
         lists(extensions, "cl_khr_priority_hints") && api->CreateCommandQueueWithProperties;
     can->has_context_priority = lists(extensions, "cl_qcom_priority_hint");
+    TRY(ask_sub_groups(api, extensions, facts, found));
     if (lists(extensions, "cl_khr_fp16"))
         TRY(ask_soundness(api, found->id, CL_DEVICE_HALF_FP_CONFIG, &can->has_float16));
     if (lists(extensions, "cl_khr_fp64"))
@@ -291,11 +310,16 @@ dlp_status dlpi_opencl_examine(const opencl_api *api, cl_device_id id, const cha
 
     const int32_t cuda_capability = (int32_t)(10 * facts.cuda_major + facts.cuda_minor);
     can->faults = dlpi_find_driver_faults(&found->info, cuda_capability);
-    if (can->faults & FAULT_FREES_IMAGES)
-        can->max_image_quads = 0;
     can->takes_register_limit = cuda_capability > 0;
-    if (cuda_capability >= FIRST_TENSOR_CAPABILITY)
-        can->tensor_cores = can->faults & FAULT_HIDES_LOCAL_MEMORY ? TENSOR_ANY_TILE : TENSOR_SMALL_TILES;
+    can->hides_local_memory = can->faults & FAULT_HIDES_LOCAL_MEMORY;
+    if (can->max_image_quads > 0 && !(can->faults & FAULT_FREES_IMAGES) && can->schedule != SCHEDULE_CPU)
+        can->paths |= DLP_PATH_WEIGHT_IMAGES | DLP_PATH_INPUT_IMAGES;
+    if (can->sub_group_standard > 0 && can->schedule != SCHEDULE_CPU)
+        can->paths |= DLP_PATH_SUB_GROUPS;
+    if (cuda_capability >= FIRST_TENSOR_CAPABILITY && can->schedule == SCHEDULE_DESKTOP)
+        can->paths |= DLP_PATH_TENSOR_CORES;
+    found->info.paths = can->paths;
+    found->info.usual_paths = can->usual_paths &= can->paths;
 
     /* Discrete GPUs, then integrated ones, accelerators and processors; within a kind, by raw rate. */
     const int64_t kind = can->is_gpu ? 2 + !facts.unified : !can->is_processor;

@@ -14,11 +14,12 @@ typedef enum opencl_schedule {
     SCHEDULE_COUNT,
 } opencl_schedule;
 
-typedef enum tensor_core_support {
-    TENSOR_NONE,
-    TENSOR_SMALL_TILES, /* within the local memory that the device reports */
-    TENSOR_ANY_TILE,
-} tensor_core_support;
+/* When a GEMM in the desktop schedule shares a tile in local memory. Otherwise its items keep their own. */
+typedef enum local_tile_use {
+    LOCAL_TILES_IF_LARGE, /* small ones spend more on staging than they save */
+    LOCAL_TILES_ALWAYS,   /* as was measured on an H100 */
+    LOCAL_TILES_NEVER,    /* its local memory is no nearer than its cache */
+} local_tile_use;
 
 /* All that a generator may know about a device. It holds no name. */
 typedef struct device_capabilities {
@@ -28,14 +29,15 @@ typedef struct device_capabilities {
     int32_t compute_units;
     int64_t max_group_size, local_bytes, max_buffer_bytes, max_argument_bytes;
     int64_t max_group_shape[3];
-    int32_t unit_items;                            /* the work-items that keep a compute unit busy */
-    bool tiles_in_registers;                       /* a GEMM gains nothing from its local memory */
-    bool prefers_images;                           /* its first cache serves only those */
-    int64_t max_image_quads;                       /* 0 if it has none that work */
+    int32_t unit_items; /* the work-items that keep a compute unit busy */
+    local_tile_use local_tiles;
+    uint32_t paths, usual_paths; /* as in dlp_device_info */
+    int64_t max_image_quads;
+    int32_t sub_group_standard;                    /* the first OpenCL C with its sub-groups: 12, 20 or 30 */
     bool has_queue_priority, has_context_priority; /* Khronos' extension, and Qualcomm's */
-    int32_t item_registers;           /* of 32 bits, that a work-item can have before it spills */
-    bool takes_register_limit;        /* its compiler has -cl-nv-maxrregcount */
-    tensor_core_support tensor_cores; /* at best; a trial has the last word */
+    int32_t item_registers;    /* of 32 bits, that a work-item can have before it spills */
+    bool takes_register_limit; /* its compiler has -cl-nv-maxrregcount */
+    bool hides_local_memory;   /* so larger tiles may fit, if a trial agrees */
     driver_faults faults;
 } device_capabilities;
 

@@ -1,12 +1,12 @@
 #include "backend/opencl/driver/device.h"
 
 #include "backend/opencl/driver/program.h"
+#include "base/paths.h"
 
 #include <CL/cl_ext.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Each compiler takes a hundred megabytes or so. */
 #define USUAL_BUILD_THREADS 4
@@ -53,8 +53,11 @@ opencl_setup dlpi_opencl_setup(const dlp_context_options *options, const opencl_
         .trace = options->trace,
         .trace_user = options->trace_user,
     };
-    if (options->weight_storage)
-        setup.found.capabilities.prefers_images = strcmp(options->weight_storage, "image") == 0;
+    path_choice choice;
+    dlpi_parse_paths(options->paths, &choice); /* it has been checked */
+    device_capabilities *can = &setup.found.capabilities;
+    setup.found.info.paths = can->paths &= ~choice.banned;
+    setup.found.info.usual_paths = can->usual_paths = (can->usual_paths | choice.wanted) & can->paths;
     return setup;
 }
 

@@ -37,9 +37,9 @@ typedef enum program_choice {
 typedef struct opencl_device {
     dlpi_device base;
     opencl_setup setup;
-    /* What generators read. The schedule changes during a fallback, and the tensor cores with their trial. */
+    /* What generators read. The schedule changes during a fallback, and the paths with their trials. */
     device_capabilities can;
-    bool has_tried_tensor_cores, has_tried_images[2]; /* of float32, and of float16 */
+    uint32_t tried_paths[2]; /* with float32, and with float16 */
     bool is_plain;
     program_choice choice;
     bool avoids_compiling;         /* so a program that is neither built nor cached is DLP_UNSUPPORTED */
@@ -87,6 +87,25 @@ void dlpi_opencl_log(const opencl_device *device, dlp_log_level level, const cha
 
 extern const memory_table dlpi_opencl_memory;
 extern const fence_table dlpi_opencl_fences;
+
+/* The whole of memory that the library has allocated, as an image of quads of `width` bytes each. It is made
+ * when first asked for, on any thread, and goes with the memory. */
+dlp_status dlpi_opencl_image(opencl_device *device, const dlpi_memory *memory, size_t width, cl_mem *image);
+
+/* Something that has been worked out from packed weights. */
+typedef struct kept_memory {
+    uint64_t signature; /* of how */
+    dlpi_memory *memory;
+    cl_event ready;
+} kept_memory;
+
+/* NULL if they keep nothing yet. */
+const kept_memory *dlpi_opencl_kept(const dlpi_memory *weights);
+
+/* Hands over memory that the work queued so far fills, even after a failure. It goes with the weights, or at
+ * once if another thread has got there first. */
+dlp_status dlpi_opencl_keep(opencl_device *device, const dlpi_memory *weights, uint64_t signature,
+                            dlpi_memory *memory);
 
 /* Read-only memory that holds a copy of `data`. It is made without waiting for the queue. */
 dlp_status dlpi_opencl_constant(opencl_device *device, const void *data, int64_t bytes, dlpi_memory **memory);

@@ -19,6 +19,7 @@ typedef struct kernel_source {
     const char *loop_file; /* what `#include LOOP_FILE` stands for, in a file that serves several loops */
     bool may_approximate;  /* it divides only in activations and softmaxes, whose errors allow the device's
                               quicker way */
+    bool has_sub_groups;
 } kernel_source;
 
 /* Adds kernels/common/prelude.cl and the source's file. Drivers cannot read embedded files, so each is put in

@@ -1,38 +1,10 @@
-#include "backend/opencl/driver/launch.h"
+#include "backend/opencl/driver/call.h"
 
 #include "base/integer.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const int64_t group_sizes[SCHEDULE_COUNT] = {
-    [SCHEDULE_DESKTOP] = DESKTOP_GROUP_SIZE, [SCHEDULE_MOBILE] = 128, [SCHEDULE_CPU] = 1};
-
-typedef struct kernel_call {
-    struct kernel_call *next;
-    opencl_program *program;
-    int32_t argument_count;
-    kernel_argument arguments[KERNEL_MAX_ARGUMENTS]; /* a table's data is its memory now, an image's is its
-                                                        handle, and a value's is in `values` */
-    bool wide, may_fault;
-    kernel_range range;
-    uint8_t values[];
-} kernel_call;
-
-typedef struct workspace {
-    struct workspace *next;
-    dlpi_memory *memory;
-} workspace;
-
-typedef struct opencl_launch {
-    dlpi_launch base;
-    opencl_device *device;
-    kernel_call *first, *last;
-    workspace *workspaces;
-    const char *refused;
-    bool uses_scratch;
-} opencl_launch;
 
 static void pass(kernel_request *request, kernel_argument argument) {
     assert(request->argument_count < KERNEL_MAX_ARGUMENTS);
@@ -73,6 +45,14 @@ bool dlpi_memory_is_large(const dlpi_memory *memory) {
     return memory->bytes > LARGE_MEMORY_BYTES || memory->lies_in_large;
 }
 
+bool dlpi_may_be_image(const opencl_device *device, const dlpi_memory *memory, int64_t width) {
+    memory = memory ? memory : device->scratch;
+    const bool is_placeholder = memory->space != memory->handle;
+    return !memory->borrowed && !memory->lies_far && !dlpi_memory_is_large(memory) &&
+           (memory->bytes + (is_placeholder ? NEAR_OFFSET_BYTES : 0)) / (4 * width) <=
+               device->can.max_image_quads;
+}
+
 bool dlpi_request_needs_wide(const kernel_request *request) {
     for (int32_t i = 0; i < request->argument_count; i++)
         if (request->arguments[i].memory && dlpi_memory_is_large(request->arguments[i].memory))
@@ -92,60 +72,13 @@ size_t dlpi_request_pack(const kernel_request *request, void *values, size_t cou
     return count * sizeof(int32_t);
 }
 
-static dlp_status bind_arguments(const opencl_device *device, const kernel_call *call, int64_t source_shift) {
-    const opencl_api *api = &device->setup.api;
-    cl_kernel kernel = call->program->kernel;
-    const dlpi_memory *memory = NULL;
-    cl_uint place = 0;
-    for (const kernel_argument *argument = call->arguments; argument < call->arguments + call->argument_count;
-         argument++) {
-        if (argument->kind == ARGUMENT_VALUE) {
-            TRY(CL_CALL(api, SetKernelArg, kernel, place++, argument->bytes, argument->data));
-            continue;
-        }
-        if (argument->kind == ARGUMENT_IMAGE) {
-            TRY(CL_CALL(api, SetKernelArg, kernel, place++, sizeof(cl_mem), &argument->data));
-            continue;
-        }
-        /* Not every driver takes a null buffer, so an empty table gets the one before it, and is never read.
-         */
-        if (argument->memory || argument->kind != ARGUMENT_TABLE)
-            memory = argument->memory ? argument->memory : device->scratch;
-        assert(memory && memory->handle);
-        TRY(CL_CALL(api, SetKernelArg, kernel, place++, sizeof(cl_mem), &memory->handle));
-        if (argument->kind == ARGUMENT_TABLE)
-            continue;
-        /* Little-endian, so the first four bytes are the 32-bit value. */
-        const int64_t offset = dlpi_remap_add(
-            argument->offset, memory->handle_offset + (argument == call->arguments ? source_shift : 0));
-        TRY(CL_CALL(api, SetKernelArg, kernel, place++, call->wide ? sizeof(int64_t) : sizeof(int32_t),
-                    &offset));
-    }
-    return DLP_OK;
-}
-
-static dlp_status run_call(opencl_device *device, const kernel_call *call, int64_t source_shift) {
-    const opencl_api *api = &device->setup.api;
-    TRY(bind_arguments(device, call, source_shift));
-    device->base.may_have_faulted |= call->may_fault;
-    opencl_program *program = call->program;
-    const bool is_watched = device->setup.trace && !program->has_run;
-    if (is_watched)
-        TRY(CL_CALL(api, Finish, device->queue));
-    if (device->setup.trace)
-        device->setup.trace(device->setup.trace_user, program->source->name,
-                            is_watched ? DLP_TRACE_FIRST_LAUNCH : DLP_TRACE_LAUNCH);
-    program->has_run = true;
-    TRY(dlpi_opencl_enqueue(device, program->kernel, program->source->name, &call->range));
-    return is_watched ? CL_CALL(api, Finish, device->queue) : DLP_OK;
-}
-
 static dlp_status run(dlpi_launch *base) {
     const opencl_launch *launch = (opencl_launch *)base;
     dlp_stats *stats = &launch->device->base.stats;
     const int64_t earlier_launches = stats->launches;
     for (const kernel_call *call = launch->first; call; call = call->next)
-        TRY(dlpi_within(call->program->source->name, run_call(launch->device, call, base->source_shift)));
+        TRY(dlpi_within(call->program->source->name,
+                        dlpi_run_call(launch->device, call, base->source_shift)));
     if (launch->refused) {
         stats->fallback_launches += stats->launches - earlier_launches;
         stats->refused_kernel = launch->refused;
@@ -161,8 +94,6 @@ static void destroy(dlpi_launch *base) {
         for (int32_t i = 0; i < call->argument_count; i++)
             if (call->arguments[i].kind == ARGUMENT_TABLE && call->arguments[i].memory)
                 dlpi_opencl_memory.release(&launch->device->base, (dlpi_memory *)call->arguments[i].memory);
-            else if (call->arguments[i].kind == ARGUMENT_IMAGE)
-                launch->device->setup.api.ReleaseMemObject((cl_mem)call->arguments[i].data);
         free(call);
     }
     while (launch->workspaces) {
@@ -216,22 +147,8 @@ static void declare_arguments(kernel_request *request) {
     dlpi_text_add(text, "\n");
 }
 
-static dlp_status create_image(opencl_device *device, kernel_argument *argument) {
-    const cl_image_format format = {CL_RGBA, argument->bytes == 2 ? CL_HALF_FLOAT : CL_FLOAT};
-    const cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER,
-                                 .image_width = (size_t)argument->memory->bytes / (4 * argument->bytes),
-                                 .buffer = argument->memory->handle};
-    cl_int result = CL_SUCCESS;
-    argument->data =
-        device->setup.api.CreateImage(device->context, CL_MEM_READ_ONLY, &format, &shape, NULL, &result);
-    device->lacks_image = result == CL_IMAGE_FORMAT_NOT_SUPPORTED || result == CL_INVALID_OPERATION ||
-                          result == CL_INVALID_IMAGE_DESCRIPTOR ||
-                          result == CL_INVALID_IMAGE_FORMAT_DESCRIPTOR || result == CL_INVALID_IMAGE_SIZE;
-    return dlpi_opencl_check(result, "CreateImage");
-}
-
 static dlp_status keep_arguments(opencl_device *device, const kernel_request *request, kernel_call *call) {
-    uint8_t *values = call->values;
+    uint8_t *values = (uint8_t *)(call + 1);
     for (; call->argument_count < request->argument_count; call->argument_count++) {
         kernel_argument kept = request->arguments[call->argument_count];
         dlpi_memory *table = NULL;
@@ -241,8 +158,6 @@ static dlp_status keep_arguments(opencl_device *device, const kernel_request *re
         } else if (kept.kind == ARGUMENT_TABLE && kept.bytes > 0) {
             TRY(dlpi_opencl_constant(device, kept.data, (int64_t)kept.bytes, &table));
             kept.memory = table;
-        } else if (kept.kind == ARGUMENT_IMAGE) {
-            TRY(create_image(device, &kept));
         }
         call->arguments[call->argument_count] = kept;
     }
@@ -258,44 +173,6 @@ static dlp_status check_limits(const opencl_device *device, const kernel_request
         return FAIL(DLP_UNSUPPORTED, "%s takes %" PRId64 " bytes of arguments, but %s allows %" PRId64,
                     request->source->name, bytes, device->base.info.name, device->can.max_argument_bytes);
     return DLP_OK;
-}
-
-static kernel_range spread_shaped(const device_capabilities *can, const kernel_request *request,
-                                  int64_t max_group_size) {
-    kernel_range range;
-    int64_t room = max_group_size;
-    static const int32_t by_importance[LAUNCH_AXES] = {2, 0, 1};
-    for (int32_t i = 0; i < LAUNCH_AXES; i++) {
-        const int32_t axis = by_importance[i];
-        int64_t size = request->group_shape[axis];
-        while (size > 1 && size > min_i64(room, can->max_group_shape[axis]))
-            size /= 2;
-        room /= size;
-        range.group_shape[axis] = size;
-        range.groups[axis] =
-            ceil_div(axis == 0 ? request->items : request->outer_items[axis - 1], axis == 2 ? 1 : size);
-    }
-    return range;
-}
-
-static kernel_range spread_flat(const opencl_device *device, const kernel_request *request,
-                                int64_t max_group_size) {
-    int64_t size = request->group_size ? request->group_size
-                                       : min_i64(group_sizes[device->can.schedule], max_group_size);
-    while (request->team > 0 && (size & (size - 1)) != 0)
-        size &= size - 1;
-    const int64_t per_group = request->group_per_item ? 1 : size / clamp_i64(request->team, 1, size);
-    return (kernel_range){{size, 1, 1},
-                          .groups = {ceil_div(request->items, per_group), max_i64(request->outer_items[0], 1),
-                                     max_i64(request->outer_items[1], 1)}};
-}
-
-static kernel_range spread(const opencl_device *device, const kernel_request *request,
-                           int64_t max_group_size) {
-    kernel_range range = request->group_shape[0] ? spread_shaped(&device->can, request, max_group_size)
-                                                 : spread_flat(device, request, max_group_size);
-    dlpi_opencl_cut_range(device, request->work, &range);
-    return range;
 }
 
 static dlp_status add(opencl_launch *launch, kernel_request *request) {
@@ -323,10 +200,19 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
     kernel_call *call = malloc(sizeof *call + argument_bytes(request));
     if (!call)
         return NO_HOST_MEMORY("a launch");
-    *call = (kernel_call){.program = program,
-                          .wide = request->wide,
-                          .may_fault = request->may_fault,
-                          .range = spread(device, request, program->max_group_size)};
+    *call =
+        (kernel_call){.program = program,
+                      .wide = request->wide,
+                      .may_fault = request->may_fault,
+                      .extent = {request->items,
+                                 {request->outer_items[0], request->outer_items[1]},
+                                 request->group_size,
+                                 request->least_group_size,
+                                 request->team,
+                                 {request->group_shape[0], request->group_shape[1], request->group_shape[2]},
+                                 request->group_per_item,
+                                 request->work}};
+    dlpi_spread_call(device, call, 0);
     *(launch->last ? &launch->last->next : &launch->first) = call;
     launch->last = call;
     return keep_arguments(device, request, call);
@@ -368,4 +254,31 @@ dlp_status dlpi_launch_scratch(dlpi_launch *base, int32_t bytes) {
     device->scratch_users += !launch->uses_scratch;
     launch->uses_scratch = true;
     return DLP_OK;
+}
+
+bool dlpi_opencl_describe_groups(const dlpi_launch *base, group_facts *facts) {
+    const opencl_launch *launch = (const opencl_launch *)base;
+    if (base->run != run || launch->refused || launch->device->can.schedule == SCHEDULE_CPU)
+        return false;
+    *facts = (group_facts){0};
+    for (const kernel_call *call = launch->first; call; call = call->next) {
+        const opencl_program *program = call->program;
+        const uint64_t parts[] = {facts->signature, (uint64_t)call->extent.items, (uint64_t)call->extent.team,
+                                  dlpi_hash(program->source->name, strlen(program->source->name)),
+                                  dlpi_hash(program->definitions, strlen(program->definitions))};
+        facts->signature = dlpi_hash(parts, sizeof parts);
+        if (!call->extent.group_size && !call->extent.group_shape[0] && call->extent.items > facts->items) {
+            facts->kernel = program->source->name;
+            facts->items = call->extent.items;
+            facts->work =
+                call->extent.work > 0 ? call->extent.work : 8.0 * ACCESS_WORK * (double)facts->items;
+        }
+    }
+    return facts->kernel != NULL;
+}
+
+void dlpi_opencl_set_groups(dlpi_launch *base, int32_t group_size) {
+    const opencl_launch *launch = (opencl_launch *)base;
+    for (kernel_call *call = launch->first; call; call = call->next)
+        dlpi_spread_call(launch->device, call, group_size);
 }

@@ -71,6 +71,9 @@ void dlpi_pass_overflow(kernel_request *request, const opencl_device *device, bo
 
 bool dlpi_memory_is_large(const dlpi_memory *memory);
 
+/* Whether dlpi_pass_image may be given it, for elements of `width` bytes. */
+bool dlpi_may_be_image(const opencl_device *device, const dlpi_memory *memory, int64_t width);
+
 /* Whether the tensors passed so far are too large for 32-bit indices. */
 bool dlpi_request_needs_wide(const kernel_request *request);
 
@@ -80,6 +83,11 @@ size_t dlpi_request_pack(const kernel_request *request, void *values, size_t cou
 /* An empty launch, which runs the requests added to it in order. It may stand in for a `refused` kernel. */
 dlp_status dlpi_launch_create(opencl_device *device, const char *refused, dlpi_launch **launch);
 dlp_status dlpi_launch_add(dlpi_launch *launch, kernel_request *request);
+
+/* See group_table. */
+bool dlpi_opencl_describe_groups(const dlpi_launch *base, group_facts *facts);
+void dlpi_opencl_set_groups(dlpi_launch *base, int32_t group_size);
+dlp_status dlpi_opencl_group_trial(const dlpi_launch *launch, int32_t group_size, dlpi_launch **trial);
 
 /* Device memory that lasts as long as the launch, for its kernels to pass results through. */
 dlp_status dlpi_launch_workspace(dlpi_launch *base, int64_t bytes, dlpi_memory **memory);

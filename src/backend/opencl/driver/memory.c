@@ -10,8 +10,28 @@ enum {
     OWN_PAGES_BYTES = 2 << 20
 };
 
+typedef struct own_memory {
+    dlpi_memory base;
+    _Atomic(cl_mem) images[2]; /* of float32, and of float16 */
+    _Atomic(kept_memory *) kept;
+    dlpi_device *device;
+} own_memory;
+
+static void release_kept(opencl_device *device, kept_memory *kept) {
+    dlpi_opencl_memory.release(&device->base, kept->memory);
+    if (kept->ready)
+        device->setup.api.ReleaseEvent(kept->ready);
+    free(kept);
+}
+
 static void release(dlpi_device *base, dlpi_memory *memory) {
     opencl_device *device = (opencl_device *)base;
+    own_memory *own = (own_memory *)memory->whole;
+    for (int32_t i = 0; own && i < COUNT_OF(own->images); i++)
+        if (own->images[i])
+            device->setup.api.ReleaseMemObject(own->images[i]);
+    if (own && own->kept)
+        release_kept(device, own->kept);
     device->setup.api.ReleaseMemObject(memory->handle);
     if (!memory->borrowed) {
         dlpi_count_bytes(base, -memory->bytes);
@@ -22,7 +42,7 @@ static void release(dlpi_device *base, dlpi_memory *memory) {
 
 static dlp_status create(opencl_device *device, cl_mem_flags flags, void *host, int64_t bytes,
                          dlpi_memory **memory) {
-    dlpi_memory *made = malloc(sizeof *made);
+    dlpi_memory *made = calloc(1, sizeof(own_memory));
     if (!made)
         return NO_HOST_MEMORY("a buffer");
     cl_int result = CL_SUCCESS;
@@ -35,7 +55,8 @@ static dlp_status create(opencl_device *device, cl_mem_flags flags, void *host, 
         dlp_private_prefix_error("%" PRId64 " bytes", bytes);
         return status;
     }
-    *made = (dlpi_memory){.bytes = bytes, .handle = handle, .space = handle};
+    *made = (dlpi_memory){.bytes = bytes, .handle = handle, .whole = made, .space = handle};
+    ((own_memory *)made)->device = &device->base;
     dlpi_count_bytes(&device->base, bytes);
     *memory = made;
     return DLP_OK;
@@ -70,6 +91,62 @@ static dlp_status allocate(dlpi_device *base, int64_t bytes, bool for_mapping, d
      * A discrete GPU would reach it over the bus. */
     const cl_mem_flags place = for_mapping && base->info.shares_host_memory ? CL_MEM_ALLOC_HOST_PTR : 0;
     return create(device, CL_MEM_READ_WRITE | place, NULL, bytes, memory);
+}
+
+dlp_status dlpi_opencl_image(opencl_device *device, const dlpi_memory *memory, size_t width, cl_mem *image) {
+    own_memory *own = (own_memory *)memory->whole;
+    *image = own->images[width == 2];
+    if (*image)
+        return DLP_OK;
+    const cl_image_format format = {CL_RGBA, width == 2 ? CL_HALF_FLOAT : CL_FLOAT};
+    const cl_image_desc shape = {
+        .image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER,
+        .image_width = (size_t)min_i64(own->base.bytes / (4 * (int64_t)width), device->can.max_image_quads),
+        .buffer = own->base.handle};
+    cl_int result = CL_SUCCESS;
+    cl_mem made =
+        device->setup.api.CreateImage(device->context, CL_MEM_READ_ONLY, &format, &shape, NULL, &result);
+    device->lacks_image = result == CL_IMAGE_FORMAT_NOT_SUPPORTED || result == CL_INVALID_OPERATION ||
+                          result == CL_INVALID_IMAGE_DESCRIPTOR ||
+                          result == CL_INVALID_IMAGE_FORMAT_DESCRIPTOR || result == CL_INVALID_IMAGE_SIZE;
+    TRY(dlpi_opencl_check(result, "CreateImage"));
+    if (atomic_compare_exchange_strong(&own->images[width == 2], image, made))
+        *image = made;
+    else
+        device->setup.api.ReleaseMemObject(made);
+    return DLP_OK;
+}
+
+const kept_memory *dlpi_opencl_kept(const dlpi_memory *weights) {
+    return ((own_memory *)weights->whole)->kept;
+}
+
+dlp_status dlpi_opencl_keep(opencl_device *device, const dlpi_memory *weights, uint64_t signature,
+                            dlpi_memory *memory) {
+    own_memory *own = (own_memory *)weights->whole;
+    kept_memory *made = malloc(sizeof *made);
+    if (!made) {
+        release(&device->base, memory);
+        return NO_HOST_MEMORY("transformed filters");
+    }
+    *made = (kept_memory){signature, memory, NULL};
+    dlp_status status =
+        CL_CALL(&device->setup.api, EnqueueMarkerWithWaitList, device->queue, 0, NULL, &made->ready);
+    if (status == DLP_OK)
+        status = CL_CALL(&device->setup.api, Flush, device->queue);
+    const int64_t bytes = memory->bytes;
+    if (status != DLP_OK || !atomic_compare_exchange_strong(&own->kept, &(kept_memory *){NULL}, made)) {
+        release_kept(device, made);
+        return status;
+    }
+    dlpi_count_bytes(&device->base, -bytes);
+    dlpi_count_bytes(own->device, bytes);
+    return DLP_OK;
+}
+
+static int64_t kept_bytes(const dlpi_memory *memory) {
+    const kept_memory *kept = dlpi_opencl_kept(memory);
+    return kept ? kept->memory->bytes : 0;
 }
 
 dlp_status dlpi_opencl_constant(opencl_device *device, const void *data, int64_t bytes,
@@ -134,4 +211,5 @@ static dlp_status unmap(dlpi_device *base, dlpi_memory *memory, void *data) {
                    NULL);
 }
 
-const memory_table dlpi_opencl_memory = {allocate, wrap_host, release, upload, download, map, unmap};
+const memory_table dlpi_opencl_memory = {allocate, wrap_host, release, upload,
+                                         download, map,       unmap,   kept_bytes};

@@ -1,6 +1,7 @@
 /* Chooses how a GEMM runs, and makes its kernels' requests. */
 #include "backend/opencl/generate/gemm.h"
 
+#include "backend/opencl/generate/trials.h"
 #include "base/integer.h"
 
 #include <stdlib.h>
@@ -52,8 +53,9 @@ static double count_multiply_adds(const gemm_grid *grid) {
            (double)grid->tap_count * (double)grid->shape.channels;
 }
 
-/* The one more tensor is the scratch or the record of an overflow. */
-_Static_assert(sizeof(gemm_grid) + (2 * (GEMM_OPERANDS + 1) + 1) * sizeof(int64_t) <= 1024,
+/* The most besides the operands is that of the spreading of Winograd's method: two tensors, a count and the
+ * table. */
+_Static_assert(sizeof(gemm_grid) + (2 * (GEMM_OPERANDS + 2) + 2) * sizeof(int64_t) <= 1024,
                "every device takes this many bytes of arguments");
 
 dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
@@ -71,10 +73,17 @@ dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
     dlpi_text_add(&request->definitions,
                   "#define FLOAT16 %d\n#define FP16_WEIGHTS %d\n#define ACTIVATION_KIND %" PRId32 "\n",
                   grid->epilogue.is_float16, grid->epilogue.has_fp16_weights, grid->epilogue.activation);
-    dlpi_text_add(&request->definitions, "#define WEIGHT_IMAGE %d\n", kernel->has_weight_image);
-    if (kernel->has_weight_image)
+    /* An image's coordinates have 32 bits. */
+    const bool has_weight_image = !request->wide && (kernel->images & DLP_PATH_WEIGHT_IMAGES);
+    const bool has_input_image = !request->wide && (kernel->images & DLP_PATH_INPUT_IMAGES);
+    dlpi_text_add(&request->definitions, "#define WEIGHT_IMAGE %d\n#define INPUT_IMAGE %d\n",
+                  has_weight_image, has_input_image);
+    if (has_weight_image)
         dlpi_pass_image(request, "weight_image", kernel->job->operands[GEMM_WEIGHTS].memory,
                         grid->epilogue.has_fp16_weights);
+    if (has_input_image)
+        dlpi_pass_image(request, "input_image", kernel->job->operands[GEMM_INPUT].memory,
+                        grid->epilogue.is_float16);
     dlpi_pass_overflow(request, kernel->device, kernel->job->checks_overflow);
     const size_t indices = (sizeof *grid - sizeof grid->epilogue) / sizeof(index_t);
     dlpi_pass_table(request, "gemm_batch", "table", kernel->plan.table,
@@ -112,11 +121,15 @@ static dlp_status generate(opencl_device *device, const void *untyped, dlpi_laun
     if (device->is_plain ? device->can.schedule == SCHEDULE_CPU && device->can.is_processor
                          : own == SCHEDULE_CPU)
         return add_blocks(device, &job, launch);
-    TRY(dlpi_try_optional_paths(device, &job));
+    const uint32_t paths = dlpi_gemm_paths(device, &job);
+    TRY(dlpi_try_paths(device, paths & DLP_PATH_WEIGHT_IMAGES, job.epilogue.has_fp16_weights));
+    TRY(dlpi_try_paths(
+        device, paths & (DLP_PATH_INPUT_IMAGES | (job.epilogue.is_float16 ? DLP_PATH_TENSOR_CORES : 0)),
+        job.epilogue.is_float16));
     const int32_t method = job.variant.method;
     const bool transforms = method != METHOD_DIRECT && dlpi_winograd_fits(device, &job) &&
                             (method == METHOD_WINOGRAD || dlpi_winograd_pays(device, &job));
-    return (transforms ? dlpi_add_winograd : dlpi_add_gemm_tiles)(device, &job, launch);
+    return transforms ? dlpi_add_winograd(device, &job, launch) : dlpi_add_gemm_tiles(device, &job, launch);
 }
 
 dlp_status dlpi_opencl_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch) {

@@ -7,6 +7,7 @@
 
 /* The most that the tuner tries. */
 #define GROUP_TILE_VARIANTS 6
+#define IMAGE_PATHS ((uint32_t)(DLP_PATH_WEIGHT_IMAGES | DLP_PATH_INPUT_IMAGES))
 
 typedef struct gemm_kernel {
     const opencl_device *device;
@@ -14,9 +15,13 @@ typedef struct gemm_kernel {
     gemm_plan plan;
     kernel_request request;
     bool has_transposed_weights; /* the kernel loads them along the channels */
-    bool has_weight_image;
-    int64_t pack; /* a tap's channels are rounded up to a multiple of this; by default 4 */
+    uint32_t images;             /* the dlp_path bits of the operands that it reads so */
+    int64_t pack;                /* a tap's channels are rounded up to a multiple of this; by default 4 */
 } gemm_kernel;
+
+static inline uint32_t dlpi_gemm_paths(const opencl_device *device, const gemm_job *job) {
+    return device->is_plain ? 0 : (device->can.usual_paths ^ job->variant.flipped_paths) & device->can.paths;
+}
 
 /* Completes the request from the job and the plan, and frees the plan. */
 dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch);
@@ -45,9 +50,6 @@ bool dlpi_choose_group_tile(gemm_kernel *kernel);
 int32_t dlpi_register_tile_variants(const opencl_device *device, const gemm_job *job, gemm_variant *variants);
 int32_t dlpi_group_tile_variants(const opencl_device *device, const gemm_job *job, gemm_variant *variants);
 
-/* Tries, once, any optional path that the job would take, and records in the device whether it works. */
-dlp_status dlpi_try_optional_paths(opencl_device *device, const gemm_job *job);
-bool dlpi_takes_weight_image(const opencl_device *device, const gemm_job *job);
 gemm_variant dlpi_largest_tensor_tile(const opencl_device *device);
 
 /* For the GPU schedules. An operand with no memory lies in the scratch. */
@@ -57,6 +59,6 @@ int32_t dlpi_gemm_tile_variants(const opencl_device *device, const gemm_job *job
 /* Whether the job can go by Winograd's method on a GPU, and whether that should be faster. */
 bool dlpi_winograd_fits(const opencl_device *device, const gemm_job *job);
 bool dlpi_winograd_pays(const opencl_device *device, const gemm_job *job);
-dlp_status dlpi_add_winograd(const opencl_device *device, const gemm_job *job, dlpi_launch *launch);
+dlp_status dlpi_add_winograd(opencl_device *device, const gemm_job *job, dlpi_launch *launch);
 
 #endif

@@ -54,7 +54,7 @@ static const group_tile tensor_tiles[] = {
 // clang-format on
 
 static bool takes_tensor_cores(const opencl_device *device, const gemm_job *job) {
-    return job->epilogue.is_float16 && device->can.tensor_cores != TENSOR_NONE &&
+    return job->epilogue.is_float16 && (device->can.usual_paths & DLP_PATH_TENSOR_CORES) &&
            device->can.schedule == SCHEDULE_DESKTOP;
 }
 
@@ -70,7 +70,7 @@ static bool fits(const opencl_device *device, const group_tile *tile, bool is_te
     return tile->group_size <= can->max_group_size &&
            (is_tensor || has_registers || tile->item_rows * tile->item_columns <= 32) &&
            (tile->stages * stage + INT64_C(16) * tile->rows <= can->local_bytes ||
-            (is_tensor && device->can.tensor_cores == TENSOR_ANY_TILE));
+            (is_tensor && can->hides_local_memory));
 }
 
 static double expected_time(const opencl_device *device, const gemm_job *job, const group_tile *tile) {
@@ -178,6 +178,15 @@ static bool is_variant(const group_tile *tile, const gemm_variant *variant) {
     return tile->rows == variant->rows && tile->columns == variant->columns && tile->depth == variant->depth;
 }
 
+/* Whether each value that it stages serves many sums, and there is still a group for every unit. */
+static bool is_large(const gemm_kernel *kernel, const group_tile *tile) {
+    const gemm_grid *grid = &kernel->plan.grid;
+    return min_i64(tile->rows, tile->columns) >= 64 &&
+           (double)grid->batch_count * (double)ceil_div(grid->row_count, tile->rows) *
+                   (double)ceil_div(grid->shape.columns, tile->columns) >=
+               kernel->device->can.compute_units;
+}
+
 bool dlpi_choose_group_tile(gemm_kernel *kernel) {
     const gemm_job *job = kernel->job;
     const group_tile *ranked[MOST_TILES];
@@ -186,6 +195,9 @@ bool dlpi_choose_group_tile(gemm_kernel *kernel) {
         return false;
     while (place > 0 && !is_variant(ranked[place], &job->variant))
         place--;
+    if (!job->variant.depth && kernel->device->choice == CHOICE_BEST &&
+        kernel->device->can.local_tiles == LOCAL_TILES_IF_LARGE && !is_large(kernel, ranked[place]))
+        return false;
     kernel->has_transposed_weights = dlpi_has_transposed_weights(kernel);
     use_tile(kernel, ranked[place], takes_tensor_cores(kernel->device, job));
     return true;

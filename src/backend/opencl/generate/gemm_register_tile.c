@@ -87,6 +87,19 @@ static void define_structure(gemm_kernel *kernel) {
                   epilogue->residual_first, epilogue->residual_last);
 }
 
+/* An empty operand has the memory of the output. */
+static uint32_t choose_images(const gemm_kernel *kernel) {
+    const gemm_job *job = kernel->job;
+    const opencl_device *device = kernel->device;
+    uint32_t images = dlpi_gemm_paths(device, job) & IMAGE_PATHS;
+    for (int32_t i = GEMM_INPUT; i <= GEMM_WEIGHTS; i++)
+        if (job->shape.channels == 0 || dlpi_gemm_alignment(kernel, i) < 4 ||
+            (i == GEMM_WEIGHTS && !job->packed) ||
+            !dlpi_may_be_image(device, job->operands[i].memory, dlpi_gemm_width(&job->epilogue, i)))
+            images &= ~(uint32_t)(i == GEMM_INPUT ? DLP_PATH_INPUT_IMAGES : DLP_PATH_WEIGHT_IMAGES);
+    return images;
+}
+
 static void use_register_tile(gemm_kernel *kernel, const kernel_source *source, register_tile tile) {
     gemm_grid *grid = &kernel->plan.grid;
     kernel_request *request = &kernel->request;
@@ -98,7 +111,7 @@ static void use_register_tile(gemm_kernel *kernel, const kernel_source *source, 
     request->outer_items[1] = grid->batch_count;
     shape_group(kernel, tile, request);
     define_structure(kernel);
-    kernel->has_weight_image = !is_general(kernel) && dlpi_takes_weight_image(kernel->device, kernel->job);
+    kernel->images = is_general(kernel) ? 0 : choose_images(kernel);
     dlpi_text_add(&request->definitions,
                   "#define ITEM_ROWS %" PRId64 "\n#define ITEM_QUADS %" PRId64
                   "\n#define FEW_REGISTERS (%d && (FP16_SUMS || SPLIT_K))\n",
@@ -174,7 +187,7 @@ static void choose_dense(gemm_kernel *kernel) {
     text_builder *text = &kernel->request.definitions;
     dlpi_text_add(text, "#define WEIGHTS_TRANSPOSED %d\n#define WEIGHT_PAIRS %d\n",
                   kernel->has_transposed_weights,
-                  job->packed && tile.quads == 2 && !kernel->has_weight_image &&
+                  job->packed && tile.quads == 2 && !(kernel->images & DLP_PATH_WEIGHT_IMAGES) &&
                       dlpi_gemm_alignment(kernel, GEMM_WEIGHTS) >= 8);
     dlpi_text_add(text,
                   "#define STEP %" PRId64 "\n#define HAS_TAIL %d\n#define FIXED_CHANNELS %" PRId64
@@ -214,8 +227,9 @@ int32_t dlpi_register_tile_variants(const opencl_device *device, const gemm_job 
     static const gemm_variant tiles[] = {
         {.rows = 4, .columns = 8},
         {.rows = 4, .columns = 4},
-        {.storage = STORAGE_IMAGE},
-        {.storage = STORAGE_BUFFER},
+        {.flipped_paths = IMAGE_PATHS},
+        {.flipped_paths = DLP_PATH_WEIGHT_IMAGES},
+        {.flipped_paths = DLP_PATH_INPUT_IMAGES},
         {.group = 64},
         {.splits = 1},
         {.splits = 4},
@@ -225,7 +239,7 @@ int32_t dlpi_register_tile_variants(const opencl_device *device, const gemm_job 
         {.rows = 8, .columns = 4},
         {.group = 256},
         {.group = 32, .across = 4},
-        {.rows = 4, .columns = 8, .storage = STORAGE_IMAGE},
+        {.rows = 4, .columns = 8, .flipped_paths = IMAGE_PATHS},
         {.rows = 4, .columns = 4, .splits = 16},
         {.rows = 2, .columns = 8},
     };
@@ -237,8 +251,7 @@ int32_t dlpi_register_tile_variants(const opencl_device *device, const gemm_job 
     int32_t count = 0;
     for (const gemm_variant *tile = tiles; tile < tiles + COUNT_OF(tiles); tile++)
         if (tile->columns <= most_columns && tile->group <= device->can.max_group_size &&
-            !(tile->splits && job->depthwise) &&
-            (!tile->storage || (job->packed && device->can.max_image_quads > 0)))
+            !(tile->splits && job->depthwise) && !(tile->flipped_paths & ~device->can.paths))
             variants[count++] = *tile;
     return count;
 }

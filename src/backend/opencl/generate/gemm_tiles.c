@@ -38,9 +38,9 @@ static bool suits_group_tiles(const gemm_kernel *kernel) {
     const device_capabilities *can = &kernel->device->can;
     const gemm_variant *variant = &job->variant;
     if (!may_share_tiles(job) || variant->rows || variant->group || variant->splits || variant->across ||
-        variant->storage)
+        variant->flipped_paths)
         return may_share_tiles(job) && variant->depth;
-    if (can->schedule != SCHEDULE_DESKTOP || can->tiles_in_registers)
+    if (can->schedule != SCHEDULE_DESKTOP || can->local_tiles == LOCAL_TILES_NEVER)
         return false;
     if (kernel->device->choice != CHOICE_BEST)
         return !dlpi_is_for_few_rows(kernel);
@@ -67,7 +67,8 @@ dlp_status dlpi_add_gemm_tiles(const opencl_device *device, const gemm_job *job,
 
 /* The likeliest first: each tile is a program to compile. */
 int32_t dlpi_gemm_tile_variants(const opencl_device *device, const gemm_job *job, gemm_variant *variants) {
-    const bool is_desktop = device->can.schedule == SCHEDULE_DESKTOP && !device->can.tiles_in_registers;
+    const bool is_desktop =
+        device->can.schedule == SCHEDULE_DESKTOP && device->can.local_tiles != LOCAL_TILES_NEVER;
     int32_t count = 1;
     variants[0] = (gemm_variant){0};
     count += is_desktop ? 0 : dlpi_register_tile_variants(device, job, variants + count);

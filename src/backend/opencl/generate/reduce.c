@@ -1,9 +1,12 @@
-#include "backend/opencl/generate/prepare.h"
+#include "backend/opencl/generate/generate.h"
 
+#include "backend/opencl/generate/trials.h"
 #include "schedule/reduce/plan.h"
 
 static const kernel_source tiles_kernel = {"reduce_tiles", .file = "kernels/reduce/tiles.cl"};
 static const kernel_source teams_kernel = {"reduce_teams", .file = "kernels/reduce/teams.cl"};
+static const kernel_source sub_groups_kernel = {"reduce_sub_groups", .file = "kernels/reduce/sub_groups.cl",
+                                                .has_sub_groups = true};
 static const kernel_source integers_kernel = {"reduce_integer_tiles",
                                               .file = "kernels/reduce/integer_tiles.cl"};
 static const kernel_source heap_kernel = {"top_k_heap", .file = "kernels/reduce/top_k_heap.cl"};
@@ -17,6 +20,8 @@ static const team_rules gpu_rules[] = {
 
 enum {
     SHORTEST_SELECT = 128, /* a shorter row would leave most of a work-group idle */
+    SHORTEST_SUB_GROUP_ROW = 128,
+    LARGEST_SUB_GROUP = 64,
     NARROW_COUNT = 1 << 29,
     TOP_K_PASSES = 16, /* the most that a row takes, in digits or in levels of the heap */
 };
@@ -73,8 +78,17 @@ static void define_structure(const opencl_device *device, const reduce_job *job,
                       grid->widths[OPERAND_MEAN] || grid->widths[OPERAND_DEVIATION]);
 }
 
-static dlp_status add_phase(const opencl_device *device, const reduce_job *job, reduce_plan plan,
-                            int32_t phase, const dlpi_memory *workspace, dlpi_launch *launch) {
+/* Rows that one sub-group can take, of the operations that only add or find a peak. */
+static bool suits_sub_groups(const opencl_device *device, const reduce_grid *grid) {
+    const bool adds = grid->op == REDUCE_SUM || grid->op == REDUCE_MEAN || grid->family == FAMILY_SOFTMAX ||
+                      grid->family == FAMILY_NORMALIZE;
+    return device->choice == CHOICE_BEST && !device->is_plain && adds && grid->phase == PHASE_WHOLE &&
+           !(grid->mode & MODE_ACROSS) && grid->length >= SHORTEST_SUB_GROUP_ROW &&
+           grid->team <= LARGEST_SUB_GROUP;
+}
+
+static dlp_status add_phase(opencl_device *device, const reduce_job *job, reduce_plan plan, int32_t phase,
+                            const dlpi_memory *workspace, dlpi_launch *launch) {
     const bool on_processor = device->can.schedule == SCHEDULE_CPU;
     reduce_grid *grid = &plan.phases[phase];
     kernel_request request = {.source = kernel_for(grid, on_processor, device->choice),
@@ -82,6 +96,10 @@ static dlp_status add_phase(const opencl_device *device, const reduce_job *job, 
     request.group_per_item = request.source == &select_kernel;
     request.team = request.source == &teams_kernel ? grid->team : 0;
     request.needs_int64 = request.source != &teams_kernel || grid->family == FAMILY_ARG_MAX;
+    const uint32_t path =
+        request.source == &teams_kernel && suits_sub_groups(device, grid) ? DLP_PATH_SUB_GROUPS : 0;
+    if (!device->avoids_compiling)
+        TRY(dlpi_try_paths(device, device->can.usual_paths & path, false));
     const int32_t passes = grid->op == REDUCE_TOP_K ? TOP_K_PASSES : grid->phase != PHASE_MERGE;
     request.work = ACCESS_WORK * (double)grid->rows * (double)grid->length * passes;
     pass_operands(job, workspace, &request);
@@ -97,6 +115,10 @@ static dlp_status add_phase(const opencl_device *device, const reduce_job *job, 
                       grid->family, grid->phase, grid->widths[OPERAND_SRC]);
     if (request.source == &teams_kernel)
         define_structure(device, job, &plan, grid, &request.definitions);
+    if (path & device->can.usual_paths & device->tried_paths[0]) {
+        request.source = &sub_groups_kernel;
+        request.team = grid->team = device->can.schedule == SCHEDULE_DESKTOP ? 32 : 16; /* a likely size */
+    }
     const size_t axes = (size_t)(grid->outer_rows + grid->outer_lines);
     dlpi_pass_table(&request, "reduce_axis", "axes", plan.axes,
                     dlpi_request_pack(&request, plan.axes, axes * (1 + REDUCE_OPERANDS)));
@@ -105,7 +127,7 @@ static dlp_status add_phase(const opencl_device *device, const reduce_job *job, 
     return dlpi_launch_add(launch, &request);
 }
 
-static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
+dlp_status dlpi_add_reduce(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     const reduce_job *job = untyped;
     const bool on_processor = device->can.schedule == SCHEDULE_CPU;
     reduce_plan plan;
@@ -123,5 +145,5 @@ static dlp_status generate(opencl_device *device, const void *untyped, dlpi_laun
 }
 
 dlp_status dlpi_opencl_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch **launch) {
-    return dlpi_opencl_prepare(base, generate, job, launch);
+    return dlpi_opencl_prepare(base, dlpi_add_reduce, job, launch);
 }

@@ -1,0 +1,175 @@
+#include "backend/opencl/generate/trials.h"
+
+#include "backend/opencl/generate/gemm.h"
+#include "base/half.h"
+#include "base/integer.h"
+
+#include <string.h>
+
+enum {
+    /* One panel, so that the weights are packed as they stand. */
+    SIDE = PANEL_COLUMNS,
+    ROWS = 24,
+    MATRIX = ROWS * SIDE,
+    /* Operands are neighbours in one buffer, as they are in a model's arena. */
+    PLACES = 3,
+    VALUE_BYTES = sizeof(float[PLACES][MATRIX]),
+};
+
+typedef struct path_trial {
+    opencl_device *device;
+    dlp_path path;
+    dlpi_memory *memory;
+    int64_t width;
+} path_trial;
+
+/* Every sum of products of -1, 0 and 1 is exact. So is a softmax of their far multiples. */
+static dlp_status fill(const path_trial *trial) {
+    uint8_t bytes[VALUE_BYTES] = {0};
+    for (int64_t i = 0; i < (int64_t)PLACES * MATRIX; i++) {
+        const float value = (float)(i * i / 5 % 3 - 1) * (trial->path == DLP_PATH_SUB_GROUPS ? 200.0F : 1.0F);
+        const uint16_t half = dlpi_half_from_double(value);
+        memcpy(bytes + i * trial->width, trial->width == 2 ? (const void *)&half : &value,
+               (size_t)trial->width);
+    }
+    return dlpi_opencl_memory.upload(&trial->device->base, trial->memory, 0, bytes, sizeof bytes);
+}
+
+static dlp_status add_product(const path_trial *trial, int64_t from, int64_t to, dlpi_launch *launch) {
+    const int64_t width = trial->width;
+    gemm_job job = {.shape = {.channels = SIDE,
+                              .input_channel_stride = width,
+                              .weight_channel_stride = width * SIDE,
+                              .columns = SIDE,
+                              .group_columns = 1,
+                              .column_strides = {[GEMM_WEIGHTS] = width, [GEMM_OUTPUT] = width}},
+                    .epilogue = {.sum_scale = 1, .is_float16 = width == 2, .has_fp16_weights = width == 2},
+                    .packed = true,
+                    .variant = trial->device->can.usual_paths & DLP_PATH_TENSOR_CORES
+                                   ? dlpi_largest_tensor_tile(trial->device)
+                                   : (gemm_variant){.rows = 1, .columns = 4}};
+    for (int32_t i = 0; i < GEMM_OPERANDS; i++)
+        job.operands[i] = (gemm_operand){trial->memory, width * MATRIX *
+                                                            (i == GEMM_INPUT     ? from
+                                                             : i == GEMM_WEIGHTS ? 0
+                                                                                 : to)};
+    for (int32_t i = 0; i < ROW_AXES; i++)
+        job.shape.rows[i] = dlpi_plain_rows(i == WINDOW_AXES ? ROWS : 1);
+    job.shape.rows[WINDOW_AXES].input_stride = job.shape.rows[WINDOW_AXES].output_stride = width * SIDE;
+    return dlpi_add_gemm_tiles(trial->device, &job, launch);
+}
+
+/* Each product reads what the one before has written, so a stale cache shows. */
+static dlp_status add_products(opencl_device *device, const void *trial, dlpi_launch *launch) {
+    (void)device;
+    TRY(add_product(trial, 1, 2, launch));
+    TRY(add_product(trial, 2, 1, launch));
+    return add_product(trial, 1, 2, launch);
+}
+
+static dlp_status add_softmax(opencl_device *device, const void *untyped, dlpi_launch *launch) {
+    const path_trial *trial = untyped;
+    reduce_job job = {REDUCE_SOFTMAX, 2, {1, MATRIX}, .reduced = {false, true}};
+    for (int64_t slot = OPERAND_SRC; slot <= OPERAND_DST; slot++)
+        job.operands[slot] = (reduce_operand){trial->memory,
+                                              slot * MATRIX * trial->width,
+                                              trial->width == 2 ? DLP_FLOAT16 : DLP_FLOAT32,
+                                              {0, trial->width}};
+    return dlpi_add_reduce(device, &job, launch);
+}
+
+static dlp_status run_with(const path_trial *trial, uint32_t paths, uint8_t result[VALUE_BYTES]) {
+    opencl_device *device = trial->device;
+    device->can.usual_paths = paths;
+    TRY(fill(trial));
+    dlpi_launch *launch = NULL;
+    TRY(dlpi_launch_create(device, NULL, &launch));
+    dlp_status status =
+        (trial->path == DLP_PATH_SUB_GROUPS ? add_softmax : add_products)(device, trial, launch);
+    if (status == DLP_OK)
+        status = launch->run(launch);
+    launch->destroy(launch);
+    TRY(status);
+    return dlpi_opencl_memory.download(&device->base, trial->memory, 0, result, VALUE_BYTES);
+}
+
+static dlp_status compare(const path_trial *trial, bool *works) {
+    opencl_device *device = trial->device;
+    uint8_t wanted[VALUE_BYTES];
+    uint8_t got[VALUE_BYTES];
+    TRY(run_with(trial, 0, wanted));
+    device->lacks_image = false;
+    device->refused = NULL;
+    const dlp_status status = run_with(trial, trial->path, got);
+    if (status != DLP_OK && !device->refused && !device->lacks_group_size && !device->lacks_image)
+        return status;
+    dlpi_opencl_settle_refusals(device, true);
+    *works = status == DLP_OK && memcmp(got, wanted, sizeof got) == 0;
+    return DLP_OK;
+}
+
+static dlp_status judge(const path_trial *trial) {
+    opencl_device *device = trial->device;
+    bool works = false;
+    TRY(compare(trial, &works));
+    if (!works && trial->path == DLP_PATH_TENSOR_CORES && device->can.hides_local_memory) {
+        device->can.hides_local_memory = false;
+        TRY(compare(trial, &works));
+    }
+    if (!works) {
+        device->can.paths &= ~(uint32_t)trial->path;
+        dlpi_opencl_log(device, DLP_LOG_WARNING, "the path %s failed its trial, and is not used",
+                        dlp_path_name(trial->path));
+    }
+    return DLP_OK;
+}
+
+/* It leaves no trace in the device's state, and has its own queue, because the usual one may be waiting for
+ * an event that its caller has yet to set. */
+static dlp_status run_apart(const path_trial *trial) {
+    opencl_device *device = trial->device;
+    cl_command_queue usual_queue = device->queue;
+    const queue_backlog backlog = device->backlog;
+    const bool is_deferring = device->is_deferring;
+    const bool avoids_compiling = device->avoids_compiling;
+    const program_choice choice = device->choice;
+    const uint32_t usual_paths = device->can.usual_paths;
+    const dlp_stats stats = device->base.stats;
+    cl_command_queue queue = NULL;
+    TRY(dlpi_opencl_create_queue(device, &queue));
+    device->queue = queue;
+    device->backlog = (queue_backlog){0};
+    device->released_bytes = 0;
+    device->is_deferring = device->avoids_compiling = false;
+    device->choice = CHOICE_BEST;
+    const dlp_status status = judge(trial);
+    device->setup.api.ReleaseCommandQueue(queue);
+    device->lacks_group_size = false;
+    device->queue = usual_queue;
+    device->backlog = backlog;
+    device->is_deferring = is_deferring;
+    device->avoids_compiling = avoids_compiling;
+    device->choice = choice;
+    device->can.usual_paths = usual_paths & device->can.paths;
+    device->base.stats.launches = stats.launches;
+    device->base.stats.last_kernel = stats.last_kernel;
+    return status;
+}
+
+dlp_status dlpi_try_paths(opencl_device *device, uint32_t paths, bool is_float16) {
+    const uint32_t untried = paths & device->can.paths & ~device->tried_paths[is_float16];
+    for (uint32_t path = 1; path <= untried; path *= 2) {
+        if (!(untried & path))
+            continue;
+        path_trial trial = {device, (dlp_path)path, .width = is_float16 ? 2 : 4};
+        TRY(dlpi_opencl_memory.allocate(&device->base, VALUE_BYTES, false, &trial.memory));
+        device->tried_paths[is_float16] |= path;
+        const dlp_status status = run_apart(&trial);
+        dlpi_opencl_memory.release(&device->base, trial.memory);
+        if (status != DLP_OK) {
+            device->tried_paths[is_float16] &= ~path;
+            return status;
+        }
+    }
+    return DLP_OK;
+}
