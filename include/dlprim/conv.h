@@ -43,7 +43,11 @@ typedef struct dlp_conv_params {
     /* What a GPU may take for Winograd's method; by default 64 MiB. A context's convolutions share that
      * memory. */
     int64_t max_scratch_bytes;
-    DLP_RESERVED(8);
+    /* NULL, or (N, C) values that multiply the input's channels, as squeeze-and-excitation does. They are
+     * folded into a copy of the weights for each image, so this is for weights that are smaller than an
+     * image. Those must be packed, with one group, and not transposed. */
+    const dlp_tensor *gates;
+    DLP_RESERVED(7);
 } dlp_conv_params;
 
 DLP_API dlp_status dlp_conv_shape(dlp_shape input, dlp_shape weights, const dlp_conv_params *params,

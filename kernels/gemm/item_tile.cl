@@ -22,10 +22,11 @@
  * not inside the input reads zeros. */
 #if INPUT_IMAGE
 typedef index_t input_cursor;
-#define INPUT_CURSOR(offset, is_inside) ((is_inside) ? INPUT_DISTANCE(offset) : 0)
+#define INPUT_CURSOR(offset, is_inside)                                                                      \
+    ((is_inside) ? INPUT_DISTANCE(offset) : ZERO_OUTSIDE_IMAGES ? -grid->shape.channels : 0)
 #define INPUT_DISTANCE(bytes) ((index_t)(bytes) >> (FLOAT16 ? 3 : 4))
 #define INPUT_QUAD(cursor, is_inside, stride, count)                                                         \
-    ((is_inside) ? read_image_quad(input_image, cursor) : (factors)(0))
+    (ZERO_OUTSIDE_IMAGES || (is_inside) ? read_image_quad(input_image, cursor) : (factors)(0))
 #else
 typedef tensor_t input_cursor;
 #define INPUT_CURSOR(offset, is_inside) ((is_inside) ? ADDRESS_OF(input, offset) : ZEROS)

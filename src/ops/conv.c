@@ -159,10 +159,19 @@ static dlp_status add_gemms(gemm_call *call, const dlp_weights *weights, const d
     job->may_transform = params->algorithm != DLP_CONV_DIRECT;
     job->variant.method = params->algorithm == DLP_CONV_WINOGRAD ? METHOD_WINOGRAD : METHOD_USUAL;
     job->may_sum_in_fp16 = params->half_arithmetic;
-    job->may_keep_filters = params->keep_transform && job->packed;
+    job->may_keep_filters = params->keep_transform && job->packed && !params->gates;
     job->max_scratch_bytes = params->max_scratch_bytes ? params->max_scratch_bytes : USUAL_SCRATCH_BYTES;
     lower_channels(call, weights, &groups, geometry->channel_axis, job);
-    job->shape.rows[0] = lower_rows(call, 0);
+    const gemm_row_axis images = lower_rows(call, 0);
+    if (params->gates)
+        job->batches[job->batch_rank++] =
+            (gemm_batch){images.size,
+                         {[GEMM_INPUT] = images.input_stride,
+                          [GEMM_WEIGHTS] = weights->batches[GEMM_MAX_BATCH_RANK - 1].stride,
+                          [GEMM_OUTPUT] = images.output_stride,
+                          [GEMM_RESIDUAL] = images.residual_stride}};
+    else
+        job->shape.rows[0] = images;
     for (int32_t i = 0; i < geometry->spatial_rank; i++) {
         const conv_axis *axis = &geometry->axes[i];
         gemm_row_axis *rows = &job->shape.rows[i + 1];
@@ -201,6 +210,31 @@ static dlp_status lower(gemm_call *call, const dlp_weights *weights, const dlp_c
     return status;
 }
 
+static dlp_status check_gates(const dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
+                              const dlp_conv_params *params) {
+    const dlp_tensor *gates = params->gates;
+    operand from;
+    TRY(dlpi_accept_input(context, gates, &from));
+    if (!weights->packed || params->groups > 1 || params->transposed)
+        return FAIL(DLP_UNSUPPORTED, "they need packed weights of one group that are not transposed");
+    const dlp_shape wanted = DLP_SHAPE(input->shape.dims[0], weights->channels.size);
+    if (gates->dtype != input->dtype || !dlp_shape_equal(gates->shape, wanted))
+        return INVALID("they are %s%s, but must be %s%s", dlp_dtype_name(gates->dtype),
+                       SHAPE_TEXT(gates->shape), dlp_dtype_name(input->dtype), SHAPE_TEXT(wanted));
+    return DLP_OK;
+}
+
+static dlp_status submit(const operand *input, const dlp_weights *weights, const dlp_conv_params *params,
+                         const conv_geometry *geometry, dlp_tensor *output) {
+    const dlp_shape *shape = &geometry->output;
+    gemm_call call;
+    TRY(dlpi_gemm_begin(input, weights, &params->epilogue, shape, shape->dims[geometry->channel_axis], output,
+                        &call));
+    const dlp_status status =
+        dlpi_shape_elements(shape) > 0 ? lower(&call, weights, params, geometry) : DLP_OK;
+    return dlpi_gemm_end(&call, status, output);
+}
+
 static dlp_status convolve(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
                            const dlp_conv_params *params, dlp_tensor *output) {
     if ((uint32_t)params->algorithm > DLP_CONV_WINOGRAD)
@@ -211,13 +245,15 @@ static dlp_status convolve(dlp_context *context, const dlp_tensor *input, const 
     TRY(dlpi_within("input", dlpi_accept_input(context, input, &from)));
     conv_geometry geometry;
     TRY(dlpi_conv_geometry(&input->shape, &weights->source.tensor.shape, params, &geometry));
-    const dlp_shape *shape = &geometry.output;
-    gemm_call call;
-    TRY(dlpi_gemm_begin(&from, weights, &params->epilogue, shape, shape->dims[geometry.channel_axis], output,
-                        &call));
-    const dlp_status status =
-        dlpi_shape_elements(shape) > 0 ? lower(&call, weights, params, &geometry) : DLP_OK;
-    return dlpi_gemm_end(&call, status, output);
+    if (!params->gates)
+        return submit(&from, weights, params, &geometry, output);
+    TRY(dlpi_within("gates", check_gates(context, input, weights, params)));
+    dlp_weights gated;
+    dlp_status status = dlpi_weights_gate(context, weights, params->gates, &gated);
+    if (status == DLP_OK)
+        status = submit(&from, &gated, params, &geometry, output);
+    dlp_tensor_release(&gated.source.tensor);
+    return status;
 }
 
 static dlp_status conv_shape(const dlp_shape *input, const dlp_shape *weights, const dlp_conv_params *params,
@@ -275,6 +311,15 @@ static dlp_status conv_workspace(const dlp_tensor *input, const dlp_shape *weigh
         return DLP_INVALID_ARGUMENT; /* dlp_tensor_bytes has said why */
     *bytes = saturating_add(output_bytes > 0 && needs_copy(input, geometry.channel_axis) ? input_bytes : 0,
                             needs_copy(&result, geometry.channel_axis) ? output_bytes : 0);
+    if (params->gates) {
+        const int64_t copies = dlp_tensor_bytes(
+            &(dlp_tensor){.dtype = input->dtype,
+                          .shape = DLP_SHAPE(input->shape.dims[0], ceil_div(weights->dims[0], PANEL_COLUMNS),
+                                             dlp_shape_size_no_batch(*weights), PANEL_COLUMNS)});
+        if (copies < 0)
+            return DLP_INVALID_ARGUMENT;
+        *bytes = saturating_add(*bytes, copies);
+    }
     return DLP_OK;
 }
 

@@ -6,6 +6,8 @@
 #include "base/integer.h"
 #include "base/shape.h"
 
+#include <dlprim/expression.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -178,6 +180,42 @@ dlp_status dlpi_weights_pack(dlp_context *context, const dlp_weights *borrowed, 
     else
         dlp_weights_release(made);
     return status;
+}
+
+static dlp_status multiply_lines(dlp_context *context, const dlp_tensor *lines, const dlp_tensor *gates,
+                                 dlp_tensor *output) {
+    dlp_tensor inputs[] = {{0}, *gates};
+    inputs[1].shape = DLP_SHAPE(gates->shape.dims[0], 1, gates->shape.dims[1], 1);
+    inputs[1].strides[2] = gates->strides[1];
+    dlp_expression product = {0};
+    const dlp_term weight = dlp_term_cast(&product, dlp_term_input(&product, 0), gates->dtype);
+    dlp_term_binary(&product, DLP_OP_MUL, weight, dlp_term_input(&product, 1));
+    TRY(dlp_private_tensor_share(context, lines, &inputs[0]));
+    const dlp_status status = dlp_evaluate(context, inputs, 2, &product, output);
+    dlp_tensor_release(&inputs[0]);
+    return status;
+}
+
+dlp_status dlpi_weights_gate(dlp_context *context, const dlp_weights *weights, const dlp_tensor *gates,
+                             dlp_weights *gated) {
+    dlp_tensor lines = weights->source.tensor;
+    const int64_t images = gates->shape.dims[0];
+    const int64_t channels = weights->channels.size;
+    const int64_t runs =
+        ceil_div(weights->columns.size, PANEL_COLUMNS) * count_places(weights->taps, WINDOW_AXES);
+    lines.shape = DLP_SHAPE(runs, channels, PANEL_COLUMNS);
+    dlpi_dense_strides(&lines.shape, lines.strides);
+    *gated = *weights;
+    dlp_tensor *copies = &gated->source.tensor;
+    *copies = (dlp_tensor){0};
+    TRY(dlpi_tensor_create_for_kernels(context, gates->dtype,
+                                       DLP_SHAPE(images, runs, channels, PANEL_COLUMNS), copies));
+    TRY(multiply_lines(context, &lines, gates, copies));
+    copies->shape = weights->source.tensor.shape;
+    int64_t bytes = 0;
+    lay_out(gated, &bytes); /* it is smaller than the copies */
+    gated->batches[GEMM_MAX_BATCH_RANK - 1] = (weight_axis){images, bytes};
+    return DLP_OK;
 }
 
 dlp_status dlpi_weights_check(const dlp_context *context, const dlp_weights *weights, weight_role role) {

@@ -37,6 +37,11 @@ const dlp_context *dlpi_weights_owner(const dlp_context *context, const dlp_tens
 
 dlp_status dlpi_weights_pack(dlp_context *context, const dlp_weights *borrowed, dlp_weights **packed);
 
+/* A copy of packed weights for each row of `gates`, in its type, with every channel multiplied by its gate.
+ * The copies lie along the last batch axis. Release the result's tensor, even after a failure. */
+dlp_status dlpi_weights_gate(dlp_context *context, const dlp_weights *weights, const dlp_tensor *gates,
+                             dlp_weights *gated);
+
 /* The weights were packed on this context and for this role. */
 dlp_status dlpi_weights_check(const dlp_context *context, const dlp_weights *weights, weight_role role);
 

@@ -11,6 +11,7 @@ WEIGHTS = {
     "w": kernel(8, 8),
     "w2": kernel(8, 8, seed=1),
     "w4": kernel(8, 4),
+    "pointwise": kernel(8, 8, 1),
     "w16": kernel(8, 16),
     "wt": kernel(8, 8, 2),
     "b": normal(8),
@@ -38,6 +39,8 @@ SPELT_NORM = """u = ReduceMean <axes = [-1]> (x) d = Sub(x, u) q = Pow(d, two) v
 
 SCORES = "t = Transpose <perm = [0, 1, 3, 2]> (x) p = MatMul(x, t)"
 ATTEND = "a = Softmax <axis = -1> (s) y = MatMul(a, x)"
+
+GATE = "p = GlobalAveragePool(x) e = Conv(p, pointwise) g = Sigmoid(e)"
 
 # The most steps, and the nodes.
 FUSED = {
@@ -71,6 +74,8 @@ FUSED = {
         1,
         "q = Mul(x, half) t = Transpose <perm = [0, 1, 3, 2]> (x) k = Mul(three, t) y = MatMul(q, k)",
     ),
+    "squeeze and excitation": (4, f"{GATE} s = Mul(x, g) c = Conv(s, pointwise, b) z = Add(c, x) {LAST}"),
+    "gates first": (4, f"{GATE} s = Mul(g, x) z = Conv(s, pointwise) {LAST}"),
     "scaled result": (1, "p = MatMul(x, m) d = Div(p, three) y = Mul(half, d)"),
     "attention": (1, f"{SCORES} s = Div(p, three) {ATTEND}"),
     "attention with a mask": (1, f"{SCORES} d = Mul(p, half) s = Add(mask, d) {ATTEND}"),
@@ -106,6 +111,7 @@ TRAPS = {
     "padding with ones": "p = Pad(x, edges, one) y = Conv(p, w)",
     "padding by reflection": 'p = Pad <mode = "reflect"> (x, edges) y = Conv(p, w)',
     "padding of the batch": "p = Pad(x, images) y = Conv(p, w, b)",
+    "gates for each pixel": "g = Sigmoid(x) e = Exp(x) s = Mul(e, g) y = Conv(s, pointwise)",
     "softmax over the queries": f"{SCORES} a = Softmax <axis = 2> (p) y = MatMul(a, x)",
     "attention by logarithms": f"{SCORES} a = LogSoftmax(p) y = MatMul(a, x)",
     "attention scaled by zero": f"{SCORES} s = Mul(p, zero) {ATTEND}",
@@ -127,7 +133,7 @@ TRAPS = {
 
 def devices_for(name):
     """PoCL takes a second for each program, so OpenCL gets a sample unless DLPRIM_TEST_SCALE is over 1."""
-    sampled = name in ("residual", "gelu", "attention with a mask", "views", "concat in place")
+    sampled = name in ("residual", "gelu", "attention with a mask", "gates first", "views", "concat in place")
     return ["cpu", "opencl"] if sampled or float(os.environ.get("DLPRIM_TEST_SCALE", "1")) > 1 else ["cpu"]
 
 

@@ -241,7 +241,34 @@ START_TEST(random_cases) {
 }
 END_TEST
 
+START_TEST(gates_scale_the_channels_of_each_image) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor x = FLOAT_TENSOR(context, DLP_SHAPE(2, 2, 2), 1, 2, 3, 4, 5, 6, 7, 8);
+    dlp_tensor w = FLOAT_TENSOR(context, DLP_SHAPE(2, 2, 2), 1, 10, 100, 1000, 1, 0, 0, -1);
+    dlp_tensor gates = FLOAT_TENSOR(context, DLP_SHAPE(2, 2), 1, 0.5F, 0, 2);
+    dlp_tensor half = {0};
+    dlp_tensor y = {0};
+    dlp_conv_params params = {.gates = &gates};
+    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_conv(context, &x, &w, &params, &y), "gates", "packed");
+    EXPECT_OK(dlp_cast(context, &w, DLP_FLOAT16, &half));
+    for (int32_t is_half = 0; is_half < 2; is_half++) {
+        dlp_weights *packed = NULL;
+        EXPECT_OK(dlp_conv_pack(context, is_half ? &half : &w, &params, &packed));
+        params.gates = &x;
+        EXPECT_INVALID(dlp_conv_packed(context, &x, packed, &params, &y), "gates", "(2,2)");
+        params.gates = &gates;
+        EXPECT_OK(dlp_conv_packed(context, &x, packed, &params, &y));
+        EXPECT_RESULT(&y, 2171, -1, 17400, -16);
+        dlp_weights_release(packed);
+    }
+    dlp_tensor *const tensors[] = {&x, &w, &gates, &half};
+    for (int32_t i = 0; i < COUNT_OF(tensors); i++)
+        dlp_tensor_release(tensors[i]);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    add_target_test(tests, gates_scale_the_channels_of_each_image);
     add_target_test(tests, convolves_forwards_and_backwards);
     add_target_test(tests, packed_weights_serve_any_size);
     add_backend_test(tests, the_workspace_is_as_reported, DLP_BACKEND_CPU);

@@ -15,6 +15,7 @@ dlp_status dlpi_run_layer(dlp_context *context, const graph_node *node, const dl
         .activation = params.activation,
         .slopes = optional_input(&inputs[LAYER_SLOPES]),
     };
+    params.conv.gates = optional_input(&inputs[LAYER_GATES]);
     const dlp_weights *packed = params.weights.packed;
     if (node->kind == NODE_CONV)
         return packed ? dlp_conv_packed(context, inputs, packed, &params.conv, outputs)

@@ -12,6 +12,7 @@ enum {
     LAYER_BIAS,
     LAYER_RESIDUAL,
     LAYER_SLOPES,
+    LAYER_GATES, /* of a convolution */
     LAYER_OPERANDS
 };
 

@@ -73,7 +73,7 @@ bool dlpi_conv_window(const window_query *query) {
     const dlp_conv_params *conv = &layer->conv;
     const int32_t spatial = query->axis - 2;
     if (query->input != LAYER_INPUT || query->axis < 2)
-        return query->input == LAYER_INPUT && query->axis == 0;
+        return (query->input == LAYER_INPUT || query->input == LAYER_GATES) && query->axis == 0;
     const int64_t stride = dlpi_ints_at(&conv->strides, spatial, 1);
     const int64_t extent =
         (layer->weights.shape.dims[query->axis] - 1) * dlpi_ints_at(&conv->dilations, spatial, 1) + 1;

@@ -25,6 +25,10 @@ static const struct {
        inlined. */
     {"rusticl", .has = FAULT_FORCED_INLINING | FAULT_PRIVATE_HALVES},
     {"rusticl", "llvmpipe", .lacks = FAULT_FORCED_INLINING},
+    /* TensorFlow Lite's GPU delegate pads its convolutions so on Adreno. The trial of the images checks it.
+     */
+    {"", "QUALCOMM Adreno", .has = FAULT_ZERO_OUTSIDE_IMAGES},
+    {"rusticl", "FD", .has = FAULT_ZERO_OUTSIDE_IMAGES},
     /* Seen on an H100 with driver 580, which reports 48 KiB and runs a kernel with over 120. */
     {"", .cuda_capability = 90, .has = FAULT_HIDES_LOCAL_MEMORY},
 };

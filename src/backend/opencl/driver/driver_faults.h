@@ -11,6 +11,8 @@ enum {
     FAULT_FORCED_INLINING = 4,    /* always_inline puts a function's variables in private memory */
     FAULT_PRIVATE_HALVES = 8,     /* so does vload_half or vstore_half on a variable */
     FAULT_FREES_IMAGES = 16,      /* it frees a released image that a queued kernel still reads */
+    FAULT_ZERO_OUTSIDE_IMAGES =
+        32, /* a read before the start of an image gives 0, which no standard promises */
 };
 
 typedef uint32_t driver_faults;

@@ -81,6 +81,8 @@ dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
     if (has_weight_image)
         dlpi_pass_image(request, "weight_image", kernel->job->operands[GEMM_WEIGHTS].memory,
                         grid->epilogue.has_fp16_weights);
+    dlpi_text_add(&request->definitions, "#define ZERO_OUTSIDE_IMAGES %d\n",
+                  (kernel->device->can.faults & FAULT_ZERO_OUTSIDE_IMAGES) != 0);
     if (has_input_image)
         dlpi_pass_image(request, "input_image", kernel->job->operands[GEMM_INPUT].memory,
                         grid->epilogue.is_float16);

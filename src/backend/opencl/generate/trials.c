@@ -55,6 +55,7 @@ static dlp_status add_product(const path_trial *trial, int64_t from, int64_t to,
                                                                                  : to)};
     for (int32_t i = 0; i < ROW_AXES; i++)
         job.shape.rows[i] = dlpi_plain_rows(i == WINDOW_AXES ? ROWS : 1);
+    job.shape.rows[WINDOW_AXES].first = -1; /* so the first row is padding */
     job.shape.rows[WINDOW_AXES].input_stride = job.shape.rows[WINDOW_AXES].output_stride = width * SIDE;
     return dlpi_add_gemm_tiles(trial->device, &job, launch);
 }

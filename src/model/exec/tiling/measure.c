@@ -68,9 +68,12 @@ static dlp_status step_bytes(const graph_node *node, int64_t *bytes) {
     const layer_params *layer = node->params;
     dlp_tensor output = node->outputs[0]->tensor;
     *bytes = 0;
-    if (node->kind == NODE_CONV && !node->inputs[LAYER_INPUT]->constant)
-        TRY(dlp_conv_workspace(&node->inputs[LAYER_INPUT]->tensor, layer->weights.shape, &layer->conv,
-                               &output, bytes));
+    if (node->kind == NODE_CONV && !node->inputs[LAYER_INPUT]->constant) {
+        dlp_conv_params conv = layer->conv;
+        conv.gates = node->inputs[LAYER_GATES] ? &node->inputs[LAYER_GATES]->tensor : NULL;
+        TRY(dlp_conv_workspace(&node->inputs[LAYER_INPUT]->tensor, layer->weights.shape, &conv, &output,
+                               bytes));
+    }
     *bytes += TABLE_BYTES_PER_STEP;
     for (int32_t axis = 0; traits_of(node)->has_tables && axis < output.shape.rank; axis++)
         *bytes += TABLE_BYTES_PER_INDEX * output.shape.dims[axis];

@@ -172,6 +172,45 @@ static graph_value *padded_conv(graph *g, const match *found) {
     return changed_layer(g, found, &params, LAYER_INPUT);
 }
 
+/* With more outputs, the weights are usually larger than the picture. The rule cannot look at that, or new
+ * sizes would need new programs. */
+#define MOST_GATED_OUTPUTS 64
+
+/* A sigmoid keeps the weights within their range. */
+static bool is_gate(const graph_value *value) {
+    if (!value->producer || value->producer->kind != NODE_MAP)
+        return false;
+    const dlp_expression *expression = value->producer->params;
+    const dlp_term_definition *last = &expression->terms[expression->count - 1];
+    return last->op == DLP_OP_ACTIVATE &&
+           (last->activation.kind == DLP_SIGMOID || last->activation.kind == DLP_HARD_SIGMOID);
+}
+
+/* Squeeze-and-excitation scales a whole picture, of which only one pointwise convolution makes use. The
+ * variant names the gates. */
+static graph_value *gated_conv(graph *g, const match *found) {
+    const graph_node *conv = found->values[Y]->producer;
+    const layer_params *params = conv->params;
+    const dlp_shape *weights = &params->weights.shape;
+    const dlp_shape *picture = &found->values[Z]->tensor.shape;
+    graph_value *gates = found->values[found->variant];
+    graph_value *inputs[LAYER_OPERANDS];
+    memcpy(inputs, conv->inputs, sizeof inputs);
+    inputs[LAYER_INPUT] = found->values[A + B - found->variant];
+    dlp_shape wanted = *picture;
+    for (int32_t axis = 2; axis < wanted.rank; axis++)
+        wanted.dims[axis] = 1;
+    if (found->values[Z]->uses > 1 || inputs[LAYER_GATES] || !is_gate(gates) ||
+        !dlp_shape_equal(gates->tensor.shape, wanted) ||
+        !dlp_shape_equal(inputs[LAYER_INPUT]->tensor.shape, *picture) || !params->weights.packed ||
+        params->weights.unrounded || params->conv.transposed ||
+        dlp_shape_size_no_batch(*weights) != picture->dims[1] || params->conv.groups > 1 ||
+        weights->dims[0] > MOST_GATED_OUTPUTS)
+        return NULL;
+    inputs[LAYER_GATES] = dlpi_graph_reshape(g, gates, DLP_SHAPE(wanted.dims[0], wanted.dims[1]));
+    return dlpi_graph_layer(g, NODE_CONV, params, inputs);
+}
+
 #define CENTRED(mean) OP(SUB, ANY(X), NODE(mean, REDUCE, ANY(X)))
 #define SCALED NAMED_OP(Z, MUL, ANY(X), NUMBER(A))
 #define GELU_CUBIC PRODUCT(0.7978845608, OP(ADD, ANY(X), PRODUCT(0.044715, ANY(X), ANY(X), ANY(X))))
@@ -196,6 +235,8 @@ static const rewrite rewrites[] = {
     {NODE(Y, MATMUL, NODE(Z, SOFTMAX, NODE(X, MATMUL, NULL))), attention, 0},
     {NODE(Y, MATMUL, NODE(Z, SOFTMAX, OP(ADD, NODE(X, MATMUL, NULL), ANY(B)))), attention, 0},
     {NODE(Y, MATMUL, NODE(Z, SOFTMAX, OP(ADD, NODE(X, MATMUL, NULL), NUMBER(A)))), attention, 0},
+    {NODE(Y, CONV, NAMED_OP(Z, MUL, ANY(A), ANY(B))), gated_conv, A},
+    {NODE(Y, CONV, NAMED_OP(Z, MUL, ANY(A), ANY(B))), gated_conv, B},
     {NODE(Y, CONV, NODE(Z, PAD, ANY(X))), padded_conv, 0},
 };
 
