@@ -22,11 +22,14 @@ typedef enum dlp_path {
     DLP_PATH_INPUT_IMAGES = 2,  /* and their inputs */
     DLP_PATH_SUB_GROUPS = 4,    /* short rows are reduced with no barrier */
     DLP_PATH_TENSOR_CORES = 8,  /* for float16 layers on NVIDIA */
+    /* A plan that runs on the same buffers as last time goes to the driver as one command buffer. It then
+     * holds those buffers until it runs on others, or is released. */
+    DLP_PATH_RECORDED_QUEUES = 16,
 } dlp_path;
 
-#define DLP_PATH_COUNT 4
+#define DLP_PATH_COUNT 5
 
-/* "weight-images", "input-images", "sub-groups" or "tensor-cores". */
+/* "weight-images", "input-images", "sub-groups", "tensor-cores" or "recorded-queues". */
 DLP_API const char *dlp_path_name(dlp_path path);
 
 typedef struct dlp_device_info {

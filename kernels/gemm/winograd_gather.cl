@@ -21,23 +21,22 @@ INLINE gemm_row pixel_of(const gemm_grid *grid, gemm_row patch, int y, int x) {
 
 /* `sums` is the first point's, and the others lie `step` apart. */
 INLINE patch_outputs gather_patch(const gemm_grid *grid, __global const float *sums, index_t step) {
-    float4 halfway[PATCH_SIDE];
-    EACH(x, PATCH_SIDE) halfway[x] = 0;
-    /* Each line of points is shifted in. A mobile GPU lacks the registers to have them all on their way, so
-     * its compiler is not told how many there are. */
+    patch_outputs outputs;
+    EACH(i, PATCH_STEP) outputs.lines[i] = 0;
+    /* Each line of points is added in with its shares. A mobile GPU lacks the registers to have them all on
+     * their way, so its compiler is not told how many there are. */
     for (int y = 0; y < (DESKTOP ? PATCH_SIDE : grid->shape.rows[2].taps); y++) {
         float4 points[PATCH_SIDE];
-        float4 line[PATCH_STEP];
+        float4 made[PATCH_STEP];
+        /* The first lane transforms the line, and the second finds its shares. */
         EACH(x, PATCH_SIDE) {
-            points[x] = *sums;
+            points[x] = (float4)(*sums, x == y, 0, 0);
             sums += step;
         }
-        gather_outputs(points, 1, line);
-        EACH(i, PATCH_SIDE - 1) halfway[i] = halfway[i + 1];
-        halfway[PATCH_SIDE - 1] = (float4)(line[0].x, line[1].x, line[2].x, line[3].x);
+        gather_outputs(points, 1, made);
+        const float4 line = (float4)(made[0].x, made[1].x, made[2].x, made[3].x);
+        EACH(i, PATCH_STEP) outputs.lines[i] += made[i].y * line;
     }
-    patch_outputs outputs;
-    gather_outputs(halfway, 1, outputs.lines);
     return outputs;
 }
 

@@ -161,13 +161,8 @@ dlp_status dlpi_gemm_add_copy(gemm_call *call, const dlp_tensor *from, const dlp
 }
 
 /* Launches that a plan takes either all of or none. */
-typedef struct step_sequence {
-    dlpi_launch base;
-    dlpi_launch *first;
-} step_sequence;
-
 static dlp_status run_sequence(dlpi_launch *base) {
-    for (dlpi_launch *step = ((step_sequence *)base)->first; step; step = step->next)
+    for (dlpi_launch *step = base->steps; step; step = step->next)
         TRY(step->run(step));
     return DLP_OK;
 }
@@ -181,15 +176,15 @@ static void destroy_steps(dlpi_launch *step) {
 }
 
 static void destroy_sequence(dlpi_launch *base) {
-    destroy_steps(((step_sequence *)base)->first);
+    destroy_steps(base->steps);
     free(base);
 }
 
 static dlp_status submit(gemm_call *call) {
-    step_sequence *sequence = malloc(sizeof *sequence);
+    dlpi_launch *sequence = malloc(sizeof *sequence);
     if (!sequence)
         return NO_HOST_MEMORY("a launch");
-    *sequence = (step_sequence){{.run = run_sequence, .destroy = destroy_sequence}, call->first};
+    *sequence = (dlpi_launch){.run = run_sequence, .destroy = destroy_sequence, .steps = call->first};
     call->first = NULL;
     buffer_use uses[GEMM_OPERANDS + COUNT_OF(call->workspace)];
     int32_t count = 0;
@@ -199,7 +194,7 @@ static dlp_status submit(gemm_call *call) {
         if (tensor->buffer)
             uses[count++] = i == GEMM_OUTPUT ? dlpi_writing(tensor) : dlpi_reading(tensor);
     }
-    return dlpi_submit(call->context, &sequence->base, uses, count);
+    return dlpi_submit(call->context, sequence, uses, count);
 }
 
 dlp_status dlpi_gemm_end(gemm_call *call, dlp_status status, dlp_tensor *output) {

@@ -55,6 +55,7 @@ struct dlpi_launch {
     dlp_status (*run)(dlpi_launch *launch);
     void (*destroy)(dlpi_launch *launch);
     int64_t source_shift; /* bytes added to the source offset, so that a window can move between runs */
+    dlpi_launch *steps;   /* the first, if it does nothing but run a list of others */
     dlpi_launch *next;    /* for the plan that holds it */
 };
 
@@ -112,10 +113,17 @@ typedef struct group_table {
     dlp_status (*make_trial)(const dlpi_launch *launch, int32_t group_size, dlpi_launch **trial);
 } group_table;
 
+/* A quicker way to run a plan's list of launches again, where the device has one. The state starts NULL. */
+typedef struct replay_table {
+    dlp_status (*run)(dlpi_device *device, dlpi_launch *first, void **state, bool *has_run);
+    void (*release)(dlpi_device *device, void *state);
+} replay_table;
+
 typedef struct backend_table {
     const memory_table *memory;
-    const fence_table *fences; /* NULL where a launch is done when it returns */
-    const group_table *groups; /* NULL without work-groups */
+    const fence_table *fences;   /* NULL where a launch is done when it returns */
+    const group_table *groups;   /* NULL without work-groups */
+    const replay_table *replays; /* NULL where a launch is done when it returns */
     /* A device for another thread, with its own queue and scratch, whose launches may use the original's
      * memory and programs. It reads only what never changes in the original. `threads` is 0 for as many as
      * that has. */

@@ -10,6 +10,7 @@ struct dlp_plan {
     dlpi_launch *first, *last;
     buffer_use *uses; /* each holds its buffer */
     size_t use_count, use_capacity;
+    void *replay; /* the back end's */
 };
 
 static dlp_status run_each(dlpi_launch *launch) {
@@ -18,8 +19,9 @@ static dlp_status run_each(dlpi_launch *launch) {
     return DLP_OK;
 }
 
-static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const buffer_use *uses,
-                               size_t count) {
+/* `replay` is NULL for launches that run only once. */
+static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const buffer_use *uses, size_t count,
+                               void **replay) {
     dlpi_device *device = context->device;
     if (!device->backend->flush) {
         const dlp_status status = run_each(first);
@@ -30,7 +32,10 @@ static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const b
     dlpi_poll_loans(context, false);
     TRY(dlpi_faults_before_run(context));
     context->has_queued_work = true;
-    const dlp_status status = run_each(first);
+    bool has_run = false;
+    dlp_status status = replay ? device->backend->replays->run(device, first, replay, &has_run) : DLP_OK;
+    if (status == DLP_OK && !has_run)
+        status = run_each(first);
     TRY(dlpi_faults_after_run(context, uses, count));
     return status == DLP_OK ? device->backend->flush(device) : status;
 }
@@ -71,7 +76,7 @@ dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *us
     dlpi_apply_tuned_groups(context->device, &context->tunings, launch);
     if (context->recording)
         return record(context->recording, launch, uses, count);
-    const dlp_status status = run_launches(context, launch, uses, (size_t)count);
+    const dlp_status status = run_launches(context, launch, uses, (size_t)count, NULL);
     launch->destroy(launch);
     return status;
 }
@@ -168,7 +173,7 @@ static dlp_status run(dlp_plan *plan) {
     for (size_t i = 0; context->mapped_buffers > 0 && i < plan->use_count; i++)
         if (plan->uses[i].buffer->mapping)
             return INVALID("one of the plan's buffers is mapped");
-    return run_launches(plan->context, plan->first, plan->uses, plan->use_count);
+    return run_launches(plan->context, plan->first, plan->uses, plan->use_count, &plan->replay);
 }
 
 dlp_status dlp_plan_run(dlp_plan *plan) {
@@ -179,6 +184,8 @@ dlp_status dlp_plan_run(dlp_plan *plan) {
 void dlp_plan_release(dlp_plan *plan) {
     if (!plan)
         return;
+    if (plan->replay)
+        plan->context->device->backend->replays->release(plan->context->device, plan->replay);
     while (plan->first) {
         dlpi_launch *launch = plan->first;
         plan->first = launch->next;

@@ -2,7 +2,9 @@
 
 #include "backend/opencl/driver/discovery.h"
 #include "backend/opencl/driver/launch.h"
+#include "backend/opencl/driver/replay.h"
 #include "backend/opencl/generate/generate.h"
+#include "backend/opencl/generate/trials.h"
 
 #include <stdlib.h>
 
@@ -13,11 +15,18 @@ static dlp_status fork_device(const dlpi_device *base, int32_t threads, dlpi_dev
                               (device_parts){original->context, NULL, original->library}, device);
 }
 
+static dlp_status replay(dlpi_device *base, dlpi_launch *first, void **state, bool *has_run) {
+    opencl_device *device = (opencl_device *)base;
+    TRY(dlpi_try_paths(device, device->can.usual_paths & DLP_PATH_RECORDED_QUEUES, false));
+    return dlpi_opencl_replay(base, first, state, has_run);
+}
+
 static const backend_table opencl_backend = {
     .memory = &dlpi_opencl_memory,
     .fences = &dlpi_opencl_fences,
     .groups =
         &(const group_table){dlpi_opencl_describe_groups, dlpi_opencl_set_groups, dlpi_opencl_group_trial},
+    .replays = &(const replay_table){replay, dlpi_opencl_release_replay},
     .fork = fork_device,
     .destroy = dlpi_opencl_destroy,
     .flush = dlpi_opencl_flush,

@@ -43,7 +43,7 @@ static const char *const layer_names[] = {
     "conv mobilenetv2 3x3/1 depthwise 144 at 56",
 };
 
-/* A row of `dlprim bench` that each optional path serves. */
+/* A job that each optional path serves. Most are rows of `dlprim bench`. */
 static const struct {
     dlp_path path;
     dlp_dtype dtype;
@@ -56,6 +56,7 @@ static const struct {
     {DLP_PATH_INPUT_IMAGES, DLP_FLOAT16, "conv mobilenetv2 3x3/1 depthwise 144 at 56"},
     {DLP_PATH_SUB_GROUPS, DLP_FLOAT32, "softmax attention"},
     {DLP_PATH_TENSOR_CORES, DLP_FLOAT16, "matmul 197x768x768 packed"},
+    {DLP_PATH_RECORDED_QUEUES, DLP_FLOAT32, "a plan of 99 small steps"},
 };
 
 static void put_fact(FILE *page, const char *name, const char *text) {
@@ -252,18 +253,44 @@ static step_name name_twin(const report_run *run, int32_t step) {
     return made;
 }
 
+static dlp_status negate_often(dlp_context *context, const dlp_tensor *input, const void *params,
+                               dlp_tensor *output) {
+    (void)params;
+    dlp_status status = DLP_OK;
+    for (int32_t i = 0; status == DLP_OK && i < 99; i++)
+        status = dlp_unary(context, i == 0 ? input : output, DLP_OP_NEG, output);
+    return status;
+}
+
+static bool time_plan(dlp_context *context, throughput *row) {
+    float value = 1;
+    dlp_tensor input = {0};
+    dlp_tensor output = {0};
+    const bool good = ok(dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(1), &value, &input)) &&
+                      time_operation(context, &(operation){negate_often, NULL, 1}, &input, &output,
+                                     WARM_UP_MS, REPEAT, &row->median_ms) &&
+                      ok(dlp_tensor_download(&output, &value, sizeof value));
+    row->correct = value == -1;
+    dlp_tensor_release(&input);
+    dlp_tensor_release(&output);
+    return good;
+}
+
 static bool time_twin(const report_run *run, int32_t step, bool takes_path, double *ms, bool *is_right) {
     char paths[32];
     snprintf(paths, sizeof paths, "%s%s", takes_path ? "" : "no-", dlp_path_name(twins[step].path));
     dlp_context_options options = *context_options();
     options.device = dlp_context_device(run->context)->id;
     options.paths = paths;
+    /* A traced context records nothing. */
+    options.trace = twins[step].path == DLP_PATH_RECORDED_QUEUES ? NULL : options.trace;
     dlp_context *context = NULL;
     layer_case spec;
     arithmetic layer = {0};
     throughput other = {0};
     const bool good = ok(dlp_context_create(&options, &context)) &&
-                      (twins[step].path == DLP_PATH_SUB_GROUPS
+                      (twins[step].path == DLP_PATH_RECORDED_QUEUES ? time_plan(context, &other)
+                       : twins[step].path == DLP_PATH_SUB_GROUPS
                            ? time_case(context, run->reference, twins[step].job, &other)
                            : time_layer(run, context, twins[step].job, twins[step].dtype, &spec, &layer));
     dlp_context_release(context);

@@ -4,6 +4,7 @@
 #include "base/os/os.h"
 
 #include <CL/cl_ext.h>
+#include <string.h>
 
 typedef os_function *function_finder(const char *name);
 
@@ -32,8 +33,25 @@ dlp_status dlpi_opencl_load(const char *library, opencl_api *api) {
     if (missing)
         return FAIL(DLP_NO_DEVICE, "%s has no %s, so it is not OpenCL 1.2", library, missing);
     FIND(CreateCommandQueueWithProperties)
+    FIND(GetExtensionFunctionAddressForPlatform)
+    FIND(EnqueueCopyBuffer)
 #undef FIND
     return DLP_OK;
+}
+
+static bool find_extension(const opencl_api *api, cl_platform_id platform, const char *name, void *function) {
+    const void *address = api->GetExtensionFunctionAddressForPlatform(platform, name);
+    memcpy(function, &address, sizeof address);
+    return address != NULL;
+}
+
+bool dlpi_find_recorder(const opencl_api *api, cl_platform_id platform, command_recorder *recorder) {
+    return api->GetExtensionFunctionAddressForPlatform && api->EnqueueCopyBuffer &&
+           find_extension(api, platform, "clCreateCommandBufferKHR", &recorder->create) &&
+           find_extension(api, platform, "clCommandNDRangeKernelKHR", &recorder->add_kernel) &&
+           find_extension(api, platform, "clFinalizeCommandBufferKHR", &recorder->finalize) &&
+           find_extension(api, platform, "clEnqueueCommandBufferKHR", &recorder->enqueue) &&
+           find_extension(api, platform, "clReleaseCommandBufferKHR", &recorder->release);
 }
 
 static const char *result_name(cl_int result) {

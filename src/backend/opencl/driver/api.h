@@ -30,7 +30,27 @@ typedef struct opencl_api {
     cl_command_queue(CL_API_CALL *CreateCommandQueueWithProperties)(cl_context context, cl_device_id device,
                                                                     const cl_ulong *properties,
                                                                     cl_int *result);
+    /* Only recorded queues need these, so they may be NULL too. */
+    __typeof__(clGetExtensionFunctionAddressForPlatform) *GetExtensionFunctionAddressForPlatform;
+    __typeof__(clEnqueueCopyBuffer) *EnqueueCopyBuffer;
 } opencl_api;
+
+/* The part of cl_khr_command_buffer that all its revisions have alike. Not every set of headers has it. */
+typedef struct command_recorder {
+    void *(CL_API_CALL *create)(cl_uint queue_count, const cl_command_queue *queues,
+                                const cl_ulong *properties, cl_int *result);
+    cl_int(CL_API_CALL *add_kernel)(void *commands, cl_command_queue queue, const cl_ulong *properties,
+                                    cl_kernel kernel, cl_uint axes, const size_t *offset,
+                                    const size_t *global, const size_t *local, cl_uint wait_count,
+                                    const cl_uint *waits, cl_uint *point, void **handle);
+    cl_int(CL_API_CALL *finalize)(void *commands);
+    cl_int(CL_API_CALL *enqueue)(cl_uint queue_count, cl_command_queue *queues, void *commands,
+                                 cl_uint wait_count, const cl_event *waits, cl_event *event);
+    cl_int(CL_API_CALL *release)(void *commands);
+} command_recorder;
+
+/* False if the platform lacks any of them. */
+bool dlpi_find_recorder(const opencl_api *api, cl_platform_id platform, command_recorder *recorder);
 
 dlp_status dlpi_opencl_load(const char *library, opencl_api *api);
 

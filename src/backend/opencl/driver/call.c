@@ -46,9 +46,9 @@ void dlpi_spread_call(const opencl_device *device, kernel_call *call, int32_t gr
     dlpi_opencl_cut_range(device, call->extent.work, &call->range);
 }
 
-static dlp_status bind_arguments(opencl_device *device, const kernel_call *call, int64_t source_shift) {
+static dlp_status bind_arguments(opencl_device *device, cl_kernel kernel, const kernel_call *call,
+                                 int64_t source_shift) {
     const opencl_api *api = &device->setup.api;
-    cl_kernel kernel = call->program->kernel;
     const dlpi_memory *memory = NULL;
     cl_uint place = 0;
     for (const kernel_argument *argument = call->arguments; argument < call->arguments + call->argument_count;
@@ -81,9 +81,25 @@ static dlp_status bind_arguments(opencl_device *device, const kernel_call *call,
     return DLP_OK;
 }
 
+/* PoCL 3.1 reads a recorded kernel's arguments only when it runs, so each call gets a kernel object of its
+ * own. */
+static dlp_status record_call(opencl_device *device, const kernel_call *call, int64_t source_shift) {
+    const char *name = call->program->source->name;
+    cl_int result = CL_SUCCESS;
+    cl_kernel kernel = device->setup.api.CreateKernel(call->program->kernels_program, name, &result);
+    TRY(dlpi_opencl_check(result, "CreateKernel"));
+    dlp_status status = bind_arguments(device, kernel, call, source_shift);
+    if (status == DLP_OK)
+        status = dlpi_opencl_enqueue(device, kernel, name, &call->range);
+    device->setup.api.ReleaseKernel(kernel);
+    return status;
+}
+
 dlp_status dlpi_run_call(opencl_device *device, const kernel_call *call, int64_t source_shift) {
     const opencl_api *api = &device->setup.api;
-    TRY(bind_arguments(device, call, source_shift));
+    if (device->recording.commands)
+        return record_call(device, call, source_shift);
+    TRY(bind_arguments(device, call->program->kernel, call, source_shift));
     device->base.may_have_faulted |= call->may_fault;
     opencl_program *program = call->program;
     const bool is_watched = device->setup.trace && !program->has_run;

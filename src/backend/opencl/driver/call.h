@@ -37,6 +37,9 @@ typedef struct opencl_launch {
     bool uses_scratch;
 } opencl_launch;
 
+/* NULL for a launch that an operator has made. */
+const opencl_launch *dlpi_as_opencl_launch(const dlpi_launch *base);
+
 /* Sets the call's range. `group_size` is for a kernel that takes any, and 0 is the schedule's own. */
 void dlpi_spread_call(const opencl_device *device, kernel_call *call, int32_t group_size);
 

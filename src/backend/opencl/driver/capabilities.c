@@ -188,9 +188,9 @@ static void identify(const device_facts *facts, found_device *found) {
                                       : strcmp(family, "AMD") == 0 ? LOCAL_TILES_IF_LARGE
                                                                    : LOCAL_TILES_ALWAYS;
     /* Adreno's first cache serves only images. */
-    found->capabilities.usual_paths = strcmp(family, "Adreno") == 0
-                                          ? UINT32_MAX
-                                          : ~(uint32_t)(DLP_PATH_WEIGHT_IMAGES | DLP_PATH_INPUT_IMAGES);
+    found->capabilities.usual_paths =
+        DLP_PATH_SUB_GROUPS | DLP_PATH_TENSOR_CORES |
+        (strcmp(family, "Adreno") == 0 ? DLP_PATH_WEIGHT_IMAGES | DLP_PATH_INPUT_IMAGES : 0);
     snprintf(found->info.family, sizeof found->info.family, "%s", family);
 }
 
@@ -222,10 +222,10 @@ static dlp_status ask_sub_groups(const opencl_api *api, const char *extensions, 
     cl_uint most = 0;
     if (strncmp(facts->version, "OpenCL 3.", 9) == 0)
         TRY(ask_of_extension(api, found->id, MAX_SUB_GROUPS_QUERY, sizeof most, &most));
-    found->capabilities.sub_group_standard = lists(extensions, "cl_intel_subgroups") ? 12
-                                             : most > 0                              ? 30
-                                             : lists(extensions, "cl_khr_subgroups") ? 20
-                                                                                     : 0;
+    found->capabilities.sub_group_standard = most > 0                                  ? 30
+                                             : lists(extensions, "cl_intel_subgroups") ? 12
+                                             : lists(extensions, "cl_khr_subgroups")   ? 20
+                                                                                       : 0;
     return DLP_OK;
 }
 
@@ -236,6 +236,9 @@ static dlp_status follow_extensions(const opencl_api *api, const char *extension
     can->has_queue_priority =
         lists(extensions, "cl_khr_priority_hints") && api->CreateCommandQueueWithProperties;
     can->has_context_priority = lists(extensions, "cl_qcom_priority_hint");
+    if (lists(extensions, "cl_khr_command_buffer") &&
+        dlpi_find_recorder(api, found->platform, &found->recorder))
+        can->paths |= DLP_PATH_RECORDED_QUEUES;
     TRY(ask_sub_groups(api, extensions, facts, found));
     if (lists(extensions, "cl_khr_fp16"))
         TRY(ask_soundness(api, found->id, CL_DEVICE_HALF_FP_CONFIG, &can->has_float16));

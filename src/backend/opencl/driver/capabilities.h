@@ -46,7 +46,8 @@ typedef struct found_device {
     cl_device_id id;
     dlp_device_info info;
     device_capabilities capabilities;
-    int64_t merit; /* the higher, the sooner in the list */
+    command_recorder recorder; /* if it has that path */
+    int64_t merit;             /* the higher, the sooner in the list */
 } found_device;
 
 /* Fails for a device that cannot run our kernels. `schedule` is a checked name, or NULL for the device's own.

@@ -14,6 +14,13 @@ typedef struct queue_backlog {
     cl_event marker;
 } queue_backlog;
 
+/* The command buffer that kernels go to in place of the queue, and the last of them. */
+typedef struct open_recording {
+    void *commands;
+    bool has_kernel;
+    cl_uint last_point;
+} open_recording;
+
 /* What a device and its forks have in common. It never changes. */
 typedef struct opencl_setup {
     opencl_api api;
@@ -50,6 +57,7 @@ typedef struct opencl_device {
     cl_command_queue queue;
     cl_command_queue transfer_queue; /* made with the first fence */
     queue_backlog backlog;
+    open_recording recording;
     _Atomic int64_t released_bytes; /* since the last marker */
     program_library *library;       /* shared with its forks */
     opencl_program *programs;

@@ -256,9 +256,13 @@ dlp_status dlpi_launch_scratch(dlpi_launch *base, int32_t bytes) {
     return DLP_OK;
 }
 
+const opencl_launch *dlpi_as_opencl_launch(const dlpi_launch *base) {
+    return base->run == run ? (const opencl_launch *)base : NULL;
+}
+
 bool dlpi_opencl_describe_groups(const dlpi_launch *base, group_facts *facts) {
-    const opencl_launch *launch = (const opencl_launch *)base;
-    if (base->run != run || launch->refused || launch->device->can.schedule == SCHEDULE_CPU)
+    const opencl_launch *launch = dlpi_as_opencl_launch(base);
+    if (!launch || launch->refused || launch->device->can.schedule == SCHEDULE_CPU)
         return false;
     *facts = (group_facts){0};
     for (const kernel_call *call = launch->first; call; call = call->next) {

@@ -161,11 +161,12 @@ dlp_status dlpi_opencl_expect_faults(opencl_device *device) {
     dlpi_memory *records = &device->base.fault_records;
     if (records->handle)
         return DLP_OK;
-    fault_record *none = calloc(FAULT_RECORDS, sizeof *none);
+    /* Two more are for replay.c. */
+    fault_record *none = calloc(FAULT_RECORDS + 2, sizeof *none);
     if (!none)
         return NO_HOST_MEMORY("a launch");
     cl_int result = CL_SUCCESS;
-    records->bytes = FAULT_RECORDS * (int64_t)sizeof *none;
+    records->bytes = (FAULT_RECORDS + 2) * (int64_t)sizeof *none;
     records->handle = device->setup.api.CreateBuffer(
         device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, (size_t)records->bytes, none, &result);
     free(none);

@@ -111,6 +111,7 @@ static dlp_status create_kernel(const opencl_device *device, cl_program built, o
     cl_int result = CL_SUCCESS;
     program->kernel = device->setup.api.CreateKernel(built, program->source->name, &result);
     TRY(dlpi_opencl_check(result, "CreateKernel"));
+    program->kernels_program = built;
     size_t limit = 0;
     TRY(CL_CALL(&device->setup.api, GetKernelWorkGroupInfo, program->kernel, id, CL_KERNEL_WORK_GROUP_SIZE,
                 sizeof limit, &limit, NULL));

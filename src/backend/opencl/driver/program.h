@@ -11,6 +11,7 @@ struct opencl_program {
     char options[96];
     cl_program program; /* until the library takes it */
     cl_kernel kernel;
+    cl_program kernels_program; /* borrowed */
     int64_t max_group_size;
     bool has_run;
     bool is_refused; /* by the compiler */

@@ -86,6 +86,16 @@ static dlp_status enqueue_part(opencl_device *device, cl_kernel kernel, const ke
             (size_t)min_i64(range->groups[axis] - first[axis], range->groups_per_launch[axis]) * local[axis];
         axes = range->groups[axis] > 1 || local[axis] > 1 ? (cl_uint)axis + 1 : axes;
     }
+    open_recording *recording = &device->recording;
+    if (recording->commands) {
+        const cl_uint before = recording->last_point;
+        const bool follows = recording->has_kernel;
+        recording->has_kernel = true;
+        return dlpi_opencl_check(device->setup.found.recorder.add_kernel(
+                                     recording->commands, NULL, NULL, kernel, axes, NULL, global, local,
+                                     follows, follows ? &before : NULL, &recording->last_point, NULL),
+                                 "CommandNDRangeKernelKHR");
+    }
     const bool has_offset = first[0] > 0 || first[1] > 0 || first[2] > 0;
     return CL_CALL(&device->setup.api, EnqueueNDRangeKernel, device->queue, kernel, axes,
                    has_offset ? offset : NULL, global, local, 0, NULL, NULL);

@@ -114,7 +114,7 @@ static void use_register_tile(gemm_kernel *kernel, const kernel_source *source, 
     kernel->images = is_general(kernel) ? 0 : choose_images(kernel);
     dlpi_text_add(&request->definitions,
                   "#define ITEM_ROWS %" PRId64 "\n#define ITEM_QUADS %" PRId64
-                  "\n#define FEW_REGISTERS (%d && (FP16_SUMS || SPLIT_K))\n",
+                  "\n#define FEW_REGISTERS (%d && FP16_SUMS)\n",
                   tile.rows, tile.quads, kernel->device->can.item_registers <= 64);
 }
 
@@ -147,8 +147,11 @@ static register_tile choose_dense_tile(const gemm_kernel *kernel, int64_t step, 
         (is_spare(kernel) ? !kernel->job->packed
                           : grid->shape.columns <= 4 || !fills_device(kernel, (register_tile){4, 2, 4})))
         tile.quads = 1;
-    /* Each row holds 16 bytes of float16 and a cursor, so there a short, wide tile is the one that fits. */
-    if (sums_in_fp16 && kernel->device->can.item_registers <= 64 && tile.rows > 2)
+    /* Each row holds a cursor, and with it 16 bytes of float16 or a window's bounds and a split's range.
+     * There a short, wide tile is the one that fits. */
+    const bool splits_windows =
+        dlpi_count_windows(grid) > 0 && !is_general(kernel) && !fills_device(kernel, tile);
+    if ((sums_in_fp16 || splits_windows) && kernel->device->can.item_registers <= 64 && tile.rows > 2)
         tile = (register_tile){
             2, kernel->job->packed && grid->shape.group_columns != 4 && grid->shape.columns > 4 ? 2 : 1, 1};
     if (variant->rows && !variant->depth)
@@ -181,7 +184,7 @@ static void choose_dense(gemm_kernel *kernel) {
     const bool is_crowded =
         kernel->device->can.item_registers <= 64
             ? grid->batch_rank > 0 || !is_fixed || (step == 16 && tile.rows > 1 && !has_one_line(grid))
-            : splits && tile.quads > 1;
+            : splits && tile.quads > 1 && !sums_in_fp16;
     step = step > 4 && is_crowded ? step / 2 : step;
     use_register_tile(kernel, &register_kernel, tile);
     text_builder *text = &kernel->request.definitions;
@@ -208,7 +211,7 @@ static void choose_depthwise(gemm_kernel *kernel) {
                         last->taps <= WIDEST_SHARED_WINDOW;
     dlpi_define_quads(kernel, true);
     dlpi_text_add(&kernel->request.definitions,
-                  "#define SPLIT_K 0\n#define WINDOW_TAPS %" PRId64 "\n#define WINDOW_STEP %" PRId64 "\n",
+                  "#define WINDOW_TAPS %" PRId64 "\n#define WINDOW_STEP %" PRId64 "\n",
                   shares ? last->taps : 1, shares ? last->step : 1);
     const int32_t rows = kernel->job->variant.rows;
     use_register_tile(kernel, &depthwise_kernel,

@@ -1,5 +1,6 @@
 #include "backend/opencl/generate/trials.h"
 
+#include "backend/opencl/driver/replay.h"
 #include "backend/opencl/generate/gemm.h"
 #include "base/half.h"
 #include "base/integer.h"
@@ -87,8 +88,19 @@ static dlp_status run_with(const path_trial *trial, uint32_t paths, uint8_t resu
     TRY(dlpi_launch_create(device, NULL, &launch));
     dlp_status status =
         (trial->path == DLP_PATH_SUB_GROUPS ? add_softmax : add_products)(device, trial, launch);
-    if (status == DLP_OK)
-        status = launch->run(launch);
+    /* The second run of a plan records it, and the third uses that again. */
+    void *replay = NULL;
+    for (int32_t run = 0; status == DLP_OK && run < (trial->path == DLP_PATH_RECORDED_QUEUES ? 3 : 1);
+         run++) {
+        bool has_run = false;
+        if (run > 0)
+            status = fill(trial);
+        if (status == DLP_OK)
+            status = dlpi_opencl_replay(&device->base, launch, &replay, &has_run);
+        if (status == DLP_OK && !has_run)
+            status = launch->run(launch);
+    }
+    dlpi_opencl_release_replay(&device->base, replay);
     launch->destroy(launch);
     TRY(status);
     return dlpi_opencl_memory.download(&device->base, trial->memory, 0, result, VALUE_BYTES);
