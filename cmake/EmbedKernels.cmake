@@ -8,9 +8,20 @@ foreach(source IN LISTS SOURCES)
   string(REGEX REPLACE "^src/" "" name "${name}")
   file(READ "${source}" text)
   if(CONFIG STREQUAL "MinSizeRel")
-    # Spaces and one-line comments go, and every line keeps its number.
-    string(REGEX REPLACE "/\\*[^*\n]*\\*/" " " text "${text}")
+    # Comments and spare spaces go, and every line keeps its number.
+    while(text MATCHES "/\\*([^*]|\\*+[^*/])*\\*+/")
+      set(comment "${CMAKE_MATCH_0}")
+      string(REGEX REPLACE "[^\n]+" " " line_ends "${comment}")
+      string(REPLACE "${comment}" "${line_ends}" text "${text}")
+    endwhile()
     string(REGEX REPLACE "  +" " " text "${text}")
+    string(REGEX REPLACE "([,;{]|[^\\]\n) " "\\1" text "${text}")
+    string(REGEX REPLACE " ([-+*|!<>=]?=|[*<>?%&|]|&&|<<|>>|\\|\\|) " "\\1" text "${text}")
+    # After an E, a sign could become part of a number.
+    string(REGEX REPLACE "([^eEpP+-]) ([-+]) ([^+-])" "\\1\\2\\3" text "${text}")
+    string(REGEX REPLACE " ([/:]) ([^*:])" "\\1\\2" text "${text}")
+    string(REGEX REPLACE "([])}]| if|\nif|\nfor) " "\\1" text "${text}")
+    string(REGEX REPLACE "([a-z]) \\*" "\\1*" text "${text}")
   endif()
   # As bytes, because C limits the length of a string literal.
   string(HEX "${text}" bytes)

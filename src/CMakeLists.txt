@@ -6,7 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS base/*.c primitive/*.c schedule/*/*.c backen
                                    ops/*.c selftest/*.c backend/cpu/portable/portable.c)
 
 # The kernels, and the headers that are both C and OpenCL C.
-file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/*.cl primitive/*_types.h primitive/overflow.h
+file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/*.cl primitive/*_types.h
                                    schedule/*/*format.h schedule/common/divisor.h simd/*/*.h)
 list(FILTER kernels EXCLUDE REGEX /simd/c/[^/]+$)
 add_custom_command(

@@ -58,7 +58,7 @@ enum {
     DLP_GELU_TANH,
 };
 
-#include "primitive/overflow.h"
+#include "primitive/overflow_types.h"
 #include "simd/common/math.h"
 
 /* For more than one lane. */

@@ -1,14 +1,10 @@
 /* A job may check that no finite result becomes infinite as it is stored in float16. A launch that is done
- * when it returns then gives DLP_OVERFLOW, and one that is only queued marks its run's record. This file is
- * both C and OpenCL C. */
+ * when it returns then gives DLP_OVERFLOW, and one that is only queued marks its run's record. */
 #ifndef DLPRIM_PRIMITIVE_OVERFLOW_H
 #define DLPRIM_PRIMITIVE_OVERFLOW_H
 
-/* The least magnitude that rounds to infinity. */
-#define FP16_OVERFLOW_LIMIT 65520.0F
-
-#ifndef __OPENCL_VERSION__
 #include "base/error.h"
+#include "primitive/overflow_types.h"
 
 #include <math.h>
 
@@ -21,6 +17,5 @@ static inline dlp_status dlpi_report_overflow(bool has_overflowed) {
                                                "store its values in float32")
                           : DLP_OK;
 }
-#endif
 
 #endif

@@ -98,7 +98,7 @@ static void add_to_stats(const segment_plan *plan, dlp_session_stats *stats) {
 static dlp_status run_segment(const execution *run, const dlp_tensor *inputs, const model_step *step) {
     dlp_session *session = run->session;
     output_request outputs = {0};
-    if (step->is_last && run->outputs)
+    if (step->is_last && run->goal != GOAL_PLAN)
         outputs = (output_request){run->outputs, session->model->ir.options.narrow_outputs && !run->is_piece};
     segment_plan *plan = NULL;
     TRY(fetch_inputs(session, step));

@@ -27,7 +27,7 @@ static graph_value *enter_input(graph *g, const ir_value *input, const value_slo
 /* With no declared type, a caller could not tell a narrowed output from one that is float16 anyway. The
  * result of an earlier run may be float16, and yet have to be wider now. */
 static bool may_narrow(const ir_model *model, output_request outputs, int32_t port) {
-    return outputs.may_be_fp16 && model->main->output_ports[port].dtype != UNDECLARED_TYPE &&
+    return outputs.given && outputs.may_be_fp16 && model->main->output_ports[port].dtype != UNDECLARED_TYPE &&
            (!outputs.given[port].buffer || dlpi_follows_result(&outputs.given[port]));
 }
 

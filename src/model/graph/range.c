@@ -60,8 +60,8 @@ static value_range of_number(double number) {
 static value_range activated(value_range x, dlp_activation activation) {
     switch (activation.kind) {
     case DLP_CLIP:
-        return at_most(with_floor(x, of_number(fmax(fmax(activation.alpha, -activation.beta), 0))),
-                       fmax(fabsf(activation.alpha), fabsf(activation.beta)));
+        return at_most(with_floor(x, of_number(fmaxf(fmaxf(activation.alpha, -activation.beta), 0))),
+                       fmaxf(fabsf(activation.alpha), fabsf(activation.beta)));
     case DLP_TANH:
         return at_most(x, 1);
     case DLP_SIGMOID:

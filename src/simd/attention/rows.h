@@ -55,7 +55,7 @@ ALWAYS_INLINE void add_values(const attention_unit *unit, ptrdiff_t query, float
     const ptrdiff_t width = WHOLE_VECTORS(unit->shape->width);
     const float *shares = unit->scratch->shares + query * BLOCK_KEYS;
     const floats kept = m_splat(unit->scratch->kept[query]);
-    for (ptrdiff_t first = 0; first < width; first += ROW_SUMS * FLOAT_LANES) {
+    for (ptrdiff_t first = 0; first < width; first += (ptrdiff_t)ROW_SUMS * FLOAT_LANES) {
         ptrdiff_t places[ROW_SUMS];
         floats parts[ROW_SUMS];
         float *sums = unit->scratch->sums + query * width;

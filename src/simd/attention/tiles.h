@@ -157,7 +157,7 @@ NEVER_INLINE void attend_by_tiles(const attention_unit *unit) {
     for (ptrdiff_t query = 0; query < unit->queries; query += FLOAT_LANES)
         soften(unit, query, LANE_IN(scratch->shares, query, BLOCK_KEYS));
     /* They are read down their columns, so far rows would evict each other. */
-    const bool are_close = unit->shape->row_strides[ATTENTION_VALUE] == 4 * width;
+    const bool are_close = unit->shape->row_strides[ATTENTION_VALUE] == (int64_t)4 * width;
     const float_rows values =
         stage_rows(unit, ATTENTION_VALUE, unit->first_key, unit->keys, width, are_close);
     for (ptrdiff_t first = 0; first < unit->queries; first += QUERY_TILE) {

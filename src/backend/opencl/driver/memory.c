@@ -42,7 +42,8 @@ static void release(dlpi_device *base, dlpi_memory *memory) {
 
 static dlp_status create(opencl_device *device, cl_mem_flags flags, void *host, int64_t bytes,
                          dlpi_memory **memory) {
-    dlpi_memory *made = calloc(1, sizeof(own_memory));
+    own_memory *own = calloc(1, sizeof *own);
+    dlpi_memory *made = (dlpi_memory *)own;
     if (!made)
         return NO_HOST_MEMORY("a buffer");
     cl_int result = CL_SUCCESS;

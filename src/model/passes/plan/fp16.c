@@ -153,7 +153,7 @@ static bool follows_into_fp16(const graph *g, const graph_node *node) {
     const graph_value *output = node->outputs[0];
     if (output->storage == STORAGE_OUTPUT)
         return output->may_be_fp32 || (output->may_be_fp16 && output->was_fp32 && g->uses_fp16)
-                   ? is_fp16(node->inputs[0])
+                   ? node->inputs[0] && is_fp16(node->inputs[0])
                    : output->was_fp16;
     bool has_fp16_input = false;
     for (int32_t i = 0; i < node->input_count; i++) {
