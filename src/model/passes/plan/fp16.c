@@ -18,7 +18,7 @@
 #define TINY_INPUT 0x1p-16
 
 static bool is_fp16(const graph_value *value) {
-    return value->tensor.dtype == DLP_FLOAT16;
+    return value && value->tensor.dtype == DLP_FLOAT16;
 }
 
 static bool is_convertible(const graph_value *value) {
@@ -153,7 +153,7 @@ static bool follows_into_fp16(const graph *g, const graph_node *node) {
     const graph_value *output = node->outputs[0];
     if (output->storage == STORAGE_OUTPUT)
         return output->may_be_fp32 || (output->may_be_fp16 && output->was_fp32 && g->uses_fp16)
-                   ? node->inputs[0] && is_fp16(node->inputs[0])
+                   ? is_fp16(node->inputs[0])
                    : output->was_fp16;
     bool has_fp16_input = false;
     for (int32_t i = 0; i < node->input_count; i++) {
@@ -161,7 +161,7 @@ static bool follows_into_fp16(const graph *g, const graph_node *node) {
         if (is_convertible(input) && !is_fp16(input) &&
             (!input->constant || dlpi_range_is_huge(input->range)))
             return false;
-        has_fp16_input |= input && is_fp16(input) && (i == 0 || !traits_of(node)->normalises);
+        has_fp16_input |= is_fp16(input) && (i == 0 || !traits_of(node)->normalises);
     }
     /* Moving float16 elements loses nothing, in any model. */
     if (!has_fp16_input || traits_of(node)->picks_elements || !is_convertible(output))
