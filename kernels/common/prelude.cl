@@ -41,10 +41,11 @@ typedef uint unsigned_index_t;
 #define REPEAT_4(f, x) f(0, x) f(1, x) f(2, x) f(3, x)
 #define REPEAT_8(f, x) REPEAT_4(f, x) f(4, x) f(5, x) f(6, x) f(7, x)
 
-/* A long kernel is cut into launches with offsets, which get_group_id does not see. The division has 64 bits,
- * and takes a mobile GPU hundreds of instructions. */
+/* A long kernel is cut into launches with offsets, which get_group_id does not see. A division in 64 bits
+ * takes a mobile GPU hundreds of instructions, so only the items that need one do it. */
 #define GROUP_NUMBER                                                                                         \
-    ((index_t)(get_group_id(0) + (get_global_offset(0) ? get_global_offset(0) / get_local_size(0) : 0)))
+    ((index_t)(get_global_id(0) <= UINT_MAX ? (uint)get_global_id(0) / (uint)get_local_size(0)               \
+                                            : get_global_id(0) / get_local_size(0)))
 
 /* Views are a buffer and a byte offset, because sub-buffers need an alignment that views do not have. */
 typedef __global const uchar *tensor_t;
