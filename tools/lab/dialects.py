@@ -18,7 +18,7 @@ from lab import JOBS, TARGETS, Lab, Program, Target
 SCALARS = ("char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double", "half")
 LANES = (2, 3, 4, 8, 16)
 # A driver defines the version, and clang 14 declares vload_half only with the extension, which it does not need.
-CLANG = ("clang", "-x", "cl", "-cl-std=CL1.2", "-target", "spir64", "-D__OPENCL_VERSION__=120", "-fsyntax-only")
+CLANG = ("clang", "-x", "cl", "-target", "spir64", "-D__OPENCL_VERSION__=120", "-fsyntax-only")
 STRICT = ("-Wno-everything", "-Werror=implicit-function-declaration")
 
 # These ignore the offset of a launch that was cut up.
@@ -49,7 +49,8 @@ DIALECTS = {
 
 def complaint(header: str, program: Program) -> str:
     text = f"{header}{WHOLE_LAUNCHES}#line 1\n{program.text}"
-    done = subprocess.run([*CLANG, *STRICT, "-"], input=text, capture_output=True, text=True, check=False)
+    command = [*CLANG, f"-cl-std={program.standard}", *STRICT, "-"]
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     return f"{program}: {done.stderr[:600]}" if done.returncode else ""
 
 

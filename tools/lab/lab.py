@@ -78,6 +78,10 @@ class Program:
     def options(self) -> str:
         return self.text.partition("\n")[0].removeprefix("//").strip()
 
+    @property
+    def standard(self) -> str:
+        return str([*re.findall(r"-cl-std=(\S+)", self.options), "CL1.2"][0])
+
     def __str__(self) -> str:
         return f"{self.kernel}-{digest(self.text)[:6]}"
 
@@ -177,8 +181,7 @@ class Lab:
     def compile_with_nvidia(self, target: Target, program: Program, work: Path) -> tuple[int, str]:
         driver, architecture = target.model.split()[:2]
         libraries = self.folder / "vendors/usr/lib/x86_64-linux-gnu"
-        standard = [*re.findall(r"-cl-std=(\S+)", program.options), "CL1.2"][0]
-        options = f"{program.options} -cl-nv-cstd={standard} -cl-nv-arch {architecture}"
+        options = f"{program.options} -cl-nv-cstd={program.standard} -cl-nv-arch {architecture}"
         command = [sys.executable, "-c", NVIDIA_COMPILE, str(next(libraries.glob(f"libnvidia-compiler.so.{driver}*")))]
         command = ["env", f"LD_LIBRARY_PATH={libraries}/nvidia/current", *command, f"{options} -nv-m64"]
         done = subprocess.run(limited(command), input=program.text, capture_output=True, errors="replace")
