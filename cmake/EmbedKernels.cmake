@@ -17,7 +17,7 @@ foreach(source IN LISTS SOURCES)
     string(REGEX REPLACE "  +" " " text "${text}")
     string(REGEX REPLACE "([,;{]|[^\\]\n) " "\\1" text "${text}")
     string(REGEX REPLACE " ([-+*|!<>=]?=|[*<>?%&|]|&&|<<|>>|\\|\\|) " "\\1" text "${text}")
-    # After an E, a sign could become part of a number.
+    # A sign keeps its spaces after an E or a P, where C would read it as part of a number.
     string(REGEX REPLACE "([^eEpP+-]) ([-+]) ([^+-])" "\\1\\2\\3" text "${text}")
     string(REGEX REPLACE " ([/:]) ([^*:])" "\\1\\2" text "${text}")
     string(REGEX REPLACE "([])}]| if|\nif|\nfor) " "\\1" text "${text}")
