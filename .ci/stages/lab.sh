@@ -11,7 +11,7 @@ configure_preset native -B $lab/build
 cmake --build $lab/build --target dlprim_tool ops_half_arithmetic | sed -E '/^\[[0-9]+\/[0-9]+\] /d'
 tool=$lab/build/dlprim
 
-tools/lab/check.py $lab $tool tests/networks/*.onnx
+tools/lab/check.py $lab $tool tests/networks/*.onnx --floors
 tools/lab/dialects.py $lab $tool
 
 for way in desktop:sub-groups mobile:no-sub-groups mobile:weight-images,input-images; do

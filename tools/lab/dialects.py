@@ -43,7 +43,7 @@ def without_int64() -> str:
 
 DIALECTS = {
     "names as macros": (TARGETS["navi21"], ("desktop", "mobile", "cpu"), names_as_macros()),
-    "no 64-bit integers": (Target("embedded", ""), ("desktop", "mobile"), without_int64()),
+    "no 64-bit integers": (Target("embedded", "", 64, 1, 1), ("desktop", "mobile"), without_int64()),
 }
 
 

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import math
 import os
 import re
 import shutil
@@ -26,23 +27,25 @@ BUILD_SECONDS = 600
 class Target:
     family: str
     model: str
-    units: int = 0  # NVIDIA's compute units
+    lanes: int
+    units: int  # a launch fills the device if it has this many work-groups,
+    items: int  # and this many work-items for each unit
 
 
 TARGETS = {
-    "g52": Target("mali", "7212"),
-    "g57": Target("mali", "9093"),
-    "g610": Target("mali", "a867"),
-    "a630": Target("adreno", "630"),
-    "a660": Target("adreno", "660"),
-    "a740": Target("adreno", "740"),
-    "a750": Target("adreno", "750"),
-    "navi21": Target("amd", "navi21"),
-    "nv470": Target("nvidia", "470 sm_86 NVIDIA GeForce RTX 3090", 82),
-    "nv525": Target("nvidia", "525 sm_90 NVIDIA H100 80GB HBM3", 132),
-    "xe": Target("intel", "tgllp"),
+    "g52": Target("mali", "7212", 8, 4, 256),
+    "g57": Target("mali", "9093", 16, 4, 256),
+    "g610": Target("mali", "a867", 16, 4, 512),
+    "a630": Target("adreno", "630", 64, 2, 512),
+    "a660": Target("adreno", "660", 64, 3, 512),
+    "a740": Target("adreno", "740", 64, 6, 512),
+    "a750": Target("adreno", "750", 64, 6, 512),
+    "navi21": Target("amd", "navi21", 64, 60, 128),
+    "nv470": Target("nvidia", "470 sm_86 NVIDIA GeForce RTX 3090", 32, 82, 128),
+    "nv525": Target("nvidia", "525 sm_90 NVIDIA H100 80GB HBM3", 32, 132, 128),
+    "xe": Target("intel", "tgllp", 16, 6, 512),
 }
-LLVMPIPE = Target("llvmpipe", "")
+LLVMPIPE = Target("llvmpipe", "", 8, 1, 1)
 # Mesa's driver, its shim, the variable that picks a model, and those that make the compiler talk.
 MESA = {
     "mali": ("panfrost", "panfrost", "PAN_GPU_ID", {"BIFROST_MESA_DEBUG": "shaders,shaderdb"}),
@@ -86,11 +89,27 @@ class Program:
         return f"{self.kernel}-{digest(self.text)[:6]}"
 
 
+@dataclass(frozen=True)
+class Launch:
+    program: Program
+    axes: tuple[tuple[int, int, int], ...]  # offset, size and local size
+    arguments: list[str] = field(compare=False)
+
+    @property
+    def items(self) -> int:
+        return math.prod(size for _, size, _ in self.axes)
+
+    def fills(self, target: Target) -> bool:
+        groups = math.prod(-(-size // (local or 1)) for _, size, local in self.axes)
+        return groups >= target.units and self.items >= target.units * target.items
+
+
 @dataclass
 class Trace:
     status: int
     output: str
     programs: list[Program]
+    launches: list[Launch]
 
 
 @dataclass
@@ -100,7 +119,14 @@ class Build:
     figures: isa.Figures | None = None
 
     def __str__(self) -> str:
-        return self.failure or str(self.figures)
+        if not (each := self.figures):
+            return self.failure
+        occupancy = "" if each.occupancy is None else f", occupancy {each.occupancy:.0%}"
+        hot = each.hot()
+        return (
+            f"{each.registers} registers, {each.private_bytes} private bytes, {each.spills} spills{occupancy}, "
+            f"{'hot loop' if hot is each.loop else 'outside loops'} {hot.multiply_adds}/{hot.instructions}"
+        )
 
 
 class Lab:
@@ -144,7 +170,7 @@ class Lab:
                 facts = self.describe(TARGETS["navi21"]).read_text() + as_facts(changes)
             else:
                 facts = self.describe(TARGETS["navi21"]).read_text() + vendor_facts(target)
-            self.store(path, facts.encode())
+            self.store(path, (facts + as_facts({0: struct.pack("Q", target.lanes)})).encode())
         return path
 
     def trace(self, target: Target, command: list[str], quiet: bool = True) -> Trace:
@@ -155,8 +181,11 @@ class Lab:
             pipe = PIPE if quiet else None
             done = subprocess.run(command, env=os.environ | settings, stdout=pipe, stderr=pipe, text=True)
             files = sorted(Path(folder).glob("*.cl"))
-            programs = [Program(path.stem.rpartition("-")[0], path.read_text()) for path in files]
-        return Trace(done.returncode, done.stderr or "", programs)
+            programs = {path.stem: Program(path.stem.rpartition("-")[0], path.read_text()) for path in files}
+            Path(folder, "launches").touch()
+            records = map(json.loads, Path(folder, "launches").read_text().splitlines())
+        launches = [Launch(programs[each["name"]], tuple(map(tuple, each["axes"])), each["arguments"]) for each in records]
+        return Trace(done.returncode, done.stderr or "", list(programs.values()), launches)
 
     def compile_with_mesa(self, target: Target, program: Program, work: Path) -> tuple[int, str]:
         # Listings do not name their kernel, so it must be the only one. Mesa follows GNU's rule, under which

@@ -55,6 +55,7 @@ unpack vendors amd64 bookworm intel-opencl-icd libnvidia-tesla-470-compiler libn
 ln -sfn /usr/include/CL "$lab/arm64/usr/include/CL"
 ln -sfn usr/lib "$lab/arm64/lib"
 cc=(clang -O1 -D_GNU_SOURCE -Wall -Werror)
+"${cc[@]}" -c -fPIC "$here/count.c" -o "$lab/count.o"
 "${cc[@]}" -shared -fPIC "$here/trace.c" -o "$lab/trace.so" -Wl,--no-as-needed -l:libOpenCL.so.1
 for root in amd64 arm64; do
     [ $root = amd64 ] || cc+=(--target=aarch64-linux-gnu -fuse-ld=lld "--sysroot=$lab/arm64")

@@ -53,9 +53,7 @@ typedef struct kernel_request {
     int64_t group_shape[LAUNCH_AXES];
     /* In multiply-adds or their like, if an item may do more than a few dozen. It bounds a launch's time. */
     double work;
-    /* If not 0, a limit for NVIDIA's compiler, which heeds it only in a kernel with no required group size.
-     * The definitions must name it too, since they tell programs apart. */
-    int32_t max_registers;
+    build_options options;
 } kernel_request;
 
 void dlpi_pass_input(kernel_request *request, const char *name, const dlpi_memory *memory, int64_t offset);

@@ -26,14 +26,15 @@ struct program_library {
 };
 
 /* Without -w, PoCL prints a count of its warnings on standard error. */
-static void write_options(const opencl_device *device, int32_t max_registers, opencl_program *program) {
+static void write_options(const opencl_device *device, build_options options, opencl_program *program) {
     const bool rounds = device->can.rounds_division && !program->source->may_approximate;
     const int32_t standard = program->source->has_sub_groups ? device->can.sub_group_standard : 12;
     dlpi_append(program->options, sizeof program->options, "-w -cl-std=CL%" PRId32 ".%" PRId32 "%s",
                 standard / 10, standard % 10, rounds ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
-    if (max_registers > 0)
-        dlpi_append(program->options, sizeof program->options, " -cl-nv-maxrregcount=%" PRId32,
-                    max_registers);
+    if (options.enables_mad)
+        dlpi_append(program->options, sizeof program->options, " -cl-mad-enable");
+    if (options.max_registers > 0)
+        dlpi_append(program->options, sizeof program->options, " -cl-nv-maxrregcount=%" PRId32, options.max_registers);
 }
 
 static void release_handles(const opencl_device *device, opencl_program *program) {
@@ -318,7 +319,7 @@ static dlp_status obtain(opencl_device *device, opencl_program *program) {
 }
 
 static dlp_status find_or_obtain(opencl_device *device, const kernel_source *source,
-                                 const text_builder *definitions, int32_t max_registers,
+                                 const text_builder *definitions, build_options options,
                                  opencl_program **program) {
     if (definitions->failed)
         return NO_HOST_MEMORY("a program");
@@ -332,7 +333,7 @@ static dlp_status find_or_obtain(opencl_device *device, const kernel_source *sou
     if (!made)
         return NO_HOST_MEMORY("a program");
     made->source = source;
-    write_options(device, max_registers, made);
+    write_options(device, options, made);
     memcpy(made->definitions, definitions->text, definitions->length);
     dlpi_os_mutex_lock(device->library->mutex);
     const dlp_status status = dlpi_within(source->name, obtain(device, made));
@@ -349,9 +350,9 @@ dlp_status dlpi_opencl_refusal(const opencl_program *program) {
 }
 
 dlp_status dlpi_opencl_program(opencl_device *device, const kernel_source *source,
-                               const text_builder *definitions, int32_t max_registers,
+                               const text_builder *definitions, build_options options,
                                opencl_program **program) {
-    TRY(find_or_obtain(device, source, definitions, max_registers, program));
+    TRY(find_or_obtain(device, source, definitions, options, program));
     if (!(*program)->is_refused)
         return DLP_OK;
     device->refused = *program;

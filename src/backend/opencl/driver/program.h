@@ -26,10 +26,16 @@ struct opencl_program {
     char definitions[];
 };
 
-/* The device owns the program. One that does not build becomes its `refused`. `max_registers` is as in
- * kernel_request. */
+/* A program's definitions must imply these, since only they tell programs apart. */
+typedef struct build_options {
+    /* If not 0, a limit for NVIDIA's compiler, which heeds it only in a kernel with no required group size. */
+    int32_t max_registers;
+    bool enables_mad; /* without it, Intel's compiler does not fuse float16 products with their sums */
+} build_options;
+
+/* The device owns the program. One that does not build becomes its `refused`. */
 dlp_status dlpi_opencl_program(opencl_device *device, const kernel_source *source,
-                               const text_builder *definitions, int32_t max_registers,
+                               const text_builder *definitions, build_options options,
                                opencl_program **program);
 
 /* The failure that a refused program gives. */

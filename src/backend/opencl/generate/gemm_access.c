@@ -66,5 +66,6 @@ bool dlpi_define_quads(gemm_kernel *kernel, bool may_sum_in_fp16) {
                   "#define MATH_LANES 4\n#define INPUT_QUADS %d\n#define WEIGHT_QUADS %d\n"
                   "#define EPILOGUE_QUADS %d\n#define FP16_SUMS %d\n",
                   input, weights, has_epilogue_quads(kernel), fp16_sums);
+    kernel->request.options.enables_mad = fp16_sums;
     return fp16_sums;
 }

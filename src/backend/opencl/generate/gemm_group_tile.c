@@ -132,6 +132,13 @@ static int32_t copy_width(const gemm_kernel *kernel, int32_t operand) {
     return alignment >= 8 ? 8 : alignment >= 2 ? 2 : 1;
 }
 
+/* An input that cannot be loaded in whole packs needs more registers, and would spill under a low limit. */
+static int32_t register_limit(const gemm_kernel *kernel, const group_tile *tile, int32_t pack) {
+    if (!kernel->device->can.takes_register_limit || tile->max_registers == 0)
+        return 0;
+    return (int32_t)max_i64(tile->max_registers, dlpi_gemm_alignment(kernel, GEMM_INPUT) < pack ? 128 : 0);
+}
+
 static void use_tile(gemm_kernel *kernel, const group_tile *tile, bool is_tensor) {
     gemm_grid *grid = &kernel->plan.grid;
     kernel_request *request = &kernel->request;
@@ -145,8 +152,8 @@ static void use_tile(gemm_kernel *kernel, const group_tile *tile, bool is_tensor
     request->items = grid->column_blocks * tile->group_size;
     request->outer_items[0] = grid->row_blocks;
     request->outer_items[1] = grid->batch_count;
-    request->max_registers = kernel->device->can.takes_register_limit ? tile->max_registers : 0;
-    dlpi_text_add(&request->definitions, "#define MAX_REGISTERS %" PRId32 "\n", request->max_registers);
+    request->options.max_registers = register_limit(kernel, tile, pack);
+    dlpi_text_add(&request->definitions, "#define MAX_REGISTERS %" PRId32 "\n", request->options.max_registers);
     dlpi_define_quads(kernel, !is_tensor);
     dlpi_text_add(&request->definitions,
                   "#define TILE_HEIGHT %" PRId32 "\n#define TILE_WIDTH %" PRId32
