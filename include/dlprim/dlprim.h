@@ -25,6 +25,7 @@
 #include <dlprim/pool.h>
 #include <dlprim/preprocess.h>
 #include <dlprim/rearrange.h>
+#include <dlprim/recurrent.h>
 #include <dlprim/reduce.h>
 #include <dlprim/resize.h>
 #include <dlprim/selftest.h>
@@ -32,6 +33,7 @@
 #include <dlprim/slice.h>
 #include <dlprim/split.h>
 #include <dlprim/status.h>
+#include <dlprim/suppress.h>
 #include <dlprim/tensor.h>
 #include <dlprim/tune.h>
 #include <dlprim/weights.h>

@@ -42,6 +42,15 @@ DLP_API dlp_status dlp_gather_nd_shape(dlp_shape input, dlp_shape indices, const
 DLP_API dlp_status dlp_gather_nd(dlp_context *context, const dlp_tensor *input, const dlp_tensor *indices,
                                  const dlp_gather_nd_params *params, dlp_tensor *output);
 
+/* Weighted sums of a table's rows, which is how a picture is sampled at computed places:
+ * output[b, m, c] is the sum over k of weights[b, k, m] * table[b, indices[b, k, m], c].
+ *
+ * The indices are int32, and all else is float32. Unlike above, an index that is negative or out of range is no
+ * error, and adds nothing. Views that are not dense are copied first. */
+DLP_API dlp_status dlp_gather_sum_shape(dlp_shape table, dlp_shape indices, dlp_shape *output);
+DLP_API dlp_status dlp_gather_sum(dlp_context *context, const dlp_tensor *table, const dlp_tensor *indices,
+                                  const dlp_tensor *weights, dlp_tensor *output);
+
 /* All but the first follow the operations of elementwise.h; on bool, ADD and MAX mean "or", and MUL and MIN
  * mean "and". */
 typedef enum dlp_scatter_op {

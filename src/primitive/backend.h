@@ -6,6 +6,7 @@
 #include "base/disk_cache.h"
 #include "primitive/attention.h"
 #include "primitive/ceiling.h"
+#include "primitive/dense.h"
 #include "primitive/gather.h"
 #include "primitive/gemm.h"
 #include "primitive/map.h"
@@ -119,6 +120,8 @@ typedef struct replay_table {
     void (*release)(dlpi_device *device, void *state);
 } replay_table;
 
+typedef dlp_status dense_preparer(dlpi_device *device, const dense_job *job, dlpi_launch **launch);
+
 typedef struct backend_table {
     const memory_table *memory;
     const fence_table *fences;   /* NULL where a launch is done when it returns */
@@ -143,6 +146,7 @@ typedef struct backend_table {
     dlp_status (*prepare_resample)(dlpi_device *device, const resample_job *job, dlpi_launch **launch);
     dlp_status (*prepare_gemm)(dlpi_device *device, const gemm_job *job, dlpi_launch **launch);
     dlp_status (*prepare_attention)(dlpi_device *device, const attention_job *job, dlpi_launch **launch);
+    dense_preparer *prepare_gather_sum, *prepare_suppression, *prepare_recurrence;
     /* The ways to run a GEMM that are worth trying; returns how many. NULL where there is one way. */
     int32_t (*gemm_variants)(const dlpi_device *device, const gemm_job *job,
                              gemm_variant variants[GEMM_MAX_VARIANTS]);

@@ -184,7 +184,9 @@ class Lab:
             programs = {path.stem: Program(path.stem.rpartition("-")[0], path.read_text()) for path in files}
             Path(folder, "launches").touch()
             records = map(json.loads, Path(folder, "launches").read_text().splitlines())
-        launches = [Launch(programs[each["name"]], tuple(map(tuple, each["axes"])), each["arguments"]) for each in records]
+        launches = [
+            Launch(programs[each["name"]], tuple(map(tuple, each["axes"])), each["arguments"]) for each in records
+        ]
         return Trace(done.returncode, done.stderr or "", list(programs.values()), launches)
 
     def compile_with_mesa(self, target: Target, program: Program, work: Path) -> tuple[int, str]:

@@ -1,6 +1,6 @@
-/* An OpenCL library that poses as the device described in GPU_LAB_DEVICE, and writes programs and launches to the folder
- * GPU_LAB_TRACE in place of building and running them. It is linked to the system's OpenCL loader, so every
- * function that is not here (buffers, queues, events) is served by PoCL. */
+/* An OpenCL library that poses as the device described in GPU_LAB_DEVICE, and writes programs and launches to
+ * the folder GPU_LAB_TRACE in place of building and running them. It is linked to the system's OpenCL loader,
+ * so every function that is not here (buffers, queues, events) is served by PoCL. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -142,7 +142,7 @@ cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *result) {
 }
 
 cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id id, cl_kernel_work_group_info query, RESULT) {
-    const cl_uint fact = query == CL_KERNEL_WORK_GROUP_SIZE                      ? CL_DEVICE_MAX_WORK_GROUP_SIZE
+    const cl_uint fact = query == CL_KERNEL_WORK_GROUP_SIZE ? CL_DEVICE_MAX_WORK_GROUP_SIZE
                          : query == CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE ? LANES_QUERY
                                                                                  : QUERIES;
     return answer_fact(fact, capacity, value, needed);

@@ -65,6 +65,7 @@ dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **l
 int32_t dlpi_cpu_gemm_variants(const dlpi_device *base, const gemm_job *job,
                                gemm_variant variants[GEMM_MAX_VARIANTS]);
 dlp_status dlpi_cpu_attention(dlpi_device *base, const attention_job *job, dlpi_launch **launch);
+dense_preparer dlpi_cpu_gather_sum, dlpi_cpu_suppression, dlpi_cpu_recurrence;
 dlp_status dlpi_cpu_ceiling(dlpi_device *base, const ceiling_job *job, int64_t *lanes, dlpi_launch **launch);
 
 #endif

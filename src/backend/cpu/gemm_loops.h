@@ -2,6 +2,7 @@
 #ifndef DLPRIM_BACKEND_CPU_GEMM_LOOPS_H
 #define DLPRIM_BACKEND_CPU_GEMM_LOOPS_H
 
+#include "primitive/host.h"
 #include "schedule/attention/format.h"
 #include "schedule/gemm/plan.h"
 
@@ -25,6 +26,8 @@ typedef struct gemm_loops {
     const char *attention_name;
     void (*attend)(const attention_grid *grid, const int64_t *starts, uint8_t *const *operands, int64_t unit,
                    void *scratch);
+    void (*sum_rows)(const dense_work *work, int64_t first, int64_t end);
+    void (*run_sequence)(const dense_work *work, int64_t sequence, void *scratch);
 } gemm_loops;
 
 extern const gemm_loops dlpi_gemm_portable, dlpi_gemm_neon, dlpi_gemm_avx2, dlpi_gemm_avx512;

@@ -11,6 +11,8 @@
 #include "simd/gemm/tiles.h"
 #include "simd/gemm/winograd.h"
 
+#include "backend/cpu/dense_vector.h"
+
 NEVER_INLINE gemm_block open_work(const gemm_work *work, int64_t index, void *scratch) {
     return open_block(&work->plan.grid, (const gemm_batch *)work->plan.table, work->operands, index, scratch);
 }
@@ -67,6 +69,8 @@ static void attend(const attention_grid *grid, const int64_t *starts, uint8_t *c
     attend_unit(grid, starts, operands, unit, scratch);
 }
 
+_Static_assert(sizeof(sequence_scratch) <= sizeof(winograd_scratch), "the two share their memory");
+
 const gemm_loops GEMM_LOOPS = {sizeof(winograd_scratch),
                                {[PATH_TILES] = {LEVEL_NAME " gemm tiles", run_tiles},
                                 [PATH_GEMV] = {LEVEL_NAME " gemv", run_gemv},
@@ -76,6 +80,6 @@ const gemm_loops GEMM_LOOPS = {sizeof(winograd_scratch),
                                FLOAT_LANES,
                                multiply_adds,
                                LEVEL_NAME " attention",
-                               attend};
+attend, sum_rows, run_sequence};
 
 #endif

@@ -189,8 +189,7 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
         device->can.rounds_division, !(device->can.faults & FAULT_FORCED_INLINING),
         device->can.has_float16 && (device->can.faults & FAULT_PRIVATE_HALVES));
     opencl_program *program = NULL;
-    TRY(dlpi_opencl_program(device, request->source, &request->definitions, request->options,
-                            &program));
+    TRY(dlpi_opencl_program(device, request->source, &request->definitions, request->options, &program));
     const int64_t needed = max_i64(request->group_size, request->least_group_size);
     device->lacks_group_size = needed > program->max_group_size;
     if (device->lacks_group_size)

@@ -34,7 +34,8 @@ static void write_options(const opencl_device *device, build_options options, op
     if (options.enables_mad)
         dlpi_append(program->options, sizeof program->options, " -cl-mad-enable");
     if (options.max_registers > 0)
-        dlpi_append(program->options, sizeof program->options, " -cl-nv-maxrregcount=%" PRId32, options.max_registers);
+        dlpi_append(program->options, sizeof program->options, " -cl-nv-maxrregcount=%" PRId32,
+                    options.max_registers);
 }
 
 static void release_handles(const opencl_device *device, opencl_program *program) {

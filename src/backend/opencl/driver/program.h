@@ -28,7 +28,8 @@ struct opencl_program {
 
 /* A program's definitions must imply these, since only they tell programs apart. */
 typedef struct build_options {
-    /* If not 0, a limit for NVIDIA's compiler, which heeds it only in a kernel with no required group size. */
+    /* If not 0, a limit for NVIDIA's compiler, which heeds it only in a kernel with no required group size.
+     */
     int32_t max_registers;
     bool enables_mad; /* without it, Intel's compiler does not fuse float16 products with their sums */
 } build_options;

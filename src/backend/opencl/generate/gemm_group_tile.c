@@ -153,7 +153,8 @@ static void use_tile(gemm_kernel *kernel, const group_tile *tile, bool is_tensor
     request->outer_items[0] = grid->row_blocks;
     request->outer_items[1] = grid->batch_count;
     request->options.max_registers = register_limit(kernel, tile, pack);
-    dlpi_text_add(&request->definitions, "#define MAX_REGISTERS %" PRId32 "\n", request->options.max_registers);
+    dlpi_text_add(&request->definitions, "#define MAX_REGISTERS %" PRId32 "\n",
+                  request->options.max_registers);
     dlpi_define_quads(kernel, !is_tensor);
     dlpi_text_add(&request->definitions,
                   "#define TILE_HEIGHT %" PRId32 "\n#define TILE_WIDTH %" PRId32

@@ -1,0 +1,20 @@
+/* The sizes of the primitives that take only dense operands. Both C and OpenCL C read this. */
+#ifndef DLPRIM_PRIMITIVE_DENSE_TYPES_H
+#define DLPRIM_PRIMITIVE_DENSE_TYPES_H
+
+typedef struct gather_sum_shape {
+    index_t batches, table_rows, rows, terms, channels;
+} gather_sum_shape;
+
+typedef struct suppression_shape {
+    index_t batches, classes, boxes, most_kept, has_score_threshold;
+} suppression_shape;
+
+/* `gates` is 1, 3 or 4, and tells the cells apart. */
+typedef struct recurrence_shape {
+    index_t directions, steps, batch, hidden, gates, reverses, has_lengths;
+} recurrence_shape;
+
+#define MOST_HIDDEN 512
+
+#endif
