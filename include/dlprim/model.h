@@ -43,7 +43,10 @@ typedef struct dlp_model_options {
     /* On OpenCL, a model with open sizes builds some spare programs with its first plan, so that no later run
      * waits for a compiler. This builds each size's best programs instead, when that size comes. */
     bool compiles_each_size;
-    DLP_RESERVED(14);
+    /* For the random operators that have no seed of their own. Every run draws new numbers, and with a seed every
+     * session draws the same series of them. By default each session has another. */
+    uint64_t seed;
+    DLP_RESERVED(13);
 } dlp_model_options;
 
 /* Reads the file and any external data beside it, checks it, and moves the weights to the device. A model

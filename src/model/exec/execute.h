@@ -33,7 +33,7 @@ bool dlpi_must_redo_wider(dlp_session *session);
 dlp_status dlpi_run_graph(const execution *run, const ir_graph *subgraph);
 dlp_status dlpi_check_cancelled(dlp_session *session);
 
-/* An If or a Loop. */
+/* A node that has no lowering. */
 dlp_status dlpi_run_control(const execution *run, const ir_node *node);
 
 /* The graph of a model that is one segment, for inputs of which only those that planning reads need a buffer.

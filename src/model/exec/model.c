@@ -18,16 +18,14 @@ static dlp_status count_operators(dlp_model *model) {
     const char **names = malloc((count + 1) * sizeof *names);
     if (!names)
         return NO_HOST_MEMORY("the model");
-    size_t listed = 0;
     for (size_t i = 0; i < count; i++)
-        if (model->ir.nodes[i]->op->role != ROLE_MEASURE)
-            names[listed++] = model->ir.nodes[i]->op->name;
-    qsort(names, listed, sizeof *names, by_name);
+        names[i] = model->ir.nodes[i]->op->name;
+    qsort(names, count, sizeof *names, by_name);
     size_t kinds = 0;
-    for (size_t i = 0; i < listed; i++)
+    for (size_t i = 0; i < count; i++)
         kinds += i == 0 || names[i] != names[i - 1];
     dlp_operator_count *counts = dlpi_region_keep(memory, NULL, kinds * sizeof *counts);
-    for (size_t i = 0; counts && i < listed; i++) {
+    for (size_t i = 0; counts && i < count; i++) {
         if (i == 0 || names[i] != names[i - 1])
             counts[model->info.operator_count++].name = names[i];
         counts[model->info.operator_count - 1].count++;

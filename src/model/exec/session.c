@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define USUAL_MAX_PLANS 32
 
@@ -29,6 +30,13 @@ dlp_status dlpi_refuse_recording(const dlp_context *context) {
                : DLP_OK;
 }
 
+/* No two sessions have the same address at the same time. */
+static uint64_t fresh_seed(const dlp_session *session) {
+    struct timespec now = {0};
+    timespec_get(&now, TIME_UTC);
+    return ((uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec) + 31 * (uint64_t)(uintptr_t)session;
+}
+
 dlp_status dlpi_session_open(dlp_model *model, const model_devices *devices, int32_t max_plans,
                              dlp_session **session) {
     const ir_model *ir = &model->ir;
@@ -40,6 +48,7 @@ dlp_status dlpi_session_open(dlp_model *model, const model_devices *devices, int
     made->model = model;
     made->devices = *devices;
     made->is_models_own = true;
+    made->seed = ir->options.seed ? ir->options.seed : fresh_seed(made);
     made->max_plans = max_plans ? max_plans : USUAL_MAX_PLANS;
     made->plans = calloc((size_t)ir->segment_count, sizeof(segment_plan *));
     made->has_spares = calloc((size_t)ir->segment_count, sizeof(bool));

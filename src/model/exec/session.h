@@ -17,6 +17,7 @@ struct dlp_session {
     bool *has_spares;     /* for each segment, whether the spare programs have been built */
     int64_t plan_bytes;   /* what those hold */
     int64_t runs;
+    uint64_t seed, draws; /* of the random operators */
     dlp_buffer *arena; /* all plans share it */
     value_slot *slots;
     graph_value **lowered; /* room for dlpi_lower_node's `values` */

@@ -59,7 +59,7 @@ struct graph_value {
     /* For the layout pass. */
     graph_value *root; /* the value whose storage it lies in */
     graph_value *home; /* for a node's result: the concat or the output that it is written straight into */
-    graph_value *channels_last; /* a copy in that layout, once one has been needed */
+    graph_value *channels_last, *dense; /* copies in those layouts, once they have been needed */
     bool has_layout;
 
     /* Of a root. */
@@ -101,6 +101,10 @@ typedef enum node_kind {
     NODE_LAYER_NORM, /* the inputs of the three norms are the tensor, the scale and the bias */
     NODE_RMS_NORM,
     NODE_GROUP_NORM,
+    NODE_BIT_CAST,   /* none */
+    NODE_GATHER_SUM, /* none */
+    NODE_SUPPRESS,
+    NODE_RECURRENT, /* its last input is the lengths */
     NODE_KINDS,
 } node_kind;
 

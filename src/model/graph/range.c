@@ -175,6 +175,12 @@ bool dlpi_range_of_first(const graph_node *node, value_range *range) {
     return true;
 }
 
+bool dlpi_unit_range(const graph_node *node, value_range *range) {
+    (void)node;
+    *range = UNIT_RANGE;
+    return true;
+}
+
 bool dlpi_range_of_all(const graph_node *node, value_range *range) {
     *range = node->inputs[0]->range;
     for (int32_t i = 1; i < node->input_count; i++)

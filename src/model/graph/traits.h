@@ -29,6 +29,8 @@ typedef struct node_traits {
     bool normalises;     /* the size of its result does not depend on that of its input */
     bool ranks_elements; /* rounding its input would make ties */
     bool has_mask;       /* its last input is added to scores, and may have either float type */
+    bool keeps_types;    /* its operands have the types that the model gives them, in any precision */
+    bool takes_dense;    /* any other input would be copied outside the arena */
     bool has_tables;     /* a launch may keep an index table for each axis */
     /* Its halo: how far it looks along an axis. NULL if it can never be cut. */
     window_rule *window;

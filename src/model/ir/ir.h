@@ -52,6 +52,8 @@ typedef enum attribute_type {
     ATTRIBUTE_GRAPH = 5,
     ATTRIBUTE_FLOATS = 6,
     ATTRIBUTE_INTS = 7,
+    ATTRIBUTE_STRINGS = 8,
+    ATTRIBUTE_TYPE = 13,
 } attribute_type;
 
 typedef struct ir_attribute {
@@ -60,9 +62,10 @@ typedef struct ir_attribute {
     float f;
     int64_t i;
     const char *s;
-    int32_t count; /* of `floats` or `ints` */
+    int32_t count; /* of `floats`, `ints` or `strings` */
     const float *floats;
     const int64_t *ints;
+    const char *const *strings;
     ir_value *tensor; /* a weight with no name */
     ir_graph *graph;
 } ir_attribute;

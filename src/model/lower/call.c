@@ -1,7 +1,7 @@
 #include "model/lower/call.h"
 
 #include "base/element.h"
-#include "model/graph/maps.h"
+#include "base/text.h"
 
 int64_t dlpi_call_int(const operator_call *call, const char *name, int64_t fallback) {
     return dlpi_ir_int(call->node, name, fallback);
@@ -69,6 +69,49 @@ dlp_ints dlpi_call_short(const operator_call *call, const char *name, int32_t in
     for (; list.count <= DLP_MAX_RANK && ints.count < list.count; ints.count++)
         ints.values[ints.count] = list.ints[ints.count];
     return ints;
+}
+
+static bool is_single(const operator_call *call, int32_t input, number_list list) {
+    if (list.given && list.count != 1)
+        dlpi_graph_check(call->g, INVALID("input %" PRId32 " has %" PRId32 " elements, not one", input, list.count));
+    return list.count == 1;
+}
+
+int64_t dlpi_call_int_input(const operator_call *call, int32_t input, int64_t fallback) {
+    const number_list list = dlpi_call_ints(call, NULL, input);
+    return is_single(call, input, list) ? list.ints[0] : fallback;
+}
+
+float dlpi_call_float_input(const operator_call *call, int32_t input, float fallback) {
+    const number_list list = dlpi_call_floats(call, NULL, input);
+    return is_single(call, input, list) ? list.floats[0] : fallback;
+}
+
+dlp_dtype dlpi_call_type(const operator_call *call, const char *name, dlp_dtype fallback) {
+    const ir_attribute *attribute = dlpi_ir_attribute(call->node, name);
+    if (attribute)
+        dlpi_graph_check(call->g, dlpi_within(name, dlpi_element_type(attribute->i, &fallback)));
+    return fallback;
+}
+
+bool dlpi_call_wants(const operator_call *call, int32_t output) {
+    const ir_node *node = call->node;
+    return output < node->output_count && node->outputs[output] && node->outputs[output]->uses > 0;
+}
+
+bool dlpi_call_expect(const operator_call *call, int32_t input, dlp_shape shape) {
+    const dlp_shape own = call->inputs[input] ? input_shape(call, input) : shape;
+    char wanted[256] = "";
+    bool fits = own.rank == shape.rank;
+    for (int32_t axis = 0; axis < shape.rank; axis++)
+        fits &= shape.dims[axis] < 0 || shape.dims[axis] == own.dims[axis];
+    for (int32_t axis = 0; !fits && axis < shape.rank; axis++) {
+        if (shape.dims[axis] < 0)
+            dlpi_append(wanted, sizeof wanted, ",?");
+        else
+            dlpi_append(wanted, sizeof wanted, ",%" PRId64, shape.dims[axis]);
+    }
+    return dlpi_graph_check(call->g, fits ? DLP_OK : INVALID("input %" PRId32 " is %s, but must be (%s)", input, dlp_shape_print(own).text, wanted + 1));
 }
 
 graph_value *dlpi_call_node(const operator_call *call, graph_node node, dlp_shape shape) {

@@ -3,6 +3,7 @@
 #ifndef DLPRIM_MODEL_LOWER_CALL_H
 #define DLPRIM_MODEL_LOWER_CALL_H
 
+#include "model/lower/nodes.h"
 #include "model/lower/operator.h"
 
 #define ABSENT (-1)
@@ -33,6 +34,20 @@ number_list dlpi_call_floats(const operator_call *call, const char *name, int32_
 
 /* The same for integers, as a short list. */
 dlp_ints dlpi_call_short(const operator_call *call, const char *name, int32_t input);
+
+/* The one element of a known input, or `fallback` if that is absent. */
+int64_t dlpi_call_int_input(const operator_call *call, int32_t input, int64_t fallback);
+float dlpi_call_float_input(const operator_call *call, int32_t input, float fallback);
+
+/* The element type that an attribute names. */
+dlp_dtype dlpi_call_type(const operator_call *call, const char *name, dlp_dtype fallback);
+
+/* Whether anything reads that output. */
+bool dlpi_call_wants(const operator_call *call, int32_t output);
+
+/* Refuses the node unless the input, if it is there, has that shape, where -1 stands for any size. Returns whether the
+ * graph is sound. */
+bool dlpi_call_expect(const operator_call *call, int32_t input, dlp_shape shape);
 
 /* Refuses the node, and gives a stand-in: `return REFUSE(call, "...")`. */
 #define REFUSE(call, ...) (dlpi_graph_check((call)->g, INVALID(__VA_ARGS__)), &(call)->g->stand_in)

@@ -2,9 +2,6 @@
 
 #include "base/element.h"
 #include "base/window.h"
-#include "model/graph/concat.h"
-#include "model/graph/maps.h"
-#include "model/graph/views.h"
 #include "model/lower/call.h"
 
 #include <math.h>
@@ -12,27 +9,15 @@
 /* The most products that a GEMM holds at once, unless its result is larger. */
 #define MOST_PRODUCTS (1 << 22)
 
-SIMPLE_NODE(reduce, NODE_REDUCE, dlp_reduce_params)
-SIMPLE_NODE(pad, NODE_PAD, dlp_pad_params)
-
 #define BINARY(op, a, b) dlpi_graph_binary(g, DLP_OP_##op, a, b)
 
 bool dlpi_needs_composing(dlp_dtype dtype) {
     return dtype == DLP_FLOAT64 || (!dlpi_dtype_is_float(dtype) && dtype != DLP_BOOL);
 }
 
-static graph_value *fold(graph *g, dlp_reduce_op op, graph_value *x, dlp_ints axes) {
-    return reduce_node(g, x, (dlp_reduce_params){op, axes, .keep_dims = true});
-}
-
-static graph_value *unsqueeze(graph *g, graph_value *x, int32_t axis) {
-    dlp_shape shape = {0};
-    dlpi_graph_check(g, dlp_shape_unsqueeze(x->tensor.shape, axis, &shape));
-    return dlpi_graph_reshape(g, x, shape);
-}
-
 static graph_value *transposed(graph *g, graph_value *x, bool swaps) {
-    return swaps ? dlpi_graph_permute(g, x, DLP_INTS(1, 0)) : x;
+    const int32_t rank = shape_of(x).rank;
+    return swaps && rank > 1 ? dlpi_graph_move_axis(g, x, rank - 1, rank - 2) : x;
 }
 
 static graph_value *scaled(graph *g, graph_value *x, double factor) {
@@ -45,8 +30,8 @@ static graph_value *matmul(graph *g, graph_value *a, graph_value *b) {
             g, dlp_matmul_shape(a->tensor.shape, b->tensor.shape, &(dlp_matmul_params){0}, &shape)))
         return &g->stand_in;
     /* As (..., M, K, 1) and (..., 1, K, N). */
-    a = unsqueeze(g, a, -1);
-    b = unsqueeze(g, b->tensor.shape.rank == 1 ? unsqueeze(g, b, -1) : b, -3);
+    a = dlpi_graph_unsqueeze(g, a, -1);
+    b = dlpi_graph_unsqueeze(g, b->tensor.shape.rank == 1 ? dlpi_graph_unsqueeze(g, b, -1) : b, -3);
     if (!dlpi_graph_is_sound(g))
         return &g->stand_in;
     const int32_t a_axis = a->tensor.shape.rank - 2;
@@ -57,7 +42,7 @@ static graph_value *matmul(graph *g, graph_value *a, graph_value *b) {
         const int64_t length = min_i64(stretch, depth - start);
         graph_value *products = BINARY(MUL, dlpi_graph_slice_axis(g, a, a_axis, start, length),
                                        dlpi_graph_slice_axis(g, b, b->tensor.shape.rank - 2, start, length));
-        graph_value *part = fold(g, DLP_REDUCE_SUM, products, DLP_INTS(-2));
+        graph_value *part = dlpi_graph_reduce(g, DLP_REDUCE_SUM, products, DLP_INTS(-2));
         sum = sum ? BINARY(ADD, sum, part) : part;
     }
     return dlpi_graph_reshape(g, sum, shape);
@@ -104,7 +89,7 @@ static graph_value *windows(graph *g, graph_value *x, const dlp_pool_params *win
                             double inside, double beyond) {
     dlp_pad_params pad = padding_of(window, &x->tensor.shape, &output);
     pad.value = inside;
-    x = pad_node(g, x, pad);
+    x = dlpi_graph_pad(g, x, pad);
     int64_t taps = 1;
     for (int32_t axis = 2; axis < output.rank; axis++) {
         pad.before.values[axis] = 0;
@@ -112,7 +97,7 @@ static graph_value *windows(graph *g, graph_value *x, const dlp_pool_params *win
         taps = min_i64(taps * min_i64(entry(&window->kernel, axis, 1), INT32_MAX), INT32_MAX);
     }
     pad.value = beyond;
-    x = pad_node(g, x, pad);
+    x = dlpi_graph_pad(g, x, pad);
     if (taps > DLP_MAX_PIECES)
         dlpi_graph_check(g, FAIL(DLP_UNSUPPORTED, "in %s, a window has at most %d elements",
                                  dlp_dtype_name(x->tensor.dtype), DLP_MAX_PIECES));
@@ -127,7 +112,7 @@ static graph_value *windows(graph *g, graph_value *x, const dlp_pool_params *win
             view.steps[axis] = entry(&window->strides, (int32_t)axis, 1);
             rest /= size;
         }
-        views[tap] = unsqueeze(g, dlpi_graph_view(g, x, &view, output), 2);
+        views[tap] = dlpi_graph_unsqueeze(g, dlpi_graph_view(g, x, &view, output), 2);
     }
     return views ? dlpi_graph_concat(g, views, (int32_t)taps, 2) : &g->stand_in;
 }
@@ -168,58 +153,47 @@ graph_value *dlpi_composed_pool(graph *g, graph_value *x, const dlp_pool_params 
     if (!dlpi_graph_is_sound(g) || shape.rank <= 2)
         return x;
     if (params->kernel.count == 0)
-        return fold(g, averages ? DLP_REDUCE_MEAN : DLP_REDUCE_MAX, x, dlpi_axes_from(2, shape.rank));
+        return dlpi_graph_reduce(g, averages ? DLP_REDUCE_MEAN : DLP_REDUCE_MAX, x, dlpi_axes_from(2, shape.rank));
     if (!averages)
         return dlpi_graph_reshape(
-            g, fold(g, DLP_REDUCE_MAX, windows(g, x, params, shape, -INFINITY, -INFINITY), DLP_INTS(2)),
+            g, dlpi_graph_reduce(g, DLP_REDUCE_MAX, windows(g, x, params, shape, -INFINITY, -INFINITY), DLP_INTS(2)),
             shape);
     dlp_shape plane = x->tensor.shape;
     plane.dims[0] = plane.dims[1] = 1;
     graph_value *one = dlpi_graph_scalar(g, x->tensor.dtype, 1);
     graph_value *counted =
         windows(g, dlpi_graph_broadcast(g, one, plane), params, shape, params->count_padding, 0);
-    graph_value *counts = BINARY(MAX, fold(g, DLP_REDUCE_SUM, counted, DLP_INTS(2)), one);
-    graph_value *sums = fold(g, DLP_REDUCE_SUM, windows(g, x, params, shape, 0, 0), DLP_INTS(2));
+    graph_value *counts = BINARY(MAX, dlpi_graph_reduce(g, DLP_REDUCE_SUM, counted, DLP_INTS(2)), one);
+    graph_value *sums = dlpi_graph_reduce(g, DLP_REDUCE_SUM, windows(g, x, params, shape, 0, 0), DLP_INTS(2));
     return dlpi_graph_reshape(g, BINARY(DIV, sums, counts), shape);
 }
 
 graph_value *dlpi_composed_softmax(graph *g, graph_value *x, dlp_softmax_params params) {
-    graph_value *shifted = BINARY(SUB, x, fold(g, DLP_REDUCE_MAX, x, params.axes));
+    graph_value *shifted = BINARY(SUB, x, dlpi_graph_reduce(g, DLP_REDUCE_MAX, x, params.axes));
     graph_value *terms = dlpi_graph_unary(g, DLP_OP_EXP, shifted);
-    graph_value *sum = fold(g, DLP_REDUCE_SUM, terms, params.axes);
+    graph_value *sum = dlpi_graph_reduce(g, DLP_REDUCE_SUM, terms, params.axes);
     return params.log ? BINARY(SUB, shifted, dlpi_graph_unary(g, DLP_OP_LOG, sum)) : BINARY(DIV, terms, sum);
 }
 
-/* Moves the elements along the direction of the sum, and zeros come in. */
-static graph_value *delayed(graph *g, graph_value *x, const dlp_cumsum_params *params, int64_t distance) {
-    dlp_pad_params pad = {.before.count = x->tensor.shape.rank, .after.count = x->tensor.shape.rank};
-    pad.before.values[params->axis] = params->reverse ? -distance : distance;
-    pad.after.values[params->axis] = params->reverse ? distance : -distance;
-    return pad_node(g, x, pad);
+/* Moves the elements along the direction of the scan, and the operation's neutral element comes in. */
+static graph_value *delayed(graph *g, dlp_op op, graph_value *x, const dlp_cumsum_params *params, int64_t distance) {
+    const int64_t before = params->reverse ? -distance : distance;
+    return dlpi_graph_pad_axis(g, x, params->axis, before, -before, op == DLP_OP_MUL);
 }
 
-graph_value *dlpi_composed_cumsum(graph *g, graph_value *x, dlp_cumsum_params params) {
+graph_value *dlpi_composed_scan(graph *g, dlp_op op, graph_value *x, dlp_cumsum_params params) {
     const int64_t length = x->tensor.shape.dims[params.axis];
     if (params.exclusive && length > 0)
-        x = delayed(g, x, &params, 1);
+        x = delayed(g, op, x, &params, 1);
     for (int64_t distance = 1; distance < length && dlpi_graph_is_sound(g); distance *= 2)
-        x = BINARY(ADD, x, delayed(g, x, &params, distance));
+        x = dlpi_graph_binary(g, op, x, delayed(g, op, x, &params, distance));
     return x;
 }
 
-graph_value *dlpi_composed_arg_max(graph *g, graph_value *x, const dlp_arg_max_params *params) {
-    graph_value *best =
-        fold(g, params->smallest ? DLP_REDUCE_MIN : DLP_REDUCE_MAX, x, DLP_INTS(params->axis));
-    graph_value *wins = BINARY(OR, BINARY(EQUAL, x, best), dlpi_graph_unary(g, DLP_OP_IS_NAN, x));
-    const dlp_arg_max_params first = {params->axis, true, .last_wins = params->last_wins};
-    return dlpi_graph_add(g, &(graph_node){NODE_ARG_MAX, (void *)&first, 1, &wins,
-                                           .outputs = {dlpi_graph_value(g, DLP_INT64, best->tensor.shape)}});
-}
-
 composed_norm dlpi_composed_norm(graph *g, graph_value *x, dlp_ints axes, bool centres, double epsilon) {
-    graph_value *mean = centres ? fold(g, DLP_REDUCE_MEAN, x, axes) : NULL;
+    graph_value *mean = centres ? dlpi_graph_reduce(g, DLP_REDUCE_MEAN, x, axes) : NULL;
     x = mean ? BINARY(SUB, x, mean) : x;
-    graph_value *variance = fold(g, DLP_REDUCE_MEAN, BINARY(MUL, x, x), axes);
+    graph_value *variance = dlpi_graph_reduce(g, DLP_REDUCE_MEAN, BINARY(MUL, x, x), axes);
     graph_value *deviation = dlpi_graph_unary(
         g, DLP_OP_SQRT, BINARY(ADD, variance, dlpi_graph_scalar(g, x->tensor.dtype, epsilon)));
     return (composed_norm){BINARY(DIV, x, deviation), mean,

@@ -14,13 +14,12 @@ graph_value *dlpi_composed_gemm(graph *g, graph_value *a, graph_value *b, graph_
 graph_value *dlpi_composed_conv(graph *g, graph_value *x, graph_value *weights, graph_value *bias,
                                 const dlp_conv_params *params);
 
+/* Cumulative sums or products, in any type. */
+graph_value *dlpi_composed_scan(graph *g, dlp_op op, graph_value *x, dlp_cumsum_params params);
+
 /* The rest are for float64. `shape` is the result's. */
 graph_value *dlpi_composed_pool(graph *g, graph_value *x, const dlp_pool_params *params, dlp_shape shape);
 graph_value *dlpi_composed_softmax(graph *g, graph_value *x, dlp_softmax_params params);
-graph_value *dlpi_composed_cumsum(graph *g, graph_value *x, dlp_cumsum_params params);
-
-/* It keeps the axis, with size 1. */
-graph_value *dlpi_composed_arg_max(graph *g, graph_value *x, const dlp_arg_max_params *params);
 
 typedef struct composed_norm {
     graph_value *result, *mean, *inverse_deviation;

@@ -3,10 +3,6 @@
 #include "base/integer.h"
 #include "model/graph/maps.h"
 
-enum {
-    MOST_FIXED_INPUTS = 5
-};
-
 graph_value *dlpi_lower_weight(graph *g, const ir_value *weight) {
     graph_value *value = dlpi_graph_constant(g, weight->constant);
     return weight->is_fp16 ? dlpi_graph_late_cast(g, value, DLP_FLOAT32) : value;
@@ -19,9 +15,9 @@ void dlpi_lower_node(const ir_model *model, const ir_node *node, graph *g, graph
         model,
         node,
         .inputs = dlpi_graph_keep(
-            g, NULL, (size_t)max_i64(node->input_count, MOST_FIXED_INPUTS) * sizeof(graph_value *)),
+            g, NULL, (size_t)max_i64(node->input_count, MOST_FIXED_OPERANDS) * sizeof(graph_value *)),
         .outputs = dlpi_graph_keep(
-            g, NULL, (size_t)max_i64(node->output_count, NODE_MAX_OUTPUTS) * sizeof(graph_value *)),
+            g, NULL, (size_t)max_i64(node->output_count, MOST_FIXED_OUTPUTS) * sizeof(graph_value *)),
     };
     if (!call.inputs || !call.outputs)
         return;

@@ -2,21 +2,27 @@
 
 #include "base/integer.h"
 
+#include <stdio.h>
 #include <string.h>
 
 const model_operator *dlpi_find_operator(const ir_node *node) {
     static const model_operator *const tables[] = {
-        dlpi_elementwise_operators, dlpi_view_operators,      dlpi_layer_operators,  dlpi_source_operators,
-        dlpi_movement_operators,    dlpi_reduction_operators, dlpi_control_operators};
-    for (int32_t i = 0; i < COUNT_OF(tables) && !node->domain[0]; i++)
+        dlpi_view_operators, dlpi_source_operators, dlpi_elementwise_operators, dlpi_layer_operators, dlpi_indexing_operators,
+        dlpi_movement_operators, dlpi_reduction_operators, dlpi_control_operators, dlpi_compaction_operators, dlpi_function_operators,
+        dlpi_attention_operators, dlpi_fused_operators, dlpi_einsum_operators, dlpi_random_operators, dlpi_recurrent_operators,
+        dlpi_sampling_operators, dlpi_signal_operators};
+    char name[64];
+    if (strchr(node->type, '.') || snprintf(name, sizeof name, "%s%s%s", node->domain, node->domain[0] ? "." : "", node->type) >= (int32_t)sizeof name)
+        return NULL;
+    for (int32_t i = 0; i < COUNT_OF(tables); i++)
         for (const model_operator *op = tables[i]; op->name; op++)
-            if (strcmp(op->name, node->type) == 0)
+            if (op->name[0] == name[0] && strcmp(op->name, name) == 0)
                 return op;
     return NULL;
 }
 
 attribute_rule dlpi_attribute_rule(const model_operator *op, const char *name) {
-    static const char letters[] = " fistgFI";
+    static const char letters[] = " fistgFIS    y";
     const size_t length = strlen(name);
     for (const char *at = op->attributes; at && *at; at += strcspn(at, " "), at += *at == ' ')
         if (strcspn(at, ":") == length && strncmp(at, name, length) == 0)

@@ -19,7 +19,7 @@ static void check_attribute(ir_builder *builder, const model_operator *op, const
                          (int32_t)attribute->type);
     else if (rule.choices && dlpi_attribute_choice(rule, value) < 0)
         dlpi_ir_complain(builder, "%s with %s = %s", op->name, name, dlpi_shown(value).text);
-    else if (strcmp(name, "to") == 0 && dlpi_element_type(attribute->i, &dtype) != DLP_OK)
+    else if ((strcmp(name, "to") == 0 || strcmp(name, "dtype") == 0) && dlpi_element_type(attribute->i, &dtype) != DLP_OK)
         dlpi_ir_complain(builder, "%s", dlp_last_error());
 }
 
@@ -49,25 +49,41 @@ static dlp_status check_subgraph(const ir_node *node, const char *name, int32_t 
     return DLP_OK;
 }
 
-static dlp_status check_control(const ir_node *node) {
-    if (node->op->role == ROLE_IF) {
-        TRY(check_subgraph(node, "then_branch", 0, node->output_count));
-        return check_subgraph(node, "else_branch", 0, node->output_count);
-    }
-    const int32_t carried = node->input_count > 2 ? node->input_count - 2 : 0;
-    if (node->output_count < carried)
-        return INVALID("it carries %" PRId32 " values, but has %" PRId32 " outputs", carried,
-                       node->output_count);
-    return check_subgraph(node, "body", 2 + carried, 1 + node->output_count);
+static dlp_status check_scan(const ir_model *model, const ir_node *node) {
+    const int32_t inputs = node->input_count - (model->opset < 9);
+    const int64_t scanned = dlpi_ir_int(node, "num_scan_inputs", 0);
+    if (scanned < 1 || scanned > inputs || node->output_count < inputs - scanned)
+        return INVALID("num_scan_inputs is %" PRId64 ", with %" PRId32 " inputs and %" PRId32 " outputs", scanned, inputs, node->output_count);
+    return check_subgraph(node, "body", inputs, node->output_count);
 }
 
-static dlp_status check_operands(const ir_node *node) {
+static dlp_status check_control(const ir_model *model, const ir_node *node) {
+    const int32_t carried = node->input_count > 2 ? node->input_count - 2 : 0;
+    switch (node->op->role) {
+    case ROLE_IF:
+        TRY(check_subgraph(node, "then_branch", 0, node->output_count));
+        return check_subgraph(node, "else_branch", 0, node->output_count);
+    case ROLE_LOOP:
+        if (node->output_count < carried)
+            return INVALID("it carries %" PRId32 " values, but has %" PRId32 " outputs", carried,
+                           node->output_count);
+        return check_subgraph(node, "body", 2 + carried, 1 + node->output_count);
+    case ROLE_SCAN:
+        return check_scan(model, node);
+    case ROLE_SEQUENCE_MAP:
+        return check_subgraph(node, "body", node->input_count, node->output_count);
+    default:
+        return DLP_OK;
+    }
+}
+
+static dlp_status check_operands(const ir_model *model, const ir_node *node) {
     const model_operator *op = node->op;
     if (node->input_count < op->least_inputs || node->input_count > op->most_inputs)
         return INVALID("it has %" PRId32 " inputs, but takes %" PRId32 " to %" PRId32, node->input_count,
                        op->least_inputs, op->most_inputs);
-    /* A Loop needs neither a trip count nor a condition. */
-    for (int32_t i = op->role == ROLE_LOOP ? 2 : 0;
+    /* A Loop needs neither a trip count nor a condition, and the first Scan no lengths. */
+    for (int32_t i = op->role == ROLE_LOOP ? 2 : op->role == ROLE_SCAN && model->opset < 9;
          i < (op->most_inputs == MANY ? node->input_count : op->least_inputs); i++)
         if (!node->inputs[i])
             return INVALID("input %" PRId32 " is required", i);
@@ -81,41 +97,7 @@ static dlp_status check_operands(const ir_node *node) {
         if (tensor && tensor->defect)
             return FAIL(tensor->defect_status, "%s", tensor->defect);
     }
-    return dlpi_is_control(node) ? check_control(node) : DLP_OK;
-}
-
-static ir_node *make_measure(ir_model *model, ir_node *node) {
-    ir_value *size = dlpi_ir_new_value(model, node->graph);
-    ir_node made = *node;
-    made.op = node->op->measure;
-    made.inputs =
-        dlpi_region_keep(&model->memory, node->inputs, ((size_t)node->input_count + 1) * sizeof(ir_value *));
-    made.outputs = dlpi_region_keep(&model->memory, &size, sizeof(ir_value *));
-    made.output_count = 1;
-    ir_node *measure = dlpi_region_keep(&model->memory, &made, sizeof made);
-    if (measure) {
-        size->producer = measure;
-        size->uses = 1;
-        for (int32_t i = 0; i < node->input_count; i++)
-            node->inputs[i]->uses++;
-        node->inputs[node->input_count++] = size;
-    }
-    return measure;
-}
-
-static dlp_status add_measures(ir_model *model) {
-    ir_node **nodes =
-        dlpi_region_keep(&model->memory, NULL, 2 * (size_t)model->node_count * sizeof(ir_node *));
-    int32_t count = 0;
-    for (int32_t i = 0; nodes && i < model->node_count; i++) {
-        if (model->nodes[i]->op->measure)
-            nodes[count++] = make_measure(model, model->nodes[i]);
-        nodes[count++] = model->nodes[i];
-    }
-    TRY(dlpi_region_status(&model->memory));
-    model->nodes = nodes;
-    model->node_count = count;
-    return DLP_OK;
+    return check_control(model, node);
 }
 
 static dlp_status check_weights(const ir_model *model) {
@@ -140,10 +122,12 @@ dlp_status dlpi_resolve_operators(ir_builder *builder) {
     if (builder->complaints[0])
         return FAIL(DLP_UNSUPPORTED, "not supported:%.*s%s", (int32_t)strlen(builder->complaints) - 2,
                     builder->complaints + 1, builder->has_more_complaints ? "; and more" : "");
-    if (model->node_count > 0 && model->opset < 1)
-        return INVALID("it does not import ONNX's own opset");
+    for (int32_t i = 0; model->opset < 1 && i < model->node_count; i++)
+        if (!model->nodes[i]->domain[0])
+            return INVALID("it does not import ONNX's own opset");
+    model->opset = model->opset < 1 ? NEWEST_OPSET : model->opset;
     for (int32_t i = 0; i < model->node_count; i++)
-        TRY(dlpi_within(model->nodes[i]->label, check_operands(model->nodes[i])));
+        TRY(dlpi_within(model->nodes[i]->label, check_operands(model, model->nodes[i])));
     TRY(check_weights(model));
-    return add_measures(model);
+    return DLP_OK;
 }

@@ -2,9 +2,7 @@
 #include "model/lower/call.h"
 
 #include "base/element.h"
-#include "model/graph/maps.h"
 #include "model/graph/range.h"
-#include "model/graph/views.h"
 
 #include <float.h>
 #include <math.h>
@@ -196,9 +194,31 @@ static graph_value *lower_where(const operator_call *call) {
 }
 
 static graph_value *lower_cast(const operator_call *call) {
-    dlp_dtype dtype = DLP_FLOAT32;
-    dlpi_graph_check(call->g, dlpi_within("to", dlpi_element_type(dlpi_call_int(call, "to", 0), &dtype)));
-    return dlpi_graph_cast(call->g, call->inputs[0], dtype);
+    if (!dlpi_ir_attribute(call->node, "to"))
+        return REFUSE(call, "it has no attribute to");
+    return dlpi_graph_cast(call->g, call->inputs[0], dlpi_call_type(call, "to", DLP_FLOAT32));
+}
+
+static graph_value *lower_bit_cast(const operator_call *call) {
+    const dlp_dtype from = type_of(call->inputs[0]);
+    const dlp_dtype to = dlpi_call_type(call, "to", from);
+    if (dlp_dtype_size(to) != dlp_dtype_size(from))
+        return REFUSE(call, "%s and %s differ in size", dlp_dtype_name(from), dlp_dtype_name(to));
+    if (to == DLP_BOOL)
+        return dlpi_graph_cast(call->g, call->inputs[0], to);
+    const graph_node node = {NODE_BIT_CAST, .input_count = 1, .outputs = {dlpi_graph_value(call->g, to, input_shape(call, 0))}};
+    return dlpi_call_node(call, node, input_shape(call, 0));
+}
+
+/* A power that wraps to 0 gives 0 either way. */
+static graph_value *lower_bit_shift(const operator_call *call) {
+    graph_value *x = call->inputs[0];
+    graph_value *bits = call->inputs[1];
+    if (!dlpi_ir_attribute(call->node, "direction"))
+        return REFUSE(call, "it has no direction");
+    if (dlpi_dtype_is_float(type_of(x)) || dlpi_dtype_is_signed_integer(type_of(x)) || type_of(bits) != type_of(x))
+        return REFUSE(call, "it takes one unsigned type, not %s and %s", dlp_dtype_name(type_of(x)), dlp_dtype_name(type_of(bits)));
+    return FORMULA(call->g, dlpi_call_choice(call, "direction") ? "x / pow(2, bits)" : "x * pow(2, bits)", TENSOR(x), TENSOR(bits));
 }
 
 static graph_value *lower_cast_like(const operator_call *call) {
@@ -230,6 +250,8 @@ const model_operator dlpi_elementwise_operators[] = {
     {"Abs", lower_unary, DLP_OP_ABS, INPUTS(1, 1)},
     {"Add", lower_binary, DLP_OP_ADD, INPUTS(2, 2), .attributes = "axis:i"},
     {"And", lower_binary, DLP_OP_AND, INPUTS(2, 2), .attributes = "axis:i"},
+    {"BitCast", lower_bit_cast, INPUTS(1, 1), .attributes = "to:i"},
+    {"BitShift", lower_bit_shift, INPUTS(2, 2), .attributes = "direction:s=LEFT|RIGHT"},
     {"BitwiseAnd", lower_binary, DLP_OP_AND, INPUTS(2, 2)},
     {"BitwiseNot", lower_unary, DLP_OP_NOT, INPUTS(1, 1)},
     {"BitwiseOr", lower_binary, DLP_OP_OR, INPUTS(2, 2)},

@@ -3,11 +3,8 @@
 
 #include "base/element.h"
 #include "base/integer.h"
-#include "model/graph/maps.h"
-#include "model/graph/views.h"
 
 SIMPLE_NODE(tile, NODE_TILE, dlp_tile_params)
-SIMPLE_NODE(pad, NODE_PAD, dlp_pad_params)
 SIMPLE_NODE(depth_to_space, NODE_DEPTH_TO_SPACE, dlp_blocks_params)
 SIMPLE_NODE(space_to_depth, NODE_SPACE_TO_DEPTH, dlp_blocks_params)
 SIMPLE_NODE(resize_axes, NODE_RESIZE_AXES, dlp_resize_axes_params)
@@ -64,7 +61,7 @@ static graph_value *lower_pad(const operator_call *call) {
                           dlp_shape_print(constant->tensor.shape).text, dlp_dtype_name(dtype));
         params.element = dlpi_graph_data(call->g, constant);
     }
-    return pad_node(call->g, call->inputs[0], params);
+    return dlpi_graph_pad(call->g, call->inputs[0], params);
 }
 
 /* An odd element is added to, or cut from, the end. */
@@ -81,7 +78,7 @@ static graph_value *lower_center_crop_pad(const operator_call *call) {
         params.before.values[axes.values[i]] = change / 2;
         params.after.values[axes.values[i]] = change - change / 2;
     }
-    return pad_node(call->g, call->inputs[0], params);
+    return dlpi_graph_pad(call->g, call->inputs[0], params);
 }
 
 static graph_value *lower_blocks(const operator_call *call) {
@@ -156,60 +153,6 @@ static graph_value *lower_resize(const operator_call *call) {
     return widens ? dlpi_graph_cast(g, dlpi_graph_unary(g, DLP_OP_ROUND, x), dtype) : x;
 }
 
-/* Defines NAME_node(call, params), which adds a call of dlp_NAME on an input and indices. */
-#define GATHER_NODE(name, kind, params_type)                                                                 \
-    static graph_value *name##_node(const operator_call *call, params_type params) {                         \
-        dlp_shape shape = {0};                                                                               \
-        dlpi_graph_check(call->g,                                                                            \
-                         dlp_##name##_shape(input_shape(call, 0), input_shape(call, 1), &params, &shape));   \
-        return dlpi_graph_call(call->g, kind, &params, call->inputs, 2, shape);                              \
-    }
-
-GATHER_NODE(gather, NODE_GATHER, dlp_gather_params)
-GATHER_NODE(gather_elements, NODE_GATHER_ELEMENTS, dlp_gather_params)
-GATHER_NODE(gather_nd, NODE_GATHER_ND, dlp_gather_nd_params)
-
-static dlp_gather_params gather_axis(const operator_call *call) {
-    return (dlp_gather_params){
-        dlpi_call_axis(call, dlpi_call_int(call, "axis", 0), input_shape(call, 0).rank)};
-}
-
-/* One known index is a view. */
-static graph_value *lower_gather(const operator_call *call) {
-    const dlp_gather_params params = gather_axis(call);
-    const graph_value *indices = call->inputs[1];
-    if (!indices->constant || value_elements(indices) != 1 || indices->tensor.shape.rank > 1)
-        return gather_node(call, params);
-    const int64_t index = dlpi_call_short(call, NULL, 1).values[0];
-    const int64_t size = input_shape(call, 0).dims[params.axis];
-    if (index < -size || index >= size)
-        return REFUSE(call, "index %" PRId64 " is out of range for axis %" PRId32 " of size %" PRId64, index,
-                      params.axis, size);
-    dlp_shape shape = {0};
-    dlpi_graph_check(call->g, dlp_gather_shape(input_shape(call, 0), indices->tensor.shape, &params, &shape));
-    return dlpi_graph_reshape(
-        call->g,
-        dlpi_graph_slice_axis(call->g, call->inputs[0], params.axis, index < 0 ? index + size : index, 1),
-        shape);
-}
-
-static graph_value *lower_gather_elements(const operator_call *call) {
-    return gather_elements_node(call, gather_axis(call));
-}
-
-static graph_value *lower_gather_nd(const operator_call *call) {
-    return gather_nd_node(call, (dlp_gather_nd_params){(int32_t)clamp_i64(
-                                    dlpi_call_int(call, "batch_dims", 0), INT32_MIN, INT32_MAX)});
-}
-
-static graph_value *lower_scatter_nd(const operator_call *call) {
-    dlp_scatter_nd_params params = {(dlp_scatter_op)dlpi_call_choice(call, "reduction")};
-    dlp_shape shape = {0};
-    dlpi_graph_check(call->g, dlp_scatter_nd_shape(input_shape(call, 0), input_shape(call, 1),
-                                                   input_shape(call, 2), &params, &shape));
-    return dlpi_graph_call(call->g, NODE_SCATTER_ND, &params, call->inputs, 3, shape);
-}
-
 /* Choices are in the order of the library's enumerations. */
 #define RESIZE                                                                                               \
     "antialias:i axes:I cubic_coeff_a:f exclude_outside:i extrapolation_value:f "                            \
@@ -222,14 +165,10 @@ static graph_value *lower_scatter_nd(const operator_call *call) {
 const model_operator dlpi_movement_operators[] = {
     {"CenterCropPad", lower_center_crop_pad, INPUTS(2, 2), .attributes = "axes:I", .known_inputs = INPUT(1)},
     {"DepthToSpace", lower_blocks, true, INPUTS(1, 1), .attributes = "blocksize:i mode:s=DCR|CRD"},
-    {"Gather", lower_gather, INPUTS(2, 2), .attributes = "axis:i"},
-    {"GatherElements", lower_gather_elements, INPUTS(2, 2), .attributes = "axis:i"},
-    {"GatherND", lower_gather_nd, INPUTS(2, 2), .attributes = "batch_dims:i"},
     {"Pad", lower_pad, INPUTS(1, 4), .attributes = "mode:s=constant|edge|reflect|wrap pads:I value:f",
      .known_inputs = INPUT(1) | INPUT(2) | INPUT(3)},
     {"Resize", lower_resize, INPUTS(1, 4), .attributes = RESIZE,
      .known_inputs = INPUT(1) | INPUT(2) | INPUT(3)},
-    {"ScatterND", lower_scatter_nd, INPUTS(3, 3), .attributes = "reduction:s=none|add|mul|max|min"},
     {"SpaceToDepth", lower_blocks, false, INPUTS(1, 1), .attributes = "blocksize:i"},
     {"Tile", lower_tile, INPUTS(2, 3), .known_inputs = INPUT(1) | INPUT(2)},
     {"Upsample", lower_resize, INPUTS(1, 2), .attributes = "mode:s=nearest|linear scales:F",

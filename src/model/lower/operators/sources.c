@@ -3,8 +3,6 @@
 
 #include "base/element.h"
 #include "base/integer.h"
-#include "model/graph/maps.h"
-#include "model/graph/views.h"
 
 #include <math.h>
 
@@ -90,11 +88,20 @@ static graph_value *lower_size(const operator_call *call) {
                               &(int64_t){value_elements(call->inputs[0])});
 }
 
+static graph_value *lower_eye_like(const operator_call *call) {
+    const int64_t k = clamp_i64(dlpi_call_int(call, "k", 0), -(INT64_C(1) << 53), INT64_C(1) << 53);
+    if (!dlpi_call_expect(call, 0, DLP_SHAPE(-1, -1)))
+        return call->inputs[0];
+    return dlpi_graph_cast(call->g, FORMULA(call->g, "index(1) - index(0) == k", WHOLE(k), SHAPED(input_shape(call, 0))),
+                           dlpi_call_type(call, "dtype", type_of(call->inputs[0])));
+}
+
 const model_operator dlpi_source_operators[] = {
     {"Constant", lower_constant, INPUTS(0, 0),
      .attributes = "value:t value_float:f value_floats:F value_int:i value_ints:I"},
     {"ConstantOfShape", lower_constant_of_shape, INPUTS(1, 1), .attributes = "value:t",
      .known_inputs = INPUT(0)},
+    {"EyeLike", lower_eye_like, INPUTS(1, 1), .attributes = "dtype:i k:i", .unread_inputs = INPUT(0)},
     {"Range", lower_range, INPUTS(3, 3), .known_inputs = INPUT(0) | INPUT(1) | INPUT(2)},
     {"Shape", lower_shape, INPUTS(1, 1), .attributes = "start:i end:i", .unread_inputs = INPUT(0)},
     {"Size", lower_size, INPUTS(1, 1), .unread_inputs = INPUT(0)},

@@ -3,8 +3,6 @@
 
 #include "base/element.h"
 #include "base/integer.h"
-#include "model/graph/concat.h"
-#include "model/graph/views.h"
 
 static graph_value *lower_identity(const operator_call *call) {
     return call->inputs[0];
@@ -152,7 +150,7 @@ const model_operator dlpi_view_operators[] = {
      .known_inputs = INPUT(1) | INPUT(2)},
     {"Expand", lower_expand, INPUTS(2, 2), .known_inputs = INPUT(1)},
     {"Flatten", lower_flatten, INPUTS(1, 1), .attributes = "axis:i"},
-    {"Identity", lower_identity, INPUTS(1, 1)},
+    {"Identity", lower_identity, INPUTS(1, 1), .role = ROLE_IDENTITY},
     {"Reshape", lower_reshape, INPUTS(1, 2), .attributes = "allowzero:i shape:I", .known_inputs = INPUT(1)},
     {"Slice", lower_slice, INPUTS(1, 5), .attributes = "starts:I ends:I axes:I",
      .known_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4)},

@@ -121,7 +121,7 @@ dlp_status dlpi_fold_batch_norms(ir_model *model, const model_devices *devices) 
             !dlpi_ir_int(norm, "spatial", 1))
             continue;
         ir_node *conv = norm->inputs[0]->producer;
-        if (conv && conv->op->role == ROLE_CONV && conv->graph == norm->graph && norm->inputs[0]->uses == 1 &&
+        if (conv && conv->op->takes_batch_norm && conv->graph == norm->graph && norm->inputs[0]->uses == 1 &&
             is_constant_from(conv, 1) && dlpi_ir_int(conv, "group", 1) > 0)
             TRY(fold_batch_norm(model, devices, conv, norm));
     }

@@ -43,8 +43,8 @@ static void mark_condition(ir_value *condition) {
 
 static void mark_inputs(const ir_node *node) {
     if (dlpi_is_control(node)) {
-        for (int32_t i = 0; i < node->input_count && i < 2; i++)
-            mark_condition(node->inputs[i]);
+        for (int32_t i = 0; i < node->input_count; i++)
+            mark_condition(dlpi_has_input_bit(node->op->known_inputs, i) ? node->inputs[i] : NULL);
         if (node->op->role == ROLE_LOOP)
             mark_condition(dlpi_ir_attribute(node, "body")->graph->outputs[0]);
         return;
@@ -63,7 +63,7 @@ static void mark_inputs(const ir_node *node) {
 void dlpi_find_host_values(ir_model *model) {
     set_input_origins(model->main);
     for (int32_t place = 0; place < model->node_count; place++)
-        if (model->nodes[place]->op->role == ROLE_LOOP)
+        if (dlpi_ir_attribute(model->nodes[place], "body"))
             set_input_origins(dlpi_ir_attribute(model->nodes[place], "body")->graph);
     for (int32_t place = 0; place < model->node_count; place++) {
         const ir_node *node = model->nodes[place];

@@ -9,6 +9,12 @@
  */
 dlp_status dlpi_prepare_model(ir_model *model, const model_devices *devices, int64_t *weight_bytes);
 
+/* Makes what reads an Identity read its input, so that a sequence never enters a segment. */
+void dlpi_skip_identities(ir_model *model);
+
+/* See `forerunner` and `transposed_inputs` in lower/operator.h. */
+dlp_status dlpi_add_forerunners(ir_model *model);
+
 /* Runs the nodes whose inputs are all constants. */
 dlp_status dlpi_fold_constants(ir_model *model, const model_devices *devices);
 

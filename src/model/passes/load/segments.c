@@ -64,7 +64,7 @@ static void append(value_list *list, ir_value *value) {
     list->count++;
 }
 
-/* The step of an If or a Loop, one of whose outputs is used. */
+/* The step of a node with a subgraph, one of whose outputs is used. */
 static model_step *step_of(const cutter *c, const ir_node *control) {
     ir_value *const *output = control->outputs;
     while (!*output)
@@ -101,9 +101,9 @@ static void note_control(cutter *c, model_step *step) {
     for (const ir_attribute *attribute = node->attributes;
          attribute < node->attributes + node->attribute_count; attribute++) {
         const ir_graph *inner = attribute->graph;
-        for (int32_t i = 0; i < inner->input_count; i++)
+        for (int32_t i = 0; inner && i < inner->input_count; i++)
             give_slot(c, inner->inputs[i]);
-        for (int32_t i = 0; i < inner->output_count; i++)
+        for (int32_t i = 0; inner && i < inner->output_count; i++)
             note_use(c, inner, NULL, inner->outputs[i]);
     }
 }

@@ -1,5 +1,5 @@
 /* How a session goes through a graph. A segment is a straight run of nodes, which becomes one plan for each
- * set of input shapes. A segment ends at an If or a Loop, and where planning needs a value that the device
+ * set of input shapes. A segment ends at a node that the executor runs itself, such as an If, and where planning needs a value that the device
  * must first compute. */
 #ifndef DLPRIM_MODEL_PASSES_LOAD_SEGMENTS_H
 #define DLPRIM_MODEL_PASSES_LOAD_SEGMENTS_H
@@ -12,7 +12,7 @@ typedef struct value_list {
 } value_list;
 
 typedef struct model_step {
-    const ir_node *control; /* an If or a Loop; NULL for a segment */
+    const ir_node *control; /* NULL for a segment */
     ir_node *const *nodes;  /* of a segment */
     int32_t node_count;
     int32_t segment; /* its number */

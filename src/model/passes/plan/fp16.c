@@ -265,9 +265,9 @@ static void convert_node(graph *g, graph_node *node) {
     }
     if (traits_of(node)->is_layer)
         convert_layer(g, node);
-    else if (node->kind != NODE_MAP)
+    else if (node->kind != NODE_MAP && !traits_of(node)->keeps_types)
         convert_other(g, node);
-    else if (!becomes_alias(node) && !convert_map(g, node))
+    else if (node->kind != NODE_MAP || (!becomes_alias(node) && !convert_map(g, node)))
         for (int32_t i = 0; i < node->input_count; i++)
             convert_input(g, node, i, fp16_inputs >> i & 1 ? DLP_FLOAT16 : DLP_FLOAT32);
 }

@@ -104,6 +104,18 @@ static void feed_channels_last(graph *g, graph_node *conv) {
     dlpi_node_set_input(conv, LAYER_INPUT, input->channels_last);
 }
 
+static void feed_dense(graph *g, graph_node *node) {
+    g->cursor = node;
+    for (int32_t i = 0; i < node->input_count; i++) {
+        graph_value *input = node->inputs[i];
+        if (!input || input->constant || dlp_tensor_is_dense(&input->tensor))
+            continue;
+        input->dense = input->dense ? input->dense : dlpi_graph_copy(g, input);
+        give_layout(input->dense, row_major());
+        dlpi_node_set_input(node, i, input->dense);
+    }
+}
+
 /* Returns false for a node that runs. A reshape that cannot be a view becomes one of those. */
 static bool place_view(graph_node *node) {
     if (!traits_of(node)->is_view)
@@ -148,6 +160,8 @@ static void choose_layouts(graph *g) {
             continue;
         if (node->kind == NODE_CONV)
             feed_channels_last(g, node);
+        if (traits_of(node)->takes_dense)
+            feed_dense(g, node);
         for (int32_t i = 0; i < node->output_count; i++)
             give_layout(node->outputs[i], chosen_order(node, node->outputs[i]->tensor.shape.rank));
     }
