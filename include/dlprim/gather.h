@@ -45,8 +45,8 @@ DLP_API dlp_status dlp_gather_nd(dlp_context *context, const dlp_tensor *input, 
 /* Weighted sums of a table's rows, which is how a picture is sampled at computed places:
  * output[b, m, c] is the sum over k of weights[b, k, m] * table[b, indices[b, k, m], c].
  *
- * The indices are int32, and all else is float32. Unlike above, an index that is negative or out of range is no
- * error, and adds nothing. Views that are not dense are copied first. */
+ * The indices are int32, and all else is float32. Unlike above, an index that is negative or out of range is
+ * no error, and adds nothing. Views that are not dense are copied first. */
 DLP_API dlp_status dlp_gather_sum_shape(dlp_shape table, dlp_shape indices, dlp_shape *output);
 DLP_API dlp_status dlp_gather_sum(dlp_context *context, const dlp_tensor *table, const dlp_tensor *indices,
                                   const dlp_tensor *weights, dlp_tensor *output);

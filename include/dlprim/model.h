@@ -43,8 +43,8 @@ typedef struct dlp_model_options {
     /* On OpenCL, a model with open sizes builds some spare programs with its first plan, so that no later run
      * waits for a compiler. This builds each size's best programs instead, when that size comes. */
     bool compiles_each_size;
-    /* For the random operators that have no seed of their own. Every run draws new numbers, and with a seed every
-     * session draws the same series of them. By default each session has another. */
+    /* For the random operators that have no seed of their own. Every run draws new numbers, and with a seed
+     * every session draws the same series of them. By default each session has another. */
     uint64_t seed;
     DLP_RESERVED(13);
 } dlp_model_options;

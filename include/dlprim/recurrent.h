@@ -1,8 +1,8 @@
 /* The steps of a recurrent layer, in float32, with no launch for each step.
  *
- * A layer has D directions, T steps, a batch of N, and G gates of H values each. Its products with the layer's
- * input do not depend on the state, so compute them first with one dlp_matmul. At each step, x is their row and
- * r = h * weights + bias.
+ * A layer has D directions, T steps, a batch of N, and G gates of H values each. Its products with the
+ * layer's input do not depend on the state, so compute them first with one dlp_matmul. At each step, x is
+ * their row and r = h * weights + bias.
  *
  *   input     (D, T, N, G * H)
  *   weights   (D, H, G * H)
@@ -39,7 +39,8 @@ typedef struct dlp_recurrent_params {
     DLP_RESERVED(8);
 } dlp_recurrent_params;
 
-DLP_API dlp_status dlp_recurrent_shape(dlp_shape input, const dlp_recurrent_params *params, dlp_shape *output);
+DLP_API dlp_status dlp_recurrent_shape(dlp_shape input, const dlp_recurrent_params *params,
+                                       dlp_shape *output);
 DLP_API dlp_status dlp_recurrent(dlp_context *context, const dlp_tensor *input, const dlp_tensor *weights,
                                  const dlp_tensor *bias, const dlp_tensor *state,
                                  const dlp_recurrent_params *params, dlp_tensor *output,

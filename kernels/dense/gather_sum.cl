@@ -20,7 +20,8 @@ __kernel void gather_sum(ARGUMENTS) {
         sum += READ(float, weights, weights_offset + term) *
                (QUADS ? read_aligned(table, from) : read_elements(table, from, 4, count));
     }
-    __global uchar *to = output + (output_offset + 4 * ((batch * shape.rows + row) * shape.channels + channel));
+    __global uchar *to =
+        output + (output_offset + 4 * ((batch * shape.rows + row) * shape.channels + channel));
     if (QUADS)
         store_aligned(to, sum);
     else

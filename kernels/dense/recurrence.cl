@@ -6,14 +6,17 @@
 #include "simd/dense/cell.h"
 
 #define FLOATS(name) ((__global float *)(name + name##_offset))
-#define EACH_OWN(j, count, stride) for (int j = (int)get_local_id(0) * stride; j < count; j += (int)get_local_size(0) * stride)
+#define EACH_OWN(j, count, stride)                                                                           \
+    for (int j = (int)get_local_id(0) * stride; j < count; j += (int)get_local_size(0) * stride)
 #define READ_GATES(gates, read)                                                                              \
     gates.first = read(0);                                                                                   \
     gates.second = read(GATES > 1 ? hidden : 0);                                                             \
     gates.third = read(GATES > 1 ? 2 * hidden : 0);                                                          \
     gates.fourth = read(GATES > 3 ? 3 * hidden : 0)
 #define INPUT_AT(gate) READ(float, input, input_offset + 4 * (row * columns + j + (gate)))
-#define SUM_AT(gate) (((__local float *)sums)[j + (gate)] + READ(float, bias, bias_offset + 4 * (direction * columns + j + (gate))))
+#define SUM_AT(gate)                                                                                         \
+    (((__local float *)sums)[j + (gate)] +                                                                   \
+     READ(float, bias, bias_offset + 4 * (direction * columns + j + (gate))))
 
 __kernel void recurrence(ARGUMENTS) {
     __local float h[MOST_HIDDEN], c[MOST_HIDDEN];
@@ -37,8 +40,8 @@ __kernel void recurrence(ARGUMENTS) {
         EACH_OWN(j, columns, 4) {
             index_t from = weights_offset + 4 * (direction * hidden * columns + j);
             float4 sum = 0;
-            _Pragma("unroll 4") for (int k = 0; k < hidden; k++, from += 4 * columns)
-                sum += h[k] * (QUADS ? read_aligned(weights, from) : read_elements(weights, from, 4, columns - j));
+            _Pragma("unroll 4") for (int k = 0; k < hidden; k++, from += 4 * columns) sum +=
+                h[k] * (QUADS ? read_aligned(weights, from) : read_elements(weights, from, 4, columns - j));
             sums[j / 4] = sum;
         }
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,11 +1,12 @@
-/* A work-group takes one class of one batch, and fills its places from `first` up to `end`. For each place, its
- * items drop the boxes that the last kept one overlaps, and find the best of the rest. `left` has the scores, with
- * NaN for a box that is gone. */
+/* A work-group takes one class of one batch, and fills its places from `first` up to `end`. For each place,
+ * its items drop the boxes that the last kept one overlaps, and find the best of the rest. `left` has the
+ * scores, with NaN for a box that is gone. */
 #pragma OPENCL FP_CONTRACT OFF
 #include "primitive/dense_types.h"
 #include "simd/dense/boxes.h"
 
-#define IS_BETTER(score, index, best, at) ((index) >= 0 && ((at) < 0 || (score) > (best) || ((score) == (best) && (index) < (at))))
+#define IS_BETTER(score, index, best, at)                                                                    \
+    ((index) >= 0 && ((at) < 0 || (score) > (best) || ((score) == (best) && (index) < (at))))
 
 __kernel void suppression(ARGUMENTS) {
     __local float best_scores[GROUP_SIZE];
@@ -13,7 +14,8 @@ __kernel void suppression(ARGUMENTS) {
     const index_t list = GROUP_NUMBER;
     const int item = get_local_id(0);
     const int items = LEAST((int)get_local_size(0), GROUP_SIZE);
-    __global const float *corners = (__global const float *)ADDRESS_OF(boxes, boxes_offset) + list / shape.classes * shape.boxes * 4;
+    __global const float *corners =
+        (__global const float *)ADDRESS_OF(boxes, boxes_offset) + list / shape.classes * shape.boxes * 4;
     __global float *own = (__global float *)(left + left_offset) + list * shape.boxes;
     __global int *kept = (__global int *)(output + output_offset) + list * shape.most_kept;
     for (index_t i = item; first == 0 && item < items && i < shape.boxes; i += items) {
@@ -44,7 +46,8 @@ __kernel void suppression(ARGUMENTS) {
                 best_indices[item] = at;
             }
             barrier(CLK_LOCAL_MEM_FENCE);
-            if (item + middle < count && IS_BETTER(best_scores[item + middle], best_indices[item + middle], best, at)) {
+            if (item + middle < count &&
+                IS_BETTER(best_scores[item + middle], best_indices[item + middle], best, at)) {
                 best = best_scores[item + middle];
                 at = best_indices[item + middle];
             }

@@ -25,14 +25,16 @@ static dlp_status gather_sum(dlp_context *context, const dlp_tensor *table, cons
     REQUIRE_POINTER(output);
     dlp_shape shape;
     TRY(gather_sum_rule(&table->shape, &indices->shape, &shape));
-    const dense_job job = {.sum = {shape.dims[0], table->shape.dims[1], shape.dims[1], indices->shape.dims[1], shape.dims[2]}};
+    const dense_job job = {
+        .sum = {shape.dims[0], table->shape.dims[1], shape.dims[1], indices->shape.dims[1], shape.dims[2]}};
     const dense_operand operands[] = {
         [SUM_TABLE] = {"table", table, NULL, DLP_FLOAT32, table->shape},
         [SUM_INDICES] = {"indices", indices, NULL, DLP_INT32, indices->shape},
         [SUM_WEIGHTS] = {"weights", weights, NULL, DLP_FLOAT32, indices->shape},
         [SUM_OUTPUT] = {"output", NULL, output, DLP_FLOAT32, shape},
     };
-    return dlpi_call_dense(context, context->device->backend->prepare_gather_sum, job, operands, COUNT_OF(operands));
+    return dlpi_call_dense(context, context->device->backend->prepare_gather_sum, job, operands,
+                           COUNT_OF(operands));
 }
 
 dlp_status dlp_gather_sum_shape(dlp_shape table, dlp_shape indices, dlp_shape *output) {

@@ -17,7 +17,8 @@ static dlp_status suppress_rule(const dlp_shape *boxes, const dlp_shape *scores,
         return INVALID("boxes %s and scores %s must be (B, N, 4) and (B, C, N)", SHAPE_TEXT(*boxes),
                        SHAPE_TEXT(*scores));
     if (scores->dims[2] > INT32_MAX)
-        return FAIL(DLP_UNSUPPORTED, "there are %" PRId64 " boxes, but an index has 32 bits", scores->dims[2]);
+        return FAIL(DLP_UNSUPPORTED, "there are %" PRId64 " boxes, but an index has 32 bits",
+                    scores->dims[2]);
     if (params->max_kept < 0)
         return INVALID("max_kept %" PRId64 " is negative", params->max_kept);
     if (!(params->iou_threshold >= 0 && params->iou_threshold <= 1))
@@ -34,7 +35,8 @@ static dlp_status suppress(dlp_context *context, const dlp_tensor *boxes, const 
     REQUIRE_POINTER(output);
     dlp_shape shape;
     TRY(suppress_rule(&boxes->shape, &scores->shape, params, &shape));
-    const dense_job job = {.suppression = {shape.dims[0], shape.dims[1], scores->shape.dims[2], shape.dims[2], params->has_score_threshold},
+    const dense_job job = {.suppression = {shape.dims[0], shape.dims[1], scores->shape.dims[2], shape.dims[2],
+                                           params->has_score_threshold},
                            .iou_threshold = params->iou_threshold,
                            .score_threshold = params->score_threshold};
     const dense_operand operands[] = {
@@ -42,7 +44,8 @@ static dlp_status suppress(dlp_context *context, const dlp_tensor *boxes, const 
         [SUPPRESS_SCORES] = {"scores", scores, NULL, DLP_FLOAT32, scores->shape},
         [SUPPRESS_OUTPUT] = {"output", NULL, output, DLP_INT32, shape},
     };
-    return dlpi_call_dense(context, context->device->backend->prepare_suppression, job, operands, COUNT_OF(operands));
+    return dlpi_call_dense(context, context->device->backend->prepare_suppression, job, operands,
+                           COUNT_OF(operands));
 }
 
 dlp_status dlp_suppress_shape(dlp_shape boxes, dlp_shape scores, const dlp_suppress_params *params,

@@ -28,7 +28,8 @@ static void destroy(dlpi_launch *base) {
 dlp_status dlpi_host_dense_launch(dlpi_device *device, const dense_job *job, const char *name,
                                   void (*body)(const dense_work *work), int64_t scratch_bytes,
                                   dlpi_launch **launch) {
-    dense_launch *made = scratch_bytes < PTRDIFF_MAX / 2 ? malloc(sizeof *made + (size_t)scratch_bytes) : NULL;
+    dense_launch *made =
+        scratch_bytes < PTRDIFF_MAX / 2 ? malloc(sizeof *made + (size_t)scratch_bytes) : NULL;
     if (!made)
         return NO_HOST_MEMORY("a launch");
     *made = (dense_launch){{.run = run, .destroy = destroy}, name, body, {device, *job, .scratch = made + 1}};

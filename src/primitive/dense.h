@@ -9,9 +9,27 @@
 #include "primitive/strided.h"
 
 /* Each primitive's operands, with its outputs last. */
-enum { SUM_TABLE, SUM_INDICES, SUM_WEIGHTS, SUM_OUTPUT };
-enum { SUPPRESS_BOXES, SUPPRESS_SCORES, SUPPRESS_OUTPUT };
-enum { RECUR_INPUT, RECUR_WEIGHTS, RECUR_BIAS, RECUR_STATE, RECUR_LENGTHS, RECUR_OUTPUT, RECUR_FINAL, DENSE_OPERANDS };
+enum {
+    SUM_TABLE,
+    SUM_INDICES,
+    SUM_WEIGHTS,
+    SUM_OUTPUT
+};
+enum {
+    SUPPRESS_BOXES,
+    SUPPRESS_SCORES,
+    SUPPRESS_OUTPUT
+};
+enum {
+    RECUR_INPUT,
+    RECUR_WEIGHTS,
+    RECUR_BIAS,
+    RECUR_STATE,
+    RECUR_LENGTHS,
+    RECUR_OUTPUT,
+    RECUR_FINAL,
+    DENSE_OPERANDS
+};
 
 /* The last output is not empty. An operand that is absent or empty has its memory, and is not touched. */
 typedef struct dense_job {

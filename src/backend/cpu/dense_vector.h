@@ -1,4 +1,5 @@
-/* The vector loops of gather-sum and recurrence, from the float wrappers that the including file has chosen. */
+/* The vector loops of gather-sum and recurrence, from the float wrappers that the including file has chosen.
+ */
 #ifndef DLPRIM_BACKEND_CPU_DENSE_VECTOR_H
 #define DLPRIM_BACKEND_CPU_DENSE_VECTOR_H
 
@@ -46,7 +47,8 @@ static void sum_few_channels(gather_sum_shape shape, const float *table, const i
 static void sum_rows(const dense_work *work, int64_t first, int64_t end) {
     const gather_sum_shape shape = work->job.sum;
     for (int64_t at = first, batch = first / shape.rows, row = first % shape.rows; at < end; at++) {
-        const float *table = (const float *)work->operands[SUM_TABLE] + batch * shape.table_rows * shape.channels;
+        const float *table =
+            (const float *)work->operands[SUM_TABLE] + batch * shape.table_rows * shape.channels;
         const int64_t term = batch * shape.terms * shape.rows + row;
         const int32_t *indices = (const int32_t *)work->operands[SUM_INDICES] + term;
         const float *weights = (const float *)work->operands[SUM_WEIGHTS] + term;
@@ -92,7 +94,9 @@ ALWAYS_INLINE void multiply_columns(const float *h, int64_t hidden, const float 
 /* The last block overlaps the one before it. */
 static void multiply_state(const float *h, int64_t hidden, const float *weights, int64_t columns,
                            const float *bias, float *r) {
-    const int64_t width = columns >= STEP_VECTORS * FLOAT_LANES ? STEP_VECTORS * FLOAT_LANES : columns >= FLOAT_LANES ? FLOAT_LANES : 1;
+    const int64_t width = columns >= STEP_VECTORS * FLOAT_LANES ? STEP_VECTORS * FLOAT_LANES
+                          : columns >= FLOAT_LANES              ? FLOAT_LANES
+                                                                : 1;
     for (int64_t column = 0; column < columns; column += width) {
         const int64_t at = min_i64(column, columns - width);
         if (width > FLOAT_LANES) {
@@ -119,7 +123,8 @@ static void run_sequence(const dense_work *work, int64_t sequence, void *scratch
     const int64_t direction = sequence / shape.batch;
     const int64_t item = sequence % shape.batch;
     const int64_t cells = shape.gates == 4 ? shape.directions * shape.batch * hidden : 0;
-    const int64_t length = shape.has_lengths ? ((const int32_t *)work->operands[RECUR_LENGTHS])[item] : shape.steps;
+    const int64_t length =
+        shape.has_lengths ? ((const int32_t *)work->operands[RECUR_LENGTHS])[item] : shape.steps;
     const size_t bytes = (size_t)hidden * sizeof(float);
     const float *state = (const float *)work->operands[RECUR_STATE] + sequence * hidden;
     sequence_scratch *own = memset(scratch, 0, sizeof *own);
@@ -133,12 +138,15 @@ static void run_sequence(const dense_work *work, int64_t sequence, void *scratch
             memset(output, 0, bytes);
             continue;
         }
-        memcpy(own->x, (const float *)work->operands[RECUR_INPUT] + row * columns, (size_t)shape.gates * bytes);
-        multiply_state(own->h, hidden, (const float *)work->operands[RECUR_WEIGHTS] + direction * hidden * columns,
-                       columns, (const float *)work->operands[RECUR_BIAS] + direction * columns, own->r);
+        memcpy(own->x, (const float *)work->operands[RECUR_INPUT] + row * columns,
+               (size_t)shape.gates * bytes);
+        multiply_state(own->h, hidden,
+                       (const float *)work->operands[RECUR_WEIGHTS] + direction * hidden * columns, columns,
+                       (const float *)work->operands[RECUR_BIAS] + direction * columns, own->r);
         for (int64_t j = 0; j < hidden; j += FLOAT_LANES) {
-            const cell_state next = step_cell(shape.gates, load_gates(own->x + j, hidden), load_gates(own->r + j, hidden),
-                                              (cell_state){floats_load(own->h + j), floats_load(own->c + j)});
+            const cell_state next =
+                step_cell(shape.gates, load_gates(own->x + j, hidden), load_gates(own->r + j, hidden),
+                          (cell_state){floats_load(own->h + j), floats_load(own->c + j)});
             floats_store(own->h + j, next.h);
             floats_store(own->c + j, next.c);
         }

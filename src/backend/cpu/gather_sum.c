@@ -12,12 +12,14 @@ static void run_task(const void *user, int64_t task) {
     const dense_work *work = user;
     const gather_sum_shape *shape = &work->job.sum;
     const int64_t rows = task_rows(shape);
-    ((const cpu_device *)work->device)->loops.gemm->sum_rows(work, task * rows, min_i64((task + 1) * rows, shape->batches * shape->rows));
+    ((const cpu_device *)work->device)
+        ->loops.gemm->sum_rows(work, task * rows, min_i64((task + 1) * rows, shape->batches * shape->rows));
 }
 
 static void gather_sum(const dense_work *work) {
     const gather_sum_shape *shape = &work->job.sum;
-    dlpi_parallel_for((cpu_device *)work->device, ceil_div(shape->batches * shape->rows, task_rows(shape)), run_task, work);
+    dlpi_parallel_for((cpu_device *)work->device, ceil_div(shape->batches * shape->rows, task_rows(shape)),
+                      run_task, work);
 }
 
 dlp_status dlpi_cpu_gather_sum(dlpi_device *device, const dense_job *job, dlpi_launch **launch) {

@@ -80,6 +80,8 @@ const gemm_loops GEMM_LOOPS = {sizeof(winograd_scratch),
                                FLOAT_LANES,
                                multiply_adds,
                                LEVEL_NAME " attention",
-attend, sum_rows, run_sequence};
+                               attend,
+                               sum_rows,
+                               run_sequence};
 
 #endif

@@ -47,21 +47,26 @@ static bool is_suppressed(box_edges box, const kept_block *block, const kept_blo
     for (; block < end && !overlaps; block++) {
 #pragma omp simd reduction(| : overlaps)
         for (int32_t i = 0; i < BLOCK; i++)
-            overlaps |= boxes_overlap((box_edges){block->top[i], block->left[i], block->bottom[i], block->right[i]}, box, threshold);
+            overlaps |=
+                boxes_overlap((box_edges){block->top[i], block->left[i], block->bottom[i], block->right[i]},
+                              box, threshold);
     }
     return overlaps;
 }
 
 static int64_t task_bytes(const suppression_shape *shape) {
-    return ceil_div(shape->most_kept, BLOCK) * (int64_t)sizeof(kept_block) + shape->boxes * (int64_t)sizeof(candidate);
+    return ceil_div(shape->most_kept, BLOCK) * (int64_t)sizeof(kept_block) +
+           shape->boxes * (int64_t)sizeof(candidate);
 }
 
 static void suppress_class(const dense_work *work, int64_t list, kept_block *blocks) {
     const suppression_shape *shape = &work->job.suppression;
-    const float *boxes = (const float *)work->operands[SUPPRESS_BOXES] + list / shape->classes * shape->boxes * 4;
+    const float *boxes =
+        (const float *)work->operands[SUPPRESS_BOXES] + list / shape->classes * shape->boxes * 4;
     int32_t *output = (int32_t *)work->operands[SUPPRESS_OUTPUT] + list * shape->most_kept;
     candidate *heap = (candidate *)(blocks + ceil_div(shape->most_kept, BLOCK));
-    int64_t left = make_heap(&work->job, (const float *)work->operands[SUPPRESS_SCORES] + list * shape->boxes, heap);
+    int64_t left =
+        make_heap(&work->job, (const float *)work->operands[SUPPRESS_SCORES] + list * shape->boxes, heap);
     int64_t kept = 0;
     while (left > 0 && kept < shape->most_kept) {
         const int32_t index = heap[0].index;
@@ -92,12 +97,14 @@ static int64_t count_tasks(const dlpi_device *device, const suppression_shape *s
 static void run_task(const void *user, int64_t task) {
     const dense_work *work = user;
     const suppression_shape *shape = &work->job.suppression;
-    for (int64_t list = task; list < shape->batches * shape->classes; list += count_tasks(work->device, shape))
+    for (int64_t list = task; list < shape->batches * shape->classes;
+         list += count_tasks(work->device, shape))
         suppress_class(work, list, (void *)((uint8_t *)work->scratch + task * task_bytes(shape)));
 }
 
 static void suppress(const dense_work *work) {
-    dlpi_parallel_for((cpu_device *)work->device, count_tasks(work->device, &work->job.suppression), run_task, work);
+    dlpi_parallel_for((cpu_device *)work->device, count_tasks(work->device, &work->job.suppression), run_task,
+                      work);
 }
 
 dlp_status dlpi_cpu_suppression(dlpi_device *device, const dense_job *job, dlpi_launch **launch) {

@@ -14,8 +14,9 @@ static void gather_sum(const dense_work *work) {
         for (int64_t k = 0; k < shape.terms; k++) {
             const int64_t term = (batch * shape.terms + k) * shape.rows + at / shape.channels % shape.rows;
             if (indices[term] >= 0 && indices[term] < shape.table_rows)
-                sum += (double)weights[term] *
-                       table[(batch * shape.table_rows + indices[term]) * shape.channels + at % shape.channels];
+                sum +=
+                    (double)weights[term] *
+                    table[(batch * shape.table_rows + indices[term]) * shape.channels + at % shape.channels];
         }
         output[at] = (float)sum;
     }

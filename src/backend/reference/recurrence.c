@@ -18,7 +18,8 @@ static void update(recurrence_shape shape, const float *x, const double *r, floa
         const double z = sigmoid(x[0] + r[0]);
         *h = (float)(z * *h + (1 - z) * tanh(x[2 * size] + sigmoid(x[size] + r[size]) * r[2 * size]));
     } else {
-        *c = (float)(sigmoid(x[2 * size] + r[2 * size]) * *c + sigmoid(x[0] + r[0]) * tanh(x[3 * size] + r[3 * size]));
+        *c = (float)(sigmoid(x[2 * size] + r[2 * size]) * *c +
+                     sigmoid(x[0] + r[0]) * tanh(x[3 * size] + r[3 * size]));
         *h = (float)(sigmoid(x[size] + r[size]) * tanh((double)*c));
     }
 }
@@ -30,7 +31,8 @@ static void run_sequence(const dense_work *work, int64_t direction, int64_t item
     const float *bias = (const float *)work->operands[RECUR_BIAS] + direction * columns;
     float *h = (float *)work->operands[RECUR_FINAL] + (direction * shape.batch + item) * shape.hidden;
     float *c = shape.gates == 4 ? h + shape.directions * shape.batch * shape.hidden : h;
-    const int64_t length = shape.has_lengths ? ((const int32_t *)work->operands[RECUR_LENGTHS])[item] : shape.steps;
+    const int64_t length =
+        shape.has_lengths ? ((const int32_t *)work->operands[RECUR_LENGTHS])[item] : shape.steps;
     double *r = work->scratch;
     for (int64_t step = 0; step < shape.steps; step++) {
         const int64_t t = direction == 1 || shape.reverses ? shape.steps - 1 - step : step;
@@ -42,7 +44,8 @@ static void run_sequence(const dense_work *work, int64_t direction, int64_t item
         }
         for (int64_t j = 0; j < shape.hidden; j++) {
             if (t < length)
-                update(shape, (const float *)work->operands[RECUR_INPUT] + row * columns + j, r + j, h + j, c + j);
+                update(shape, (const float *)work->operands[RECUR_INPUT] + row * columns + j, r + j, h + j,
+                       c + j);
             ((float *)work->operands[RECUR_OUTPUT])[row * shape.hidden + j] = t < length ? h[j] : 0;
         }
     }
@@ -59,5 +62,6 @@ static void recur(const dense_work *work) {
 
 dlp_status dlpi_reference_recurrence(dlpi_device *device, const dense_job *job, dlpi_launch **launch) {
     const int64_t columns = job->recurrence.gates * job->recurrence.hidden;
-    return dlpi_host_dense_launch(device, job, "reference_recurrence", recur, columns * (int64_t)sizeof(double), launch);
+    return dlpi_host_dense_launch(device, job, "reference_recurrence", recur,
+                                  columns * (int64_t)sizeof(double), launch);
 }

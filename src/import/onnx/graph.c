@@ -6,7 +6,10 @@
 /* Only the main graph's inputs must declare their types. One that is an optional tensor must be given. */
 static dlp_port read_port(ir_builder *builder, const Dlpi__Port *stored, bool is_main, bool is_input) {
     const Dlpi__Type *kind = stored->type;
-    const Dlpi__TensorType *type = !kind ? NULL : kind->maybe && kind->maybe->element && is_input ? kind->maybe->element->tensor : kind->tensor;
+    const Dlpi__TensorType *type = !kind ? NULL
+                                   : kind->maybe && kind->maybe->element && is_input
+                                       ? kind->maybe->element->tensor
+                                       : kind->tensor;
     dlp_port port = {stored->name, UNDECLARED_TYPE, .shape.rank = -1};
     const bool is_other_kind =
         kind && (kind->has_sequence || kind->has_map || kind->has_sparse || kind->maybe);
@@ -62,7 +65,9 @@ static ir_attribute read_attribute(onnx_importer *importer, const function_call 
         .f = stored->f,
         .i = stored->i,
         .s = stored->s,
-        .count = (int32_t)(type == ATTRIBUTE_FLOATS ? stored->n_floats : type == ATTRIBUTE_STRINGS ? stored->n_strings : stored->n_ints),
+        .count = (int32_t)(type == ATTRIBUTE_FLOATS    ? stored->n_floats
+                           : type == ATTRIBUTE_STRINGS ? stored->n_strings
+                                                       : stored->n_ints),
         .floats = stored->floats,
         .ints = stored->ints,
         .strings = (const char *const *)stored->strings,

@@ -1,5 +1,5 @@
-/* If, Loop, Scan and SequenceMap. The host reads each condition, and hands values to and from a subgraph by their slots, with no
- * copy. */
+/* If, Loop, Scan and SequenceMap. The host reads each condition, and hands values to and from a subgraph by
+ * their slots, with no copy. */
 #include "model/exec/execute.h"
 
 #include "base/integer.h"
@@ -35,8 +35,10 @@ static dlp_status read_scalar(const dlp_session *session, value_slot *slot, cons
 }
 
 /* Leaves *scalar as it is if the input is absent. */
-static dlp_status read_input(const control_call *call, int32_t input, const char *what, dlp_dtype dtype, void *scalar) {
-    return has_input(call, input) ? read_scalar(call->session, &call->inputs[input], what, dtype, scalar) : DLP_OK;
+static dlp_status read_input(const control_call *call, int32_t input, const char *what, dlp_dtype dtype,
+                             void *scalar) {
+    return has_input(call, input) ? read_scalar(call->session, &call->inputs[input], what, dtype, scalar)
+                                  : DLP_OK;
 }
 
 static void clear_own(const dlp_session *session, const ir_graph *inner, ir_value *const *values,
@@ -71,19 +73,22 @@ static void give_input(const control_call *call, int32_t input, value_slot *valu
 static dlp_status run_if(const execution *run, const control_call *call) {
     uint8_t condition = 0;
     TRY(read_input(call, 0, "condition", DLP_BOOL, &condition));
-    return run_subgraph(run, dlpi_ir_attribute(call->node, condition ? "then_branch" : "else_branch")->graph, call->outputs);
+    return run_subgraph(run, dlpi_ir_attribute(call->node, condition ? "then_branch" : "else_branch")->graph,
+                        call->outputs);
 }
 
 /* A body may declare the trip's number and the condition as lists of one. */
 static dlp_status give_scalar(const control_call *call, int32_t input, dlp_dtype dtype, const void *scalar) {
     const ir_graph *body = body_of(call);
     const dlp_shape shape = body->input_ports[input].shape.rank == 1 ? DLP_SHAPE(1) : (dlp_shape){0};
-    return dlpi_slot_of_elements(&call->session->devices, dtype, shape, scalar, &call->session->slots[body->inputs[input]->slot]);
+    return dlpi_slot_of_elements(&call->session->devices, dtype, shape, scalar,
+                                 &call->session->slots[body->inputs[input]->slot]);
 }
 
-/* One trip of a Loop or a Scan, whose other inputs are in their slots. `stacks` starts with the values that go round. A
- * Loop's body has two inputs and one output before those. */
-static dlp_status make_trip(const execution *run, const control_call *call, int64_t trip, int32_t carried, value_slot *stacks) {
+/* One trip of a Loop or a Scan, whose other inputs are in their slots. `stacks` starts with the values that
+ * go round. A Loop's body has two inputs and one output before those. */
+static dlp_status make_trip(const execution *run, const control_call *call, int64_t trip, int32_t carried,
+                            value_slot *stacks) {
     const ir_graph *body = body_of(call);
     const int32_t skipped = body->output_count - call->node->output_count;
     TRY(dlpi_check_cancelled(call->session));
@@ -95,7 +100,8 @@ static dlp_status make_trip(const execution *run, const control_call *call, int6
         if (i < carried)
             stacks[i] = dlpi_slot_copy(result);
         else
-            TRY(dlpi_name_port("scan output", body->output_ports[skipped + i].name, dlpi_push_row(call->session, result, trip, &stacks[i])));
+            TRY(dlpi_name_port("scan output", body->output_ports[skipped + i].name,
+                               dlpi_push_row(call->session, result, trip, &stacks[i])));
         dlpi_slot_clear(result);
     }
     return DLP_OK;
@@ -104,7 +110,9 @@ static dlp_status make_trip(const execution *run, const control_call *call, int6
 static dlp_status make_empty_stacks(const control_call *call, int32_t carried, value_slot *stacks) {
     const ir_graph *body = body_of(call);
     for (int32_t i = carried; i < call->node->output_count; i++)
-        TRY(dlpi_make_empty_stack(call->session, &body->output_ports[body->output_count - call->node->output_count + i], &stacks[i]));
+        TRY(dlpi_make_empty_stack(call->session,
+                                  &body->output_ports[body->output_count - call->node->output_count + i],
+                                  &stacks[i]));
     return DLP_OK;
 }
 
@@ -131,13 +139,17 @@ static int64_t listed(const control_call *call, const char *name, int32_t place)
     return list && place < list->count ? list->ints[place] : 0;
 }
 
-/* Moves an axis of a tensor to the front, or with `undoes` back from there. It may be reversed while it is in front. */
-static dlp_status turn_axis(const control_call *call, value_slot *slot, int64_t given, bool reverses, bool undoes) {
+/* Moves an axis of a tensor to the front, or with `undoes` back from there. It may be reversed while it is in
+ * front. */
+static dlp_status turn_axis(const control_call *call, value_slot *slot, int64_t given, bool reverses,
+                            bool undoes) {
     int32_t axis = 0;
     TRY(dlpi_ready_axis(call, slot, given, &axis));
     dlp_ints order = {.count = slot->tensor.shape.rank};
     for (int32_t place = 0; place < order.count; place++)
-        order.values[place] = place > axis ? place : undoes ? (place + 1) % (axis + 1) : (place + axis) % (axis + 1);
+        order.values[place] = place > axis ? place
+                              : undoes     ? (place + 1) % (axis + 1)
+                                           : (place + axis) % (axis + 1);
     dlp_tensor view = slot->tensor;
     if (reverses)
         TRY(dlp_flip_view(&slot->tensor, &(dlp_flip_params){DLP_INTS(undoes ? 0 : axis)}, &view));
@@ -147,16 +159,19 @@ static dlp_status turn_axis(const control_call *call, value_slot *slot, int64_t 
 }
 
 /* `inputs` and `results` start with the carried values. */
-static dlp_status scan(const execution *run, const control_call *call, value_slot *inputs, value_slot *results) {
+static dlp_status scan(const execution *run, const control_call *call, value_slot *inputs,
+                       value_slot *results) {
     const int32_t count = body_of(call)->input_count;
     const int32_t carried = count - (int32_t)dlpi_ir_int(call->node, "num_scan_inputs", 0);
     for (int32_t i = 0; i < carried; i++)
         dlpi_slot_put(&results[i], dlpi_slot_copy(&inputs[i]));
     for (int32_t i = carried; i < count; i++) {
-        const bool reverses = listed(call, "scan_input_directions", i - carried) || listed(call, "directions", i - carried);
+        const bool reverses =
+            listed(call, "scan_input_directions", i - carried) || listed(call, "directions", i - carried);
         TRY(turn_axis(call, &inputs[i], listed(call, "scan_input_axes", i - carried), reverses, false));
         if (inputs[i].tensor.shape.dims[0] != inputs[carried].tensor.shape.dims[0])
-            return INVALID("its scanned inputs have %" PRId64 " and %" PRId64 " rows", inputs[carried].tensor.shape.dims[0], inputs[i].tensor.shape.dims[0]);
+            return INVALID("its scanned inputs have %" PRId64 " and %" PRId64 " rows",
+                           inputs[carried].tensor.shape.dims[0], inputs[i].tensor.shape.dims[0]);
     }
     const int64_t trips = inputs[carried].tensor.shape.dims[0];
     for (int64_t trip = 0; trip < trips; trip++) {
@@ -168,7 +183,8 @@ static dlp_status scan(const execution *run, const control_call *call, value_slo
     }
     TRY(trips == 0 ? make_empty_stacks(call, carried, results) : DLP_OK);
     for (int32_t i = carried; i < call->node->output_count; i++)
-        TRY(turn_axis(call, &results[i], listed(call, "scan_output_axes", i - carried), listed(call, "scan_output_directions", i - carried), true));
+        TRY(turn_axis(call, &results[i], listed(call, "scan_output_axes", i - carried),
+                      listed(call, "scan_output_directions", i - carried), true));
     return DLP_OK;
 }
 
@@ -201,14 +217,16 @@ static dlp_status map_sequences(const execution *run, const control_call *call) 
     const int64_t length = call->inputs[0].length;
     for (int32_t i = 0; i < call->node->input_count; i++)
         if (call->inputs[i].kind == SLOT_SEQUENCE && call->inputs[i].length != length)
-            return INVALID("its sequences have %" PRId64 " and %" PRId64 " tensors", length, call->inputs[i].length);
+            return INVALID("its sequences have %" PRId64 " and %" PRId64 " tensors", length,
+                           call->inputs[i].length);
     for (int32_t i = 0; i < call->node->output_count; i++)
         call->outputs[i].kind = SLOT_SEQUENCE;
     for (int64_t place = 0; place < length; place++) {
         TRY(dlpi_check_cancelled(call->session));
         for (int32_t i = 0; i < call->node->input_count; i++) {
             const value_slot *input = &call->inputs[i];
-            value_slot item = dlpi_slot_copy(input->kind == SLOT_SEQUENCE ? &input->list->items[place] : input);
+            value_slot item =
+                dlpi_slot_copy(input->kind == SLOT_SEQUENCE ? &input->list->items[place] : input);
             give_input(call, i, &item);
         }
         TRY(run_subgraph(run, body_of(call), call->spare));
@@ -246,7 +264,8 @@ static dlp_status dispatch(const execution *run, const control_call *call) {
     case ROLE_LOOP:
         return run_loop(run, call);
     case ROLE_SCAN:
-        return call->session->model->ir.opset < 9 ? scan_each_item(run, call) : scan(run, call, call->inputs, call->outputs);
+        return call->session->model->ir.opset < 9 ? scan_each_item(run, call)
+                                                  : scan(run, call, call->inputs, call->outputs);
     case ROLE_SEQUENCE_MAP:
         return map_sequences(run, call);
     case ROLE_DRAW:
@@ -261,7 +280,8 @@ dlp_status dlpi_run_control(const execution *run, const ir_node *node) {
     value_slot *slots = calloc((size_t)count, sizeof *slots);
     if (!slots)
         return NO_HOST_MEMORY("its operands");
-    const control_call call = {run->session, node, slots, slots + node->input_count, slots + node->input_count + node->output_count};
+    const control_call call = {run->session, node, slots, slots + node->input_count,
+                               slots + node->input_count + node->output_count};
     const dlp_status status = dispatch(run, &call);
     for (int32_t i = 0; status == DLP_OK && i < node->output_count; i++)
         if (node->outputs[i])

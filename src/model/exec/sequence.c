@@ -39,15 +39,18 @@ static dlp_status read_integers(const control_call *call, int32_t input) {
     TRY(dlpi_slot_to_host(&call->session->devices, &call->inputs[input]));
     const model_constant *known = call->inputs[input].known;
     if ((known->dtype != DLP_INT32 && known->dtype != DLP_INT64) || known->shape.rank > 1)
-        return INVALID("input %" PRId32 " is %s%s, but must be integers", input, dlp_dtype_name(known->dtype), dlp_shape_print(known->shape).text);
+        return INVALID("input %" PRId32 " is %s%s, but must be integers", input, dlp_dtype_name(known->dtype),
+                       dlp_shape_print(known->shape).text);
     return DLP_OK;
 }
 
 static int64_t integer_at(const model_constant *known, int64_t place) {
-    return known->dtype == DLP_INT32 ? ((const int32_t *)known->data)[place] : ((const int64_t *)known->data)[place];
+    return known->dtype == DLP_INT32 ? ((const int32_t *)known->data)[place]
+                                     : ((const int64_t *)known->data)[place];
 }
 
-/* One of `places`, which is the last if the input is absent. A negative one counts from the sequence's end. */
+/* One of `places`, which is the last if the input is absent. A negative one counts from the sequence's end.
+ */
 static dlp_status read_position(const control_call *call, int32_t input, int64_t places, int64_t *position) {
     const int64_t length = call->inputs[0].length;
     int64_t given = places - 1;
@@ -87,7 +90,9 @@ static dlp_status split(const control_call *call) {
     const int64_t length = whole->tensor.shape.dims[axis];
     int64_t start = 0;
     for (int64_t i = 0; is_listed ? i < sizes->shape.dims[0] : start < length; i++) {
-        const int64_t size = is_listed ? integer_at(sizes, i) : sizes ? min_i64(integer_at(sizes, 0), length - start) : 1;
+        const int64_t size = is_listed ? integer_at(sizes, i)
+                             : sizes   ? min_i64(integer_at(sizes, 0), length - start)
+                                       : 1;
         if (size < !is_listed || size > length - start)
             break;
         dlpi_slot_put(call->spare, dlpi_slot_part(whole, axis, start, drops_axis ? -1 : size));
@@ -127,7 +132,9 @@ static dlp_status join(const control_call *call) {
     const value_slot *sequence = &call->inputs[0];
     if (sequence->length == 0 || !dlpi_ir_attribute(call->node, "axis"))
         return INVALID("it needs an axis, and a sequence that is not empty");
-    const dlp_concat_params params = {.axis = (int32_t)clamp_i64(dlpi_ir_int(call->node, "axis", 0), INT32_MIN, INT32_MAX), .count = (int32_t)sequence->length};
+    const dlp_concat_params params = {
+        .axis = (int32_t)clamp_i64(dlpi_ir_int(call->node, "axis", 0), INT32_MIN, INT32_MAX),
+        .count = (int32_t)sequence->length};
     dlp_tensor *pieces = calloc((size_t)params.count, sizeof *pieces);
     if (!pieces)
         return NO_HOST_MEMORY("a sequence");
@@ -145,7 +152,8 @@ static dlp_status read_sequence(const control_call *call, sequence_operation ope
     const value_slot *sequence = &call->inputs[0];
     TRY(dlpi_slot_expect(sequence, SLOT_SEQUENCE));
     if (operation == SEQUENCE_LENGTH)
-        return dlpi_slot_of_elements(&call->session->devices, DLP_INT64, (dlp_shape){0}, &sequence->length, call->outputs);
+        return dlpi_slot_of_elements(&call->session->devices, DLP_INT64, (dlp_shape){0}, &sequence->length,
+                                     call->outputs);
     if (operation == SEQUENCE_CONCAT)
         return join(call);
     if (operation != SEQUENCE_AT)
@@ -161,7 +169,8 @@ dlp_status dlpi_run_sequence_operation(const control_call *call) {
     const bool is_there = has_input(call, 0) && call->inputs[0].kind != SLOT_NOTHING;
     switch (operation) {
     case OPTIONAL_HAS:
-        return dlpi_slot_of_elements(&call->session->devices, DLP_BOOL, (dlp_shape){0}, &(uint8_t){is_there}, call->outputs);
+        return dlpi_slot_of_elements(&call->session->devices, DLP_BOOL, (dlp_shape){0}, &(uint8_t){is_there},
+                                     call->outputs);
     case OPTIONAL_GET:
     case OPTIONAL_MAKE:
         call->outputs[0] = is_there ? dlpi_slot_copy(&call->inputs[0]) : (value_slot){.kind = SLOT_NOTHING};

@@ -1,4 +1,5 @@
-/* Sequences and optionals, which are lists of holds on tensors. Only joining a sequence copies any element. */
+/* Sequences and optionals, which are lists of holds on tensors. Only joining a sequence copies any element.
+ */
 #ifndef DLPRIM_MODEL_EXEC_SEQUENCE_H
 #define DLPRIM_MODEL_EXEC_SEQUENCE_H
 

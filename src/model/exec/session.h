@@ -18,7 +18,7 @@ struct dlp_session {
     int64_t plan_bytes;   /* what those hold */
     int64_t runs;
     uint64_t seed, draws; /* of the random operators */
-    dlp_buffer *arena; /* all plans share it */
+    dlp_buffer *arena;    /* all plans share it */
     value_slot *slots;
     graph_value **lowered; /* room for dlpi_lower_node's `values` */
     dlp_session_stats stats;

@@ -48,8 +48,10 @@ void dlpi_slot_put(value_slot *slot, value_slot value) {
 }
 
 dlp_status dlpi_slot_expect(const value_slot *slot, slot_kind kind) {
-    static const char *const names[] = {[SLOT_TENSOR] = "a tensor", [SLOT_SEQUENCE] = "a sequence", [SLOT_NOTHING] = "an empty optional"};
-    return slot->kind == kind ? DLP_OK : INVALID("%s is given where %s is needed", names[slot->kind], names[kind]);
+    static const char *const names[] = {
+        [SLOT_TENSOR] = "a tensor", [SLOT_SEQUENCE] = "a sequence", [SLOT_NOTHING] = "an empty optional"};
+    return slot->kind == kind ? DLP_OK
+                              : INVALID("%s is given where %s is needed", names[slot->kind], names[kind]);
 }
 
 /* Gives the sequence a list that ends where it does. */
@@ -80,7 +82,8 @@ dlp_status dlpi_slot_append(value_slot *sequence, const value_slot *item) {
     TRY(own_end(sequence));
     slot_list *list = sequence->list;
     if (list->count > 0 && list->items[0].dtype != item->dtype)
-        return INVALID("a sequence of %s cannot take %s", dlp_dtype_name(list->items[0].dtype), dlp_dtype_name(item->dtype));
+        return INVALID("a sequence of %s cannot take %s", dlp_dtype_name(list->items[0].dtype),
+                       dlp_dtype_name(item->dtype));
     if (list->count == list->capacity) {
         value_slot *items = realloc(list->items, 2 * (size_t)list->capacity * sizeof *items);
         if (!items)
@@ -93,7 +96,8 @@ dlp_status dlpi_slot_append(value_slot *sequence, const value_slot *item) {
     return DLP_OK;
 }
 
-dlp_status dlpi_slot_of_elements(const model_devices *devices, dlp_dtype dtype, dlp_shape shape, const void *elements, value_slot *slot) {
+dlp_status dlpi_slot_of_elements(const model_devices *devices, dlp_dtype dtype, dlp_shape shape,
+                                 const void *elements, value_slot *slot) {
     model_constant *known = NULL;
     TRY(dlpi_constant_create(devices, dtype, shape, &known));
     memcpy(known->data, elements, (size_t)dlpi_constant_bytes(known));

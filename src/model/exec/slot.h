@@ -4,7 +4,11 @@
 
 #include "model/ir/constant.h"
 
-typedef enum slot_kind { SLOT_TENSOR, SLOT_SEQUENCE, SLOT_NOTHING /* an optional with no value */ } slot_kind;
+typedef enum slot_kind {
+    SLOT_TENSOR,
+    SLOT_SEQUENCE,
+    SLOT_NOTHING /* an optional with no value */
+} slot_kind;
 
 /* A tensor is on the device, on the host, or on both. A zeroed slot is empty. */
 typedef struct value_slot {
@@ -17,7 +21,8 @@ typedef struct value_slot {
     int64_t length;
 } value_slot;
 
-/* Sequences share it. One that ends where it does appends in place, so building a sequence takes linear time. */
+/* Sequences share it. One that ends where it does appends in place, so building a sequence takes linear time.
+ */
 typedef struct slot_list {
     int64_t holders, count, capacity;
     value_slot *items;
@@ -39,7 +44,8 @@ dlp_status dlpi_slot_append(value_slot *sequence, const value_slot *item);
 /* Refuses any other kind of value. */
 dlp_status dlpi_slot_expect(const value_slot *slot, slot_kind kind);
 
-dlp_status dlpi_slot_of_elements(const model_devices *devices, dlp_dtype dtype, dlp_shape shape, const void *elements, value_slot *slot);
+dlp_status dlpi_slot_of_elements(const model_devices *devices, dlp_dtype dtype, dlp_shape shape,
+                                 const void *elements, value_slot *slot);
 
 /* Gives it its `known`, which waits for the device unless it has that already. */
 dlp_status dlpi_slot_to_host(const model_devices *devices, value_slot *slot);

@@ -48,4 +48,3 @@ dlp_status dlpi_make_empty_stack(const dlp_session *session, const dlp_port *por
     stack->dtype = port->dtype;
     return dlp_tensor_create(session->devices.device, port->dtype, shape, NULL, &stack->tensor);
 }
-

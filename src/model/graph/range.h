@@ -31,9 +31,9 @@ static inline bool dlpi_range_is_measured(dlp_dtype dtype, bool uses_fp16) {
  * float16 when the inputs are float16. */
 typedef bool range_rule(const graph_node *node, value_range *range);
 
-range_rule dlpi_range_of_first, dlpi_unit_range, dlpi_range_of_all, dlpi_range_of_sums, dlpi_map_range, dlpi_layer_range,
-    dlpi_pad_range, dlpi_resize_range, dlpi_scatter_range, dlpi_reduce_range, dlpi_softmax_range,
-    dlpi_norm_range, dlpi_attention_range;
+range_rule dlpi_range_of_first, dlpi_unit_range, dlpi_range_of_all, dlpi_range_of_sums, dlpi_map_range,
+    dlpi_layer_range, dlpi_pad_range, dlpi_resize_range, dlpi_scatter_range, dlpi_reduce_range,
+    dlpi_softmax_range, dlpi_norm_range, dlpi_attention_range;
 
 void dlpi_term_ranges(const graph_node *map, value_range ranges[DLP_MAX_EXPRESSION_TERMS]);
 

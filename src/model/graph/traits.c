@@ -30,18 +30,22 @@ RUNNER(scatter_nd, &inputs[0], &inputs[1], &inputs[2], node->params, outputs)
 RUNNER(top_k, inputs, node->params, &outputs[0], &outputs[1])
 RUNNER(suppress, &inputs[0], &inputs[1], node->params, outputs)
 
-static dlp_status run_gather_sum(dlp_context *context, const graph_node *node, const dlp_tensor *inputs, dlp_tensor *outputs) {
+static dlp_status run_gather_sum(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                                 dlp_tensor *outputs) {
     (void)node;
     return dlp_gather_sum(context, &inputs[0], &inputs[1], &inputs[2], outputs);
 }
 
-static dlp_status run_recurrent(dlp_context *context, const graph_node *node, const dlp_tensor *inputs, dlp_tensor *outputs) {
+static dlp_status run_recurrent(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                                dlp_tensor *outputs) {
     dlp_recurrent_params params = *(const dlp_recurrent_params *)node->params;
     params.lengths = optional_input(&inputs[4]);
-    return dlp_recurrent(context, &inputs[0], &inputs[1], &inputs[2], &inputs[3], &params, &outputs[0], &outputs[1]);
+    return dlp_recurrent(context, &inputs[0], &inputs[1], &inputs[2], &inputs[3], &params, &outputs[0],
+                         &outputs[1]);
 }
 
-static dlp_status run_bit_cast(dlp_context *context, const graph_node *node, const dlp_tensor *inputs, dlp_tensor *outputs) {
+static dlp_status run_bit_cast(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                               dlp_tensor *outputs) {
     dlp_tensor bits = inputs[0];
     bits.dtype = node->outputs[0]->tensor.dtype;
     return dlp_copy(context, &bits, outputs);
@@ -208,8 +212,13 @@ const node_traits dlpi_node_traits[NODE_KINDS] = {
                        .normalises = true},
     [NODE_GROUP_NORM] = {"group_norm", run_group_norm, sizeof(dlp_group_norm_params), .has_tables = true,
                          .window = dlpi_group_norm_window, .range = dlpi_norm_range, .normalises = true},
-    [NODE_BIT_CAST] = {"bit_cast", run_bit_cast, 0, .ranks_elements = true, .keeps_types = true, .range = dlpi_range_of_sums},
-    [NODE_GATHER_SUM] = {"gather_sum", run_gather_sum, 0, LAYOUT_ROW_MAJOR, .keeps_types = true, .takes_dense = true, .range = dlpi_range_of_first},
-    [NODE_SUPPRESS] = {"suppress", run_suppress, sizeof(dlp_suppress_params), LAYOUT_ROW_MAJOR, .ranks_elements = true, .keeps_types = true, .takes_dense = true, .range = dlpi_range_of_first},
-    [NODE_RECURRENT] = {"recurrent", run_recurrent, sizeof(dlp_recurrent_params), LAYOUT_ROW_MAJOR, .keeps_types = true, .takes_dense = true, .range = dlpi_unit_range},
+    [NODE_BIT_CAST] = {"bit_cast", run_bit_cast, 0, .ranks_elements = true, .keeps_types = true,
+                       .range = dlpi_range_of_sums},
+    [NODE_GATHER_SUM] = {"gather_sum", run_gather_sum, 0, LAYOUT_ROW_MAJOR, .keeps_types = true,
+                         .takes_dense = true, .range = dlpi_range_of_first},
+    [NODE_SUPPRESS] = {"suppress", run_suppress, sizeof(dlp_suppress_params), LAYOUT_ROW_MAJOR,
+                       .ranks_elements = true, .keeps_types = true, .takes_dense = true,
+                       .range = dlpi_range_of_first},
+    [NODE_RECURRENT] = {"recurrent", run_recurrent, sizeof(dlp_recurrent_params), LAYOUT_ROW_MAJOR,
+                        .keeps_types = true, .takes_dense = true, .range = dlpi_unit_range},
 };

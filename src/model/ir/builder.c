@@ -103,7 +103,8 @@ static ir_attribute *keep_attributes(ir_builder *builder, const ir_attribute *gi
                            ? keep_array(builder, given[i].ints, given[i].count, sizeof(int64_t))
                            : NULL;
         const int32_t string_count = given[i].type == ATTRIBUTE_STRINGS ? given[i].count : 0;
-        const char **strings = string_count > 0 ? keep_array(builder, NULL, string_count, sizeof(char *)) : NULL;
+        const char **strings =
+            string_count > 0 ? keep_array(builder, NULL, string_count, sizeof(char *)) : NULL;
         for (int32_t j = 0; strings && j < string_count; j++)
             strings[j] = keep_text(builder, given[i].strings[j]);
         kept[i].strings = strings;

@@ -5,7 +5,12 @@
 #include "model/lower/call.h"
 
 /* Which of the scores are also wanted, by ONNX's numbers. */
-typedef enum score_stage { SCORES_SCALED, SCORES_MASKED, SCORES_CAPPED, SCORES_SOFTMAX } score_stage;
+typedef enum score_stage {
+    SCORES_SCALED,
+    SCORES_MASKED,
+    SCORES_CAPPED,
+    SCORES_SOFTMAX
+} score_stage;
 
 typedef struct attention_call {
     graph_value *query, *key, *value;
@@ -27,8 +32,8 @@ graph_value *dlpi_add_mask(graph *g, graph_value *mask, graph_value *added);
 graph_value *dlpi_split_heads(graph *g, graph_value *x, int64_t heads);
 graph_value *dlpi_join_heads(graph *g, graph_value *x);
 
-/* Turns the first features of each head by its token's angles. The tables are (batch, tokens, pairs), or with `positions`,
- * which is (batch, tokens), they are (positions, pairs). A batch of 1 broadcasts. */
+/* Turns the first features of each head by its token's angles. The tables are (batch, tokens, pairs), or with
+ * `positions`, which is (batch, tokens), they are (positions, pairs). A batch of 1 broadcasts. */
 typedef struct rotary_tables {
     graph_value *cosines, *sines, *positions;
     int64_t features; /* 0 for two to each pair */

@@ -73,7 +73,8 @@ dlp_ints dlpi_call_short(const operator_call *call, const char *name, int32_t in
 
 static bool is_single(const operator_call *call, int32_t input, number_list list) {
     if (list.given && list.count != 1)
-        dlpi_graph_check(call->g, INVALID("input %" PRId32 " has %" PRId32 " elements, not one", input, list.count));
+        dlpi_graph_check(call->g,
+                         INVALID("input %" PRId32 " has %" PRId32 " elements, not one", input, list.count));
     return list.count == 1;
 }
 
@@ -111,7 +112,9 @@ bool dlpi_call_expect(const operator_call *call, int32_t input, dlp_shape shape)
         else
             dlpi_append(wanted, sizeof wanted, ",%" PRId64, shape.dims[axis]);
     }
-    return dlpi_graph_check(call->g, fits ? DLP_OK : INVALID("input %" PRId32 " is %s, but must be (%s)", input, dlp_shape_print(own).text, wanted + 1));
+    return dlpi_graph_check(call->g, fits ? DLP_OK
+                                          : INVALID("input %" PRId32 " is %s, but must be (%s)", input,
+                                                    dlp_shape_print(own).text, wanted + 1));
 }
 
 graph_value *dlpi_call_node(const operator_call *call, graph_node node, dlp_shape shape) {

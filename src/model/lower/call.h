@@ -45,8 +45,8 @@ dlp_dtype dlpi_call_type(const operator_call *call, const char *name, dlp_dtype 
 /* Whether anything reads that output. */
 bool dlpi_call_wants(const operator_call *call, int32_t output);
 
-/* Refuses the node unless the input, if it is there, has that shape, where -1 stands for any size. Returns whether the
- * graph is sound. */
+/* Refuses the node unless the input, if it is there, has that shape, where -1 stands for any size. Returns
+ * whether the graph is sound. */
 bool dlpi_call_expect(const operator_call *call, int32_t input, dlp_shape shape);
 
 /* Refuses the node, and gives a stand-in: `return REFUSE(call, "...")`. */

@@ -153,11 +153,14 @@ graph_value *dlpi_composed_pool(graph *g, graph_value *x, const dlp_pool_params 
     if (!dlpi_graph_is_sound(g) || shape.rank <= 2)
         return x;
     if (params->kernel.count == 0)
-        return dlpi_graph_reduce(g, averages ? DLP_REDUCE_MEAN : DLP_REDUCE_MAX, x, dlpi_axes_from(2, shape.rank));
+        return dlpi_graph_reduce(g, averages ? DLP_REDUCE_MEAN : DLP_REDUCE_MAX, x,
+                                 dlpi_axes_from(2, shape.rank));
     if (!averages)
-        return dlpi_graph_reshape(
-            g, dlpi_graph_reduce(g, DLP_REDUCE_MAX, windows(g, x, params, shape, -INFINITY, -INFINITY), DLP_INTS(2)),
-            shape);
+        return dlpi_graph_reshape(g,
+                                  dlpi_graph_reduce(g, DLP_REDUCE_MAX,
+                                                    windows(g, x, params, shape, -INFINITY, -INFINITY),
+                                                    DLP_INTS(2)),
+                                  shape);
     dlp_shape plane = x->tensor.shape;
     plane.dims[0] = plane.dims[1] = 1;
     graph_value *one = dlpi_graph_scalar(g, x->tensor.dtype, 1);
@@ -176,7 +179,8 @@ graph_value *dlpi_composed_softmax(graph *g, graph_value *x, dlp_softmax_params 
 }
 
 /* Moves the elements along the direction of the scan, and the operation's neutral element comes in. */
-static graph_value *delayed(graph *g, dlp_op op, graph_value *x, const dlp_cumsum_params *params, int64_t distance) {
+static graph_value *delayed(graph *g, dlp_op op, graph_value *x, const dlp_cumsum_params *params,
+                            int64_t distance) {
     const int64_t before = params->reverse ? -distance : distance;
     return dlpi_graph_pad_axis(g, x, params->axis, before, -before, op == DLP_OP_MUL);
 }

@@ -64,7 +64,9 @@ static operand converted(parser *p, operand a, dlp_dtype dtype) {
 }
 
 static int32_t width_rank(dlp_dtype dtype) {
-    return dtype == DLP_BOOL ? 0 : 32 * dlpi_dtype_is_float(dtype) + 2 * dlp_dtype_size(dtype) + !dlpi_dtype_is_signed_integer(dtype);
+    return dtype == DLP_BOOL ? 0
+                             : 32 * dlpi_dtype_is_float(dtype) + 2 * dlp_dtype_size(dtype) +
+                                   !dlpi_dtype_is_signed_integer(dtype);
 }
 
 static dlp_dtype type_beside(const parser *p, operand a, operand other) {
@@ -85,7 +87,11 @@ static operand apply(parser *p, dlp_op op, operand a, operand b) {
     if (is_arithmetic && a.term == NO_TERM && b.term == NO_TERM) {
         const double x = a.number;
         const double y = b.number;
-        return (operand){NO_TERM, .number = op == DLP_OP_ADD ? x + y : op == DLP_OP_SUB ? x - y : op == DLP_OP_MUL ? x * y : x / y,
+        return (operand){NO_TERM,
+                         .number = op == DLP_OP_ADD   ? x + y
+                                   : op == DLP_OP_SUB ? x - y
+                                   : op == DLP_OP_MUL ? x * y
+                                                      : x / y,
                          .is_real = a.is_real || b.is_real || op == DLP_OP_DIV};
     }
     const dlp_dtype dtype = joint_type(p, a, b);
@@ -108,17 +114,33 @@ static const struct {
     dlp_op op;
     int32_t kind; /* of activation, or the type of a cast */
 } functions[] = {
-    {"abs", DLP_OP_ABS, 0}, {"ceil", DLP_OP_CEIL, 0}, {"cos", DLP_OP_COS, 0}, {"exp", DLP_OP_EXP, 0}, {"floor", DLP_OP_FLOOR, 0},
-    {"log", DLP_OP_LOG, 0}, {"round", DLP_OP_ROUND, 0}, {"sign", DLP_OP_SIGN, 0}, {"sin", DLP_OP_SIN, 0}, {"sqrt", DLP_OP_SQRT, 0},
-    {"max", DLP_OP_MAX, 0}, {"min", DLP_OP_MIN, 0}, {"pow", DLP_OP_POW, 0},
-    {"elu", DLP_OP_ACTIVATE, DLP_ELU}, {"sigmoid", DLP_OP_ACTIVATE, DLP_SIGMOID}, {"softplus", DLP_OP_ACTIVATE, DLP_SOFTPLUS},
+    {"abs", DLP_OP_ABS, 0},
+    {"ceil", DLP_OP_CEIL, 0},
+    {"cos", DLP_OP_COS, 0},
+    {"exp", DLP_OP_EXP, 0},
+    {"floor", DLP_OP_FLOOR, 0},
+    {"log", DLP_OP_LOG, 0},
+    {"round", DLP_OP_ROUND, 0},
+    {"sign", DLP_OP_SIGN, 0},
+    {"sin", DLP_OP_SIN, 0},
+    {"sqrt", DLP_OP_SQRT, 0},
+    {"max", DLP_OP_MAX, 0},
+    {"min", DLP_OP_MIN, 0},
+    {"pow", DLP_OP_POW, 0},
+    {"elu", DLP_OP_ACTIVATE, DLP_ELU},
+    {"sigmoid", DLP_OP_ACTIVATE, DLP_SIGMOID},
+    {"softplus", DLP_OP_ACTIVATE, DLP_SOFTPLUS},
     {"tanh", DLP_OP_ACTIVATE, DLP_TANH},
-    {"int", DLP_OP_CAST, DLP_INT32}, {"long", DLP_OP_CAST, DLP_INT64}, {"unsigned", DLP_OP_CAST, DLP_UINT32}, {"real", DLP_OP_CAST, DLP_FLOAT32},
+    {"int", DLP_OP_CAST, DLP_INT32},
+    {"long", DLP_OP_CAST, DLP_INT64},
+    {"unsigned", DLP_OP_CAST, DLP_UINT32},
+    {"real", DLP_OP_CAST, DLP_FLOAT32},
     {"index", DLP_OP_INDEX, 0},
 };
 
 static operand unknown(parser *p, word name) {
-    dlpi_graph_check(p->g, FAIL(DLP_DEVICE_ERROR, "internal error: a formula has '%.*s' before '%s'", (int32_t)name.length, name.start, p->at));
+    dlpi_graph_check(p->g, FAIL(DLP_DEVICE_ERROR, "internal error: a formula has '%.*s' before '%s'",
+                                (int32_t)name.length, name.start, p->at));
     return (operand){.term = NO_TERM};
 }
 
@@ -131,7 +153,8 @@ static operand look_up(parser *p, word name) {
             continue;
         if (!argument->tensor)
             return (operand){NO_TERM, .number = argument->number, .is_real = argument->is_real};
-        const operand input = {dlpi_map_operand(p->g, &p->map, argument->tensor), .dtype = argument->tensor->tensor.dtype};
+        const operand input = {dlpi_map_operand(p->g, &p->map, argument->tensor),
+                               .dtype = argument->tensor->tensor.dtype};
         return dlpi_dtype_is_float(input.dtype) ? converted(p, input, p->real) : input;
     }
     return is(name, "pi") ? (operand){NO_TERM, .number = PI, .is_real = true} : unknown(p, name);
@@ -165,13 +188,18 @@ static operand take_call(parser *p, word name) {
     const int32_t kind = functions[row].kind;
     if (op == DLP_OP_INDEX) {
         const int32_t axis = (int32_t)a.number;
-        const dlp_dtype dtype = axis >= 0 && p->map.expression.shape.dims[axis] > INT32_MAX ? DLP_INT64 : DLP_INT32;
+        const dlp_dtype dtype =
+            axis >= 0 && p->map.expression.shape.dims[axis] > INT32_MAX ? DLP_INT64 : DLP_INT32;
         return add_term(p, (dlp_term_definition){.op = op, .index = axis, .dtype = dtype}, dtype);
     }
     if (op == DLP_OP_CAST)
         return converted(p, a, kind == DLP_FLOAT32 ? p->real : (dlp_dtype)kind);
     return op > DLP_OP_NOT ? apply(p, op, a, b)
-                           : apply_unary(p, (dlp_term_definition){.op = op, .activation = {(dlp_activation_kind)kind, .alpha = kind == DLP_ELU}}, a);
+                           : apply_unary(p,
+                                         (dlp_term_definition){.op = op,
+                                                               .activation = {(dlp_activation_kind)kind,
+                                                                              .alpha = kind == DLP_ELU}},
+                                         a);
 }
 
 static operand take_factor(parser *p) {
@@ -198,9 +226,20 @@ static operand take_operations(parser *p, int32_t level) {
         const char *symbol;
         dlp_op op;
         int32_t level;
-    } operators[] = {{"|", DLP_OP_OR, 1}, {"^", DLP_OP_XOR, 2}, {"&", DLP_OP_AND, 3}, {"==", DLP_OP_EQUAL, 4}, {"!=", DLP_OP_NOT_EQUAL, 4},
-                     {"<=", DLP_OP_LESS_EQUAL, 5}, {">=", DLP_OP_GREATER_EQUAL, 5}, {"<", DLP_OP_LESS, 5}, {">", DLP_OP_GREATER, 5},
-                     {"+", DLP_OP_ADD, 6}, {"-", DLP_OP_SUB, 6}, {"*", DLP_OP_MUL, 7}, {"/", DLP_OP_DIV, 7}, {"%", DLP_OP_MOD, 7}};
+    } operators[] = {{"|", DLP_OP_OR, 1},
+                     {"^", DLP_OP_XOR, 2},
+                     {"&", DLP_OP_AND, 3},
+                     {"==", DLP_OP_EQUAL, 4},
+                     {"!=", DLP_OP_NOT_EQUAL, 4},
+                     {"<=", DLP_OP_LESS_EQUAL, 5},
+                     {">=", DLP_OP_GREATER_EQUAL, 5},
+                     {"<", DLP_OP_LESS, 5},
+                     {">", DLP_OP_GREATER, 5},
+                     {"+", DLP_OP_ADD, 6},
+                     {"-", DLP_OP_SUB, 6},
+                     {"*", DLP_OP_MUL, 7},
+                     {"/", DLP_OP_DIV, 7},
+                     {"%", DLP_OP_MOD, 7}};
     operand result = take_factor(p);
     for (int32_t i = 0; i < COUNT_OF(operators); i++) {
         if (operators[i].level > level && take(p, operators[i].symbol)) {
@@ -219,7 +258,11 @@ static operand take_choice(parser *p) {
     const operand otherwise = take(p, ":") ? take_choice(p) : unknown(p, (word){"", 0});
     const dlp_dtype dtype = joint_type(p, chosen, otherwise);
     const dlp_term first = converted(p, chosen, dtype).term;
-    return add_term(p, (dlp_term_definition){.op = DLP_OP_SELECT, .operands = {condition.term, first, converted(p, otherwise, dtype).term}}, dtype);
+    return add_term(
+        p,
+        (dlp_term_definition){.op = DLP_OP_SELECT,
+                              .operands = {condition.term, first, converted(p, otherwise, dtype).term}},
+        dtype);
 }
 // NOLINTEND(misc-no-recursion)
 

@@ -67,7 +67,8 @@ graph_value *dlpi_graph_pad(graph *g, graph_value *x, dlp_pad_params params) {
     return pad_node(g, x, params);
 }
 
-graph_value *dlpi_graph_pad_axis(graph *g, graph_value *x, int32_t axis, int64_t before, int64_t after, double value) {
+graph_value *dlpi_graph_pad_axis(graph *g, graph_value *x, int32_t axis, int64_t before, int64_t after,
+                                 double value) {
     dlp_pad_params params = {{.count = shape_of(x).rank}, {.count = shape_of(x).rank}, .value = value};
     params.before.values[axis] = before;
     params.after.values[axis] = after;
@@ -82,15 +83,18 @@ graph_value *dlpi_graph_arg_max(graph *g, graph_value *x, dlp_arg_max_params par
     dlp_shape shape = {0};
     dlpi_graph_check(g, dlp_arg_max_shape(shape_of(x), &params, &shape));
     if (type_of(x) == DLP_FLOAT64) {
-        graph_value *best = dlpi_graph_reduce(g, params.smallest ? DLP_REDUCE_MIN : DLP_REDUCE_MAX, x, DLP_INTS(params.axis));
+        graph_value *best =
+            dlpi_graph_reduce(g, params.smallest ? DLP_REDUCE_MIN : DLP_REDUCE_MAX, x, DLP_INTS(params.axis));
         x = FORMULA(g, "x == best | x != x", TENSOR(x), TENSOR(best));
         params.smallest = false;
     }
-    return dlpi_graph_add(g, &(graph_node){NODE_ARG_MAX, &params, 1, &x, .outputs = {dlpi_graph_value(g, DLP_INT64, shape)}});
+    return dlpi_graph_add(
+        g, &(graph_node){NODE_ARG_MAX, &params, 1, &x, .outputs = {dlpi_graph_value(g, DLP_INT64, shape)}});
 }
 
 graph_value *dlpi_graph_cumsum(graph *g, graph_value *x, dlp_cumsum_params params) {
-    return type_of(x) == DLP_FLOAT64 ? dlpi_composed_scan(g, DLP_OP_ADD, x, params) : cumsum_node(g, x, params);
+    return type_of(x) == DLP_FLOAT64 ? dlpi_composed_scan(g, DLP_OP_ADD, x, params)
+                                     : cumsum_node(g, x, params);
 }
 
 graph_value *dlpi_graph_softmax(graph *g, graph_value *x, dlp_softmax_params params) {
@@ -132,15 +136,22 @@ GATHER_NODE(gather_elements, NODE_GATHER_ELEMENTS, dlp_gather_params)
 GATHER_NODE(gather_nd, NODE_GATHER_ND, dlp_gather_nd_params)
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
-graph_value *dlpi_graph_scatter_nd(graph *g, graph_value *x, graph_value *indices, graph_value *updates, dlp_scatter_op op) {
+graph_value *dlpi_graph_scatter_nd(graph *g, graph_value *x, graph_value *indices, graph_value *updates,
+                                   dlp_scatter_op op) {
     const dlp_scatter_nd_params params = {op};
     dlp_shape shape = {0};
-    dlpi_graph_check(g, dlp_scatter_nd_shape(shape_of(x), shape_of(indices), shape_of(updates), &params, &shape));
+    dlpi_graph_check(
+        g, dlp_scatter_nd_shape(shape_of(x), shape_of(indices), shape_of(updates), &params, &shape));
     return dlpi_graph_call(g, NODE_SCATTER_ND, &params, (graph_value *[]){x, indices, updates}, 3, shape);
 }
 
-graph_value *dlpi_graph_rotate(graph *g, graph_value *x, int32_t axis, graph_value *cosine, graph_value *sine) {
+graph_value *dlpi_graph_rotate(graph *g, graph_value *x, int32_t axis, graph_value *cosine,
+                               graph_value *sine) {
     graph_value *swapped = dlpi_graph_flip(g, x, axis);
-    graph_value *sign = FORMULA(g, "2.0 * index(axis) - 1", WHOLE(axis), SHAPED(dlpi_line_shape(shape_of(x).rank, axis, 2)));
-    return cast_like(g, FORMULA(g, "x * cosine + swapped * sine * sign", TENSOR(x), TENSOR(cosine), TENSOR(swapped), TENSOR(sine), TENSOR(sign)), x);
+    graph_value *sign =
+        FORMULA(g, "2.0 * index(axis) - 1", WHOLE(axis), SHAPED(dlpi_line_shape(shape_of(x).rank, axis, 2)));
+    return cast_like(g,
+                     FORMULA(g, "x * cosine + swapped * sine * sign", TENSOR(x), TENSOR(cosine),
+                             TENSOR(swapped), TENSOR(sine), TENSOR(sign)),
+                     x);
 }

@@ -1,4 +1,5 @@
-/* The calls from which lowerings compose their operators. Each takes every type that some lowering gives it. */
+/* The calls from which lowerings compose their operators. Each takes every type that some lowering gives it.
+ */
 #ifndef DLPRIM_MODEL_LOWER_NODES_H
 #define DLPRIM_MODEL_LOWER_NODES_H
 
@@ -43,7 +44,8 @@ graph_value *dlpi_graph_join(graph *g, graph_value *first, graph_value *second, 
 
 graph_value *dlpi_graph_pad(graph *g, graph_value *x, dlp_pad_params params);
 /* A negative pad removes elements. */
-graph_value *dlpi_graph_pad_axis(graph *g, graph_value *x, int32_t axis, int64_t before, int64_t after, double value);
+graph_value *dlpi_graph_pad_axis(graph *g, graph_value *x, int32_t axis, int64_t before, int64_t after,
+                                 double value);
 
 /* The axes stay, with size 1. */
 graph_value *dlpi_graph_reduce(graph *g, dlp_reduce_op op, graph_value *x, dlp_ints axes);
@@ -58,9 +60,11 @@ graph_value *dlpi_graph_sort(graph *g, graph_value *list);
 graph_value *dlpi_graph_gather(graph *g, graph_value *x, graph_value *indices, int32_t axis);
 graph_value *dlpi_graph_gather_elements(graph *g, graph_value *x, graph_value *indices, int32_t axis);
 graph_value *dlpi_graph_gather_nd(graph *g, graph_value *x, graph_value *indices, int32_t batch_dims);
-graph_value *dlpi_graph_scatter_nd(graph *g, graph_value *x, graph_value *indices, graph_value *updates, dlp_scatter_op op);
+graph_value *dlpi_graph_scatter_nd(graph *g, graph_value *x, graph_value *indices, graph_value *updates,
+                                   dlp_scatter_op op);
 
 /* Multiplies complex numbers, whose two parts lie along `axis`, by cosine + i * sine. */
-graph_value *dlpi_graph_rotate(graph *g, graph_value *x, int32_t axis, graph_value *cosine, graph_value *sine);
+graph_value *dlpi_graph_rotate(graph *g, graph_value *x, int32_t axis, graph_value *cosine,
+                               graph_value *sine);
 
 #endif

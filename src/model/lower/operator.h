@@ -55,19 +55,21 @@ typedef struct model_operator {
     int32_t variant; /* for a lowering that serves several */
     int32_t least_inputs, most_inputs;
     int32_t more_outputs; /* the most after the first */
-    /* Every attribute that is understood, as "name:type" with f, i, s, t, g, F, I, S or y for float, int, string,
-     * tensor, graph, floats, ints, strings or type. "=a|b" lists the values that are; the first is the default. */
+    /* Every attribute that is understood, as "name:type" with f, i, s, t, g, F, I, S or y for float, int,
+     * string, tensor, graph, floats, ints, strings or type. "=a|b" lists the values that are; the first is
+     * the default. */
     const char *attributes;
     uint32_t known_inputs;  /* bit i: the lowering reads input i's elements */
     uint32_t unread_inputs; /* bit i: only input i's shape or type counts */
-    /* A node of this runs first, on the same inputs and attributes, and its outputs are this one's inputs from
-     * `most_inputs` on. For a result whose size depends on the data, the first of them is that size. */
+    /* A node of this runs first, on the same inputs and attributes, and its outputs are this one's inputs
+     * from `most_inputs` on. For a result whose size depends on the data, the first of them is that size. */
     const struct model_operator *forerunner;
     const char *forerunner_unless; /* an attribute that makes it needless, unless that is 0 */
     operator_role role;
     bool has_transposed_weights; /* of a ROLE_MATMUL, whatever its attributes */
     bool takes_batch_norm;       /* it is a plain convolution, whose weights can take one in */
-    uint32_t transposed_inputs;  /* bit i: input i has three axes, and the lowering gets the last two swapped */
+    uint32_t
+        transposed_inputs; /* bit i: input i has three axes, and the lowering gets the last two swapped */
 } model_operator;
 
 #define INPUTS(least, most) .least_inputs = (least), .most_inputs = (most)
@@ -76,13 +78,17 @@ typedef struct model_operator {
 
 #define MOST_FIXED_OPERANDS 12
 #define MOST_FIXED_OUTPUTS 4
-#define MEASURED_BY(...) .forerunner = &(const model_operator){"", __VA_ARGS__, .role = ROLE_MEASURE}
+#define MEASURED_BY(...)                                                                                     \
+    .forerunner = &(const model_operator) {                                                                  \
+        "", __VA_ARGS__, .role = ROLE_MEASURE                                                                \
+    }
 #define ONNX_RUNTIME "com.microsoft."
 
 /* Each ends with a row that has no name. */
-extern const model_operator dlpi_attention_operators[], dlpi_compaction_operators[], dlpi_control_operators[], dlpi_einsum_operators[],
-    dlpi_elementwise_operators[], dlpi_function_operators[], dlpi_fused_operators[], dlpi_indexing_operators[], dlpi_layer_operators[],
-    dlpi_movement_operators[], dlpi_random_operators[], dlpi_recurrent_operators[], dlpi_reduction_operators[], dlpi_sampling_operators[],
+extern const model_operator dlpi_attention_operators[], dlpi_compaction_operators[], dlpi_control_operators[],
+    dlpi_einsum_operators[], dlpi_elementwise_operators[], dlpi_function_operators[], dlpi_fused_operators[],
+    dlpi_indexing_operators[], dlpi_layer_operators[], dlpi_movement_operators[], dlpi_random_operators[],
+    dlpi_recurrent_operators[], dlpi_reduction_operators[], dlpi_sampling_operators[],
     dlpi_signal_operators[], dlpi_source_operators[], dlpi_view_operators[];
 
 /* NULL if it is not supported. */

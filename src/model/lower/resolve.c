@@ -19,7 +19,8 @@ static void check_attribute(ir_builder *builder, const model_operator *op, const
                          (int32_t)attribute->type);
     else if (rule.choices && dlpi_attribute_choice(rule, value) < 0)
         dlpi_ir_complain(builder, "%s with %s = %s", op->name, name, dlpi_shown(value).text);
-    else if ((strcmp(name, "to") == 0 || strcmp(name, "dtype") == 0) && dlpi_element_type(attribute->i, &dtype) != DLP_OK)
+    else if ((strcmp(name, "to") == 0 || strcmp(name, "dtype") == 0) &&
+             dlpi_element_type(attribute->i, &dtype) != DLP_OK)
         dlpi_ir_complain(builder, "%s", dlp_last_error());
 }
 
@@ -53,7 +54,8 @@ static dlp_status check_scan(const ir_model *model, const ir_node *node) {
     const int32_t inputs = node->input_count - (model->opset < 9);
     const int64_t scanned = dlpi_ir_int(node, "num_scan_inputs", 0);
     if (scanned < 1 || scanned > inputs || node->output_count < inputs - scanned)
-        return INVALID("num_scan_inputs is %" PRId64 ", with %" PRId32 " inputs and %" PRId32 " outputs", scanned, inputs, node->output_count);
+        return INVALID("num_scan_inputs is %" PRId64 ", with %" PRId32 " inputs and %" PRId32 " outputs",
+                       scanned, inputs, node->output_count);
     return check_subgraph(node, "body", inputs, node->output_count);
 }
 

@@ -4,8 +4,8 @@
 
 #include "model/lower/call.h"
 
-/* The node's convolution of `x`, which has its weights as input 1. `bias` may be NULL. With `is_sampled`, each window
- * lies by itself in `x`, so the node's strides, dilations and pads do not count. */
+/* The node's convolution of `x`, which has its weights as input 1. `bias` may be NULL. With `is_sampled`,
+ * each window lies by itself in `x`, so the node's strides, dilations and pads do not count. */
 graph_value *dlpi_call_conv(const operator_call *call, graph_value *x, graph_value *bias, bool is_sampled);
 
 /* The same for a matrix product, with the node's transA, transB, alpha and beta. */
@@ -15,7 +15,8 @@ graph_value *dlpi_call_matmul(const operator_call *call, graph_value *x, graph_v
 dlp_shape dlpi_call_weights_shape(const operator_call *call);
 
 /* Puts `update` into a copy of `cache`, from each item's start along `axis`. `starts` may be NULL. */
-graph_value *dlpi_write_cache(graph *g, graph_value *cache, graph_value *update, graph_value *starts, int32_t axis, bool wraps);
+graph_value *dlpi_write_cache(graph *g, graph_value *cache, graph_value *update, graph_value *starts,
+                              int32_t axis, bool wraps);
 
 typedef struct norm_call {
     graph_value *x, *scale, *bias; /* the last may be NULL */

@@ -5,19 +5,23 @@
 
 static const kernel_source sum_kernel = {"gather_sum", .file = "kernels/dense/gather_sum.cl"};
 static const kernel_source suppression_kernel = {"suppression", .file = "kernels/dense/suppression.cl"};
-static const kernel_source recurrence_kernel = {"recurrence", .file = "kernels/dense/recurrence.cl", .may_approximate = true};
+static const kernel_source recurrence_kernel = {"recurrence", .file = "kernels/dense/recurrence.cl",
+                                                .may_approximate = true};
 
-/* What one work-group may do in a launch, in multiply-adds or their like. A display's watchdog allows far more. */
+/* What one work-group may do in a launch, in multiply-adds or their like. A display's watchdog allows far
+ * more. */
 #define MOST_GROUP_WORK (1 << 27)
 
-static void pass_operands(kernel_request *request, const dense_job *job, const char *const *names, int32_t inputs, int32_t count) {
+static void pass_operands(kernel_request *request, const dense_job *job, const char *const *names,
+                          int32_t inputs, int32_t count) {
     for (int32_t i = 0; i < count; i++)
         (i < inputs ? dlpi_pass_input : dlpi_pass_output)(request, names[i], job->memory[i], job->offsets[i]);
     request->wide = dlpi_request_needs_wide(request);
 }
 
 #define PASS_SHAPE(request, type, shape)                                                                     \
-    dlpi_pass_value(request, #type, "shape", &(shape), dlpi_request_pack(request, &(shape), sizeof(type) / sizeof(index_t)))
+    dlpi_pass_value(request, #type, "shape", &(shape),                                                       \
+                    dlpi_request_pack(request, &(shape), sizeof(type) / sizeof(index_t)))
 
 /* For a launch that takes only some of a loop's trips. */
 static void pass_range(kernel_request *request, int64_t range[2]) {
@@ -29,9 +33,10 @@ static dlp_status add_gather_sum(opencl_device *device, const void *untyped, dlp
     static const char *const names[] = {"table", "indices", "weights", "output"};
     const dense_job *job = untyped;
     gather_sum_shape shape = job->sum;
-    kernel_request request = {&sum_kernel, .items = ceil_div(shape.channels, 4), .outer_items = {shape.rows, shape.batches},
-                              .group_shape = {1, 1, 1},
-                              .work = ACCESS_WORK * (double)(shape.batches * shape.rows * shape.channels) * (double)shape.terms / 4};
+    kernel_request request = {&sum_kernel, .items = ceil_div(shape.channels, 4),
+                              .outer_items = {shape.rows, shape.batches}, .group_shape = {1, 1, 1},
+                              .work = ACCESS_WORK * (double)(shape.batches * shape.rows * shape.channels) *
+                                      (double)shape.terms / 4};
     while (request.group_shape[0] < min_i64(request.items, 32))
         request.group_shape[0] *= 2;
     request.group_shape[1] = 128 / request.group_shape[0];
@@ -79,9 +84,12 @@ static dlp_status add_recurrence(opencl_device *device, const void *untyped, dlp
     for (int64_t first = 0; first == 0 || first < job->recurrence.steps; first += steps) {
         recurrence_shape shape = job->recurrence;
         int64_t range[] = {first, min_i64(first + steps, shape.steps)};
-        kernel_request request = {&recurrence_kernel, .items = shape.directions * shape.batch, .group_per_item = true};
+        kernel_request request = {&recurrence_kernel, .items = shape.directions * shape.batch,
+                                  .group_per_item = true};
         request.work = (double)request.items * (double)(steps * step_work);
-        dlpi_text_add(&request.definitions, "#define MATH_LANES 1\n#define GATES %" PRId64 "\n#define QUADS %d\n", shape.gates, has_quads);
+        dlpi_text_add(&request.definitions,
+                      "#define MATH_LANES 1\n#define GATES %" PRId64 "\n#define QUADS %d\n", shape.gates,
+                      has_quads);
         pass_operands(&request, job, names, RECUR_OUTPUT, COUNT_OF(names));
         pass_range(&request, range);
         PASS_SHAPE(&request, recurrence_shape, shape);

@@ -37,7 +37,8 @@ static bool add_label(dlp_ints *labels, int64_t label) {
     return true;
 }
 
-/* Reads up to a comma, an arrow or the end. An ellipsis takes what `rank` leaves, or if that is negative, `hidden` axes. */
+/* Reads up to a comma, an arrow or the end. An ellipsis takes what `rank` leaves, or if that is negative,
+ * `hidden` axes. */
 static bool read_term(const char **text, int32_t rank, int32_t hidden, dlp_ints *labels) {
     const char *end = *text + strcspn(*text, ",-");
     int32_t letters = 0;
@@ -84,7 +85,8 @@ static bool read_equation(const operator_call *call, const char *text, factor *f
 }
 
 static void drop_label(dlp_ints *labels, int32_t axis) {
-    memmove(&labels->values[axis], &labels->values[axis + 1], (size_t)(--labels->count - axis) * sizeof(int64_t));
+    memmove(&labels->values[axis], &labels->values[axis + 1],
+            (size_t)(--labels->count - axis) * sizeof(int64_t));
 }
 
 static void take_diagonals(graph *g, factor *f) {
@@ -96,7 +98,8 @@ static void take_diagonals(graph *g, factor *f) {
         dlp_shape shape = shape_of(beside);
         const int64_t size = shape.dims[first];
         if (size != shape.dims[first + 1])
-            dlpi_graph_check(g, INVALID("two axes of %s with one letter differ in size", dlp_shape_print(shape_of(f->value)).text));
+            dlpi_graph_check(g, INVALID("two axes of %s with one letter differ in size",
+                                        dlp_shape_print(shape_of(f->value)).text));
         view_params view = dlpi_whole_view();
         view.steps[first] = size + 1;
         shape.dims[first] *= shape.dims[first + 1];
@@ -114,12 +117,15 @@ static void simplify(graph *g, factor *f, label_set needed, const int64_t *sizes
         const bool broadcasts = shape_of(f->value).dims[axis] != sizes[f->labels.values[axis]];
         if (!broadcasts && (needed >> f->labels.values[axis] & 1))
             continue;
-        f->value = dlpi_graph_pick(g, broadcasts ? f->value : dlpi_graph_reduce(g, DLP_REDUCE_SUM, f->value, DLP_INTS(axis)), axis, 0);
+        f->value = dlpi_graph_pick(
+            g, broadcasts ? f->value : dlpi_graph_reduce(g, DLP_REDUCE_SUM, f->value, DLP_INTS(axis)), axis,
+            0);
         drop_label(&f->labels, axis);
     }
 }
 
-/* As a batch of matrices, whose three axes hold these sets of labels. Each set is in the order that `leader` has. */
+/* As a batch of matrices, whose three axes hold these sets of labels. Each set is in the order that `leader`
+ * has. */
 static graph_value *as_matrices(graph *g, const factor *f, const label_set sets[3], const dlp_ints *leader) {
     dlp_ints order = {0};
     dlp_shape shape = DLP_SHAPE(1, 1, 1);
@@ -144,7 +150,8 @@ static factor contract(graph *g, const factor *a, const factor *b, label_set nee
         const dlp_ints *listed = i < 2 ? &a->labels : &b->labels;
         for (int32_t place = 0; place < listed->count; place++)
             if ((kept[i] >> listed->values[place] & 1) && !add_label(&result.labels, listed->values[place]))
-                dlpi_graph_check(g, FAIL(DLP_UNSUPPORTED, "a product on the way has more than %d axes", DLP_MAX_RANK));
+                dlpi_graph_check(
+                    g, FAIL(DLP_UNSUPPORTED, "a product on the way has more than %d axes", DLP_MAX_RANK));
     }
     for (; shape.rank < result.labels.count; shape.rank++)
         shape.dims[shape.rank] = sizes[result.labels.values[shape.rank]];
@@ -173,7 +180,8 @@ static graph_value *lower_einsum(const operator_call *call) {
     label_set *later = dlpi_graph_keep(g, NULL, (size_t)count * sizeof *later);
     dlp_ints result = {0};
     if (!later || !equation || !read_equation(call, equation->s, factors, &result))
-        return REFUSE(call, "its equation '%s' is wrong, or does not fit its inputs", dlpi_shown(equation ? equation->s : "").text);
+        return REFUSE(call, "its equation '%s' is wrong, or does not fit its inputs",
+                      dlpi_shown(equation ? equation->s : "").text);
     int64_t sizes[LABEL_COUNT];
     for (int32_t label = 0; label < LABEL_COUNT; label++)
         sizes[label] = 1;
@@ -199,8 +207,10 @@ static graph_value *lower_einsum(const operator_call *call) {
 static graph_value *lower_det(const operator_call *call) {
     graph *g = call->g;
     dlp_shape shape = input_shape(call, 0);
-    if (shape.rank < 2 || shape.dims[shape.rank - 1] != shape.dims[shape.rank - 2] || shape.dims[shape.rank - 1] > MANY)
-        return REFUSE(call, "it takes square matrices of up to %d rows, not %s", MANY, dlp_shape_print(shape).text);
+    if (shape.rank < 2 || shape.dims[shape.rank - 1] != shape.dims[shape.rank - 2] ||
+        shape.dims[shape.rank - 1] > MANY)
+        return REFUSE(call, "it takes square matrices of up to %d rows, not %s", MANY,
+                      dlp_shape_print(shape).text);
     shape.rank -= 2;
     const int64_t batch = dlp_shape_total_size(shape);
     const int64_t size = shape.dims[shape.rank];
@@ -209,16 +219,20 @@ static graph_value *lower_det(const operator_call *call) {
     for (int64_t left = size - 1; left >= 0 && dlpi_graph_is_sound(g); left--) {
         graph_value *column = dlpi_graph_unary(g, DLP_OP_ABS, dlpi_graph_slice_axis(g, rest, 2, 0, 1));
         graph_value *best = dlpi_graph_arg_max(g, column, (dlp_arg_max_params){1, .keep_dims = true});
-        graph_value *row = dlpi_graph_gather_elements(g, rest, dlpi_graph_broadcast(g, best, DLP_SHAPE(batch, 1, left + 1)), 1);
+        graph_value *row = dlpi_graph_gather_elements(
+            g, rest, dlpi_graph_broadcast(g, best, DLP_SHAPE(batch, 1, left + 1)), 1);
         graph_value *pivot = dlpi_graph_slice_axis(g, row, 2, 0, 1);
-        product = FORMULA(g, "product * (best == 0 ? pivot : -pivot)", TENSOR(product), TENSOR(best), TENSOR(pivot));
+        product = FORMULA(g, "product * (best == 0 ? pivot : -pivot)", TENSOR(product), TENSOR(best),
+                          TENSOR(pivot));
         graph_value *top = dlpi_graph_slice_axis(g, rest, 1, 0, 1);
         rest = dlpi_graph_slice_axis(g, rest, 1, 1, left);
-        rest = FORMULA(g, "index(1) + 1 == best ? top : rest", TENSOR(best), TENSOR(top), TENSOR(rest), SHAPED(shape_of(rest)));
+        rest = FORMULA(g, "index(1) + 1 == best ? top : rest", TENSOR(best), TENSOR(top), TENSOR(rest),
+                       SHAPED(shape_of(rest)));
         graph_value *lead = dlpi_graph_slice_axis(g, rest, 2, 0, 1);
         rest = dlpi_graph_slice_axis(g, rest, 2, 1, left);
         row = dlpi_graph_slice_axis(g, row, 2, 1, left);
-        rest = FORMULA(g, "pivot == 0 ? rest : rest - lead / pivot * row", TENSOR(pivot), TENSOR(rest), TENSOR(lead), TENSOR(row));
+        rest = FORMULA(g, "pivot == 0 ? rest : rest - lead / pivot * row", TENSOR(pivot), TENSOR(rest),
+                       TENSOR(lead), TENSOR(row));
     }
     return dlpi_graph_reshape(g, cast_like(g, product, call->inputs[0]), shape);
 }

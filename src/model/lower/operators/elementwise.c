@@ -206,7 +206,8 @@ static graph_value *lower_bit_cast(const operator_call *call) {
         return REFUSE(call, "%s and %s differ in size", dlp_dtype_name(from), dlp_dtype_name(to));
     if (to == DLP_BOOL)
         return dlpi_graph_cast(call->g, call->inputs[0], to);
-    const graph_node node = {NODE_BIT_CAST, .input_count = 1, .outputs = {dlpi_graph_value(call->g, to, input_shape(call, 0))}};
+    const graph_node node = {NODE_BIT_CAST, .input_count = 1,
+                             .outputs = {dlpi_graph_value(call->g, to, input_shape(call, 0))}};
     return dlpi_call_node(call, node, input_shape(call, 0));
 }
 
@@ -216,9 +217,12 @@ static graph_value *lower_bit_shift(const operator_call *call) {
     graph_value *bits = call->inputs[1];
     if (!dlpi_ir_attribute(call->node, "direction"))
         return REFUSE(call, "it has no direction");
-    if (dlpi_dtype_is_float(type_of(x)) || dlpi_dtype_is_signed_integer(type_of(x)) || type_of(bits) != type_of(x))
-        return REFUSE(call, "it takes one unsigned type, not %s and %s", dlp_dtype_name(type_of(x)), dlp_dtype_name(type_of(bits)));
-    return FORMULA(call->g, dlpi_call_choice(call, "direction") ? "x / pow(2, bits)" : "x * pow(2, bits)", TENSOR(x), TENSOR(bits));
+    if (dlpi_dtype_is_float(type_of(x)) || dlpi_dtype_is_signed_integer(type_of(x)) ||
+        type_of(bits) != type_of(x))
+        return REFUSE(call, "it takes one unsigned type, not %s and %s", dlp_dtype_name(type_of(x)),
+                      dlp_dtype_name(type_of(bits)));
+    return FORMULA(call->g, dlpi_call_choice(call, "direction") ? "x / pow(2, bits)" : "x * pow(2, bits)",
+                   TENSOR(x), TENSOR(bits));
 }
 
 static graph_value *lower_cast_like(const operator_call *call) {

@@ -5,7 +5,22 @@
 
 #include <float.h>
 
-typedef enum function_kind { CELU, COSH, QUICK_GELU, SHRINK, SINH, SOFTSIGN, TAN, THRESHOLDED_RELU, ACOS, ASIN, ATAN, ACOSH, ASINH, ATANH } function_kind;
+typedef enum function_kind {
+    CELU,
+    COSH,
+    QUICK_GELU,
+    SHRINK,
+    SINH,
+    SOFTSIGN,
+    TAN,
+    THRESHOLDED_RELU,
+    ACOS,
+    ASIN,
+    ATAN,
+    ACOSH,
+    ASINH,
+    ATANH
+} function_kind;
 
 /* log(1 + u), which makes up for the rounding of that sum. */
 #define LOG_AFTER_ONE "v = 1 + u; l = v == 1 ? u : log(v) * (u / (v - 1)); "
@@ -25,23 +40,28 @@ static const char *const formulas[] = {
     [ACOS] = "sqrt((1 - x) / (1 + x))",
     [ASIN] = "x / sqrt((1 - x) * (1 + x))",
     [ATAN] = "x",
-    [ACOSH] = "t = x - 1; u = t + sqrt(t) * sqrt(t + 2); " LOG_AFTER_ONE "x > 1000000000 ? log(x) + " LOG_OF_2 " : l",
-    [ASINH] = "a = abs(x); u = a + a * a / (1 + sqrt(1 + a * a)); " LOG_AFTER_ONE "sign(x) * (a > 1000000000 ? log(a) + " LOG_OF_2 " : l)",
+    [ACOSH] = "t = x - 1; u = t + sqrt(t) * sqrt(t + 2); " LOG_AFTER_ONE "x > 1000000000 ? log(x) + " LOG_OF_2
+              " : l",
+    [ASINH] = "a = abs(x); u = a + a * a / (1 + sqrt(1 + a * a)); " LOG_AFTER_ONE
+              "sign(x) * (a > 1000000000 ? log(a) + " LOG_OF_2 " : l)",
     [ATANH] = "a = abs(x); u = 2 * a / (1 - a); " LOG_AFTER_ONE "a == 1 ? x / 0 : 0.5 * sign(x) * l",
 };
 
-/* Halves the angle twice, so that five terms of its series are enough for float32. A step of Newton's method makes
- * them enough for float64. */
+/* Halves the angle twice, so that five terms of its series are enough for float32. A step of Newton's method
+ * makes them enough for float64. */
 static graph_value *arc_tangent(graph *g, graph_value *x) {
     graph_value *angle = FORMULA(g,
-                                 "a = abs(x); t = a > 1 ? 1 / a : a; t = t / (1 + sqrt(1 + t * t)); t = t / (1 + sqrt(1 + t * t)); s = t * t;"
-                                 "r = t * (4 - s * (4 / 3 - s * (4 / 5 - s * (4 / 7 - s * (4 / 9))))); sign(x) * (a > 1 ? pi / 2 - r : r)",
+                                 "a = abs(x); t = a > 1 ? 1 / a : a; t = t / (1 + sqrt(1 + t * t)); t = t / "
+                                 "(1 + sqrt(1 + t * t)); s = t * t;"
+                                 "r = t * (4 - s * (4 / 3 - s * (4 / 5 - s * (4 / 7 - s * (4 / 9))))); "
+                                 "sign(x) * (a > 1 ? pi / 2 - r : r)",
                                  TENSOR(x));
     const double most = FLT_MAX;
-    return type_of(x) != DLP_FLOAT64
-               ? angle
-               : FORMULA(g, "t = min(max(x, -most), most); s = sin(angle); c = cos(angle); angle + (t * c - s) / (c + t * s)",
-                         TENSOR(x), TENSOR(angle), REAL(most));
+    return type_of(x) != DLP_FLOAT64 ? angle
+                                     : FORMULA(g,
+                                               "t = min(max(x, -most), most); s = sin(angle); c = "
+                                               "cos(angle); angle + (t * c - s) / (c + t * s)",
+                                               TENSOR(x), TENSOR(angle), REAL(most));
 }
 
 static graph_value *lower_function(const operator_call *call) {
@@ -54,7 +74,9 @@ static graph_value *lower_function(const operator_call *call) {
     if (!dlpi_dtype_is_float(type_of(x)) && kind != SHRINK)
         return REFUSE(call, "it takes floats, not %s", dlp_dtype_name(type_of(x)));
     /* float32 would round a large integer. */
-    x = dlpi_dtype_is_float(type_of(x)) || dlp_dtype_size(type_of(x)) < 4 ? x : dlpi_graph_cast(g, x, DLP_FLOAT64);
+    x = dlpi_dtype_is_float(type_of(x)) || dlp_dtype_size(type_of(x)) < 4
+            ? x
+            : dlpi_graph_cast(g, x, DLP_FLOAT64);
     graph_value *y = FORMULA(g, formulas[kind], TENSOR(x), REAL(alpha), REAL(bias), REAL(lambd));
     y = kind >= ACOS && kind <= ATAN ? arc_tangent(g, y) : y;
     return cast_like(g, kind == ACOS ? FORMULA(g, "2 * y", TENSOR(y)) : y, call->inputs[0]);

@@ -1,4 +1,5 @@
-/* The operators that ONNX Runtime's optimiser makes of several. They are taken apart, and fusion joins them anew. */
+/* The operators that ONNX Runtime's optimiser makes of several. They are taken apart, and fusion joins them
+ * anew. */
 #include "model/lower/shared.h"
 
 /* `added` may be NULL. */
@@ -9,21 +10,28 @@ static graph_value *plus(graph *g, graph_value *x, graph_value *added) {
 #define ACTIVATIONS "activation:s=|Relu|Clip|LeakyRelu|Sigmoid|HardSigmoid|Tanh|Elu|Selu|Softplus|HardSwish "
 
 static graph_value *activated(const operator_call *call, graph_value *x) {
-    static const dlp_activation kinds[] = {{DLP_IDENTITY, 0, 0}, {DLP_RELU, 0, 0}, {DLP_CLIP, 0, 0}, {DLP_LEAKY_RELU, 0.01F, 0}, {DLP_SIGMOID, 0, 0},
-                                           {DLP_HARD_SIGMOID, 0.2F, 0.5F}, {DLP_TANH, 0, 0}, {DLP_ELU, 1, 0}, {DLP_SELU, 1.67326319F, 1.05070102F},
-                                           {DLP_SOFTPLUS, 0, 0}, {DLP_HARD_SWISH, 0, 0}};
+    static const dlp_activation kinds[] = {
+        {DLP_IDENTITY, 0, 0},       {DLP_RELU, 0, 0},      {DLP_CLIP, 0, 0},
+        {DLP_LEAKY_RELU, 0.01F, 0}, {DLP_SIGMOID, 0, 0},   {DLP_HARD_SIGMOID, 0.2F, 0.5F},
+        {DLP_TANH, 0, 0},           {DLP_ELU, 1, 0},       {DLP_SELU, 1.67326319F, 1.05070102F},
+        {DLP_SOFTPLUS, 0, 0},       {DLP_HARD_SWISH, 0, 0}};
     dlp_activation activation = kinds[dlpi_call_choice(call, "activation")];
     const number_list listed = dlpi_call_floats(call, "activation_params", ABSENT);
     if (activation.kind == DLP_CLIP && listed.count != 2)
         return REFUSE(call, "its Clip has %" PRId32 " activation_params, not 2", listed.count);
-    activation.alpha = listed.count > 0 ? listed.floats[0] : dlpi_call_float(call, "activation_alpha", activation.alpha);
-    activation.beta = listed.count > 1 ? listed.floats[1]
-                                       : dlpi_call_float(call, activation.kind == DLP_SELU ? "activation_gamma" : "activation_beta", activation.beta);
+    activation.alpha =
+        listed.count > 0 ? listed.floats[0] : dlpi_call_float(call, "activation_alpha", activation.alpha);
+    activation.beta =
+        listed.count > 1
+            ? listed.floats[1]
+            : dlpi_call_float(call, activation.kind == DLP_SELU ? "activation_gamma" : "activation_beta",
+                              activation.beta);
     return activation.kind == DLP_IDENTITY ? x : dlpi_graph_activate(call->g, x, activation);
 }
 
 static graph_value *lower_fused_conv(const operator_call *call) {
-    return activated(call, plus(call->g, dlpi_call_conv(call, call->inputs[0], call->inputs[2], false), call->inputs[3]));
+    return activated(
+        call, plus(call->g, dlpi_call_conv(call, call->inputs[0], call->inputs[2], false), call->inputs[3]));
 }
 
 static graph_value *lower_fused_gemm(const operator_call *call) {
@@ -43,7 +51,8 @@ static graph_value *lower_fused_matmul(const operator_call *call) {
 }
 
 static graph_value *gelu(const operator_call *call, graph_value *x) {
-    return dlpi_graph_activate(call->g, x, (dlp_activation){.kind = (dlp_activation_kind)call->node->op->variant});
+    return dlpi_graph_activate(call->g, x,
+                               (dlp_activation){.kind = (dlp_activation_kind)call->node->op->variant});
 }
 
 static graph_value *lower_gelu(const operator_call *call) {
@@ -60,7 +69,8 @@ static graph_value *lower_split_gelu(const operator_call *call) {
     const int64_t half = shape_of(x).dims[2] / 2;
     if (!dlpi_call_expect(call, 0, DLP_SHAPE(-1, -1, 2 * half)))
         return x;
-    return dlpi_graph_binary(g, DLP_OP_MUL, dlpi_graph_slice_axis(g, x, 2, 0, half), gelu(call, dlpi_graph_slice_axis(g, x, 2, half, half)));
+    return dlpi_graph_binary(g, DLP_OP_MUL, dlpi_graph_slice_axis(g, x, 2, 0, half),
+                             gelu(call, dlpi_graph_slice_axis(g, x, 2, half, half)));
 }
 
 static graph_value *lower_bias_add(const operator_call *call) {
@@ -72,24 +82,44 @@ static graph_value *lower_bias_add(const operator_call *call) {
 /* The variant centres, and so has a beta before its bias. */
 static graph_value *lower_skip_norm(const operator_call *call) {
     const bool centres = call->node->op->variant;
-    graph_value *sum = call->outputs[3] = plus(call->g, plus(call->g, call->inputs[0], call->inputs[3 + centres]), call->inputs[1]);
-    return dlpi_call_norm(call, (norm_call){sum, call->inputs[2], centres ? call->inputs[3] : NULL, -1, centres, dlpi_call_wants(call, 1) || dlpi_call_wants(call, 2), USUAL_EPSILON});
+    graph_value *sum = call->outputs[3] =
+        plus(call->g, plus(call->g, call->inputs[0], call->inputs[3 + centres]), call->inputs[1]);
+    return dlpi_call_norm(call,
+                          (norm_call){sum, call->inputs[2], centres ? call->inputs[3] : NULL, -1, centres,
+                                      dlpi_call_wants(call, 1) || dlpi_call_wants(call, 2), USUAL_EPSILON});
 }
 
-enum { EMBED_IDS, EMBED_SEGMENT_IDS, EMBED_WORDS, EMBED_POSITIONS, EMBED_SEGMENTS, EMBED_GAMMA, EMBED_BETA, EMBED_MASK, EMBED_POSITION_IDS };
+enum {
+    EMBED_IDS,
+    EMBED_SEGMENT_IDS,
+    EMBED_WORDS,
+    EMBED_POSITIONS,
+    EMBED_SEGMENTS,
+    EMBED_GAMMA,
+    EMBED_BETA,
+    EMBED_MASK,
+    EMBED_POSITION_IDS
+};
 
 static graph_value *lower_embed_norm(const operator_call *call) {
     graph *g = call->g;
     graph_value *const *inputs = call->inputs;
-    if (!inputs[EMBED_WORDS] || !inputs[EMBED_POSITIONS] || !inputs[EMBED_GAMMA] || !inputs[EMBED_SEGMENT_IDS] != !inputs[EMBED_SEGMENTS])
+    if (!inputs[EMBED_WORDS] || !inputs[EMBED_POSITIONS] || !inputs[EMBED_GAMMA] ||
+        !inputs[EMBED_SEGMENT_IDS] != !inputs[EMBED_SEGMENTS])
         return REFUSE(call, "it lacks an embedding, its gamma or its segment_ids");
     const dlp_shape ids = input_shape(call, EMBED_IDS);
     dlpi_call_expect(call, EMBED_IDS, DLP_SHAPE(-1, -1));
     dlpi_call_expect(call, EMBED_MASK, ids);
-    graph_value *positions = inputs[EMBED_POSITION_IDS] ? inputs[EMBED_POSITION_IDS] : dlpi_graph_count_up(g, ids.dims[1]);
-    graph_value *sum = plus(g, dlpi_graph_gather(g, inputs[EMBED_WORDS], inputs[EMBED_IDS], 0), dlpi_graph_gather(g, inputs[EMBED_POSITIONS], positions, 0));
-    sum = plus(g, sum, inputs[EMBED_SEGMENTS] ? dlpi_graph_gather(g, inputs[EMBED_SEGMENTS], inputs[EMBED_SEGMENT_IDS], 0) : NULL);
-    graph_value *result = dlpi_call_norm(call, (norm_call){sum, inputs[EMBED_GAMMA], inputs[EMBED_BETA], -1, true, false, USUAL_EPSILON});
+    graph_value *positions =
+        inputs[EMBED_POSITION_IDS] ? inputs[EMBED_POSITION_IDS] : dlpi_graph_count_up(g, ids.dims[1]);
+    graph_value *sum = plus(g, dlpi_graph_gather(g, inputs[EMBED_WORDS], inputs[EMBED_IDS], 0),
+                            dlpi_graph_gather(g, inputs[EMBED_POSITIONS], positions, 0));
+    sum = plus(g, sum,
+               inputs[EMBED_SEGMENTS]
+                   ? dlpi_graph_gather(g, inputs[EMBED_SEGMENTS], inputs[EMBED_SEGMENT_IDS], 0)
+                   : NULL);
+    graph_value *result = dlpi_call_norm(
+        call, (norm_call){sum, inputs[EMBED_GAMMA], inputs[EMBED_BETA], -1, true, false, USUAL_EPSILON});
     graph_value *mask = inputs[EMBED_MASK];
     graph_value *seen = FORMULA(g, mask ? "int(mask == 1)" : "0", TENSOR(mask), SHAPED(ids));
     call->outputs[1] = dlpi_graph_pick(g, dlpi_graph_reduce(g, DLP_REDUCE_SUM, seen, DLP_INTS(1)), 1, 0);
@@ -103,16 +133,22 @@ const model_operator dlpi_fused_operators[] = {
     {ONNX_RUNTIME "BiasAdd", lower_bias_add, INPUTS(3, 3)},
     {ONNX_RUNTIME "BiasGelu", lower_gelu, DLP_GELU, INPUTS(2, 2)},
     {ONNX_RUNTIME "BiasSplitGelu", lower_split_gelu, DLP_GELU, INPUTS(2, 2)},
-    {ONNX_RUNTIME "EmbedLayerNormalization", lower_embed_norm, INPUTS(1, 9), .more_outputs = 2, .attributes = "epsilon:f mask_index_type:i"},
+    {ONNX_RUNTIME "EmbedLayerNormalization", lower_embed_norm, INPUTS(1, 9), .more_outputs = 2,
+     .attributes = "epsilon:f mask_index_type:i"},
     {ONNX_RUNTIME "FastGelu", lower_gelu, DLP_GELU_TANH, INPUTS(1, 2)},
-    {ONNX_RUNTIME "FusedConv", lower_fused_conv, INPUTS(2, 4), .attributes = WINDOW ACTIVATIONS "activation_params:F group:i", .role = ROLE_CONV},
+    {ONNX_RUNTIME "FusedConv", lower_fused_conv, INPUTS(2, 4),
+     .attributes = WINDOW ACTIVATIONS "activation_params:F group:i", .role = ROLE_CONV},
     {ONNX_RUNTIME "FusedGemm", lower_fused_gemm, INPUTS(2, 3), .role = ROLE_MATMUL,
      .attributes = TRANSPOSES ACTIVATIONS "activation_alpha:f activation_beta:f activation_gamma:f beta:f"},
-    {ONNX_RUNTIME "FusedMatMul", lower_fused_matmul, INPUTS(2, 2), .attributes = TRANSPOSES "transBatchA:i transBatchB:i", .role = ROLE_MATMUL},
+    {ONNX_RUNTIME "FusedMatMul", lower_fused_matmul, INPUTS(2, 2),
+     .attributes = TRANSPOSES "transBatchA:i transBatchB:i", .role = ROLE_MATMUL},
     {ONNX_RUNTIME "Gelu", lower_gelu, DLP_GELU, INPUTS(1, 1)},
     {ONNX_RUNTIME "GemmFastGelu", lower_gemm_gelu, DLP_GELU_TANH, INPUTS(2, 3), .role = ROLE_MATMUL},
-    {ONNX_RUNTIME "SkipLayerNormalization", lower_skip_norm, true, INPUTS(3, 5), .more_outputs = 3, .attributes = "epsilon:f"},
-    {ONNX_RUNTIME "SkipSimplifiedLayerNormalization", lower_skip_norm, false, INPUTS(3, 4), .more_outputs = 3, .attributes = "epsilon:f"},
-    {ONNX_RUNTIME "TransposeMatMul", lower_fused_matmul, INPUTS(2, 2), .attributes = TRANSPOSES, .role = ROLE_MATMUL},
+    {ONNX_RUNTIME "SkipLayerNormalization", lower_skip_norm, true, INPUTS(3, 5), .more_outputs = 3,
+     .attributes = "epsilon:f"},
+    {ONNX_RUNTIME "SkipSimplifiedLayerNormalization", lower_skip_norm, false, INPUTS(3, 4), .more_outputs = 3,
+     .attributes = "epsilon:f"},
+    {ONNX_RUNTIME "TransposeMatMul", lower_fused_matmul, INPUTS(2, 2), .attributes = TRANSPOSES,
+     .role = ROLE_MATMUL},
     {0},
 };

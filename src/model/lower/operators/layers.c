@@ -77,7 +77,8 @@ graph_value *dlpi_call_conv(const operator_call *call, graph_value *x, graph_val
     }
     if (dlpi_needs_composing(type_of(x)) && call->inputs[1] && !params.conv.transposed)
         return dlpi_composed_conv(call->g, x, call->inputs[1], bias, &params.conv);
-    return dlpi_graph_layer(call->g, NODE_CONV, &params, (graph_value *[LAYER_OPERANDS]){x, call->inputs[1], bias});
+    return dlpi_graph_layer(call->g, NODE_CONV, &params,
+                            (graph_value *[LAYER_OPERANDS]){x, call->inputs[1], bias});
 }
 
 static graph_value *lower_conv(const operator_call *call) {
@@ -99,7 +100,8 @@ graph_value *dlpi_call_matmul(const operator_call *call, graph_value *x, graph_v
     dlp_shape shape = {0};
     if (addend && matmul->beta != 0 &&
         dlpi_graph_check(call->g, dlp_matmul_shape(shape_of(x), params.weights.shape, matmul, &shape))) {
-        inputs[LAYER_BIAS] = matmul->beta == 1 ? dlpi_per_channel(call->g, NODE_MATMUL, &params, shape, addend) : NULL;
+        inputs[LAYER_BIAS] =
+            matmul->beta == 1 ? dlpi_per_channel(call->g, NODE_MATMUL, &params, shape, addend) : NULL;
         inputs[LAYER_RESIDUAL] = inputs[LAYER_BIAS] ? NULL : addend;
     }
     return dlpi_graph_layer(call->g, NODE_MATMUL, &params, inputs);
@@ -109,7 +111,8 @@ graph_value *dlpi_call_matmul(const operator_call *call, graph_value *x, graph_v
 static graph_value *lower_matmul(const operator_call *call) {
     const dlp_shape weights = dlpi_call_weights_shape(call);
     if (call->node->op->variant && (input_shape(call, 0).rank != 2 || weights.rank != 2))
-        return REFUSE(call, "it takes two matrices, not %s and %s", dlp_shape_print(input_shape(call, 0)).text, dlp_shape_print(weights).text);
+        return REFUSE(call, "it takes two matrices, not %s and %s",
+                      dlp_shape_print(input_shape(call, 0)).text, dlp_shape_print(weights).text);
     return dlpi_call_matmul(call, call->inputs[0], call->inputs[2]);
 }
 
@@ -127,7 +130,8 @@ static dlp_pool_params read_pool(const operator_call *call) {
         .count_padding = dlpi_call_int(call, "count_include_pad", 0),
         .column_major = dlpi_call_int(call, "storage_order", 0),
     };
-    if (params.kernel.count == 0 && dlpi_attribute_rule(call->node->op, "kernel_shape").type != ATTRIBUTE_NONE)
+    if (params.kernel.count == 0 &&
+        dlpi_attribute_rule(call->node->op, "kernel_shape").type != ATTRIBUTE_NONE)
         dlpi_graph_check(call->g, INVALID("it has no kernel_shape"));
     return params;
 }
@@ -138,7 +142,8 @@ static graph_value *lower_pool(const operator_call *call) {
         return dlpi_graph_pool(call->g, call->inputs[0], &params);
     dlp_shape shape = {0};
     dlpi_graph_check(call->g, dlp_pool_shape(input_shape(call, 0), &params, &shape));
-    const graph_node node = {NODE_POOL, &params, .input_count = 1, .outputs = {NULL, dlpi_graph_value(call->g, DLP_INT64, shape)}};
+    const graph_node node = {NODE_POOL, &params, .input_count = 1,
+                             .outputs = {NULL, dlpi_graph_value(call->g, DLP_INT64, shape)}};
     return dlpi_call_node(call, node, shape);
 }
 
@@ -154,8 +159,11 @@ static graph_value *lower_lp_pool(const operator_call *call) {
         return x;
     double taps = params.kernel.count == 0 ? (double)dlpi_span(x, 2, DLP_MAX_RANK) : 1;
     for (int32_t i = 0; i < params.kernel.count; i++) {
-        const int64_t extent = (params.kernel.values[i] - 1) * (params.dilations.count ? params.dilations.values[i] : 1) + 1;
-        const int64_t overhang = window_overhang(shape.dims[2 + i], params.strides.count ? params.strides.values[i] : 1, extent, shape_of(x).dims[2 + i]);
+        const int64_t extent =
+            (params.kernel.values[i] - 1) * (params.dilations.count ? params.dilations.values[i] : 1) + 1;
+        const int64_t overhang =
+            window_overhang(shape.dims[2 + i], params.strides.count ? params.strides.values[i] : 1, extent,
+                            shape_of(x).dims[2 + i]);
         taps *= (double)params.kernel.values[i];
         if (params.ceil_mode && params.padding == DLP_PADDING_AS_GIVEN) {
             params.pad_after.count = params.kernel.count;
@@ -163,8 +171,12 @@ static graph_value *lower_lp_pool(const operator_call *call) {
         }
     }
     params.count_padding = true;
-    graph_value *mean = dlpi_graph_pool(call->g, FORMULA(call->g, p == 2 ? "x * x" : "pow(abs(x), p)", TENSOR(x), REAL(p)), &params);
-    return cast_like(call->g, FORMULA(call->g, p == 2 ? "sqrt(mean * taps)" : "pow(mean * taps, 1 / p)", TENSOR(mean), REAL(taps), REAL(p)), x);
+    graph_value *mean = dlpi_graph_pool(
+        call->g, FORMULA(call->g, p == 2 ? "x * x" : "pow(abs(x), p)", TENSOR(x), REAL(p)), &params);
+    return cast_like(call->g,
+                     FORMULA(call->g, p == 2 ? "sqrt(mean * taps)" : "pow(mean * taps, 1 / p)", TENSOR(mean),
+                             REAL(taps), REAL(p)),
+                     x);
 }
 
 /* It pools along the channels. */
@@ -176,21 +188,30 @@ static graph_value *lower_lrn(const operator_call *call) {
     const float beta = dlpi_call_float(call, "beta", 0.75F);
     const float bias = dlpi_call_float(call, "bias", 1);
     if (size < 1 || shape_of(x).rank < 2)
-        return REFUSE(call, "size is %" PRId64 ", and its input is %s", size, dlp_shape_print(shape_of(x)).text);
-    const dlp_pool_params params = {DLP_POOL_AVERAGE, DLP_INTS(size, 1), .pad_before = DLP_INTS((size - 1) / 2, 0),
+        return REFUSE(call, "size is %" PRId64 ", and its input is %s", size,
+                      dlp_shape_print(shape_of(x)).text);
+    const dlp_pool_params params = {DLP_POOL_AVERAGE, DLP_INTS(size, 1),
+                                    .pad_before = DLP_INTS((size - 1) / 2, 0),
                                     .pad_after = DLP_INTS(size / 2, 0), .count_padding = true};
-    const dlp_shape planes = DLP_SHAPE(shape_of(x).dims[0], 1, shape_of(x).dims[1], dlpi_span(x, 2, DLP_MAX_RANK));
-    graph_value *mean = dlpi_graph_pool(g, dlpi_graph_reshape(g, FORMULA(g, "x * x", TENSOR(x)), planes), &params);
+    const dlp_shape planes =
+        DLP_SHAPE(shape_of(x).dims[0], 1, shape_of(x).dims[1], dlpi_span(x, 2, DLP_MAX_RANK));
+    graph_value *mean =
+        dlpi_graph_pool(g, dlpi_graph_reshape(g, FORMULA(g, "x * x", TENSOR(x)), planes), &params);
     mean = dlpi_graph_reshape(g, mean, shape_of(x));
-    return cast_like(g, FORMULA(g, "x * exp(-beta * log(bias + alpha * mean))", TENSOR(x), TENSOR(mean), REAL(alpha), REAL(beta), REAL(bias)), x);
+    return cast_like(g,
+                     FORMULA(g, "x * exp(-beta * log(bias + alpha * mean))", TENSOR(x), TENSOR(mean),
+                             REAL(alpha), REAL(beta), REAL(bias)),
+                     x);
 }
 
 const model_operator dlpi_layer_operators[] = {
     {"AveragePool", lower_pool, DLP_POOL_AVERAGE, INPUTS(1, 1),
      .attributes = WINDOW "ceil_mode:i count_include_pad:i"},
-    {"Conv", lower_conv, false, INPUTS(2, 3), .attributes = WINDOW "group:i", .role = ROLE_CONV, .takes_batch_norm = true},
+    {"Conv", lower_conv, false, INPUTS(2, 3), .attributes = WINDOW "group:i", .role = ROLE_CONV,
+     .takes_batch_norm = true},
     {"ConvTranspose", lower_conv, true, INPUTS(2, 3),
-     .attributes = WINDOW "group:i output_padding:I output_shape:I", .role = ROLE_CONV, .takes_batch_norm = true},
+     .attributes = WINDOW "group:i output_padding:I output_shape:I", .role = ROLE_CONV,
+     .takes_batch_norm = true},
     {"Gemm", lower_matmul, true, INPUTS(2, 3), .attributes = "alpha:f beta:f transA:i transB:i",
      .role = ROLE_MATMUL},
     {"GlobalAveragePool", lower_pool, DLP_POOL_AVERAGE, INPUTS(1, 1)},

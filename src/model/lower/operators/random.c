@@ -1,5 +1,5 @@
-/* The random operators. An element is a hash of its position and of two words that are new on every run, so it is drawn
- * on the device. */
+/* The random operators. An element is a hash of its position and of two words that are new on every run, so
+ * it is drawn on the device. */
 #include "model/lower/call.h"
 
 #include "base/element.h"
@@ -15,7 +15,9 @@ static graph_value *draw(const operator_call *call, dlp_shape shape) {
     const int64_t count = dlp_shape_total_size(shape);
     if (count < 0 || count > UINT32_MAX)
         return REFUSE(call, "it draws %s numbers, but the limit is 2^32", dlp_shape_print(shape).text);
-    graph_value *list = FORMULA(g, "h = unsigned(index(0)) + low; " MIX "h = h ^ high; " MIX "((h ^ h / 65536) / 512 + 0.5) / 8388608",
+    graph_value *list = FORMULA(g,
+                                "h = unsigned(index(0)) + low; " MIX "h = h ^ high; " MIX
+                                "((h ^ h / 65536) / 512 + 0.5) / 8388608",
                                 TENSOR(low), TENSOR(high), SHAPED(DLP_SHAPE(count)));
     return dlpi_graph_reshape(g, list, shape);
 }
@@ -39,15 +41,17 @@ static graph_value *lower_random(const operator_call *call) {
     graph_value *draws = draw(call, DLP_SHAPE(1 + is_normal, dlp_shape_total_size(shape)));
     graph_value *u = dlpi_graph_pick(g, draws, 0, 0);
     graph_value *v = dlpi_graph_pick(g, draws, 0, is_normal);
-    graph_value *list = FORMULA(g, is_normal ? "sqrt(-2 * log(u)) * cos(2 * pi * v) * scale + mean" : "u * (high - low) + low",
-                                TENSOR(u), TENSOR(v), REAL(low), REAL(high), REAL(mean), REAL(scale));
+    graph_value *list = FORMULA(
+        g, is_normal ? "sqrt(-2 * log(u)) * cos(2 * pi * v) * scale + mean" : "u * (high - low) + low",
+        TENSOR(u), TENSOR(v), REAL(low), REAL(high), REAL(mean), REAL(scale));
     return dlpi_graph_reshape(g, dlpi_graph_cast(g, list, dtype), shape);
 }
 
 static graph_value *lower_bernoulli(const operator_call *call) {
     graph_value *chance = call->inputs[0];
     graph_value *u = draw(call, shape_of(chance));
-    return dlpi_graph_cast(call->g, FORMULA(call->g, "u < chance", TENSOR(u), TENSOR(chance)), dlpi_call_type(call, "dtype", type_of(chance)));
+    return dlpi_graph_cast(call->g, FORMULA(call->g, "u < chance", TENSOR(u), TENSOR(chance)),
+                           dlpi_call_type(call, "dtype", type_of(chance)));
 }
 
 /* A draw's class is the number of running totals that lie below it. */
@@ -56,13 +60,18 @@ static graph_value *lower_multinomial(const operator_call *call) {
     const dlp_shape shape = input_shape(call, 0);
     const int64_t samples = dlpi_call_int(call, "sample_size", 1);
     if (shape.rank != 2 || shape.dims[1] < 1 || samples < 0)
-        return REFUSE(call, "it cannot take %" PRId64 " samples from %s", samples, dlp_shape_print(shape).text);
-    graph_value *chances = dlpi_graph_softmax(g, as_real(g, call->inputs[0]), (dlp_softmax_params){.axes = DLP_INTS(1)});
-    graph_value *totals = dlpi_graph_unsqueeze(g, dlpi_graph_cumsum(g, chances, (dlp_cumsum_params){.axis = 1}), 1);
+        return REFUSE(call, "it cannot take %" PRId64 " samples from %s", samples,
+                      dlp_shape_print(shape).text);
+    graph_value *chances =
+        dlpi_graph_softmax(g, as_real(g, call->inputs[0]), (dlp_softmax_params){.axes = DLP_INTS(1)});
+    graph_value *totals =
+        dlpi_graph_unsqueeze(g, dlpi_graph_cumsum(g, chances, (dlp_cumsum_params){.axis = 1}), 1);
     graph_value *whole = dlpi_graph_slice_axis(g, totals, 2, shape.dims[1] - 1, 1);
     graph_value *u = draw(call, DLP_SHAPE(shape.dims[0], samples, 1));
     graph_value *below = FORMULA(g, "int(totals < u * whole)", TENSOR(totals), TENSOR(u), TENSOR(whole));
-    return dlpi_graph_cast(g, dlpi_graph_pick(g, dlpi_graph_reduce(g, DLP_REDUCE_SUM, below, DLP_INTS(2)), 2, 0), dlpi_call_type(call, "dtype", DLP_INT32));
+    return dlpi_graph_cast(g,
+                           dlpi_graph_pick(g, dlpi_graph_reduce(g, DLP_REDUCE_SUM, below, DLP_INTS(2)), 2, 0),
+                           dlpi_call_type(call, "dtype", DLP_INT32));
 }
 
 static const model_operator new_words = {"", .attributes = "seed:f", .role = ROLE_DRAW};
@@ -73,8 +82,10 @@ const model_operator dlpi_random_operators[] = {
     {"Bernoulli", lower_bernoulli, INPUTS(1, 1), DRAWN("")},
     {"Multinomial", lower_multinomial, INPUTS(1, 1), DRAWN("sample_size:i")},
     {"RandomNormal", lower_random, true, INPUTS(0, 0), DRAWN("mean:f scale:f shape:I")},
-    {"RandomNormalLike", lower_random, true, INPUTS(1, 1), DRAWN("mean:f scale:f"), .unread_inputs = INPUT(0)},
+    {"RandomNormalLike", lower_random, true, INPUTS(1, 1), DRAWN("mean:f scale:f"),
+     .unread_inputs = INPUT(0)},
     {"RandomUniform", lower_random, false, INPUTS(0, 0), DRAWN("high:f low:f shape:I")},
-    {"RandomUniformLike", lower_random, false, INPUTS(1, 1), DRAWN("high:f low:f"), .unread_inputs = INPUT(0)},
+    {"RandomUniformLike", lower_random, false, INPUTS(1, 1), DRAWN("high:f low:f"),
+     .unread_inputs = INPUT(0)},
     {0},
 };

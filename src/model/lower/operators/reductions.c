@@ -20,7 +20,8 @@ static bool is_float64(const operator_call *call) {
 
 static dlp_reduce_params read_reduce(const operator_call *call) {
     return (dlp_reduce_params){(dlp_reduce_op)call->node->op->variant, dlpi_call_short(call, "axes", 1),
-                               dlpi_call_int(call, "keepdims", 1), dlpi_call_int(call, "noop_with_empty_axes", 0)};
+                               dlpi_call_int(call, "keepdims", 1),
+                               dlpi_call_int(call, "noop_with_empty_axes", 0)};
 }
 
 static graph_value *lower_reduce(const operator_call *call) {
@@ -40,21 +41,24 @@ static graph_value *lower_log_sum(const operator_call *call) {
         peak = FORMULA(g, "peak - peak == 0 ? peak : 0", TENSOR(peak));
         x = FORMULA(g, "exp(x - peak)", TENSOR(x), TENSOR(peak));
     }
-    graph_value *sum = reduce_node(g, x, (dlp_reduce_params){DLP_REDUCE_SUM, params.axes, keeps_dims, params.empty_means_none});
+    graph_value *sum = reduce_node(
+        g, x, (dlp_reduce_params){DLP_REDUCE_SUM, params.axes, keeps_dims, params.empty_means_none});
     peak = peak ? dlpi_graph_reshape(g, peak, shape_of(sum)) : NULL;
     return cast_like(g, FORMULA(g, "log(sum) + peak", TENSOR(sum), TENSOR(peak)), call->inputs[0]);
 }
 
 static graph_value *lower_arg_max(const operator_call *call) {
-    return dlpi_graph_arg_max(call->g, call->inputs[0],
-                              (dlp_arg_max_params){axis_attribute(call, 0), dlpi_call_int(call, "keepdims", 1),
-                                                   call->node->op->variant, dlpi_call_int(call, "select_last_index", 0)});
+    return dlpi_graph_arg_max(
+        call->g, call->inputs[0],
+        (dlp_arg_max_params){axis_attribute(call, 0), dlpi_call_int(call, "keepdims", 1),
+                             call->node->op->variant, dlpi_call_int(call, "select_last_index", 0)});
 }
 
 /* CumSum, and as its variant CumProd. */
 static graph_value *lower_cumsum(const operator_call *call) {
     const int32_t axis = dlpi_call_axis(call, dlpi_call_int_input(call, 1, 0), input_shape(call, 0).rank);
-    const dlp_cumsum_params params = {axis, dlpi_call_int(call, "exclusive", 0), dlpi_call_int(call, "reverse", 0)};
+    const dlp_cumsum_params params = {axis, dlpi_call_int(call, "exclusive", 0),
+                                      dlpi_call_int(call, "reverse", 0)};
     return call->node->op->variant ? dlpi_composed_scan(call->g, DLP_OP_MUL, call->inputs[0], params)
                                    : dlpi_graph_cumsum(call->g, call->inputs[0], params);
 }
@@ -104,11 +108,15 @@ graph_value *dlpi_call_norm(const operator_call *call, norm_call norm) {
     if (type_of(x) == DLP_FLOAT64 || (norm.gives_statistics && !norm.centres)) {
         const composed_norm parts = dlpi_composed_norm(g, as_real(g, x), axes, norm.centres, epsilon);
         call->outputs[2] = dlpi_graph_cast(g, parts.inverse_deviation, DLP_FLOAT32);
-        call->outputs[1] = norm.centres ? dlpi_graph_cast(g, parts.mean, DLP_FLOAT32) : dlpi_graph_filled(g, DLP_FLOAT32, shape_of(call->outputs[2]), 0);
+        call->outputs[1] = norm.centres ? dlpi_graph_cast(g, parts.mean, DLP_FLOAT32)
+                                        : dlpi_graph_filled(g, DLP_FLOAT32, shape_of(call->outputs[2]), 0);
         return dlpi_scale_and_shift(g, cast_like(g, parts.result, scale), scale, bias);
     }
     if (!norm.centres)
-        return cast_like(g, dlpi_graph_call(g, NODE_RMS_NORM, &(dlp_rms_norm_params){axes, .epsilon = epsilon}, inputs, 2, statistics), scale);
+        return cast_like(g,
+                         dlpi_graph_call(g, NODE_RMS_NORM, &(dlp_rms_norm_params){axes, .epsilon = epsilon},
+                                         inputs, 2, statistics),
+                         scale);
     graph_node node = {NODE_LAYER_NORM, &(dlp_layer_norm_params){axes, .epsilon = epsilon}, 3, inputs,
                        .outputs = {dlpi_graph_value(g, type_of(x), statistics)}};
     for (int32_t i = 0; i < axes.count; i++)
@@ -121,25 +129,33 @@ graph_value *dlpi_call_norm(const operator_call *call, norm_call norm) {
 /* The variant centres. */
 static graph_value *lower_norm(const operator_call *call) {
     const bool centres = call->node->op->variant;
-    graph_value *result = dlpi_call_norm(call, (norm_call){call->inputs[0], call->inputs[1], call->inputs[2], dlpi_call_int(call, "axis", -1), centres, dlpi_call_wants(call, 1) || dlpi_call_wants(call, 2), USUAL_EPSILON});
+    graph_value *result = dlpi_call_norm(
+        call, (norm_call){call->inputs[0], call->inputs[1], call->inputs[2], dlpi_call_int(call, "axis", -1),
+                          centres, dlpi_call_wants(call, 1) || dlpi_call_wants(call, 2), USUAL_EPSILON});
     call->outputs[1] = centres ? call->outputs[1] : call->outputs[2];
     return result;
 }
 
 static graph_value *lower_lp_norm(const operator_call *call) {
     graph_value *x = as_real(call->g, call->inputs[0]);
-    graph_value *norm = dlpi_graph_reduce(call->g, dlpi_call_int(call, "p", 2) == 1 ? DLP_REDUCE_L1 : DLP_REDUCE_L2, x, DLP_INTS(axis_attribute(call, -1)));
-    return cast_like(call->g, FORMULA(call->g, "norm == 0 ? 0 : x / norm", TENSOR(x), TENSOR(norm)), call->inputs[0]);
+    graph_value *norm =
+        dlpi_graph_reduce(call->g, dlpi_call_int(call, "p", 2) == 1 ? DLP_REDUCE_L1 : DLP_REDUCE_L2, x,
+                          DLP_INTS(axis_attribute(call, -1)));
+    return cast_like(call->g, FORMULA(call->g, "norm == 0 ? 0 : x / norm", TENSOR(x), TENSOR(norm)),
+                     call->inputs[0]);
 }
 
 static graph_value *lower_mean_variance_norm(const operator_call *call) {
     graph *g = call->g;
     graph_value *x = call->inputs[0];
-    const dlp_ints axes = dlpi_ir_attribute(call->node, "axes") ? dlpi_call_short(call, "axes", ABSENT) : DLP_INTS(0, 2, 3);
+    const dlp_ints axes =
+        dlpi_ir_attribute(call->node, "axes") ? dlpi_call_short(call, "axes", ABSENT) : DLP_INTS(0, 2, 3);
     graph_value *mean = dlpi_graph_reduce(g, DLP_REDUCE_MEAN, x, axes);
     graph_value *centred = FORMULA(g, "x - mean", TENSOR(x), TENSOR(mean));
-    graph_value *variance = dlpi_graph_reduce(g, DLP_REDUCE_MEAN, FORMULA(g, "centred * centred", TENSOR(centred)), axes);
-    return cast_like(g, FORMULA(g, "centred / (sqrt(variance) + 0.000000001)", TENSOR(centred), TENSOR(variance)), x);
+    graph_value *variance =
+        dlpi_graph_reduce(g, DLP_REDUCE_MEAN, FORMULA(g, "centred * centred", TENSOR(centred)), axes);
+    return cast_like(
+        g, FORMULA(g, "centred / (sqrt(variance) + 0.000000001)", TENSOR(centred), TENSOR(variance)), x);
 }
 
 static graph_value *lower_group_norm(const operator_call *call) {
@@ -200,8 +216,10 @@ const model_operator dlpi_reduction_operators[] = {
     {"ArgMax", lower_arg_max, false, INPUTS(1, 1), .attributes = "axis:i keepdims:i select_last_index:i"},
     {"ArgMin", lower_arg_max, true, INPUTS(1, 1), .attributes = "axis:i keepdims:i select_last_index:i"},
     {"BatchNormalization", lower_batch_norm, INPUTS(5, 5), .attributes = BATCH_NORM, .role = ROLE_BATCH_NORM},
-    {"CumProd", lower_cumsum, true, INPUTS(2, 2), .attributes = "exclusive:i reverse:i", .known_inputs = INPUT(1)},
-    {"CumSum", lower_cumsum, false, INPUTS(2, 2), .attributes = "exclusive:i reverse:i", .known_inputs = INPUT(1)},
+    {"CumProd", lower_cumsum, true, INPUTS(2, 2), .attributes = "exclusive:i reverse:i",
+     .known_inputs = INPUT(1)},
+    {"CumSum", lower_cumsum, false, INPUTS(2, 2), .attributes = "exclusive:i reverse:i",
+     .known_inputs = INPUT(1)},
     {"GroupNormalization", lower_group_norm, true, INPUTS(3, 3),
      .attributes = "epsilon:f num_groups:i stash_type:i=1"},
     {"InstanceNormalization", lower_group_norm, false, INPUTS(3, 3), .attributes = "epsilon:f"},
@@ -213,8 +231,10 @@ const model_operator dlpi_reduction_operators[] = {
     {"RMSNormalization", lower_norm, false, INPUTS(2, 2), .attributes = "axis:i epsilon:f stash_type:i=1"},
     {"ReduceL1", lower_reduce, DLP_REDUCE_L1, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
     {"ReduceL2", lower_reduce, DLP_REDUCE_L2, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
-    {"ReduceLogSum", lower_log_sum, DLP_REDUCE_SUM, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
-    {"ReduceLogSumExp", lower_log_sum, DLP_REDUCE_MAX, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
+    {"ReduceLogSum", lower_log_sum, DLP_REDUCE_SUM, INPUTS(1, 2), .attributes = REDUCE,
+     .known_inputs = INPUT(1)},
+    {"ReduceLogSumExp", lower_log_sum, DLP_REDUCE_MAX, INPUTS(1, 2), .attributes = REDUCE,
+     .known_inputs = INPUT(1)},
     {"ReduceMax", lower_reduce, DLP_REDUCE_MAX, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
     {"ReduceMean", lower_reduce, DLP_REDUCE_MEAN, INPUTS(1, 2), .attributes = REDUCE,
      .known_inputs = INPUT(1)},
@@ -224,7 +244,8 @@ const model_operator dlpi_reduction_operators[] = {
     {"ReduceSum", lower_reduce, DLP_REDUCE_SUM, INPUTS(1, 2), .attributes = REDUCE, .known_inputs = INPUT(1)},
     {"ReduceSumSquare", lower_reduce, DLP_REDUCE_SUM_SQUARE, INPUTS(1, 2), .attributes = REDUCE,
      .known_inputs = INPUT(1)},
-    {"SimplifiedLayerNormalization", lower_norm, false, INPUTS(2, 2), .more_outputs = 1, .attributes = "axis:i epsilon:f stash_type:i=1"},
+    {"SimplifiedLayerNormalization", lower_norm, false, INPUTS(2, 2), .more_outputs = 1,
+     .attributes = "axis:i epsilon:f stash_type:i=1"},
     {"Softmax", lower_softmax, false, INPUTS(1, 1), .attributes = "axis:i"},
     {"TopK", lower_top_k, INPUTS(1, 2), .more_outputs = 1, .attributes = "axis:i k:i largest:i sorted:i",
      .known_inputs = INPUT(1)},

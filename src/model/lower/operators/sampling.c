@@ -1,5 +1,5 @@
-/* Operators that sample a picture at computed places. Each lists the taps of its samples along each axis, and one
- * gather-sum then reads them. */
+/* Operators that sample a picture at computed places. Each lists the taps of its samples along each axis, and
+ * one gather-sum then reads them. */
 #include "model/lower/shared.h"
 
 #include "base/integer.h"
@@ -10,17 +10,28 @@ typedef struct taps {
     graph_value *index, *weight;
 } taps;
 
-typedef enum interpolation { LINEAR, NEAREST, CUBIC } interpolation;
-typedef enum border { BORDER_ZEROS, BORDER_EDGE, BORDER_MIRROR, BORDER_MIRROR_CENTRES } border;
+typedef enum interpolation {
+    LINEAR,
+    NEAREST,
+    CUBIC
+} interpolation;
+typedef enum border {
+    BORDER_ZEROS,
+    BORDER_EDGE,
+    BORDER_MIRROR,
+    BORDER_MIRROR_CENTRES
+} border;
 
 /* `x` counts pixels from the first one's centre, and its first axis has size 1. */
 static taps taps_at(graph *g, graph_value *x, int64_t size, interpolation mode, border outside) {
     static const int64_t counts[] = {[LINEAR] = 2, [NEAREST] = 1, [CUBIC] = 4};
-    static const char *const places[] = {[LINEAR] = "floor(x) + index(0)", [NEAREST] = "round(x)", [CUBIC] = "floor(x) + (index(0) - 1)"};
+    static const char *const places[] = {
+        [LINEAR] = "floor(x) + index(0)", [NEAREST] = "round(x)", [CUBIC] = "floor(x) + (index(0) - 1)"};
     static const char *const weights[] = {
         [LINEAR] = "1 - abs(x - at)",
         [NEAREST] = "1.0",
-        [CUBIC] = "d = abs(x - at); d <= 1 ? (1.25 * d - 2.25) * d * d + 1 : ((3.75 - 0.75 * d) * d - 6) * d + 3"};
+        [CUBIC] =
+            "d = abs(x - at); d <= 1 ? (1.25 * d - 2.25) * d * d + 1 : ((3.75 - 0.75 * d) * d - 6) * d + 3"};
     static const char *const indices[] = {
         [BORDER_ZEROS] = "at >= 0 & at < size ? int(at) : -1",
         [BORDER_EDGE] = "int(min(max(at, 0), size - 1))",
@@ -29,7 +40,8 @@ static taps taps_at(graph *g, graph_value *x, int64_t size, interpolation mode, 
     dlp_shape shape = shape_of(x);
     shape.dims[0] = counts[mode];
     graph_value *at = FORMULA(g, places[mode], TENSOR(x), SHAPED(shape));
-    return (taps){FORMULA(g, indices[size == 1 && outside != BORDER_ZEROS ? BORDER_EDGE : outside], TENSOR(at), WHOLE(size)),
+    return (taps){FORMULA(g, indices[size == 1 && outside != BORDER_ZEROS ? BORDER_EDGE : outside],
+                          TENSOR(at), WHOLE(size)),
                   FORMULA(g, weights[mode], TENSOR(x), TENSOR(at), SHAPED(shape))};
 }
 
@@ -46,39 +58,49 @@ static graph_value *merge_taps(graph *g, graph_value *pairs) {
 static taps combine(graph *g, taps outer, taps inner, int64_t size) {
     graph_value *a = dlpi_graph_unsqueeze(g, outer.index, 1);
     graph_value *b = dlpi_graph_unsqueeze(g, inner.index, 0);
-    graph_value *weight = dlpi_graph_binary(g, DLP_OP_MUL, dlpi_graph_unsqueeze(g, outer.weight, 1), dlpi_graph_unsqueeze(g, inner.weight, 0));
-    return (taps){merge_taps(g, FORMULA(g, "a < 0 | b < 0 ? -1 : a * size + b", TENSOR(a), TENSOR(b), WHOLE(size))), merge_taps(g, weight)};
+    graph_value *weight = dlpi_graph_binary(g, DLP_OP_MUL, dlpi_graph_unsqueeze(g, outer.weight, 1),
+                                            dlpi_graph_unsqueeze(g, inner.weight, 0));
+    return (taps){
+        merge_taps(g, FORMULA(g, "a < 0 | b < 0 ? -1 : a * size + b", TENSOR(a), TENSOR(b), WHOLE(size))),
+        merge_taps(g, weight)};
 }
 
 /* From a table (B, R, C), and taps whose samples lie in `samples`, with the batch first. Gives (B, M, C). */
 static graph_value *gather_taps(graph *g, graph_value *table, taps all, dlp_shape samples) {
     const int64_t batch = shape_of(table).dims[0];
-    const dlp_shape listed = DLP_SHAPE(shape_of(all.index).dims[0], batch, dlp_shape_total_size(samples) / max_i64(batch, 1));
+    const dlp_shape listed =
+        DLP_SHAPE(shape_of(all.index).dims[0], batch, dlp_shape_total_size(samples) / max_i64(batch, 1));
     dlpi_graph_check(g, dlp_shape_unsqueeze(samples, 0, &samples));
     samples.dims[0] = listed.dims[0];
     if (shape_of(table).dims[1] > INT32_MAX)
         dlpi_graph_check(g, FAIL(DLP_UNSUPPORTED, "its pictures have over 2^31 pixels"));
-    graph_value *index = dlpi_graph_move_axis(g, dlpi_graph_reshape(g, dlpi_graph_broadcast(g, all.index, samples), listed), 1, 0);
-    graph_value *weight = dlpi_graph_move_axis(g, dlpi_graph_reshape(g, dlpi_graph_broadcast(g, all.weight, samples), listed), 1, 0);
+    graph_value *index = dlpi_graph_move_axis(
+        g, dlpi_graph_reshape(g, dlpi_graph_broadcast(g, all.index, samples), listed), 1, 0);
+    graph_value *weight = dlpi_graph_move_axis(
+        g, dlpi_graph_reshape(g, dlpi_graph_broadcast(g, all.weight, samples), listed), 1, 0);
     dlp_shape shape = {0};
     if (!dlpi_graph_check(g, dlp_gather_sum_shape(shape_of(table), shape_of(index), &shape)))
         return &g->stand_in;
     if (!dlpi_needs_composing(type_of(table))) {
         graph_value *inputs[] = {as_real(g, table), index, dlpi_graph_cast(g, weight, DLP_FLOAT32)};
-        return cast_like(g, dlpi_graph_call(g, NODE_GATHER_SUM, NULL, inputs, COUNT_OF(inputs), shape), table);
+        return cast_like(g, dlpi_graph_call(g, NODE_GATHER_SUM, NULL, inputs, COUNT_OF(inputs), shape),
+                         table);
     }
     /* An index of -1 reads the row of zeros at the end. */
-    graph_value *rows = dlpi_graph_gather_nd(g, dlpi_graph_pad_axis(g, table, 1, 0, 1, 0), dlpi_graph_unsqueeze(g, index, 3), 1);
+    graph_value *rows = dlpi_graph_gather_nd(g, dlpi_graph_pad_axis(g, table, 1, 0, 1, 0),
+                                             dlpi_graph_unsqueeze(g, index, 3), 1);
     rows = dlpi_graph_cast(g, rows, DLP_FLOAT64);
     weight = dlpi_graph_unsqueeze(g, weight, 3);
-    graph_value *sum = dlpi_graph_reduce(g, DLP_REDUCE_SUM, FORMULA(g, "rows * weight", TENSOR(rows), TENSOR(weight)), DLP_INTS(1));
+    graph_value *sum = dlpi_graph_reduce(
+        g, DLP_REDUCE_SUM, FORMULA(g, "rows * weight", TENSOR(rows), TENSOR(weight)), DLP_INTS(1));
     return dlpi_graph_reshape(g, cast_like(g, sum, table), shape);
 }
 
 /* (N, C, ...) as (N, pixels, C). */
 static graph_value *as_table(graph *g, graph_value *x) {
     const dlp_shape shape = shape_of(x);
-    return dlpi_graph_reshape(g, dlpi_graph_move_axis(g, x, 1, shape.rank - 1), DLP_SHAPE(shape.dims[0], dlpi_span(x, 2, shape.rank), shape.dims[1]));
+    return dlpi_graph_reshape(g, dlpi_graph_move_axis(g, x, 1, shape.rank - 1),
+                              DLP_SHAPE(shape.dims[0], dlpi_span(x, 2, shape.rank), shape.dims[1]));
 }
 
 /* Gathered rows, as (N, C, ...) for `samples` of (N, ...). */
@@ -103,15 +125,18 @@ static graph_value *lower_grid_sample(const operator_call *call) {
     samples = input_shape(call, 1);
     samples.rank--;
     const dlp_shape flat = DLP_SHAPE(shape.dims[0], dlpi_span(call->inputs[1], 1, samples.rank));
-    graph_value *grid = dlpi_graph_reshape(g, call->inputs[1], DLP_SHAPE(1, flat.dims[0], flat.dims[1], axes));
+    graph_value *grid =
+        dlpi_graph_reshape(g, call->inputs[1], DLP_SHAPE(1, flat.dims[0], flat.dims[1], axes));
     const bool aligns = dlpi_call_int(call, "align_corners", 0);
     const int32_t padding = dlpi_call_choice(call, "padding_mode");
     taps all = {0};
     for (int32_t axis = 0; axis < axes; axis++) {
         const int64_t size = shape.dims[2 + axis];
         graph_value *x = dlpi_graph_pick(g, grid, 3, axes - 1 - axis);
-        x = FORMULA(g, aligns ? "(x + 1) / 2 * (size - 1)" : "((x + 1) * size - 1) / 2", TENSOR(x), WHOLE(size));
-        const taps own = taps_at(g, x, size, (interpolation)(dlpi_call_choice(call, "mode") % 3), (border)(padding + (aligns && padding == BORDER_MIRROR)));
+        x = FORMULA(g, aligns ? "(x + 1) / 2 * (size - 1)" : "((x + 1) * size - 1) / 2", TENSOR(x),
+                    WHOLE(size));
+        const taps own = taps_at(g, x, size, (interpolation)(dlpi_call_choice(call, "mode") % 3),
+                                 (border)(padding + (aligns && padding == BORDER_MIRROR)));
         all = axis == 0 ? own : combine(g, all, own, size);
     }
     return as_picture(g, gather_taps(g, as_table(g, call->inputs[0]), all, flat), samples);
@@ -130,12 +155,14 @@ static graph_value *lower_affine_grid(const operator_call *call) {
     graph_value *grid = dlpi_graph_reshape(g, dlpi_graph_pick(g, call->inputs[0], 2, axes), spread);
     for (int32_t axis = 1; axis <= axes; axis++) {
         const int64_t count = size.values[axis + 1];
-        graph_value *factor = dlpi_graph_reshape(g, dlpi_graph_pick(g, call->inputs[0], 2, axes - axis), spread);
+        graph_value *factor =
+            dlpi_graph_reshape(g, dlpi_graph_pick(g, call->inputs[0], 2, axes - axis), spread);
         const bool aligns = dlpi_call_int(call, "align_corners", 0);
         const double step = aligns ? 2 / (double)max_i64(count - 1, 1) : 2 / (double)count;
         const double first = aligns ? -1 : step / 2 - 1;
-        grid = FORMULA(g, "grid + factor * (index(axis) * step + first)", TENSOR(grid), TENSOR(factor), WHOLE(axis), REAL(step), REAL(first),
-                       SHAPED(dlpi_line_shape(size.count, axis, count)));
+        grid =
+            FORMULA(g, "grid + factor * (index(axis) * step + first)", TENSOR(grid), TENSOR(factor),
+                    WHOLE(axis), REAL(step), REAL(first), SHAPED(dlpi_line_shape(size.count, axis, count)));
     }
     return cast_like(g, grid, call->inputs[0]);
 }
@@ -145,10 +172,14 @@ static int64_t entry(const dlp_ints *list, int32_t axis, int64_t fallback) {
     return axis < list->count ? list->values[axis] : fallback;
 }
 
-/* The node's strides, dilations and pads, for windows of `kernel` over `picture`. Gives how many there are. */
-static dlp_shape read_windows(const operator_call *call, dlp_shape picture, dlp_ints kernel, dlp_pool_params *windows) {
+/* The node's strides, dilations and pads, for windows of `kernel` over `picture`. Gives how many there are.
+ */
+static dlp_shape read_windows(const operator_call *call, dlp_shape picture, dlp_ints kernel,
+                              dlp_pool_params *windows) {
     const dlp_ints pads = dlpi_call_short(call, "pads", ABSENT);
-    *windows = (dlp_pool_params){.kernel = kernel, .strides = dlpi_call_short(call, "strides", ABSENT), .dilations = dlpi_call_short(call, "dilations", ABSENT)};
+    *windows = (dlp_pool_params){.kernel = kernel,
+                                 .strides = dlpi_call_short(call, "strides", ABSENT),
+                                 .dilations = dlpi_call_short(call, "dilations", ABSENT)};
     for (int32_t i = 0; i < pads.count; i++) {
         dlp_ints *side = i < pads.count / 2 ? &windows->pad_before : &windows->pad_after;
         side->values[side->count++] = pads.values[i];
@@ -158,14 +189,18 @@ static dlp_shape read_windows(const operator_call *call, dlp_shape picture, dlp_
     return counts;
 }
 
-/* Each window's samples are laid out side by side, as (N, C, rows * kernel, columns * kernel), for a plain convolution. */
+/* Each window's samples are laid out side by side, as (N, C, rows * kernel, columns * kernel), for a plain
+ * convolution. */
 static graph_value *lower_deform_conv(const operator_call *call) {
     graph *g = call->g;
     const dlp_shape shape = input_shape(call, 0);
     const dlp_shape kernel = dlpi_call_weights_shape(call);
     const int64_t groups = dlpi_call_int(call, "offset_group", 1);
-    if (shape.rank != 4 || kernel.rank != 4 || groups < 1 || shape.dims[1] % groups != 0 || groups > shape.dims[1])
-        return REFUSE(call, "it takes two spatial axes and whole offset groups, not %s, weights %s and %" PRId64 " groups",
+    if (shape.rank != 4 || kernel.rank != 4 || groups < 1 || shape.dims[1] % groups != 0 ||
+        groups > shape.dims[1])
+        return REFUSE(call,
+                      "it takes two spatial axes and whole offset groups, not %s, weights %s and %" PRId64
+                      " groups",
                       dlp_shape_print(shape).text, dlp_shape_print(kernel).text, groups);
     dlp_pool_params windows;
     const dlp_shape counts = read_windows(call, shape, DLP_INTS(kernel.dims[2], kernel.dims[3]), &windows);
@@ -175,9 +210,11 @@ static graph_value *lower_deform_conv(const operator_call *call) {
     if (!dlpi_call_expect(call, 2, DLP_SHAPE(shape.dims[0], planes, counts.dims[2], counts.dims[3])))
         return &g->stand_in;
     const dlp_ints by_window = DLP_INTS(0, 3, 4, 1, 5, 2);
-    const dlp_shape samples = DLP_SHAPE(batch, counts.dims[2], kernel.dims[2], counts.dims[3], kernel.dims[3]);
+    const dlp_shape samples =
+        DLP_SHAPE(batch, counts.dims[2], kernel.dims[2], counts.dims[3], kernel.dims[3]);
     dlp_shape given = DLP_SHAPE(batch, kernel.dims[2], kernel.dims[3], 2, counts.dims[2], counts.dims[3]);
-    graph_value *offsets = dlpi_graph_move_axis(g, dlpi_graph_permute(g, dlpi_graph_reshape(g, call->inputs[2], given), by_window), 1, 0);
+    graph_value *offsets = dlpi_graph_move_axis(
+        g, dlpi_graph_permute(g, dlpi_graph_reshape(g, call->inputs[2], given), by_window), 1, 0);
     taps along[2];
     for (int32_t i = 0; i < 2; i++) {
         graph_value *offset = dlpi_graph_slice_axis(g, offsets, 0, i, 1);
@@ -185,21 +222,28 @@ static graph_value *lower_deform_conv(const operator_call *call) {
         const int64_t stride = entry(&windows.strides, i, 1);
         const int64_t dilation = entry(&windows.dilations, i, 1);
         const int64_t pad = entry(&windows.pad_before, i, 0);
-        graph_value *x = FORMULA(g, "index(axis) * stride + index(axis + 1) * dilation - pad + offset", TENSOR(offset), WHOLE(axis),
-                                 REAL(stride), REAL(dilation), REAL(pad), SHAPED(shape_of(offset)));
+        graph_value *x =
+            FORMULA(g, "index(axis) * stride + index(axis + 1) * dilation - pad + offset", TENSOR(offset),
+                    WHOLE(axis), REAL(stride), REAL(dilation), REAL(pad), SHAPED(shape_of(offset)));
         along[i] = taps_at(g, x, shape.dims[2 + i], LINEAR, BORDER_ZEROS);
     }
     given.dims[3] = 1;
     if (call->inputs[4]) {
-        graph_value *mask = dlpi_graph_move_axis(g, dlpi_graph_permute(g, dlpi_graph_reshape(g, call->inputs[4], given), by_window), 1, 0);
-        along[0].weight = dlpi_graph_binary(g, DLP_OP_MUL, along[0].weight, cast_like(g, mask, along[0].weight));
+        graph_value *mask = dlpi_graph_move_axis(
+            g, dlpi_graph_permute(g, dlpi_graph_reshape(g, call->inputs[4], given), by_window), 1, 0);
+        along[0].weight =
+            dlpi_graph_binary(g, DLP_OP_MUL, along[0].weight, cast_like(g, mask, along[0].weight));
     }
-    graph_value *table = as_table(g, dlpi_graph_reshape(g, call->inputs[0], DLP_SHAPE(batch, shape.dims[1] / groups, shape.dims[2], shape.dims[3])));
+    graph_value *table = as_table(
+        g, dlpi_graph_reshape(g, call->inputs[0],
+                              DLP_SHAPE(batch, shape.dims[1] / groups, shape.dims[2], shape.dims[3])));
     graph_value *rows = gather_taps(g, table, combine(g, along[0], along[1], shape.dims[3]), samples);
     if (!dlpi_graph_is_sound(g))
         return &g->stand_in;
-    const dlp_shape laid_out = DLP_SHAPE(shape.dims[0], shape.dims[1], samples.dims[1] * samples.dims[2], samples.dims[3] * samples.dims[4]);
-    return dlpi_call_conv(call, dlpi_graph_reshape(g, dlpi_graph_move_axis(g, rows, 2, 1), laid_out), call->inputs[3], true);
+    const dlp_shape laid_out = DLP_SHAPE(shape.dims[0], shape.dims[1], samples.dims[1] * samples.dims[2],
+                                         samples.dims[3] * samples.dims[4]);
+    return dlpi_call_conv(call, dlpi_graph_reshape(g, dlpi_graph_move_axis(g, rows, 2, 1), laid_out),
+                          call->inputs[3], true);
 }
 
 /* Each pixel gathers from the windows that cover it. */
@@ -208,13 +252,17 @@ static graph_value *lower_col2im(const operator_call *call) {
     const dlp_ints image = dlpi_call_short(call, NULL, 1);
     const dlp_ints block = dlpi_call_short(call, NULL, 2);
     if (image.count < 1 || image.count > 3 || block.count != image.count)
-        return REFUSE(call, "image_shape and block_shape have %" PRId32 " and %" PRId32 " entries, not the same 1 to 3", image.count, block.count);
+        return REFUSE(
+            call, "image_shape and block_shape have %" PRId32 " and %" PRId32 " entries, not the same 1 to 3",
+            image.count, block.count);
     dlp_shape picture = {2 + image.count, {1, 1, image.values[0], image.values[1], image.values[2]}};
     dlp_pool_params windows;
     const dlp_shape counts = read_windows(call, picture, block, &windows);
     const dlp_shape given = input_shape(call, 0);
-    const int64_t block_size = dlp_shape_total_size((dlp_shape){block.count, {block.values[0], block.values[1], block.values[2]}});
-    if (!dlpi_call_expect(call, 0, DLP_SHAPE(-1, -1, dlp_shape_total_size(counts))) || block_size < 1 || given.dims[1] % block_size != 0)
+    const int64_t block_size =
+        dlp_shape_total_size((dlp_shape){block.count, {block.values[0], block.values[1], block.values[2]}});
+    if (!dlpi_call_expect(call, 0, DLP_SHAPE(-1, -1, dlp_shape_total_size(counts))) || block_size < 1 ||
+        given.dims[1] % block_size != 0)
         return REFUSE(call, "its input %s does not hold whole blocks", dlp_shape_print(given).text);
     /* As (N, C, tap, window, tap, window, ...). */
     dlp_shape split = {2 + 2 * image.count, {given.dims[0], given.dims[1] / block_size}};
@@ -232,13 +280,17 @@ static graph_value *lower_col2im(const operator_call *call) {
         order.values[2 + 2 * i] = 2 + i;
         order.values[3 + 2 * i] = 2 + image.count + i;
         samples.dims[1 + i] = image.values[i];
-        const taps own = {FORMULA(g, "at = long(index(axis)) + pad - long(index(0)) * dilation;"
-                                  "at >= 0 & at % stride == 0 & at / stride < count ? int(index(0) * count + at / stride) : -1",
-                                  WHOLE(axis), WHOLE(pad), WHOLE(dilation), WHOLE(stride), WHOLE(count), SHAPED(line)),
-                          dlpi_graph_filled(g, DLP_FLOAT32, line, 1)};
+        const taps own = {
+            FORMULA(
+                g,
+                "at = long(index(axis)) + pad - long(index(0)) * dilation;"
+                "at >= 0 & at % stride == 0 & at / stride < count ? int(index(0) * count + at / stride) : -1",
+                WHOLE(axis), WHOLE(pad), WHOLE(dilation), WHOLE(stride), WHOLE(count), SHAPED(line)),
+            dlpi_graph_filled(g, DLP_FLOAT32, line, 1)};
         all = i == 0 ? own : combine(g, all, own, dlpi_span(own.index, 0, 1) * count);
     }
-    graph_value *table = as_table(g, dlpi_graph_permute(g, dlpi_graph_reshape(g, call->inputs[0], split), order));
+    graph_value *table =
+        as_table(g, dlpi_graph_permute(g, dlpi_graph_reshape(g, call->inputs[0], split), order));
     return as_picture(g, gather_taps(g, table, all, samples), samples);
 }
 
@@ -255,20 +307,27 @@ static regions read_regions(const operator_call *call, int32_t axis) {
                                               ? dlpi_call_choice(call, "coordinate_transformation_mode") == 0
                                               : call->model->opset >= 16);
     const dlp_ints pooled = dlpi_call_short(call, "pooled_shape", ABSENT);
-    const int64_t bins = aligns ? dlpi_call_int(call, axis == 0 ? "output_height" : "output_width", 1) : entry(&pooled, axis, 0);
+    const int64_t bins = aligns ? dlpi_call_int(call, axis == 0 ? "output_height" : "output_width", 1)
+                                : entry(&pooled, axis, 0);
     const float scale = dlpi_call_float(call, "spatial_scale", 1);
     dlpi_call_expect(call, 0, DLP_SHAPE(-1, -1, -1, -1));
     dlpi_call_expect(call, 1, DLP_SHAPE(-1, aligns ? 4 : 5));
     if (bins < 1 || bins > INT16_MAX)
-        dlpi_graph_check(g, INVALID("a region has %" PRId64 " bins along an axis, not 1 to %d", bins, INT16_MAX));
+        dlpi_graph_check(
+            g, INVALID("a region has %" PRId64 " bins along an axis, not 1 to %d", bins, INT16_MAX));
     const dlp_shape line = dlpi_line_shape(5, 2, input_shape(call, 1).dims[0]);
-    graph_value *from = dlpi_graph_reshape(g, dlpi_graph_pick(g, call->inputs[1], 1, !aligns + 1 - axis), line);
+    graph_value *from =
+        dlpi_graph_reshape(g, dlpi_graph_pick(g, call->inputs[1], 1, !aligns + 1 - axis), line);
     graph_value *to = dlpi_graph_reshape(g, dlpi_graph_pick(g, call->inputs[1], 1, !aligns + 3 - axis), line);
     /* MaxRoiPool rounds halves away from 0. */
-    const char *place = is_half_pixel ? "x * scale - 0.5" : aligns ? "x * scale" : "sign(x) * floor(abs(x * scale) + 0.5)";
+    const char *place = is_half_pixel ? "x * scale - 0.5"
+                        : aligns      ? "x * scale"
+                                      : "sign(x) * floor(abs(x * scale) + 0.5)";
     graph_value *start = FORMULA(g, place, {"x", .tensor = from}, REAL(scale));
     graph_value *end = FORMULA(g, place, {"x", .tensor = to}, REAL(scale));
-    const char *bin = is_half_pixel ? "(end - start) / bins" : aligns ? "max(end - start, 1) / bins" : "max(end - start + 1, 1) / bins";
+    const char *bin = is_half_pixel ? "(end - start) / bins"
+                      : aligns      ? "max(end - start, 1) / bins"
+                                    : "max(end - start + 1, 1) / bins";
     return (regions){start, FORMULA(g, bin, TENSOR(start), TENSOR(end), REAL(bins)), bins};
 }
 
@@ -279,28 +338,36 @@ static graph_value *lower_count_samples(const operator_call *call) {
     for (int32_t axis = 0; axis < 2; axis++) {
         graph_value *bin = read_regions(call, axis).bin;
         const int64_t size = input_shape(call, 0).dims[2 + axis];
-        graph_value *count = FORMULA(g, call->node->op->variant ? "int(ceil(bin))" : "int(min(ceil(bin) + 1, size))", TENSOR(bin), REAL(size));
-        most[axis] = dlpi_graph_reshape(g, dlpi_graph_reduce(g, DLP_REDUCE_MAX, count, dlpi_axes_from(0, 5)), DLP_SHAPE(1));
+        graph_value *count =
+            FORMULA(g, call->node->op->variant ? "int(ceil(bin))" : "int(min(ceil(bin) + 1, size))",
+                    TENSOR(bin), REAL(size));
+        most[axis] = dlpi_graph_reshape(g, dlpi_graph_reduce(g, DLP_REDUCE_MAX, count, dlpi_axes_from(0, 5)),
+                                        DLP_SHAPE(1));
     }
     return dlpi_graph_join(g, most[0], most[1], 0);
 }
 
-/* RoiAlign's taps along one axis, as (taps, R, bins, 1) or (taps, R, 1, bins). A bin that needs fewer than `most` samples
- * repeats its last one for a maximum, and has none for an average. */
+/* RoiAlign's taps along one axis, as (taps, R, bins, 1) or (taps, R, 1, bins). A bin that needs fewer than
+ * `most` samples repeats its last one for a maximum, and has none for an average. */
 static taps aligned_taps(const operator_call *call, regions rois, int32_t axis, int64_t most, bool averages) {
     graph *g = call->g;
     const int64_t size = input_shape(call, 0).dims[2 + axis];
     graph_value *start = rois.start;
     graph_value *bin = rois.bin;
-    graph_value *count = FORMULA(g, dlpi_call_int(call, "sampling_ratio", 0) ? "most" : "ceil(bin)", TENSOR(bin), REAL(most));
+    graph_value *count =
+        FORMULA(g, dlpi_call_int(call, "sampling_ratio", 0) ? "most" : "ceil(bin)", TENSOR(bin), REAL(most));
     dlp_shape shape = dlpi_line_shape(5, 3 + axis, rois.bins);
     shape.dims[1] = most;
-    graph_value *x = FORMULA(g, "start + index(3 + axis) * bin + (min(index(1), count - 1) + 0.5) * bin / count", TENSOR(start),
-                             TENSOR(bin), TENSOR(count), WHOLE(axis), SHAPED(shape));
-    const taps own = taps_at(g, FORMULA(g, "min(max(x, 0), size - 1)", TENSOR(x), WHOLE(size)), size, LINEAR, BORDER_EDGE);
+    graph_value *x =
+        FORMULA(g, "start + index(3 + axis) * bin + (min(index(1), count - 1) + 0.5) * bin / count",
+                TENSOR(start), TENSOR(bin), TENSOR(count), WHOLE(axis), SHAPED(shape));
+    const taps own =
+        taps_at(g, FORMULA(g, "min(max(x, 0), size - 1)", TENSOR(x), WHOLE(size)), size, LINEAR, BORDER_EDGE);
     graph_value *pixel = own.index;
     graph_value *weight = own.weight;
-    pixel = FORMULA(g, averages ? "x >= -1 & x <= size & index(1) < count ? pixel : -1" : "x >= -1 & x <= size & count > 0 ? pixel : -1",
+    pixel = FORMULA(g,
+                    averages ? "x >= -1 & x <= size & index(1) < count ? pixel : -1"
+                             : "x >= -1 & x <= size & count > 0 ? pixel : -1",
                     TENSOR(x), WHOLE(size), TENSOR(count), TENSOR(pixel), SHAPED(shape_of(pixel)));
     weight = averages ? FORMULA(g, "weight / count", TENSOR(weight), TENSOR(count)) : weight;
     return (taps){merge_taps(g, pixel), merge_taps(g, weight)};
@@ -314,7 +381,9 @@ static taps whole_taps(const operator_call *call, regions rois, int32_t axis, in
     graph_value *bin = rois.bin;
     dlp_shape shape = dlpi_line_shape(5, 3 + axis, rois.bins);
     shape.dims[1] = most;
-    graph_value *pixel = FORMULA(g, "first = max(floor(index(3 + axis) * bin) + start, 0); end = min(ceil((index(3 + axis) + 1) * bin) + start, size);"
+    graph_value *pixel = FORMULA(g,
+                                 "first = max(floor(index(3 + axis) * bin) + start, 0); end = "
+                                 "min(ceil((index(3 + axis) + 1) * bin) + start, size);"
                                  "first < end ? int(min(first + index(1), end - 1)) : -1",
                                  TENSOR(start), TENSOR(bin), WHOLE(axis), WHOLE(size), SHAPED(shape));
     return (taps){merge_taps(g, pixel), dlpi_graph_filled(g, type_of(bin), dlpi_line_shape(4, 0, most), 1)};
@@ -327,7 +396,8 @@ static graph_value *lower_roi_pool(const operator_call *call) {
     const bool averages = aligns && dlpi_call_choice(call, "mode") == 0;
     const dlp_shape shape = input_shape(call, 0);
     const int64_t ratio = dlpi_call_int(call, "sampling_ratio", 0);
-    const dlp_ints most = ratio ? DLP_INTS(ratio, ratio) : dlpi_call_short(call, NULL, call->node->op->most_inputs);
+    const dlp_ints most =
+        ratio ? DLP_INTS(ratio, ratio) : dlpi_call_short(call, NULL, call->node->op->most_inputs);
     if (ratio < 0)
         return REFUSE(call, "sampling_ratio is %" PRId64, ratio);
     dlp_shape samples = DLP_SHAPE(input_shape(call, 1).dims[0], 0, 0);
@@ -336,41 +406,56 @@ static graph_value *lower_roi_pool(const operator_call *call) {
         const regions rois = read_regions(call, axis);
         const int64_t count = max_i64(most.values[axis], 1);
         samples.dims[1 + axis] = rois.bins;
-        along[axis] = aligns ? aligned_taps(call, rois, axis, count, averages) : whole_taps(call, rois, axis, count);
+        along[axis] =
+            aligns ? aligned_taps(call, rois, axis, count, averages) : whole_taps(call, rois, axis, count);
     }
     if (aligns)
         dlpi_call_expect(call, 2, DLP_SHAPE(samples.dims[0]));
     /* A gather reports a picture that is not there. */
-    graph_value *picture = aligns ? call->inputs[2] : dlpi_graph_cast(g, dlpi_graph_pick(g, call->inputs[1], 1, 0), DLP_INT32);
+    graph_value *picture =
+        aligns ? call->inputs[2] : dlpi_graph_cast(g, dlpi_graph_pick(g, call->inputs[1], 1, 0), DLP_INT32);
     picture = dlpi_graph_gather(g, dlpi_graph_count_up(g, shape.dims[0]), picture, 0);
     graph_value *row = along[0].index;
     const int64_t height = shape.dims[2];
     picture = dlpi_graph_reshape(g, picture, dlpi_line_shape(4, 1, samples.dims[0]));
-    along[0].index = FORMULA(g, "row < 0 ? -1 : picture * height + row", TENSOR(row), TENSOR(picture), WHOLE(height));
+    along[0].index =
+        FORMULA(g, "row < 0 ? -1 : picture * height + row", TENSOR(row), TENSOR(picture), WHOLE(height));
     taps all = combine(g, along[0], along[1], shape.dims[3]);
     graph_value *table = as_table(g, call->inputs[0]);
     table = dlpi_graph_reshape(g, table, DLP_SHAPE(1, dlpi_span(table, 0, 2), shape.dims[1]));
     if (averages)
         return as_picture(g, gather_taps(g, table, all, samples), samples);
-    const dlp_shape each = DLP_SHAPE(shape_of(all.index).dims[0], samples.dims[0], samples.dims[1], samples.dims[2]);
-    graph_value *rows = gather_taps(g, table, (taps){dlpi_graph_unsqueeze(g, all.index, 0), dlpi_graph_unsqueeze(g, all.weight, 0)}, each);
+    const dlp_shape each =
+        DLP_SHAPE(shape_of(all.index).dims[0], samples.dims[0], samples.dims[1], samples.dims[2]);
+    graph_value *rows = gather_taps(
+        g, table, (taps){dlpi_graph_unsqueeze(g, all.index, 0), dlpi_graph_unsqueeze(g, all.weight, 0)},
+        each);
     rows = dlpi_graph_reshape(g, rows, DLP_SHAPE(each.dims[0], dlp_shape_total_size(samples), shape.dims[1]));
     return as_picture(g, dlpi_graph_reduce(g, DLP_REDUCE_MAX, rows, DLP_INTS(0)), samples);
 }
 
-#define ROI_ALIGN "coordinate_transformation_mode:s=half_pixel|output_half_pixel mode:s=avg|max output_height:i output_width:i sampling_ratio:i spatial_scale:f"
+#define ROI_ALIGN                                                                                            \
+    "coordinate_transformation_mode:s=half_pixel|output_half_pixel mode:s=avg|max output_height:i "          \
+    "output_width:i sampling_ratio:i spatial_scale:f"
 #define ROI_POOL "pooled_shape:I spatial_scale:f"
 
 /* GridSample's modes have an older name too. */
 const model_operator dlpi_sampling_operators[] = {
-    {"AffineGrid", lower_affine_grid, INPUTS(2, 2), .attributes = "align_corners:i", .known_inputs = INPUT(1)},
-    {"Col2Im", lower_col2im, INPUTS(3, 3), .attributes = "dilations:I pads:I strides:I", .known_inputs = INPUT(1) | INPUT(2)},
-    {"DeformConv", lower_deform_conv, INPUTS(3, 5), .attributes = "dilations:I group:i kernel_shape:I offset_group:i pads:I strides:I", .role = ROLE_CONV},
+    {"AffineGrid", lower_affine_grid, INPUTS(2, 2), .attributes = "align_corners:i",
+     .known_inputs = INPUT(1)},
+    {"Col2Im", lower_col2im, INPUTS(3, 3), .attributes = "dilations:I pads:I strides:I",
+     .known_inputs = INPUT(1) | INPUT(2)},
+    {"DeformConv", lower_deform_conv, INPUTS(3, 5),
+     .attributes = "dilations:I group:i kernel_shape:I offset_group:i pads:I strides:I", .role = ROLE_CONV},
     {"GridSample", lower_grid_sample, INPUTS(2, 2),
-     .attributes = "align_corners:i mode:s=linear|nearest|cubic|bilinear|nearest|bicubic padding_mode:s=zeros|border|reflection"},
+     .attributes = "align_corners:i mode:s=linear|nearest|cubic|bilinear|nearest|bicubic "
+                   "padding_mode:s=zeros|border|reflection"},
     {"MaxRoiPool", lower_roi_pool, false, INPUTS(2, 2), .attributes = ROI_POOL, .known_inputs = INPUT(2),
-     MEASURED_BY(lower_count_samples, false, INPUTS(2, 2), .attributes = ROI_POOL, .unread_inputs = INPUT(0))},
-    {"RoiAlign", lower_roi_pool, true, INPUTS(3, 3), .attributes = ROI_ALIGN, .known_inputs = INPUT(3), .forerunner_unless = "sampling_ratio",
-     MEASURED_BY(lower_count_samples, true, INPUTS(2, 2), .attributes = ROI_ALIGN, .unread_inputs = INPUT(0))},
+     MEASURED_BY(lower_count_samples, false, INPUTS(2, 2), .attributes = ROI_POOL,
+                 .unread_inputs = INPUT(0))},
+    {"RoiAlign", lower_roi_pool, true, INPUTS(3, 3), .attributes = ROI_ALIGN, .known_inputs = INPUT(3),
+     .forerunner_unless = "sampling_ratio",
+     MEASURED_BY(lower_count_samples, true, INPUTS(2, 2), .attributes = ROI_ALIGN,
+                 .unread_inputs = INPUT(0))},
     {0},
 };

@@ -92,8 +92,9 @@ static graph_value *lower_eye_like(const operator_call *call) {
     const int64_t k = clamp_i64(dlpi_call_int(call, "k", 0), -(INT64_C(1) << 53), INT64_C(1) << 53);
     if (!dlpi_call_expect(call, 0, DLP_SHAPE(-1, -1)))
         return call->inputs[0];
-    return dlpi_graph_cast(call->g, FORMULA(call->g, "index(1) - index(0) == k", WHOLE(k), SHAPED(input_shape(call, 0))),
-                           dlpi_call_type(call, "dtype", type_of(call->inputs[0])));
+    return dlpi_graph_cast(
+        call->g, FORMULA(call->g, "index(1) - index(0) == k", WHOLE(k), SHAPED(input_shape(call, 0))),
+        dlpi_call_type(call, "dtype", type_of(call->inputs[0])));
 }
 
 const model_operator dlpi_source_operators[] = {

@@ -43,7 +43,11 @@ static void add_forerunner(ir_model *model, ir_node *node) {
 static void add_transpose(ir_model *model, ir_node *node, int32_t input) {
     static const int64_t order[] = {0, 2, 1};
     const ir_attribute perm = {"perm", ATTRIBUTE_INTS, .count = COUNT_OF(order), .ints = order};
-    ir_node made = {"", "Transpose", node->label, .graph = node->graph, .attribute_count = 1,
+    ir_node made = {"",
+                    "Transpose",
+                    node->label,
+                    .graph = node->graph,
+                    .attribute_count = 1,
                     .attributes = dlpi_region_keep(&model->memory, &perm, sizeof perm)};
     made.op = dlpi_find_operator(&made);
     ir_node *transpose = add_node(model, made);
@@ -58,7 +62,8 @@ dlp_status dlpi_add_forerunners(ir_model *model) {
     const int32_t count = model->node_count;
     size_t room = (size_t)count;
     for (int32_t i = 0; i < count; i++)
-        room += (size_t)((nodes[i]->op->forerunner != NULL) + __builtin_popcount(nodes[i]->op->transposed_inputs));
+        room += (size_t)((nodes[i]->op->forerunner != NULL) +
+                         __builtin_popcount(nodes[i]->op->transposed_inputs));
     ir_node **longer = dlpi_region_keep(&model->memory, NULL, room * sizeof(ir_node *));
     TRY(dlpi_region_status(&model->memory));
     model->nodes = longer;
@@ -86,7 +91,8 @@ void dlpi_skip_identities(ir_model *model) {
         ir_node *node = model->nodes[place];
         for (int32_t i = 0; i < node->input_count; i++)
             dlpi_ir_set_input(node, i, behind_identity(node->inputs[i]));
-        for (const ir_attribute *attribute = node->attributes; attribute < node->attributes + node->attribute_count; attribute++) {
+        for (const ir_attribute *attribute = node->attributes;
+             attribute < node->attributes + node->attribute_count; attribute++) {
             for (int32_t i = 0; attribute->graph && i < attribute->graph->output_count; i++) {
                 ir_value **output = &attribute->graph->outputs[i];
                 (*output)->uses--;

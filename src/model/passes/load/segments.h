@@ -1,6 +1,6 @@
 /* How a session goes through a graph. A segment is a straight run of nodes, which becomes one plan for each
- * set of input shapes. A segment ends at a node that the executor runs itself, such as an If, and where planning needs a value that the device
- * must first compute. */
+ * set of input shapes. A segment ends at a node that the executor runs itself, such as an If, and where
+ * planning needs a value that the device must first compute. */
 #ifndef DLPRIM_MODEL_PASSES_LOAD_SEGMENTS_H
 #define DLPRIM_MODEL_PASSES_LOAD_SEGMENTS_H
 
