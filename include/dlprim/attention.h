@@ -3,7 +3,8 @@
  *
  * `query` is (..., L, D), `key` is (..., S, D) and `value` is (..., S, W). The result is (..., L, W). The
  * leading axes broadcast. On the last of them, which counts the heads, `key` and `value` may also have a size
- * that divides the query's, and each of their heads then serves that many neighbours. */
+ * that divides the query's, and each of their heads then serves that many neighbours. For that, `key` and
+ * `value` must broadcast with each other. With no keys, the result is zeros. `params` must not be NULL. */
 #ifndef DLPRIM_ATTENTION_H
 #define DLPRIM_ATTENTION_H
 

@@ -108,7 +108,8 @@ typedef struct dlp_stats {
     const char *last_kernel; /* the static name of the last loop or kernel launched, such as "neon shuffle" */
     int64_t fallback_launches;  /* of plainer kernels, in place of one that the driver could not build */
     const char *refused_kernel; /* the static name of the last such one, or NULL */
-    DLP_RESERVED(8);
+    uint32_t paths_taken;       /* the dlp_path bits that some job has used */
+    DLP_RESERVED(7);
 } dlp_stats;
 
 DLP_API dlp_stats dlp_context_stats(const dlp_context *context);

@@ -8,8 +8,9 @@
 #include <string.h>
 
 /* An entry is a checksum of the rest, the key with its terminating 0, and the data.
- * Its name is the key's hash and this suffix; temporary files carry on after it. */
-#define SUFFIX ".dlprim"
+ * Its name is the key's hash and one of these suffixes; temporary files carry on after it. */
+#define PROGRAM_SUFFIX ".dlprim"
+#define WINNERS_SUFFIX ".winners"
 
 enum {
     HASH_DIGITS = 16,
@@ -26,8 +27,9 @@ uint64_t dlpi_hash(const void *data, size_t bytes) {
     return value;
 }
 
-static void name_entry(const char *key, char name[NAME_BYTES]) {
-    snprintf(name, NAME_BYTES, "%0*" PRIx64 SUFFIX, HASH_DIGITS, dlpi_hash(key, strlen(key)));
+static void name_entry(cache_kind kind, const char *key, char name[NAME_BYTES]) {
+    snprintf(name, NAME_BYTES, "%0*" PRIx64 "%s", HASH_DIGITS, dlpi_hash(key, strlen(key)),
+             kind == CACHE_WINNERS ? WINNERS_SUFFIX : PROGRAM_SUFFIX);
 }
 
 dlp_status dlpi_cache_open(const dlp_context_options *options, disk_cache *cache) {
@@ -73,9 +75,9 @@ void dlpi_cache_close(disk_cache *cache) {
     cache->folder = cache->shipped = NULL;
 }
 
-uint8_t *dlpi_cache_load_from(os_folder *folder, const char *key, size_t *bytes) {
+uint8_t *dlpi_cache_load_from(os_folder *folder, cache_kind kind, const char *key, size_t *bytes) {
     char name[NAME_BYTES];
-    name_entry(key, name);
+    name_entry(kind, key, name);
     size_t total = 0;
     uint8_t *entry = folder ? dlpi_os_folder_read(folder, name, MAX_ENTRY_BYTES, &total) : NULL;
     const size_t header = sizeof(uint64_t) + strlen(key) + 1;
@@ -90,9 +92,9 @@ uint8_t *dlpi_cache_load_from(os_folder *folder, const char *key, size_t *bytes)
     return NULL;
 }
 
-uint8_t *dlpi_cache_load(const disk_cache *cache, const char *key, size_t *bytes) {
-    uint8_t *entry = dlpi_cache_load_from(cache->folder, key, bytes);
-    return entry ? entry : dlpi_cache_load_from(cache->shipped, key, bytes);
+uint8_t *dlpi_cache_load_program(const disk_cache *cache, const char *key, size_t *bytes) {
+    uint8_t *entry = dlpi_cache_load_from(cache->folder, CACHE_PROGRAM, key, bytes);
+    return entry ? entry : dlpi_cache_load_from(cache->shipped, CACHE_PROGRAM, key, bytes);
 }
 
 typedef struct folder_census {
@@ -105,7 +107,8 @@ typedef struct folder_census {
 static void count_file(void *user, const char *name, int64_t bytes, int64_t used) {
     folder_census *census = user;
     if (strspn(name, "0123456789abcdef") != HASH_DIGITS ||
-        strncmp(name + HASH_DIGITS, SUFFIX, strlen(SUFFIX)) != 0 || strlen(name) >= NAME_BYTES)
+        strncmp(name + HASH_DIGITS, PROGRAM_SUFFIX, strlen(PROGRAM_SUFFIX)) != 0 ||
+        strlen(name) >= NAME_BYTES)
         return;
     census->bytes += bytes;
     if (used < census->oldest_use && strcmp(name, census->newest) != 0) {
@@ -123,10 +126,12 @@ static void evict(const disk_cache *cache, const char *newest) {
              dlpi_os_folder_remove(cache->folder, census.oldest));
 }
 
-bool dlpi_cache_store(const disk_cache *cache, const char *key, const uint8_t *data, size_t bytes) {
+bool dlpi_cache_store(const disk_cache *cache, cache_kind kind, const char *key, const uint8_t *data,
+                      size_t bytes) {
     const size_t header = sizeof(uint64_t) + strlen(key) + 1;
     const size_t total = header + bytes;
-    if (!cache->folder || total > MAX_ENTRY_BYTES || (int64_t)total > cache->max_bytes)
+    if (!cache->folder || total > MAX_ENTRY_BYTES ||
+        (kind == CACHE_PROGRAM && (int64_t)total > cache->max_bytes))
         return false;
     uint8_t *entry = malloc(total);
     if (!entry)
@@ -137,7 +142,7 @@ bool dlpi_cache_store(const disk_cache *cache, const char *key, const uint8_t *d
     memcpy(entry, &checksum, sizeof checksum);
 
     char name[NAME_BYTES];
-    name_entry(key, name);
+    name_entry(kind, key, name);
     const bool stored = dlpi_os_folder_publish(cache->folder, name, entry, total);
     free(entry);
     evict(cache, name);

@@ -7,6 +7,12 @@
 
 #include <dlprim/context.h>
 
+/* Winners are small and take minutes to find, so only programs count towards the cache's size. */
+typedef enum cache_kind {
+    CACHE_PROGRAM,
+    CACHE_WINNERS
+} cache_kind;
+
 /* Without a folder, look-ups miss and stores do nothing. */
 typedef struct disk_cache {
     os_folder *folder;
@@ -31,10 +37,11 @@ void dlpi_cache_close(disk_cache *cache);
 uint64_t dlpi_hash(const void *data, size_t bytes);
 
 /* The bytes stored under `key`, to be freed, or NULL. */
-uint8_t *dlpi_cache_load(const disk_cache *cache, const char *key, size_t *bytes);
-uint8_t *dlpi_cache_load_from(os_folder *folder, const char *key, size_t *bytes);
+uint8_t *dlpi_cache_load_program(const disk_cache *cache, const char *key, size_t *bytes);
+uint8_t *dlpi_cache_load_from(os_folder *folder, cache_kind kind, const char *key, size_t *bytes);
 
-/* Also removes the least recently used entries past the cache's size. */
-bool dlpi_cache_store(const disk_cache *cache, const char *key, const uint8_t *data, size_t bytes);
+/* Also removes the least recently used programs past the cache's size. */
+bool dlpi_cache_store(const disk_cache *cache, cache_kind kind, const char *key, const uint8_t *data,
+                      size_t bytes);
 
 #endif

@@ -33,7 +33,7 @@ typedef enum gemm_method {
 typedef struct gemm_variant {
     int32_t method;
     int32_t rows, columns, depth, group, splits, across;
-    uint32_t flipped_paths; /* the dlp_path bits that differ from the usual ones */
+    uint16_t added_paths, dropped_paths; /* dlp_path bits, beside the usual ones */
 } gemm_variant;
 
 #define GEMM_MAX_VARIANTS 48

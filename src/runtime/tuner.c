@@ -117,20 +117,24 @@ static short_text describe_layer(const dlpi_device *device, const tuning_layer *
     return made;
 }
 
-static short_text describe_variant(const dlp_device_info *device, gemm_variant variant) {
+static short_text describe_variant(gemm_variant variant) {
     static const char *const methods[] = {
         [METHOD_USUAL] = "the default", [METHOD_DIRECT] = "direct", [METHOD_WINOGRAD] = "Winograd"};
     static const char *const names[] = {"rows", "columns", "depth", "group", "splits", "across"};
     const int32_t sizes[] = {variant.rows,  variant.columns, variant.depth,
                              variant.group, variant.splits,  variant.across};
     short_text made = {""};
+    if (variant.method == METHOD_USUAL && variant.group > 0) {
+        dlpi_append(made.text, sizeof made.text, "work-groups of %" PRId32, variant.group);
+        return made;
+    }
     dlpi_append(made.text, sizeof made.text, "%s", methods[variant.method]);
     for (int32_t i = 0; i < (int32_t)(sizeof sizes / sizeof *sizes); i++)
         if (sizes[i] > 0)
             dlpi_append(made.text, sizeof made.text, ", %s %" PRId32, names[i], sizes[i]);
-    for (uint32_t path = 1; path <= variant.flipped_paths; path *= 2)
-        if (variant.flipped_paths & path)
-            dlpi_append(made.text, sizeof made.text, ", %s%s", device->usual_paths & path ? "no-" : "",
+    for (uint32_t path = 1; path < 1U << DLP_PATH_COUNT; path *= 2)
+        if ((variant.added_paths | variant.dropped_paths) & path)
+            dlpi_append(made.text, sizeof made.text, ", %s%s", variant.dropped_paths & path ? "no-" : "",
                         dlp_path_name((dlp_path)path));
     return made;
 }
@@ -213,7 +217,14 @@ static dlp_status tune_gemm(dlp_context *context, tuning_layer *layer, double de
 
 /* Every kernel is right with any size of group, so these are only timed. */
 static dlp_status tune_groups(dlp_context *context, tuning_layer *layer, dlp_tuned_layer *report) {
-    static const int32_t sizes[] = {32, 64, 128, 256, 512};
+    int32_t sizes[] = {32, 64, 128, 256, 512};
+    /* An earlier winner goes first, so that only a faster size takes its place. */
+    const int32_t earlier = dlpi_tuned_group(context->device, &context->tunings, layer->signature);
+    for (int32_t i = 1; i < COUNT_OF(sizes); i++)
+        if (sizes[i] == earlier) {
+            sizes[i] = sizes[0];
+            sizes[0] = earlier;
+        }
     const group_table *groups = context->device->backend->groups;
     dlpi_launch *best = NULL;
     TRY(groups->make_trial(layer->launch, 0, &best));
@@ -256,7 +267,7 @@ static dlp_status tune_layers(dlp_context *context, const layer_list *list, cons
         TRY(dlpi_within(product.text, layer->launch ? tune_groups(context, layer, &report)
                                                     : tune_gemm(context, layer, deadline, &report)));
         TRY(dlpi_store_tuning(context->device, &context->tunings, layer->signature, layer->job.variant));
-        const short_text winner = describe_variant(&context->device->info, layer->job.variant);
+        const short_text winner = describe_variant(layer->job.variant);
         report.winner = winner.text;
         if (params->progress && !params->progress(params->user, &report))
             return FAIL(DLP_CANCELLED, "stopped after %" PRId32 " of %" PRId32 " layers", i + 1, list->count);

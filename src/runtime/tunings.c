@@ -39,7 +39,7 @@ uint64_t dlpi_gemm_signature(const gemm_job *job) {
 
 static tuning_list load(const dlpi_device *device, os_folder *folder) {
     size_t bytes = 0;
-    void *stored = dlpi_cache_load_from(folder, key_of(&device->info).text, &bytes);
+    void *stored = dlpi_cache_load_from(folder, CACHE_WINNERS, key_of(&device->info).text, &bytes);
     return (tuning_list){stored ? bytes / sizeof(tuning_entry) : 0, stored};
 }
 
@@ -62,14 +62,19 @@ static const tuning_entry *look_up(const tuning_table *table, uint64_t signature
     return own ? own : find(&table->shipped, signature);
 }
 
+int32_t dlpi_tuned_group(const dlpi_device *device, tuning_table *table, uint64_t signature) {
+    const tuning_entry *entry = has_entries(device, table) ? look_up(table, signature) : NULL;
+    return entry ? entry->variant.group : 0;
+}
+
 void dlpi_apply_tuned_groups(const dlpi_device *device, tuning_table *table, dlpi_launch *launch) {
     const group_table *groups = device->backend->groups;
     group_facts facts;
     if (!groups || !has_entries(device, table) || !groups->describe(launch, &facts))
         return;
-    const tuning_entry *entry = look_up(table, facts.signature);
-    if (entry && entry->variant.group > 0)
-        groups->set(launch, entry->variant.group);
+    const int32_t size = dlpi_tuned_group(device, table, facts.signature);
+    if (size > 0)
+        groups->set(launch, size);
 }
 
 gemm_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const gemm_job *job) {
@@ -100,7 +105,7 @@ dlp_status dlpi_store_tuning(const dlpi_device *device, tuning_table *table, uin
     free(stored.entries);
     if (!grown)
         return NO_HOST_MEMORY("the tunings");
-    if (device->cache.folder && !dlpi_cache_store(&device->cache, key_of(&device->info).text,
+    if (device->cache.folder && !dlpi_cache_store(&device->cache, CACHE_WINNERS, key_of(&device->info).text,
                                                   (const uint8_t *)grown, own->count * sizeof *grown))
         return FAIL(DLP_UNSUPPORTED, "the winners cannot be written to %s", device->cache.path);
     return DLP_OK;

@@ -25,6 +25,9 @@ uint64_t dlpi_gemm_signature(const gemm_job *job);
 /* The stored variant if the back end still offers it, and otherwise the usual one. */
 gemm_variant dlpi_tuned_variant(const dlpi_device *device, tuning_table *table, const gemm_job *job);
 
+/* The stored size of work-group, or 0. */
+int32_t dlpi_tuned_group(const dlpi_device *device, tuning_table *table, uint64_t signature);
+
 /* Gives a launch the size of work-group that has been stored for it, if any has. */
 void dlpi_apply_tuned_groups(const dlpi_device *device, tuning_table *table, dlpi_launch *launch);
 

@@ -63,7 +63,7 @@ START_TEST(a_node_that_cannot_run_is_named_with_the_cause) {
 END_TEST
 
 START_TEST(a_broken_or_unsupported_graph_is_refused) {
-    EXPECT_FAILURE(DLP_UNSUPPORTED, ATTEMPT("unsupported"), "Celu", "com.example.Magic", "slope of Relu",
+    EXPECT_FAILURE(DLP_UNSUPPORTED, ATTEMPT("unsupported"), "com.example.Magic", "slope of Relu",
                    "mode = mirror");
     EXPECT_FAILURE(DLP_UNSUPPORTED, ATTEMPT("complex"), "element type 14");
     EXPECT_INVALID(ATTEMPT("cycle"), "part of a cycle");

@@ -23,19 +23,19 @@ ROW = "{:8}{:10}{:>9}{:>7}{:>8}{:>9}{:>8}{:>7}{:>9}"
 
 # The worst scores that tests/networks may have. Only these pairs are scored.
 FLOORS = {
-    ("g52", "fp32"): Score(0, 0, 999),
-    ("g52", "fp16"): Score(0, 0, 999),
-    ("g610", "fp32"): Score(0, 0, 999),
-    ("g610", "fp16"): Score(0, 0, 999),
-    ("a630", "fp32"): Score(0, 0, 999),
-    ("a630", "fp16"): Score(0, 0, 999),
-    ("a660", "fp32"): Score(0, 0, 999),
-    ("a660", "fp16"): Score(0, 0, 999),
-    ("a750", "fp32"): Score(0, 0, 999),
-    ("a750", "fp16"): Score(0, 0, 999),
-    ("navi21", "fp32"): Score(0, 0, 999),
-    ("nv525", "fp32"): Score(0, 0, 999),
-    ("xe", "fp32"): Score(0, 0, 999),
+    ("g52", "fp32"): Score(0.59, 0.99, 616),
+    ("g52", "fp16"): Score(0.35, 0.99, 538),
+    ("g610", "fp32"): Score(0.54, 0.99, 616),
+    ("g610", "fp16"): Score(0.40, 0.99, 538),
+    ("a630", "fp32"): Score(0.70, 0.99, 621),
+    ("a630", "fp16"): Score(0.66, 0.99, 543),
+    ("a660", "fp32"): Score(0.70, 0.99, 616),
+    ("a660", "fp16"): Score(0.65, 0.99, 538),
+    ("a750", "fp32"): Score(0.70, 0.98, 616),
+    ("a750", "fp16"): Score(0.66, 0.98, 538),
+    ("navi21", "fp32"): Score(0.70, 0.90, 561),
+    ("nv525", "fp32"): Score(0.58, 0.47, 538),
+    ("xe", "fp32"): Score(0.60, 0.98, 538),
 }
 
 
@@ -95,7 +95,9 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write the sources and listings here")
     options = parser.parse_args()
     lab, verdicts = Lab(options.lab), []
-    print(ROW.format(*"target precision programs failed private spilling density filled launches".split()))
+    print(
+        ROW.format("target", "precision", "programs", "failed", "private", "spilling", "density", "filled", "launches")
+    )
     for name in options.targets:
         # The self-test's comparisons fail, since nothing is executed.
         own = lab.trace(TARGETS[name], [options.tool, "selftest", "--device=opencl"]).programs

@@ -17,6 +17,9 @@ static dlp_status fork_device(const dlpi_device *base, int32_t threads, dlpi_dev
 
 static dlp_status replay(dlpi_device *base, dlpi_launch *first, void **state, bool *has_run) {
     opencl_device *device = (opencl_device *)base;
+    *has_run = false;
+    if (device->setup.trace) /* a trace needs an event for each kernel */
+        return DLP_OK;
     TRY(dlpi_try_paths(device, device->can.usual_paths & DLP_PATH_RECORDED_QUEUES, false));
     return dlpi_opencl_replay(base, first, state, has_run);
 }

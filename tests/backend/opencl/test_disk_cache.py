@@ -136,12 +136,13 @@ def test_an_entry_that_others_can_write_or_a_link_is_not_read(client: Client, en
     assert client.run().endswith(COMPILED)
 
 
-def test_old_entries_make_room_and_other_files_stay(client: Client) -> None:
+def test_old_programs_make_room_and_other_files_stay(client: Client) -> None:
     client.cache.mkdir(mode=0o700)
     oldest, older, foreign = (client.cache / name for name in (f"{1:016}.dlprim.7-0", f"{2:016}.dlprim", "notes"))
-    for age, path in enumerate((foreign, oldest, older)):
+    winners = client.cache / f"{3:016}.winners"
+    for age, path in enumerate((winners, foreign, oldest, older)):
         path.touch()
         os.truncate(path, 200 << 20)
         os.utime(path, (age, age))
     client.run()
-    assert (oldest.exists(), older.exists(), foreign.exists()) == (False, True, True)
+    assert (oldest.exists(), older.exists(), foreign.exists(), winners.exists()) == (False, True, True, True)

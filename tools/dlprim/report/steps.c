@@ -276,7 +276,12 @@ static bool time_plan(dlp_context *context, throughput *row) {
     return good;
 }
 
-static bool time_twin(const report_run *run, int32_t step, bool takes_path, double *ms, bool *is_right) {
+typedef struct twin_time {
+    double ms;
+    bool took_path;
+} twin_time;
+
+static bool time_twin(const report_run *run, int32_t step, bool takes_path, twin_time *time, bool *is_right) {
     char paths[32];
     snprintf(paths, sizeof paths, "%s%s", takes_path ? "" : "no-", dlp_path_name(twins[step].path));
     dlp_context_options options = *context_options();
@@ -293,8 +298,9 @@ static bool time_twin(const report_run *run, int32_t step, bool takes_path, doub
                        : twins[step].path == DLP_PATH_SUB_GROUPS
                            ? time_case(context, run->reference, twins[step].job, &other)
                            : time_layer(run, context, twins[step].job, twins[step].dtype, &spec, &layer));
+    *time = (twin_time){layer.median_ms + other.median_ms,
+                        dlp_context_stats(context).paths_taken & twins[step].path};
     dlp_context_release(context);
-    *ms = layer.median_ms + other.median_ms;
     *is_right &= layer.correct || other.correct;
     return good;
 }
@@ -304,11 +310,16 @@ static bool measure_twins(const report_run *run, int32_t step, bool *is_right) {
     *is_right = true;
     if (!(info->paths & twins[step].path))
         return fputs(" absent | | | |", run->page) >= 0;
-    double with = 0;
-    double without = 0;
-    return time_twin(run, step, true, &with, is_right) && time_twin(run, step, false, &without, is_right) &&
+    twin_time with;
+    twin_time without;
+    if (!time_twin(run, step, true, &with, is_right))
+        return false;
+    if (!with.took_path)
+        return fputs(" not used for this job | | | |", run->page) >= 0;
+    return time_twin(run, step, false, &without, is_right) &&
            fprintf(run->page, " %s | %.3f | %.3f | %.2f |",
-                   info->usual_paths & twins[step].path ? "on" : "off", with, without, without / with) > 0;
+                   info->usual_paths & twins[step].path ? "on" : "off", with.ms, without.ms,
+                   without.ms / with.ms) > 0;
 }
 
 #ifdef TOOL_HAS_MODELS

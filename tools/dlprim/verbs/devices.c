@@ -17,6 +17,24 @@ static void print_detail(const char *label, const char *value) {
         printf("%-11s%s: %s\n", "", label, value);
 }
 
+static void print_paths(const char *label, uint32_t paths) {
+    if (!paths)
+        return;
+    printf("%-11s%s:", "", label);
+    for (uint32_t path = 1; path <= paths; path *= 2)
+        if (paths & path)
+            printf(" %s", dlp_path_name((dlp_path)path));
+    putchar('\n');
+}
+
+static void json_paths(json_writer *json, const char *key, uint32_t paths) {
+    json_open(json, key, '[');
+    for (uint32_t path = 1; path <= paths; path *= 2)
+        if (paths & path)
+            json_string(json, NULL, dlp_path_name((dlp_path)path));
+    json_close(json, ']');
+}
+
 static void print_text(const dlp_device_list *list) {
     for (int32_t i = 0; i < list->count; i++) {
         const dlp_device_info *device = &list->devices[i];
@@ -27,6 +45,8 @@ static void print_text(const dlp_device_list *list) {
         print_detail("platform", device->platform);
         print_detail("driver", device->driver);
         print_detail("schedule", device->schedule);
+        print_paths("paths that are on", device->usual_paths);
+        print_paths("paths that are off", device->paths & ~device->usual_paths);
         printf("%-11scompute units: %" PRId32 "\n", "", device->compute_units);
         printf("%-11smemory: %.1f GiB%s, at most %.1f GiB in one buffer\n", "",
                (double)device->memory_bytes / BYTES_PER_GIB,
@@ -58,6 +78,8 @@ static void print_json(const dlp_device_list *list) {
         json_bool(&json, "has_float64", device->has_float64);
         json_bool(&json, "has_int64", device->has_int64);
         json_bool(&json, "rounds_division", device->rounds_division);
+        json_paths(&json, "paths", device->paths);
+        json_paths(&json, "usual_paths", device->usual_paths);
         json_close(&json, '}');
     }
     json_close(&json, ']');

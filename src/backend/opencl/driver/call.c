@@ -101,6 +101,7 @@ dlp_status dlpi_run_call(opencl_device *device, const kernel_call *call, int64_t
         return record_call(device, call, source_shift);
     TRY(bind_arguments(device, call->program->kernel, call, source_shift));
     device->base.may_have_faulted |= call->may_fault;
+    device->base.stats.paths_taken |= call->paths;
     opencl_program *program = call->program;
     const bool is_watched = device->setup.trace && !program->has_run;
     if (is_watched)

@@ -19,6 +19,7 @@ typedef struct kernel_call {
     /* A table's data is its memory now, and a value's follows this struct. */
     kernel_argument arguments[KERNEL_MAX_ARGUMENTS];
     bool wide, may_fault;
+    uint32_t paths;
     call_extent extent;
     kernel_range range;
 } kernel_call;

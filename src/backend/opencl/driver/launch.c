@@ -203,6 +203,7 @@ static dlp_status add(opencl_launch *launch, kernel_request *request) {
         (kernel_call){.program = program,
                       .wide = request->wide,
                       .may_fault = request->may_fault,
+                      .paths = request->paths,
                       .extent = {request->items,
                                  {request->outer_items[0], request->outer_items[1]},
                                  request->group_size,

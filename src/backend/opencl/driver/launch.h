@@ -41,6 +41,7 @@ typedef struct kernel_request {
     int64_t items;    /* work-items along the first axis; the kernel ignores those that round the count up */
     int64_t outer_items[LAUNCH_AXES - 1]; /* along the others, exactly; 0 means 1 */
     bool group_per_item;                  /* or rather work-groups, which must work at any size */
+    uint32_t paths;                       /* the dlp_path bits that it takes */
     bool may_fault;                       /* it writes the device's record of faults */
     int64_t group_size;       /* if not 0, the kernel needs exactly this, or the request is DLP_UNSUPPORTED */
     int64_t least_group_size; /* or at least this */

@@ -131,7 +131,7 @@ static dlp_status build(const opencl_device *device, opencl_program *program) {
 
 static bool load(const opencl_device *device, opencl_program *program) {
     size_t bytes = 0;
-    uint8_t *binary = dlpi_cache_load(&device->base.cache, program->key.text, &bytes);
+    uint8_t *binary = dlpi_cache_load_program(&device->base.cache, program->key.text, &bytes);
     if (!binary)
         return false;
     const size_t mark_bytes = strlen(refusal_mark);
@@ -237,8 +237,8 @@ static void keep_compiled(opencl_device *device, opencl_program *program) {
     const disk_cache *cache = &device->base.cache;
     const char *name = program->source->name;
     device->base.stats.programs_compiled++;
-    if (cache->folder && !(program->binary && dlpi_cache_store(cache, program->key.text, program->binary,
-                                                               program->binary_bytes)))
+    if (cache->folder && !(program->binary && dlpi_cache_store(cache, CACHE_PROGRAM, program->key.text,
+                                                               program->binary, program->binary_bytes)))
         dlpi_opencl_log(device, DLP_LOG_WARNING, "%s could not be saved in the cache", name);
     dlpi_opencl_log(device, DLP_LOG_INFO, "compiled %s in %.0f ms", name, 1e3 * program->seconds);
     free(program->binary);
@@ -363,7 +363,8 @@ dlp_status dlpi_opencl_program(opencl_device *device, const kernel_source *sourc
 static void remember_refusal(const opencl_device *device, opencl_program *program) {
     char entry[sizeof refusal_mark + sizeof program->first_error] = "";
     dlpi_append(entry, sizeof entry, "%s%s", refusal_mark, program->first_error);
-    dlpi_cache_store(&device->base.cache, program->key.text, (const uint8_t *)entry, strlen(entry));
+    dlpi_cache_store(&device->base.cache, CACHE_PROGRAM, program->key.text, (const uint8_t *)entry,
+                     strlen(entry));
     dlpi_text_free(&program->key);
     dlpi_opencl_log(
         device, DLP_LOG_WARNING,

@@ -122,6 +122,7 @@ static dlp_status enqueue(opencl_device *device, plan_replay *replay) {
         "EnqueueCommandBufferKHR"));
     device->base.stats.launches += replay->launches;
     device->base.stats.last_kernel = replay->last_kernel;
+    device->base.stats.paths_taken |= DLP_PATH_RECORDED_QUEUES;
     device->backlog.unflushed++;
     if (!replay->may_fault)
         return DLP_OK;
@@ -142,7 +143,7 @@ static bool has_finished(const opencl_device *device, const plan_replay *replay)
 dlp_status dlpi_opencl_replay(dlpi_device *base, dlpi_launch *first, void **state, bool *has_run) {
     opencl_device *device = (opencl_device *)base;
     *has_run = false;
-    if (!(device->can.usual_paths & DLP_PATH_RECORDED_QUEUES) || device->setup.trace)
+    if (!(device->can.usual_paths & DLP_PATH_RECORDED_QUEUES))
         return DLP_OK;
     if (!*state)
         *state = calloc(1, sizeof(plan_replay));

@@ -78,6 +78,8 @@ dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
     const bool has_input_image = !request->wide && (kernel->images & DLP_PATH_INPUT_IMAGES);
     dlpi_text_add(&request->definitions, "#define WEIGHT_IMAGE %d\n#define INPUT_IMAGE %d\n",
                   has_weight_image, has_input_image);
+    if (!request->wide)
+        request->paths |= kernel->images;
     if (has_weight_image)
         dlpi_pass_image(request, "weight_image", kernel->job->operands[GEMM_WEIGHTS].memory,
                         grid->epilogue.has_fp16_weights);

@@ -20,7 +20,9 @@ typedef struct gemm_kernel {
 } gemm_kernel;
 
 static inline uint32_t dlpi_gemm_paths(const opencl_device *device, const gemm_job *job) {
-    return device->is_plain ? 0 : (device->can.usual_paths ^ job->variant.flipped_paths) & device->can.paths;
+    const uint32_t wanted =
+        (device->can.usual_paths | job->variant.added_paths) & ~(uint32_t)job->variant.dropped_paths;
+    return device->is_plain ? 0 : wanted & device->can.paths;
 }
 
 /* Completes the request from the job and the plan, and frees the plan. */

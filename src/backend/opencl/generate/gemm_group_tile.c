@@ -148,6 +148,7 @@ static void use_tile(gemm_kernel *kernel, const group_tile *tile, bool is_tensor
     grid->column_blocks = ceil_div(grid->shape.columns, tile->columns);
     kernel->pack = pack;
     request->source = is_tensor ? &tensor_kernel : &local_kernel;
+    request->paths = is_tensor ? DLP_PATH_TENSOR_CORES : 0;
     request->group_size = tile->group_size;
     request->items = grid->column_blocks * tile->group_size;
     request->outer_items[0] = grid->row_blocks;

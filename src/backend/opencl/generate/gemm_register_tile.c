@@ -230,9 +230,9 @@ int32_t dlpi_register_tile_variants(const opencl_device *device, const gemm_job 
     static const gemm_variant tiles[] = {
         {.rows = 4, .columns = 8},
         {.rows = 4, .columns = 4},
-        {.flipped_paths = IMAGE_PATHS},
-        {.flipped_paths = DLP_PATH_WEIGHT_IMAGES},
-        {.flipped_paths = DLP_PATH_INPUT_IMAGES},
+        {.added_paths = IMAGE_PATHS},
+        {.added_paths = DLP_PATH_WEIGHT_IMAGES},
+        {.added_paths = DLP_PATH_INPUT_IMAGES},
         {.group = 64},
         {.splits = 1},
         {.splits = 4},
@@ -242,7 +242,7 @@ int32_t dlpi_register_tile_variants(const opencl_device *device, const gemm_job 
         {.rows = 8, .columns = 4},
         {.group = 256},
         {.group = 32, .across = 4},
-        {.rows = 4, .columns = 8, .flipped_paths = IMAGE_PATHS},
+        {.rows = 4, .columns = 8, .added_paths = IMAGE_PATHS},
         {.rows = 4, .columns = 4, .splits = 16},
         {.rows = 2, .columns = 8},
     };
@@ -254,7 +254,11 @@ int32_t dlpi_register_tile_variants(const opencl_device *device, const gemm_job 
     int32_t count = 0;
     for (const gemm_variant *tile = tiles; tile < tiles + COUNT_OF(tiles); tile++)
         if (tile->columns <= most_columns && tile->group <= device->can.max_group_size &&
-            !(tile->splits && job->depthwise) && !(tile->flipped_paths & ~device->can.paths))
-            variants[count++] = *tile;
+            !(tile->splits && job->depthwise) && !(tile->added_paths & ~device->can.paths)) {
+            /* A path that is usual here is tried by leaving it out. */
+            variants[count] = *tile;
+            variants[count].dropped_paths = (uint16_t)(tile->added_paths & device->can.usual_paths);
+            variants[count++].added_paths &= (uint16_t)~device->can.usual_paths;
+        }
     return count;
 }

@@ -38,7 +38,7 @@ static bool suits_group_tiles(const gemm_kernel *kernel) {
     const device_capabilities *can = &kernel->device->can;
     const gemm_variant *variant = &job->variant;
     if (!may_share_tiles(job) || variant->rows || variant->group || variant->splits || variant->across ||
-        variant->flipped_paths)
+        variant->added_paths || variant->dropped_paths)
         return may_share_tiles(job) && variant->depth;
     if (can->schedule != SCHEDULE_DESKTOP || can->local_tiles == LOCAL_TILES_NEVER)
         return false;

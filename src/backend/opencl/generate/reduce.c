@@ -117,6 +117,7 @@ static dlp_status add_phase(opencl_device *device, const reduce_job *job, reduce
         define_structure(device, job, &plan, grid, &request.definitions);
     if (path & device->can.usual_paths & device->tried_paths[0]) {
         request.source = &sub_groups_kernel;
+        request.paths = path;
         request.team = grid->team = device->can.schedule == SCHEDULE_DESKTOP ? 32 : 16; /* a likely size */
     }
     const size_t axes = (size_t)(grid->outer_rows + grid->outer_lines);

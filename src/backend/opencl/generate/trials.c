@@ -113,11 +113,13 @@ static dlp_status compare(const path_trial *trial, bool *works) {
     TRY(run_with(trial, 0, wanted));
     device->lacks_image = false;
     device->refused = NULL;
+    device->base.stats.paths_taken = 0;
     const dlp_status status = run_with(trial, trial->path, got);
     if (status != DLP_OK && !device->refused && !device->lacks_group_size && !device->lacks_image)
         return status;
     dlpi_opencl_settle_refusals(device, true);
-    *works = status == DLP_OK && memcmp(got, wanted, sizeof got) == 0;
+    *works = status == DLP_OK && (device->base.stats.paths_taken & trial->path) &&
+             memcmp(got, wanted, sizeof got) == 0;
     return DLP_OK;
 }
 
@@ -152,7 +154,7 @@ static dlp_status run_apart(const path_trial *trial) {
     TRY(dlpi_opencl_create_queue(device, &queue));
     device->queue = queue;
     device->backlog = (queue_backlog){0};
-    device->released_bytes = 0;
+    const int64_t released_bytes = atomic_exchange(&device->released_bytes, 0);
     device->is_deferring = device->avoids_compiling = false;
     device->choice = CHOICE_BEST;
     const dlp_status status = judge(trial);
@@ -160,10 +162,13 @@ static dlp_status run_apart(const path_trial *trial) {
     device->lacks_group_size = false;
     device->queue = usual_queue;
     device->backlog = backlog;
+    device->released_bytes += released_bytes;
     device->is_deferring = is_deferring;
     device->avoids_compiling = avoids_compiling;
     device->choice = choice;
-    device->can.usual_paths = usual_paths & device->can.paths;
+    device->base.info.paths = device->can.paths;
+    device->base.info.usual_paths = device->can.usual_paths = usual_paths & device->can.paths;
+    device->base.stats.paths_taken = stats.paths_taken;
     device->base.stats.launches = stats.launches;
     device->base.stats.last_kernel = stats.last_kernel;
     return status;
