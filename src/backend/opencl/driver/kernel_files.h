@@ -5,10 +5,15 @@
 #include "base/text.h"
 
 #define MAX_KERNEL_FILES 128
+#define KERNEL_WORDS 128
 
 typedef struct kernel_file {
-    const char *name, *text;
+    const char *name;
+    const uint8_t
+        *text; /* ASCII, in which the last KERNEL_WORDS values of a byte stand for the words below */
 } kernel_file;
+
+extern const char *const dlpi_kernel_words[KERNEL_WORDS];
 
 /* The rows after the last file are zero. */
 extern const kernel_file dlpi_kernel_files[MAX_KERNEL_FILES];
