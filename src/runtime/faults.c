@@ -222,6 +222,9 @@ dlp_status dlpi_faults_after_run(dlp_context *context, const buffer_use *uses, s
     fault_batch *held = NULL;
     for (size_t i = 0; i < count; i++) {
         const buffer_use *use = real_use(&uses[i]);
+        const buffer_use *extended = &uses[i].buffer->extends;
+        if (extended->buffer)
+            add_writers(extended->buffer, extended->low, extended->end, &runs);
         if (use && use->is_written)
             overwrite(use);
         else if (use)

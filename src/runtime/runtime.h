@@ -39,6 +39,7 @@ struct dlp_buffer {
     void *owner;
     suspect_list suspects;
     buffer_use bound_to; /* what a placeholder stands for in the next run */
+    buffer_use extends;  /* the input that it builds on in that run, if any */
 };
 
 /* Checks the options, and fills unset strings from the environment; those that stay unset are NULL. */

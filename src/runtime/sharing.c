@@ -103,7 +103,16 @@ dlp_status dlp_private_placeholder_bind(const dlp_tensor *placeholder, const dlp
     window->handle_offset = start;
     window->whole = memory->whole;
     placeholder->buffer->bound_to = is_written ? dlpi_writing(tensor) : dlpi_reading(tensor);
+    placeholder->buffer->extends = (buffer_use){0};
     return DLP_OK;
+}
+
+void dlp_private_placeholder_extend(const dlp_tensor *output, const dlp_tensor *input) {
+    const buffer_use *kept = &input->buffer->bound_to;
+    buffer_use *written = &output->buffer->bound_to;
+    output->buffer->extends = *kept;
+    if (written->end > kept->end)
+        *written = (buffer_use){written->buffer, kept->end, written->end, .is_written = true};
 }
 
 dlp_status dlp_private_find_overlap(const dlp_tensor *inputs, int32_t input_count, const dlp_tensor *outputs,
@@ -114,6 +123,8 @@ dlp_status dlp_private_find_overlap(const dlp_tensor *inputs, int32_t input_coun
     dlp_status status = operands ? DLP_OK : NO_HOST_MEMORY("the outputs");
     for (int32_t i = 0; status == DLP_OK && i < count; i++) {
         operands[i].tensor = i < input_count ? inputs[i] : outputs[i - input_count];
+        if (i >= input_count && operands[i].tensor.owns_buffer)
+            operands[i].tensor.shape = DLP_SHAPE(0);
         status = dlpi_tensor_check(&operands[i].tensor, &operands[i].bytes);
     }
     if (status == DLP_OK)

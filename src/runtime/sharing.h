@@ -58,7 +58,11 @@ DLPI_SHARED dlp_status dlp_private_placeholder_create(dlp_context *context, cons
 DLPI_SHARED dlp_status dlp_private_placeholder_bind(const dlp_tensor *placeholder, const dlp_tensor *tensor,
                                                     bool is_written);
 
-/* dlpi_find_overlap on valid inputs and then outputs. */
+/* For a bound output that starts with the elements of a bound input. A run that fails then spoils only the
+ * bytes past those, if there are any, and one that follows a failure is spoilt too. */
+DLPI_SHARED void dlp_private_placeholder_extend(const dlp_tensor *output, const dlp_tensor *input);
+
+/* dlpi_find_overlap on valid inputs and then outputs, but for the outputs that own their buffers. */
 DLPI_SHARED dlp_status dlp_private_find_overlap(const dlp_tensor *inputs, int32_t input_count,
                                                 const dlp_tensor *outputs, int32_t output_count,
                                                 int32_t places[2]);

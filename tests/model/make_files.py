@@ -155,6 +155,24 @@ def positives():
     return build(text, zero=np.int32(0))
 
 
+def state():
+    """A cache that is appended to, one that is overwritten, and a state that is replaced. `scale` can overflow."""
+    text = """(float[2, length, 4] past, float[3, 4] ring, float[4] level, int64[count] ids, int64[1, 1] place,
+               float[1] scale) => (float[2, ?, 4] present, float[3, 4] new_ring, float[4] new_level, float[4] total) {
+        rows = Gather <axis = 1> (table, ids)
+        scaled = Mul(rows, scale)
+        now = MatMul(scaled, identity)
+        present = Concat <axis = 1> (past, now)
+        total = ReduceSum <keepdims = 0> (present, both)
+        sums = ReduceSum <keepdims = 0> (now, both)
+        row = Unsqueeze(sums, first)
+        new_ring = ScatterND(ring, place, row)
+        new_level = Add(level, sums)
+    }"""
+    table = np.arange(2 * 5 * 4, dtype="float32").reshape(2, 5, 4)
+    return build(text, table=table, identity=np.eye(4, dtype="float32"), both=[0, 1], first=[0])
+
+
 def patterned(*shape):
     """As patterned_tensor in models.h."""
     return np.float32(np.arange(np.prod(shape)) * 7 % 23 / 8 - 1).reshape(shape)
@@ -221,7 +239,7 @@ def record(name, model, **inputs):
 def main():
     np.seterr(divide="ignore", invalid="ignore")  # two cases make infinities
     straight = affine, reshape, convnet, attention, colours, squares, external
-    for make in *straight, branch, powers, row_sums, flags, carried, positives:
+    for make in *straight, branch, powers, row_sums, flags, carried, positives, state:
         save(make(), FILES / f"{make.__name__}.onnx")
     # api.c makes the same inputs.
     record("convnet", convnet(), x=patterned(2, 3, 10, 14))

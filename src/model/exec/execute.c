@@ -23,13 +23,32 @@ static dlp_status fetch_inputs(dlp_session *session, const model_step *step) {
     return DLP_OK;
 }
 
-/* Fills the plan's `results`, which own only the tensors that are new. */
+/* In the input's buffer if the plan leaves it there, and otherwise in a new one. */
+static dlp_status make_state(dlp_context *context, const plan_port *port, dlp_buffer *fed,
+                             dlp_tensor *result) {
+    dlp_tensor made = port->placeholder;
+    made.buffer = fed;
+    made.is_result = true;
+    if (stays_in_place(&port->state))
+        dlp_buffer_retain(fed);
+    else
+        TRY(dlp_buffer_create(context, max_i64(port->state.capacity_bytes, dlp_tensor_bytes(&made)),
+                              &made.buffer));
+    *result = made;
+    return DLP_OK;
+}
+
+/* Fills the plan's `results`, which own all but the outputs that are kept as they were given. */
 static dlp_status make_results(const execution *run, segment_plan *plan) {
     dlp_context *context = run->session->devices.device;
     const model_step *step = plan->step;
     for (int32_t i = 0; i < step->outputs.count; i++) {
         const dlp_tensor *planned = &plan->outputs[i].placeholder;
         dlp_tensor *result = &plan->results[i];
+        if (plan->outputs[i].fed_input >= 0) {
+            TRY(make_state(context, &plan->outputs[i], run->outputs[i].buffer, result));
+            continue;
+        }
         if (step->is_last)
             TRY(dlpi_check_model_output(run->session->model, context, i, &run->outputs[i], planned));
         if (step->is_last && dlpi_keeps_output(&run->outputs[i], planned)) {
@@ -52,11 +71,14 @@ static dlp_status bind_ports(const dlp_session *session, const segment_plan *pla
                                dlp_private_placeholder_bind(&plan->inputs[i].placeholder,
                                                             &session->slots[input->slot].tensor, false)));
     }
-    for (int32_t i = 0; i < step->outputs.count; i++)
-        if (!plan->outputs[i].known)
-            TRY(dlpi_name_port(
-                "output", step->outputs.values[i]->name,
-                dlp_private_placeholder_bind(&plan->outputs[i].placeholder, &plan->results[i], true)));
+    for (int32_t i = 0; i < step->outputs.count; i++) {
+        const plan_port *port = &plan->outputs[i];
+        if (!port->known)
+            TRY(dlpi_name_port("output", step->outputs.values[i]->name,
+                               dlp_private_placeholder_bind(&port->placeholder, &plan->results[i], true)));
+        if (port->fed_input >= 0 && stays_in_place(&port->state))
+            dlp_private_placeholder_extend(&port->placeholder, &plan->inputs[port->fed_input].placeholder);
+    }
     return DLP_OK;
 }
 
@@ -99,7 +121,8 @@ static dlp_status run_segment(const execution *run, const dlp_tensor *inputs, co
     dlp_session *session = run->session;
     output_request outputs = {0};
     if (step->is_last && run->goal != GOAL_PLAN)
-        outputs = (output_request){run->outputs, session->model->ir.options.narrow_outputs && !run->is_piece};
+        outputs = (output_request){run->outputs, session->model->ir.options.narrow_outputs && !run->is_piece,
+                                   session->loops.outputs};
     segment_plan *plan = NULL;
     TRY(fetch_inputs(session, step));
     TRY(dlpi_find_plan(session, step, outputs, run->goal == GOAL_RECORD, &plan));
@@ -163,10 +186,16 @@ static dlp_status attempt(const execution *run, const dlp_tensor *inputs) {
     dlp_private_watch_overflow(context, &session->has_overflowed);
     session->runs++;
     fill_slots(session, inputs);
-    const dlp_status status = run_steps(run, inputs, session->model->ir.main->first_step);
+    if (run->outputs)
+        dlpi_feedback_begin(&session->loops, inputs, run->outputs);
+    dlp_status status = run_steps(run, inputs, session->model->ir.main->first_step);
     dlp_private_watch_overflow(context, NULL);
     clear_slots(session);
-    return status == DLP_OK && run->waits ? wait_for_outputs(run) : status;
+    if (status == DLP_OK && run->waits)
+        status = wait_for_outputs(run);
+    if (run->outputs)
+        dlpi_feedback_end(&session->loops, status != DLP_OK || run->goal != GOAL_RUN, run->outputs);
+    return status;
 }
 
 bool dlpi_must_redo_wider(dlp_session *session) {

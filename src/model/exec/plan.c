@@ -31,14 +31,26 @@ static bool may_narrow(const ir_model *model, output_request outputs, int32_t po
            (!outputs.given[port].buffer || dlpi_follows_result(&outputs.given[port]));
 }
 
-static graph_value *enter_output(const ir_model *model, graph *g, graph_value *result, output_request outputs,
-                                 int32_t port) {
+static int32_t fed_input(output_request outputs, int32_t port) {
+    return outputs.given ? outputs.fed[port].input : -1;
+}
+
+static graph_value *enter_output(const ir_model *model, segment_graph *lowered, graph_value *result,
+                                 output_request outputs, int32_t port) {
+    graph *g = &lowered->g;
     const dlp_tensor *given = outputs.given ? &outputs.given[port] : &(dlp_tensor){0};
     const bool is_free = may_narrow(model, outputs, port);
     if (g->uses_fp16 && !is_free && given->buffer && given->dtype == DLP_FLOAT16 &&
         result->tensor.dtype == DLP_FLOAT32)
         result = dlpi_graph_cast(g, result, DLP_FLOAT16);
-    graph_value *output = dlpi_graph_output(g, result, given, port);
+    const int32_t input = fed_input(outputs, port);
+    graph_value *output = dlpi_graph_output(g, result, input < 0 ? given : &(dlp_tensor){0}, port);
+    /* The last segment lists the model's inputs first. */
+    if (input >= 0)
+        output->state = dlpi_graph_keep(
+            g,
+            &(fed_state){lowered->inputs[input], outputs.fed[port].usable_bytes, .needed_bytes = INT64_MAX},
+            sizeof(fed_state));
     output->is_write_only = dlp_private_is_write_only(given);
     output->may_be_fp16 = is_free;
     return output;
@@ -67,7 +79,7 @@ void dlpi_lower_segment(dlp_session *session, const model_step *step, output_req
         graph_value *result = output->constant ? dlpi_lower_weight(g, output) : values[output->number];
         /* What planning has computed goes on to the next segment as it is. */
         lowered->outputs[i] =
-            result->constant && !step->is_last ? result : enter_output(model, g, result, outputs, i);
+            result->constant && !step->is_last ? result : enter_output(model, lowered, result, outputs, i);
         /* A later segment may be one that needs every digit. */
         lowered->outputs[i]->gain = step->is_last ? 0 : INFINITY;
         lowered->outputs[i]->may_be_fp32 =
@@ -80,12 +92,12 @@ void dlpi_lower_segment(dlp_session *session, const model_step *step, output_req
 
 bool dlpi_keeps_output(const dlp_tensor *given, const dlp_tensor *result) {
     return given->buffer &&
-           ((given->dtype == result->dtype && dlp_shape_equal(given->shape, result->shape)) ||
-            !dlpi_follows_result(given) || !dlp_tensor_is_dense(given));
+           (!dlpi_follows_result(given) || (dlp_shape_equal(given->shape, result->shape) &&
+                                            (given->dtype == result->dtype || !dlp_tensor_is_dense(given))));
 }
 
 static int32_t class_of_output(output_request outputs, int32_t port, const dlp_tensor *result) {
-    return outputs.given && dlpi_keeps_output(&outputs.given[port], result)
+    return outputs.given && fed_input(outputs, port) < 0 && dlpi_keeps_output(&outputs.given[port], result)
                ? dlp_private_binding_class(&outputs.given[port])
                : 0;
 }
@@ -108,6 +120,11 @@ static dlp_status open_ports(const dlp_session *session, output_request outputs,
     for (int32_t i = 0; i < step->outputs.count; i++) {
         const graph_value *result = plan->lowered->outputs[i];
         plan_port *port = &plan->outputs[i];
+        port->fed_input = fed_input(outputs, i);
+        if (result->state) {
+            port->state = *result->state;
+            port->state.input = NULL;
+        }
         if (result->constant) {
             TRY(dlpi_constant_read(&session->devices, result->constant, &port->known));
             continue;
@@ -219,8 +236,13 @@ static bool output_fits(const dlp_model *model, const plan_port *port, output_re
     const dlp_tensor *given = outputs.given ? &outputs.given[place] : &(dlp_tensor){0};
     const bool is_strided =
         given->buffer && !dlp_tensor_is_dense(given) && dlp_shape_equal(given->shape, planned->shape);
-    if (port->binding_class != class_of_output(outputs, place, planned) ||
-        !(is_strided ? same_layout(given, planned) : dlp_tensor_is_dense(planned)))
+    if (port->fed_input != fed_input(outputs, place) ||
+        port->binding_class != class_of_output(outputs, place, planned))
+        return false;
+    if (port->fed_input >= 0
+            ? stays_in_place(&port->state) != (outputs.fed[place].usable_bytes >= port->state.needed_bytes)
+        : is_strided ? !same_layout(given, planned)
+                     : !dlp_tensor_is_dense(planned))
         return false;
     if (model->ir.options.precision != DLP_PRECISION_FP16)
         return true;

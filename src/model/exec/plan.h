@@ -20,6 +20,8 @@ typedef struct plan_port {
     dlp_dtype dtype;       /* as the model has it */
     bool was_asked_fp16;   /* an output for which the caller gave a float16 tensor */
     bool may_be_fp16;      /* an output whose type the plan was free to choose */
+    int32_t fed_input;     /* of an output: the input that it came back as, or -1 */
+    fed_state state;       /* of such an output, but without the graph's value */
 } plan_port;
 
 struct segment_plan {
@@ -40,6 +42,7 @@ struct segment_plan {
 typedef struct output_request {
     const dlp_tensor *given; /* NULL for dense ones */
     bool may_be_fp16;        /* those that follow the result */
+    const fed_output *fed;   /* NULL without `given` */
 } output_request;
 
 /* Builds and prunes the graph of a segment whose inputs are in the session's slots. Only those that planning

@@ -54,7 +54,8 @@ dlp_status dlpi_session_open(dlp_model *model, const model_devices *devices, int
     made->has_spares = calloc((size_t)ir->segment_count, sizeof(bool));
     made->slots = calloc((size_t)ir->slot_count + 1, sizeof(value_slot));
     made->lowered = calloc((size_t)ir->value_count + 1, sizeof(graph_value *));
-    if (!made->plans || !made->has_spares || !made->slots || !made->lowered) {
+    if (!dlpi_feedback_create(ir->main->input_count, ir->main->output_count, &made->loops) || !made->plans ||
+        !made->has_spares || !made->slots || !made->lowered) {
         dlpi_session_close(made);
         return NO_HOST_MEMORY("a session");
     }
@@ -69,6 +70,7 @@ void dlpi_session_close(dlp_session *session) {
     if (session->plans)
         dlp_session_trim(session);
     dlpi_release_host(&session->devices);
+    dlpi_feedback_free(&session->loops);
     free(session->plans);
     free(session->has_spares);
     free(session->slots);

@@ -2,6 +2,7 @@
 #ifndef DLPRIM_MODEL_EXEC_SESSION_H
 #define DLPRIM_MODEL_EXEC_SESSION_H
 
+#include "model/exec/feedback.h"
 #include "model/exec/model.h"
 #include "model/exec/slot.h"
 #include "model/graph/graph.h"
@@ -20,6 +21,7 @@ struct dlp_session {
     uint64_t seed, draws; /* of the random operators */
     dlp_buffer *arena;    /* all plans share it */
     value_slot *slots;
+    feedback loops;
     graph_value **lowered; /* room for dlpi_lower_node's `values` */
     dlp_session_stats stats;
     bool has_budget;     /* it is running a piece of a tiled job */

@@ -31,6 +31,18 @@ typedef struct value_range {
     bool is_square; /* or a sum of squares */
 } value_range;
 
+/* Of an output that the caller has given as an input too. */
+typedef struct fed_state {
+    graph_value *input;
+    int64_t usable_bytes;   /* of that buffer, from the input's start */
+    int64_t needed_bytes;   /* for the result to stay there; INT64_MAX if it cannot */
+    int64_t capacity_bytes; /* of a new buffer, if the result has gaps; otherwise 0 */
+} fed_state;
+
+static inline bool stays_in_place(const fed_state *state) {
+    return state->usable_bytes >= state->needed_bytes;
+}
+
 struct graph_value {
     /* Its type and shape; once it is placed, also its strides and its offset within `root`. It has no buffer.
      */
@@ -58,7 +70,7 @@ struct graph_value {
 
     /* For the layout pass. */
     graph_value *root; /* the value whose storage it lies in */
-    graph_value *home; /* for a node's result: the concat or the output that it is written straight into */
+    graph_value *home; /* the concat, the scatter or the output of which it is already a part */
     graph_value *channels_last, *dense; /* copies in those layouts, once they have been needed */
     bool has_layout;
 
@@ -66,6 +78,7 @@ struct graph_value {
     storage_kind storage;
     int32_t port;
     bool is_write_only; /* an output that no step may read */
+    fed_state *state;   /* usually NULL */
     int32_t first_step, last_step;
     int64_t arena_offset;
 

@@ -226,9 +226,9 @@ static graph_value *lower_grouped(const operator_call *call) {
         shape.dims[2] = -1;
         graph_value *cache = call->inputs[GROUPED_PAST + i - 1];
         dlpi_call_expect(call, GROUPED_PAST + i - 1, shape);
-        shape.dims[2] = total;
-        cache = cache ? dlpi_graph_pad_axis(g, cache, 2, 0, max_i64(total - shape_of(cache).dims[2], 0), 0)
-                      : dlpi_graph_filled(g, type_of(heads[i]), shape, 0);
+        shape.dims[2] = total - (cache ? shape_of(cache).dims[2] : 0);
+        if (!cache || shape.dims[2] > 0)
+            cache = after_past(g, cache, dlpi_graph_filled(g, type_of(heads[i]), shape, 0));
         call->outputs[i] = dlpi_write_cache(g, cache, heads[i], past, 2, false);
         heads[i] = dlpi_graph_slice_axis(g, call->outputs[i], 2, 0, total);
     }

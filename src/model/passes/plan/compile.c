@@ -39,6 +39,8 @@ dlp_status dlpi_graph_compile(graph *g) {
         run_pass(g, dlpi_graph_find_ranges, "after the range analysis", STAGE_BUILT);
         run_pass(g, dlpi_graph_use_fp16, "after the float16 pass", STAGE_BUILT);
     }
+    if (g->optimise)
+        run_pass(g, dlpi_graph_place_state, "after placing the state", STAGE_BUILT);
     run_pass(g, dlpi_graph_lay_out, "after layout", STAGE_LAID_OUT);
     run_pass(g, dlpi_graph_allocate, "after the arena", STAGE_ALLOCATED);
     dlpi_graph_allow_scratch(g);

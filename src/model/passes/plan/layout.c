@@ -172,16 +172,24 @@ static bool can_move(const graph_value *value) {
            value_elements(value) > 0;
 }
 
-/* An output that is all of a node's result, in row-major order, needs no copy. */
+/* An output that is all of a node's result, in row-major order, needs no copy. Nor does state. */
 static void adopt_output(graph *g, graph_node *copy) {
-    const graph_value *input = copy->inputs[0];
+    graph_value *input = copy->inputs[0];
     graph_value *output = copy->outputs[0];
-    if (input->constant || output->is_write_only || !can_move(input->root) ||
-        value_elements(input->root) != value_elements(input) || !dlp_tensor_is_dense(&input->tensor) ||
-        !dlp_tensor_is_dense(&output->tensor))
+    if (input->home == output) {
+        for (graph_value *above = output; input && input->home == above;) {
+            input->root = output;
+            above = input;
+            input = input->producer ? input->producer->inputs[0] : NULL;
+        }
+    } else if (!input->constant && !output->is_write_only && can_move(input->root) &&
+               value_elements(input->root) == value_elements(input) && dlp_tensor_is_dense(&input->tensor) &&
+               dlp_tensor_is_dense(&output->tensor)) {
+        input->root->home = output;
+        input->root->root = output;
+    } else {
         return;
-    input->root->home = output;
-    input->root->root = output;
+    }
     dlpi_graph_unlink(g, copy);
 }
 

@@ -22,6 +22,9 @@ void dlpi_graph_find_ranges(graph *g);
 /* Chooses between float16 and float32 for each value by those, and adds the casts and the overflow checks. */
 void dlpi_graph_use_fp16(graph *g);
 
+/* Lays each output that is state over its input, where it can. */
+void dlpi_graph_place_state(graph *g);
+
 /* Gives every value its strides and its root. Afterwards only the nodes that run are left. */
 void dlpi_graph_lay_out(graph *g);
 

@@ -39,7 +39,8 @@ static dlp_status check_node(const graph_node *node, graph_stage stage, value_ta
             continue;
         const graph_value *source = source_of(input, stage);
         tallies[input->number].uses++;
-        if (!input->constant && source->storage != STORAGE_INPUT && !tallies[source->number].is_made)
+        if (!input->constant && source->storage != STORAGE_INPUT && !source->state &&
+            !tallies[source->number].is_made)
             return FAULT(node, "reads a value before it is made");
     }
     for (int32_t i = 0; i < node->output_count; i++) {
