@@ -6,12 +6,27 @@
 
 #include "base/error.h"
 
+#define REGION_BLOCK_BYTES ((size_t)1 << 16)
+
+/* A few megabytes that regions have given back, so that the next need not fault its pages in. Start from
+ * zero. */
+typedef struct region_pool {
+    struct region_block *blocks;
+    int32_t count;
+} region_pool;
+
 /* Start from zero. */
 typedef struct region {
     struct region_block *blocks;
+    char *room; /* what is left of a block */
+    size_t room_bytes;
+    region_pool *pool; /* may be NULL */
     dlp_status status;
     char message[DLPI_MESSAGE_BYTES];
 } region;
+
+/* Memory that is not cleared. NULL after a failure. */
+void *dlpi_region_take(region *memory, size_t bytes);
 
 /* A copy of `data`, or zeros if that is NULL. NULL after a failure. */
 void *dlpi_region_keep(region *memory, const void *data, size_t bytes);
@@ -27,5 +42,6 @@ bool dlpi_region_check(region *memory, const char *source, dlp_status status);
 dlp_status dlpi_region_status(const region *memory);
 
 void dlpi_region_free(region *memory);
+void dlpi_region_pool_free(region_pool *pool);
 
 #endif

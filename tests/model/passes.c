@@ -101,23 +101,22 @@ START_TEST(blocks_that_live_at_once_never_share_a_byte) {
         STEPS = 300
     };
     static block blocks[1000];
-    occupancy *taken = NULL;
+    region memory = {0};
     uint32_t state = (uint32_t)_i;
-    EXPECT_OK(dlpi_occupancy_create(STEPS, &taken));
+    occupancy *taken = dlpi_occupancy_create(&memory, STEPS);
     for (int32_t i = 0; i < COUNT_OF(blocks); i++) {
         state = state * 1664525 + 1013904223;
         block *made = &blocks[i];
         made->begin = (int32_t)((state >> 8) % (STEPS - 60));
         made->end = made->begin + 1 + (int32_t)((state >> 20) % 60);
         made->bytes = 1 + (state >> 4) % 1000;
-        EXPECT_OK(dlpi_occupy(taken, made->begin, made->end, made->bytes, &made->offset));
+        made->offset = dlpi_occupy(taken, made->begin, made->end, made->bytes);
         for (int32_t k = 0; k < i; k++)
             EXPECT(!collide(made, &blocks[k]), "blocks %" PRId32 " and %" PRId32 " collide", k, i);
     }
-    int64_t offset = -1;
-    EXPECT_OK(dlpi_occupy(taken, STEPS - 1, STEPS, 1 << 20, &offset));
-    ck_assert_int_eq(offset, 0);
-    dlpi_occupancy_release(taken);
+    ck_assert_int_eq(dlpi_occupy(taken, STEPS - 1, STEPS, 1 << 20), 0);
+    EXPECT_OK(dlpi_region_status(&memory));
+    dlpi_region_free(&memory);
 }
 
 void add_tests(TCase *tests) {

@@ -20,6 +20,9 @@ WEIGHTS = {
     "m": normal(10, 10, scale=0.3),
     "mask": np.triu(np.full((6, 6), -np.inf, np.float32), 1),
     "two_masks": normal(2, 1, 1, 6),
+    "blind": np.triu(np.full((6, 6), -np.inf, np.float32)),
+    **{"folded": [8, 6, 10], "unfolded": [2, 4, 6, 6], "across": [2, 8, 3, 6], "squares": [8, 6, 6]},
+    **{"i4": [4], "twice": [1, 4, 2, 6, 10], "turns": [1, 2, 4, 6, 10], "all": [1, 8, 6, 10]},
     **statistics(8),
     **{"zero": 0.0, "half": 0.5, "one": 1.0, "two": 2.0, "root2": 2**0.5, "three": 3.0, "six": 6.0},
     **{"cubic": 0.044715, "tanh_scale": (2 / np.pi) ** 0.5},
@@ -39,6 +42,12 @@ SPELT_NORM = """u = ReduceMean <axes = [-1]> (x) d = Sub(x, u) q = Pow(d, two) v
 
 SCORES = "t = Transpose <perm = [0, 1, 3, 2]> (x) p = MatMul(x, t)"
 ATTEND = "a = Softmax <axis = -1> (s) y = MatMul(a, x)"
+GUARDED = "a = Softmax <axis = -1> (s) n = IsNaN(a) k = Where(n, zero, a)"
+FOLDED = "f = Reshape(x, folded) t = Transpose <perm = [0, 2, 1]> (f) p = MatMul(f, t)"
+UNFOLDED_MASK = "u = Reshape(p, unfolded) s = Add(u, two_masks) v = Reshape(s, squares) a = Softmax <axis = -1> (v)"
+REPEAT = "h = Slice(x, i0, i4, i1) u = Unsqueeze(h, i2) e = Expand(u, twice)"
+ASK = "t = Transpose <perm = [0, 1, 3, 2]> (k) s = MatMul(x, t) a = Softmax <axis = -1> (s) y = MatMul(a, k)"
+ROOT = "q = Pow(x, two) v = ReduceMean <axes = [-1]> (q) e = Add(v, cubic) r = Sqrt(e)"
 
 GATE = "p = GlobalAveragePool(x) e = Conv(p, pointwise) g = Sigmoid(e)"
 
@@ -79,6 +88,13 @@ FUSED = {
     "scaled result": (1, "p = MatMul(x, m) d = Div(p, three) y = Mul(half, d)"),
     "attention": (1, f"{SCORES} s = Div(p, three) {ATTEND}"),
     "attention with a mask": (1, f"{SCORES} d = Mul(p, half) s = Add(mask, d) {ATTEND}"),
+    "attention with a guard": (1, f"{SCORES} s = Add(p, blind) {GUARDED} y = MatMul(k, x)"),
+    "attention with heads in the batch": (1, f"{FOLDED} {UNFOLDED_MASK} y = MatMul(a, f)"),
+    "attention with repeated heads": (1, f"{REPEAT} k = Reshape(e, all) {ASK}"),
+    "rms norm": (1, f"{ROOT} i = Div(one, r) n = Mul(x, i) y = Mul(per_column, n)"),
+    "rms norm by a reciprocal": (1, f"{ROOT} i = Reciprocal(r) y = Mul(i, x)"),
+    "rms norm by a division": (1, f"{ROOT} y = Div(x, r)"),
+    "the same work twice": (2, "a = Softmax(x) b2 = Softmax(x) y = Mul(a, b2)"),
     "attention with its heads joined": (
         1,
         f"""{SCORES} a = Softmax <axis = 3> (p) h = MatMul(a, x) o = Transpose <perm = [0, 2, 1, 3]> (h)
@@ -113,6 +129,12 @@ TRAPS = {
     "padding of the batch": "p = Pad(x, images) y = Conv(p, w, b)",
     "gates for each pixel": "g = Sigmoid(x) e = Exp(x) s = Mul(e, g) y = Conv(s, pointwise)",
     "softmax over the queries": f"{SCORES} a = Softmax <axis = 2> (p) y = MatMul(a, x)",
+    "attention with a guard that is not zero": f"{SCORES} s = Add(p, blind) {GUARDED.replace('zero', 'half')} y = MatMul(k, x)",
+    "attention whose heads take turns": f"{REPEAT.replace('(h, i2)', '(h, i1)').replace('twice', 'turns')} k = Reshape(e, all) {ASK}",
+    "attention with a mask across its rows": f"{FOLDED} {UNFOLDED_MASK.replace('unfolded', 'across')} y = MatMul(a, f)",
+    "rms norm of another tensor": f"{ROOT} e2 = Exp(x) y = Div(e2, r)",
+    "like work with another attribute": "a = Softmax <axis = 1> (x) b2 = Softmax <axis = 2> (x) y = Mul(a, b2)",
+    "like work with another constant": "a = Add(x, one) b2 = Add(x, two) y = Mul(a, b2)",
     "attention by logarithms": f"{SCORES} a = LogSoftmax(p) y = MatMul(a, x)",
     "attention scaled by zero": f"{SCORES} s = Mul(p, zero) {ATTEND}",
     "mask that widens the scores": f"{SCORES} s = Add(p, two_masks) {ATTEND}",
@@ -145,7 +167,8 @@ def compare(tool, body, devices, outputs="y"):
     """Returns the most steps that any of the devices took."""
     model = model_of(body, outputs)
     wanted, _ = run(tool, model, {"x": X}, "--device=reference")
-    assert_close(wanted, evaluate(model, x=X))
+    with np.errstate(invalid="ignore"):  # a query that sees no key
+        assert_close(wanted, evaluate(model, x=X))
     steps = []
     for device in devices:
         got, report = run(tool, model, {"x": X}, f"--device={device}")

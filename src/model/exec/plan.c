@@ -62,6 +62,7 @@ void dlpi_lower_segment(dlp_session *session, const model_step *step, output_req
     graph *g = &lowered->g;
     graph_value **values = session->lowered;
     dlpi_graph_start(&session->devices, g);
+    g->memory.pool = &session->graph_memory;
     g->uses_fp16 = model->options.precision == DLP_PRECISION_FP16;
     g->has_budget = session->has_budget;
     g->is_wide = session->stats.is_wide;
@@ -72,8 +73,7 @@ void dlpi_lower_segment(dlp_session *session, const model_step *step, output_req
         lowered->inputs[i] = enter_input(g, step->inputs.values[i], slot, i);
         values[step->inputs.values[i]->number] = dlpi_graph_cast(g, lowered->inputs[i], slot->dtype);
     }
-    for (int32_t i = 0; i < step->node_count && dlpi_graph_is_sound(g); i++)
-        dlpi_lower_node(model, step->nodes[i], g, values);
+    dlpi_lower_nodes(model, step->nodes, step->node_count, g, values);
     for (int32_t i = 0; i < step->outputs.count && dlpi_graph_is_sound(g); i++) {
         const ir_value *output = step->outputs.values[i];
         graph_value *result = output->constant ? dlpi_lower_weight(g, output) : values[output->number];

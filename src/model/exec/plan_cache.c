@@ -21,6 +21,7 @@ void dlp_session_trim(dlp_session *session) {
             forget(session, &session->plans[i]);
     dlp_buffer_release(session->arena);
     session->arena = NULL;
+    dlpi_region_pool_free(&session->graph_memory);
 }
 
 /* Leaves room for one more in a segment's list. If this run has used them all, it is a loop that the next run

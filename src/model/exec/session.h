@@ -22,6 +22,7 @@ struct dlp_session {
     dlp_buffer *arena;    /* all plans share it */
     value_slot *slots;
     feedback loops;
+    region_pool graph_memory;
     graph_value **lowered; /* room for dlpi_lower_node's `values` */
     dlp_session_stats stats;
     bool has_budget;     /* it is running a piece of a tiled job */

@@ -2,17 +2,21 @@
 
 #include "base/element.h"
 #include "base/integer.h"
+#include "base/shape.h"
+#include "model/graph/maps.h"
 #include "model/graph/traits.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define ALWAYS_FOLDED_ELEMENTS 4096
+#define FEW_TENSORS 9
 #define USUAL_FOLD_ALLOWANCE (1 << 21)
 
 void dlpi_graph_start(const model_devices *devices, graph *g) {
     memset(g, 0, sizeof *g);
     g->devices = *devices;
+    g->stand_in.elements = 1;
     g->fold_allowance = USUAL_FOLD_ALLOWANCE;
     g->optimise = dlp_context_device(devices->device)->backend != DLP_BACKEND_REFERENCE;
 }
@@ -32,13 +36,16 @@ bool dlpi_graph_check(graph *g, dlp_status status) {
 }
 
 graph_value *dlpi_graph_value(graph *g, dlp_dtype dtype, dlp_shape shape) {
-    const graph_value made = {
-        .tensor = {.dtype = dtype, .shape = shape}, .number = g->value_count++, .next = g->values};
-    if (dlp_tensor_bytes(&made.tensor) < 0)
-        dlpi_graph_check(g, DLP_INVALID_ARGUMENT);
-    graph_value *value = dlpi_graph_keep(g, &made, sizeof made);
+    graph_value *value = dlpi_graph_keep(g, NULL, sizeof *value);
     if (!value)
         return &g->stand_in;
+    value->tensor.dtype = dtype;
+    value->tensor.shape = shape;
+    if (dlp_tensor_bytes(&value->tensor) < 0 && !dlpi_graph_check(g, DLP_INVALID_ARGUMENT))
+        return &g->stand_in;
+    value->elements = dlpi_shape_elements(&shape);
+    value->number = g->value_count++;
+    value->next = g->values;
     g->values = value;
     return value;
 }
@@ -86,7 +93,10 @@ const void *dlpi_graph_data(graph *g, graph_value *value) {
 
 dlp_status dlpi_node_call(dlp_context *context, const graph_node *node, tensor_finder *tensor_of, void *user,
                           dlp_tensor *outputs) {
-    dlp_tensor *tensors = calloc((size_t)node->input_count + NODE_MAX_OUTPUTS, sizeof *tensors);
+    dlp_tensor few[FEW_TENSORS];
+    const size_t count = (size_t)node->input_count + NODE_MAX_OUTPUTS;
+    dlp_tensor *tensors =
+        count <= FEW_TENSORS ? memset(few, 0, count * sizeof *few) : calloc(count, sizeof *few);
     if (!tensors)
         return NO_HOST_MEMORY("a node's operands");
     dlp_status status = DLP_OK;
@@ -98,8 +108,10 @@ dlp_status dlpi_node_call(dlp_context *context, const graph_node *node, tensor_f
         status =
             traits_of(node)->run(context, node, tensors, outputs ? outputs : tensors + node->input_count);
     for (int32_t i = 0; i < node->input_count + node->output_count; i++)
-        dlp_tensor_release(&tensors[i]);
-    free(tensors);
+        if (tensors[i].owns_buffer)
+            dlp_tensor_release(&tensors[i]);
+    if (tensors != few)
+        free(tensors);
     return status;
 }
 
@@ -157,18 +169,36 @@ graph_value *dlpi_graph_add(graph *g, const graph_node *node) {
     return dlpi_graph_fold(g, node) ? node->outputs[0] : dlpi_graph_add_unfolded(g, node);
 }
 
+/* Most of an expression is unused, and memory that is never touched costs no time. */
+static void *keep_params(graph *g, const graph_node *node) {
+    if (node->kind != NODE_MAP)
+        return dlpi_graph_keep(g, node->params, traits_of(node)->param_bytes);
+    if (g->spare_expressions == 0) {
+        g->expressions = dlpi_region_take(&g->memory, REGION_BLOCK_BYTES);
+        g->spare_expressions = REGION_BLOCK_BYTES / sizeof(dlp_expression);
+    }
+    if (!dlpi_graph_is_sound(g))
+        return NULL;
+    g->spare_expressions--;
+    dlpi_copy_expression(node->params, g->expressions);
+    return g->expressions++;
+}
+
 graph_value *dlpi_graph_add_unfolded(graph *g, const graph_node *node) {
-    graph_node made = {node->kind,
-                       dlpi_graph_keep(g, node->params, traits_of(node)->param_bytes),
-                       node->input_count,
-                       dlpi_graph_keep(g, node->inputs, (size_t)node->input_count * sizeof(graph_value *)),
-                       .output_count = count_outputs(node),
-                       .source_count = g->source != NULL,
-                       .sources = {g->source}};
-    memcpy(made.outputs, node->outputs, sizeof made.outputs);
-    graph_node *kept = dlpi_graph_keep(g, &made, sizeof made);
-    if (!kept)
+    graph_node *kept = dlpi_region_take(&g->memory, sizeof *kept);
+    graph_value **inputs =
+        dlpi_graph_keep(g, node->inputs, (size_t)node->input_count * sizeof(graph_value *));
+    void *params = keep_params(g, node);
+    if (!params)
         return &g->stand_in;
+    *kept = (graph_node){node->kind,
+                         params,
+                         node->input_count,
+                         inputs,
+                         .output_count = count_outputs(node),
+                         .source_count = g->source != NULL,
+                         .sources = {g->source}};
+    memcpy(kept->outputs, node->outputs, sizeof kept->outputs);
     for (int32_t i = 0; i < kept->output_count; i++)
         kept->outputs[i]->producer = kept;
     dlpi_graph_link(g, kept, g->cursor);

@@ -50,8 +50,9 @@ struct graph_value {
     model_constant *constant; /* held by the graph */
     model_constant *readable; /* the same or a copy, once its elements have been needed */
     graph_node *producer;     /* NULL for constants and inputs */
-    int32_t number;           /* counted in the order of making */
-    int32_t uses;             /* as an input of the graph's nodes */
+    int64_t elements;
+    int32_t number; /* counted in the order of making */
+    int32_t uses;   /* as an input of the graph's nodes */
 
     bool must_be_exact;
 
@@ -129,9 +130,10 @@ struct graph_node {
     graph_value *outputs[NODE_MAX_OUTPUTS]; /* NULL after the last */
     int32_t output_count;
     bool checks_overflow;
+    graph_node *previous, *next;
+    const dlp_term_definition *operation; /* of a map, once the patterns have found that it has only one */
     int32_t source_count;
     const char *sources[NODE_MAX_SOURCES]; /* the labels of the model's nodes that it stands for */
-    graph_node *previous, *next;
 };
 
 typedef struct graph {
@@ -144,6 +146,8 @@ typedef struct graph {
     graph_node *cursor;     /* they go before this one, or last if it is NULL */
     int64_t fold_allowance; /* the elements that folding may still add to the constants */
     region memory;
+    dlp_expression *expressions;
+    int32_t spare_expressions;
     graph_node *first, *last;
     graph_value *values;
     int32_t value_count;
@@ -227,7 +231,7 @@ dlp_status dlpi_node_call(dlp_context *context, const graph_node *node, tensor_f
                           dlp_tensor *outputs);
 
 static inline int64_t value_elements(const graph_value *value) {
-    return dlp_shape_total_size(value->tensor.shape);
+    return value->elements;
 }
 
 #endif

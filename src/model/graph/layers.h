@@ -30,6 +30,12 @@ graph_value *dlpi_graph_layer(graph *g, node_kind kind, const layer_params *para
 
 node_runner dlpi_run_layer;
 
+/* Whether it has no epilogue yet. */
+static inline bool dlpi_only_multiplies(const graph_node *layer) {
+    return !layer->inputs[LAYER_BIAS] && !layer->inputs[LAYER_RESIDUAL] &&
+           ((const layer_params *)layer->params)->activation.kind == DLP_IDENTITY;
+}
+
 /* 0 for a node that is neither a layer nor an attention. */
 double dlpi_node_flops(const graph_node *node);
 

@@ -9,6 +9,12 @@ int32_t dlpi_term_operand_count(const dlp_term_definition *term) {
     return term->op <= DLP_OP_INDEX ? 0 : term->op <= DLP_OP_NOT ? 1 : term->op <= DLP_OP_XOR ? 2 : 3;
 }
 
+void dlpi_copy_expression(const dlp_expression *from, dlp_expression *to) {
+    to->count = from->count;
+    to->shape = from->shape;
+    memcpy(to->terms, from->terms, (size_t)from->count * sizeof *from->terms);
+}
+
 bool dlpi_term_number(const dlp_term_definition *term, double *number) {
     if (term->op != DLP_OP_CONSTANT || !dlpi_dtype_is_float(term->dtype))
         return false;

@@ -32,6 +32,9 @@ graph_value *dlpi_graph_late_cast(graph *g, graph_value *a, dlp_dtype dtype);
 
 int32_t dlpi_term_operand_count(const dlp_term_definition *term);
 
+/* Leaves the terms past its count as they are. */
+void dlpi_copy_expression(const dlp_expression *from, dlp_expression *to);
+
 /* Bit i is set if the map's input i reaches an operand that `matters`. `result_matters` counts its result as
  * one. */
 typedef bool operand_test(const dlp_term_definition *term, int32_t operand);

@@ -83,7 +83,7 @@ static dlp_status run_layer_norm(dlp_context *context, const graph_node *node, c
 static dlp_status run_rms_norm(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
                                dlp_tensor *outputs) {
     dlp_rms_norm_params params = *(const dlp_rms_norm_params *)node->params;
-    params.scale = &inputs[1];
+    params.scale = optional_input(&inputs[1]);
     return dlp_rms_norm(context, inputs, &params, outputs);
 }
 

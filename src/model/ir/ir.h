@@ -89,6 +89,7 @@ struct ir_node {
     ir_value **inputs, **outputs; /* NULL where absent. There is room for one more input */
     ir_attribute *attributes;
     packed_weights weights; /* in place of input 1; owned unless `shares_weights` */
+    int32_t kin; /* the same in nodes that differ only in the values that they read; 0 if it has no such */
     bool shares_weights;
     bool is_removed; /* until the pass that removes it ends */
 };

@@ -12,6 +12,10 @@ graph_value *dlpi_lower_weight(graph *g, const ir_value *weight);
  * weights, and its outputs are put there. */
 void dlpi_lower_node(const ir_model *model, const ir_node *node, graph *g, graph_value **values);
 
+/* Adds each in turn, but for those that would repeat an earlier one's work. */
+void dlpi_lower_nodes(const ir_model *model, ir_node *const *nodes, int32_t count, graph *g,
+                      graph_value **values);
+
 /* What the passes that change weights share with operators/. */
 
 /* The parameters that packing a layer's weights depends on. */

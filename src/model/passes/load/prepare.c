@@ -31,6 +31,7 @@ dlp_status dlpi_prepare_model(ir_model *model, const model_devices *devices, int
     dlpi_find_handed_weights(model);
     TRY(dlpi_pack_weights(model, devices));
     TRY(dlpi_finish_fp16_weights(model, devices));
+    TRY(dlpi_find_kin(model));
     TRY(dlpi_cut_segments(model));
     return move_to_device(model, devices, weight_bytes);
 }

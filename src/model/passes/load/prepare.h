@@ -33,6 +33,9 @@ dlp_status dlpi_pack_weights(ir_model *model, const model_devices *devices);
 /* In float16: converts and measures the weights that are left, and sets the inputs' suits_float16. */
 dlp_status dlpi_finish_fp16_weights(ir_model *model, const model_devices *devices);
 
+/* Sets the nodes' `kin`. */
+dlp_status dlpi_find_kin(ir_model *model);
+
 /* Gives each graph its steps, and a slot to each value that passes between them. */
 dlp_status dlpi_cut_segments(ir_model *model);
 

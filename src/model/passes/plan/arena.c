@@ -12,45 +12,50 @@ enum {
 };
 
 static int64_t room_for(const graph_value *root) {
-    return round_up(min_i64(dlp_tensor_bytes(&root->tensor), INT64_MAX - ALIGNMENT), ALIGNMENT);
+    return round_up(min_i64(value_elements(root) * dlp_dtype_size(root->tensor.dtype), INT64_MAX - ALIGNMENT),
+                    ALIGNMENT);
 }
 
-static void touch(const graph_value *value, int32_t step) {
-    if (!value || value->constant)
-        return;
-    if (value->root->first_step == 0)
-        value->root->first_step = step;
-    value->root->last_step = step;
-}
+typedef struct tenant {
+    graph_value *root;
+    int64_t bytes;
+    int32_t first_step, last_step;
+} tenant;
 
-/* Steps count from 1, so that 0 marks a value that is never touched. */
-static void find_lifetimes(graph *g) {
+/* Steps count from 1, so that 0 marks a value that is never touched. Returns how many roots need room. */
+static size_t find_lifetimes(graph *g, tenant *tenants) {
+    size_t count = 0;
     for (const graph_node *node = g->first; node; node = node->next) {
         g->step_count++;
-        for (int32_t i = 0; i < node->input_count; i++)
-            touch(node->inputs[i], g->step_count);
-        for (int32_t i = 0; i < node->output_count; i++)
-            touch(node->outputs[i], g->step_count);
+        for (int32_t i = 0; i < node->input_count + node->output_count; i++) {
+            const graph_value *value =
+                i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count];
+            if (!value || value->constant)
+                continue;
+            graph_value *root = value->root;
+            if (root->first_step == 0 && root->storage == STORAGE_ARENA && value_elements(root) > 0)
+                tenants[count++] = (tenant){root, room_for(root), .first_step = g->step_count};
+            root->first_step = root->first_step ? root->first_step : g->step_count;
+            root->last_step = g->step_count;
+        }
     }
-}
-
-static bool needs_room(const graph_value *value) {
-    return value->first_step > 0 && value->storage == STORAGE_ARENA && room_for(value) > 0;
+    for (size_t i = 0; i < count; i++)
+        tenants[i].last_step = tenants[i].root->last_step;
+    return count;
 }
 
 static int largest_first(const void *first, const void *second) {
-    const graph_value *a = *(graph_value *const *)first;
-    const graph_value *b = *(graph_value *const *)second;
-    return room_for(a) != room_for(b) ? (room_for(a) < room_for(b)) - (room_for(a) > room_for(b))
-                                      : a->first_step - b->first_step;
+    const tenant *a = first;
+    const tenant *b = second;
+    return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes)
+                                : a->first_step - b->first_step;
 }
 
-static void measure_live_bytes(graph *g, graph_value *const *roots, size_t count) {
+static void measure_live_bytes(graph *g, const tenant *tenants, size_t count) {
     int64_t *changes = dlpi_graph_keep(g, NULL, ((size_t)g->step_count + 2) * sizeof *changes);
-    for (size_t i = 0; changes && i < count; i++) {
-        changes[roots[i]->first_step] = saturating_add(changes[roots[i]->first_step], room_for(roots[i]));
-        changes[roots[i]->last_step + 1] =
-            saturating_sub(changes[roots[i]->last_step + 1], room_for(roots[i]));
+    for (const tenant *each = tenants; changes && each < tenants + count; each++) {
+        changes[each->first_step] = saturating_add(changes[each->first_step], each->bytes);
+        changes[each->last_step + 1] = saturating_sub(changes[each->last_step + 1], each->bytes);
     }
     int64_t live = 0;
     for (int32_t step = 1; changes && step <= g->step_count; step++) {
@@ -60,26 +65,15 @@ static void measure_live_bytes(graph *g, graph_value *const *roots, size_t count
 }
 
 void dlpi_graph_allocate(graph *g) {
-    find_lifetimes(g);
-    size_t count = 0;
-    for (const graph_value *value = g->values; value; value = value->next)
-        count += needs_room(value);
-    graph_value **roots = dlpi_graph_keep(g, NULL, count * sizeof(graph_value *));
-    if (!roots)
+    tenant *tenants = dlpi_region_take(&g->memory, (size_t)g->value_count * sizeof *tenants);
+    if (!tenants)
         return;
-    count = 0;
-    for (graph_value *value = g->values; value; value = value->next)
-        if (needs_room(value))
-            roots[count++] = value;
-    qsort(roots, count, sizeof(graph_value *), largest_first);
-    occupancy *taken = NULL;
-    dlpi_graph_check(g, dlpi_occupancy_create(g->step_count + 1, &taken));
-    for (size_t i = 0; i < count && dlpi_graph_is_sound(g); i++) {
-        graph_value *root = roots[i];
-        dlpi_graph_check(g, dlpi_occupy(taken, root->first_step, root->last_step + 1, room_for(root),
-                                        &root->arena_offset));
-        g->arena_bytes = max_i64(g->arena_bytes, saturating_add(root->arena_offset, room_for(root)));
+    const size_t count = find_lifetimes(g, tenants);
+    qsort(tenants, count, sizeof *tenants, largest_first);
+    occupancy *taken = dlpi_occupancy_create(&g->memory, g->step_count + 1);
+    for (const tenant *each = tenants; each < tenants + count && dlpi_graph_is_sound(g); each++) {
+        each->root->arena_offset = dlpi_occupy(taken, each->first_step, each->last_step + 1, each->bytes);
+        g->arena_bytes = max_i64(g->arena_bytes, saturating_add(each->root->arena_offset, each->bytes));
     }
-    dlpi_occupancy_release(taken);
-    measure_live_bytes(g, roots, count);
+    measure_live_bytes(g, tenants, count);
 }

@@ -45,7 +45,7 @@ static bool rebuild(graph *g, graph_node *node, graph_node *inner) {
         return false;
     for (int32_t i = 0; i < node->input_count; i++)
         dlpi_node_set_input(node, i, NULL);
-    *(dlp_expression *)node->params = map.expression;
+    dlpi_copy_expression(&map.expression, node->params);
     node->inputs = inputs;
     for (node->input_count = 0; node->input_count < map.input_count; node->input_count++)
         dlpi_node_set_input(node, node->input_count, map.inputs[node->input_count]);

@@ -1,7 +1,6 @@
 /* A segment tree over the steps, whose nodes hold merged spans of bytes. */
 #include "model/passes/plan/occupancy.h"
 
-#include "base/error.h"
 #include "base/integer.h"
 
 #include <stdlib.h>
@@ -30,9 +29,10 @@ typedef struct tree_node {
 } tree_node;
 
 struct occupancy {
+    region *memory;
     int64_t leaves;
     span found[MOST_VISITS * MOST_SPANS];
-    tree_node nodes[]; /* the root is 1, and the children of n are 2n and 2n + 1 */
+    tree_node *nodes; /* the root is 1, and the children of n are 2n and 2n + 1 */
 };
 
 typedef struct visit {
@@ -40,23 +40,18 @@ typedef struct visit {
     bool is_covered; /* the range holds all its steps */
 } visit;
 
-dlp_status dlpi_occupancy_create(int32_t steps, occupancy **taken) {
+occupancy *dlpi_occupancy_create(region *memory, int32_t steps) {
     int64_t leaves = 1;
     while (leaves < steps)
         leaves *= 2;
-    *taken = calloc(1, sizeof **taken + 2 * (size_t)leaves * sizeof(tree_node));
-    if (!*taken)
-        return NO_HOST_MEMORY("the arena's map");
-    (*taken)->leaves = leaves;
-    return DLP_OK;
-}
-
-void dlpi_occupancy_release(occupancy *taken) {
-    for (int64_t i = 0; taken && i < 2 * taken->leaves; i++) {
-        free(taken->nodes[i].throughout.spans);
-        free(taken->nodes[i].sometime.spans);
-    }
-    free(taken);
+    occupancy *taken = dlpi_region_take(memory, sizeof *taken);
+    tree_node *nodes = dlpi_region_keep(memory, NULL, 2 * (size_t)leaves * sizeof *nodes);
+    if (!nodes)
+        return NULL;
+    taken->memory = memory;
+    taken->leaves = leaves;
+    taken->nodes = nodes;
+    return taken;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): one level for each of the tree's
@@ -74,7 +69,8 @@ static void list_visits(occupancy *taken, int64_t node, span own, span steps, vi
 
 /* Spans `first` up to `end` become this one. */
 static void replace_spans(span_set *set, int32_t first, int32_t end, span joined) {
-    memmove(set->spans + first + 1, set->spans + end, (size_t)(set->count - end) * sizeof(span));
+    if (end != first + 1 && end < set->count)
+        memmove(set->spans + first + 1, set->spans + end, (size_t)(set->count - end) * sizeof(span));
     set->spans[first] = joined;
     set->count += 1 - (end - first);
 }
@@ -88,12 +84,14 @@ static void close_smallest_gap(span_set *set) {
     replace_spans(set, best, best + 2, (span){spans[best].begin, spans[best + 1].end});
 }
 
-static dlp_status add_span(span_set *set, span added) {
+static void add_span(region *memory, span_set *set, span added) {
     if (set->count == set->capacity) {
-        span *grown = realloc(set->spans, (2 * (size_t)set->capacity + 1) * sizeof *grown);
+        span *grown = dlpi_region_take(memory, (2 * (size_t)set->capacity + 2) * sizeof *grown);
         if (!grown)
-            return NO_HOST_MEMORY("the arena's map");
-        *set = (span_set){grown, set->count, 2 * set->capacity + 1};
+            return;
+        for (int32_t i = 0; i < set->count; i++)
+            grown[i] = set->spans[i];
+        *set = (span_set){grown, set->count, 2 * set->capacity + 2};
     }
     int32_t first = 0;
     while (first < set->count && set->spans[first].end < added.begin)
@@ -104,7 +102,6 @@ static dlp_status add_span(span_set *set, span added) {
     replace_spans(set, first, end, added);
     if (set->count > MOST_SPANS)
         close_smallest_gap(set);
-    return DLP_OK;
 }
 
 static int by_begin(const void *a, const void *b) {
@@ -112,7 +109,22 @@ static int by_begin(const void *a, const void *b) {
            (((const span *)a)->begin < ((const span *)b)->begin);
 }
 
-dlp_status dlpi_occupy(occupancy *taken, int32_t begin, int32_t end, int64_t bytes, int64_t *offset) {
+/* There are usually a few. */
+static void sort_spans(span *spans, size_t count) {
+    if (count > MOST_SPANS) {
+        qsort(spans, count, sizeof(span), by_begin);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        const span moved = spans[i];
+        size_t place = i;
+        for (; place > 0 && spans[place - 1].begin > moved.begin; place--)
+            spans[place] = spans[place - 1];
+        spans[place] = moved;
+    }
+}
+
+int64_t dlpi_occupy(occupancy *taken, int32_t begin, int32_t end, int64_t bytes) {
     visit visits[MOST_VISITS];
     int32_t visit_count = 0;
     list_visits(taken, 1, (span){0, taken->leaves}, (span){begin, end}, visits, &visit_count);
@@ -122,16 +134,16 @@ dlp_status dlpi_occupy(occupancy *taken, int32_t begin, int32_t end, int64_t byt
         for (int32_t k = 0; k < set->count; k++)
             taken->found[count++] = set->spans[k];
     }
-    qsort(taken->found, count, sizeof(span), by_begin);
-    *offset = 0;
-    for (size_t i = 0; i < count && taken->found[i].begin < saturating_add(*offset, bytes); i++)
-        *offset = max_i64(*offset, taken->found[i].end);
+    sort_spans(taken->found, count);
+    int64_t offset = 0;
+    for (size_t i = 0; i < count && taken->found[i].begin < saturating_add(offset, bytes); i++)
+        offset = max_i64(offset, taken->found[i].end);
 
-    const span added = {*offset, saturating_add(*offset, bytes)};
+    const span added = {offset, saturating_add(offset, bytes)};
     for (int32_t i = 0; i < visit_count; i++) {
-        TRY(add_span(&visits[i].node->sometime, added));
+        add_span(taken->memory, &visits[i].node->sometime, added);
         if (visits[i].is_covered)
-            TRY(add_span(&visits[i].node->throughout, added));
+            add_span(taken->memory, &visits[i].node->throughout, added);
     }
-    return DLP_OK;
+    return offset;
 }

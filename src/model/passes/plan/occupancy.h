@@ -3,16 +3,14 @@
 #ifndef DLPRIM_MODEL_PASSES_PLAN_OCCUPANCY_H
 #define DLPRIM_MODEL_PASSES_PLAN_OCCUPANCY_H
 
-#include <dlprim/status.h>
+#include "base/region.h"
 
 typedef struct occupancy occupancy;
 
-dlp_status dlpi_occupancy_create(int32_t steps, occupancy **taken);
+/* It lives in the region, which also holds any failure. */
+occupancy *dlpi_occupancy_create(region *memory, int32_t steps);
 
-/* NULL is allowed. */
-void dlpi_occupancy_release(occupancy *taken);
-
-/* Takes the lowest `bytes` that are free from step `begin` until before `end`. */
-dlp_status dlpi_occupy(occupancy *taken, int32_t begin, int32_t end, int64_t bytes, int64_t *offset);
+/* Takes the lowest bytes that are free from step `begin` up to `end`, and returns their offset. */
+int64_t dlpi_occupy(occupancy *taken, int32_t begin, int32_t end, int64_t bytes);
 
 #endif

@@ -21,19 +21,26 @@ static bool is_near(double value, double wanted) {
     return value == wanted || (isfinite(wanted) && fabs(value - wanted) <= 1e-6 * fabs(wanted));
 }
 
+static bool is_one_operation(const graph_node *map) {
+    const dlp_expression *expression = map->params;
+    for (dlp_term term = 0; term < expression->count - 1; term++)
+        if (dlpi_term_operand_count(&expression->terms[term]) > 0)
+            return false;
+    for (int32_t i = 0; i < map->input_count; i++)
+        if (dlp_shape_equal(map->inputs[i]->tensor.shape, map->outputs[0]->tensor.shape))
+            return true;
+    return false;
+}
+
 /* The one operation that makes `value`, if it broadcasts no constant of its own; otherwise NULL. */
 static const dlp_term_definition *operation_of(const graph_value *value) {
-    const graph_node *node = value ? value->producer : NULL;
+    graph_node *node = value ? value->producer : NULL;
     if (!node || node->kind != NODE_MAP)
         return NULL;
     const dlp_expression *expression = node->params;
-    for (dlp_term term = 0; term < expression->count - 1; term++)
-        if (dlpi_term_operand_count(&expression->terms[term]) > 0)
-            return NULL;
-    for (int32_t i = 0; i < node->input_count; i++)
-        if (dlp_shape_equal(node->inputs[i]->tensor.shape, value->tensor.shape))
-            return &expression->terms[expression->count - 1];
-    return NULL;
+    if (!node->operation && is_one_operation(node))
+        node->operation = &expression->terms[expression->count - 1];
+    return node->operation;
 }
 
 static operand operand_of(const graph_value *value, int32_t which) {
@@ -147,9 +154,23 @@ static bool number_matches(const pattern *wanted, double number, match *found) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
+static bool either_matches(const pattern *wanted, operand given, match *found) {
+    for (int32_t i = 0; i < PATTERN_MAX_OPERANDS && wanted->operands[i]; i++) {
+        match attempt = *found;
+        if (matches(wanted->operands[i], given, &attempt)) {
+            *found = attempt;
+            return true;
+        }
+    }
+    return false;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
 static bool matches(const pattern *wanted, operand given, match *found) {
     if (!wanted)
         return true;
+    if (wanted->kind == PATTERN_EITHER)
+        return either_matches(wanted, given, found);
     if (wanted->kind == PATTERN_NUMBER || wanted->kind == PATTERN_EQUAL)
         return given.is_number && number_matches(wanted, given.number, found);
     graph_value **named = &found->values[wanted->name];
@@ -230,19 +251,37 @@ static graph_node *try_rewrite(graph *g, graph_node *node, const rewrite *rule) 
     return NULL;
 }
 
+/* Most rules fail on the node itself, and this says so at little cost. */
+static bool may_match(const pattern *formula, node_kind kind, dlp_op op) {
+    switch (formula->kind) {
+    case PATTERN_NODE:
+        return kind == (node_kind)formula->which;
+    case PATTERN_OPERATION:
+        return op == (dlp_op)formula->which;
+    case PATTERN_PRODUCT:
+        return op == DLP_OP_MUL || op == DLP_OP_DIV || op == DLP_OP_POW;
+    default:
+        return true;
+    }
+}
+
+/* Returns the node that has taken its place, or NULL. */
+static graph_node *rewrite_node(graph *g, graph_node *node, const rewrite *rewrites, int32_t count) {
+    const dlp_term_definition *operation = operation_of(node->outputs[0]);
+    const dlp_op op = operation ? operation->op : DLP_OP_INPUT;
+    graph_node *heir = NULL;
+    for (int32_t i = 0; !heir && i < count && node->outputs[0]->storage != STORAGE_OUTPUT; i++)
+        if (may_match(rewrites[i].formula, node->kind, op))
+            heir = try_rewrite(g, node, &rewrites[i]);
+    return heir;
+}
+
 void dlpi_apply_rewrites(graph *g, const rewrite *rewrites, int32_t count) {
     for (graph_node *node = g->first, *next = NULL; node && dlpi_graph_is_sound(g); node = next) {
         next = node->next;
         /* What one rewrite makes, another may match. */
-        for (int32_t i = 0, done = 0; i < count && done < MOST_REWRITES_OF_A_NODE; i++) {
-            graph_node *heir =
-                node->outputs[0]->storage == STORAGE_OUTPUT ? NULL : try_rewrite(g, node, &rewrites[i]);
-            if (heir) {
-                node = heir;
-                done++;
-                i = -1;
-            }
-        }
+        for (int32_t done = 0; node && done < MOST_REWRITES_OF_A_NODE; done++)
+            node = rewrite_node(g, node, rewrites, count);
     }
     dlpi_graph_prune(g);
 }

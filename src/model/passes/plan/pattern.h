@@ -27,6 +27,7 @@ typedef enum pattern_kind {
     PATTERN_ACTIVATION,
     PATTERN_PRODUCT,
     PATTERN_NODE,
+    PATTERN_EITHER,
 } pattern_kind;
 
 #define PATTERN_MAX_OPERANDS 3
@@ -61,6 +62,8 @@ typedef struct pattern {
 #define PRODUCT(scale, ...) PATTERN(.kind = PATTERN_PRODUCT, .numbers = {scale}, .operands = {__VA_ARGS__})
 /* Any other node with one result, by its node_kind without the prefix, and its first inputs. */
 #define NODE(letter, kind, ...) PATTERN(PATTERN_NODE, letter, NODE_##kind, .operands = {__VA_ARGS__})
+/* The first of up to three that matches. */
+#define EITHER(...) PATTERN(.kind = PATTERN_EITHER, .operands = {__VA_ARGS__})
 
 /* What each name stands for. */
 typedef struct match {

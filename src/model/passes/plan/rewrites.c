@@ -6,7 +6,7 @@
 #include "model/graph/layers.h"
 #include "model/graph/maps.h"
 #include "model/graph/views.h"
-#include "model/passes/plan/pattern.h"
+#include "model/passes/plan/attention.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,18 +23,23 @@ static const dlp_ints *mean_axes(const graph_value *mean) {
                                                                                         : NULL;
 }
 
-static graph_value *layer_norm(graph *g, const match *found) {
+/* C is the mean of the squares. In a layer norm, A and B are the means that centre X. */
+static graph_value *norm(graph *g, const match *found) {
     graph_value *x = found->values[X];
     const dlp_ints *axes = mean_axes(found->values[C]);
     const double epsilon = found->numbers[Y];
-    for (pattern_name mean = A; axes && mean <= B; mean++)
+    for (pattern_name mean = A; axes && mean <= B && found->values[mean]; mean++)
         if (!mean_axes(found->values[mean]) || !dlpi_same_ints(mean_axes(found->values[mean]), axes))
             return NULL;
     if (!axes || !(epsilon > 0 && isfinite(epsilon)) ||
         (x->tensor.dtype != DLP_FLOAT32 && x->tensor.dtype != DLP_FLOAT16))
         return NULL;
-    return dlpi_graph_call(g, NODE_LAYER_NORM, &(dlp_layer_norm_params){*axes, .epsilon = epsilon},
-                           (graph_value *[]){x, NULL, NULL}, 3, x->tensor.shape);
+    graph_value *inputs[] = {x, NULL, NULL};
+    return found->values[A]
+               ? dlpi_graph_call(g, NODE_LAYER_NORM, &(dlp_layer_norm_params){*axes, .epsilon = epsilon},
+                                 inputs, 3, x->tensor.shape)
+               : dlpi_graph_call(g, NODE_RMS_NORM, &(dlp_rms_norm_params){*axes, .epsilon = epsilon}, inputs,
+                                 2, x->tensor.shape);
 }
 
 enum {
@@ -44,16 +49,17 @@ enum {
 
 /* The variant is the norm's input that the constant becomes. */
 static graph_value *norm_with_weights(graph *g, const match *found) {
-    const graph_node *norm = found->values[Y]->producer;
+    const graph_node *plain = found->values[Y]->producer;
     const dlp_shape shape = found->values[Y]->tensor.shape;
     dlp_shape joint;
-    if (found->values[Y]->uses > 1 || norm->inputs[found->variant] || norm->inputs[NORM_BIAS] ||
+    if (found->values[Y]->uses > 1 || plain->inputs[found->variant] ||
+        plain->inputs[plain->input_count - 1] ||
         dlp_shape_broadcast(shape, found->values[A]->tensor.shape, &joint) != DLP_OK ||
         !dlp_shape_equal(joint, shape))
         return NULL;
-    graph_value *inputs[] = {norm->inputs[0], norm->inputs[NORM_SCALE], NULL};
+    graph_value *inputs[] = {plain->inputs[0], plain->inputs[NORM_SCALE], NULL};
     inputs[found->variant] = found->values[A];
-    return dlpi_graph_call(g, NODE_LAYER_NORM, norm->params, inputs, 3, shape);
+    return dlpi_graph_call(g, plain->kind, plain->params, inputs, plain->input_count, shape);
 }
 
 /* The layer Y again, with these parameters, and with X as its operand `which`. */
@@ -74,15 +80,10 @@ static layer_params scaled_by(const graph_node *product, double factor) {
     return params;
 }
 
-static bool only_multiplies(const graph_node *product) {
-    return !product->inputs[LAYER_BIAS] && !product->inputs[LAYER_RESIDUAL] &&
-           ((const layer_params *)product->params)->activation.kind == DLP_IDENTITY;
-}
-
 /* The variant is the power of the number. */
 static graph_value *scaled_result(graph *g, const match *found) {
     const graph_node *product = found->values[Y]->producer;
-    if (found->values[Y]->uses > 1 || !only_multiplies(product))
+    if (found->values[Y]->uses > 1 || !dlpi_only_multiplies(product))
         return NULL;
     const layer_params params = scaled_by(product, pow(found->numbers[A], found->variant));
     return dlpi_graph_layer(g, NODE_MATMUL, &params, product->inputs);
@@ -100,51 +101,6 @@ static graph_value *scaled_matmul(graph *g, const match *found) {
         return NULL;
     const layer_params params = scaled_by(found->values[Y]->producer, factor);
     return changed_layer(g, found, &params, found->variant);
-}
-
-/* Whether it multiplies two computed matrices, of which the first is as it stands. */
-static bool is_plain_product(const graph_node *product) {
-    const graph_value *second = product->inputs[LAYER_WEIGHTS];
-    return only_multiplies(product) && second && second->tensor.shape.rank >= 2 &&
-           product->inputs[LAYER_INPUT]->tensor.shape.rank >= 2 &&
-           !((const layer_params *)product->params)->matmul.transpose_a;
-}
-
-static graph_value *transposed(graph *g, graph_value *matrices) {
-    const int32_t rank = matrices->tensor.shape.rank;
-    dlp_ints order = {.count = rank};
-    for (int32_t axis = 0; axis < rank; axis++)
-        order.values[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-    return dlpi_graph_permute(g, matrices, order);
-}
-
-/* X is the scores, B or the number A any mask, and Z their softmax. */
-static graph_value *attention(graph *g, const match *found) {
-    const graph_value *scores = found->values[X];
-    const graph_value *shares = found->values[Z];
-    const graph_node *first = scores->producer;
-    const graph_node *second = found->values[Y]->producer;
-    const dlp_softmax_params *softmax = shares->producer->params;
-    const dlp_matmul_params *asking = &((const layer_params *)first->params)->matmul;
-    const dlp_matmul_params *summing = &((const layer_params *)second->params)->matmul;
-    const dlp_shape *shape = &shares->tensor.shape;
-    if (scores->uses > 1 || shares->uses > 1 || shares->producer->inputs[0]->uses > 1 || softmax->log ||
-        !dlpi_same_ints(&softmax->axes, &DLP_INTS(shape->rank - 1)) ||
-        !dlp_shape_equal(scores->tensor.shape, *shape) || !is_plain_product(first) ||
-        !is_plain_product(second) || summing->transpose_b || (summing->scaled && summing->alpha != 1) ||
-        (asking->scaled && !isnormal(asking->alpha)))
-        return NULL;
-    graph_value *inputs[] = {
-        first->inputs[LAYER_INPUT], first->inputs[LAYER_WEIGHTS], second->inputs[LAYER_WEIGHTS],
-        found->has_number[A] ? dlpi_graph_scalar(g, scores->tensor.dtype, found->numbers[A])
-                             : found->values[B]};
-    inputs[1] = asking->transpose_b ? inputs[1] : transposed(g, inputs[1]);
-    const dlp_attention_params params = {asking->scaled ? asking->alpha : 1, .nan_if_all_hidden = true};
-    dlp_shape result;
-    if (dlp_attention_shape(inputs[0]->tensor.shape, inputs[1]->tensor.shape, inputs[2]->tensor.shape,
-                            &params, &result) != DLP_OK)
-        return NULL;
-    return dlpi_graph_call(g, NODE_ATTENTION, &params, inputs, COUNT_OF(inputs), result);
 }
 
 /* TensorFlow's uneven padding comes as a node of its own. */
@@ -212,6 +168,12 @@ static graph_value *gated_conv(graph *g, const match *found) {
 }
 
 #define CENTRED(mean) OP(SUB, ANY(X), NODE(mean, REDUCE, ANY(X)))
+#define ROOT_MEAN_SQUARE(x) OP(SQRT, OP(ADD, NODE(C, REDUCE, PRODUCT(1, x, x)), NUMBER(Y)))
+#define SCORES NODE(X, MATMUL, NULL)
+#define MASKED(scores) OP(ADD, scores, EITHER(ANY(B), NUMBER(A)))
+#define RESHAPED(x) NODE(UNNAMED, RESHAPE, x)
+#define SHARES NODE(Z, SOFTMAX, EITHER(SCORES, MASKED(SCORES), RESHAPED(MASKED(RESHAPED(SCORES)))))
+#define REPEATED RESHAPED(NODE(UNNAMED, VIEW, NULL))
 #define SCALED NAMED_OP(Z, MUL, ANY(X), NUMBER(A))
 #define GELU_CUBIC PRODUCT(0.7978845608, OP(ADD, ANY(X), PRODUCT(0.044715, ANY(X), ANY(X), ANY(X))))
 
@@ -224,17 +186,21 @@ static const rewrite rewrites[] = {
     {PRODUCT(0.5, ANY(X), OP(ADD, EQUAL(1), OP(ERF, PRODUCT(0.7071067812, ANY(X))))), activation, DLP_GELU},
     {PRODUCT(0.5, ANY(X), OP(ADD, EQUAL(1), ACTIVATION(TANH, GELU_CUBIC))), activation, DLP_GELU_TANH},
     /* As every exporter writes it before opset 17. */
-    {OP(DIV, CENTRED(A), OP(SQRT, OP(ADD, NODE(C, REDUCE, PRODUCT(1, CENTRED(B), CENTRED(B))), NUMBER(Y)))),
-     layer_norm, 0},
+    {OP(DIV, CENTRED(A), ROOT_MEAN_SQUARE(CENTRED(B))), norm, 0},
+    {OP(DIV, ANY(X), ROOT_MEAN_SQUARE(ANY(X))), norm, 0},
+    {OP(MUL, ANY(X),
+        EITHER(OP(DIV, EQUAL(1), ROOT_MEAN_SQUARE(ANY(X))), OP(RECIPROCAL, ROOT_MEAN_SQUARE(ANY(X))))),
+     norm, 0},
+    {OP(MUL, NODE(Y, RMS_NORM, NULL), CONSTANT(A)), norm_with_weights, NORM_SCALE},
     {OP(MUL, NODE(Y, LAYER_NORM, NULL), CONSTANT(A)), norm_with_weights, NORM_SCALE},
     {OP(ADD, NODE(Y, LAYER_NORM, NULL), CONSTANT(A)), norm_with_weights, NORM_BIAS},
     {NODE(Y, MATMUL, SCALED), scaled_matmul, LAYER_INPUT},
     {NODE(Y, MATMUL, NULL, SCALED), scaled_matmul, LAYER_WEIGHTS},
     {OP(MUL, NODE(Y, MATMUL, NULL), NUMBER(A)), scaled_result, 1},
     {OP(DIV, NODE(Y, MATMUL, NULL), NUMBER(A)), scaled_result, -1},
-    {NODE(Y, MATMUL, NODE(Z, SOFTMAX, NODE(X, MATMUL, NULL))), attention, 0},
-    {NODE(Y, MATMUL, NODE(Z, SOFTMAX, OP(ADD, NODE(X, MATMUL, NULL), ANY(B)))), attention, 0},
-    {NODE(Y, MATMUL, NODE(Z, SOFTMAX, OP(ADD, NODE(X, MATMUL, NULL), NUMBER(A)))), attention, 0},
+    {NODE(Y, MATMUL, EITHER(SHARES, OP(SELECT, OP(IS_NAN, ANY(Z)), EQUAL(0), SHARES))),
+     dlpi_rewrite_attention, 0},
+    {NODE(Y, ATTENTION, NULL, REPEATED, REPEATED), dlpi_rewrite_repeated_heads, 0},
     {NODE(Y, CONV, NAMED_OP(Z, MUL, ANY(A), ANY(B))), gated_conv, A},
     {NODE(Y, CONV, NAMED_OP(Z, MUL, ANY(A), ANY(B))), gated_conv, B},
     {NODE(Y, CONV, NODE(Z, PAD, ANY(X))), padded_conv, 0},
