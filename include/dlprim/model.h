@@ -50,8 +50,8 @@ typedef struct dlp_model_options {
 } dlp_model_options;
 
 /* Reads the file and any external data beside it, checks it, and moves the weights to the device. A model
- * that uses something unsupported is refused with all of it listed. `options` may be NULL. On failure *model
- * is NULL. */
+ * that uses something unsupported is refused with all of it listed, and dlp_model_inspect says where.
+ * `options` may be NULL. On failure *model is NULL. */
 DLP_API dlp_status dlp_model_load(dlp_context *context, const char *path, const dlp_model_options *options,
                                   dlp_model **model);
 
@@ -73,7 +73,13 @@ typedef struct dlp_port {
     /* Of a float32 input: a layer with float16 weights reads it, so values that fit may as well come as
      * float16. */
     bool suits_float16;
-    DLP_RESERVED(4);
+    union {
+        /* In an inspection: what the file declares if that is no dlp_dtype, such as "string" or "sequence".
+         * Otherwise NULL. */
+        const char *foreign_type;
+        uint64_t foreign_type_room; /* keeps the layout where a pointer is shorter */
+    };
+    DLP_RESERVED(3);
 } dlp_port;
 
 typedef struct dlp_operator_count {
@@ -102,6 +108,43 @@ DLP_API const dlp_model_info *dlp_model_describe(const dlp_model *model);
 /* The place of a port among the inputs or the outputs, or -1. */
 DLP_API int32_t dlp_model_find_input(const dlp_model *model, const char *name);
 DLP_API int32_t dlp_model_find_output(const dlp_model *model, const char *name);
+
+/* One place where a file uses something that dlprim cannot run. A name that does not apply is NULL. */
+typedef struct dlp_unsupported {
+    const char *reason; /* as loading would list it, such as "operator com.example.Magic" */
+    const char
+        *subgraph; /* such as "then_branch of If check, in body of Loop decode"; NULL in the main graph */
+    /* These names are the file's own bytes. */
+    const char *tensor;    /* a port or a weight */
+    const char *node;      /* its name, or else that of its first output */
+    const char *op_type;   /* the node's operator */
+    const char *domain;    /* the operator's: "ai.onnx" for ONNX's own */
+    const char *attribute; /* of the node */
+    int64_t version;       /* of the domain, as the file imports it; otherwise 0 */
+    DLP_RESERVED(4);
+} dlp_unsupported;
+
+/* What a file holds, whether or not dlprim can run it. */
+typedef struct dlp_inspection {
+    /* Its `weight_bytes` are those in the file and its external data, without strings. Its `opset` is 0 if a
+     * file that cannot be run does not import ONNX's own. */
+    const dlp_model_info *info;
+    int64_t weight_count, weight_elements;
+    int32_t unsupported_count; /* 0 if the model can be loaded */
+    const dlp_unsupported *unsupported;
+    DLP_RESERVED(8);
+} dlp_inspection;
+
+/* Describes a model without loading it, and needs no device. What is unsupported is no failure here, but a
+ * damaged file is. Nodes that no output needs are left out. On failure *inspection is NULL. */
+DLP_API dlp_status dlp_model_inspect(const char *path, dlp_inspection **inspection);
+
+/* The same from a file's bytes, on the terms of dlp_model_load_memory. */
+DLP_API dlp_status dlp_model_inspect_memory(const void *data, int64_t bytes, const char *folder,
+                                            dlp_inspection **inspection);
+
+/* Frees all that it points to as well. NULL is allowed. */
+DLP_API void dlp_inspection_release(dlp_inspection *inspection);
 
 /* Enqueues the model as one operator, with the tensors in the order of its ports. They follow the rules of
  * tensor.h, and none of their buffers is held after the call. It cannot be recorded in a dlp_plan.

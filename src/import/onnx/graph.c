@@ -3,27 +3,32 @@
 
 #include <string.h>
 
-/* Only the main graph's inputs must declare their types. One that is an optional tensor must be given. */
-static dlp_port read_port(ir_builder *builder, const Dlpi__Port *stored, bool is_main, bool is_input) {
+/* NULL if it is not declared as a tensor. An input that is an optional tensor must be given. */
+static const Dlpi__TensorType *tensor_type(const Dlpi__Port *stored, bool is_input) {
     const Dlpi__Type *kind = stored->type;
-    const Dlpi__TensorType *type = !kind ? NULL
-                                   : kind->maybe && kind->maybe->element && is_input
-                                       ? kind->maybe->element->tensor
-                                       : kind->tensor;
+    if (!kind)
+        return NULL;
+    return kind->maybe && kind->maybe->element && is_input ? kind->maybe->element->tensor : kind->tensor;
+}
+
+static const char *other_kind(const Dlpi__Type *kind) {
+    if (!kind)
+        return NULL;
+    return kind->has_sequence ? "sequence"
+           : kind->has_map    ? "map"
+           : kind->has_sparse ? "sparse tensor"
+           : kind->maybe      ? "optional"
+                              : NULL;
+}
+
+static dlp_port read_port(const Dlpi__Port *stored, bool is_input) {
+    const Dlpi__TensorType *type = tensor_type(stored, is_input);
     dlp_port port = {stored->name, UNDECLARED_TYPE, .shape.rank = -1};
-    const bool is_other_kind =
-        kind && (kind->has_sequence || kind->has_map || kind->has_sparse || kind->maybe);
-    if (is_main && !type && (is_input || is_other_kind))
-        dlpi_ir_complain(builder, "'%s', which is not declared as a tensor", dlpi_shown(stored->name).text);
-    if (type && dlpi_element_type(type->element, &port.dtype) != DLP_OK && is_main &&
-        (is_input || type->element != 0))
-        dlpi_ir_complain(builder, "%s", dlp_last_error());
-    if (!type || !type->shape)
-        return port;
-    if (type->shape->n_dims > DLP_MAX_RANK)
-        dlpi_ir_complain(builder, "'%s', whose rank %zu is over %d", dlpi_shown(stored->name).text,
-                         type->shape->n_dims, DLP_MAX_RANK);
-    else
+    if (!type)
+        port.foreign_type = other_kind(stored->type);
+    else if (type->element != 0 && dlpi_element_type(type->element, &port.dtype) != DLP_OK)
+        port.foreign_type = dlpi_onnx_element_kind(type->element).name;
+    if (type && type->shape && type->shape->n_dims <= DLP_MAX_RANK)
         port.shape.rank = (int32_t)type->shape->n_dims;
     for (int32_t axis = 0; axis < port.shape.rank; axis++) {
         const Dlpi__Dim *dim = type->shape->dims[axis];
@@ -31,6 +36,23 @@ static dlp_port read_port(ir_builder *builder, const Dlpi__Port *stored, bool is
         port.symbols[axis] = dim->symbol && *dim->symbol ? dim->symbol : NULL;
     }
     return port;
+}
+
+/* Only the main graph's inputs must declare their types. */
+static void check_port(ir_builder *builder, ir_graph *graph, const dlp_port *port, const Dlpi__Port *stored,
+                       bool is_input) {
+    const Dlpi__TensorType *type = tensor_type(stored, is_input);
+    const ir_place place = {graph, .tensor = port->name};
+    const bool needs_dtype = graph == builder->model->main && (is_input || port->foreign_type);
+    dlp_dtype dtype;
+    if (needs_dtype && !type)
+        dlpi_ir_complain(builder, place, "'%s', which is not declared as a tensor",
+                         dlpi_shown(stored->name).text);
+    else if (needs_dtype && dlpi_element_type(type->element, &dtype) != DLP_OK)
+        dlpi_ir_complain(builder, place, "%s", dlp_last_error());
+    if (type && type->shape && type->shape->n_dims > DLP_MAX_RANK)
+        dlpi_ir_complain(builder, place, "'%s', whose rank %zu is over %d", dlpi_shown(stored->name).text,
+                         type->shape->n_dims, DLP_MAX_RANK);
 }
 
 static ir_graph *add_ports(onnx_importer *importer, const function_call *call, const Dlpi__Graph *stored) {
@@ -41,11 +63,34 @@ static ir_graph *add_ports(onnx_importer *importer, const function_call *call, c
     if (!ports)
         return NULL;
     for (size_t i = 0; i < inputs + stored->n_outputs; i++) {
-        ports[i] = read_port(builder, i < inputs ? stored->inputs[i] : stored->outputs[i - inputs],
-                             !builder->model->main, i < inputs);
+        ports[i] = read_port(i < inputs ? stored->inputs[i] : stored->outputs[i - inputs], i < inputs);
         ports[i].name = dlpi_onnx_outer_name(importer, call, ports[i].name);
     }
-    return dlpi_ir_add_graph(builder, ports, (int32_t)inputs, ports + inputs, (int32_t)stored->n_outputs);
+    ir_graph *graph =
+        dlpi_ir_add_graph(builder, ports, (int32_t)inputs, ports + inputs, (int32_t)stored->n_outputs);
+    for (size_t i = 0; graph && i < inputs; i++)
+        check_port(builder, graph, &graph->input_ports[i], stored->inputs[i], true);
+    for (size_t i = 0; graph && i < stored->n_outputs; i++)
+        check_port(builder, graph, &graph->output_ports[i], stored->outputs[i], false);
+    return graph;
+}
+
+static const char *full_domain(const char *domain) {
+    return domain && *domain ? domain : "ai.onnx";
+}
+
+int64_t dlpi_onnx_version(Dlpi__Opset *const *opsets, size_t count, const char *domain) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(full_domain(opsets[i]->domain), full_domain(domain)) == 0)
+            return opsets[i]->version;
+    return 0;
+}
+
+static int64_t node_version(const onnx_importer *importer, const function_call *call,
+                            const Dlpi__Node *node) {
+    const int64_t own =
+        call ? dlpi_onnx_version(call->function->opsets, call->function->n_opsets, node->domain) : 0;
+    return own ? own : dlpi_onnx_version(importer->stored->opsets, importer->stored->n_opsets, node->domain);
 }
 
 static ir_value *add_weight(onnx_importer *importer, ir_graph *graph, const char *name,
@@ -90,14 +135,17 @@ static void add_operator(onnx_importer *importer, const function_call *call, ir_
                          const Dlpi__Node *stored) {
     ir_attribute *attributes =
         dlpi_region_keep(&importer->scratch, NULL, stored->n_attributes * sizeof *attributes);
+    /* Inside a function, an output's name as the file has it is more use than the one that is made up. */
+    const bool is_named = (stored->name && *stored->name) || stored->n_outputs == 0;
     node_description node = {stored->domain,
                              stored->op_type,
-                             stored->name,
+                             is_named ? stored->name : stored->outputs[0],
                              (int32_t)stored->n_inputs,
                              (int32_t)stored->n_outputs,
                              .inputs = outer_names(importer, call, stored->inputs, stored->n_inputs),
                              .outputs = outer_names(importer, call, stored->outputs, stored->n_outputs),
-                             .attributes = attributes};
+                             .attributes = attributes,
+                             .version = node_version(importer, call, stored)};
     for (size_t i = 0; importer->scratch.status == DLP_OK && i < stored->n_attributes; i++) {
         const function_call *place = call;
         const Dlpi__Attribute *value = dlpi_onnx_follow_reference(&place, stored->attributes[i]);

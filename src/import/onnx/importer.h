@@ -70,6 +70,9 @@ const char *dlpi_onnx_outer_name(onnx_importer *importer, const function_call *c
 const Dlpi__Attribute *dlpi_onnx_follow_reference(const function_call **call,
                                                   const Dlpi__Attribute *attribute);
 
+/* The version at which a domain is imported, or 0. */
+int64_t dlpi_onnx_version(Dlpi__Opset *const *opsets, size_t count, const char *domain);
+
 /* Adds the graph, and those inside it, to the builder. `call` may be NULL. */
 ir_graph *dlpi_onnx_add_graph(onnx_importer *importer, const function_call *call, const Dlpi__Graph *stored);
 
@@ -77,6 +80,14 @@ ir_graph *dlpi_onnx_add_graph(onnx_importer *importer, const function_call *call
  * is needed. */
 void dlpi_onnx_add_sparse(onnx_importer *importer, ir_graph *graph, const char *name,
                           const Dlpi__SparseTensor *stored);
+
+/* Of any element type that ONNX has, supported or not. A string has no bits. */
+typedef struct element_kind {
+    const char *name;
+    int32_t bits;
+} element_kind;
+
+element_kind dlpi_onnx_element_kind(int32_t element);
 
 dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored,
                                  model_constant **constant);

@@ -1,7 +1,8 @@
-/* dlp_model_load and dlp_model_load_memory. */
+/* Loading and inspecting, from a file or from memory. */
 #include "import/onnx/importer.h"
 
 #include "base/float_mode.h"
+#include "model/exec/inspect.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,18 +28,10 @@ static void unmap_all(onnx_importer *importer) {
     }
 }
 
-/* 0 if ONNX's own is not among them. */
-static int64_t standard_opset(Dlpi__Opset *const *opsets, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!opsets[i]->domain || !*opsets[i]->domain || strcmp(opsets[i]->domain, "ai.onnx") == 0)
-            return opsets[i]->version;
-    return 0;
-}
-
 static dlp_status find_opset(const Dlpi__Model *stored, int64_t *opset) {
-    *opset = standard_opset(stored->opsets, stored->n_opsets);
+    *opset = dlpi_onnx_version(stored->opsets, stored->n_opsets, "");
     for (size_t i = 0; *opset == 0 && i < stored->n_functions; i++)
-        *opset = standard_opset(stored->functions[i]->opsets, stored->functions[i]->n_opsets);
+        *opset = dlpi_onnx_version(stored->functions[i]->opsets, stored->functions[i]->n_opsets, "");
     /* The first two versions of the format had no list of opsets. */
     if (stored->n_opsets == 0 && stored->ir_version > 0 && stored->ir_version < 3) {
         *opset = 1;
@@ -46,9 +39,6 @@ static dlp_status find_opset(const Dlpi__Model *stored, int64_t *opset) {
     }
     if (stored->n_opsets == 0)
         return INVALID("it names no opset, so it is cut short or is not an ONNX model");
-    if (*opset > NEWEST_OPSET)
-        return FAIL(DLP_UNSUPPORTED, "opset %" PRId64 " is newer than %d, the newest that is supported",
-                    *opset, NEWEST_OPSET);
     return DLP_OK;
 }
 
@@ -57,6 +47,9 @@ static dlp_status add_model(onnx_importer *importer, const Dlpi__Model *stored) 
     if (!stored->graph)
         return INVALID("it holds no graph, so it is cut short or is not an ONNX model");
     TRY(find_opset(stored, &model->opset));
+    if (model->opset > NEWEST_OPSET)
+        dlpi_ir_complain(importer->builder, (ir_place){0}, "opset %" PRId64 ", which is newer than %d",
+                         model->opset, NEWEST_OPSET);
     model->producer = dlpi_region_text(&model->memory, stored->producer_name);
     importer->stored = stored;
     TRY(dlpi_onnx_check_functions(importer));
@@ -169,4 +162,21 @@ dlp_status dlp_model_load_memory(dlp_context *context, const void *data, int64_t
     const dlp_status status = dlpi_model_create(context, options, import_memory, &source, model);
     unmap_all(&source.importer);
     return dlpi_within("model_load_memory", status);
+}
+
+dlp_status dlp_model_inspect(const char *path, dlp_inspection **inspection) {
+    USE_DEFAULT_FLOAT_MODE();
+    onnx_source source = {.path = path};
+    const dlp_status status = dlpi_inspect(import_file, &source, inspection);
+    unmap_all(&source.importer);
+    return dlpi_within(path ? path : "model_inspect", status);
+}
+
+dlp_status dlp_model_inspect_memory(const void *data, int64_t bytes, const char *folder,
+                                    dlp_inspection **inspection) {
+    USE_DEFAULT_FLOAT_MODE();
+    onnx_source source = {{data, .bytes = bytes}, .folder = folder};
+    const dlp_status status = dlpi_inspect(import_memory, &source, inspection);
+    unmap_all(&source.importer);
+    return dlpi_within("model_inspect_memory", status);
 }

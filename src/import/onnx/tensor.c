@@ -98,13 +98,43 @@ static dlp_status tidy_bools(const model_devices *devices, model_constant *const
     return DLP_OK;
 }
 
+element_kind dlpi_onnx_element_kind(int32_t element) {
+    static const element_kind kinds[] = {{"unknown", 0},        {"float32", 32},   {"uint8", 8},
+                                         {"int8", 8},           {"uint16", 16},    {"int16", 16},
+                                         {"int32", 32},         {"int64", 64},     {"string", 0},
+                                         {"bool", 8},           {"float16", 16},   {"float64", 64},
+                                         {"uint32", 32},        {"uint64", 64},    {"complex64", 64},
+                                         {"complex128", 128},   {"bfloat16", 16},  {"float8e4m3fn", 8},
+                                         {"float8e4m3fnuz", 8}, {"float8e5m2", 8}, {"float8e5m2fnuz", 8},
+                                         {"uint4", 4},          {"int4", 4},       {"float4e2m1", 4},
+                                         {"float8e8m0", 8},     {"uint2", 2},      {"int2", 2}};
+    return kinds[element > 0 && element < COUNT_OF(kinds) ? element : 0];
+}
+
+/* The sizes have not been checked yet, so the sums stop short of overflowing. */
+static void count_weight(ir_builder *builder, const Dlpi__Tensor *stored) {
+    const int64_t most = INT64_MAX >> 8;
+    int64_t elements = 1;
+    for (size_t i = 0; i < stored->n_dims; i++) {
+        const int64_t size = stored->dims[i];
+        elements = size <= 0 ? 0 : elements > most / size ? most : elements * size;
+    }
+    const int64_t bytes = (elements * dlpi_onnx_element_kind(stored->element).bits + 7) / 8;
+    builder->weight_count++;
+    builder->weight_elements = min_i64(builder->weight_elements + elements, most);
+    builder->weight_bytes = min_i64(builder->weight_bytes + bytes, most);
+}
+
 dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored,
                                  model_constant **constant) {
     *constant = NULL;
     dlp_tensor wanted = {0};
+    count_weight(importer->builder, stored);
     TRY(dlpi_element_type(stored->element, &wanted.dtype));
-    TRY(dlp_shape_from_range(stored->dims, (int32_t)min_i64((int64_t)stored->n_dims, INT32_MAX),
-                             &wanted.shape));
+    if (stored->n_dims > DLP_MAX_RANK)
+        return FAIL(DLP_UNSUPPORTED, "'%s', whose rank %zu is over %d", dlpi_shown(stored->name).text,
+                    stored->n_dims, DLP_MAX_RANK);
+    TRY(dlp_shape_from_range(stored->dims, (int32_t)stored->n_dims, &wanted.shape));
     if (dlp_tensor_bytes(&wanted) < 0)
         return DLP_INVALID_ARGUMENT;
     dlp_status status = stored->location == LOCATION_EXTERNAL

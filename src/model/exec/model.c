@@ -1,39 +1,12 @@
 #include "model/exec/model.h"
 
-#include "base/integer.h"
+#include "model/exec/inspect.h"
 #include "model/exec/session.h"
 #include "model/passes/load/prepare.h"
 #include "runtime/sharing.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static int by_name(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static dlp_status count_operators(dlp_model *model) {
-    region *memory = &model->ir.memory;
-    const size_t count = (size_t)model->ir.node_count;
-    const char **names = malloc((count + 1) * sizeof *names);
-    if (!names)
-        return NO_HOST_MEMORY("the model");
-    for (size_t i = 0; i < count; i++)
-        names[i] = model->ir.nodes[i]->op->name;
-    qsort(names, count, sizeof *names, by_name);
-    size_t kinds = 0;
-    for (size_t i = 0; i < count; i++)
-        kinds += i == 0 || names[i] != names[i - 1];
-    dlp_operator_count *counts = dlpi_region_keep(memory, NULL, kinds * sizeof *counts);
-    for (size_t i = 0; counts && i < count; i++) {
-        if (i == 0 || names[i] != names[i - 1])
-            counts[model->info.operator_count++].name = names[i];
-        counts[model->info.operator_count - 1].count++;
-    }
-    free(names);
-    model->info.operators = counts;
-    return dlpi_region_status(memory);
-}
 
 static dlp_status load(dlp_model *model, dlp_context *context, model_importer *import, void *source) {
     ir_builder builder = {.model = &model->ir};
@@ -44,20 +17,13 @@ static dlp_status load(dlp_model *model, dlp_context *context, model_importer *i
     if (status == DLP_OK)
         status = dlpi_resolve_operators(&builder);
     if (status == DLP_OK)
-        status = count_operators(model);
+        status = dlpi_describe_model(&model->ir, &model->info);
     if (status == DLP_OK)
         status = dlpi_prepare_model(&model->ir, &devices, &model->info.weight_bytes);
     if (status != DLP_OK) {
         dlpi_release_host(&devices);
         return status;
     }
-    const ir_graph *ports = model->ir.main;
-    model->info.producer = model->ir.producer;
-    model->info.opset = model->ir.opset;
-    model->info.input_count = ports->input_count;
-    model->info.output_count = ports->output_count;
-    model->info.inputs = ports->input_ports;
-    model->info.outputs = ports->output_ports;
     TRY(dlpi_session_open(model, &devices, 0, &model->session));
     /* Other sessions read the weights on other queues. */
     return dlp_private_wait(context);

@@ -6,24 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#define MAX_REASON_BYTES 256
+
 bool dlpi_ir_check(ir_builder *builder, dlp_status status) {
     return dlpi_region_check(&builder->model->memory, NULL, status);
-}
-
-void dlpi_ir_complain(ir_builder *builder, const char *format, ...) {
-    char item[256] = "; ";
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(item + 2, sizeof item - 3, format, arguments);
-    va_end(arguments);
-    dlpi_append(item, sizeof item, ";");
-    if (strstr(builder->complaints, item))
-        return;
-    if (strlen(builder->complaints) + strlen(item) < sizeof builder->complaints)
-        dlpi_append(builder->complaints, sizeof builder->complaints, "%s",
-                    item + (builder->complaints[0] != '\0'));
-    else
-        builder->has_more_complaints = true;
 }
 
 static void *keep_array(ir_builder *builder, const void *items, int32_t count, size_t item_bytes) {
@@ -32,6 +18,37 @@ static void *keep_array(ir_builder *builder, const void *items, int32_t count, s
 
 static const char *keep_text(ir_builder *builder, const char *text) {
     return dlpi_region_text(&builder->model->memory, text);
+}
+
+void dlpi_ir_complain(ir_builder *builder, ir_place place, const char *format, ...) {
+    char reason[MAX_REASON_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    const ir_complaint made = {keep_text(builder, reason), place, NULL};
+    ir_complaint *kept = keep_array(builder, &made, 1, sizeof made);
+    if (!kept)
+        return;
+    *(builder->last_complaint ? &builder->last_complaint->next : &builder->first_complaint) = kept;
+    builder->last_complaint = kept;
+}
+
+dlp_status dlpi_ir_refuse(const ir_builder *builder) {
+    char list[DLPI_MESSAGE_BYTES - 512] = ";"; /* as "; a; b;", with room left in a message for prefixes */
+    bool has_more = false;
+    for (const ir_complaint *complaint = builder->first_complaint; complaint; complaint = complaint->next) {
+        char item[MAX_REASON_BYTES + 3];
+        snprintf(item, sizeof item, "; %s;", complaint->reason);
+        if (strstr(list, item))
+            continue;
+        if (strlen(list) + strlen(item) < sizeof list)
+            dlpi_append(list, sizeof list, "%s", item + 1);
+        else
+            has_more = true;
+    }
+    return FAIL(DLP_UNSUPPORTED, "not supported:%.*s%s", (int32_t)strlen(list) - 2, list + 1,
+                has_more ? "; and more" : "");
 }
 
 static ir_value *add_value(ir_builder *builder, ir_graph *graph, const char *name) {
@@ -83,7 +100,7 @@ ir_value *dlpi_ir_add_weight(ir_builder *builder, ir_graph *graph, const char *n
         dlpi_constant_release(constant);
         return NULL;
     }
-    if (constant)
+    if (constant && !builder->only_inspects)
         builder->model->fingerprint = 31 * builder->model->fingerprint + dlpi_constant_hash(constant);
     value->constant = constant;
     value->defect = defect;
@@ -112,21 +129,21 @@ static ir_attribute *keep_attributes(ir_builder *builder, const ir_attribute *gi
     return kept;
 }
 
-static const char *make_label(ir_builder *builder, const node_description *description) {
-    const char *name = description->name && *description->name ? description->name
-                       : description->output_count > 0         ? description->outputs[0]
-                                                               : "";
+static const char *make_label(ir_builder *builder, const char *type, const char *name) {
     char label[96];
-    snprintf(label, sizeof label, "%.22s %s", dlpi_shown(description->type).text, dlpi_shown(name).text);
+    snprintf(label, sizeof label, "%.22s %s", dlpi_shown(type).text, dlpi_shown(name).text);
     return keep_text(builder, label);
 }
 
 void dlpi_ir_add_node(ir_builder *builder, ir_graph *graph, const node_description *description) {
     const bool is_standard = !description->domain || strcmp(description->domain, "ai.onnx") == 0;
+    const char *name = description->name && *description->name ? description->name
+                       : description->output_count > 0         ? description->outputs[0]
+                                                               : "";
     const node_draft made = {
         {.domain = keep_text(builder, is_standard ? "" : description->domain),
          .type = keep_text(builder, description->type),
-         .label = make_label(builder, description),
+         .label = make_label(builder, description->type, name),
          .graph = graph,
          .input_count = description->input_count,
          .output_count = description->output_count,
@@ -134,6 +151,8 @@ void dlpi_ir_add_node(ir_builder *builder, ir_graph *graph, const node_descripti
          .inputs = keep_array(builder, NULL, description->input_count + 1, sizeof(ir_value *)),
          .outputs = keep_array(builder, NULL, description->output_count, sizeof(ir_value *)),
          .attributes = keep_attributes(builder, description->attributes, description->attribute_count)},
+        .name = builder->only_inspects ? keep_text(builder, name) : NULL,
+        .version = description->version,
         .input_names = keep_array(builder, NULL, description->input_count, sizeof(char *))};
     node_draft *draft = keep_array(builder, &made, 1, sizeof made);
     if (!draft)

@@ -12,6 +12,8 @@ typedef struct ir_scope ir_scope;
 
 typedef struct node_draft {
     ir_node node;
+    const char *name; /* or else that of its first output; only for an inspection */
+    int64_t version;
     const char **input_names;
     struct node_draft *next; /* in its scope */
     /* For sorting. */
@@ -26,23 +28,41 @@ struct ir_scope {
     node_draft *first, *last;
     int32_t name_count;
     ir_value **by_name;
+    const char *whereabouts; /* once an inspection has put them into words */
     ir_scope *next;
 };
+
+/* Where something unsupported is. What does not apply is NULL. */
+typedef struct ir_place {
+    ir_graph *graph;
+    const char *tensor;
+    const ir_node *node;
+    const char *attribute;
+} ir_place;
+
+typedef struct ir_complaint {
+    const char *reason;
+    ir_place place;
+    struct ir_complaint *next;
+} ir_complaint;
 
 typedef struct ir_builder {
     ir_model *model;
     ir_scope *scopes;
     int32_t node_count;
-    /* What is not supported, as "; a; b;". It leaves room in a message for prefixes. */
-    char complaints[DLPI_MESSAGE_BYTES - 512];
-    bool has_more_complaints;
+    ir_complaint *first_complaint, *last_complaint;
+    bool only_inspects;                                  /* so a complaint is no failure */
+    int64_t weight_count, weight_elements, weight_bytes; /* as the file stores them; the importer counts */
 } ir_builder;
 
 /* Remembers a failure with the thread's message. Returns whether there has been none. */
 bool dlpi_ir_check(ir_builder *builder, dlp_status status);
 
-/* Adds to the list of all that is not supported, which one message gives at the end. */
-DLPI_PRINTF(2, 3) void dlpi_ir_complain(ir_builder *builder, const char *format, ...);
+/* Adds to the list of all that is not supported. The place's names must be the IR's own. */
+DLPI_PRINTF(3, 4) void dlpi_ir_complain(ir_builder *builder, ir_place place, const char *format, ...);
+
+/* Fails with each different complaint, in one message. */
+dlp_status dlpi_ir_refuse(const ir_builder *builder);
 
 /* The first graph is the main one. An input that a weight also names is left out, unless the options override
  * that weight.
@@ -61,6 +81,7 @@ typedef struct node_description {
     int32_t input_count, output_count, attribute_count;
     const char *const *inputs, *const *outputs;
     const ir_attribute *attributes;
+    int64_t version; /* of its domain, if that is known */
 } node_description;
 
 void dlpi_ir_add_node(ir_builder *builder, ir_graph *graph, const node_description *description);

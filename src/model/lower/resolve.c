@@ -4,39 +4,46 @@
 #include <stdio.h>
 #include <string.h>
 
-static void check_attribute(ir_builder *builder, const model_operator *op, const ir_attribute *attribute) {
+static void check_attribute(ir_builder *builder, const ir_node *node, const ir_attribute *attribute) {
+    const model_operator *op = node->op;
     const char *name = attribute->name;
+    const ir_place place = {node->graph, .node = node, .attribute = name};
     const attribute_rule rule = dlpi_attribute_rule(op, name);
     char number[24];
     snprintf(number, sizeof number, "%" PRId64, attribute->i);
     const char *value = rule.type == ATTRIBUTE_STRING ? attribute->s : number;
     dlp_dtype dtype = DLP_FLOAT32;
     if (rule.type == ATTRIBUTE_NONE)
-        dlpi_ir_complain(builder, "attribute %s of %s", dlpi_shown(name).text, op->name);
+        dlpi_ir_complain(builder, place, "attribute %s of %s", dlpi_shown(name).text, op->name);
     else if (attribute->type != rule.type || (rule.type == ATTRIBUTE_TENSOR && !attribute->tensor) ||
              (rule.type == ATTRIBUTE_GRAPH && !attribute->graph))
-        dlpi_ir_complain(builder, "attribute %s of %s with type %" PRId32, name, op->name,
+        dlpi_ir_complain(builder, place, "attribute %s of %s with type %" PRId32, name, op->name,
                          (int32_t)attribute->type);
     else if (rule.choices && dlpi_attribute_choice(rule, value) < 0)
-        dlpi_ir_complain(builder, "%s with %s = %s", op->name, name, dlpi_shown(value).text);
+        dlpi_ir_complain(builder, place, "%s with %s = %s", op->name, name, dlpi_shown(value).text);
     else if ((strcmp(name, "to") == 0 || strcmp(name, "dtype") == 0) &&
              dlpi_element_type(attribute->i, &dtype) != DLP_OK)
-        dlpi_ir_complain(builder, "%s", dlp_last_error());
+        dlpi_ir_complain(builder, place, "%s", dlp_last_error());
+    else if (attribute->tensor && attribute->tensor->defect_status == DLP_UNSUPPORTED)
+        dlpi_ir_complain(builder, place, "%s", attribute->tensor->defect);
 }
 
 static void find_operator(ir_builder *builder, ir_node *node) {
     dlpi_upgrade_node(builder->model, node);
     const model_operator *op = node->op = dlpi_find_operator(node);
+    const ir_place place = {node->graph, .node = node};
     if (!op) {
-        dlpi_ir_complain(builder, "operator %s%s%s", dlpi_shown(node->domain).text,
+        dlpi_ir_complain(builder, place, "operator %s%s%s", dlpi_shown(node->domain).text,
                          node->domain[0] ? "." : "", dlpi_shown(node->type).text);
         return;
     }
     for (int32_t i = 0; i < node->attribute_count; i++)
-        check_attribute(builder, op, &node->attributes[i]);
+        check_attribute(builder, node, &node->attributes[i]);
+    bool needs_more_outputs = false;
     for (int32_t i = 1 + op->more_outputs; i < node->output_count; i++)
-        if (node->outputs[i] && node->outputs[i]->uses > 0)
-            dlpi_ir_complain(builder, "%s with %" PRId32 " outputs", op->name, node->output_count);
+        needs_more_outputs |= node->outputs[i] && node->outputs[i]->uses > 0;
+    if (needs_more_outputs)
+        dlpi_ir_complain(builder, place, "%s with %" PRId32 " outputs", op->name, node->output_count);
 }
 
 static dlp_status check_subgraph(const ir_node *node, const char *name, int32_t inputs, int32_t outputs) {
@@ -116,14 +123,13 @@ dlp_status dlpi_resolve_operators(ir_builder *builder) {
     TRY(dlpi_ir_link(builder));
     dlpi_ir_prune(model);
     for (const ir_value *value = model->values; value; value = value->next)
-        if (value->uses > 0 && value->defect_status == DLP_UNSUPPORTED)
-            dlpi_ir_complain(builder, "%s", value->defect);
+        if (value->uses > 0 && value->name[0] && value->defect_status == DLP_UNSUPPORTED)
+            dlpi_ir_complain(builder, (ir_place){value->graph, .tensor = value->name}, "%s", value->defect);
     for (int32_t i = 0; i < model->node_count; i++)
         find_operator(builder, model->nodes[i]);
     TRY(dlpi_region_status(&model->memory));
-    if (builder->complaints[0])
-        return FAIL(DLP_UNSUPPORTED, "not supported:%.*s%s", (int32_t)strlen(builder->complaints) - 2,
-                    builder->complaints + 1, builder->has_more_complaints ? "; and more" : "");
+    if (builder->first_complaint)
+        return builder->only_inspects ? DLP_OK : dlpi_ir_refuse(builder);
     for (int32_t i = 0; model->opset < 1 && i < model->node_count; i++)
         if (!model->nodes[i]->domain[0])
             return INVALID("it does not import ONNX's own opset");
