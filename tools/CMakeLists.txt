@@ -36,7 +36,10 @@ if(DLPRIM_BUILD_ONNX)
   target_sources(dlprim_tool PRIVATE
     dlprim/bench/model.c dlprim/model/classes.c dlprim/model/feed.c dlprim/model/picture.c dlprim/model/profile.c
     dlprim/model/picture_output.c dlprim/model/pieces.c dlprim/model/session.c dlprim/verbs/info.c dlprim/verbs/run.c
-    dlprim/verbs/tune.c dlprim/model/precision.c dlprim/files/text_file.c)
+    dlprim/verbs/tune.c dlprim/model/precision.c dlprim/files/text_file.c
+    dlprim/model/output_files.c dlprim/model/unsupported.c
+    dlprim/decode/boxes.c dlprim/decode/canvas.c dlprim/decode/findings.c dlprim/decode/font.c dlprim/decode/layouts.c
+    dlprim/decode/masks.c)
   target_compile_definitions(dlprim_tool PRIVATE TOOL_HAS_MODELS)
   target_link_libraries(dlprim_tool PRIVATE dlprim::onnx)
   if(Iconv_FOUND)

@@ -19,6 +19,7 @@ fi
 export DLPRIM_TOOL=$build/dlprim
 export DLPRIM_CACHE_DIR=$build/tests/scratch/programs POCL_CACHE_DIR=$build/tests/scratch/pocl
 # PoCL compiles each kernel once here, and for each size of work-group in ONNX's own tests.
-POCL_WORK_GROUP_SPECIALIZATION=0 $venv/bin/python -B -m pytest -q -p no:cacheprovider tests/import tests/model
+POCL_WORK_GROUP_SPECIALIZATION=0 $venv/bin/python -B -m pytest -q -p no:cacheprovider tests/import tests/model \
+    tests/tool/built
 $venv/bin/python tests/model/conformance.py "${DLPRIM_TOOL@Q}" --device=cpu --all
 $venv/bin/python tests/model/conformance.py "${DLPRIM_TOOL@Q}" --device=opencl --every=61

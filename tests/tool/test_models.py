@@ -1,4 +1,4 @@
-"""run, info and bench, on the models that are committed. tests/model has the tests that build their own."""
+"""run, info and bench, on the models that are committed. built/ has the tests that build their own."""
 
 from pathlib import Path
 

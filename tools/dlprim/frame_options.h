@@ -14,6 +14,8 @@ typedef struct frame_options {
     dlp_preprocess_params params; /* the fields that an option sets directly */
     int64_t size[2];
     int32_t pixels, matrix, filter, dtype, layout; /* places among each option's choices */
+    int32_t multiple;                              /* of the sides that a model leaves open; 0 for any */
+    bool keeps_original;                           /* of a picture that feeds a model, to draw on */
     dlp_region *regions;
     const char *chroma_files[2];
     dlp_tensor chroma[2];

@@ -17,6 +17,7 @@ typedef struct job_options {
     int64_t max_memory; /* of each device, for a model; 0 for no budget */
     int32_t precision;  /* of a model: a dlp_precision */
     int32_t algorithm;  /* of its convolutions: a dlp_conv_algorithm */
+    uint64_t seed;      /* of its random operators; 0 for a new one each time */
     bool json;
     /* Adds the verb's own members to the JSON report; may be NULL. */
     void (*report)(json_writer *json, const dlp_tensor *input, const void *params);

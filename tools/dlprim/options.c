@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_OPTIONS 32
+#define MAX_OPTIONS 48
 #define HELP_COLUMN 30
 #define MAX_COUNT 1000000
 #define FIRST_LONG_CODE 256 /* past every short option's letter */
@@ -148,6 +148,23 @@ void parse_count(const option_spec *option, const char *text) {
 
 void parse_mask(const option_spec *option, const char *text) {
     *(uint32_t *)option->target = (uint32_t)read_in_range(option, text, 0, UINT32_MAX);
+}
+
+void parse_seed(const option_spec *option, const char *text) {
+    char *end;
+    errno = 0;
+    const uint64_t seed = strtoull(text, &end, 10);
+    if (errno || *end || seed == 0 || strchr(text, '-'))
+        usage_error("--%s takes an integer from 1 to %" PRIu64 ", not '%s'", option->name, UINT64_MAX, text);
+    *(uint64_t *)option->target = seed;
+}
+
+void parse_fraction(const option_spec *option, const char *text) {
+    char *end;
+    const float value = strtof(text, &end);
+    if (end == text || *end || !(value >= 0 && value <= 1))
+        usage_error("--%s takes a number from 0 to 1, not '%s'", option->name, text);
+    *(float *)option->target = value;
 }
 
 void parse_choice(const option_spec *option, const char *text) {

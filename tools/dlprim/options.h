@@ -49,6 +49,8 @@ option_parser parse_int32;     /* int32_t */
 option_parser parse_int64;     /* int64_t */
 option_parser parse_count;     /* int32_t, from 1 to a million */
 option_parser parse_mask;      /* uint32_t */
+option_parser parse_seed;      /* uint64_t, but not 0, which the library takes for no seed */
+option_parser parse_fraction;  /* float, from 0 to 1 */
 option_parser parse_choice;    /* int32_t: the position of the text in option->value, as in "a|b|c" */
 option_parser parse_size;      /* int64_t[2], from "HxW" */
 option_parser parse_ints;      /* dlp_ints, from "A,B" */

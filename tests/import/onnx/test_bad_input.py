@@ -1,4 +1,4 @@
-"""Models that are unsupported or damaged are refused at load, with one clear message."""
+"""Models that are unsupported or damaged are refused at load, with one clear message. info describes the former."""
 
 from pathlib import Path
 
@@ -17,18 +17,27 @@ def refuses(tool, model, *words):
     tool.refuses("info model.onnx", "model.onnx", *words)
 
 
+def cannot_run(tool, model, *words):
+    """The causes that make run refuse the model are those that info lists."""
+    save(model)
+    tool.refuses("run model.onnx", "model.onnx", "not supported", *words)
+    reasons = " ".join(place["reason"] for place in tool.report("info model.onnx")["unsupported"])
+    assert [word for word in words if word not in reasons] == []
+
+
 def test_everything_unsupported_is_listed_at_once(tool):
     body = """{
-        a = Celu(x)
+        a = StringNormalizer(x)
         b = com.example.Magic(a, words)
         c = Relu <slope = 2> (b)
-        d = Celu(c)
+        d = StringNormalizer(c)
         e = Pad <mode = "mirror"> (d, pads)
-        y = Hardmax(e)
+        y = ai.onnx.preview.training.Adam(e)
     }"""
     model = build(PORTS + body, pads=[0, 0], words=np.array(["a"], object))
-    refuses(tool, model, "Celu", "com.example.Magic", "slope of Relu", "mode = mirror", "Hardmax", "string")
-    assert tool.run("info model.onnx", 1).stderr.count("Celu") == 1
+    operators = "StringNormalizer", "com.example.Magic", "training.Adam"
+    cannot_run(tool, model, *operators, "slope of Relu", "mode = mirror", "string")
+    assert tool.run("run model.onnx", 1).stderr.count("StringNormalizer") == 1
 
 
 @pytest.mark.parametrize(
@@ -36,14 +45,17 @@ def test_everything_unsupported_is_listed_at_once(tool):
     [
         ("Add <colour = 1> (x, x)", ["colour", "Add"]),
         ('Softmax <axis = "last"> (x)', ["axis", "Softmax"]),
-        ("LeakyRelu <alpha = 0.1, alpha = 0.2> (x)", ["alpha", "twice"]),
         ("BatchNormalization <training_mode = 1> (x, x, x, x, x)", ["training_mode"]),
         ('Gelu <approximate = "sigmoid"> (x)', ["approximate", "sigmoid"]),
         ("Cast <to = 14> (x)", ["type 14"]),
     ],
 )
 def test_an_attribute_is_never_ignored(tool, node, words):
-    refuses(tool, build(f"{PORTS} {{ y = {node} }}", 20), *words)
+    cannot_run(tool, build(f"{PORTS} {{ y = {node} }}", 20), *words)
+
+
+def test_an_attribute_that_is_given_twice(tool):
+    refuses(tool, build(PORTS + "{ y = LeakyRelu <alpha = 0.1, alpha = 0.2> (x) }"), "alpha", "twice")
 
 
 @pytest.mark.parametrize(
@@ -63,11 +75,11 @@ def test_broken_links(tool, body, words):
 
 
 def test_a_future_opset(tool):
-    refuses(tool, build(PORTS + "{ y = Relu(x) }", 999), "opset 999")
+    cannot_run(tool, build(PORTS + "{ y = Relu(x) }", 999), "opset 999")
 
 
 def test_ports_that_are_not_tensors_or_have_too_many_axes(tool):
-    refuses(
+    cannot_run(
         tool, build("(seq(float[2]) x) => (float[1,1,1,1,1,1,1,1,1] y) { y = Identity(x) }"), "'x'", "'y'", "rank 9"
     )
 
@@ -83,13 +95,16 @@ def test_ports_that_are_not_tensors_or_have_too_many_axes(tool):
         {"dims": [-2], "raw_data": bytes(8)},
         {"dims": [1 << 40], "raw_data": bytes(8)},
         {"dims": [1 << 62, 4], "raw_data": b""},
-        {"dims": [1] * 9, "raw_data": bytes(4)},
     ],
 )
 def test_weights_that_do_not_fit_their_shape(tool, fields):
     model = build(PORTS + "{ y = Add(x, weight) }")
     model.graph.initializer.append(TensorProto(name="weight", data_type=TensorProto.FLOAT, **fields))
     refuses(tool, model, "'weight'")
+
+
+def test_a_weight_with_too_many_axes(tool):
+    cannot_run(tool, build(PORTS + "{ y = Add(x, weight) }", weight=np.ones([1] * 9, "float32")), "'weight'", "rank 9")
 
 
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.99])
@@ -153,7 +168,8 @@ def test_deeply_nested_types(tool):
     port = onnx.ValueInfoProto(name="deep").SerializeToString()
     sequences = [(b"", 1), (b"", 4)] * DEPTH
     Path("model.onnx").write_bytes(nest([*sequences, (port, 2), (graph, 11), (start.SerializeToString(), 7)]))
-    tool.refuses("info model.onnx", "'deep'", "tensor")
+    tool.refuses("run model.onnx", "'deep'", "tensor")
+    assert tool.report("info model.onnx")["inputs"][1]["dtype"] == "sequence"
 
 
 def test_a_long_chain_in_reverse_order_is_no_nesting(tool):

@@ -29,12 +29,24 @@ bool is_output_name(const char *path);
 /* The same, and says so if it is not. */
 bool check_output_name(const char *path);
 
-/* Writes dense tensors in the format of the name's extension. Either every file appears, or none changes.
- * Pictures get as much of the profile as suits them. */
+/* The pattern with `piece` for each PIECE_NUMBER. It is put inside `folder`, whose own braces
+ * stay, unless that is NULL. The caller frees it. NULL after a failure. */
+char *fill_pattern(const char *folder, const char *pattern, const char *piece);
+
+typedef struct file_to_save {
+    char *path;
+    const dlp_tensor *tensor;
+} file_to_save;
+
+/* Writes dense tensors, each in the format of its path's extension, after making `folder` unless that is
+ * NULL. Either every file appears, or none changes. Pictures get as much of the profile as suits them. */
+bool save_files(const file_to_save *files, int32_t count, const char *folder, const colour_profile *profile);
+
+/* Frees the paths and the list, which may be NULL. */
+void free_files(file_to_save *files, int32_t count);
+
+/* save_files, with a numbered path for each tensor. */
 bool save_tensors(const char *pattern, const dlp_tensor *tensors, int32_t count,
                   const colour_profile *profile);
-
-/* The same as output_0.npy, output_1.npy and so on, in a folder that is made if need be. */
-bool save_in_folder(const char *folder, const dlp_tensor *tensors, int32_t count);
 
 #endif

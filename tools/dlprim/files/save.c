@@ -16,8 +16,7 @@
 #include <unistd.h>
 
 #define TEMPORARY_NAME ".dlprim-XXXXXX"
-#define NAME_IN_FOLDER "/output_" PIECE_NUMBER ".npy"
-#define MAX_PIECE_DIGITS 10
+#define MAX_PIECE_DIGITS 11
 
 typedef struct staged_file {
     char *path;      /* the final name, past any symbolic link */
@@ -48,18 +47,19 @@ bool check_output_name(const char *path) {
     return is_output_name(path) || FAIL("%s: an output's name must end in .npy, .png, .jpg or .jpeg", path);
 }
 
-/* Numbers go in from `numbered` onwards, so that a folder's own name may hold braces. */
-static char *number_name(const char *pattern, const char *numbered, int32_t number) {
-    char *name = allocate((int64_t)strlen(pattern) * MAX_PIECE_DIGITS + 1, 1);
-    for (char *end = name; name && *pattern;) {
-        if (pattern >= numbered && strncmp(pattern, PIECE_NUMBER, strlen(PIECE_NUMBER)) == 0) {
-            end += snprintf(end, MAX_PIECE_DIGITS + 1, "%" PRId32, number);
+char *fill_pattern(const char *folder, const char *pattern, const char *piece) {
+    const size_t most = (folder ? strlen(folder) + 1 : 0) + strlen(pattern) * (strlen(piece) + 1);
+    char *path = allocate((int64_t)most + 1, 1);
+    char *end = path && folder ? stpcpy(stpcpy(path, folder), "/") : path;
+    while (path && *pattern) {
+        if (strncmp(pattern, PIECE_NUMBER, strlen(PIECE_NUMBER)) == 0) {
+            end = stpcpy(end, piece);
             pattern += strlen(PIECE_NUMBER);
         } else {
             *end++ = *pattern++;
         }
     }
-    return name;
+    return path;
 }
 
 /* Finds where the file goes and with which permissions, as if it were opened for writing in place. */
@@ -192,15 +192,12 @@ static void take_back(staged_file *file) {
     file->backup = NULL;
 }
 
-static bool stage_and_publish(const char *pattern, const char *numbered, const dlp_tensor *tensors,
-                              int32_t count, const colour_profile *profile, staged_file *files) {
-    for (int32_t i = 0; i < count; i++) {
-        char *name = number_name(pattern, numbered, i);
-        bool staged = name && stage(name, &tensors[i], profile, &files[i]);
-        free(name);
-        if (!staged || signal_is_waiting())
+static bool stage_and_publish(const file_to_save *wanted, int32_t count, const colour_profile *profile,
+                              staged_file *files) {
+    for (int32_t i = 0; i < count; i++)
+        if (!check_output_name(wanted[i].path) ||
+            !stage(wanted[i].path, wanted[i].tensor, profile, &files[i]) || signal_is_waiting())
             return false;
-    }
     for (int32_t i = 0; i < count; i++) {
         if (!publish(&files[i], i == count - 1)) {
             while (i >= 0)
@@ -214,26 +211,17 @@ static bool stage_and_publish(const char *pattern, const char *numbered, const d
     return true;
 }
 
-static bool save(const char *pattern, const char *numbered, const dlp_tensor *tensors, int32_t count,
-                 const colour_profile *profile) {
-    staged_file *files = check_output_name(pattern) ? allocate(count, sizeof *files) : NULL;
+static bool save(const file_to_save *wanted, int32_t count, const colour_profile *profile) {
+    staged_file *files = allocate(count, sizeof *files);
     if (!files)
         return false;
-    bool good = stage_and_publish(pattern, numbered, tensors, count, profile, files);
+    bool good = stage_and_publish(wanted, count, profile, files);
     for (int32_t i = 0; i < count; i++) {
         discard(&files[i].temporary);
         discard(&files[i].backup);
         free(files[i].path);
     }
     free(files);
-    return good;
-}
-
-bool save_tensors(const char *pattern, const dlp_tensor *tensors, int32_t count,
-                  const colour_profile *profile) {
-    hold_signals();
-    const bool good = save(pattern, pattern, tensors, count, profile);
-    release_signals();
     return good;
 }
 
@@ -254,21 +242,37 @@ static bool make_folders(char *path, char **first_made) {
     return true;
 }
 
-bool save_in_folder(const char *folder, const dlp_tensor *tensors, int32_t count) {
-    const size_t size = strlen(folder) + sizeof NAME_IN_FOLDER;
-    char *pattern = allocate((int64_t)size, 1);
-    if (!pattern)
-        return false;
-    snprintf(pattern, size, "%s%s", folder, NAME_IN_FOLDER);
+bool save_files(const file_to_save *files, int32_t count, const char *folder, const colour_profile *profile) {
+    char *way = folder ? fill_pattern(folder, "", "") : NULL;
     char *first_made = NULL;
     hold_signals();
-    const bool good =
-        make_folders(pattern, &first_made) && save(pattern, pattern + strlen(folder), tensors, count, NULL);
+    const bool good = (!folder || (way && make_folders(way, &first_made))) && save(files, count, profile);
     for (char *slash; !good && first_made && (slash = strrchr(first_made, '/'));) {
         *slash = '\0';
-        rmdir(pattern);
+        rmdir(way);
     }
-    free(pattern);
     release_signals();
+    free(way);
+    return good;
+}
+
+void free_files(file_to_save *files, int32_t count) {
+    for (int32_t i = 0; files && i < count; i++)
+        free(files[i].path);
+    free(files);
+}
+
+bool save_tensors(const char *pattern, const dlp_tensor *tensors, int32_t count,
+                  const colour_profile *profile) {
+    file_to_save *files = allocate(count, sizeof *files);
+    bool good = files != NULL;
+    for (int32_t i = 0; good && i < count; i++) {
+        char number[MAX_PIECE_DIGITS + 1];
+        snprintf(number, sizeof number, "%" PRId32, i);
+        files[i] = (file_to_save){fill_pattern(NULL, pattern, number), &tensors[i]};
+        good = files[i].path != NULL;
+    }
+    good = good && save_files(files, count, NULL, profile);
+    free_files(files, count);
     return good;
 }

@@ -2,6 +2,7 @@
 
 #include "files/text_file.h"
 #include "message.h"
+#include "model/precision.h"
 #include "text.h"
 
 #include <inttypes.h>
@@ -62,16 +63,6 @@ static void rank_row(const float *scores, int64_t count, guess *row) {
         return;
     for (int64_t i = 0; i < count; i++)
         row[i].probability = exp(row[i].score - row[0].score) / exp_sum;
-}
-
-static bool download_floats(dlp_context *context, const dlp_tensor *tensor, float *values) {
-    dlp_tensor converted = {0};
-    const bool is_float = tensor->dtype == DLP_FLOAT32;
-    const dlp_tensor *floats = is_float ? tensor : &converted;
-    const bool good = (is_float || ok(dlp_cast(context, tensor, DLP_FLOAT32, &converted))) &&
-                      ok(dlp_tensor_download(floats, values, dlp_tensor_bytes(floats)));
-    dlp_tensor_release(&converted);
-    return good;
 }
 
 bool rank_classes(dlp_context *context, const dlp_tensor *scores, int32_t top, ranking *classes) {

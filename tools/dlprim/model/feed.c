@@ -80,14 +80,17 @@ static bool has_symbol(const dlp_model_info *info, const char *text) {
     return FAIL("--dim=%s: no input has a size of that name", text);
 }
 
-/* An array is fed as it is, so a normalisation that no picture takes would be lost in silence. */
-static bool check_normalisation_used(const model_session *session, const dlp_preprocess_params *params) {
+/* An array is fed as it is, so options that no picture takes would be lost in silence. */
+static bool check_picture_options_used(const model_session *session, const frame_options *frame) {
+    const dlp_preprocess_params *params = &frame->params;
     bool is_given = params->scale != 0;
     for (int32_t channel = 0; channel < 3; channel++)
         is_given |= params->mean[channel] != 0 || params->std[channel] != 0;
     for (int32_t i = 0; i < session->info->input_count; i++)
         if (session->pictures[i].frame.rank > 0)
             return true;
+    if (frame->multiple)
+        return FAIL("--multiple applies to pictures, and no input is one");
     return !is_given || FAIL("--scale, --mean and --std apply to pictures, and no input is one");
 }
 
@@ -102,7 +105,7 @@ bool feed_files(model_session *session, const feed_options *options, const frame
     for (int32_t i = 0; good && i < info->input_count; i++)
         good = !files[i] || feed_file(session, i, files[i], frame ? frame : &defaults);
     free(files);
-    return good && (!frame || check_normalisation_used(session, &frame->params));
+    return good && (!frame || check_picture_options_used(session, frame));
 }
 
 bool check_fed(const model_session *session) {

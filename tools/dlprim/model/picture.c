@@ -4,6 +4,7 @@
 #include "message.h"
 #include "model/precision.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -31,21 +32,40 @@ static int64_t scaled_side(double side, double scale) {
     return (int64_t)fmin(fmax(round(side * scale), 1), (double)DLP_MAX_RESIZE_SIDE + 1);
 }
 
-/* A size that neither --size nor the model gives is the picture's own, or keeps its aspect ratio. */
-static bool choose_size(dlp_shape frame, const int64_t declared[2], dlp_preprocess_params *params) {
+/* A letterbox pads up to the multiple. Otherwise the picture is stretched, so the nearest one is best. */
+static int64_t fit_to_multiple(int64_t side, int64_t multiple, bool pads) {
+    const int64_t steps = (side + (pads ? multiple - 1 : multiple / 2)) / multiple;
+    return steps > 0 ? steps * multiple : multiple;
+}
+
+/* The picture keeps its aspect ratio within what the model and --size allow, and its own size if neither
+ * limits it. */
+static bool choose_size(const dlp_port *port, dlp_shape frame, const int64_t declared[2],
+                        const frame_options *options, dlp_preprocess_params *params) {
     dlp_frame_transform transform;
     params->height = params->width = 1;
     if (!ok(dlp_preprocess_transform(frame, params, 0, &transform)))
         return false;
-    const double height = (double)transform.region.height;
-    const double width = (double)transform.region.width;
-    double scale = 1;
-    if (declared[0] != OPEN)
-        scale = (double)declared[0] / height;
-    else if (declared[1] != OPEN)
-        scale = (double)declared[1] / width;
-    params->height = declared[0] != OPEN ? declared[0] : scaled_side(height, scale);
-    params->width = declared[1] != OPEN ? declared[1] : scaled_side(width, scale);
+    const int64_t multiple = options->multiple ? options->multiple : 1;
+    const double sides[] = {(double)transform.region.height, (double)transform.region.width};
+    int64_t bounds[2];
+    double scale = INFINITY;
+    for (int32_t axis = 0; axis < 2; axis++) {
+        if (declared[axis] != OPEN && declared[axis] % multiple != 0)
+            return FAIL("input '%s' fixes a side at %" PRId64 ", which is not a multiple of %" PRId64,
+                        port->name, declared[axis], multiple);
+        const int64_t given = options->size[axis];
+        bounds[axis] =
+            declared[axis] != OPEN || given == SIZE_NOT_GIVEN ? declared[axis] : given - given % multiple;
+        if (bounds[axis] != OPEN)
+            scale = fmin(scale, (double)bounds[axis] / sides[axis]);
+    }
+    int64_t *chosen[] = {&params->height, &params->width};
+    for (int32_t axis = 0; axis < 2; axis++)
+        *chosen[axis] = declared[axis] != OPEN
+                            ? declared[axis]
+                            : fit_to_multiple(scaled_side(sides[axis], isinf(scale) ? 1 : scale), multiple,
+                                              params->letterbox);
     return true;
 }
 
@@ -88,6 +108,25 @@ static bool preprocess(dlp_context *context, const dlp_tensor *frame, dlp_prepro
     return good;
 }
 
+/* The whole frame as RGB, whatever its own format. */
+static bool keep_original(dlp_context *context, const dlp_tensor *frame, picture_fit *fit) {
+    const dlp_preprocess_params *fed = &fit->params;
+    dlp_preprocess_params whole = {1,
+                                   1,
+                                   fed->pixels,
+                                   fed->matrix,
+                                   fed->full_range,
+                                   {fed->chroma[0], fed->chroma[1]},
+                                   .dtype = DLP_UINT8,
+                                   .layout = DLP_NHWC};
+    dlp_frame_transform transform;
+    if (!ok(dlp_preprocess_transform(frame->shape, &whole, 0, &transform)))
+        return false;
+    whole.height = transform.region.height;
+    whole.width = transform.region.width;
+    return ok(preprocess_any_depth(context, frame, &whole, &fit->original));
+}
+
 bool feed_picture(model_session *session, int32_t index, const dlp_tensor *picture,
                   const frame_options *options) {
     const dlp_port *port = &session->info->inputs[index];
@@ -111,14 +150,16 @@ bool feed_picture(model_session *session, int32_t index, const dlp_tensor *pictu
     if (params.dtype != DLP_FLOAT32 && params.dtype != DLP_FLOAT16 && params.dtype != DLP_UINT8)
         return FAIL("input '%s' is %s, but a picture becomes float32, float16 or uint8", port->name,
                     dlp_dtype_name(port->dtype));
-    if (options->size[0] == SIZE_NOT_GIVEN &&
-        !choose_size(frame.shape, &sizes[params.layout == DLP_NHWC ? 1 : 2], &params))
+    if ((options->size[0] == SIZE_NOT_GIVEN || options->multiple) &&
+        !choose_size(port, frame.shape, &sizes[params.layout == DLP_NHWC ? 1 : 2], options, &params))
         return false;
 
     dlp_tensor *input = &session->inputs[index];
     if (!preprocess(session->context, &frame, params, channels == 1, input))
         return false;
-    session->pictures[index] = (picture_fit){frame.shape, params};
+    session->pictures[index] = (picture_fit){frame.shape, .params = params};
+    if (options->keeps_original && !keep_original(session->context, &frame, &session->pictures[index]))
+        return false;
     if (channels == 1)
         input->shape.dims[channel_axis] = 1;
     if (port->shape.rank == 3 && input->shape.dims[0] == 1) {

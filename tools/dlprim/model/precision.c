@@ -75,3 +75,13 @@ bool widen_outputs(model_session *session) {
     session->context = host_of(session);
     return true;
 }
+
+bool download_floats(dlp_context *context, const dlp_tensor *tensor, float *values) {
+    dlp_tensor converted = {0};
+    const bool is_float = tensor->dtype == DLP_FLOAT32;
+    const dlp_tensor *floats = is_float ? tensor : &converted;
+    const bool good = (is_float || ok(dlp_cast(context, tensor, DLP_FLOAT32, &converted))) &&
+                      ok(dlp_tensor_download(floats, values, dlp_tensor_bytes(floats)));
+    dlp_tensor_release(&converted);
+    return good;
+}

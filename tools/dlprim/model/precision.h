@@ -13,4 +13,7 @@ bool narrow_input(model_session *session, int32_t index);
 /* Gives the outputs their declared types, on the host. */
 bool widen_outputs(model_session *session);
 
+/* The elements of a tensor of any type, as float32. */
+bool download_floats(dlp_context *context, const dlp_tensor *tensor, float *values);
+
 #endif

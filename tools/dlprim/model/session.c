@@ -15,13 +15,13 @@ static bool add_device(model_session *session, const char *id, const job_options
     if (!open_context(id, &session->devices[place]))
         return false;
     const dlp_model_options options = {(dlp_precision)job->precision, (dlp_conv_algorithm)job->algorithm,
-                                       .narrow_outputs = true, .overridden_weights = names,
-                                       .compiles_each_size = true};
+                                       .narrow_outputs = true,        .overridden_weights = names,
+                                       .compiles_each_size = true,    .seed = job->seed};
     const double start = now_ms();
-    const bool loaded =
-        ok(dlp_model_load(session->devices[place], job->input, &options, &session->models[place]));
+    session->load_status =
+        dlp_model_load(session->devices[place], job->input, &options, &session->models[place]);
     session->load_ms += now_ms() - start;
-    return loaded;
+    return ok(session->load_status);
 }
 
 static bool add_devices(model_session *session, const job_options *job, const char *const *names) {
@@ -73,6 +73,8 @@ void close_session(model_session *session) {
         free_tensors(session->inputs, session->info->input_count);
         free_tensors(session->outputs, session->info->output_count);
     }
+    for (int32_t i = 0; session->pictures && i < session->info->input_count; i++)
+        dlp_tensor_release(&session->pictures[i].original);
     free(session->pictures);
     for (int32_t i = 0; i < session->device_count; i++) {
         dlp_model_release(session->models[i]);

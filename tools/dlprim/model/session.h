@@ -11,6 +11,7 @@
 typedef struct picture_fit {
     dlp_shape frame;
     dlp_preprocess_params params;
+    dlp_tensor original; /* (1,H,W,3) levels, if the options ask to keep them */
 } picture_fit;
 
 typedef struct model_session {
@@ -22,6 +23,7 @@ typedef struct model_session {
     bool is_float16;
     dlp_context *converter; /* casts inputs and outputs on the host; NULL until it is needed */
     dlp_tiling_report pieces;
+    dlp_status load_status;
     const dlp_model_info *info;
     dlp_tensor *inputs, *outputs; /* zeroed until they are fed or made */
     picture_fit *pictures;        /* one for each input */

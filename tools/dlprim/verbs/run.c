@@ -1,16 +1,14 @@
-#include "files/files.h"
+#include "decode/findings.h"
 #include "message.h"
 #include "model/classes.h"
 #include "model/feed.h"
-#include "model/picture.h"
+#include "model/output_files.h"
 #include "model/pieces.h"
 #include "model/precision.h"
 #include "model/profile.h"
 #include "verbs/verbs.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <strings.h>
 
 #define DEFAULT_TOP 5
 
@@ -20,56 +18,29 @@ static const char help[] =
     "type\n"
     "and layout that the model declares unless options say otherwise; with --pixels, so is a uint8 array.\n\n"
     "  dlprim run model.onnx -i input_ids=ids.npy -i attention_mask=mask.npy -o results\n"
-    "  dlprim run resnet18.onnx -i cat.jpg --mean=0.485,0.456,0.406 --std=0.229,0.224,0.225 --top=5\n";
+    "  dlprim run resnet18.onnx -i cat.jpg --mean=0.485,0.456,0.406 --std=0.229,0.224,0.225 --top=5\n"
+    "  dlprim run yolov8n.onnx -i street.jpg --letterbox=114 --labels=coco.txt --draw=found.jpg\n";
 
 typedef struct model_job {
     job_options job;
     feed_options feed;
     frame_options frame;
+    decode_options decode;
+    output_files files;
     int32_t top;
     const char *labels;
     bool wants_profile;
 
     model_session session;
     ranking classes;
+    findings found;
     model_profile profile;
     colour_profile colours;
 } model_job;
 
-static bool names_other_picture(const char *target) {
-    static const char *const endings[] = {".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", NULL};
-    const char *ending = strrchr(target, '.');
-    for (const char *const *other = endings; ending && *other; other++)
-        if (strcasecmp(ending, *other) == 0)
-            return true;
-    return false;
-}
-
-/* Finds what can be known to fail before the model has run. */
-static bool check_outputs(const char *target, const dlp_model_info *info) {
-    if (names_other_picture(target))
-        return check_output_name(target);
-    if (is_output_name(target) && info->output_count > 1 && !strstr(target, PIECE_NUMBER))
-        return FAIL("the model has %" PRId32 " outputs, so -o needs a folder, or a name with {} in it",
-                    info->output_count);
-    for (int32_t i = 0; i < info->output_count; i++)
-        if (info->outputs[i].dtype == DLP_BFLOAT16)
-            return FAIL("output '%s' is bfloat16, which a .npy file cannot hold", info->outputs[i].name);
-    return true;
-}
-
-static bool save_outputs(const char *target, model_session *session, const colour_profile *colours) {
-    const bool as_pictures = is_output_name(target) && strcasecmp(strrchr(target, '.'), ".npy") != 0;
-    for (int32_t i = 0; as_pictures && i < session->info->output_count; i++)
-        if (!output_to_picture(session, &session->outputs[i]))
-            return false;
-    const int32_t count = session->info->output_count;
-    return is_output_name(target) ? save_tensors(target, session->outputs, count, colours)
-                                  : save_in_folder(target, session->outputs, count);
-}
-
+/* `pictures` and `files` may be NULL. */
 static void json_tensors(json_writer *json, const char *key, const dlp_port *ports, const dlp_tensor *tensors,
-                         int32_t count, const picture_fit *pictures) {
+                         int32_t count, const picture_fit *pictures, const file_to_save *files) {
     json_open(json, key, '[');
     for (int32_t i = 0; i < count; i++) {
         json_open(json, NULL, '{');
@@ -78,6 +49,8 @@ static void json_tensors(json_writer *json, const char *key, const dlp_port *por
         json_shape(json, "shape", tensors[i].shape);
         if (pictures && pictures[i].frame.rank > 0)
             json_transforms(json, pictures[i].frame, &pictures[i].params);
+        if (files)
+            json_string(json, "file", files[i].path);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -89,10 +62,13 @@ static void print_json(const model_job *run) {
     json_writer json = {0};
     json_open(&json, NULL, '{');
     json_session(&json, session, &run->job);
-    json_tensors(&json, "inputs", info->inputs, session->inputs, info->input_count, session->pictures);
-    json_tensors(&json, "outputs", info->outputs, session->outputs, info->output_count, NULL);
+    json_tensors(&json, "inputs", info->inputs, session->inputs, info->input_count, session->pictures, NULL);
+    json_tensors(&json, "outputs", info->outputs, session->outputs, info->output_count, NULL,
+                 run->files.by_name ? run->files.list : NULL);
     if (run->top)
         json_classes(&json, &run->classes);
+    if (is_decoded(&run->decode))
+        json_findings(&json, &run->found);
     if (run->wants_profile)
         json_profile(&json, &run->profile);
     json_close(&json, '}');
@@ -113,32 +89,60 @@ static void report(const model_job *run) {
         print_profile(&run->profile);
     if (run->top)
         print_classes(&run->classes);
+    if (is_decoded(&run->decode))
+        print_findings(&run->found);
 }
 
 /* Files are written last, when nothing else can fail. */
 static bool process(model_job *run) {
     model_session *session = &run->session;
-    const char *target = run->job.output;
     return (!run->labels || load_labels(run->labels, &run->classes)) &&
-           open_session(&run->job, &run->feed, session) &&
-           (!target || check_outputs(target, session->info)) && load_chroma(session->context, &run->frame) &&
-           feed_files(session, &run->feed, &run->frame) && check_fed(session) &&
+           open_session(&run->job, &run->feed, session) && name_output_files(session, &run->files) &&
+           load_chroma(session->context, &run->frame) && feed_files(session, &run->feed, &run->frame) &&
+           check_fed(session) && (!is_decoded(&run->decode) || check_picture_fed(session)) &&
            run_session(session, &run->job) && (!run->wants_profile || take_profile(session, &run->profile)) &&
            widen_outputs(session) &&
            (!run->top || rank_classes(session->context, session->outputs, run->top, &run->classes)) &&
-           (!target || save_outputs(target, session, &run->colours));
+           (!is_decoded(&run->decode) || decode_outputs(session, &run->decode, &run->classes, &run->found)) &&
+           save_output_files(session, &run->files, run->found.picture, &run->colours);
+}
+
+static void check_usage(const model_job *run) {
+    const int64_t *size = run->frame.size;
+    const int32_t multiple = run->frame.multiple;
+    if (run->files.target && !*run->files.target)
+        usage_error("-o needs the name of a folder");
+    if (run->files.by_name && !run->files.target)
+        usage_error("--by-name needs -o");
+    if (multiple && size[0] != SIZE_NOT_GIVEN && (size[0] < multiple || size[1] < multiple))
+        usage_error("--size leaves no room for a multiple of %" PRId32, multiple);
+    if (!is_decoded(&run->decode) && (run->decode.threshold != NOT_GIVEN || run->decode.iou != NOT_GIVEN))
+        usage_error("--threshold and --iou need --decode or --draw");
 }
 
 bool run_main(int argc, char **argv) {
-    model_job run = {0};
+    model_job run = {.decode = {NOT_GIVEN, NOT_GIVEN, NOT_GIVEN}};
     init_frame_options(&run.frame);
     run.frame.profile = &run.colours;
     const option_spec options[] = {
         input_option(&run.feed),
-        {"output", "DIR", parse_text, &run.job.output,
+        {"output", "DIR", parse_text, &run.files.target,
          "for output_0.npy and so on; or a .npy, .png, .jpg or .jpeg file"},
+        {"by-name", NULL, parse_flag, &run.files.by_name,
+         "name the files after the outputs, not their places"},
+        {"multiple", "N", parse_count, &run.frame.multiple,
+         "fit a picture's open sides to a multiple of N, within any --size"},
         {"top", "N", parse_count, &run.top, "print the first output's N best classes"},
-        {"labels", "FILE", parse_text, &run.labels, "their names, one on each line; implies --top=5"},
+        {"labels", "FILE", parse_text, &run.labels,
+         "the classes' names, one on each line; alone it implies --top=5"},
+        {"decode", LAYOUT_CHOICES, parse_choice, &run.decode.layout,
+         "print a detector's boxes, or what a mask covers"},
+        {"draw", "FILE", parse_text, &run.files.drawing, "draw those on the picture; implies --decode=auto"},
+        {"threshold", "X", parse_fraction, &run.decode.threshold,
+         "the score that a box must pass (default 0.25 or 0.5, by layout)"},
+        {"iou", "X", parse_fraction, &run.decode.iou,
+         "the overlap past which a raw head's box is suppressed (default 0.7)"},
+        {"seed", "N", parse_seed, &run.job.seed, "make the model's random operators repeat from run to run"},
         precision_option(&run.job),
         algorithm_option(&run.job),
         {"max-memory", "SIZE", parse_bytes, &run.job.max_memory,
@@ -148,9 +152,11 @@ bool run_main(int argc, char **argv) {
         {0},
     };
     parse_job_command(argc, argv, (command_spec){help, options, .group = run.frame.specs}, &run.job);
-    if (run.job.output && !*run.job.output)
-        usage_error("-o needs the name of a folder");
-    if (run.labels && !run.top)
+    run.frame.keeps_original = run.files.drawing != NULL;
+    if (run.files.drawing && !is_decoded(&run.decode))
+        run.decode.layout = LAYOUT_AUTO;
+    check_usage(&run);
+    if (run.labels && !run.top && !is_decoded(&run.decode))
         run.top = DEFAULT_TOP;
 
     const bool good = process(&run);
@@ -158,6 +164,8 @@ bool run_main(int argc, char **argv) {
         report(&run);
     release_profile(&run.profile);
     release_colour_profile(&run.colours);
+    release_output_files(&run.files);
+    release_findings(&run.found);
     release_ranking(&run.classes);
     release_frame_options(&run.frame);
     release_feed_options(&run.feed);
