@@ -26,3 +26,12 @@ if(DLPRIM_BUILD_ONNX AND DLPRIM_PICTURES)
     target_link_libraries(${name} PRIVATE dlprim::onnx JPEG::JPEG m)
   endforeach()
 endif()
+
+# These carry state from one run to the next. tests/tool/built/test_stateful_examples.py runs them.
+if(DLPRIM_BUILD_ONNX)
+  foreach(name generate listen)
+    add_executable(${name} ${name}.c)
+    dlprim_compile_options(${name})
+    target_link_libraries(${name} PRIVATE dlprim::onnx)
+  endforeach()
+endif()
