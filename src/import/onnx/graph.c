@@ -28,8 +28,9 @@ static dlp_port read_port(const Dlpi__Port *stored, bool is_input) {
         port.foreign_type = other_kind(stored->type);
     else if (type->element != 0 && dlpi_element_type(type->element, &port.dtype) != DLP_OK)
         port.foreign_type = dlpi_onnx_element_kind(type->element).name;
-    if (type && type->shape && type->shape->n_dims <= DLP_MAX_RANK)
-        port.shape.rank = (int32_t)type->shape->n_dims;
+    if (!type || !type->shape || type->shape->n_dims > DLP_MAX_RANK)
+        return port;
+    port.shape.rank = (int32_t)type->shape->n_dims;
     for (int32_t axis = 0; axis < port.shape.rank; axis++) {
         const Dlpi__Dim *dim = type->shape->dims[axis];
         port.shape.dims[axis] = dim->has_value && dim->value >= 0 ? dim->value : -1;

@@ -6,6 +6,7 @@ The picture is 256 by 128 and the input 64 by 64, so a letterbox has a scale of 
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from graphs import build, save
 from onnx import helper
@@ -116,6 +117,16 @@ def test_boxes_go_back_through_any_fit(tool, options, first):
     answer(y=raw_head().transpose(0, 2, 1))
     assert corners(tool.report(f"{RUN} {options} --draw=drawn.png"))[0] == first
     assert changed()[first[3] - 1, first[0] : first[2]].all()
+
+
+def test_fewer_queries_than_classes_are_no_raw_head(tool):
+    """Turned round, these would be 7 boxes, which are too few for a grid on this input."""
+    answer(y=head(CENTRED / 64)[:, :5])
+    model = onnx.load("model.onnx")
+    for dim in model.graph.input[0].type.tensor_type.shape.dim[2:]:
+        dim.dim_value = 128
+    save(model)
+    assert tool.report(f"{RUN} --decode=auto")["layout"] == "rtdetr"
 
 
 def test_each_crop_has_its_own_boxes(tool):

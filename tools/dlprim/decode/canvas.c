@@ -8,16 +8,19 @@
 #define MASK_OPACITY 0.5F
 #define PIXELS_PER_DOT 450 /* of the picture's mean side, for each pixel in a dot of the font */
 #define GOLDEN_TURN 0.381966
-#define DARKEST_LEVEL 48
+#define DARKEST_LEVEL 32
+#define SHADE_STEP 40
 
-/* Hues a golden angle apart stay distinct for any number of classes. */
+/* Hues are a golden angle apart. That brings those of classes 5, 8 or 13 apart close, so their shades differ.
+ */
 colour class_colour(int64_t class_index) {
     const double hue = fmod((double)class_index * GOLDEN_TURN, 1) * 6;
+    const double brightest = UINT8_MAX - SHADE_STEP * (double)(class_index % 3);
     colour ink;
     for (int32_t c = 0; c < 3; c++) {
         const double distance = fabs(fmod(hue - 2 * c + 9, 6) - 3);
         const double share = fmin(fmax(2 - distance, 0), 1);
-        ink.levels[c] = (uint8_t)lround(DARKEST_LEVEL + share * (UINT8_MAX - DARKEST_LEVEL));
+        ink.levels[c] = (uint8_t)lround(DARKEST_LEVEL + share * (brightest - DARKEST_LEVEL));
     }
     return ink;
 }

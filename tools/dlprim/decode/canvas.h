@@ -13,7 +13,7 @@ typedef struct colour {
     uint8_t levels[3];
 } colour;
 
-/* A bright one, which is the same in every picture. */
+/* It is the same in every picture. */
 colour class_colour(int64_t class_index);
 
 /* Lets the picture show through. `cover` is from 0 to 1. */

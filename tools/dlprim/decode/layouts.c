@@ -10,6 +10,7 @@
 #define ROW_COLUMNS 6         /* a box, a score and a class */
 #define LARGEST_FRACTION 2.0F /* a box may reach outside the input */
 #define ROUNDING_SLACK 0.01F  /* a quantised or float16 score may pass 0 or 1 by this much */
+#define COARSEST_STRIDE 32    /* a raw head has a box for each cell of a grid at least this fine */
 #define MAX_LIST_BYTES 512
 
 typedef enum fit {
@@ -126,7 +127,9 @@ static fit read_head(const evidence *given, table head, bool has_objectness, rea
     parts->objectness = columns_of(head, BOX_COLUMNS, has_objectness);
     parts->scores = columns_of(head, first_score, head.columns - first_score);
     parts->is_centred = true;
-    return fit_if(!may_be_mask && head.rows > 0 && !is_score_and_class(head) &&
+    const int64_t cells = (given->height / COARSEST_STRIDE) * (given->width / COARSEST_STRIDE);
+    const bool has_enough_rows = head.rows > 0 && (!parts->is_raw || head.rows >= cells);
+    return fit_if(!may_be_mask && has_enough_rows && !is_score_and_class(head) &&
                   holds_scores(parts->objectness) && holds_scores(parts->scores));
 }
 
@@ -239,7 +242,7 @@ static fit read_torchvision(const evidence *given, reading *parts) {
         const int64_t *dims = array->shape.dims;
         if (array->shape.rank == 4 && dims[0] == boxes->rows && dims[1] == 1)
             parts->planes = channels_first(array->values, (int64_t[]){dims[0], dims[2], dims[3]});
-        if (array->values == boxes->values || !has_axes(array, 1, &dims) || dims[0] != boxes->rows)
+        if (!has_axes(array, 1, &dims) || dims[0] != boxes->rows)
             continue;
         const bool holds_classes = !is_float(array) || is_named(array, "label") || is_named(array, "class");
         table *list = holds_classes ? &parts->classes : &parts->scores;

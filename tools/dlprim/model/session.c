@@ -72,9 +72,9 @@ void close_session(model_session *session) {
     if (session->info) {
         free_tensors(session->inputs, session->info->input_count);
         free_tensors(session->outputs, session->info->output_count);
+        for (int32_t i = 0; session->pictures && i < session->info->input_count; i++)
+            dlp_tensor_release(&session->pictures[i].original);
     }
-    for (int32_t i = 0; session->pictures && i < session->info->input_count; i++)
-        dlp_tensor_release(&session->pictures[i].original);
     free(session->pictures);
     for (int32_t i = 0; i < session->device_count; i++) {
         dlp_model_release(session->models[i]);
