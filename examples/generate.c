@@ -68,16 +68,14 @@ static bool feed_row(decoder *d, const char *name, const int64_t *values, int64_
     return ok(dlp_tensor_create(d->context, DLP_INT64, DLP_SHAPE(1, count), values, &d->inputs[input]));
 }
 
-/* Each present becomes the next run's past with no copy, and the old past becomes the next run's output. */
-static void swap_cache(decoder *d) {
+/* Each present is the next run's past, and is still its output too, so the cache grows where it lies. */
+static void feed_back(decoder *d) {
     for (int32_t i = 0; i < dlp_model_describe(d->model)->input_count; i++) {
         if (d->present[i] < 0)
             continue;
-        dlp_tensor old = d->inputs[i];
-        if (!old.is_result) /* only a zeroed tensor or an earlier result takes a new shape */
-            dlp_tensor_release(&old);
+        dlp_tensor_release(&d->inputs[i]);
         d->inputs[i] = d->outputs[d->present[i]];
-        d->outputs[d->present[i]] = old;
+        d->inputs[i].owns_buffer = false;
     }
 }
 
@@ -103,7 +101,7 @@ static bool step(decoder *d) {
         !feed_row(d, "attention_mask", d->ones, d->token_count) ||
         !ok(dlp_model_run(d->model, d->inputs, d->outputs)))
         return false;
-    swap_cache(d);
+    feed_back(d);
     d->cached_count = d->token_count++;
     return pick_token(d, &d->tokens[d->cached_count]);
 }

@@ -21,8 +21,7 @@ seed_models() {
 }
 
 cmake --preset fuzz --log-level=WARNING
-for source in tests/fuzz/${2:-*}.c; do
-    name=$(basename "$source" .c)
+for name in ${2:-index_text npy_header operators onnx_model}; do
     corpus=build-fuzz/corpus/$name
     options=(-max_total_time="${1:-60}" -max_len=512 -len_control=0 -artifact_prefix="$corpus-")
     [[ ! -f tests/fuzz/$name.dict ]] || options+=(-dict="tests/fuzz/$name.dict")

@@ -149,6 +149,11 @@ DLP_API void dlp_inspection_release(dlp_inspection *inspection);
 /* Enqueues the model as one operator, with the tensors in the order of its ports. They follow the rules of
  * tensor.h, and none of their buffers is held after the call. It cannot be recorded in a dlp_plan.
  *
+ * An output that the library created may be an input of the same call, which carries state from run to run.
+ * Where the model only appends to that input or overwrites parts of it, the result stays in its buffer, and
+ * may have gaps to grow into. Otherwise it gets a new one. Take the input from the output again after each
+ * run.
+ *
  * New shapes or strides make a new plan, which never repacks weights, and recent plans are kept. A call that
  * finds its plan allocates, compiles and transfers nothing, and does not wait, whichever buffers it is given.
  * The exception is a model in which a branch, a loop or a size depends on data: it waits for each such value,

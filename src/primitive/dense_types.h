@@ -2,6 +2,8 @@
 #ifndef DLPRIM_PRIMITIVE_DENSE_TYPES_H
 #define DLPRIM_PRIMITIVE_DENSE_TYPES_H
 
+#include "primitive/shared.h"
+
 typedef struct gather_sum_shape {
     index_t batches, table_rows, rows, terms, channels;
 } gather_sum_shape;

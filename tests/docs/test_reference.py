@@ -1,6 +1,7 @@
 """The manual names all that the product has, and nothing else."""
 
 import re
+import runpy
 
 import pytest
 from package.conftest import shell
@@ -10,14 +11,10 @@ HEADERS = "".join(path.read_text() for path in (ROOT / "include" / "dlprim").ite
 
 
 def test_onnx_coverage_is_the_operator_table():
-    sources = "".join(path.read_text() for path in (ROOT / "src/model/lower/operators").glob("*.c"))
-    table = re.findall(r'^    \{"(\w+)",', sources, re.MULTILINE)
-    rows = (
-        (ROOT / "docs" / "onnx.md").read_text().partition("| Kind | Operators |\n|---|---|\n")[2].partition("\n\n")[0]
-    )
-    listed = [name for row in rows.splitlines() for name in row.split("|")[2].strip().split(", ")]
-    assert sorted(listed) == sorted(table)
-    assert "Conv" in table
+    table = runpy.run_path(ROOT / "docs" / "list_operators.py")["table"]()
+    assert table + "\n" in (ROOT / "docs" / "onnx.md").read_text(), "run docs/list_operators.py"
+    assert ", Conv, " in table
+    assert ", FusedConv, " in table
 
 
 def test_every_public_function_is_named():
