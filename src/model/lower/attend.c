@@ -36,6 +36,8 @@ graph_value *dlpi_join_heads(graph *g, graph_value *x) {
 static graph_value *grouped_product(graph *g, graph_value *rows, graph_value *shared) {
     dlp_shape shape = shape_of(rows);
     const int64_t groups = shape_of(shared).dims[1];
+    if (!dlpi_graph_is_sound(g))
+        return &g->stand_in;
     rows = dlpi_graph_reshape(
         g, rows, DLP_SHAPE(shape.dims[0], groups, shape.dims[1] / groups * shape.dims[2], shape.dims[3]));
     shape.dims[3] = shape_of(shared).dims[3];
@@ -59,8 +61,13 @@ static graph_value *spell_out(graph *g, attention_call a, double scale, double c
     stages[SCORES_MASKED] = x = dlpi_add_mask(g, x, a.mask ? dlpi_graph_broadcast(g, a.mask, shape) : NULL);
     stages[SCORES_CAPPED] = x =
         a.caps_before_mask ? x : FORMULA(g, capped, TENSOR(x), REAL(cap), REAL(hidden));
+    if (a.sink) {
+        const dlp_shape column = DLP_SHAPE(shape.dims[0], shape.dims[1], shape.dims[2], 1);
+        x = dlpi_graph_join(g, x, dlpi_graph_broadcast(g, cast_like(g, a.sink, x), column), 3);
+    }
     graph_value *peak = dlpi_graph_reduce(g, DLP_REDUCE_MAX, x, DLP_INTS(3));
     x = dlpi_graph_softmax(g, x, (dlp_softmax_params){.axes = DLP_INTS(3)});
+    x = a.sink ? dlpi_graph_slice_axis(g, x, 3, 0, shape.dims[3]) : x;
     stages[SCORES_SOFTMAX] = x = FORMULA(g, "peak == hidden ? 0 : x", TENSOR(peak), TENSOR(x), REAL(hidden));
     if (a.scores)
         *a.scores = cast_like(g, stages[a.stage], a.query);
@@ -77,13 +84,19 @@ graph_value *dlpi_attend(const operator_call *call, attention_call attention) {
         !dlp_shape_equal(key, DLP_SHAPE(query.dims[0], value.dims[1], value.dims[2], query.dims[3])))
         return REFUSE(call, "query %s, key %s and value %s do not fit each other",
                       dlp_shape_print(query).text, dlp_shape_print(key).text, dlp_shape_print(value).text);
+    dlp_shape scores = DLP_SHAPE(query.dims[0], query.dims[1], query.dims[2], key.dims[2]);
+    if (attention.mask &&
+        !dlpi_graph_check(
+            g, dlpi_within("its mask", dlp_broadcast_shape(shape_of(attention.mask),
+                                                           &(dlp_broadcast_params){scores}, &scores))))
+        return &g->stand_in;
     const float given = dlpi_call_float(call, "scale", 0);
     const double scale = given != 0 ? given : 1 / sqrt((double)max_i64(query.dims[3], 1));
     const float cap = dlpi_call_float(call, "softcap", 0);
     const dlp_dtype dtype = type_of(attention.query);
     if (attention.mask && type_of(attention.mask) != DLP_BOOL && type_of(attention.mask) != DLP_FLOAT16)
         attention.mask = dlpi_graph_cast(g, attention.mask, dtype == DLP_FLOAT64 ? dtype : DLP_FLOAT32);
-    if (cap > 0 || attention.scores || (dtype != DLP_FLOAT32 && dtype != DLP_FLOAT16) ||
+    if (cap > 0 || attention.scores || attention.sink || (dtype != DLP_FLOAT32 && dtype != DLP_FLOAT16) ||
         max_i64(query.dims[3], value.dims[3]) > DLP_MAX_HEAD_SIZE)
         return spell_out(g, attention, scale, cap);
     graph_value *inputs[] = {attention.query, attention.key, cast_like(g, attention.value, attention.query),
@@ -94,12 +107,14 @@ graph_value *dlpi_attend(const operator_call *call, attention_call attention) {
                            DLP_SHAPE(query.dims[0], query.dims[1], query.dims[2], value.dims[3]));
 }
 
-static graph_value *angles_of(graph *g, graph_value *table, const rotary_tables *tables, int64_t pairs) {
+static graph_value *angles_of(graph *g, graph_value *table, const rotary_tables *tables, dlp_shape wanted) {
+    const int64_t pairs = wanted.dims[2];
     table = tables->positions ? dlpi_graph_gather(g, table, tables->positions, 0) : table;
     const dlp_shape shape = shape_of(table);
-    if (shape.rank != 3 || shape.dims[2] < pairs)
-        dlpi_graph_check(g, INVALID("its angles are %s, but it needs %" PRId64 " for each token",
-                                    dlp_shape_print(shape).text, pairs));
+    if (shape.rank != 3 || (shape.dims[0] != 1 && shape.dims[0] != wanted.dims[0]) ||
+        shape.dims[1] != wanted.dims[1] || shape.dims[2] < pairs)
+        dlpi_graph_check(g, INVALID("its tokens' angles are %s, but must be %s", dlp_shape_print(shape).text,
+                                    dlp_shape_print(wanted).text));
     return dlpi_graph_reshape(g, dlpi_graph_slice_axis(g, table, 2, 0, pairs),
                               tables->is_interleaved ? DLP_SHAPE(shape.dims[0], 1, shape.dims[1], pairs, 1)
                                                      : DLP_SHAPE(shape.dims[0], 1, shape.dims[1], 1, pairs));
@@ -118,10 +133,11 @@ graph_value *dlpi_rotate_heads(graph *g, graph_value *x, rotary_tables tables) {
     const dlp_shape paired = {5,
                               {shape.dims[0], shape.dims[1], shape.dims[2], tables.is_interleaved ? pairs : 2,
                                tables.is_interleaved ? 2 : pairs}};
+    const dlp_shape angles = DLP_SHAPE(shape.dims[0], shape.dims[2], pairs);
     graph_value *turned = dlpi_graph_reshape(g, dlpi_graph_slice_axis(g, x, 3, 0, 2 * pairs), paired);
     turned =
-        dlpi_graph_rotate(g, turned, 3 + tables.is_interleaved, angles_of(g, tables.cosines, &tables, pairs),
-                          angles_of(g, tables.sines, &tables, pairs));
+        dlpi_graph_rotate(g, turned, 3 + tables.is_interleaved, angles_of(g, tables.cosines, &tables, angles),
+                          angles_of(g, tables.sines, &tables, angles));
     shape.dims[3] = 2 * pairs;
     turned = dlpi_graph_reshape(g, turned, shape);
     return 2 * pairs == all

@@ -20,6 +20,7 @@ typedef struct attention_call {
     graph_value **scores; /* NULL, or where to put them */
     score_stage stage;
     bool caps_before_mask;
+    graph_value *sink; /* NULL, or the score of one more key, whose value is 0 */
 } attention_call;
 
 /* With the node's scale and softcap. */

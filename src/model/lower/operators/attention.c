@@ -17,6 +17,10 @@ static graph_value *by_item(graph *g, graph_value *list) {
 static graph_value *lower_attention(const operator_call *call) {
     graph *g = call->g;
     const bool is_joined = input_shape(call, 0).rank == 3;
+    const int64_t batch = input_shape(call, 0).dims[0];
+    for (int32_t i = 0; i < 3; i++)
+        dlpi_call_expect(call, i, is_joined ? DLP_SHAPE(batch, -1, -1) : DLP_SHAPE(batch, -1, -1, -1));
+    dlpi_call_expect(call, 6, DLP_SHAPE(batch));
     graph_value *heads[3];
     for (int32_t i = 0; i < 3; i++)
         heads[i] = is_joined
@@ -156,8 +160,7 @@ static graph_value *read_heads(const operator_call *call, int32_t which, int64_t
 static graph_value *lower_multi_head(const operator_call *call) {
     graph *g = call->g;
     int64_t bias_start = 0;
-    attention_call a = {.is_causal = dlpi_call_int(call, "unidirectional", 0),
-                        .scores = dlpi_call_wants(call, 3) ? &call->outputs[3] : NULL,
+    attention_call a = {.scores = dlpi_call_wants(call, 3) ? &call->outputs[3] : NULL,
                         .stage = SCORES_MASKED};
     if (call->inputs[8] || call->inputs[9])
         dlpi_graph_check(
@@ -166,6 +169,11 @@ static graph_value *lower_multi_head(const operator_call *call) {
     a.key = call->outputs[1] = after_past(g, call->inputs[6], read_heads(call, 1, &bias_start));
     a.value = call->outputs[2] = after_past(g, call->inputs[7], read_heads(call, 2, &bias_start));
     a.past = call->inputs[6] ? input_shape(call, 6).dims[2] : 0;
+    /* One query is the newest token, even if its keys came with their past already joined. */
+    const int64_t queries = shape_of(a.query).dims[2];
+    a.is_causal = dlpi_call_int(call, "unidirectional", 0) && queries > 1;
+    if (a.is_causal && shape_of(a.key).dims[2] != a.past + queries)
+        dlpi_graph_check(g, FAIL(DLP_UNSUPPORTED, "unidirectional needs a new key for each query"));
     a.mask = dlpi_add_mask(g, padding_mask(call, call->inputs[4], &a), call->inputs[5]);
     return dlpi_join_heads(g, dlpi_attend(call, a));
 }
@@ -185,12 +193,46 @@ static void read_grouped_heads(const operator_call *call, graph_value *heads[3])
     graph *g = call->g;
     const int64_t queries = clamp_i64(dlpi_call_int(call, "num_heads", 0), 0, INT32_MAX);
     const int64_t keys = clamp_i64(dlpi_call_int(call, "kv_num_heads", 0), 0, INT32_MAX);
+    const dlp_shape query = input_shape(call, 0);
+    if (!call->inputs[1] != !call->inputs[2])
+        dlpi_graph_check(g, INVALID("it has only one of a key and a value"));
+    for (int32_t i = 0; i < 3; i++)
+        dlpi_call_expect(call, i, DLP_SHAPE(query.dims[0], query.dims[1], -1));
     graph_value *packed =
         call->inputs[1] && call->inputs[2] ? NULL : dlpi_split_heads(g, call->inputs[0], queries + 2 * keys);
     for (int32_t i = 0; i < 3; i++)
         heads[i] = packed ? dlpi_graph_slice_axis(g, packed, 1, i == 0 ? 0 : queries + (i - 1) * keys,
                                                   i == 0 ? queries : keys)
                           : dlpi_split_heads(g, call->inputs[i], i == 0 ? queries : keys);
+}
+
+/* Of a first prompt's position_ids, only the first counts. */
+static void rotate_grouped(const operator_call *call, graph_value *heads[2], graph_value *places,
+                           bool is_first_prompt) {
+    graph *g = call->g;
+    graph_value *given = call->inputs[GROUPED_POSITIONS];
+    if (!call->inputs[GROUPED_COSINES] || !call->inputs[GROUPED_SINES]) {
+        dlpi_graph_check(g, INVALID("do_rotary needs cos_cache and sin_cache"));
+        return;
+    }
+    if (given && is_first_prompt && value_elements(given) > 0) {
+        graph_value *first =
+            dlpi_graph_pick(g, dlpi_graph_reshape(g, given, DLP_SHAPE(value_elements(given))), 0, 0);
+        given = FORMULA(g, "first + places", TENSOR(first), TENSOR(places));
+    }
+    const rotary_tables tables = {call->inputs[GROUPED_COSINES], call->inputs[GROUPED_SINES],
+                                  given ? given : places,
+                                  .is_interleaved = dlpi_call_int(call, "rotary_interleaved", 0)};
+    for (int32_t i = 0; i < 2; i++)
+        heads[i] = dlpi_rotate_heads(g, heads[i], tables);
+}
+
+/* A smooth softmax is one with a sink of 0. */
+static graph_value *read_sink(const operator_call *call, int64_t heads) {
+    graph_value *given = call->inputs[GROUPED_SINK];
+    if (given && dlpi_call_expect(call, GROUPED_SINK, DLP_SHAPE(heads)))
+        return dlpi_graph_reshape(call->g, given, DLP_SHAPE(heads, 1, 1));
+    return dlpi_call_int(call, "smooth_softmax", 0) == 1 ? dlpi_graph_scalar(call->g, DLP_FLOAT32, 0) : NULL;
 }
 
 /* Each item's new tokens go into the cache after its own past, so a cache with room to spare keeps its size.
@@ -206,21 +248,11 @@ static graph_value *lower_grouped(const operator_call *call) {
         return REFUSE(call,
                       "it needs a length for each of %" PRId64 " items, and a total of at least %" PRId64,
                       batch, tokens);
-    if (call->inputs[GROUPED_SINK])
-        dlpi_graph_check(g, FAIL(DLP_UNSUPPORTED, "head_sink is not supported"));
     graph_value *last = by_item(g, call->inputs[GROUPED_LAST]);
     graph_value *past = total == tokens ? NULL : FORMULA(g, "last + 1 - tokens", TENSOR(last), WHOLE(tokens));
     graph_value *place = FORMULA(g, "past + index(2)", TENSOR(past), SHAPED(DLP_SHAPE(batch, 1, tokens, 1)));
-    if (dlpi_call_int(call, "do_rotary", 0) &&
-        !(call->inputs[GROUPED_COSINES] && call->inputs[GROUPED_SINES]))
-        return REFUSE(call, "do_rotary needs cos_cache and sin_cache");
-    const rotary_tables tables = {call->inputs[GROUPED_COSINES], call->inputs[GROUPED_SINES],
-                                  call->inputs[GROUPED_POSITIONS]
-                                      ? call->inputs[GROUPED_POSITIONS]
-                                      : dlpi_graph_reshape(g, place, DLP_SHAPE(batch, tokens)),
-                                  .is_interleaved = dlpi_call_int(call, "rotary_interleaved", 0)};
-    for (int32_t i = 0; i < 2 && dlpi_call_int(call, "do_rotary", 0); i++)
-        heads[i] = dlpi_rotate_heads(g, heads[i], tables);
+    if (dlpi_call_int(call, "do_rotary", 0))
+        rotate_grouped(call, heads, dlpi_graph_reshape(g, place, DLP_SHAPE(batch, tokens)), total == tokens);
     for (int32_t i = 1; i < 3; i++) {
         dlp_shape shape = shape_of(heads[i]);
         shape.dims[2] = -1;
@@ -244,12 +276,13 @@ static graph_value *lower_grouped(const operator_call *call) {
                               dlpi_add_mask(g, mask, call->inputs[GROUPED_BIAS]),
                               .is_causal = true,
                               .past = total - tokens,
-                              .caps_before_mask = true};
+                              .caps_before_mask = true,
+                              .sink = read_sink(call, shape_of(heads[0]).dims[1])};
     return dlpi_join_heads(g, dlpi_attend(call, a));
 }
 
-#define ROTARY "interleaved:i num_heads:i rotary_embedding_dim:i"
-#define MULTI_HEAD "mask_filter_value:f num_heads:i scale:f unidirectional:i"
+#define ROTARY "interleaved:i=0|1 num_heads:i rotary_embedding_dim:i"
+#define MULTI_HEAD "mask_filter_value:f num_heads:i scale:f unidirectional:i=0|1"
 
 /* The softmax is never in less than float32, whatever softmax_precision says. */
 const model_operator dlpi_attention_operators[] = {
@@ -262,8 +295,8 @@ const model_operator dlpi_attention_operators[] = {
          MULTI_HEAD " do_rotary:i=0 past_present_share_buffer:i=0 qkv_hidden_sizes:I rotary_embedding_dim:i"},
     {ONNX_RUNTIME "GroupQueryAttention", lower_grouped, INPUTS(1, 12), .more_outputs = 2,
      .known_inputs = INPUT(GROUPED_TOTAL),
-     .attributes = "do_rotary:i kv_num_heads:i local_window_size:i num_heads:i qk_output:i=0 "
-                   "rotary_interleaved:i scale:f smooth_softmax:i=0|-1 softcap:f"},
+     .attributes = "do_rotary:i=0|1 kv_num_heads:i local_window_size:i num_heads:i qk_output:i=0 "
+                   "rotary_interleaved:i=0|1 scale:f smooth_softmax:i=0|1|-1 softcap:f"},
     {ONNX_RUNTIME "MultiHeadAttention", lower_multi_head, INPUTS(1, 10), .more_outputs = 3,
      .attributes = MULTI_HEAD},
     {ONNX_RUNTIME "RotaryEmbedding", lower_rotary, true, INPUTS(4, 4),
