@@ -139,6 +139,16 @@ static int64_t listed(const control_call *call, const char *name, int32_t place)
     return list && place < list->count ? list->ints[place] : 0;
 }
 
+static dlp_status check_list(const control_call *call, const char *name, int32_t count) {
+    const ir_attribute *list = dlpi_ir_attribute(call->node, name);
+    if (list && list->count != count)
+        return INVALID("%s has %" PRId32 " entries, not %" PRId32, name, list->count, count);
+    for (int32_t i = 0; list && strstr(name, "directions") && i < count; i++)
+        if (list->ints[i] != 0 && list->ints[i] != 1)
+            return INVALID("%s holds %" PRId64 ", which is neither 0 nor 1", name, list->ints[i]);
+    return DLP_OK;
+}
+
 /* Moves an axis of a tensor to the front, or with `undoes` back from there. It may be reversed while it is in
  * front. */
 static dlp_status turn_axis(const control_call *call, value_slot *slot, int64_t given, bool reverses,
@@ -163,6 +173,11 @@ static dlp_status scan(const execution *run, const control_call *call, value_slo
                        value_slot *results) {
     const int32_t count = body_of(call)->input_count;
     const int32_t carried = count - (int32_t)dlpi_ir_int(call->node, "num_scan_inputs", 0);
+    TRY(check_list(call, "directions", count - carried));
+    TRY(check_list(call, "scan_input_axes", count - carried));
+    TRY(check_list(call, "scan_input_directions", count - carried));
+    TRY(check_list(call, "scan_output_axes", call->node->output_count - carried));
+    TRY(check_list(call, "scan_output_directions", call->node->output_count - carried));
     for (int32_t i = 0; i < carried; i++)
         dlpi_slot_put(&results[i], dlpi_slot_copy(&inputs[i]));
     for (int32_t i = carried; i < count; i++) {

@@ -98,8 +98,10 @@ static inline bool dlpi_has_input_bit(uint32_t bits, int32_t input) {
     return input < 32 && (bits >> input & 1);
 }
 
+/* Whether its input 1 may be packed, which it may not if its axes have to move first. */
 static inline bool dlpi_is_layer(const ir_node *node) {
-    return node->op->role == ROLE_CONV || node->op->role == ROLE_MATMUL;
+    return node->op->role == ROLE_CONV ||
+           (node->op->role == ROLE_MATMUL && !dlpi_ir_int(node, "transBatchB", 0));
 }
 
 static inline bool dlpi_is_control(const ir_node *node) {

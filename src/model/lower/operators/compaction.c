@@ -203,7 +203,7 @@ const model_operator dlpi_compaction_operators[] = {
                  .known_inputs = INPUT(2) | INPUT(3) | INPUT(4))},
     {"NonZero", lower_nonzero, INPUTS(1, 1), .known_inputs = INPUT(1),
      MEASURED_BY(lower_count_nonzero, INPUTS(1, 1))},
-    {"Unique", lower_unique, INPUTS(1, 1), .more_outputs = 3, .attributes = "axis:i sorted:i",
+    {"Unique", lower_unique, INPUTS(1, 1), .more_outputs = 3, .attributes = "axis:i sorted:i=1|0",
      .known_inputs = INPUT(1),
      MEASURED_BY(lower_count_unique, INPUTS(1, 1), .more_outputs = 2, .attributes = "axis:i")},
     {0},

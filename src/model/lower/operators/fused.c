@@ -2,12 +2,16 @@
  * anew. */
 #include "model/lower/shared.h"
 
+#include "base/integer.h"
+
 /* `added` may be NULL. */
 static graph_value *plus(graph *g, graph_value *x, graph_value *added) {
     return added ? dlpi_graph_binary(g, DLP_OP_ADD, x, added) : x;
 }
 
-#define ACTIVATIONS "activation:s=|Relu|Clip|LeakyRelu|Sigmoid|HardSigmoid|Tanh|Elu|Selu|Softplus|HardSwish "
+#define ACTIVATIONS                                                                                          \
+    "activation:s=|Relu|Clip|LeakyRelu|Sigmoid|HardSigmoid|Tanh|Elu|Selu|Softplus|HardSwish|Softsign|"       \
+    "ThresholdedRelu "
 
 static graph_value *activated(const operator_call *call, graph_value *x) {
     static const dlp_activation kinds[] = {
@@ -15,7 +19,14 @@ static graph_value *activated(const operator_call *call, graph_value *x) {
         {DLP_LEAKY_RELU, 0.01F, 0}, {DLP_SIGMOID, 0, 0},   {DLP_HARD_SIGMOID, 0.2F, 0.5F},
         {DLP_TANH, 0, 0},           {DLP_ELU, 1, 0},       {DLP_SELU, 1.67326319F, 1.05070102F},
         {DLP_SOFTPLUS, 0, 0},       {DLP_HARD_SWISH, 0, 0}};
-    dlp_activation activation = kinds[dlpi_call_choice(call, "activation")];
+    static const char *const formulas[] = {"x / (1 + abs(x))", "x > alpha ? x : 0"};
+    const int32_t choice = dlpi_call_choice(call, "activation");
+    if (choice >= COUNT_OF(kinds)) {
+        const float alpha = dlpi_call_float(call, "activation_alpha", 1);
+        return cast_like(call->g,
+                         FORMULA(call->g, formulas[choice - COUNT_OF(kinds)], TENSOR(x), REAL(alpha)), x);
+    }
+    dlp_activation activation = kinds[choice];
     const number_list listed = dlpi_call_floats(call, "activation_params", ABSENT);
     if (activation.kind == DLP_CLIP && listed.count != 2)
         return REFUSE(call, "its Clip has %" PRId32 " activation_params, not 2", listed.count);
@@ -43,8 +54,8 @@ static graph_value *lower_fused_matmul(const operator_call *call) {
     for (int32_t i = 0; i < 2; i++) {
         if (!dlpi_call_int(call, i == 0 ? "transBatchA" : "transBatchB", 0))
             continue;
-        if (!call->inputs[i] || input_shape(call, i).rank < 3)
-            return REFUSE(call, "transBatch needs a computed operand of rank 3 or more");
+        if (input_shape(call, i).rank < 3)
+            return REFUSE(call, "transBatch needs an operand of rank 3 or more");
         call->inputs[i] = dlpi_graph_move_axis(call->g, call->inputs[i], 0, input_shape(call, i).rank - 2);
     }
     return dlpi_call_matmul(call, call->inputs[0], NULL);

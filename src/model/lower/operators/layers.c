@@ -68,9 +68,10 @@ graph_value *dlpi_call_conv(const operator_call *call, graph_value *x, graph_val
         size->count -= 2;
         memmove(size->values, size->values + 2, (size_t)size->count * sizeof size->values[0]);
     }
-    if (is_sampled && weights.rank == 4) {
-        params.conv.strides = DLP_INTS(weights.dims[2], weights.dims[3]);
-        params.conv.dilations.count = 0;
+    if (is_sampled) {
+        params.conv.strides.count = params.conv.dilations.count = 0;
+        for (int32_t axis = 2; axis < weights.rank; axis++)
+            params.conv.strides.values[params.conv.strides.count++] = weights.dims[axis];
     } else if (size->count == 0) {
         params.conv.pad_before = pads.before;
         params.conv.pad_after = pads.after;
@@ -190,6 +191,8 @@ static graph_value *lower_lrn(const operator_call *call) {
     if (size < 1 || shape_of(x).rank < 2)
         return REFUSE(call, "size is %" PRId64 ", and its input is %s", size,
                       dlp_shape_print(shape_of(x)).text);
+    if (value_elements(x) == 0)
+        return x;
     const dlp_pool_params params = {DLP_POOL_AVERAGE, DLP_INTS(size, 1),
                                     .pad_before = DLP_INTS((size - 1) / 2, 0),
                                     .pad_after = DLP_INTS(size / 2, 0), .count_padding = true};

@@ -237,11 +237,11 @@ static void read_operands(layer *l, bool is_batch_first) {
     graph *g = call->g;
     const int64_t columns = l->gates * l->hidden;
     const int64_t features = input_shape(call, INPUT_X).dims[2];
-    if (!dlp_shape_equal(dlpi_call_weights_shape(call), DLP_SHAPE(l->directions, columns, features)) ||
+    const dlp_shape weights = DLP_SHAPE(l->directions, columns, features);
+    if (!dlp_shape_equal(dlpi_call_weights_shape(call), weights) ||
         !dlp_shape_equal(input_shape(call, INPUT_R), DLP_SHAPE(l->directions, l->hidden, columns)))
-        dlpi_graph_check(g, INVALID("its weights do not fit %" PRId64 " directions, %" PRId64
-                                    " features and a hidden size of %" PRId64,
-                                    l->directions, features, l->hidden));
+        dlpi_graph_check(g, INVALID("its weights W and R must be %s and %s", dlp_shape_print(weights).text,
+                                    dlp_shape_print(DLP_SHAPE(l->directions, columns, l->hidden)).text));
     dlpi_call_expect(call, INPUT_BIAS, DLP_SHAPE(l->directions, 2 * columns));
     dlpi_call_expect(call, INPUT_LENGTHS, DLP_SHAPE(l->batch));
     dlpi_call_expect(call, INPUT_PEEPHOLES, DLP_SHAPE(l->directions, 3 * l->hidden));

@@ -86,13 +86,14 @@ static graph_value *gather_taps(graph *g, graph_value *table, taps all, dlp_shap
         return cast_like(g, dlpi_graph_call(g, NODE_GATHER_SUM, NULL, inputs, COUNT_OF(inputs), shape),
                          table);
     }
-    /* An index of -1 reads the row of zeros at the end. */
-    graph_value *rows = dlpi_graph_gather_nd(g, dlpi_graph_pad_axis(g, table, 1, 0, 1, 0),
-                                             dlpi_graph_unsqueeze(g, index, 3), 1);
+    /* An index of -1 reads a spare row at the end, and its weight may be anything. */
+    index = dlpi_graph_unsqueeze(g, index, 3);
+    graph_value *rows = dlpi_graph_gather_nd(g, dlpi_graph_pad_axis(g, table, 1, 0, 1, 0), index, 1);
     rows = dlpi_graph_cast(g, rows, DLP_FLOAT64);
     weight = dlpi_graph_unsqueeze(g, weight, 3);
-    graph_value *sum = dlpi_graph_reduce(
-        g, DLP_REDUCE_SUM, FORMULA(g, "rows * weight", TENSOR(rows), TENSOR(weight)), DLP_INTS(1));
+    graph_value *terms =
+        FORMULA(g, "index < 0 ? 0 : rows * weight", TENSOR(index), TENSOR(rows), TENSOR(weight));
+    graph_value *sum = dlpi_graph_reduce(g, DLP_REDUCE_SUM, terms, DLP_INTS(1));
     return dlpi_graph_reshape(g, cast_like(g, sum, table), shape);
 }
 
@@ -189,61 +190,84 @@ static dlp_shape read_windows(const operator_call *call, dlp_shape picture, dlp_
     return counts;
 }
 
-/* Each window's samples are laid out side by side, as (N, C, rows * kernel, columns * kernel), for a plain
- * convolution. */
+/* The product of the sizes from an axis on. */
+static int64_t size_from(dlp_shape shape, int32_t axis) {
+    int64_t size = 1;
+    for (; axis < shape.rank; axis++)
+        size *= shape.dims[axis];
+    return size;
+}
+
+/* From (N, offset groups * taps * parts, windows...), as (parts, N * offset groups, rows, windows, columns),
+ * which are the rows and the columns of the kernel. */
+static graph_value *by_window(graph *g, graph_value *given, dlp_shape samples, int64_t parts) {
+    const dlp_shape split =
+        DLP_SHAPE(samples.dims[0], samples.dims[1], samples.dims[3], parts, samples.dims[2]);
+    return dlpi_graph_permute(g, dlpi_graph_reshape(g, given, split), DLP_INTS(3, 0, 1, 4, 2));
+}
+
+/* Each window's samples are laid out side by side along the last axis, for a plain convolution. */
 static graph_value *lower_deform_conv(const operator_call *call) {
     graph *g = call->g;
     const dlp_shape shape = input_shape(call, 0);
     const dlp_shape kernel = dlpi_call_weights_shape(call);
+    const int32_t axes = shape.rank - 2;
     const int64_t groups = dlpi_call_int(call, "offset_group", 1);
-    if (shape.rank != 4 || kernel.rank != 4 || groups < 1 || shape.dims[1] % groups != 0 ||
+    if (axes < 1 || axes > 3 || kernel.rank != shape.rank || groups < 1 || shape.dims[1] % groups != 0 ||
         groups > shape.dims[1])
         return REFUSE(call,
-                      "it takes two spatial axes and whole offset groups, not %s, weights %s and %" PRId64
+                      "it takes 1 to 3 spatial axes and whole offset groups, not %s, weights %s and %" PRId64
                       " groups",
                       dlp_shape_print(shape).text, dlp_shape_print(kernel).text, groups);
     dlp_pool_params windows;
-    const dlp_shape counts = read_windows(call, shape, DLP_INTS(kernel.dims[2], kernel.dims[3]), &windows);
-    const int64_t batch = shape.dims[0] * groups;
-    const int64_t planes = dlp_shape_total_size(DLP_SHAPE(groups, kernel.dims[2], kernel.dims[3], 2));
-    dlpi_call_expect(call, 4, DLP_SHAPE(shape.dims[0], planes / 2, counts.dims[2], counts.dims[3]));
-    if (!dlpi_call_expect(call, 2, DLP_SHAPE(shape.dims[0], planes, counts.dims[2], counts.dims[3])))
+    dlp_shape counts = read_windows(
+        call, shape, (dlp_ints){axes, {kernel.dims[2], kernel.dims[3], kernel.dims[4]}}, &windows);
+    counts.dims[1] = dlp_shape_total_size(DLP_SHAPE(groups, size_from(kernel, 2)));
+    dlpi_call_expect(call, 4, counts);
+    counts.dims[1] = dlp_shape_total_size(DLP_SHAPE(counts.dims[1], axes));
+    if (!dlpi_call_expect(call, 2, counts))
         return &g->stand_in;
-    const dlp_ints by_window = DLP_INTS(0, 3, 4, 1, 5, 2);
+    const int64_t columns = kernel.dims[axes + 1];
     const dlp_shape samples =
-        DLP_SHAPE(batch, counts.dims[2], kernel.dims[2], counts.dims[3], kernel.dims[3]);
-    dlp_shape given = DLP_SHAPE(batch, kernel.dims[2], kernel.dims[3], 2, counts.dims[2], counts.dims[3]);
-    graph_value *offsets = dlpi_graph_move_axis(
-        g, dlpi_graph_permute(g, dlpi_graph_reshape(g, call->inputs[2], given), by_window), 1, 0);
-    taps along[2];
-    for (int32_t i = 0; i < 2; i++) {
-        graph_value *offset = dlpi_graph_slice_axis(g, offsets, 0, i, 1);
-        const int32_t axis = 2 + 2 * i;
+        DLP_SHAPE(shape.dims[0] * groups, size_from(kernel, 2) / columns, size_from(counts, 2), columns);
+    graph_value *offsets = by_window(g, call->inputs[2], samples, axes);
+    taps all = {0};
+    for (int32_t i = 0; i < axes; i++) {
         const int64_t stride = entry(&windows.strides, i, 1);
         const int64_t dilation = entry(&windows.dilations, i, 1);
         const int64_t pad = entry(&windows.pad_before, i, 0);
-        graph_value *x =
-            FORMULA(g, "index(axis) * stride + index(axis + 1) * dilation - pad + offset", TENSOR(offset),
-                    WHOLE(axis), REAL(stride), REAL(dilation), REAL(pad), SHAPED(shape_of(offset)));
-        along[i] = taps_at(g, x, shape.dims[2 + i], LINEAR, BORDER_ZEROS);
+        graph_value *window = FORMULA(g, "index(0) / inner % size * stride - pad",
+                                      {"inner", .number = (double)size_from(counts, 3 + i)},
+                                      {"size", .number = (double)counts.dims[2 + i]}, REAL(stride), REAL(pad),
+                                      SHAPED(DLP_SHAPE(samples.dims[2], 1)));
+        graph_value *tap = FORMULA(g, "(index(0) * columns + index(2)) / inner % size * dilation",
+                                   WHOLE(columns), {"inner", .number = (double)size_from(kernel, 3 + i)},
+                                   {"size", .number = (double)kernel.dims[2 + i]}, REAL(dilation),
+                                   SHAPED(DLP_SHAPE(samples.dims[1], 1, columns)));
+        graph_value *offset = dlpi_graph_slice_axis(g, offsets, 0, i, 1);
+        taps own =
+            taps_at(g, FORMULA(g, "window + tap + offset", TENSOR(window), TENSOR(tap), TENSOR(offset)),
+                    shape.dims[2 + i], LINEAR, BORDER_ZEROS);
+        if (i == 0 && call->inputs[4])
+            own.weight =
+                dlpi_graph_binary(g, DLP_OP_MUL, own.weight,
+                                  cast_like(g, by_window(g, call->inputs[4], samples, 1), own.weight));
+        all = i == 0 ? own : combine(g, all, own, shape.dims[2 + i]);
     }
-    given.dims[3] = 1;
-    if (call->inputs[4]) {
-        graph_value *mask = dlpi_graph_move_axis(
-            g, dlpi_graph_permute(g, dlpi_graph_reshape(g, call->inputs[4], given), by_window), 1, 0);
-        along[0].weight =
-            dlpi_graph_binary(g, DLP_OP_MUL, along[0].weight, cast_like(g, mask, along[0].weight));
-    }
-    graph_value *table = as_table(
-        g, dlpi_graph_reshape(g, call->inputs[0],
-                              DLP_SHAPE(batch, shape.dims[1] / groups, shape.dims[2], shape.dims[3])));
-    graph_value *rows = gather_taps(g, table, combine(g, along[0], along[1], shape.dims[3]), samples);
+    dlp_shape grouped = shape;
+    grouped.dims[0] *= groups;
+    grouped.dims[1] /= groups;
+    graph_value *rows =
+        gather_taps(g, as_table(g, dlpi_graph_reshape(g, call->inputs[0], grouped)), all, samples);
     if (!dlpi_graph_is_sound(g))
         return &g->stand_in;
-    const dlp_shape laid_out = DLP_SHAPE(shape.dims[0], shape.dims[1], samples.dims[1] * samples.dims[2],
-                                         samples.dims[3] * samples.dims[4]);
-    return dlpi_call_conv(call, dlpi_graph_reshape(g, dlpi_graph_move_axis(g, rows, 2, 1), laid_out),
-                          call->inputs[3], true);
+    dlp_shape laid_out = kernel;
+    laid_out.dims[0] = shape.dims[0];
+    laid_out.dims[1] = shape.dims[1];
+    laid_out.dims[axes + 1] *= samples.dims[2];
+    counts.dims[1] = kernel.dims[0];
+    rows = dlpi_graph_reshape(g, dlpi_graph_move_axis(g, rows, 2, 1), laid_out);
+    return dlpi_graph_reshape(g, dlpi_call_conv(call, rows, call->inputs[3], true), counts);
 }
 
 /* Each pixel gathers from the windows that cover it. */
@@ -312,6 +336,8 @@ static regions read_regions(const operator_call *call, int32_t axis) {
     const float scale = dlpi_call_float(call, "spatial_scale", 1);
     dlpi_call_expect(call, 0, DLP_SHAPE(-1, -1, -1, -1));
     dlpi_call_expect(call, 1, DLP_SHAPE(-1, aligns ? 4 : 5));
+    if (!aligns && pooled.count != 2)
+        dlpi_graph_check(g, INVALID("pooled_shape has %" PRId32 " entries, not 2", pooled.count));
     if (bins < 1 || bins > INT16_MAX)
         dlpi_graph_check(
             g, INVALID("a region has %" PRId64 " bins along an axis, not 1 to %d", bins, INT16_MAX));
