@@ -12,7 +12,9 @@
 
 enum {
     SUM_VECTORS = 4,
+    SUM_WIDTH = SUM_VECTORS * FLOAT_LANES,
     STEP_VECTORS = 8,
+    STEP_WIDTH = STEP_VECTORS * FLOAT_LANES,
 };
 
 /* `count` vectors of one output row, from a channel on. The operands are those of its batch and row. */
@@ -24,11 +26,11 @@ ALWAYS_INLINE void sum_vectors(gather_sum_shape shape, const float *table, const
             continue;
         const float *row = table + indices[term] * shape.channels;
         UNROLLED
-        for (int32_t i = 0; i < count; i++)
+        for (int64_t i = 0; i < count; i++)
             sums[i] = floats_fma(floats_splat(weights[term]), floats_load(row + i * FLOAT_LANES), sums[i]);
     }
     UNROLLED
-    for (int32_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++)
         floats_store(output + i * FLOAT_LANES, sums[i]);
 }
 
@@ -60,7 +62,7 @@ static void sum_rows(const dense_work *work, int64_t first, int64_t end) {
             continue;
         }
         int64_t channel = 0;
-        for (; channel + SUM_VECTORS * FLOAT_LANES <= shape.channels; channel += SUM_VECTORS * FLOAT_LANES)
+        for (; channel + SUM_WIDTH <= shape.channels; channel += SUM_WIDTH)
             sum_vectors(shape, table + channel, indices, weights, SUM_VECTORS, output + channel);
         for (; channel < shape.channels; channel += FLOAT_LANES) {
             const int64_t start = min_i64(channel, shape.channels - FLOAT_LANES);
@@ -79,24 +81,22 @@ ALWAYS_INLINE void multiply_columns(const float *h, int64_t hidden, const float 
                                     const float *bias, int32_t count, float *r) {
     floats sums[STEP_VECTORS];
     UNROLLED
-    for (int32_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++)
         sums[i] = floats_load(bias + i * FLOAT_LANES);
     for (int64_t k = 0; k < hidden; k++, weights += columns) {
         UNROLLED
-        for (int32_t i = 0; i < count; i++)
+        for (int64_t i = 0; i < count; i++)
             sums[i] = floats_fma(floats_splat(h[k]), floats_load(weights + i * FLOAT_LANES), sums[i]);
     }
     UNROLLED
-    for (int32_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++)
         floats_store(r + i * FLOAT_LANES, sums[i]);
 }
 
 /* The last block overlaps the one before it. */
 static void multiply_state(const float *h, int64_t hidden, const float *weights, int64_t columns,
                            const float *bias, float *r) {
-    const int64_t width = columns >= STEP_VECTORS * FLOAT_LANES ? STEP_VECTORS * FLOAT_LANES
-                          : columns >= FLOAT_LANES              ? FLOAT_LANES
-                                                                : 1;
+    const int64_t width = columns >= STEP_WIDTH ? STEP_WIDTH : columns >= FLOAT_LANES ? FLOAT_LANES : 1;
     for (int64_t column = 0; column < columns; column += width) {
         const int64_t at = min_i64(column, columns - width);
         if (width > FLOAT_LANES) {

@@ -66,15 +66,15 @@ static dlp_status read_position(const control_call *call, int32_t input, int64_t
     return DLP_OK;
 }
 
-/* Inserts the item, or with none erases. */
-static dlp_status edit(const control_call *call, const value_slot *item) {
+/* Inserts input 1, or else erases. */
+static dlp_status edit(const control_call *call, bool inserts) {
     const value_slot *from = &call->inputs[0];
     int64_t position = 0;
-    TRY(read_position(call, item ? 2 : 1, from->length + (item != NULL), &position));
+    TRY(read_position(call, 1 + inserts, from->length + inserts, &position));
     call->outputs[0] = dlpi_slot_copy(from);
     call->outputs[0].length = position;
-    TRY(item ? dlpi_slot_append(&call->outputs[0], item) : DLP_OK);
-    for (int64_t i = position + !item; i < from->length; i++)
+    TRY(inserts ? dlpi_slot_append(&call->outputs[0], &call->inputs[1]) : DLP_OK);
+    for (int64_t i = position + !inserts; i < from->length; i++)
         TRY(dlpi_slot_append(&call->outputs[0], &from->list->items[i]));
     return DLP_OK;
 }
@@ -157,7 +157,7 @@ static dlp_status read_sequence(const control_call *call, sequence_operation ope
     if (operation == SEQUENCE_CONCAT)
         return join(call);
     if (operation != SEQUENCE_AT)
-        return edit(call, operation == SEQUENCE_INSERT ? &call->inputs[1] : NULL);
+        return edit(call, operation == SEQUENCE_INSERT);
     int64_t position = 0;
     TRY(read_position(call, 1, sequence->length, &position));
     call->outputs[0] = dlpi_slot_copy(&sequence->list->items[position]);

@@ -194,12 +194,9 @@ static operand take_call(parser *p, word name) {
     }
     if (op == DLP_OP_CAST)
         return converted(p, a, kind == DLP_FLOAT32 ? p->real : (dlp_dtype)kind);
+    const dlp_activation activation = {(dlp_activation_kind)kind, .alpha = kind == DLP_ELU ? 1.0F : 0.0F};
     return op > DLP_OP_NOT ? apply(p, op, a, b)
-                           : apply_unary(p,
-                                         (dlp_term_definition){.op = op,
-                                                               .activation = {(dlp_activation_kind)kind,
-                                                                              .alpha = kind == DLP_ELU}},
-                                         a);
+                           : apply_unary(p, (dlp_term_definition){.op = op, .activation = activation}, a);
 }
 
 static operand take_factor(parser *p) {

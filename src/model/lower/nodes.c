@@ -134,7 +134,7 @@ graph_value *dlpi_graph_sort(graph *g, graph_value *list) {
     return node.outputs[1];
 }
 
-#define GATHER_NODE(name, kind, params_type)                                                                 \
+#define GATHER_NODE(name, kind, params_type, setting)                                                        \
     graph_value *dlpi_graph_##name(graph *g, graph_value *x, graph_value *indices, int32_t setting) {        \
         dlp_shape shape = {0};                                                                               \
         const params_type params = {setting};                                                                \
@@ -142,11 +142,9 @@ graph_value *dlpi_graph_sort(graph *g, graph_value *list) {
         return dlpi_graph_call(g, kind, &params, (graph_value *[]){x, indices}, 2, shape);                   \
     }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-GATHER_NODE(gather, NODE_GATHER, dlp_gather_params)
-GATHER_NODE(gather_elements, NODE_GATHER_ELEMENTS, dlp_gather_params)
-GATHER_NODE(gather_nd, NODE_GATHER_ND, dlp_gather_nd_params)
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+GATHER_NODE(gather, NODE_GATHER, dlp_gather_params, axis)
+GATHER_NODE(gather_elements, NODE_GATHER_ELEMENTS, dlp_gather_params, axis)
+GATHER_NODE(gather_nd, NODE_GATHER_ND, dlp_gather_nd_params, batch_dims)
 
 graph_value *dlpi_graph_scatter_nd(graph *g, graph_value *x, graph_value *indices, graph_value *updates,
                                    dlp_scatter_op op) {

@@ -78,7 +78,7 @@ static dlp_status add_recurrence(opencl_device *device, const void *untyped, dlp
     static const char *const names[] = {"input", "weights", "bias", "state", "lengths", "output", "final"};
     const dense_job *job = untyped;
     const int64_t columns = job->recurrence.gates * job->recurrence.hidden;
-    const int64_t step_work = columns * (job->recurrence.hidden + 10 * ACCESS_WORK);
+    const int64_t step_work = columns * (job->recurrence.hidden + INT64_C(10) * ACCESS_WORK);
     const int64_t steps = clamp_i64(job->recurrence.steps, 1, MOST_GROUP_WORK / step_work);
     const bool has_quads = !device->is_plain && columns % 4 == 0 && job->offsets[RECUR_WEIGHTS] % 16 == 0;
     for (int64_t first = 0; first == 0 || first < job->recurrence.steps; first += steps) {

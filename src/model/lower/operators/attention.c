@@ -135,7 +135,7 @@ static graph_value *lower_self_attention(const operator_call *call) {
 /* The query, key or value of MultiHeadAttention, which may be packed with the others, or be split already. */
 static graph_value *read_heads(const operator_call *call, int32_t which, int64_t *bias_start) {
     graph *g = call->g;
-    const int32_t holder = call->inputs[which] ? which : call->inputs[1] ? 1 : 0;
+    const int32_t holder = which == 0 || call->inputs[which] ? which : call->inputs[1] ? 1 : 0;
     graph_value *x = call->inputs[holder];
     const dlp_shape shape = shape_of(x);
     if (shape.rank == 4 && which > 0 && holder == which)
