@@ -16,7 +16,7 @@ def draw(tool, case, options=""):
 
 
 def assert_uniform(values):
-    """By the test of Kolmogorov and Smirnov, and with no tie between neighbours."""
+    """By the test of Kolmogorov and Smirnov, and with no correlation between neighbours."""
     values = np.float64(values).ravel()
     assert len(values) == COUNT
     assert np.abs(np.sort(values) - np.linspace(0, 1, COUNT)).max() < BOUND / 2

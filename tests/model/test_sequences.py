@@ -7,7 +7,7 @@ from nodes import run_onnx_runtime
 
 X = normal(3, 4, 2)
 WEIGHTS = {"zero": 0, "one": 1, "three": 3, "back": np.int32(-2), "sizes": [1, 0, 3], "yes": True, "no": False}
-WEIGHTS |= {"k": normal(2, 2), "v": normal(3, 2)}
+WEIGHTS |= {"k": normal(2, 2), "v": normal(3, 2), "four": [4], "end": -1, "pair": [1, 2], "half": 0.5}
 ROWS = "s = SplitToSequence <axis = 1, keepdims = 0> (x)"
 STACK = "y = ConcatFromSequence <axis = -1, new_axis = 1> (t)"
 JOIN = "y = ConcatFromSequence <axis = 1> (t)"
@@ -82,7 +82,6 @@ GRAPHS = {
     ),
     "a scan in a loop": "y = " + loop("v", "b, z = " + scan("a, x"), "float[]"),
 }
-WEIGHTS |= {"four": [4], "end": -1, "pair": [1, 2], "half": 0.5}
 
 
 @pytest.mark.parametrize("nodes", GRAPHS.values(), ids=GRAPHS)

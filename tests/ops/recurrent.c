@@ -130,8 +130,8 @@ static void compare(int32_t target, random_source *random, const layer *l) {
     const int64_t columns = l->hidden * (l->cell == DLP_CELL_RNN ? 1 : l->cell == DLP_CELL_GRU ? 3 : 4);
     const int64_t states = l->cell == DLP_CELL_LSTM ? 2 : 1;
     describe_ints("cell, D, T, N, H", (int64_t[]){l->cell, l->directions, l->steps, l->batch, l->hidden}, 5);
-    host_array inputs[INPUTS] = {new_array(DLP_INT32, DLP_SHAPE(l->batch))};
-    inputs[LENGTHS] = inputs[0];
+    host_array inputs[INPUTS];
+    inputs[LENGTHS] = new_array(DLP_INT32, DLP_SHAPE(l->batch));
     for (int64_t i = 0; i < l->batch; i++)
         ((int32_t *)inputs[LENGTHS].data)[i] = (int32_t)random_between(random, -1, l->steps + 1);
     inputs[INPUT] = random_floats(random, DLP_SHAPE(l->directions, l->steps, l->batch, columns), 2);
