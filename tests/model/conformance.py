@@ -32,6 +32,8 @@ EXPECTED_REFUSALS = {
     "test_training_dropout_default",
     "test_training_dropout_default_mask",
     "test_training_dropout_mask",
+    # ONNX Runtime reads its indices in another way.
+    "test_maxunpool_export_with_output_shape",
 }
 
 
@@ -61,6 +63,9 @@ def tests(everything):
 def agrees(got, want, case):
     if (got.shape, got.dtype) != (want.shape, want.dtype):
         return False
+    if case.name.startswith("test_bernoulli"):
+        # It records one draw from NumPy's generator, which no engine repeats. test_random.py checks the distribution.
+        return np.isin(got, (0, 1)).all()
     if want.dtype.kind != "f":
         return np.array_equal(got, want)
     rtol, atol = (2e-3, 2e-3) if want.dtype == np.float16 else (case.rtol, max(case.atol, 1e-5))
