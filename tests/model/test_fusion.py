@@ -7,6 +7,8 @@ import pytest
 from graphs import assert_close, build, evaluate, kernel, normal, over, run, statistics
 
 X = normal(1, 8, 6, 10)
+PLACES = np.stack(np.indices(X.shape), -1)
+BOX = PLACES[:, :, 1:5, 3:]
 WEIGHTS = {
     "w": kernel(8, 8),
     "w2": kernel(8, 8, seed=1),
@@ -23,6 +25,8 @@ WEIGHTS = {
     "blind": np.triu(np.full((6, 6), -np.inf, np.float32)),
     **{"folded": [8, 6, 10], "unfolded": [2, 4, 6, 6], "across": [2, 8, 3, 6], "squares": [8, 6, 6]},
     **{"i4": [4], "twice": [1, 4, 2, 6, 10], "turns": [1, 2, 4, 6, 10], "all": [1, 8, 6, 10]},
+    **{"everywhere": PLACES, "box": BOX, "swapped_box": BOX[:, :, [0, 2, 1, 3]]},
+    **{"origin": [0, 0, 0, 0], "box_size": BOX.shape[:4]},
     **statistics(8),
     **{"zero": 0.0, "half": 0.5, "one": 1.0, "two": 2.0, "root2": 2**0.5, "three": 3.0, "six": 6.0},
     **{"cubic": 0.044715, "tanh_scale": (2 / np.pi) ** 0.5},
@@ -48,6 +52,7 @@ UNFOLDED_MASK = "u = Reshape(p, unfolded) s = Add(u, two_masks) v = Reshape(s, s
 REPEAT = "h = Slice(x, i0, i4, i1) u = Unsqueeze(h, i2) e = Expand(u, twice)"
 ASK = "t = Transpose <perm = [0, 1, 3, 2]> (k) s = MatMul(x, t) a = Softmax <axis = -1> (s) y = MatMul(a, k)"
 ROOT = "q = Pow(x, two) v = ReduceMean <axes = [-1]> (q) e = Add(v, cubic) r = Sqrt(e)"
+CORNER = "s = Slice(x, origin, box_size) e = Exp(s)"
 
 GATE = "p = GlobalAveragePool(x) e = Conv(p, pointwise) g = Sigmoid(e)"
 
@@ -91,6 +96,8 @@ FUSED = {
     "attention with a guard": (1, f"{SCORES} s = Add(p, blind) {GUARDED} y = MatMul(k, x)"),
     "attention with heads in the batch": (1, f"{FOLDED} {UNFOLDED_MASK} y = MatMul(a, f)"),
     "attention with repeated heads": (1, f"{REPEAT} k = Reshape(e, all) {ASK}"),
+    "assignment to all": (1, "e = Exp(x) y = ScatterND(x, everywhere, e)"),
+    "assignment to a box": (5, f"{CORNER} y = ScatterND(x, box, e)"),
     "rms norm": (1, f"{ROOT} i = Div(one, r) n = Mul(x, i) y = Mul(per_column, n)"),
     "rms norm by a reciprocal": (1, f"{ROOT} i = Reciprocal(r) y = Mul(i, x)"),
     "rms norm by a division": (1, f"{ROOT} y = Div(x, r)"),
@@ -132,6 +139,8 @@ TRAPS = {
     "attention with a guard that is not zero": f"{SCORES} s = Add(p, blind) {GUARDED.replace('zero', 'half')} y = MatMul(k, x)",
     "attention whose heads take turns": f"{REPEAT.replace('(h, i2)', '(h, i1)').replace('twice', 'turns')} k = Reshape(e, all) {ASK}",
     "attention with a mask across its rows": f"{FOLDED} {UNFOLDED_MASK.replace('unfolded', 'across')} y = MatMul(a, f)",
+    "assignment in another order": f"{CORNER} y = ScatterND(x, swapped_box, e)",
+    "sum into a box": f'{CORNER} y = ScatterND <reduction = "add"> (x, box, e)',
     "rms norm of another tensor": f"{ROOT} e2 = Exp(x) y = Div(e2, r)",
     "like work with another attribute": "a = Softmax <axis = 1> (x) b2 = Softmax <axis = 2> (x) y = Mul(a, b2)",
     "like work with another constant": "a = Add(x, one) b2 = Add(x, two) y = Mul(a, b2)",

@@ -231,6 +231,22 @@ START_TEST(random_cases) {
 }
 END_TEST
 
+/* A decoder's layers: one row against a whole matrix. */
+static void check_one_row(random_case *drawn) {
+    dlp_matmul_params params = {.transpose_b = random_chance(&drawn->random, 30)};
+    const int64_t channels = random_between(&drawn->random, 16, 1100);
+    const int64_t columns = random_between(&drawn->random, 1, 20000 / channels);
+    gemm_test test = {.matmul = &params,
+                      .shapes = {DLP_SHAPE(1, channels), params.transpose_b ? DLP_SHAPE(columns, channels)
+                                                                            : DLP_SHAPE(channels, columns)}};
+    compare_random_gemm(drawn, &test, &params.epilogue, 1);
+}
+
+START_TEST(random_rows) {
+    for_each_random_case(_i, "matmul of one row", check_one_row);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_target_test(tests, multiplies_matrices_and_vectors);
     add_target_test(tests, the_epilogue_runs_in_order_and_keeps_nan);
@@ -240,4 +256,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, refusals_show_both_operands);
     add_target_test(tests, recorded_cases);
     add_target_test(tests, random_cases);
+    add_backend_test(tests, random_rows, DLP_BACKEND_CPU);
 }

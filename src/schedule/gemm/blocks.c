@@ -32,11 +32,13 @@ static gemm_path choose_path(const gemm_job *job, const gemm_grid *grid) {
         return PATH_GROUPS;
     const gemm_shape *shape = &grid->shape;
     const int64_t width = dlpi_gemm_width(&grid->epilogue, GEMM_INPUT);
-    const bool runs = grid->tap_count == 1 && dlpi_gemm_is_unpadded(grid) && shape->channels >= 16 &&
-                      shape->input_channel_stride == width && shape->weight_channel_stride == width &&
+    if (job->variant.rows || grid->tap_count != 1 || !dlpi_gemm_is_unpadded(grid) || shape->channels < 16)
+        return PATH_TILES;
+    if (job->packed)
+        return grid->row_count == 1 ? PATH_GEMV : PATH_TILES;
+    const bool runs = shape->input_channel_stride == width && shape->weight_channel_stride == width &&
                       width == dlpi_gemm_width(&grid->epilogue, GEMM_WEIGHTS);
-    return runs && !job->variant.rows && min_i64(grid->row_count, shape->columns) <= 4 ? PATH_GEMV
-                                                                                       : PATH_TILES;
+    return runs && min_i64(grid->row_count, shape->columns) <= 4 ? PATH_GEMV : PATH_TILES;
 }
 
 /* Whether each tap's weights follow on from those of the tap before. */

@@ -1,5 +1,5 @@
-/* Matrix-vector products (GEMV) on a processor. Each output is the dot product of two
- * runs of at least 16 channels. */
+/* Matrix-vector products (GEMV) on a processor. Either one row meets packed weights, or each output is the
+ * dot product of two runs of at least 16 channels. */
 #ifndef DLPRIM_SIMD_GEMM_GEMV_H
 #define DLPRIM_SIMD_GEMM_GEMV_H
 
@@ -35,7 +35,61 @@ ALWAYS_INLINE void sum_gemv(const gemm_grid *grid, GLOBAL const uint8_t *const *
             totals[i] += load_element(a[i] + at, is_float16) * load_element(b[i] + at, is_float16);
 }
 
-ALWAYS_INLINE void gemv_block(const gemm_block *block) {
+/* Each panel is a stream from memory, which the hardware follows better than any prefetch would. */
+#define PANEL_VECTORS (PANEL_COLUMNS / FLOAT_LANES)
+#define GEMV_PANELS (FLOAT_REGISTERS < 8 * PANEL_VECTORS ? 2 : 4)
+#define EACH_PANEL_SUM UNROLLED for (ptrdiff_t i = 0; i < GEMV_PANELS * PANEL_VECTORS; i++)
+
+ALWAYS_INLINE void sum_panels(const gemm_block *block, ptrdiff_t column, bool is_float16,
+                              bool has_fp16_weights) {
+    const gemm_shape *shape = &block->grid->shape;
+    const ptrdiff_t vector_bytes = (has_fp16_weights ? 2 : 4) * (ptrdiff_t)FLOAT_LANES;
+    const ptrdiff_t input_stride = (ptrdiff_t)shape->input_channel_stride;
+    GLOBAL const uint8_t *input = block->input + block->scratch->rows[0].input;
+    GLOBAL const uint8_t *panels[GEMV_PANELS];
+    float *totals = block->scratch->sums + column;
+    UNROLLED
+    for (ptrdiff_t i = 0; i < GEMV_PANELS; i++)
+        panels[i] = block->weights + LEAST(column / PANEL_COLUMNS + i, (block->columns - 1) / PANEL_COLUMNS) *
+                                         (ptrdiff_t)shape->panel_stride;
+    EACH_PANEL_SUM {
+        scratch_store(totals + i * FLOAT_LANES, floats_splat(0.0F));
+    }
+    for (ptrdiff_t start = 0; start < shape->channels; start += BLOCK_MAX_DEPTH) {
+        floats sums[GEMV_PANELS * PANEL_VECTORS];
+        EACH_PANEL_SUM {
+            sums[i] = floats_splat(0.0F);
+        }
+        const ptrdiff_t end = (ptrdiff_t)LEAST(shape->channels, start + BLOCK_MAX_DEPTH);
+        for (ptrdiff_t k = start; k < end; k++) {
+            const floats x = floats_splat(load_element(input + k * input_stride, is_float16));
+            EACH_PANEL_SUM {
+                sums[i] = floats_fma(x,
+                                     load_run(panels[i / PANEL_VECTORS] +
+                                                  (k * PANEL_VECTORS + i % PANEL_VECTORS) * vector_bytes,
+                                              has_fp16_weights),
+                                     sums[i]);
+            }
+        }
+        EACH_PANEL_SUM {
+            scratch_store(totals + i * FLOAT_LANES,
+                          floats_add(sums[i], scratch_load(totals + i * FLOAT_LANES)));
+        }
+    }
+}
+
+NEVER_INLINE void packed_gemv(const gemm_block *block) {
+    for (ptrdiff_t column = 0; column < block->columns; column += (ptrdiff_t)GEMV_PANELS * PANEL_COLUMNS) {
+        if (IS_FLOAT16(block->grid))
+            sum_panels(block, column, true, true);
+        else if (HAS_FP16_WEIGHTS(block->grid))
+            sum_panels(block, column, false, true);
+        else
+            sum_panels(block, column, false, false);
+    }
+}
+
+ALWAYS_INLINE void dot_gemv(const gemm_block *block) {
     const gemm_grid *grid = block->grid;
     gemm_scratch *scratch = block->scratch;
     const int32_t rows = (int32_t)block->rows;
@@ -64,7 +118,14 @@ ALWAYS_INLINE void gemv_block(const gemm_block *block) {
         for (int32_t i = 0; i < GEMV_OUTPUTS; i++)
             *places[i] = totals[i];
     }
-    epilogue_rows(block, scratch->rows, rows, scratch->sums, 0);
+}
+
+ALWAYS_INLINE void gemv_block(const gemm_block *block) {
+    if (block->grid->is_packed)
+        packed_gemv(block);
+    else
+        dot_gemv(block);
+    epilogue_rows(block, block->scratch->rows, block->rows, block->scratch->sums, 0);
 }
 
 #endif

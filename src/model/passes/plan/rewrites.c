@@ -3,6 +3,7 @@
 #include "model/passes/plan/passes.h"
 
 #include "base/integer.h"
+#include "model/graph/concat.h"
 #include "model/graph/layers.h"
 #include "model/graph/maps.h"
 #include "model/graph/views.h"
@@ -167,6 +168,64 @@ static graph_value *gated_conv(graph *g, const match *found) {
     return dlpi_graph_layer(g, NODE_CONV, params, inputs);
 }
 
+/* Whether the places, in their order, are those of a box inside `whole`, from its first corner to its last.
+ */
+static bool lists_box(const int64_t *places, int64_t count, const dlp_shape *whole, dlp_shape *box) {
+    const int32_t rank = whole->rank;
+    const int64_t *last = places + (count - 1) * rank;
+    int64_t at[DLP_MAX_RANK];
+    *box = *whole;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        if (places[axis] < 0 || last[axis] < places[axis] || last[axis] >= whole->dims[axis])
+            return false;
+        box->dims[axis] = last[axis] - places[axis] + 1;
+        at[axis] = places[axis];
+    }
+    for (const int64_t *place = places; place <= last; place += rank) {
+        if (memcmp(place, at, (size_t)rank * sizeof *at) != 0)
+            return false;
+        for (int32_t axis = rank - 1; axis >= 0 && ++at[axis] > last[axis]; axis--)
+            at[axis] = places[axis];
+    }
+    return dlp_shape_total_size(*box) == count;
+}
+
+/* PyTorch writes an assignment to a slice as a scatter that lists every element. */
+static graph_value *assigned_slice(graph *g, const match *found) {
+    const graph_node *scatter = found->values[Y]->producer;
+    const dlp_shape whole = found->values[X]->tensor.shape;
+    const dlp_tensor *indices = &found->values[A]->tensor;
+    const int64_t count = value_elements(found->values[Z]);
+    if (((const dlp_scatter_nd_params *)scatter->params)->op != DLP_SCATTER_REPLACE || count == 0 ||
+        whole.rank == 0 || indices->dtype != DLP_INT64 ||
+        indices->shape.dims[indices->shape.rank - 1] != whole.rank ||
+        found->values[Z]->tensor.dtype != found->values[X]->tensor.dtype)
+        return NULL;
+    const int64_t *corner = dlpi_graph_data(g, found->values[A]);
+    dlp_shape box;
+    if (!corner || !lists_box(corner, count, &whole, &box))
+        return NULL;
+    view_params around = dlpi_whole_view();
+    memcpy(around.starts, corner, (size_t)whole.rank * sizeof *corner);
+    graph_value *patch = dlpi_graph_reshape(g, found->values[Z], box);
+    for (int32_t axis = whole.rank - 1; axis >= 0; axis--) {
+        const int64_t end = corner[axis] + box.dims[axis];
+        const int64_t starts[] = {0, corner[axis], end, whole.dims[axis]};
+        graph_value *pieces[3];
+        int32_t piece_count = 0;
+        for (int32_t i = 0; i < 3; i++) {
+            around.starts[axis] = starts[i];
+            box.dims[axis] = starts[i + 1] - starts[i];
+            if (box.dims[axis] > 0)
+                pieces[piece_count++] = i == 1 ? patch : dlpi_graph_view(g, found->values[X], &around, box);
+        }
+        patch = dlpi_graph_concat(g, pieces, piece_count, axis);
+        around.starts[axis] = 0;
+        box.dims[axis] = whole.dims[axis];
+    }
+    return patch;
+}
+
 #define CENTRED(mean) OP(SUB, ANY(X), NODE(mean, REDUCE, ANY(X)))
 #define ROOT_MEAN_SQUARE(x) OP(SQRT, OP(ADD, NODE(C, REDUCE, PRODUCT(1, x, x)), NUMBER(Y)))
 #define SCORES NODE(X, MATMUL, NULL)
@@ -204,6 +263,7 @@ static const rewrite rewrites[] = {
     {NODE(Y, CONV, NAMED_OP(Z, MUL, ANY(A), ANY(B))), gated_conv, A},
     {NODE(Y, CONV, NAMED_OP(Z, MUL, ANY(A), ANY(B))), gated_conv, B},
     {NODE(Y, CONV, NODE(Z, PAD, ANY(X))), padded_conv, 0},
+    {NODE(Y, SCATTER_ND, ANY(X), CONSTANT(A), ANY(Z)), assigned_slice, 0},
 };
 
 void dlpi_graph_rewrite(graph *g) {
