@@ -46,10 +46,10 @@ SPELT_NORM = """u = ReduceMean <axes = [-1]> (x) d = Sub(x, u) q = Pow(d, two) v
 
 SCORES = "t = Transpose <perm = [0, 1, 3, 2]> (x) p = MatMul(x, t)"
 ATTEND = "a = Softmax <axis = -1> (s) y = MatMul(a, x)"
-GUARDED = "a = Softmax <axis = -1> (s) n = IsNaN(a) k = Where(n, zero, a)"
+GUARDED = f"{SCORES} s = Add(p, blind) a = Softmax <axis = -1> (s) n = IsNaN(a) k = Where(n, zero, a) y = MatMul(k, x)"
 FOLDED = "f = Reshape(x, folded) t = Transpose <perm = [0, 2, 1]> (f) p = MatMul(f, t)"
 UNFOLDED_MASK = "u = Reshape(p, unfolded) s = Add(u, two_masks) v = Reshape(s, squares) a = Softmax <axis = -1> (v)"
-REPEAT = "h = Slice(x, i0, i4, i1) u = Unsqueeze(h, i2) e = Expand(u, twice)"
+HEADS = "h = Slice(x, i0, i4, i1)"
 ASK = "t = Transpose <perm = [0, 1, 3, 2]> (k) s = MatMul(x, t) a = Softmax <axis = -1> (s) y = MatMul(a, k)"
 ROOT = "q = Pow(x, two) v = ReduceMean <axes = [-1]> (q) e = Add(v, cubic) r = Sqrt(e)"
 CORNER = "s = Slice(x, origin, box_size) e = Exp(s)"
@@ -93,9 +93,12 @@ FUSED = {
     "scaled result": (1, "p = MatMul(x, m) d = Div(p, three) y = Mul(half, d)"),
     "attention": (1, f"{SCORES} s = Div(p, three) {ATTEND}"),
     "attention with a mask": (1, f"{SCORES} d = Mul(p, half) s = Add(mask, d) {ATTEND}"),
-    "attention with a guard": (1, f"{SCORES} s = Add(p, blind) {GUARDED} y = MatMul(k, x)"),
+    "attention with a guard": (1, GUARDED),
     "attention with heads in the batch": (1, f"{FOLDED} {UNFOLDED_MASK} y = MatMul(a, f)"),
-    "attention with repeated heads": (1, f"{REPEAT} k = Reshape(e, all) {ASK}"),
+    "attention with repeated heads": (
+        1,
+        f"{HEADS} u = Unsqueeze(h, i2) e = Expand(u, twice) k = Reshape(e, all) {ASK}",
+    ),
     "assignment to all": (1, "e = Exp(x) y = ScatterND(x, everywhere, e)"),
     "assignment to a box": (5, f"{CORNER} y = ScatterND(x, box, e)"),
     "rms norm": (1, f"{ROOT} i = Div(one, r) n = Mul(x, i) y = Mul(per_column, n)"),
@@ -136,8 +139,8 @@ TRAPS = {
     "padding of the batch": "p = Pad(x, images) y = Conv(p, w, b)",
     "gates for each pixel": "g = Sigmoid(x) e = Exp(x) s = Mul(e, g) y = Conv(s, pointwise)",
     "softmax over the queries": f"{SCORES} a = Softmax <axis = 2> (p) y = MatMul(a, x)",
-    "attention with a guard that is not zero": f"{SCORES} s = Add(p, blind) {GUARDED.replace('zero', 'half')} y = MatMul(k, x)",
-    "attention whose heads take turns": f"{REPEAT.replace('(h, i2)', '(h, i1)').replace('twice', 'turns')} k = Reshape(e, all) {ASK}",
+    "attention with a guard that is not zero": GUARDED.replace("zero", "half"),
+    "attention whose heads take turns": f"{HEADS} u = Unsqueeze(h, i1) e = Expand(u, turns) k = Reshape(e, all) {ASK}",
     "attention with a mask across its rows": f"{FOLDED} {UNFOLDED_MASK.replace('unfolded', 'across')} y = MatMul(a, f)",
     "assignment in another order": f"{CORNER} y = ScatterND(x, swapped_box, e)",
     "sum into a box": f'{CORNER} y = ScatterND <reduction = "add"> (x, box, e)',

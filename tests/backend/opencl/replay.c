@@ -36,6 +36,7 @@ START_TEST(every_run_does_each_step_once_and_in_order) {
             EXPECT_OK(dlp_finish(context));
     }
     ck_assert_int_eq(dlp_context_stats(context).launches, 24);
+    ck_assert_uint_eq(dlp_context_stats(context).paths_taken, DLP_PATH_RECORDED_QUEUES);
     EXPECT_OK(dlp_plan_run(plan));
     dlp_plan_release(plan);
     EXPECT_RESULT(&x, 377, 233);
