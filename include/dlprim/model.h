@@ -233,6 +233,10 @@ DLP_API void dlp_session_widen(dlp_session *session);
  * a loop or straight run of layers. Any thread may call this, and so may a signal handler. */
 DLP_API void dlp_session_cancel(dlp_session *session);
 
+/* Makes a run give DLP_OUT_OF_MEMORY before it takes the session's context past so many `device_bytes`, as a
+ * loop or a computed size could. The weights count only in the model's own session. 0 ends the limit. */
+DLP_API void dlp_session_set_budget(dlp_session *session, int64_t max_bytes);
+
 /* Frees the plans, and the arena, which otherwise stays as large as the largest inputs have needed. */
 DLP_API void dlp_session_trim(dlp_session *session);
 

@@ -36,7 +36,10 @@ typedef struct dlp_tiling_report {
  * The first input is cut along any axes that the graph treats locally, the batch among them, and so is every
  * input of its rank that has the same size there. If what is asked needs a cut that would change the result,
  * it gives DLP_UNSUPPORTED and names the node. A budget that is too small gives DLP_OUT_OF_MEMORY and names
- * the smallest that would do. After DLP_CANCELLED, outputs that the caller gave are partly written. */
+ * the smallest that would do. After DLP_CANCELLED, outputs that the caller gave are partly written.
+ *
+ * On one device, a model with a branch, a loop, a random operator or a computed size runs whole, and stops
+ * with DLP_OUT_OF_MEMORY before it would pass the budget. */
 DLP_API dlp_status dlp_model_run_tiled(dlp_model *const *models, int32_t count, dlp_context *host,
                                        const dlp_tensor *inputs, const dlp_tiling_params *params,
                                        dlp_tensor *outputs, dlp_tiling_report *report);

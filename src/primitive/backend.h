@@ -4,6 +4,7 @@
 
 #include "base/build_policy.h"
 #include "base/disk_cache.h"
+#include "base/error.h"
 #include "primitive/attention.h"
 #include "primitive/ceiling.h"
 #include "primitive/dense.h"
@@ -176,6 +177,7 @@ struct dlpi_device {
     dlp_device_info info;
     dlp_stats stats; /* but for these two: */
     _Atomic int64_t bytes, peak_bytes;
+    int64_t max_bytes; /* 0 for no budget */
     build_policy policy;
     disk_cache cache; /* the context opens and closes it */
     /* Where launches are only queued: FAULT_RECORDS of fault_record, made with the first launch that may
@@ -184,6 +186,16 @@ struct dlpi_device {
     dlpi_memory fault_records;
     bool may_have_faulted;
 };
+
+static inline dlp_status dlpi_check_budget(const dlpi_device *device, int64_t bytes) {
+    const int64_t held = device->bytes;
+    return device->max_bytes > 0 && bytes > device->max_bytes - held
+               ? FAIL(DLP_OUT_OF_MEMORY,
+                      "%" PRId64 " bytes do not fit in the budget of %" PRId64 ", of which %" PRId64
+                      " are taken",
+                      bytes, device->max_bytes, held)
+               : DLP_OK;
+}
 
 static inline void dlpi_count_bytes(dlpi_device *device, int64_t change) {
     const int64_t bytes = atomic_fetch_add(&device->bytes, change) + change;

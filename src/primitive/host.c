@@ -20,6 +20,7 @@ static dlp_status wrap_host(dlpi_device *device, void *host, int64_t bytes, dlpi
 
 static dlp_status allocate(dlpi_device *device, int64_t bytes, bool for_mapping, dlpi_memory **memory) {
     (void)for_mapping;
+    TRY(dlpi_check_budget(device, bytes));
     void *host = dlpi_os_allocate((size_t)bytes);
     if (!host)
         return FAIL(DLP_OUT_OF_MEMORY, "no host memory for a buffer of %" PRId64 " bytes", bytes);

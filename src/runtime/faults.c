@@ -266,6 +266,10 @@ dlp_status dlp_private_check_result(const dlp_tensor *tensor) {
     return dlpi_check_readable(use.buffer, use.low, use.end - use.low, NULL);
 }
 
+void dlp_private_forgive(const dlp_tensor *tensor) {
+    dlpi_clear_suspects(tensor->buffer, 0, dlp_buffer_size(tensor->buffer));
+}
+
 void dlpi_clear_suspects(dlp_buffer *buffer, int64_t offset, int64_t bytes) {
     overwrite(&(buffer_use){buffer, offset, offset + bytes, .is_written = true});
 }

@@ -64,6 +64,10 @@ int32_t dlp_private_binding_class(const dlp_tensor *tensor) {
            (tensor->offset >= NEAR_OFFSET_BYTES ? CLASS_FAR : 0);
 }
 
+void dlp_private_set_budget(dlp_context *context, int64_t max_bytes) {
+    context->device->max_bytes = max_bytes;
+}
+
 bool dlp_private_is_write_only(const dlp_tensor *tensor) {
     return tensor->buffer && tensor->buffer->memory->write_only;
 }
@@ -108,11 +112,7 @@ dlp_status dlp_private_placeholder_bind(const dlp_tensor *placeholder, const dlp
 }
 
 void dlp_private_placeholder_extend(const dlp_tensor *output, const dlp_tensor *input) {
-    const buffer_use *kept = &input->buffer->bound_to;
-    buffer_use *written = &output->buffer->bound_to;
-    output->buffer->extends = *kept;
-    if (written->end > kept->end)
-        *written = (buffer_use){written->buffer, kept->end, written->end, .is_written = true};
+    output->buffer->extends = input->buffer->bound_to;
 }
 
 dlp_status dlp_private_find_overlap(const dlp_tensor *inputs, int32_t input_count, const dlp_tensor *outputs,

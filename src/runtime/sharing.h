@@ -21,6 +21,12 @@ DLPI_SHARED dlp_status dlp_private_wait(dlp_context *context);
 /* Fails as a download would, if the tensor comes from a run that failed. */
 DLPI_SHARED dlp_status dlp_private_check_result(const dlp_tensor *tensor);
 
+/* Makes all of its buffer readable again. */
+DLPI_SHARED void dlp_private_forgive(const dlp_tensor *tensor);
+
+/* While this is positive, an allocation that would take the context's device past it is refused. */
+DLPI_SHARED void dlp_private_set_budget(dlp_context *context, int64_t max_bytes);
+
 DLPI_SHARED void dlp_private_set_build_policy(dlp_context *context, build_policy policy);
 
 /* While this is set, the products, convolutions and expressions that are recorded check their float16
@@ -58,8 +64,8 @@ DLPI_SHARED dlp_status dlp_private_placeholder_create(dlp_context *context, cons
 DLPI_SHARED dlp_status dlp_private_placeholder_bind(const dlp_tensor *placeholder, const dlp_tensor *tensor,
                                                     bool is_written);
 
-/* For a bound output that starts with the elements of a bound input. A run that fails then spoils only the
- * bytes past those, if there are any, and one that follows a failure is spoilt too. */
+/* For a bound output that starts with the elements of a bound input, so that a failure in those reaches it.
+ */
 DLPI_SHARED void dlp_private_placeholder_extend(const dlp_tensor *output, const dlp_tensor *input);
 
 /* dlpi_find_overlap on valid inputs and then outputs, but for the outputs that own their buffers. */

@@ -71,6 +71,22 @@ START_TEST(loops_until_the_count_or_the_condition_ends_it) {
     ck_assert_int_eq(dlp_context_stats(context).device_bytes, bytes_before);
 }
 
+START_TEST(a_budget_stops_a_loop_that_grows) {
+    dlp_context *context = new_context(_i);
+    dlp_model *model = load_model(context, MODEL_FILE("powers.onnx"));
+    dlp_session *session = dlp_model_session(model);
+    dlp_tensor outputs[2] = {{0}};
+    const int64_t budget = dlp_context_stats(context).device_bytes + (1 << 15);
+    dlp_session_set_budget(session, budget);
+    EXPECT_FAILURE(DLP_OUT_OF_MEMORY, run_powers(session, INT64_MAX, 1, 0, outputs), "budget");
+    ck_assert_int_le(dlp_context_stats(context).peak_device_bytes, budget);
+    EXPECT_OK(run_powers(session, 1, 1000, 1, outputs));
+    EXPECT_VALUES(&outputs[0], 2, 4);
+    release_tensors(outputs, 2);
+    dlp_model_release(model);
+    dlp_context_release(context);
+}
+
 static void *cancel_soon(void *session) {
     usleep(20000);
     dlp_session_cancel(session);
@@ -170,6 +186,7 @@ void add_tests(TCase *tests) {
     add_test_in_one_schedule(tests, a_loop_stacks_a_float16_input_as_the_float32_that_it_stands_for);
     add_test_in_one_schedule(tests, takes_either_branch_and_plans_each_once);
     add_test_in_one_schedule(tests, loops_until_the_count_or_the_condition_ends_it);
+    add_test_in_one_schedule(tests, a_budget_stops_a_loop_that_grows);
     add_test_in_one_schedule(tests, another_thread_cancels_an_endless_loop);
     add_test_in_one_schedule(tests, a_size_follows_the_data);
 }

@@ -173,6 +173,16 @@ def state():
     return build(text, table=table, identity=np.eye(4, dtype="float32"), both=[0, 1], first=[0])
 
 
+def handed_on():
+    """The old ring is still read, by way of a branch, after the new one is written."""
+    text = """(float[3] ring, int64[1, 1] place, bool flag) => (float[3] new_ring, float[3] change) {
+        old = If(flag) <then_branch = a () => (float[3] ring) {}, else_branch = b () => (float[3] n) { n = Neg(ring) }>
+        new_ring = ScatterND(ring, place, seven)
+        change = Sub(new_ring, old)
+    }"""
+    return build(text, seven=[7.0])
+
+
 def patterned(*shape):
     """As patterned_tensor in models.h."""
     return np.float32(np.arange(np.prod(shape)) * 7 % 23 / 8 - 1).reshape(shape)
@@ -239,7 +249,7 @@ def record(name, model, **inputs):
 def main():
     np.seterr(divide="ignore", invalid="ignore")  # two cases make infinities
     straight = affine, reshape, convnet, attention, colours, squares, external
-    for make in *straight, branch, powers, row_sums, flags, carried, positives, state:
+    for make in *straight, branch, powers, row_sums, flags, carried, positives, state, handed_on:
         save(make(), FILES / f"{make.__name__}.onnx")
     # api.c makes the same inputs.
     record("convnet", convnet(), x=patterned(2, 3, 10, 14))

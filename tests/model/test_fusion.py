@@ -27,6 +27,7 @@ WEIGHTS = {
     **{"i4": [4], "twice": [1, 4, 2, 6, 10], "turns": [1, 2, 4, 6, 10], "all": [1, 8, 6, 10]},
     **{"everywhere": PLACES, "box": BOX, "swapped_box": BOX[:, :, [0, 2, 1, 3]]},
     **{"origin": [0, 0, 0, 0], "box_size": BOX.shape[:4]},
+    **{"later": np.triu(np.ones((6, 6), bool), 1), "lowest": -3e38, "huge": 1e25, "tiny": 1e-25},
     **statistics(8),
     **{"zero": 0.0, "half": 0.5, "one": 1.0, "two": 2.0, "root2": 2**0.5, "three": 3.0, "six": 6.0},
     **{"cubic": 0.044715, "tanh_scale": (2 / np.pi) ** 0.5},
@@ -93,6 +94,8 @@ FUSED = {
     "scaled result": (1, "p = MatMul(x, m) d = Div(p, three) y = Mul(half, d)"),
     "attention": (1, f"{SCORES} s = Div(p, three) {ATTEND}"),
     "attention with a mask": (1, f"{SCORES} d = Mul(p, half) s = Add(mask, d) {ATTEND}"),
+    "attention with a fill": (1, f"{SCORES} s = Where(later, lowest, p) {ATTEND}"),
+    "attention with a fill and a mask": (1, f"{SCORES} f = Where(later, p, lowest) s = Add(f, mask) {ATTEND}"),
     "attention with a guard": (1, GUARDED),
     "attention with heads in the batch": (1, f"{FOLDED} {UNFOLDED_MASK} y = MatMul(a, f)"),
     "attention with repeated heads": (
@@ -140,6 +143,8 @@ TRAPS = {
     "gates for each pixel": "g = Sigmoid(x) e = Exp(x) s = Mul(e, g) y = Conv(s, pointwise)",
     "softmax over the queries": f"{SCORES} a = Softmax <axis = 2> (p) y = MatMul(a, x)",
     "attention with a guard that is not zero": GUARDED.replace("zero", "half"),
+    "attention with a mild fill": f"{SCORES} s = Where(later, one, p) {ATTEND}",
+    "scale that float32 cannot hold": "b2 = Mul(x, huge) p = MatMul(b2, m) q = Mul(p, tiny) r = Mul(q, tiny) y = Mul(r, huge)",
     "attention whose heads take turns": f"{HEADS} u = Unsqueeze(h, i1) e = Expand(u, turns) k = Reshape(e, all) {ASK}",
     "attention with a mask across its rows": f"{FOLDED} {UNFOLDED_MASK.replace('unfolded', 'across')} y = MatMul(a, f)",
     "assignment in another order": f"{CORNER} y = ScatterND(x, swapped_box, e)",
@@ -200,6 +205,14 @@ def test_fused(tool, name):
 @pytest.mark.parametrize("name", TRAPS)
 def test_not_fused(tool, name):
     compare(tool, TRAPS[name], devices_for(name))
+
+
+def test_attention_with_a_wider_softmax(tool):
+    casts = "s = Cast <to = 1> (p) a = Softmax <axis = -1> (s) h = Cast <to = 10> (a) y = MatMul(h, x)"
+    model, x = build(f"(float16[1, 8, 6, 10] x) => (float16[] y) {{ {SCORES} {casts} }}"), X.astype("float16")
+    got, report = run(tool, model, {"x": x}, "--device=cpu")
+    assert_close(got, evaluate(model, x=x), 5e-3)
+    assert report["steps"] == 1
 
 
 def test_outputs_that_are_also_read_or_are_the_input(tool):

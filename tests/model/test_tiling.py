@@ -240,3 +240,12 @@ def test_a_terminal_shows_progress_and_an_interrupt_leaves_no_file(tool):
 @pytest.mark.parametrize("size", ["0", "-1M", "lots", "64X"])
 def test_a_budget_must_be_a_size(tool, size):
     tool.refuses(f"run model.onnx --max-memory={size}", "--max-memory", size, status=2)
+
+
+def test_a_computed_size_keeps_to_the_budget(tool):
+    body = "p = NonZero(n) q = Add(p, n) s = Reshape(q, one) y = Expand(half, s)"
+    model = build(f"(int64[1] n) => (float[] y) {{ {body} }}", one=[1], half=0.5)
+    (y,), report = run(tool, model, {"n": np.int64([1000])}, "--max-memory=1M --device=cpu")
+    assert (y.tolist(), report["pieces"]) == ([0.5] * 1000, 1)
+    np.save("n.npy", np.int64([10**6]))
+    tool.refuses("run model.onnx -i n.npy -o out --max-memory=1M --device=cpu", "budget of 1048576")

@@ -167,6 +167,7 @@ class Lab:
                 facts = subprocess.run(command, capture_output=True, text=True, check=True).stdout
             elif target.family == "embedded":
                 changes = {0x102E: b"EMBEDDED_PROFILE\0", 0x1030: b"cl_khr_byte_addressable_store cl_khr_fp16\0"}
+                changes[0x106F] = struct.pack("I64s", 3 << 22, b"__opencl_c_images")
                 facts = self.describe(TARGETS["navi21"]).read_text() + as_facts(changes)
             else:
                 facts = self.describe(TARGETS["navi21"]).read_text() + vendor_facts(target)

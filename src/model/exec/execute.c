@@ -125,6 +125,9 @@ static dlp_status run_segment(const execution *run, const dlp_tensor *inputs, co
                                    session->loops.outputs};
     segment_plan *plan = NULL;
     TRY(fetch_inputs(session, step));
+    /* After the model's own inputs come the results of earlier steps, which may be those inputs handed on. */
+    for (int32_t i = session->loops.input_count; outputs.given && i < step->inputs.count; i++)
+        dlpi_feedback_protect(&session->loops, session->slots[step->inputs.values[i]->slot].tensor.buffer);
     TRY(dlpi_find_plan(session, step, outputs, run->goal == GOAL_RECORD, &plan));
     add_to_stats(plan, &session->stats);
     if (step->is_last && run->goal == GOAL_PLAN)
@@ -187,14 +190,19 @@ static dlp_status attempt(const execution *run, const dlp_tensor *inputs) {
     session->runs++;
     fill_slots(session, inputs);
     if (run->outputs)
-        dlpi_feedback_begin(&session->loops, inputs, run->outputs);
+        dlpi_feedback_begin(&session->loops, inputs, run->outputs, run->waits);
+    const uint64_t draws = session->draws;
+    dlp_private_set_budget(context, session->max_bytes);
     dlp_status status = run_steps(run, inputs, session->model->ir.main->first_step);
+    dlp_private_set_budget(context, 0);
     dlp_private_watch_overflow(context, NULL);
     clear_slots(session);
     if (status == DLP_OK && run->waits)
         status = wait_for_outputs(run);
+    const bool counts = status == DLP_OK && run->goal == GOAL_RUN && !run->is_rehearsal;
+    session->draws = counts ? session->draws : draws;
     if (run->outputs)
-        dlpi_feedback_end(&session->loops, status != DLP_OK || run->goal != GOAL_RUN, run->outputs);
+        dlpi_feedback_end(&session->loops, !counts, run->outputs);
     return status;
 }
 

@@ -7,6 +7,7 @@
 typedef struct fed_output {
     int32_t input;        /* the port that has its buffer, or -1 */
     int64_t usable_bytes; /* of that buffer; 0 unless only that input uses it, and from its start */
+    bool was_sound;       /* it is known not to come from a run that failed */
     dlp_tensor before;    /* the output as it was given, with a hold of its own */
 } fed_output;
 
@@ -22,7 +23,10 @@ void dlpi_feedback_free(feedback *loops);
 
 /* These go around a run. Unless it has computed them, the outputs that were fed back are then put back as
  * they were, so the caller's inputs are still alive. */
-void dlpi_feedback_begin(feedback *loops, const dlp_tensor *inputs, const dlp_tensor *outputs);
+void dlpi_feedback_begin(feedback *loops, const dlp_tensor *inputs, const dlp_tensor *outputs, bool may_wait);
 void dlpi_feedback_end(feedback *loops, bool puts_back, dlp_tensor *outputs);
+
+/* Between them: something besides the model's input reads this buffer, so no result may stay in it. */
+void dlpi_feedback_protect(feedback *loops, const dlp_buffer *buffer);
 
 #endif

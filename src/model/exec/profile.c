@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* No step writes what it reads, so each can run again. */
+/* Each step gives the same result when it runs again. */
 enum {
     RUNS = 4
 };
@@ -71,7 +71,7 @@ static dlp_status profile(dlp_session *session, const dlp_tensor *inputs, dlp_te
     REQUIRE_POINTER(report);
     /* An overflow must not start the list of steps again. */
     if (!session->stats.is_wide)
-        TRY(dlpi_execute(&(execution){session, outputs, .waits = true}, inputs));
+        TRY(dlpi_execute(&(execution){session, outputs, .waits = true, .is_rehearsal = true}, inputs));
     /* The plans that it has were made without keeping their graphs. */
     dlp_session_trim(session);
     return dlpi_execute(&(execution){session, outputs, .keeps_graphs = true, .run_plan = profile_plan,

@@ -125,6 +125,11 @@ void dlp_session_cancel(dlp_session *session) {
         session->is_cancelled = true;
 }
 
+void dlp_session_set_budget(dlp_session *session, int64_t max_bytes) {
+    if (session)
+        session->max_bytes = max_bytes;
+}
+
 void dlp_session_widen(dlp_session *session) {
     if (!session || session->stats.is_wide)
         return;

@@ -17,6 +17,7 @@ struct dlp_session {
     segment_plan **plans; /* for each segment, a list with the last used first */
     bool *has_spares;     /* for each segment, whether the spare programs have been built */
     int64_t plan_bytes;   /* what those hold */
+    int64_t max_bytes;    /* 0 for no budget */
     int64_t runs;
     uint64_t seed, draws; /* of the random operators */
     dlp_buffer *arena;    /* all plans share it */

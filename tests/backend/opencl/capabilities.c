@@ -34,11 +34,12 @@ START_TEST(a_type_needs_its_extension_and_a_sound_configuration) {
 }
 END_TEST
 
-START_TEST(an_embedded_device_has_64_bit_integers_only_by_extension) {
+START_TEST(an_embedded_device_has_64_bit_integers_only_if_it_says_so) {
     static dlp_selftest_report report;
     driver_pose_as("mali-g610");
     test_driver.platforms[0].is_embedded = CL_TRUE;
-    test_driver.platforms[0].extensions = _i ? "cles_khr_int64" : "";
+    test_driver.platforms[0].extensions = _i == 1 ? "cles_khr_int64" : "";
+    test_driver.platforms[0].has_int64_feature = _i == 2;
     dlp_context *context = posed_context();
     dlp_tensor input = counting_tensor(context, DLP_SHAPE(4));
     dlp_tensor output = {0};
@@ -141,7 +142,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_type_needs_its_extension_and_a_sound_configuration, 0, COUNT_OF(claims));
-    tcase_add_loop_test(tests, an_embedded_device_has_64_bit_integers_only_by_extension, 0, 2);
+    tcase_add_loop_test(tests, an_embedded_device_has_64_bit_integers_only_if_it_says_so, 0, 3);
     tcase_add_loop_test(tests, correct_rounding_is_asked_for_where_the_device_has_it, 0, 2);
     tcase_add_loop_test(tests, only_what_the_host_may_map_is_in_host_memory, 0, 2);
     tcase_add_loop_test(tests, builds_overlap_only_on_known_drivers_or_on_request, 0, COUNT_OF(builders));

@@ -15,6 +15,7 @@ static const char *const schedule_names[SCHEDULE_COUNT] = {"desktop", "mobile", 
 #define USUAL_REGISTERS 128
 #define USUAL_UNIT_ITEMS 512
 #define MAX_SUB_GROUPS_QUERY 0x105C /* from OpenCL 2.1 */
+#define C_FEATURES_QUERY 0x106F     /* from OpenCL 3.0 */
 #define FIRST_TENSOR_CAPABILITY 80  /* with asynchronous copies */
 
 /* The first row whose mark occurs in a device's name, vendor or version, in lower case, is its family. */
@@ -229,10 +230,26 @@ static dlp_status ask_sub_groups(const opencl_api *api, const char *extensions, 
     return DLP_OK;
 }
 
+/* An embedded profile may lack them. Before OpenCL 3.0 only an extension says, and from then on a feature. */
+static bool has_int64(const opencl_api *api, cl_device_id device, const char *extensions,
+                      const device_facts *facts) {
+    if (strcmp(facts->profile, "EMBEDDED_PROFILE") != 0 || lists(extensions, "cles_khr_int64"))
+        return true;
+    struct {
+        cl_uint version;
+        char name[64];
+    } features[64] = {{0}};
+    bool is_listed = false;
+    if (ask(api, NULL, device, C_FEATURES_QUERY, sizeof features, features, NULL) == DLP_OK)
+        for (int32_t i = 0; i < COUNT_OF(features); i++)
+            is_listed |= strncmp(features[i].name, "__opencl_c_int64", sizeof features[i].name) == 0;
+    return is_listed;
+}
+
 static dlp_status follow_extensions(const opencl_api *api, const char *extensions, device_facts *facts,
                                     found_device *found) {
     device_capabilities *can = &found->capabilities;
-    can->has_int64 = strcmp(facts->profile, "EMBEDDED_PROFILE") != 0 || lists(extensions, "cles_khr_int64");
+    can->has_int64 = has_int64(api, found->id, extensions, facts);
     can->has_queue_priority =
         lists(extensions, "cl_khr_priority_hints") && api->CreateCommandQueueWithProperties;
     can->has_context_priority = lists(extensions, "cl_qcom_priority_hint");

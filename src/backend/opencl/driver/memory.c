@@ -42,6 +42,7 @@ static void release(dlpi_device *base, dlpi_memory *memory) {
 
 static dlp_status create(opencl_device *device, cl_mem_flags flags, void *host, int64_t bytes,
                          dlpi_memory **memory) {
+    TRY(dlpi_check_budget(&device->base, bytes));
     own_memory *own = calloc(1, sizeof *own);
     dlpi_memory *made = (dlpi_memory *)own;
     if (!made)

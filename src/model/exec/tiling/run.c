@@ -3,6 +3,7 @@
 #include "base/float_mode.h"
 #include "base/together.h"
 #include "model/exec/ports.h"
+#include "model/exec/tiling/whole.h"
 
 static dlp_status check_devices(dlp_model *const *models, int32_t count, const dlp_context *host) {
     REQUIRE_POINTER(models);
@@ -125,7 +126,7 @@ static dlp_status check_one_segment(const dlp_model *model) {
         return DLP_OK;
     step = step->control ? step : step->next;
     return FAIL(DLP_UNSUPPORTED,
-                "the model cannot be tiled exactly, because what %s does depends on the data",
+                "the model cannot be tiled exactly, because what %s does is settled only as it runs",
                 (step->control ? step->control : step->nodes[0])->label);
 }
 
@@ -139,9 +140,14 @@ static dlp_status run_tiled(dlp_model *const *models, int32_t count, dlp_context
         return INVALID("max_bytes %" PRId64 " is negative", params->max_bytes);
     const dlp_model *model = models[0];
     TRY(dlpi_check_model_inputs(model, host, inputs));
-    TRY(check_one_segment(model));
     for (int32_t i = 0; i < count; i++)
         dlp_session_trim(models[i]->session);
+    if (count == 1 && !model->ir.main->first_step->is_last) {
+        *report = (dlp_tiling_report){model->info.input_count > 0 ? inputs->shape : (dlp_shape){0}, 1,
+                                      .pieces_by_device = {1}};
+        return dlpi_run_whole(models[0], host, inputs, params->max_bytes, outputs);
+    }
+    TRY(check_one_segment(model));
     job_cuts cuts = {0};
     tiled_job job = {&cuts, *params, model->info.input_count,
                      model->info.input_count + model->info.output_count, .worker_count = count};

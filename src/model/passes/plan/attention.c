@@ -2,9 +2,17 @@
 
 #include "base/integer.h"
 #include "model/graph/layers.h"
+#include "model/graph/maps.h"
 #include "model/graph/views.h"
 
 #include <math.h>
+
+#define MOST_PATH_NODES 4
+#define HIGHEST_FILL (-1e20)
+
+static bool is_attention_type(const graph_value *value) {
+    return value->tensor.dtype == DLP_FLOAT32 || value->tensor.dtype == DLP_FLOAT16;
+}
 
 /* Whether it multiplies two computed matrices, of which the first is as it stands. */
 static bool is_plain_product(const graph_node *product) {
@@ -44,23 +52,59 @@ static graph_value *regrouped(graph *g, graph_value *matrices, const dlp_shape *
     return dlp_shape_equal(own, *from) ? dlpi_graph_reshape(g, matrices, like) : NULL;
 }
 
-/* The value to which the mask is added, if nothing else reads what lies between the scores and the softmax.
- */
-static const graph_value *masked_scores(const graph_value *scores, const graph_value *shares) {
-    const graph_value *value = shares->producer->inputs[0];
-    const graph_value *masked = scores;
-    while (value != scores) {
-        const graph_node *maker = value->producer;
-        if (value->uses > 1 || value_elements(value) != value_elements(scores) ||
-            !has_same_matrices(&value->tensor.shape, &scores->tensor.shape))
-            return NULL;
-        const graph_node *first = maker->inputs[0]->producer;
-        const bool leads_on = maker->inputs[0] == scores || maker->input_count == 1 ||
-                              (first && first->kind == NODE_RESHAPE && first->inputs[0] == scores);
-        masked = maker->kind == NODE_MAP ? value : masked;
-        value = maker->inputs[leads_on ? 0 : 1];
+/* What lies between the scores and their softmax. */
+typedef struct score_path {
+    const graph_value *sum; /* with a mask, or else the scores */
+    const graph_node *fill; /* that replaces some; may be NULL */
+} score_path;
+
+/* Goes back from a value to the scores. False unless nothing else reads what is on the way. */
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than the pattern
+static bool find_path(const graph_value *value, const graph_value *scores, int32_t depth, score_path *path) {
+    const graph_node *maker = value->producer;
+    if (!maker || value->uses > 1 || value_elements(value) != value_elements(scores) ||
+        !has_same_matrices(&value->tensor.shape, &scores->tensor.shape) || !is_attention_type(value))
+        return false;
+    if (value == scores)
+        return true;
+    for (int32_t i = 0;
+         depth > 0 && i < maker->input_count && (maker->kind == NODE_RESHAPE || maker->operation); i++) {
+        if (!find_path(maker->inputs[i], scores, depth - 1, path))
+            continue;
+        path->sum = maker->operation && maker->operation->op == DLP_OP_ADD ? value : path->sum;
+        path->fill = maker->operation && maker->operation->op == DLP_OP_SELECT ? maker : path->fill;
+        return true;
     }
-    return scores->uses == 1 ? masked : NULL;
+    return false;
+}
+
+/* A fill is a mask that is added, if its number is so low that any score is lost in the sum. */
+static graph_value *mask_of(graph *g, const match *found, const graph_node *fill) {
+    graph_value *added = found->has_number[A]
+                             ? dlpi_graph_scalar(g, found->values[X]->tensor.dtype, found->numbers[A])
+                             : found->values[B];
+    if (!fill)
+        return added;
+    const dlp_term_definition *terms = ((const dlp_expression *)fill->params)->terms;
+    const bool hides_if_true = terms[fill->operation->operands[1]].op == DLP_OP_CONSTANT;
+    graph_value *hidden = dlpi_graph_scalar(g, DLP_FLOAT32, found->numbers[C]);
+    graph_value *seen = dlpi_graph_scalar(g, DLP_FLOAT32, 0);
+    graph_value *mask =
+        dlpi_graph_select(g, found->values[C], hides_if_true ? hidden : seen, hides_if_true ? seen : hidden);
+    return added ? dlpi_graph_binary(g, DLP_OP_ADD, mask, dlpi_graph_cast(g, added, DLP_FLOAT32)) : mask;
+}
+
+/* Goes back from the second product's input to the softmax, and counts the guards. -1 if anything else reads
+ * what is on the way. */
+static int32_t count_guards(const graph_value *value, const graph_value *shares) {
+    int32_t guards = 0;
+    for (; value != shares; value = value->producer->inputs[value->producer->input_count - 1]) {
+        if (value->uses > 1 || !dlp_shape_equal(value->tensor.shape, shares->tensor.shape) ||
+            !is_attention_type(value))
+            return -1;
+        guards += value->producer->operation->op == DLP_OP_SELECT;
+    }
+    return shares->uses > 1 + guards ? -1 : guards;
 }
 
 graph_value *dlpi_rewrite_attention(graph *g, const match *found) {
@@ -68,31 +112,30 @@ graph_value *dlpi_rewrite_attention(graph *g, const match *found) {
     const graph_value *shares = found->values[Z];
     const graph_node *first = scores->producer;
     const graph_node *second = found->values[Y]->producer;
-    const bool is_guarded = second->inputs[LAYER_INPUT] != shares;
+    const int32_t guards = count_guards(second->inputs[LAYER_INPUT], shares);
     const dlp_softmax_params *softmax = shares->producer->params;
     const dlp_matmul_params *asking = &((const layer_params *)first->params)->matmul;
     const dlp_matmul_params *summing = &((const layer_params *)second->params)->matmul;
     const dlp_shape *shape = &shares->tensor.shape;
-    const graph_value *masked = masked_scores(scores, shares);
-    if (!masked || shares->uses > 1 + is_guarded || second->inputs[LAYER_INPUT]->uses > 1 || softmax->log ||
+    score_path path = {scores, NULL};
+    if (guards < 0 || !find_path(shares->producer->inputs[0], scores, MOST_PATH_NODES, &path) ||
+        (path.fill && !(found->numbers[C] <= HIGHEST_FILL)) || softmax->log ||
+        found->values[Y]->tensor.dtype != scores->tensor.dtype ||
         !dlpi_same_ints(&softmax->axes, &DLP_INTS(shape->rank - 1)) ||
-        !dlp_shape_equal(scores->tensor.shape, *shape) ||
-        !dlp_shape_equal(second->inputs[LAYER_INPUT]->tensor.shape, *shape) || !is_plain_product(first) ||
+        !dlp_shape_equal(scores->tensor.shape, *shape) || !is_plain_product(first) ||
         !is_plain_product(second) || summing->transpose_b || (summing->scaled && summing->alpha != 1) ||
         (asking->scaled && !isnormal(asking->alpha)))
         return NULL;
-    graph_value *inputs[] = {
-        first->inputs[LAYER_INPUT], first->inputs[LAYER_WEIGHTS], second->inputs[LAYER_WEIGHTS],
-        found->has_number[A] ? dlpi_graph_scalar(g, scores->tensor.dtype, found->numbers[A])
-                             : found->values[B]};
+    graph_value *inputs[] = {first->inputs[LAYER_INPUT], first->inputs[LAYER_WEIGHTS],
+                             second->inputs[LAYER_WEIGHTS], mask_of(g, found, path.fill)};
     inputs[1] = asking->transpose_b ? inputs[1] : transposed(g, inputs[1]);
     /* Some exporters fold the heads into the batch, and unfold them only for the mask. */
-    const bool is_folded = !dlp_shape_equal(masked->tensor.shape, *shape);
+    const bool is_folded = !dlp_shape_equal(path.sum->tensor.shape, *shape);
     for (int32_t i = 0; is_folded && i < 3; i++)
-        if (!(inputs[i] = regrouped(g, inputs[i], shape, masked->tensor.shape)))
+        if (!(inputs[i] = regrouped(g, inputs[i], shape, path.sum->tensor.shape)))
             return NULL;
     const dlp_attention_params params = {asking->scaled ? asking->alpha : 1,
-                                         .nan_if_all_hidden = !is_guarded};
+                                         .nan_if_all_hidden = guards == 0};
     dlp_shape result;
     if (dlp_attention_shape(inputs[0]->tensor.shape, inputs[1]->tensor.shape, inputs[2]->tensor.shape,
                             &params, &result) != DLP_OK)

@@ -149,12 +149,25 @@ static void convert_layer(graph *g, graph_node *layer) {
     params->conv.half_arithmetic = params->matmul.half_arithmetic = takes_fp16 && g->uses_fp16;
 }
 
+/* A cache that comes and goes in float16 is never widened, since only then can it stay in place. */
+static bool updates_fp16_cache(const graph_node *node) {
+    if (node->kind != NODE_CONCAT && node->kind != NODE_SCATTER_ND)
+        return false;
+    const graph_value *cache = node->inputs[0];
+    if (node->kind == NODE_SCATTER_ND && cache->producer && cache->producer->kind == NODE_CONCAT &&
+        is_fp16(cache))
+        cache = cache->producer->inputs[0];
+    return cache->storage == STORAGE_INPUT && is_fp16(cache) && node->outputs[0]->output_uses > 0;
+}
+
 static bool follows_into_fp16(const graph *g, const graph_node *node) {
     const graph_value *output = node->outputs[0];
     if (output->storage == STORAGE_OUTPUT)
         return output->may_be_fp32 || (output->may_be_fp16 && output->was_fp32 && g->uses_fp16)
                    ? is_fp16(node->inputs[0])
                    : output->was_fp16;
+    if (updates_fp16_cache(node))
+        return true;
     bool has_fp16_input = false;
     for (int32_t i = 0; i < node->input_count; i++) {
         const graph_value *input = is_mask(node, i) ? NULL : node->inputs[i];

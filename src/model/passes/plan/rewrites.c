@@ -87,7 +87,7 @@ static graph_value *scaled_result(graph *g, const match *found) {
     if (found->values[Y]->uses > 1 || !dlpi_only_multiplies(product))
         return NULL;
     const layer_params params = scaled_by(product, pow(found->numbers[A], found->variant));
-    return dlpi_graph_layer(g, NODE_MATMUL, &params, product->inputs);
+    return isnormal(params.matmul.alpha) ? dlpi_graph_layer(g, NODE_MATMUL, &params, product->inputs) : NULL;
 }
 
 /* Attention scales its queries or keys first. The variant is the operand that is scaled. */
@@ -101,7 +101,7 @@ static graph_value *scaled_matmul(graph *g, const match *found) {
     if (x->producer ? x->producer->kind == NODE_MAP && x->uses == 1 : g->uses_fp16)
         return NULL;
     const layer_params params = scaled_by(found->values[Y]->producer, factor);
-    return changed_layer(g, found, &params, found->variant);
+    return isnormal(params.matmul.alpha) ? changed_layer(g, found, &params, found->variant) : NULL;
 }
 
 /* TensorFlow's uneven padding comes as a node of its own. */
@@ -229,9 +229,13 @@ static graph_value *assigned_slice(graph *g, const match *found) {
 #define CENTRED(mean) OP(SUB, ANY(X), NODE(mean, REDUCE, ANY(X)))
 #define ROOT_MEAN_SQUARE(x) OP(SQRT, OP(ADD, NODE(C, REDUCE, PRODUCT(1, x, x)), NUMBER(Y)))
 #define SCORES NODE(X, MATMUL, NULL)
-#define MASKED(scores) OP(ADD, scores, EITHER(ANY(B), NUMBER(A)))
+#define FILLED EITHER(SCORES, OP(SELECT, ANY(C), SCORES, NUMBER(C)), OP(SELECT, ANY(C), NUMBER(C), SCORES))
+#define ADDED(scores) OP(ADD, scores, EITHER(ANY(B), NUMBER(A)))
 #define RESHAPED(x) NODE(UNNAMED, RESHAPE, x)
-#define SHARES NODE(Z, SOFTMAX, EITHER(SCORES, MASKED(SCORES), RESHAPED(MASKED(RESHAPED(SCORES)))))
+#define MASKED EITHER(FILLED, ADDED(FILLED), RESHAPED(ADDED(RESHAPED(SCORES))))
+#define MAYBE_CAST(x) EITHER(x, OP(CAST, x))
+#define SHARES NODE(Z, SOFTMAX, MAYBE_CAST(MASKED))
+#define GUARDED OP(SELECT, OP(IS_NAN, ANY(Z)), EQUAL(0), SHARES)
 #define REPEATED RESHAPED(NODE(UNNAMED, VIEW, NULL))
 #define SCALED NAMED_OP(Z, MUL, ANY(X), NUMBER(A))
 #define GELU_CUBIC PRODUCT(0.7978845608, OP(ADD, ANY(X), PRODUCT(0.044715, ANY(X), ANY(X), ANY(X))))
@@ -257,8 +261,7 @@ static const rewrite rewrites[] = {
     {NODE(Y, MATMUL, NULL, SCALED), scaled_matmul, LAYER_WEIGHTS},
     {OP(MUL, NODE(Y, MATMUL, NULL), NUMBER(A)), scaled_result, 1},
     {OP(DIV, NODE(Y, MATMUL, NULL), NUMBER(A)), scaled_result, -1},
-    {NODE(Y, MATMUL, EITHER(SHARES, OP(SELECT, OP(IS_NAN, ANY(Z)), EQUAL(0), SHARES))),
-     dlpi_rewrite_attention, 0},
+    {NODE(Y, MATMUL, MAYBE_CAST(EITHER(SHARES, GUARDED))), dlpi_rewrite_attention, 0},
     {NODE(Y, ATTENTION, NULL, REPEATED, REPEATED), dlpi_rewrite_repeated_heads, 0},
     {NODE(Y, CONV, NAMED_OP(Z, MUL, ANY(A), ANY(B))), gated_conv, A},
     {NODE(Y, CONV, NAMED_OP(Z, MUL, ANY(A), ANY(B))), gated_conv, B},

@@ -78,7 +78,7 @@ static graph_value *lay_under(graph_value *value, graph_value *above) {
     return value;
 }
 
-static void place(graph_value *result, graph_value *output, bool may_overflow) {
+static void place(graph_value *result, graph_value *output) {
     fed_state *state = output->state;
     graph_value *input = state->input;
     update found;
@@ -90,10 +90,8 @@ static void place(graph_value *result, graph_value *output, bool may_overflow) {
     graph_value *lowest = lay_under(result, output);
     if (found.concat && found.scatter)
         lowest = lay_under(found.concat->outputs[0], lowest);
-    /* After an overflow the run is repeated from the input, which must then be told from the result. */
     footprint bytes;
     if (has_strides_of(&input->tensor, &output->tensor) &&
-        (!may_overflow || value_elements(output) > value_elements(input)) &&
         dlpi_footprint(&output->tensor.shape, output->tensor.strides, 0, dlp_dtype_size(output->tensor.dtype),
                        &bytes))
         state->needed_bytes = bytes.end;
@@ -102,10 +100,7 @@ static void place(graph_value *result, graph_value *output, bool may_overflow) {
 }
 
 void dlpi_graph_place_state(graph *g) {
-    bool may_overflow = false;
-    for (const graph_node *node = g->first; node; node = node->next)
-        may_overflow |= node->checks_overflow;
     for (const graph_node *node = g->first; node; node = node->next)
         if (node->outputs[0]->state && node->kind == NODE_COPY)
-            place(node->inputs[0], node->outputs[0], may_overflow);
+            place(node->inputs[0], node->outputs[0]);
 }

@@ -18,7 +18,7 @@ typedef struct driver_pose {
     const char *key; /* also the platform's name */
     const char *name, *vendor, *version, *driver_version;
     cl_device_type type;
-    cl_bool unified_memory, lacks_compiler, is_embedded;
+    cl_bool unified_memory, lacks_compiler, is_embedded, has_int64_feature;
     const char *extensions;           /* NULL for those of the device that does the work */
     cl_device_fp_config lacks_config; /* taken out of every type's */
     cl_uint cuda_major;

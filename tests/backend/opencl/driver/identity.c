@@ -50,6 +50,12 @@ static cl_int device_info(cl_device_id device, cl_device_info what, size_t capac
                                        ~pose->lacks_config;
     if (what == CL_DEVICE_EXTENSIONS && pose->extensions)
         return ANSWER_TEXT(pose->extensions);
+    const struct {
+        cl_uint version;
+        char name[64];
+    } features[] = {{3 << 22, "__opencl_c_images"}, {3 << 22, "__opencl_c_int64"}};
+    if (what == 0x106F) /* CL_DEVICE_OPENCL_C_FEATURES */
+        return answer(features, (1 + pose->has_int64_feature) * sizeof *features, capacity, place, needed);
     switch (what) {
     case CL_DEVICE_PLATFORM:
         return answer(&device, sizeof(cl_platform_id), capacity, place, needed);
