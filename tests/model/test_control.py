@@ -155,4 +155,6 @@ def test_refusals_name_the_cause(tool, case):
 def test_a_model_of_several_segments_is_not_cut_into_pieces(tool):
     save(with_x(f"y = If(flag) {branches('b = Neg(x)', 'b = Abs(x)')}", flag=True))
     np.save("x.npy", X)
-    tool.refuses("run model.onnx -i x.npy -o out --max-memory=1M", "If")
+    tool.refuses("run model.onnx -i x.npy -o out --device=cpu,reference", "If")
+    assert tool.report("run model.onnx -i x.npy -o out --max-memory=1M")["pieces"] == 1
+    np.testing.assert_array_equal(np.load("out/output_0.npy"), -X)

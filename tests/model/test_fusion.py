@@ -144,7 +144,8 @@ TRAPS = {
     "softmax over the queries": f"{SCORES} a = Softmax <axis = 2> (p) y = MatMul(a, x)",
     "attention with a guard that is not zero": GUARDED.replace("zero", "half"),
     "attention with a mild fill": f"{SCORES} s = Where(later, one, p) {ATTEND}",
-    "scale that float32 cannot hold": "b2 = Mul(x, huge) p = MatMul(b2, m) q = Mul(p, tiny) r = Mul(q, tiny) y = Mul(r, huge)",
+    "scale that float32 cannot hold": """b2 = Mul(x, huge) p = MatMul(b2, m) q = Mul(p, tiny)
+                                         r = Mul(q, tiny) y = Mul(r, huge)""",
     "attention whose heads take turns": f"{HEADS} u = Unsqueeze(h, i1) e = Expand(u, turns) k = Reshape(e, all) {ASK}",
     "attention with a mask across its rows": f"{FOLDED} {UNFOLDED_MASK.replace('unfolded', 'across')} y = MatMul(a, f)",
     "assignment in another order": f"{CORNER} y = ScatterND(x, swapped_box, e)",
@@ -207,12 +208,20 @@ def test_not_fused(tool, name):
     compare(tool, TRAPS[name], devices_for(name))
 
 
-def test_attention_with_a_wider_softmax(tool):
-    casts = "s = Cast <to = 1> (p) a = Softmax <axis = -1> (s) h = Cast <to = 10> (a) y = MatMul(h, x)"
-    model, x = build(f"(float16[1, 8, 6, 10] x) => (float16[] y) {{ {SCORES} {casts} }}"), X.astype("float16")
-    got, report = run(tool, model, {"x": x}, "--device=cpu")
+@pytest.mark.parametrize(
+    "casts",
+    [
+        "s = Cast <to = 1> (p) a = Softmax <axis = -1> (s) h = Cast <to = 10> (a) y = MatMul(h, x)",
+        """c = Cast <to = 1> (p) s = Add(c, mask) a = Softmax <axis = -1> (s) v = Cast <to = 1> (x)
+           r = MatMul(a, v) y = Cast <to = 10> (r)""",
+    ],
+)
+def test_attention_with_a_wider_softmax(tool, casts):
+    model = build(f"(float16[1, 8, 6, 10] x) => (float16[] y) {{ {SCORES} {casts} }}", **WEIGHTS)
+    x = X.astype("float16")
+    got, report = run(tool, model, {"x": x}, "--device=cpu --profile")
     assert_close(got, evaluate(model, x=x), 5e-3)
-    assert report["steps"] == 1
+    assert {step["operation"] for step in report["profile"]} - {"elementwise"} == {"attention"}
 
 
 def test_outputs_that_are_also_read_or_are_the_input(tool):

@@ -45,7 +45,7 @@ static const graph_value *variable_input(const ir_node *node, int32_t input, gra
     return node->inputs[input] && !node->inputs[input]->constant ? values[node->inputs[input]->number] : NULL;
 }
 
-static uint64_t hash_of_work(const ir_node *node, graph_value *const *values) {
+static uint32_t hash_of_work(const ir_node *node, graph_value *const *values) {
     const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t hash = (uint64_t)node->kin * golden;
     for (int32_t i = 0; i < node->input_count; i++) {
@@ -56,7 +56,7 @@ static uint64_t hash_of_work(const ir_node *node, graph_value *const *values) {
             for (int32_t axis = 0; input && axis < input->tensor.shape.rank; axis++)
                 hash = (hash + (uint64_t)input->tensor.shape.dims[axis]) * golden;
     }
-    return hash >> 32;
+    return (uint32_t)(hash >> 32);
 }
 
 static bool does_same_work(const ir_node *node, const ir_node *other, graph_value *const *values) {

@@ -80,9 +80,8 @@ static bool find_path(const graph_value *value, const graph_value *scores, int32
 
 /* A fill is a mask that is added, if its number is so low that any score is lost in the sum. */
 static graph_value *mask_of(graph *g, const match *found, const graph_node *fill) {
-    graph_value *added = found->has_number[A]
-                             ? dlpi_graph_scalar(g, found->values[X]->tensor.dtype, found->numbers[A])
-                             : found->values[B];
+    graph_value *added =
+        found->has_number[A] ? dlpi_graph_scalar(g, DLP_FLOAT32, found->numbers[A]) : found->values[B];
     if (!fill)
         return added;
     const dlp_term_definition *terms = ((const dlp_expression *)fill->params)->terms;
@@ -107,6 +106,14 @@ static int32_t count_guards(const graph_value *value, const graph_value *shares)
     return shares->uses > 1 + guards ? -1 : guards;
 }
 
+/* The values as they were before any cast from that type, or NULL if they never had it. */
+static graph_value *values_in(dlp_dtype dtype, graph_value *values) {
+    const graph_node *maker = values->producer;
+    if (values->tensor.dtype != dtype && maker && maker->operation && maker->operation->op == DLP_OP_CAST)
+        values = maker->inputs[0];
+    return values->tensor.dtype == dtype ? values : NULL;
+}
+
 graph_value *dlpi_rewrite_attention(graph *g, const match *found) {
     const graph_value *scores = found->values[X];
     const graph_value *shares = found->values[Z];
@@ -120,14 +127,16 @@ graph_value *dlpi_rewrite_attention(graph *g, const match *found) {
     score_path path = {scores, NULL};
     if (guards < 0 || !find_path(shares->producer->inputs[0], scores, MOST_PATH_NODES, &path) ||
         (path.fill && !(found->numbers[C] <= HIGHEST_FILL)) || softmax->log ||
-        found->values[Y]->tensor.dtype != scores->tensor.dtype ||
         !dlpi_same_ints(&softmax->axes, &DLP_INTS(shape->rank - 1)) ||
         !dlp_shape_equal(scores->tensor.shape, *shape) || !is_plain_product(first) ||
         !is_plain_product(second) || summing->transpose_b || (summing->scaled && summing->alpha != 1) ||
         (asking->scaled && !isnormal(asking->alpha)))
         return NULL;
     graph_value *inputs[] = {first->inputs[LAYER_INPUT], first->inputs[LAYER_WEIGHTS],
-                             second->inputs[LAYER_WEIGHTS], mask_of(g, found, path.fill)};
+                             values_in(scores->tensor.dtype, second->inputs[LAYER_WEIGHTS]),
+                             mask_of(g, found, path.fill)};
+    if (!inputs[2])
+        return NULL;
     inputs[1] = asking->transpose_b ? inputs[1] : transposed(g, inputs[1]);
     /* Some exporters fold the heads into the batch, and unfold them only for the mask. */
     const bool is_folded = !dlp_shape_equal(path.sum->tensor.shape, *shape);
@@ -141,6 +150,7 @@ graph_value *dlpi_rewrite_attention(graph *g, const match *found) {
                             &params, &result) != DLP_OK)
         return NULL;
     graph_value *attended = dlpi_graph_call(g, NODE_ATTENTION, &params, inputs, COUNT_OF(inputs), result);
+    attended = dlpi_graph_cast(g, attended, found->values[Y]->tensor.dtype);
     return is_folded ? dlpi_graph_reshape(g, attended, found->values[Y]->tensor.shape) : attended;
 }
 
