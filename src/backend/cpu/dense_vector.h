@@ -5,9 +5,6 @@
 
 #include "backend/cpu/gemm_loops.h"
 #include "base/integer.h"
-#include "simd/c/math.h"
-#include "simd/common/math.h"
-
 #include "simd/dense/cell.h"
 
 enum {

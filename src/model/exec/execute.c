@@ -44,15 +44,16 @@ static dlp_status make_results(const execution *run, segment_plan *plan) {
     const model_step *step = plan->step;
     for (int32_t i = 0; i < step->outputs.count; i++) {
         const dlp_tensor *planned = &plan->outputs[i].placeholder;
+        const dlp_tensor *given = step->is_last && run->outputs ? &run->outputs[i] : NULL;
         dlp_tensor *result = &plan->results[i];
-        if (plan->outputs[i].fed_input >= 0) {
-            TRY(make_state(context, &plan->outputs[i], run->outputs[i].buffer, result));
+        if (given && plan->outputs[i].fed_input >= 0) {
+            TRY(make_state(context, &plan->outputs[i], given->buffer, result));
             continue;
         }
-        if (step->is_last)
-            TRY(dlpi_check_model_output(run->session->model, context, i, &run->outputs[i], planned));
-        if (step->is_last && dlpi_keeps_output(&run->outputs[i], planned)) {
-            *result = run->outputs[i];
+        if (given)
+            TRY(dlpi_check_model_output(run->session->model, context, i, given, planned));
+        if (given && dlpi_keeps_output(given, planned)) {
+            *result = *given;
             result->owns_buffer = false;
         } else if (planned->buffer) {
             TRY(dlp_tensor_create(context, planned->dtype, planned->shape, NULL, result));

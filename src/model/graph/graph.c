@@ -198,9 +198,10 @@ graph_value *dlpi_graph_add_unfolded(graph *g, const graph_node *node) {
                          .output_count = count_outputs(node),
                          .source_count = g->source != NULL,
                          .sources = {g->source}};
-    memcpy(kept->outputs, node->outputs, sizeof kept->outputs);
-    for (int32_t i = 0; i < kept->output_count; i++)
+    for (int32_t i = 0; i < NODE_MAX_OUTPUTS && node->outputs[i]; i++) {
+        kept->outputs[i] = node->outputs[i];
         kept->outputs[i]->producer = kept;
+    }
     dlpi_graph_link(g, kept, g->cursor);
     return kept->outputs[0];
 }

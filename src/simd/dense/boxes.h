@@ -2,6 +2,8 @@
 #ifndef DLPRIM_SIMD_DENSE_BOXES_H
 #define DLPRIM_SIMD_DENSE_BOXES_H
 
+#include "primitive/shared.h"
+
 #define LOWER(a, b) ((a) < (b) ? (a) : (b))
 #define HIGHER(a, b) ((a) > (b) ? (a) : (b))
 

@@ -3,6 +3,9 @@
 #ifndef DLPRIM_SIMD_DENSE_CELL_H
 #define DLPRIM_SIMD_DENSE_CELL_H
 
+#include "primitive/shared.h"
+#include "simd/common/math.h"
+
 typedef struct cell_state {
     m_floats h, c;
 } cell_state;

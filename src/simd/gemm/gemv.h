@@ -36,9 +36,13 @@ ALWAYS_INLINE void sum_gemv(const gemm_grid *grid, GLOBAL const uint8_t *const *
 }
 
 /* Each panel is a stream from memory, which the hardware follows better than any prefetch would. */
-#define PANEL_VECTORS (PANEL_COLUMNS / FLOAT_LANES)
-#define GEMV_PANELS (FLOAT_REGISTERS < 8 * PANEL_VECTORS ? 2 : 4)
-#define EACH_PANEL_SUM UNROLLED for (ptrdiff_t i = 0; i < GEMV_PANELS * PANEL_VECTORS; i++)
+enum {
+    PANEL_VECTORS = PANEL_COLUMNS / FLOAT_LANES,
+    GEMV_PANELS = FLOAT_REGISTERS < 8 * PANEL_VECTORS ? 2 : 4,
+    PANEL_SUMS = GEMV_PANELS * PANEL_VECTORS
+};
+
+#define EACH_PANEL_SUM UNROLLED for (ptrdiff_t i = 0; i < PANEL_SUMS; i++)
 
 ALWAYS_INLINE void sum_panels(const gemm_block *block, ptrdiff_t column, bool is_float16,
                               bool has_fp16_weights) {
@@ -56,7 +60,7 @@ ALWAYS_INLINE void sum_panels(const gemm_block *block, ptrdiff_t column, bool is
         scratch_store(totals + i * FLOAT_LANES, floats_splat(0.0F));
     }
     for (ptrdiff_t start = 0; start < shape->channels; start += BLOCK_MAX_DEPTH) {
-        floats sums[GEMV_PANELS * PANEL_VECTORS];
+        floats sums[PANEL_SUMS];
         EACH_PANEL_SUM {
             sums[i] = floats_splat(0.0F);
         }

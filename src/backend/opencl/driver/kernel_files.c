@@ -53,7 +53,7 @@ static void add_file(expansion *state, const kernel_file *file) {
     dlpi_text_add(state->program, "#line 1 \"%s\"\n", file->name);
     text_builder plain = spell_out(file->text);
     state->program->failed |= plain.failed;
-    const char *line = plain.failed ? "" : plain.text;
+    const char *line = plain.text ? plain.text : "";
     for (int32_t number = 1; *line; number++) {
         const size_t length = strcspn(line, "\n");
         const kernel_file *included = included_file(state, line);

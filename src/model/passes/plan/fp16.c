@@ -151,9 +151,10 @@ static void convert_layer(graph *g, graph_node *layer) {
 
 /* A cache that comes and goes in float16 is never widened, since only then can it stay in place. */
 static bool updates_fp16_cache(const graph_node *node) {
-    if (node->kind != NODE_CONCAT && node->kind != NODE_SCATTER_ND)
+    const graph_value *cache =
+        node->kind == NODE_CONCAT || node->kind == NODE_SCATTER_ND ? node->inputs[0] : NULL;
+    if (!cache)
         return false;
-    const graph_value *cache = node->inputs[0];
     if (node->kind == NODE_SCATTER_ND && cache->producer && cache->producer->kind == NODE_CONCAT &&
         is_fp16(cache))
         cache = cache->producer->inputs[0];

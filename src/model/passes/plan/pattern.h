@@ -62,8 +62,12 @@ typedef struct pattern {
 #define PRODUCT(scale, ...) PATTERN(.kind = PATTERN_PRODUCT, .numbers = {scale}, .operands = {__VA_ARGS__})
 /* Any other node with one result, by its node_kind without the prefix, and its first inputs. */
 #define NODE(letter, kind, ...) PATTERN(PATTERN_NODE, letter, NODE_##kind, .operands = {__VA_ARGS__})
-/* The first of up to three that matches. */
-#define EITHER(...) PATTERN(.kind = PATTERN_EITHER, .operands = {__VA_ARGS__})
+/* The first of up to three that matches. It initialises a variable, so that formulas stay shallow: the time
+ * that clang-tidy takes doubles with each level. */
+#define ONE_OF(...)                                                                                          \
+    {                                                                                                        \
+        .kind = PATTERN_EITHER, .operands = { __VA_ARGS__ }                                                  \
+    }
 
 /* What each name stands for. */
 typedef struct match {

@@ -229,17 +229,22 @@ static graph_value *assigned_slice(graph *g, const match *found) {
 #define CENTRED(mean) OP(SUB, ANY(X), NODE(mean, REDUCE, ANY(X)))
 #define ROOT_MEAN_SQUARE(x) OP(SQRT, OP(ADD, NODE(C, REDUCE, PRODUCT(1, x, x)), NUMBER(Y)))
 #define SCORES NODE(X, MATMUL, NULL)
-#define MAYBE_CAST(x) EITHER(x, OP(CAST, x))
-#define FILLED                                                                                               \
-    EITHER(MAYBE_CAST(SCORES), OP(SELECT, ANY(C), SCORES, NUMBER(C)), OP(SELECT, ANY(C), NUMBER(C), SCORES))
-#define ADDED(scores) OP(ADD, scores, EITHER(ANY(B), NUMBER(A)))
+#define ADDED(scores) OP(ADD, scores, &mask)
 #define RESHAPED(x) NODE(UNNAMED, RESHAPE, x)
-#define MASKED EITHER(FILLED, ADDED(FILLED), RESHAPED(ADDED(RESHAPED(SCORES))))
-#define SHARES NODE(Z, SOFTMAX, MAYBE_CAST(MASKED))
-#define GUARDED OP(SELECT, OP(IS_NAN, ANY(Z)), EQUAL(0), SHARES)
 #define REPEATED RESHAPED(NODE(UNNAMED, VIEW, NULL))
 #define SCALED NAMED_OP(Z, MUL, ANY(X), NUMBER(A))
 #define GELU_CUBIC PRODUCT(0.7978845608, OP(ADD, ANY(X), PRODUCT(0.044715, ANY(X), ANY(X), ANY(X))))
+
+static const pattern mask = ONE_OF(ANY(B), NUMBER(A));
+static const pattern scores = ONE_OF(SCORES, OP(CAST, SCORES));
+static const pattern filled =
+    ONE_OF(&scores, OP(SELECT, ANY(C), SCORES, NUMBER(C)), OP(SELECT, ANY(C), NUMBER(C), SCORES));
+static const pattern masked = ONE_OF(&filled, ADDED(&filled), RESHAPED(ADDED(RESHAPED(SCORES))));
+static const pattern shares = ONE_OF(NODE(Z, SOFTMAX, &masked), NODE(Z, SOFTMAX, OP(CAST, &masked)));
+static const pattern guarded = ONE_OF(&shares, OP(SELECT, OP(IS_NAN, ANY(Z)), EQUAL(0), &shares));
+static const pattern cast_shares = ONE_OF(&guarded, OP(CAST, &guarded));
+static const pattern inverse_root =
+    ONE_OF(OP(DIV, EQUAL(1), ROOT_MEAN_SQUARE(ANY(X))), OP(RECIPROCAL, ROOT_MEAN_SQUARE(ANY(X))));
 
 static const rewrite rewrites[] = {
     {PRODUCT(1, ANY(X), ACTIVATION(SIGMOID, ANY(X))), activation, DLP_SILU},
@@ -252,9 +257,7 @@ static const rewrite rewrites[] = {
     /* As every exporter writes it before opset 17. */
     {OP(DIV, CENTRED(A), ROOT_MEAN_SQUARE(CENTRED(B))), norm, 0},
     {OP(DIV, ANY(X), ROOT_MEAN_SQUARE(ANY(X))), norm, 0},
-    {OP(MUL, ANY(X),
-        EITHER(OP(DIV, EQUAL(1), ROOT_MEAN_SQUARE(ANY(X))), OP(RECIPROCAL, ROOT_MEAN_SQUARE(ANY(X))))),
-     norm, 0},
+    {OP(MUL, ANY(X), &inverse_root), norm, 0},
     {OP(MUL, NODE(Y, RMS_NORM, NULL), CONSTANT(A)), norm_with_weights, NORM_SCALE},
     {OP(MUL, NODE(Y, LAYER_NORM, NULL), CONSTANT(A)), norm_with_weights, NORM_SCALE},
     {OP(ADD, NODE(Y, LAYER_NORM, NULL), CONSTANT(A)), norm_with_weights, NORM_BIAS},
@@ -262,7 +265,7 @@ static const rewrite rewrites[] = {
     {NODE(Y, MATMUL, NULL, SCALED), scaled_matmul, LAYER_WEIGHTS},
     {OP(MUL, NODE(Y, MATMUL, NULL), NUMBER(A)), scaled_result, 1},
     {OP(DIV, NODE(Y, MATMUL, NULL), NUMBER(A)), scaled_result, -1},
-    {NODE(Y, MATMUL, MAYBE_CAST(EITHER(SHARES, GUARDED))), dlpi_rewrite_attention, 0},
+    {NODE(Y, MATMUL, &cast_shares), dlpi_rewrite_attention, 0},
     {NODE(Y, ATTENTION, NULL, REPEATED, REPEATED), dlpi_rewrite_repeated_heads, 0},
     {NODE(Y, CONV, NAMED_OP(Z, MUL, ANY(A), ANY(B))), gated_conv, A},
     {NODE(Y, CONV, NAMED_OP(Z, MUL, ANY(A), ANY(B))), gated_conv, B},
