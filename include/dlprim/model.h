@@ -157,7 +157,7 @@ DLP_API void dlp_inspection_release(dlp_inspection *inspection);
  * New shapes or strides make a new plan, which never repacks weights, and recent plans are kept. A call that
  * finds its plan allocates, compiles and transfers nothing, and does not wait, whichever buffers it is given.
  * The exception is a model in which a branch, a loop or a size depends on data: it waits for each such value,
- * and allocates the tensors that are alive at that point. */
+ * and allocates the tensors that are alive at that point. State that moves to a new buffer allocates that. */
 DLP_API dlp_status dlp_model_run(dlp_model *model, const dlp_tensor *inputs, dlp_tensor *outputs);
 
 /* Plans, compiles and creates the outputs, so that the first run is as quick as the rest. It always builds

@@ -46,7 +46,7 @@ static void relax(void) {
 #endif
 }
 
-/* Returns the state once it is no longer `seen` in the bits of `mask`. */
+/* Returns the state once it differs from `seen` in the bits of `mask`. */
 static uint32_t await_change(thread_pool *pool, bedroom *room, uint32_t seen, uint32_t mask) {
     uint32_t state = seen;
     for (const double end = dlpi_os_seconds() + SPIN_SECONDS; dlpi_os_seconds() < end;)

@@ -26,7 +26,7 @@ struct dlp_session {
     region_pool graph_memory;
     graph_value **lowered; /* room for dlpi_lower_node's `values` */
     dlp_session_stats stats;
-    bool has_budget;     /* it is running a piece of a tiled job */
+    bool runs_piece;     /* of a tiled job */
     bool has_overflowed; /* the context sets it, and the next run then widens the session */
     _Atomic bool is_cancelled;
 };

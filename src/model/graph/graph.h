@@ -146,7 +146,7 @@ typedef struct graph {
     graph_node *cursor;     /* they go before this one, or last if it is NULL */
     int64_t fold_allowance; /* the elements that folding may still add to the constants */
     region memory;
-    dlp_expression *expressions;
+    dlp_expression *expressions; /* the next for a map; a block of their own keeps the nodes close together */
     int32_t spare_expressions;
     graph_node *first, *last;
     graph_value *values;

@@ -89,12 +89,12 @@ static dlp_status upload_piece(tile_worker *worker, piece_slot *slot, int64_t pi
 }
 
 static dlp_status execute_piece(const tile_worker *worker, const piece_slot *slot, execution_goal goal) {
-    worker->model->session->has_budget = true;
+    worker->model->session->runs_piece = true;
     const dlp_status status =
         dlpi_execute(&(execution){worker->model->session, slot->tensors + worker->job->input_count, goal,
                                   .is_piece = true},
                      slot->tensors);
-    worker->model->session->has_budget = false;
+    worker->model->session->runs_piece = false;
     return status;
 }
 
