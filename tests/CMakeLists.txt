@@ -73,6 +73,7 @@ target_compile_definitions(ops_elementwise_recorded PRIVATE CASES_DIR="${DLPRIM_
 dlprim_add_suites(ops chain concat pad rearrange)
 dlprim_add_suites(ops preprocess resample resize_axes)
 dlprim_add_suites(ops attention conv half_arithmetic matmul winograd)
+dlprim_add_suites(ops integer_layers quantize quantized_weights)
 dlprim_add_suites(ops copy crop resize slice split)
 dlprim_add_suites(ops gather_sum recurrent suppress)
 dlprim_add_suites(backend/cpu paths)

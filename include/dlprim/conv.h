@@ -9,6 +9,7 @@
 
 #include <dlprim/activation.h>
 #include <dlprim/pad.h>
+#include <dlprim/quantize.h>
 #include <dlprim/weights.h>
 
 DLP_BEGIN_DECLS
@@ -47,26 +48,29 @@ typedef struct dlp_conv_params {
      * folded into a copy of the weights for each image, so this is for weights that are smaller than an
      * image. Those must be packed, with one group, and not transposed. */
     const dlp_tensor *gates;
-    DLP_RESERVED(7);
+    /* NULL, or what makes this an integer layer, which cannot be transposed or have gates. */
+    const dlp_quantized_layer *quantized;
+    DLP_RESERVED(6);
 } dlp_conv_params;
 
 DLP_API dlp_status dlp_conv_shape(dlp_shape input, dlp_shape weights, const dlp_conv_params *params,
                                   dlp_shape *output);
 
-/* Reads the weights where they lie, on every run. Pack those that do not change. */
+/* Reads the weights where they lie, on every run, or packs them anew if they are quantised. Pack those that
+ * do not change. */
 DLP_API dlp_status dlp_conv(dlp_context *context, const dlp_tensor *input, const dlp_tensor *weights,
                             const dlp_conv_params *params, dlp_tensor *output);
 
-/* `weights` may be released afterwards. Of `params` only groups and transposed count, and the convolution
- * must be given the same. On failure *packed is NULL. */
+/* `weights` may be released afterwards. Of `params` only the weights' quantisation, groups and transposed
+ * count, and the convolution must be given the same of the last two. On failure *packed is NULL. */
 DLP_API dlp_status dlp_conv_pack(dlp_context *context, const dlp_tensor *weights,
                                  const dlp_conv_params *params, dlp_weights **packed);
 DLP_API dlp_status dlp_conv_packed(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
                                    const dlp_conv_params *params, dlp_tensor *output);
 
-/* The most device memory that either call, or a plan of it, takes for copies of its operands. It is 0 when
- * the channels of input and output lie next to each other, and never more than the size of the two. Only the
- * tensors' types, shapes and strides are read; `output` may be zeroed. */
+/* The most device memory that either call, or a plan of it, takes for copies of its input and output. It is 0
+ * when the channels of input and output lie next to each other, and never more than the size of the two. Only
+ * the tensors' types, shapes and strides are read; `output` may be zeroed. */
 DLP_API dlp_status dlp_conv_workspace(const dlp_tensor *input, dlp_shape weights,
                                       const dlp_conv_params *params, const dlp_tensor *output,
                                       int64_t *bytes);

@@ -24,6 +24,7 @@
 #include <dlprim/plan.h>
 #include <dlprim/pool.h>
 #include <dlprim/preprocess.h>
+#include <dlprim/quantize.h>
 #include <dlprim/rearrange.h>
 #include <dlprim/recurrent.h>
 #include <dlprim/reduce.h>

@@ -70,9 +70,12 @@ typedef enum dlp_op {
     /* Three operands. */
     DLP_OP_SELECT = 42, /* a ? b : c, for a bool a */
     DLP_OP_CLIP = 43,   /* min(max(a, b), c); only in expressions */
+    /* A value, a float scale and an integer zero point, as quantize.h defines them; only in expressions. */
+    DLP_OP_QUANTIZE = 44,   /* from the scale's type to the zero point's, of 8 or 16 bits */
+    DLP_OP_DEQUANTIZE = 45, /* the other way, from up to 32 bits */
 } dlp_op;
 
-#define DLP_OP_COUNT 44
+#define DLP_OP_COUNT 46
 
 /* Such as "less_equal", or "unknown". */
 DLP_API const char *dlp_op_name(dlp_op op);

@@ -7,6 +7,7 @@
 #define DLPRIM_MATMUL_H
 
 #include <dlprim/activation.h>
+#include <dlprim/quantize.h>
 #include <dlprim/weights.h>
 
 DLP_BEGIN_DECLS
@@ -21,7 +22,9 @@ typedef struct dlp_matmul_params {
     /* For float16: a GPU that has half arithmetic may sum runs of 16 products in it, which about doubles the
      * rounding error. The runs are added in float32, and a sum that overflows is taken again in float32. */
     bool half_arithmetic;
-    DLP_RESERVED(8);
+    /* NULL unless `b` is quantised. dlp_matmul then packs it on every run, into memory of its own. */
+    const dlp_quantized_layer *quantized;
+    DLP_RESERVED(7);
 } dlp_matmul_params;
 
 DLP_API dlp_status dlp_matmul_shape(dlp_shape a, dlp_shape b, const dlp_matmul_params *params,
@@ -29,8 +32,8 @@ DLP_API dlp_status dlp_matmul_shape(dlp_shape a, dlp_shape b, const dlp_matmul_p
 DLP_API dlp_status dlp_matmul(dlp_context *context, const dlp_tensor *a, const dlp_tensor *b,
                               const dlp_matmul_params *params, dlp_tensor *output);
 
-/* Packs a `b` that does not change, which may be released afterwards. Of `params` only transpose_b counts,
- * and the product must be given the same. On failure *packed is NULL. */
+/* Packs a `b` that does not change, which may be released afterwards. Of `params` only its quantisation and
+ * transpose_b count, and the product must be given the same transpose_b. On failure *packed is NULL. */
 DLP_API dlp_status dlp_matmul_pack(dlp_context *context, const dlp_tensor *b, const dlp_matmul_params *params,
                                    dlp_weights **packed);
 DLP_API dlp_status dlp_matmul_packed(dlp_context *context, const dlp_tensor *a, const dlp_weights *b,

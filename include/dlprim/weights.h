@@ -13,7 +13,8 @@ DLP_BEGIN_DECLS
 typedef struct dlp_weights dlp_weights;
 
 /* The device memory that they take: that of the original, with the columns or each wide group's output
- * channels rounded up to a multiple of 16. */
+ * channels rounded up to a multiple of 16. Quantised weights add up to 12 bytes for each column, or 5 for
+ * each block. */
 DLP_API int64_t dlp_weights_bytes(const dlp_weights *weights);
 
 /* Queued work and plans keep what they use. NULL is allowed. */

@@ -5,6 +5,7 @@
 #include "base/shape.h"
 #include "ops/conv_geometry.h"
 #include "ops/gemm.h"
+#include "ops/quantized_weights.h"
 
 /* With fewer channels than this, planes are read and written where they lie. */
 #define LEAST_COPIED_CHANNELS 8
@@ -18,25 +19,24 @@ static weight_role role_of(const dlp_conv_params *params) {
 }
 
 /* The groups then make the columns, and a group's outputs the batches. */
-static bool is_depthwise(const conv_groups *groups, const dlp_shape *weights) {
+static bool is_depthwise(const conv_groups *groups, const dlp_weights *weights) {
     return groups->inputs == 1 && groups->count > 1 && groups->count >= groups->outputs &&
            groups->outputs > 0 &&
-           dlpi_shape_elements(weights) / groups->count / groups->outputs <= DEPTHWISE_MAX_TAPS;
+           dlpi_shape_elements(&weights->source.tensor.shape) / groups->count / groups->outputs <=
+               (weights->format.bits ? INTEGER_DEPTHWISE_MAX_TAPS : DEPTHWISE_MAX_TAPS);
 }
 
 /* A batch for each would leave most of a tile idle, so all their outputs make the columns. */
-static bool has_narrow_groups(const conv_groups *groups, const dlp_shape *weights, bool transposed) {
-    return !transposed && groups->count > 1 && (groups->outputs == 4 || groups->outputs == 8) &&
-           groups->inputs >= 4 && groups->inputs <= GROUP_MAX_CHANNELS &&
-           dlpi_shape_elements(weights) / weights->dims[0] <= GROUP_MAX_DEPTH;
+static bool has_narrow_groups(const conv_groups *groups, const dlp_weights *weights) {
+    const dlp_shape *shape = &weights->source.tensor.shape;
+    return !weights->role.transposed && !weights->format.bits && groups->count > 1 &&
+           (groups->outputs == 4 || groups->outputs == 8) && groups->inputs >= 4 &&
+           groups->inputs <= GROUP_MAX_CHANNELS &&
+           dlpi_shape_elements(shape) / shape->dims[0] <= GROUP_MAX_DEPTH;
 }
 
-static dlp_status borrow(const dlp_context *context, const dlp_tensor *tensor, const dlp_conv_params *params,
-                         dlp_weights *weights) {
-    REQUIRE_POINTER(context);
-    REQUIRE_POINTER(params);
-    TRY(CHECK_RESERVED(params));
-    TRY(dlpi_within("weights", dlpi_weights_borrow(context, tensor, role_of(params), weights)));
+static dlp_status find_axes(const dlp_tensor *tensor, const void *untyped, dlp_weights *weights) {
+    const dlp_conv_params *params = untyped;
     conv_groups groups;
     TRY(dlpi_conv_groups(&tensor->shape, params, &groups));
     for (int32_t axis = 2; axis < tensor->shape.rank; axis++)
@@ -45,14 +45,34 @@ static dlp_status borrow(const dlp_context *context, const dlp_tensor *tensor, c
     const weight_axis in_group = {first.size / groups.count, first.stride};
     const weight_axis across_groups = {groups.count, groups.count > 1 ? in_group.size * first.stride : 0};
     const weight_axis outputs = params->transposed ? dlpi_tensor_axis(tensor, 1) : in_group;
-    const bool depthwise = is_depthwise(&groups, &tensor->shape);
+    const bool depthwise = is_depthwise(&groups, weights);
     weights->channels = params->transposed ? in_group : dlpi_tensor_axis(tensor, 1);
-    if (has_narrow_groups(&groups, &tensor->shape, params->transposed)) {
+    if (has_narrow_groups(&groups, weights)) {
         weights->columns = first;
         return DLP_OK;
     }
     weights->columns = depthwise ? across_groups : outputs;
     weights->batches[0] = depthwise ? outputs : across_groups;
+    return DLP_OK;
+}
+
+static dlp_status borrow(const dlp_context *context, const dlp_tensor *tensor, const dlp_conv_params *params,
+                         dlp_weights *weights) {
+    TRY(dlpi_within("weights", dlpi_weights_borrow(context, tensor, role_of(params), weights)));
+    return find_axes(tensor, params, weights);
+}
+
+static quantized_weights quantized_filters(const dlp_tensor *tensor, const dlp_conv_params *params) {
+    return (quantized_weights){tensor, &params->quantized->weights, role_of(params), find_axes, params};
+}
+
+static dlp_status check_call(const dlp_context *context, const dlp_conv_params *params) {
+    REQUIRE_POINTER(context);
+    REQUIRE_POINTER(params);
+    TRY(CHECK_RESERVED(params));
+    if (params->quantized && (params->transposed || params->gates))
+        return FAIL(DLP_UNSUPPORTED, "a quantised convolution cannot %s",
+                    params->transposed ? "be transposed" : "have gates");
     return DLP_OK;
 }
 
@@ -79,8 +99,8 @@ static void lower_channels(const gemm_call *call, const dlp_weights *weights, co
     gemm_shape *shape = &job->shape;
     gemm_batch *batch = &job->batches[job->batch_rank++];
     *batch = (gemm_batch){weights->batches[0].size, {[GEMM_WEIGHTS] = weights->batches[0].stride}};
-    job->depthwise = is_depthwise(groups, &weights->source.tensor.shape);
-    if (has_narrow_groups(groups, &weights->source.tensor.shape, weights->role.transposed))
+    job->depthwise = is_depthwise(groups, weights);
+    if (has_narrow_groups(groups, weights))
         shape->group_columns = groups->outputs;
     int64_t *across_groups = job->depthwise ? shape->column_strides : batch->strides;
     int64_t *in_group = job->depthwise ? batch->strides : shape->column_strides;
@@ -156,7 +176,7 @@ static dlp_status add_gemms(gemm_call *call, const dlp_weights *weights, const d
     conv_groups groups;
     TRY(dlpi_conv_groups(&weights->source.tensor.shape, params, &groups));
     gemm_job *job = &call->job;
-    job->may_transform = params->algorithm != DLP_CONV_DIRECT;
+    job->may_transform = params->algorithm != DLP_CONV_DIRECT && !job->is_integer;
     job->variant.method = params->algorithm == DLP_CONV_WINOGRAD ? METHOD_WINOGRAD : METHOD_USUAL;
     job->may_sum_in_fp16 = params->half_arithmetic;
     job->may_keep_filters = params->keep_transform && job->packed && !params->gates;
@@ -215,8 +235,8 @@ static dlp_status check_gates(const dlp_context *context, const dlp_tensor *inpu
     const dlp_tensor *gates = params->gates;
     operand from;
     TRY(dlpi_accept_input(context, gates, &from));
-    if (!weights->packed || params->groups > 1 || params->transposed)
-        return FAIL(DLP_UNSUPPORTED, "they need packed weights of one group that are not transposed");
+    if (!weights->packed || weights->format.bits || params->groups > 1 || params->transposed)
+        return FAIL(DLP_UNSUPPORTED, "they need packed float weights of one group that are not transposed");
     const dlp_shape wanted = DLP_SHAPE(input->shape.dims[0], weights->channels.size);
     if (gates->dtype != input->dtype || !dlp_shape_equal(gates->shape, wanted))
         return INVALID("they are %s%s, but must be %s%s", dlp_dtype_name(gates->dtype),
@@ -228,8 +248,8 @@ static dlp_status submit(const operand *input, const dlp_weights *weights, const
                          const conv_geometry *geometry, dlp_tensor *output) {
     const dlp_shape *shape = &geometry->output;
     gemm_call call;
-    TRY(dlpi_gemm_begin(input, weights, &params->epilogue, shape, shape->dims[geometry->channel_axis], output,
-                        &call));
+    TRY(dlpi_gemm_begin(input, weights, &params->epilogue, params->quantized, shape,
+                        shape->dims[geometry->channel_axis], output, &call));
     const dlp_status status =
         dlpi_shape_elements(shape) > 0 ? lower(&call, weights, params, geometry) : DLP_OK;
     return dlpi_gemm_end(&call, status, output);
@@ -267,15 +287,29 @@ static dlp_status conv_shape(const dlp_shape *input, const dlp_shape *weights, c
 
 static dlp_status conv(dlp_context *context, const dlp_tensor *input, const dlp_tensor *tensor,
                        const dlp_conv_params *params, dlp_tensor *output) {
+    TRY(check_call(context, params));
     dlp_weights weights;
-    TRY(borrow(context, tensor, params, &weights));
-    return convolve(context, input, &weights, params, output);
+    if (!params->quantized) {
+        TRY(borrow(context, tensor, params, &weights));
+        return convolve(context, input, &weights, params, output);
+    }
+    const quantized_weights given = quantized_filters(tensor, params);
+    dlp_status status = dlpi_within("weights", dlpi_submit_packing(context, &given, &weights));
+    if (status == DLP_OK)
+        status = convolve(context, input, &weights, params, output);
+    dlp_tensor_release(&weights.source.tensor);
+    return status;
 }
 
 static dlp_status conv_pack(dlp_context *context, const dlp_tensor *tensor, const dlp_conv_params *params,
                             dlp_weights **packed) {
     REQUIRE_POINTER(packed);
     *packed = NULL;
+    TRY(check_call(context, params));
+    if (params->quantized) {
+        const quantized_weights given = quantized_filters(tensor, params);
+        return dlpi_within("weights", dlpi_pack_quantized(context, &given, packed));
+    }
     dlp_weights weights;
     TRY(borrow(dlpi_weights_owner(context, tensor), tensor, params, &weights));
     return dlpi_weights_pack(context, &weights, packed);
@@ -283,9 +317,7 @@ static dlp_status conv_pack(dlp_context *context, const dlp_tensor *tensor, cons
 
 static dlp_status conv_packed(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,
                               const dlp_conv_params *params, dlp_tensor *output) {
-    REQUIRE_POINTER(context);
-    REQUIRE_POINTER(params);
-    TRY(CHECK_RESERVED(params));
+    TRY(check_call(context, params));
     TRY(dlpi_weights_check(context, weights, role_of(params)));
     return convolve(context, input, weights, params, output);
 }
@@ -297,14 +329,15 @@ static dlp_status conv_workspace(const dlp_tensor *input, const dlp_shape *weigh
     REQUIRE_POINTER(bytes);
     conv_geometry geometry;
     TRY(dlpi_conv_geometry(&input->shape, weights, params, &geometry));
+    const dlp_dtype dtype = dlpi_gemm_output_dtype(input->dtype, params->quantized);
     dlp_tensor result = *output;
     if (output->shape.rank == 0) {
-        result = (dlp_tensor){.dtype = input->dtype, .shape = geometry.output};
+        result = (dlp_tensor){.dtype = dtype, .shape = geometry.output};
         dlpi_dense_strides(&result.shape, result.strides);
     }
-    if (result.dtype != input->dtype || !dlp_shape_equal(result.shape, geometry.output))
+    if (result.dtype != dtype || !dlp_shape_equal(result.shape, geometry.output))
         return INVALID("the output is %s%s, but the result is %s%s", dlp_dtype_name(result.dtype),
-                       SHAPE_TEXT(result.shape), dlp_dtype_name(input->dtype), SHAPE_TEXT(geometry.output));
+                       SHAPE_TEXT(result.shape), dlp_dtype_name(dtype), SHAPE_TEXT(geometry.output));
     const int64_t input_bytes = dlp_tensor_bytes(input);
     const int64_t output_bytes = dlp_tensor_bytes(&result);
     if (input_bytes < 0 || output_bytes < 0)

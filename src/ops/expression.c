@@ -38,9 +38,26 @@ static dlp_status check_domain(dlp_op op, dlp_dtype dtype) {
     return wanted ? INVALID("it takes %s, not %s", wanted, dlp_dtype_name(dtype)) : DLP_OK;
 }
 
+static dlp_status quantized_type(bool quantizes, const dlp_dtype *operands, dlp_dtype *type) {
+    const dlp_dtype real = operands[1];
+    const dlp_dtype whole = operands[2];
+    if (!dlpi_dtype_is_float(real))
+        return INVALID("the scale is %s, not a float", dlp_dtype_name(real));
+    if (dlpi_dtype_is_float(whole) || whole == DLP_BOOL || dlp_dtype_size(whole) > (quantizes ? 2 : 4))
+        return INVALID("the zero point is %s, not an integer of up to %d bits", dlp_dtype_name(whole),
+                       quantizes ? 16 : 32);
+    if (operands[0] != (quantizes ? real : whole))
+        return INVALID("the value is %s, but the %s is %s", dlp_dtype_name(operands[0]),
+                       quantizes ? "scale" : "zero point", dlp_dtype_name(quantizes ? real : whole));
+    *type = quantizes ? whole : real;
+    return DLP_OK;
+}
+
 static dlp_status operation_type(const dlp_term_definition *term, const dlp_dtype *operands,
                                  dlp_dtype *type) {
     const dlp_op op = term->op;
+    if (op >= DLP_OP_QUANTIZE)
+        return quantized_type(op == DLP_OP_QUANTIZE, operands, type);
     if (op == DLP_OP_SELECT && operands[0] != DLP_BOOL)
         return INVALID("the condition is %s, not bool", dlp_dtype_name(operands[0]));
     const int32_t first = op == DLP_OP_SELECT;

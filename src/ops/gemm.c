@@ -5,14 +5,29 @@
 #include "base/integer.h"
 #include "base/shape.h"
 #include "ops/batch.h"
+#include "ops/integer_layer.h"
+#include "ops/quantize.h"
 
 #include <stdlib.h>
 
 static const char *const operand_names[GEMM_OPERANDS] = {"input", "weights",  "output",
                                                          "bias",  "residual", "slopes"};
 
-static dlp_status accept_like(const operand *input, const dlp_tensor *tensor, operand *accepted) {
+static dlp_status check_beside_integers(int32_t which, dlp_dtype dtype) {
+    if (dtype == DLP_FLOAT32 || (which == GEMM_BIAS && dtype == DLP_INT32) ||
+        (which == GEMM_RESIDUAL && dlpi_dtype_is_byte(dtype)))
+        return DLP_OK;
+    return INVALID("it is %s, but an integer layer takes float32%s", dlp_dtype_name(dtype),
+                   which == GEMM_BIAS       ? " or int32"
+                   : which == GEMM_RESIDUAL ? ", int8 or uint8"
+                                            : "");
+}
+
+static dlp_status accept_like(const operand *input, int32_t which, const dlp_tensor *tensor,
+                              operand *accepted) {
     TRY(dlpi_accept_input(input->tensor.buffer->context, tensor, accepted));
+    if (dlpi_dtype_is_byte(input->tensor.dtype))
+        return check_beside_integers(which, tensor->dtype);
     if (tensor->dtype != input->tensor.dtype)
         return INVALID("it is %s, but the input is %s", dlp_dtype_name(tensor->dtype),
                        dlp_dtype_name(input->tensor.dtype));
@@ -20,11 +35,11 @@ static dlp_status accept_like(const operand *input, const dlp_tensor *tensor, op
 }
 
 /* A value for each column, or one for all, along any one axis. */
-static dlp_status accept_per_column(const operand *input, const dlp_tensor *tensor, int64_t columns,
-                                    operand *accepted) {
+static dlp_status accept_per_column(const operand *input, int32_t which, const dlp_tensor *tensor,
+                                    int64_t columns, operand *accepted) {
     if (!tensor)
         return DLP_OK;
-    TRY(accept_like(input, tensor, accepted));
+    TRY(accept_like(input, which, tensor, accepted));
     const int64_t count = dlpi_shape_elements(&tensor->shape);
     bool is_line = count == 1;
     accepted->tensor.shape = DLP_SHAPE(columns);
@@ -44,7 +59,7 @@ static dlp_status accept_residual(const operand *input, const dlp_tensor *tensor
                                   operand *accepted) {
     if (!tensor)
         return DLP_OK;
-    TRY(accept_like(input, tensor, accepted));
+    TRY(accept_like(input, GEMM_RESIDUAL, tensor, accepted));
     TRY(dlpi_check_stretch(&tensor->shape, shape));
     accepted->tensor.shape = *shape;
     for (int32_t axis = 0; axis < shape->rank; axis++) {
@@ -62,8 +77,10 @@ static dlp_status accept_epilogue(const dlp_epilogue *epilogue, const dlp_shape 
     if (epilogue->slopes && epilogue->activation.kind != DLP_LEAKY_RELU)
         return INVALID("slopes need DLP_LEAKY_RELU, not activation %" PRId32,
                        (int32_t)epilogue->activation.kind);
-    TRY(dlpi_within("bias", accept_per_column(input, epilogue->bias, columns, &operands[GEMM_BIAS])));
-    TRY(dlpi_within("slopes", accept_per_column(input, epilogue->slopes, columns, &operands[GEMM_SLOPES])));
+    TRY(dlpi_within("bias",
+                    accept_per_column(input, GEMM_BIAS, epilogue->bias, columns, &operands[GEMM_BIAS])));
+    TRY(dlpi_within(
+        "slopes", accept_per_column(input, GEMM_SLOPES, epilogue->slopes, columns, &operands[GEMM_SLOPES])));
     return dlpi_within("residual",
                        accept_residual(input, epilogue->residual, shape, &operands[GEMM_RESIDUAL]));
 }
@@ -74,10 +91,14 @@ static void start_job(const dlp_weights *weights, const dlp_epilogue *epilogue, 
     const gemm_operand stand_in = {output->buffer->memory, output->offset};
     for (int32_t i = 0; i < GEMM_OPERANDS; i++) {
         const dlp_tensor *tensor = &call->operands[i].tensor;
-        const bool is_read = tensor->buffer && dlpi_shape_elements(&tensor->shape) > 0;
+        /* Quantised weights have headers, even with no values. */
+        const bool is_read = tensor->buffer && (i == GEMM_WEIGHTS && weights->format.bits
+                                                    ? dlp_buffer_size(tensor->buffer)
+                                                    : dlpi_shape_elements(&tensor->shape)) > 0;
         job->operands[i] = is_read ? (gemm_operand){tensor->buffer->memory, tensor->offset} : stand_in;
     }
     job->packed = weights->packed;
+    job->format = weights->format;
     job->epilogue = (gemm_epilogue){.sum_scale = 1,
                                     .residual_scale = 1,
                                     .alpha = epilogue->activation.alpha,
@@ -100,24 +121,62 @@ static void start_job(const dlp_weights *weights, const dlp_epilogue *epilogue, 
     shape->panel_stride = weights->packed ? weights->panel_stride : PANEL_COLUMNS * weights->columns.stride;
 }
 
+static dlp_status check_quantized_types(dlp_dtype input, const dlp_weights *weights,
+                                        const dlp_quantized_layer *quantized) {
+    if (!weights->role.is_conv && (input == DLP_FLOAT32 || input == DLP_FLOAT16))
+        return !quantized || (quantized->output.dtype == DLP_FLOAT32 && quantized->sums.dtype == DLP_FLOAT32)
+                   ? DLP_OK
+                   : FAIL(DLP_UNSUPPORTED, "only an integer layer can quantise its sums or its output");
+    if (!dlpi_dtype_is_byte(input))
+        return INVALID("the input is %s, but these quantised weights need int8 or uint8%s",
+                       dlp_dtype_name(input), weights->role.is_conv ? "" : ", float32 or float16");
+    if (!quantized)
+        return INVALID("the input is %s, but the parameters have no `quantized`", dlp_dtype_name(input));
+    if (weights->format.bits != 8 || weights->has_blocks)
+        return FAIL(DLP_UNSUPPORTED, "weights of 4 bits or in blocks need a float input");
+    const dlp_dtype output = quantized->output.dtype;
+    if (output != DLP_FLOAT32 && output != DLP_INT32 && !dlpi_dtype_is_byte(output))
+        return INVALID("the output's dtype is %s, not float32, int32, int8 or uint8", dlp_dtype_name(output));
+    return DLP_OK;
+}
+
+static dlp_status check_types(const dlp_tensor *input, const dlp_weights *weights,
+                              const dlp_quantized_layer *quantized) {
+    const dlp_tensor *values = &weights->source.tensor;
+    if (quantized)
+        TRY(CHECK_RESERVED(quantized));
+    if (weights->format.bits)
+        return check_quantized_types(input->dtype, weights, quantized);
+    if (quantized)
+        return INVALID("the parameters have `quantized`, but the weights are %s",
+                       dlp_dtype_name(values->dtype));
+    if (input->dtype != values->dtype && input->dtype != DLP_FLOAT32)
+        return INVALID("the types of %s%s and %s%s differ", dlp_dtype_name(input->dtype),
+                       SHAPE_TEXT(input->shape), dlp_dtype_name(values->dtype), SHAPE_TEXT(values->shape));
+    return DLP_OK;
+}
+
 dlp_status dlpi_gemm_begin(const operand *input, const dlp_weights *weights, const dlp_epilogue *epilogue,
-                           const dlp_shape *shape, int64_t columns, const dlp_tensor *output,
-                           gemm_call *call) {
+                           const dlp_quantized_layer *quantized, const dlp_shape *shape, int64_t columns,
+                           const dlp_tensor *output, gemm_call *call) {
     const dlp_tensor *first = &input->tensor;
-    const dlp_tensor *second = &weights->source.tensor;
-    if (first->dtype != second->dtype && first->dtype != DLP_FLOAT32)
-        return INVALID("the types of %s%s and %s%s differ", dlp_dtype_name(first->dtype),
-                       SHAPE_TEXT(first->shape), dlp_dtype_name(second->dtype), SHAPE_TEXT(second->shape));
+    TRY(check_types(first, weights, quantized));
     *call = (gemm_call){.context = first->buffer->context,
                         .operands = {[GEMM_INPUT] = *input, [GEMM_WEIGHTS] = weights->source}};
     TRY(accept_epilogue(epilogue, shape, columns, call->operands));
     operand *to = &call->operands[GEMM_OUTPUT];
-    TRY(dlpi_within("output", dlpi_accept_output(call->context, output, first->dtype, shape, to)));
+    TRY(dlpi_within("output",
+                    dlpi_accept_output(call->context, output, dlpi_gemm_output_dtype(first->dtype, quantized),
+                                       shape, to)));
     for (int32_t i = 0; !to->created && i < GEMM_OPERANDS; i++)
         if (i != GEMM_OUTPUT && call->operands[i].tensor.buffer && dlpi_operands_meet(&call->operands[i], to))
             return INVALID("the output overlaps the %s", operand_names[i]);
     start_job(weights, epilogue, call);
-    return DLP_OK;
+    const dlp_status status =
+        dlpi_dtype_is_byte(first->dtype) ? dlpi_add_integer_steps(quantized, call) : DLP_OK;
+    if (status != DLP_OK)
+        dlpi_settle_output(to, status, NULL);
+    return status;
 }
 
 int64_t dlpi_gemm_stride(const gemm_call *call, int32_t which, int32_t axis) {
@@ -133,7 +192,7 @@ static void append(gemm_call *call, dlpi_launch *step) {
 dlp_status dlpi_gemm_add(gemm_call *call, const gemm_job *job) {
     dlp_context *context = call->context;
     dlpi_device *device = context->device;
-    const bool is_free = job->variant.method == METHOD_USUAL;
+    const bool is_free = job->variant.method == METHOD_USUAL && !job->format.bits;
     if (context->take_gemm)
         return is_free ? context->take_gemm(context->tuner, job) : DLP_OK;
     gemm_job tuned = *job;
@@ -186,11 +245,12 @@ static dlp_status submit(gemm_call *call) {
         return NO_HOST_MEMORY("a launch");
     *sequence = (dlpi_launch){.run = run_sequence, .destroy = destroy_sequence, .steps = call->first};
     call->first = NULL;
-    buffer_use uses[GEMM_OPERANDS + COUNT_OF(call->workspace)];
+    const dlp_tensor *others[] = {&call->workspace[0], &call->workspace[1],
+                                  &call->input_quantization[0].tensor, &call->input_quantization[1].tensor};
+    buffer_use uses[GEMM_OPERANDS + COUNT_OF(others)];
     int32_t count = 0;
     for (int32_t i = 0; i < COUNT_OF(uses); i++) {
-        const dlp_tensor *tensor =
-            i < GEMM_OPERANDS ? &call->operands[i].tensor : &call->workspace[i - GEMM_OPERANDS];
+        const dlp_tensor *tensor = i < GEMM_OPERANDS ? &call->operands[i].tensor : others[i - GEMM_OPERANDS];
         if (tensor->buffer)
             uses[count++] = i == GEMM_OUTPUT ? dlpi_writing(tensor) : dlpi_reading(tensor);
     }

@@ -5,6 +5,7 @@
 #include "ops/weights.h"
 
 #include <dlprim/activation.h>
+#include <dlprim/quantize.h>
 
 typedef struct gemm_call {
     dlp_context *context;
@@ -16,13 +17,20 @@ typedef struct gemm_call {
     gemm_job job;
     dlpi_launch *first, *last;
     dlp_tensor workspace[2];
+    /* What an integer job refers to. */
+    operand input_quantization[2];
+    float table[TABLE_LEVELS];
 } gemm_call;
+
+static inline dlp_dtype dlpi_gemm_output_dtype(dlp_dtype input, const dlp_quantized_layer *quantized) {
+    return quantized && dlp_dtype_size(input) == 1 ? quantized->output.dtype : input;
+}
 
 /* Checks all operands, and creates the output if it is zeroed. `input` has been accepted. `columns` is the
  * length of the bias. Follow success with dlpi_gemm_end. */
 dlp_status dlpi_gemm_begin(const operand *input, const dlp_weights *weights, const dlp_epilogue *epilogue,
-                           const dlp_shape *shape, int64_t columns, const dlp_tensor *output,
-                           gemm_call *call);
+                           const dlp_quantized_layer *quantized, const dlp_shape *shape, int64_t columns,
+                           const dlp_tensor *output, gemm_call *call);
 
 /* An operand's stride in bytes, or 0 if it is absent. */
 int64_t dlpi_gemm_stride(const gemm_call *call, int32_t which, int32_t axis);

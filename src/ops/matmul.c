@@ -4,6 +4,7 @@
 #include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/gemm.h"
+#include "ops/quantized_weights.h"
 
 /* Which axes of an operand are summed over and kept. A vector keeps none: -1. */
 typedef struct matrix_axes {
@@ -56,20 +57,31 @@ static weight_role role_of(const dlp_matmul_params *params) {
 }
 
 /* The batch axes end at the end of their list, as broadcasting aligns them. */
-static dlp_status borrow(const dlp_context *context, const dlp_tensor *b, const dlp_matmul_params *params,
-                         dlp_weights *weights) {
-    REQUIRE_POINTER(context);
-    REQUIRE_POINTER(params);
-    TRY(CHECK_RESERVED(params));
-    TRY(dlpi_within("b", dlpi_weights_borrow(context, b, role_of(params), weights)));
-    TRY(dlpi_within("b", check_operand(&b->shape)));
-    const matrix_axes axes = axes_of(&b->shape, params->transpose_b);
+static dlp_status find_axes(const dlp_tensor *b, const void *params, dlp_weights *weights) {
+    TRY(check_operand(&b->shape));
+    const matrix_axes axes = axes_of(&b->shape, ((const dlp_matmul_params *)params)->transpose_b);
     for (int32_t i = 0; i < axes.batch_rank; i++)
         weights->batches[GEMM_MAX_BATCH_RANK - axes.batch_rank + i] = dlpi_tensor_axis(b, i);
     weights->channels = dlpi_tensor_axis(b, axes.summed);
     if (axes.kept >= 0)
         weights->columns = dlpi_tensor_axis(b, axes.kept);
     return DLP_OK;
+}
+
+static dlp_status borrow(const dlp_context *context, const dlp_tensor *b, const dlp_matmul_params *params,
+                         dlp_weights *weights) {
+    TRY(dlpi_weights_borrow(context, b, role_of(params), weights));
+    return find_axes(b, params, weights);
+}
+
+static quantized_weights quantized_b(const dlp_tensor *b, const dlp_matmul_params *params) {
+    return (quantized_weights){b, &params->quantized->weights, role_of(params), find_axes, params};
+}
+
+static dlp_status check_call(const dlp_context *context, const dlp_matmul_params *params) {
+    REQUIRE_POINTER(context);
+    REQUIRE_POINTER(params);
+    return CHECK_RESERVED(params);
 }
 
 /* An axis of the output, along which the input has the stride given. */
@@ -90,8 +102,8 @@ static dlp_status lower(const dlp_weights *b, const dlp_matmul_params *params, g
     gemm_shape *shape = &job->shape;
     job->may_sum_in_fp16 = params->half_arithmetic;
     if (params->scaled) {
-        job->epilogue.sum_scale = params->alpha;
-        job->epilogue.residual_scale = params->beta;
+        job->epilogue.sum_scale *= params->alpha;
+        job->epilogue.residual_scale *= params->beta;
     }
     shape->input_channel_stride = dlpi_gemm_stride(call, GEMM_INPUT, left.summed);
     for (int32_t k = GEMM_OUTPUT; has_columns && k < GEMM_OPERANDS; k++)
@@ -128,31 +140,44 @@ static dlp_status multiply(dlp_context *context, const dlp_tensor *a, const dlp_
     dlp_shape shape;
     TRY(matmul_shape(&a->shape, &b->source.tensor.shape, params, &shape));
     gemm_call call;
-    TRY(dlpi_gemm_begin(&input, b, &params->epilogue, &shape, b->columns.size, output, &call));
+    TRY(dlpi_gemm_begin(&input, b, &params->epilogue, params->quantized, &shape, b->columns.size, output,
+                        &call));
     return dlpi_gemm_end(&call, dlpi_shape_elements(&shape) > 0 ? lower(b, params, &call) : DLP_OK, output);
 }
 
 static dlp_status matmul(dlp_context *context, const dlp_tensor *a, const dlp_tensor *b,
                          const dlp_matmul_params *params, dlp_tensor *output) {
+    TRY(check_call(context, params));
     dlp_weights weights;
-    TRY(borrow(context, b, params, &weights));
-    return multiply(context, a, &weights, params, output);
+    if (!params->quantized) {
+        TRY(dlpi_within("b", borrow(context, b, params, &weights)));
+        return multiply(context, a, &weights, params, output);
+    }
+    const quantized_weights given = quantized_b(b, params);
+    dlp_status status = dlpi_within("b", dlpi_submit_packing(context, &given, &weights));
+    if (status == DLP_OK)
+        status = multiply(context, a, &weights, params, output);
+    dlp_tensor_release(&weights.source.tensor);
+    return status;
 }
 
 static dlp_status matmul_pack(dlp_context *context, const dlp_tensor *b, const dlp_matmul_params *params,
                               dlp_weights **packed) {
     REQUIRE_POINTER(packed);
     *packed = NULL;
+    TRY(check_call(context, params));
+    if (params->quantized) {
+        const quantized_weights given = quantized_b(b, params);
+        return dlpi_within("b", dlpi_pack_quantized(context, &given, packed));
+    }
     dlp_weights weights;
-    TRY(borrow(dlpi_weights_owner(context, b), b, params, &weights));
+    TRY(dlpi_within("b", borrow(dlpi_weights_owner(context, b), b, params, &weights)));
     return dlpi_weights_pack(context, &weights, packed);
 }
 
 static dlp_status matmul_packed(dlp_context *context, const dlp_tensor *a, const dlp_weights *b,
                                 const dlp_matmul_params *params, dlp_tensor *output) {
-    REQUIRE_POINTER(context);
-    REQUIRE_POINTER(params);
-    TRY(CHECK_RESERVED(params));
+    TRY(check_call(context, params));
     TRY(dlpi_weights_check(context, b, role_of(params)));
     return multiply(context, a, b, params, output);
 }

@@ -11,28 +11,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define STRETCH_BYTES (1 << 20)
-
 weight_axis dlpi_tensor_axis(const dlp_tensor *tensor, int32_t axis) {
     const int64_t size = tensor->shape.dims[axis];
     const bool taken = size > 1 && dlpi_shape_elements(&tensor->shape) > 0;
     return (weight_axis){size, taken ? tensor->strides[axis] * dlp_dtype_size(tensor->dtype) : 0};
 }
 
+dlp_weights dlpi_weights_of_one(weight_role role) {
+    const weight_axis unit = {1, 0};
+    dlp_weights weights = {.role = role, .taps = {unit, unit, unit}, .channels = unit, .columns = unit};
+    for (int32_t i = 0; i < GEMM_MAX_BATCH_RANK; i++)
+        weights.batches[i] = unit;
+    return weights;
+}
+
 dlp_status dlpi_weights_borrow(const dlp_context *context, const dlp_tensor *tensor, weight_role role,
                                dlp_weights *weights) {
-    const weight_axis unit = {1, 0};
-    *weights = (dlp_weights){.role = role, .taps = {unit, unit, unit}, .channels = unit, .columns = unit};
-    for (int32_t i = 0; i < GEMM_MAX_BATCH_RANK; i++)
-        weights->batches[i] = unit;
+    *weights = dlpi_weights_of_one(role);
     TRY(dlpi_accept_input(context, tensor, &weights->source));
     if (tensor->dtype != DLP_FLOAT32 && tensor->dtype != DLP_FLOAT16)
-        return FAIL(DLP_UNSUPPORTED, "it is %s, not float32 or float16", dlp_dtype_name(tensor->dtype));
+        return FAIL(DLP_UNSUPPORTED,
+                    "it is %s, not float32 or float16, and the parameters have no `quantized`",
+                    dlp_dtype_name(tensor->dtype));
     return DLP_OK;
 }
 
-/* Gives the axes their packed strides, innermost first. False if the size overflows. */
-static bool stack_axes(weight_axis *axes, int32_t count, int64_t *bytes) {
+bool dlpi_stack_axes(weight_axis *axes, int32_t count, int64_t *bytes) {
     for (int32_t i = count - 1; i >= 0; i--) {
         axes[i].stride = axes[i].size > 1 ? *bytes : 0;
         if (__builtin_mul_overflow(*bytes, axes[i].size, bytes))
@@ -47,9 +51,9 @@ static bool lay_out(dlp_weights *weights, int64_t *bytes) {
     weights->columns.stride = dlp_dtype_size(weights->source.tensor.dtype);
     *bytes = PANEL_COLUMNS * weights->columns.stride;
     const int64_t line = *bytes;
-    const bool fits = stack_axes(&weights->channels, 1, bytes) &&
-                      stack_axes(weights->taps, WINDOW_AXES, bytes) && stack_axes(&panels, 1, bytes) &&
-                      stack_axes(weights->batches, GEMM_MAX_BATCH_RANK, bytes);
+    const bool fits =
+        dlpi_stack_axes(&weights->channels, 1, bytes) && dlpi_stack_axes(weights->taps, WINDOW_AXES, bytes) &&
+        dlpi_stack_axes(&panels, 1, bytes) && dlpi_stack_axes(weights->batches, GEMM_MAX_BATCH_RANK, bytes);
     weights->channels.stride = line;
     weights->panel_stride = panels.stride;
     return fits;
@@ -116,8 +120,9 @@ static void pack_values(const packing *job) {
     const dlp_weights *weights = job->weights;
     const dlp_buffer *source = weights->source.tensor.buffer;
     const int64_t line_bytes = abs_i64(weights->channels.stride);
-    const int64_t step = line_bytes > abs_i64(weights->columns.stride) ? ceil_div(STRETCH_BYTES, line_bytes)
-                                                                       : weights->channels.size;
+    const int64_t step = line_bytes > abs_i64(weights->columns.stride)
+                             ? ceil_div(WEIGHT_STRETCH_BYTES, line_bytes)
+                             : weights->channels.size;
     int64_t unreported = 0;
     for (int64_t batch = 0; batch < count_places(weights->batches, GEMM_MAX_BATCH_RANK); batch++)
         for (int64_t channel = 0; channel < weights->channels.size; channel += step)
@@ -126,7 +131,7 @@ static void pack_values(const packing *job) {
                     pack_panel(job, batch, column, channel, min_i64(step, weights->channels.size - channel));
                 const bool ends_stretch =
                     step == weights->channels.size || column + PANEL_COLUMNS >= weights->columns.size;
-                if (source->on_read && ends_stretch && unreported >= STRETCH_BYTES) {
+                if (source->on_read && ends_stretch && unreported >= WEIGHT_STRETCH_BYTES) {
                     source->on_read(source->owner);
                     unreported = 0;
                 }
@@ -142,17 +147,26 @@ static dlp_status pack_into(const dlp_weights *weights, const uint8_t *from, con
 }
 
 /* Only the bytes of the view are fetched, since its buffer may hold a whole model. */
-static dlp_status fill(const dlp_weights *weights, const dlp_weights *packed) {
-    const dlp_tensor *tensor = &weights->source.tensor;
-    const footprint *bytes = &weights->source.bytes;
-    if (tensor->buffer->memory->host)
-        return pack_into(weights, tensor->buffer->memory->host + tensor->offset, packed);
-    uint8_t *copy = malloc((size_t)(bytes->end - bytes->low));
-    if (!copy)
+dlp_status dlpi_fetch_view(const operand *view, const uint8_t **first, uint8_t **copy) {
+    const dlp_tensor *tensor = &view->tensor;
+    const footprint *bytes = &view->bytes;
+    if (tensor->buffer->memory->host) {
+        *first = tensor->buffer->memory->host + tensor->offset;
+        return DLP_OK;
+    }
+    *copy = malloc((size_t)(bytes->end - bytes->low));
+    if (!*copy)
         return NO_HOST_MEMORY("a copy of the weights");
-    dlp_status status = dlp_buffer_download(tensor->buffer, bytes->low, copy, bytes->end - bytes->low);
+    *first = *copy + (tensor->offset - bytes->low);
+    return dlp_buffer_download(tensor->buffer, bytes->low, *copy, bytes->end - bytes->low);
+}
+
+static dlp_status fill(const dlp_weights *weights, const dlp_weights *packed) {
+    const uint8_t *from = NULL;
+    uint8_t *copy = NULL;
+    dlp_status status = dlpi_fetch_view(&weights->source, &from, &copy);
     if (status == DLP_OK)
-        status = pack_into(weights, copy + (tensor->offset - bytes->low), packed);
+        status = pack_into(weights, from, packed);
     free(copy);
     return status;
 }

@@ -6,6 +6,9 @@
 
 #include <dlprim/weights.h>
 
+/* The host tells a source's owner each time that it has read about this much. */
+#define WEIGHT_STRETCH_BYTES (1 << 20)
+
 /* The stride is in bytes. */
 typedef struct weight_axis {
     int64_t size, stride;
@@ -23,12 +26,23 @@ struct dlp_weights {
     bool packed;
     weight_axis batches[GEMM_MAX_BATCH_RANK], taps[WINDOW_AXES], channels, columns;
     int64_t panel_stride;
+    weight_format format;
+    bool has_blocks;
 };
+
+/* Weights whose axes all have size 1, for an operator to fill in. */
+dlp_weights dlpi_weights_of_one(weight_role role);
+
+/* Gives the axes their packed strides, innermost first. False if the size overflows. */
+bool dlpi_stack_axes(weight_axis *axes, int32_t count, int64_t *bytes);
+
+/* Where the host can read a view that is not empty. The caller frees *copy, which may stay NULL. */
+dlp_status dlpi_fetch_view(const operand *view, const uint8_t **first, uint8_t **copy);
 
 /* The size and the stride of an axis; the stride is 0 where it is never taken. */
 weight_axis dlpi_tensor_axis(const dlp_tensor *tensor, int32_t axis);
 
-/* Checks `tensor`, and gives weights over it whose axes all have size 1, for the operator to fill in. */
+/* Checks `tensor`, and gives dlpi_weights_of_one over it. */
 dlp_status dlpi_weights_borrow(const dlp_context *context, const dlp_tensor *tensor, weight_role role,
                                dlp_weights *weights);
 

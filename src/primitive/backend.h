@@ -146,6 +146,7 @@ typedef struct backend_table {
     dlp_status (*prepare_pool)(dlpi_device *device, const pool_job *job, dlpi_launch **launch);
     dlp_status (*prepare_resample)(dlpi_device *device, const resample_job *job, dlpi_launch **launch);
     dlp_status (*prepare_gemm)(dlpi_device *device, const gemm_job *job, dlpi_launch **launch);
+    dlp_status (*prepare_packing)(dlpi_device *device, const packing_job *job, dlpi_launch **launch);
     dlp_status (*prepare_attention)(dlpi_device *device, const attention_job *job, dlpi_launch **launch);
     dense_preparer *prepare_gather_sum, *prepare_suppression, *prepare_recurrence;
     /* The ways to run a GEMM that are worth trying; returns how many. NULL where there is one way. */

@@ -4,11 +4,13 @@
  *                                  input[row's window at tap, channel] * weights[tap, channel, column])
  *
  * In a depthwise job there is one channel, and the input moves with the column instead. In a job of narrow
- * groups it moves with every fourth or eighth column. */
+ * groups it moves with every fourth or eighth column.
+ *
+ * Quantised weights make either an integer job, which has no narrow groups, or a float job with one tap. */
 #ifndef DLPRIM_PRIMITIVE_GEMM_H
 #define DLPRIM_PRIMITIVE_GEMM_H
 
-#include "primitive/gemm_types.h"
+#include "primitive/quantized_types.h"
 #include "primitive/remap.h"
 
 #define GEMM_MAX_BATCH_RANK (DLP_MAX_RANK - 2)
@@ -45,6 +47,13 @@ typedef struct gemm_job {
     gemm_batch batches[GEMM_MAX_BATCH_RANK];
     gemm_shape shape;
     gemm_epilogue epilogue;
+    weight_format format;
+    /* For an integer job. Its last two operands are the input's scale and zero point, if `integers` says so.
+     * The table lasts only while the job is prepared. */
+    integer_epilogue integers;
+    gemm_operand input_quantization[2];
+    const float *table;
+    bool is_integer;
     bool depthwise;
     bool packed;           /* the last panel of the weights is filled with zeros */
     bool may_transform;    /* Winograd's method is allowed */
@@ -54,6 +63,14 @@ typedef struct gemm_job {
     int64_t max_scratch_bytes;
     gemm_variant variant;
 } gemm_job;
+
+/* Lays out quantised weights. */
+typedef struct packing_job {
+    gemm_operand operands[PACK_OPERANDS];
+    packing_shape shape;
+    packing_values values;
+    int64_t columns; /* of all batches, in whole panels; not 0 */
+} packing_job;
 
 static inline int64_t dlpi_gemm_width(const gemm_epilogue *epilogue, int32_t operand) {
     return (operand == GEMM_WEIGHTS ? epilogue->has_fp16_weights : epilogue->is_float16) ? 2 : 4;

@@ -45,6 +45,8 @@ static const char *const op_names[DLP_OP_COUNT] = {
     "xor",
     "select",
     "clip",
+    "quantize",
+    "dequantize",
 };
 
 const char *dlp_op_name(dlp_op op) {

@@ -134,6 +134,7 @@ static const backend_table cpu_backend = {
     .prepare_remap = dlpi_cpu_remap,
     .prepare_resample = dlpi_cpu_resample,
     .prepare_gemm = dlpi_cpu_gemm,
+    .prepare_packing = dlpi_cpu_packing,
     .gemm_variants = dlpi_cpu_gemm_variants,
     .prepare_ceiling = dlpi_cpu_ceiling,
 };

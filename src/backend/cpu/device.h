@@ -17,6 +17,7 @@ typedef struct cpu_loops {
     remap_loops remap;
     const resample_loops *resample;
     const gemm_loops *gemm;
+    integer_multipliers integers;
 } cpu_loops;
 
 void dlpi_install_portable(cpu_loops *loops);
@@ -62,6 +63,7 @@ dlp_status dlpi_cpu_pixel_concat(cpu_device *device, const vector_loops *loops, 
 dlp_status dlpi_cpu_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch);
 
 dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch);
+dlp_status dlpi_cpu_packing(dlpi_device *base, const packing_job *job, dlpi_launch **launch);
 int32_t dlpi_cpu_gemm_variants(const dlpi_device *base, const gemm_job *job,
                                gemm_variant variants[GEMM_MAX_VARIANTS]);
 dlp_status dlpi_cpu_attention(dlpi_device *base, const attention_job *job, dlpi_launch **launch);

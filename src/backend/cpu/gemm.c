@@ -1,5 +1,6 @@
 #include "backend/cpu/device.h"
 
+#include "base/element.h"
 #include "base/error.h"
 #include "base/integer.h"
 #include "base/os/os.h"
@@ -9,8 +10,8 @@
 typedef struct gemm_launch {
     dlpi_launch base;
     cpu_device *device;
-    const gemm_loop *loop;
-    host_operand operands[GEMM_OPERANDS];
+    gemm_loop loop;
+    host_operand operands[GEMM_OPERANDS], input_quantization[2];
     gemm_work work;
     _Atomic bool has_overflowed;
     bool checks_overflow;
@@ -37,23 +38,59 @@ static void run_task(const void *user, int64_t task) {
     void *scratch = dlpi_thread_scratch(launch->device);
     const int64_t end = share_start(blocks, task + 1, grid->tasks);
     for (int64_t block = share_start(blocks, task, grid->tasks); block < end; block++)
-        if (launch->loop->run_block(&launch->work, block, scratch))
+        if (launch->loop.run_block(&launch->work, block, scratch))
             launch->has_overflowed = true;
+}
+
+static void read_input_quantization(const gemm_launch *launch, integer_work *work) {
+    integer_epilogue *steps = &work->steps;
+    work->sum_scale = launch->work.plan.grid.epilogue.sum_scale;
+    if (steps->has_scale_operand)
+        work->sum_scale *= *(const float *)dlpi_host_address(launch->input_quantization[0]);
+    if (steps->has_zero_point_operand)
+        steps->input_zero_point =
+            (int32_t)dlpi_element_read(steps->input_type == HOLDS_INT8 ? DLP_INT8 : DLP_UINT8,
+                                       dlpi_host_address(launch->input_quantization[1]));
 }
 
 static dlp_status run(dlpi_launch *base) {
     gemm_launch *launch = (gemm_launch *)base;
+    if (launch->work.integers)
+        read_input_quantization(launch, launch->work.integers);
     for (int32_t i = 0; i < GEMM_OPERANDS; i++)
         launch->work.operands[i] = dlpi_host_address(launch->operands[i]);
     launch->has_overflowed = false;
     dlpi_parallel_for(launch->device, launch->work.plan.grid.tasks, run_task, launch);
-    dlpi_count_launch(&launch->device->base, launch->loop->name);
+    dlpi_count_launch(&launch->device->base, launch->loop.name);
     return dlpi_report_overflow(launch->checks_overflow && launch->has_overflowed);
 }
 
 static void destroy(dlpi_launch *base) {
     free(((gemm_launch *)base)->work.plan.table);
+    free(((gemm_launch *)base)->work.integers);
     free(base);
+}
+
+static dlp_status add_integer_work(const cpu_loops *loops, const gemm_job *job, gemm_launch *launch) {
+    integer_work *work = launch->work.integers = malloc(sizeof *work);
+    if (!work)
+        return NO_HOST_MEMORY("a launch");
+    const gemm_epilogue *epilogue = &job->epilogue;
+    work->steps = job->integers;
+    work->multiplier = job->format.is_narrow ? loops->integers.narrow : loops->integers.any;
+    work->activate = loops->map->activations[epilogue->activation][0];
+    for (int32_t i = 0; job->table && i < TABLE_LEVELS; i++) {
+        if (work->steps.stores_levels)
+            work->byte_table[i] = (uint8_t)(int32_t)(job->table[i] + work->steps.output_zero_point);
+        else
+            work->table[i] = job->table[i];
+    }
+    for (int32_t i = 0; i < COUNT_OF(launch->input_quantization); i++)
+        launch->input_quantization[i] =
+            (host_operand){job->input_quantization[i].memory, job->input_quantization[i].offset};
+    if (!job->depthwise)
+        launch->loop.name = work->multiplier->name;
+    return DLP_OK;
 }
 
 dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch) {
@@ -66,8 +103,11 @@ dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **l
     for (int32_t i = 0; i < GEMM_OPERANDS; i++)
         made->operands[i] = (host_operand){job->operands[i].memory, job->operands[i].offset};
     gemm_path path = PATH_TILES;
-    const dlp_status status = dlpi_gemm_plan_blocks(job, device->threads, &made->work.plan, &path);
-    made->loop = &device->loops.gemm->paths[path];
+    dlp_status status = dlpi_gemm_plan_blocks(job, device->threads, &made->work.plan, &path);
+    made->loop = device->loops.gemm->paths[path];
+    made->work.format = job->format;
+    if (status == DLP_OK && job->is_integer)
+        status = add_integer_work(&device->loops, job, made);
     return dlpi_launch_settle(&made->base, status, launch);
 }
 

@@ -2,12 +2,28 @@
 #ifndef DLPRIM_BACKEND_CPU_GEMM_LOOPS_H
 #define DLPRIM_BACKEND_CPU_GEMM_LOOPS_H
 
+#include "backend/cpu/map_loops.h"
+#include "backend/cpu/quantized/multiplier.h"
 #include "primitive/host.h"
 #include "schedule/attention/format.h"
 #include "schedule/gemm/plan.h"
 
+/* The input's scale and zero point are those of this run. */
+typedef struct integer_work {
+    integer_epilogue steps;
+    float sum_scale;
+    const integer_multiplier *multiplier;
+    map_loop *activate; /* NULL if there is nothing to do */
+    union {
+        float table[TABLE_LEVELS];
+        uint8_t byte_table[TABLE_LEVELS]; /* with `stores_levels`, the outputs themselves */
+    };
+} integer_work;
+
 typedef struct gemm_work {
     gemm_plan plan;
+    weight_format format;
+    integer_work *integers; /* NULL for floats */
     uint8_t *operands[GEMM_OPERANDS];
 } gemm_work;
 

@@ -12,6 +12,9 @@
 #include "simd/gemm/winograd.h"
 
 #include "backend/cpu/dense_vector.h"
+#include "backend/cpu/quantized/depthwise.h"
+#include "backend/cpu/quantized/float_input.h"
+#include "backend/cpu/quantized/integer_tiles.h"
 
 NEVER_INLINE gemm_block open_work(const gemm_work *work, int64_t index, void *scratch) {
     return open_block(&work->plan.grid, (const gemm_batch *)work->plan.table, work->operands, index, scratch);
@@ -47,6 +50,31 @@ static bool run_winograd(const gemm_work *work, int64_t index, void *scratch) {
     return block_has_overflowed(&block);
 }
 
+static bool run_quantized_tiles(const gemm_work *work, int64_t index, void *scratch) {
+    const gemm_block block = open_work(work, index, scratch);
+    quantized_tiles_block(&block, work->format);
+    return block_has_overflowed(&block);
+}
+
+static bool run_quantized_gemv(const gemm_work *work, int64_t index, void *scratch) {
+    const gemm_block block = open_work(work, index, scratch);
+    quantized_gemv_block(&block, work->format);
+    return block_has_overflowed(&block);
+}
+
+static bool run_integer_gemm(const gemm_work *work, int64_t index, void *scratch) {
+    _Static_assert(sizeof(integer_scratch) <= sizeof(winograd_scratch), "the two share their memory");
+    const gemm_block block = open_work(work, index, scratch);
+    integer_tiles_block(&block, work);
+    return false;
+}
+
+static bool run_integer_depthwise(const gemm_work *work, int64_t index, void *scratch) {
+    const gemm_block block = open_work(work, index, scratch);
+    integer_depthwise_block(&block, work->integers);
+    return false;
+}
+
 static float multiply_adds(int64_t rounds, float start) {
     floats chains[CEILING_CHAINS];
     UNROLLED
@@ -71,17 +99,22 @@ static void attend(const attention_grid *grid, const int64_t *starts, uint8_t *c
 
 _Static_assert(sizeof(sequence_scratch) <= sizeof(winograd_scratch), "the two share their memory");
 
-const gemm_loops GEMM_LOOPS = {sizeof(winograd_scratch),
-                               {[PATH_TILES] = {LEVEL_NAME " gemm tiles", run_tiles},
-                                [PATH_GEMV] = {LEVEL_NAME " gemv", run_gemv},
-                                [PATH_DEPTHWISE] = {LEVEL_NAME " depthwise", run_depthwise},
-                                [PATH_GROUPS] = {LEVEL_NAME " gemm groups", run_groups},
-                                [PATH_WINOGRAD] = {LEVEL_NAME " gemm winograd", run_winograd}},
-                               FLOAT_LANES,
-                               multiply_adds,
-                               LEVEL_NAME " attention",
-                               attend,
-                               sum_rows,
-                               run_sequence};
+const gemm_loops GEMM_LOOPS = {
+    sizeof(winograd_scratch),
+    {[PATH_TILES] = {LEVEL_NAME " gemm tiles", run_tiles},
+     [PATH_GEMV] = {LEVEL_NAME " gemv", run_gemv},
+     [PATH_DEPTHWISE] = {LEVEL_NAME " depthwise", run_depthwise},
+     [PATH_GROUPS] = {LEVEL_NAME " gemm groups", run_groups},
+     [PATH_WINOGRAD] = {LEVEL_NAME " gemm winograd", run_winograd},
+     [PATH_QUANTIZED_TILES] = {LEVEL_NAME " quantised gemm tiles", run_quantized_tiles},
+     [PATH_QUANTIZED_GEMV] = {LEVEL_NAME " quantised gemv", run_quantized_gemv},
+     [PATH_INTEGER_TILES] = {NULL, run_integer_gemm},
+     [PATH_INTEGER_DEPTHWISE] = {LEVEL_NAME " integer depthwise", run_integer_depthwise}},
+    FLOAT_LANES,
+    multiply_adds,
+    LEVEL_NAME " attention",
+    attend,
+    sum_rows,
+    run_sequence};
 
 #endif

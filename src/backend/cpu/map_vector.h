@@ -1,6 +1,7 @@
 /* The map loops of one level, as MAP_LOOPS. Include the level's float wrappers first. */
 #include "backend/cpu/map_doubles.h"
 #include "backend/cpu/short_copy.h"
+#include "simd/c/bytes.h"
 #include "simd/common/math.h"
 
 /* `statement` has the vectors a, b and c, and the place i. Vectors that it does not name are not read. */
@@ -118,6 +119,29 @@ static void f16_to_f32(void *to, const void *from, const void *b, const void *c,
         floats_store((float *)to + i, floats_load_f16((const uint16_t *)from + i));
 }
 
+#define QUANTIZING_LOOPS(name, flip)                                                                         \
+    static void quantize_##name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) { \
+        for (ptrdiff_t at = 0; at < count; at += BYTE_RUN) {                                                 \
+            ints levels[RUN_VECTORS];                                                                        \
+            UNROLL_RUN for (ptrdiff_t v = 0, i = at; v < RUN_VECTORS; v++, i += FLOAT_LANES) levels[v] =     \
+                steps_of(floats_load((const float *)as + i), floats_load((const float *)bs + i)) +           \
+                levels_load((const uint8_t *)cs + i, flip);                                                  \
+            ints_store_u8((uint8_t *)to + at, levels, flip);                                                 \
+        }                                                                                                    \
+    }                                                                                                        \
+    static void dequantize_##name(void *to, const void *as, const void *bs, const void *cs,                  \
+                                  ptrdiff_t count) {                                                         \
+        _Pragma("GCC unroll 2") for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES) {                         \
+            const ints steps =                                                                               \
+                levels_load((const uint8_t *)as + i, flip) - levels_load((const uint8_t *)cs + i, flip);     \
+            floats_store((float *)to + i,                                                                    \
+                         floats_mul(floats_from_ints(steps), floats_load((const float *)bs + i)));           \
+        }                                                                                                    \
+    }
+
+QUANTIZING_LOOPS(u8, 0)
+QUANTIZING_LOOPS(i8, SIGN_FLIP)
+
 #define EACH_ACTIVATION(f)                                                                                   \
     f(relu, DLP_RELU) f(clip, DLP_CLIP) f(leaky_relu, DLP_LEAKY_RELU) f(elu, DLP_ELU) f(selu, DLP_SELU)      \
         f(sigmoid, DLP_SIGMOID) f(hard_sigmoid, DLP_HARD_SIGMOID) f(silu, DLP_SILU)                          \
@@ -231,6 +255,8 @@ const map_loops MAP_LOOPS = {
             [DLP_OP_OR] = {WIDTHS(or)},
             [DLP_OP_XOR] = {WIDTHS(xor)},
             [DLP_OP_SELECT] = {[DLP_FLOAT32] = select_32, [DLP_FLOAT64] = select_64, WIDTHS(select)},
+            [DLP_OP_QUANTIZE] = {[DLP_INT8] = quantize_i8, [DLP_UINT8] = quantize_u8},
+            [DLP_OP_DEQUANTIZE] = {[DLP_INT8] = dequantize_i8, [DLP_UINT8] = dequantize_u8},
         },
     .activations = {EACH_ACTIVATION(ACTIVATION_ROW)},
     .casts =

@@ -31,6 +31,7 @@ static const backend_table reference_backend = {
     .prepare_remap = dlpi_reference_remap,
     .prepare_resample = dlpi_reference_resample,
     .prepare_gemm = dlpi_reference_gemm,
+    .prepare_packing = dlpi_reference_packing,
     .prepare_ceiling = dlpi_reference_ceiling,
 };
 

@@ -1,28 +1,45 @@
-#include "backend/reference/reference.h"
+#include "backend/reference/gemm.h"
 
 #include "base/activation.h"
 #include "base/element.h"
 #include "base/error.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct gemm_launch {
     dlpi_launch base;
     dlpi_device *device;
     gemm_job job;
+    float table[TABLE_LEVELS];
 } gemm_launch;
 
-/* One output: its row, and where each operand lies for its batch and column. */
-typedef struct gemm_place {
-    const gemm_job *job;
-    int64_t row[ROW_AXES];
-    int64_t offsets[GEMM_OPERANDS];
-} gemm_place;
-
 static double read_operand(const gemm_place *place, int32_t operand, int64_t offset) {
-    const uint8_t *from = place->job->operands[operand].memory->host + (place->offsets[operand] + offset);
+    const uint8_t *from = operand_at(place, operand, offset);
     return dlpi_gemm_width(&place->job->epilogue, operand) == 2 ? dlpi_element_read(DLP_FLOAT16, from)
                                                                 : *(const float *)from;
+}
+
+bool dlpi_reference_tap(const gemm_place *place, int64_t tap, int64_t *input, int64_t *weights) {
+    const gemm_shape *shape = &place->job->shape;
+    bool inside = true;
+    for (int32_t i = ROW_AXES - 1; i >= 0; tap /= shape->rows[i--].taps) {
+        const gemm_row_axis *axis = &shape->rows[i];
+        const int64_t at = axis->first + place->row[i] * axis->step + tap % axis->taps * axis->dilation;
+        inside = inside && at >= 0 && at < axis->extent;
+        *input += inside ? at * axis->input_stride : 0;
+        *weights += tap % axis->taps * axis->tap_stride;
+    }
+    return inside;
+}
+
+static double read_weight(const gemm_place *place, int64_t tap_offset, int64_t channel) {
+    if (!place->job->format.bits)
+        return read_operand(place, GEMM_WEIGHTS,
+                            tap_offset + channel * place->job->shape.weight_channel_stride);
+    float scale = 0;
+    const int32_t steps = dlpi_reference_weight(place, channel, &scale);
+    return (double)steps * scale;
 }
 
 /* The sum over the channels at one tap. */
@@ -30,28 +47,18 @@ static double sum_tap(const gemm_place *place, int64_t tap) {
     const gemm_shape *shape = &place->job->shape;
     int64_t input = 0;
     int64_t weights = 0;
-    bool inside = true;
-    for (int32_t i = ROW_AXES - 1; i >= 0; tap /= shape->rows[i--].taps) {
-        const gemm_row_axis *axis = &shape->rows[i];
-        const int64_t at = axis->first + place->row[i] * axis->step + tap % axis->taps * axis->dilation;
-        inside = inside && at >= 0 && at < axis->extent;
-        input += inside ? at * axis->input_stride : 0;
-        weights += tap % axis->taps * axis->tap_stride;
-    }
+    const bool inside = dlpi_reference_tap(place, tap, &input, &weights);
     double sum = 0;
     for (int64_t c = 0; c < shape->channels; c++)
         sum += (inside ? read_operand(place, GEMM_INPUT, input + c * shape->input_channel_stride) : 0) *
-               read_operand(place, GEMM_WEIGHTS, weights + c * shape->weight_channel_stride);
+               read_weight(place, weights, c);
     return sum;
 }
 
 static double compute(const gemm_place *place) {
     const gemm_epilogue *epilogue = &place->job->epilogue;
-    int64_t taps = 1;
-    for (int32_t i = 0; i < ROW_AXES; i++)
-        taps *= place->job->shape.rows[i].taps;
     double value = 0;
-    for (int64_t tap = 0; tap < taps; tap++)
+    for (int64_t tap = 0; tap < place->taps; tap++)
         value += sum_tap(place, tap);
     value *= epilogue->sum_scale;
     if (epilogue->has_bias)
@@ -71,12 +78,13 @@ static bool locate(const gemm_job *job, int64_t index, gemm_place *place) {
     const gemm_shape *shape = &job->shape;
     const int64_t column = index % shape->columns;
     index /= shape->columns;
-    place->job = job;
+    *place = (gemm_place){job, .column = column, .taps = 1};
     for (int32_t k = 0; k < GEMM_OPERANDS; k++)
         place->offsets[k] = job->operands[k].offset + (k == GEMM_WEIGHTS ? WEIGHT_COLUMN(*shape, column)
                                                        : k == GEMM_INPUT ? INPUT_COLUMN(*shape, column)
                                                                          : column * shape->column_strides[k]);
     for (int32_t i = ROW_AXES - 1; i >= 0; index /= shape->rows[i--].size) {
+        place->taps *= shape->rows[i].taps;
         place->row[i] = index % shape->rows[i].size;
         place->offsets[GEMM_OUTPUT] += place->row[i] * shape->rows[i].output_stride;
         place->offsets[GEMM_RESIDUAL] += place->row[i] * shape->rows[i].residual_stride;
@@ -93,10 +101,14 @@ static dlp_status run(dlpi_launch *base) {
     gemm_place place;
     bool has_overflowed = false;
     for (int64_t index = 0; locate(job, index, &place); index++) {
+        if (job->is_integer) {
+            dlpi_reference_integer_output(&place);
+            continue;
+        }
         const double value = compute(&place);
         has_overflowed |= job->checks_overflow && dlpi_overflows_fp16(value);
         dlpi_element_write(job->epilogue.is_float16 ? DLP_FLOAT16 : DLP_FLOAT32, value,
-                           job->operands[GEMM_OUTPUT].memory->host + place.offsets[GEMM_OUTPUT]);
+                           operand_at(&place, GEMM_OUTPUT, 0));
     }
     dlpi_count_launch(launch->device, "reference gemm");
     return dlpi_report_overflow(has_overflowed);
@@ -110,7 +122,9 @@ dlp_status dlpi_reference_gemm(dlpi_device *device, const gemm_job *job, dlpi_la
     gemm_launch *made = malloc(sizeof *made);
     if (!made)
         return NO_HOST_MEMORY("a launch");
-    *made = (gemm_launch){{.run = run, .destroy = destroy}, device, *job};
+    *made = (gemm_launch){{.run = run, .destroy = destroy}, device, .job = *job};
+    if (job->table)
+        made->job.table = memcpy(made->table, job->table, sizeof made->table);
     *launch = &made->base;
     return DLP_OK;
 }

@@ -22,6 +22,19 @@ static scalar activate(dlp_activation activation, scalar x) {
                                        : x;
 }
 
+static scalar quantize(scalar x, scalar scale, scalar zero_point) {
+    const scalar steps = dlpi_reference_unary(DLP_OP_ROUND, dlpi_reference_binary(DLP_OP_DIV, x, scale));
+    const scalar level = dlpi_reference_binary(DLP_OP_ADD, steps, dlpi_scalar_cast(zero_point, DLP_FLOAT32));
+    return level.real == level.real ? dlpi_scalar_cast(level, zero_point.dtype) : zero_point;
+}
+
+static scalar dequantize(scalar level, scalar scale, scalar zero_point) {
+    const dlp_dtype real = dlpi_arithmetic_dtype(scale.dtype);
+    const scalar steps =
+        dlpi_reference_binary(DLP_OP_SUB, dlpi_scalar_cast(level, real), dlpi_scalar_cast(zero_point, real));
+    return dlpi_reference_binary(DLP_OP_MUL, scale, steps);
+}
+
 static scalar compute(const map_job *job, const dlp_term_definition *term, const int64_t *index,
                       const scalar *values) {
     const dlp_term *operands = term->operands;
@@ -45,6 +58,10 @@ static scalar compute(const map_job *job, const dlp_term_definition *term, const
         return dlpi_reference_binary(
             DLP_OP_MIN, dlpi_reference_binary(DLP_OP_MAX, values[operands[0]], values[operands[1]]),
             values[operands[2]]);
+    case DLP_OP_QUANTIZE:
+        return quantize(values[operands[0]], values[operands[1]], values[operands[2]]);
+    case DLP_OP_DEQUANTIZE:
+        return dequantize(values[operands[0]], values[operands[1]], values[operands[2]]);
     default:
         return dlpi_op_arity(term->op) == 1
                    ? dlpi_reference_unary(term->op, values[operands[0]])

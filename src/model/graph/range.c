@@ -112,6 +112,8 @@ static value_range term_range(const graph_node *map, const dlp_term_definition *
         return b;
     case DLP_OP_MUL:
         return term->operands[0] == term->operands[1] ? power(a, 2) : times(a, b);
+    case DLP_OP_DEQUANTIZE:
+        return times((value_range){INT8_MAX, .spread = 2}, b);
     case DLP_OP_DIV:
         return times(a, power(b, -1));
     case DLP_OP_RECIPROCAL:

@@ -17,6 +17,8 @@ enum {
      * hardware follows only a few. */
     FAR_BYTES = 256,
     FAR_DEPTH = 16,
+    /* Integer weights are read where they lie, and a block's stay in the second-level cache. */
+    INTEGER_BLOCK_BYTES = 256 << 10,
     TASKS_PER_THREAD = 4,
     MOST_TASKS_PER_THREAD = 32,
     /* In multiplications: a few microseconds, which is what waking a thread costs. */
@@ -26,6 +28,11 @@ enum {
 };
 
 static gemm_path choose_path(const gemm_job *job, const gemm_grid *grid) {
+    if (job->is_integer)
+        return job->depthwise ? PATH_INTEGER_DEPTHWISE : PATH_INTEGER_TILES;
+    if (job->format.bits)
+        return grid->row_count <= 2 && grid->shape.channels <= BLOCK_WEIGHT_FLOATS ? PATH_QUANTIZED_GEMV
+                                                                                   : PATH_QUANTIZED_TILES;
     if (job->depthwise)
         return PATH_DEPTHWISE;
     if (job->shape.group_columns > 1)
@@ -76,8 +83,9 @@ static void choose_access(const gemm_job *job, gemm_grid *grid) {
     /* The same goes for the rows of a wide matrix, unless they are used only once or twice. */
     const bool stays_cached =
         grid->row_count <= 2 * (int64_t)TILE_ROWS || abs_i64(shape->weight_channel_stride) <= FAR_BYTES;
-    grid->weights_in_place = !epilogue->has_fp16_weights && is_run(shape, GEMM_WEIGHTS, width) &&
-                             taps_are_even(shape) && (job->packed || stays_cached);
+    grid->weights_in_place = !epilogue->has_fp16_weights && !job->format.bits &&
+                             is_run(shape, GEMM_WEIGHTS, width) && taps_are_even(shape) &&
+                             (job->packed || stays_cached);
 }
 
 /* The size of the fewest equal parts that are multiples of `grain` and no larger than `limit`. */
@@ -86,13 +94,15 @@ static int64_t even_part(int64_t size, int64_t limit, int64_t grain) {
 }
 
 static bool goes_in_strips(gemm_path path) {
-    return path == PATH_DEPTHWISE || path == PATH_GROUPS;
+    return path == PATH_DEPTHWISE || path == PATH_GROUPS || path == PATH_INTEGER_DEPTHWISE;
 }
 
 /* Strips do not cross lines, so a block holds whole ones if they are short. */
 static int64_t row_grain(gemm_path path, const gemm_grid *grid) {
     const int64_t line = grid->shape.rows[WINDOW_AXES].size;
-    return !goes_in_strips(path) ? TILE_ROWS : line <= BLOCK_MAX_ROWS / 2 ? line : STRIP_PIXELS;
+    if (!goes_in_strips(path))
+        return path == PATH_INTEGER_TILES ? INTEGER_ROWS : TILE_ROWS;
+    return line <= BLOCK_MAX_ROWS / 2 ? line : STRIP_PIXELS;
 }
 
 static int64_t most_depth(const gemm_grid *grid) {
@@ -112,11 +122,16 @@ static void fit_caches(gemm_path path, const gemm_variant *variant, gemm_grid *g
     grid->block_depth = depth;
     if (path == PATH_TILES)
         grid->block_depth = even_part(depth, bounded(most_depth(grid), variant->depth), 1);
-    if (path != PATH_GEMV)
+    if (path == PATH_QUANTIZED_TILES)
+        grid->block_depth = even_part(depth, STAGED_DEPTH, WORD_VALUES(4));
+    if (path == PATH_INTEGER_TILES) {
+        grid->block_depth = even_part(depth, INTEGER_SLICE, LINE_BYTES);
+        most_columns = clamp_i64(INTEGER_BLOCK_BYTES / depth, COLUMN_GRAIN, most_columns);
+    } else if (path != PATH_GEMV && path != PATH_QUANTIZED_GEMV)
         most_columns = min_i64(most_columns, BLOCK_WEIGHT_FLOATS / grid->block_depth);
     grid->block_columns = even_part(grid->shape.columns, most_columns,
                                     most_columns >= COLUMN_GRAIN ? COLUMN_GRAIN : PANEL_COLUMNS);
-    if (grid->block_depth < depth || path == PATH_GEMV)
+    if ((grid->block_depth < depth && path != PATH_INTEGER_TILES) || path == PATH_GEMV)
         most_rows = min_i64(most_rows, BLOCK_SUM_FLOATS / grid->block_columns);
     grid->block_rows = even_part(grid->row_count, most_rows, row_grain(path, grid));
 }

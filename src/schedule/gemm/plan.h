@@ -30,6 +30,11 @@ typedef enum gemm_path {
     PATH_DEPTHWISE, /* vectors of columns, each with an input of its own */
     PATH_GROUPS,    /* vectors of columns, with an input for each four or eight */
     PATH_WINOGRAD,  /* vectors of columns, at the points of patches */
+    /* The rest are for quantised weights, and only the CPU back end has them. */
+    PATH_QUANTIZED_TILES, /* PATH_TILES, on a slice of them that has become floats */
+    PATH_QUANTIZED_GEMV,  /* vectors of columns, for a row or two of floats */
+    PATH_INTEGER_TILES,
+    PATH_INTEGER_DEPTHWISE,
     PATH_COUNT
 } gemm_path;
 

@@ -179,6 +179,33 @@ static value prelu(map_program *program, value x, value slope) {
     return choose(program, is_negative(program, x), scaled, x);
 }
 
+static bool has_byte_loop(const map_program *program, value scale, value zero_point) {
+    return program->fuses && type_of(program, scale) == DLP_FLOAT32 &&
+           dlp_dtype_size(type_of(program, zero_point)) == 1;
+}
+
+static value quantize(map_program *program, value x, value scale, value zero_point) {
+    const dlp_dtype whole = type_of(program, zero_point);
+    if (has_byte_loop(program, scale, zero_point))
+        return add(program, (map_step){DLP_OP_QUANTIZE, whole, .operands = {x, scale, zero_point}});
+    const value quotient = binary(program, DLP_OP_DIV, x, scale);
+    const value rounded = unary(program, DLP_OP_ROUND, quotient);
+    const value is_number = binary(program, DLP_OP_EQUAL, quotient, quotient);
+    const value steps = choose(program, is_number, rounded, literal(program, x, 0));
+    return convert(program,
+                   binary(program, DLP_OP_ADD, steps, convert(program, zero_point, type_of(program, x))),
+                   whole);
+}
+
+static value dequantize(map_program *program, value level, value scale, value zero_point) {
+    const dlp_dtype real = type_of(program, scale);
+    if (has_byte_loop(program, scale, zero_point))
+        return add(program, (map_step){DLP_OP_DEQUANTIZE, real, .operands = {level, scale, zero_point}});
+    const value widened = convert(program, level, real);
+    return binary(program, DLP_OP_MUL,
+                  binary(program, DLP_OP_SUB, widened, convert(program, zero_point, real)), scale);
+}
+
 static value lower_operation(map_program *program, const dlp_term_definition *term, dlp_dtype dtype, value a,
                              value b, value c) {
     switch (term->op) {
@@ -218,6 +245,10 @@ static value lower_operation(map_program *program, const dlp_term_definition *te
         return choose(program, a, b, c);
     case DLP_OP_CLIP:
         return binary(program, DLP_OP_MIN, binary(program, DLP_OP_MAX, a, b), c);
+    case DLP_OP_QUANTIZE:
+        return quantize(program, a, b, c);
+    case DLP_OP_DEQUANTIZE:
+        return dequantize(program, a, b, c);
     default:
         return dlpi_op_arity(term->op) == 1 ? unary(program, term->op, a) : binary(program, term->op, a, b);
     }
@@ -313,6 +344,7 @@ dlp_status dlpi_map_compile(const map_job *job, bool fuse, map_program **program
     if (!made)
         return NO_HOST_MEMORY("an expression");
     made->step_count = 0;
+    made->fuses = fuse;
     made->steps[0] = (map_step){0};
     value values[DLP_MAX_EXPRESSION_TERMS] = {0};
     for (int32_t i = 0; i < job->expression->count; i++) {

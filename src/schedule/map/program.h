@@ -31,14 +31,16 @@ typedef struct map_step {
 typedef struct map_program {
     strided_view views[STRIDED_MAX_VIEWS];
     strided_loops loops;
+    bool fuses;
     bool streams;         /* the output should go past the caches */
     bool checks_overflow; /* in the float32 operand of the last step */
     int32_t view_count, step_count;
     map_step steps[MAP_MAX_STEPS];
 } map_program;
 
-/* The caller frees the program. Where each step is a pass over memory, `fuse` saves some, with two more kinds
- * of step: ADD to DIV on float16, and MAP_MULTIPLY_ADD on float32. Neither changes a result. */
+/* The caller frees the program. Where each step is a pass over memory, `fuse` saves some, with more kinds
+ * of step: ADD to DIV on float16, MAP_MULTIPLY_ADD on float32, and QUANTIZE and DEQUANTIZE between float32
+ * and bytes. None changes a result. */
 dlp_status dlpi_map_compile(const map_job *job, bool fuse, map_program **program);
 
 static inline int32_t dlpi_step_arity(const map_step *step) {

@@ -11,7 +11,9 @@
  *   floats_less, _less_equal, _equal             ints of -1 or 0, for floats_select
  *   floats_round, floats_from_ints               to the nearest int32_t, ties to even, and back
  *   floats_from_halves                           from the float16 in the low bits of each lane
- *   floats_load_u8, _store_u8                    the store rounds and saturates, from below 2^22 in size
+ *   floats_store_u8                              it rounds and saturates, from below 2^22 in size
+ *   ints_load_u8                                 a byte into each lane
+ *   ints_store_u8(to, vectors, flip)             16 lanes, saturated to bytes, each XORed with `flip`
  *   floats_load_f16, _store_f16
  *   floats_store_triples(to, a, b, c)            a[0], b[0], c[0], a[1] and so on
  *   ints_pick(base, offsets, control)            bytes out of 16 at base + offsets[i], for each four lanes i;
@@ -57,6 +59,10 @@ static inline floats floats_load(const float *from) {
     floats value;
     memcpy(&value, from, sizeof value);
     return value;
+}
+
+static inline floats floats_load_u8(const uint8_t *from) {
+    return floats_from_ints(ints_load_u8(from));
 }
 
 static inline void floats_store(float *to, floats value) {

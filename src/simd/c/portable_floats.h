@@ -43,8 +43,16 @@ static inline ints floats_round(floats value) {
     return __builtin_convertvector(value + shift - shift, ints);
 }
 
-static inline floats floats_load_u8(const uint8_t *from) {
-    return floats_from_ints((ints){from[0], from[1], from[2], from[3]});
+static inline ints ints_load_u8(const uint8_t *from) {
+    return (ints){from[0], from[1], from[2], from[3]};
+}
+
+static inline void ints_store_u8(uint8_t *to, const ints *vectors, uint8_t flip) {
+    for (int32_t v = 0; v < 4; v++, to += FLOAT_LANES) {
+        const ints clamped = (vectors[v] & (vectors[v] > 0)) | (vectors[v] > UINT8_MAX);
+        for (int32_t i = 0; i < FLOAT_LANES; i++)
+            to[i] = (uint8_t)(clamped[i] ^ flip);
+    }
 }
 
 static inline void floats_store_u8(uint8_t *to, floats value) {

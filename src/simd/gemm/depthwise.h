@@ -44,7 +44,7 @@ ALWAYS_INLINE void filter_runs(const gemm_block *block, const gemm_row *rows, bo
 
 #define WINDOW_LOOP(name, across, step)                                                                      \
     NEVER_INLINE void name(const gemm_block *block, const gemm_row *rows, bool in_registers) {               \
-        list_sources(block, rows, across, step);                                                             \
+        list_sources(block, rows, across, step, row_of_zeros(block));                                        \
         if (IS_FLOAT16(block->grid))                                                                         \
             filter_runs(block, rows, in_registers, across, step, true);                                      \
         else                                                                                                 \
@@ -80,7 +80,7 @@ NEVER_INLINE void filter_lanes(const gemm_block *block, const gemm_row *rows, pt
     const gemm_grid *grid = block->grid;
     gemm_scratch *scratch = block->scratch;
     const ptrdiff_t stride = (ptrdiff_t)grid->shape.column_strides[GEMM_INPUT];
-    list_sources(block, rows, 1, 1);
+    list_sources(block, rows, 1, 1, row_of_zeros(block));
     for (ptrdiff_t r = 0; r < count; r++)
         for (ptrdiff_t column = 0; column < block->columns; column += FLOAT_LANES) {
             floats sum = floats_splat(0.0F);

@@ -78,7 +78,7 @@ ALWAYS_INLINE void filter_groups(const gemm_block *block, ptrdiff_t count, ptrdi
 #define EIGHTS_IN_VECTOR ((FLOAT_LANES + 7) / 8)
 #define GROUP_LOOP(name, across)                                                                             \
     NEVER_INLINE void name(const gemm_block *block, const gemm_row *rows) {                                  \
-        list_sources(block, rows, across, 1);                                                                \
+        list_sources(block, rows, across, 1, row_of_zeros(block));                                           \
         if (IS_FLOAT16(block->grid))                                                                         \
             filter_groups(block, MOST_GROUPS, across, true);                                                 \
         else if (block->grid->shape.group_columns == 4)                                                      \

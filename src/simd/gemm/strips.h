@@ -27,14 +27,13 @@ ALWAYS_INLINE void stage_filters(const gemm_block *block) {
 }
 
 ALWAYS_INLINE void list_sources(const gemm_block *block, const gemm_row *row, ptrdiff_t across,
-                                ptrdiff_t step) {
+                                ptrdiff_t step, GLOBAL const uint8_t *zeros) {
     const gemm_grid *grid = block->grid;
     const gemm_row_axis *axes = grid->shape.rows;
     const index_t spacing = across > 1 ? 1 : axes[WINDOW_AXES].step;
     const index_t extent = axes[WINDOW_AXES].extent;
     const index_t stride = spacing * axes[WINDOW_AXES].input_stride;
     const ptrdiff_t span = WINDOW_SPAN(across, step);
-    GLOBAL const uint8_t *zeros = row_of_zeros(block);
     GLOBAL const uint8_t *input = block->input;
     GLOBAL const uint8_t **sources = block->scratch->path.sources;
     GLOBAL const gemm_tap *end = block->taps + grid->tap_count;

@@ -107,10 +107,16 @@ static inline ints floats_round(floats value) {
 }
 #endif
 
-static inline floats floats_load_u8(const uint8_t *from) {
+static inline ints ints_load_u8(const uint8_t *from) {
     uint32_t bytes = 0;
     memcpy(&bytes, from, sizeof bytes);
-    return vcvtq_f32_u32(vmovl_u16(vget_low_u16(vmovl_u8(vreinterpret_u8_u32(vdup_n_u32(bytes))))));
+    return (ints)vmovl_u16(vget_low_u16(vmovl_u8(vreinterpret_u8_u32(vdup_n_u32(bytes)))));
+}
+
+static inline void ints_store_u8(uint8_t *to, const ints *vectors, uint8_t flip) {
+    const int16x8_t low = vcombine_s16(vqmovn_s32(vectors[0]), vqmovn_s32(vectors[1]));
+    const int16x8_t high = vcombine_s16(vqmovn_s32(vectors[2]), vqmovn_s32(vectors[3]));
+    vst1q_u8(to, veorq_u8(vcombine_u8(vqmovun_s16(low), vqmovun_s16(high)), vdupq_n_u8(flip)));
 }
 
 static inline void floats_store_u8(uint8_t *to, floats value) {

@@ -99,6 +99,7 @@ void dlpi_install_portable(cpu_loops *loops) {
     loops->reduce = &dlpi_reduce_portable;
     loops->resample = &dlpi_resample_portable;
     loops->gemm = &dlpi_gemm_portable;
+    loops->integers = (integer_multipliers){&dlpi_integers_portable, &dlpi_integers_portable};
 #endif
     loops->remap = (remap_loops){.copy = {"portable copy", copy_line},
                                  .items = {"portable items", move_items},

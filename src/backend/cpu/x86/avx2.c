@@ -21,6 +21,7 @@ void dlpi_install_avx2(cpu_loops *loops) {
     loops->reduce = &dlpi_reduce_avx2;
     loops->resample = &dlpi_resample_avx2;
     loops->gemm = &dlpi_gemm_avx2;
+    loops->integers = (integer_multipliers){&dlpi_integers_avx2, &dlpi_narrow_integers_avx2};
     loops->remap.stream = (stream_loops){stream_lines, fence};
     install_remap(&loops->remap);
 }

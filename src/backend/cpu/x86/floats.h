@@ -51,8 +51,15 @@ static inline ints floats_round(floats value) {
     return (ints)_mm256_cvtps_epi32(value);
 }
 
-static inline floats floats_load_u8(const uint8_t *from) {
-    return floats_from_ints((ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from)));
+static inline ints ints_load_u8(const uint8_t *from) {
+    return (ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from));
+}
+
+static inline void ints_store_u8(uint8_t *to, const ints *vectors, uint8_t flip) {
+    const __m256i shorts = _mm256_packs_epi32((__m256i)vectors[0], (__m256i)vectors[1]);
+    const __m128i bytes =
+        _mm_packus_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
+    _mm_storeu_si128((void *)to, _mm_xor_si128(_mm_shuffle_epi32(bytes, 0xD8), _mm_set1_epi8((char)flip)));
 }
 
 static inline void floats_store_u8(uint8_t *to, floats value) {
@@ -128,14 +135,21 @@ static inline void floats_store_f16(uint16_t *to, floats value) {
 }
 #endif
 
-static inline floats floats_load_u8(const uint8_t *from) {
+static inline ints ints_load_u8(const uint8_t *from) {
 #ifdef DLPRIM_EMULATE_AVX512
     lane_bytes bytes;
     memcpy(&bytes, from, sizeof bytes);
-    return floats_from_ints(__builtin_convertvector(bytes, ints));
+    return __builtin_convertvector(bytes, ints);
 #else
-    return floats_from_ints((ints)_mm512_cvtepu8_epi32(lane_load(from)));
+    return (ints)_mm512_cvtepu8_epi32(lane_load(from));
 #endif
+}
+
+static inline void ints_store_u8(uint8_t *to, const ints *vectors, uint8_t flip) {
+    const __m512i clamped = _mm512_min_epi32(_mm512_max_epi32((__m512i)*vectors, _mm512_setzero_si512()),
+                                             _mm512_set1_epi32(UINT8_MAX));
+    const lane_bytes bytes = __builtin_convertvector((ints)clamped, lane_bytes) ^ flip;
+    memcpy(to, &bytes, sizeof bytes);
 }
 
 static inline void floats_store_u8(uint8_t *to, floats value) {

@@ -1,0 +1,123 @@
+/* Integer depthwise convolution on a processor. It goes in strips, as that of floats does, and sums in
+ * float32, which is exact for so few taps. */
+#ifndef DLPRIM_BACKEND_CPU_QUANTIZED_DEPTHWISE_H
+#define DLPRIM_BACKEND_CPU_QUANTIZED_DEPTHWISE_H
+
+#include "backend/cpu/quantized/unpack.h"
+#include "simd/gemm/strips.h"
+
+_Static_assert((int32_t)STRIP_PIXELS <= INTEGER_ROWS, "a strip's sums fit in the scratch");
+
+/* A row of the block's width for each tap. */
+NEVER_INLINE void unpack_filters(const integer_block *block) {
+    const gemm_grid *grid = block->block.grid;
+    for (ptrdiff_t at = 0; at < block->width; at += FLOAT_LANES) {
+        const uint8_t *lines =
+            block->block.weights + (at / PANEL_COLUMNS * grid->shape.panel_stride + FULL_HEADER_BYTES);
+        for (ptrdiff_t tap = 0; tap < grid->tap_count; tap++) {
+            const ints values =
+                unpack_values(line_vector(lines + tap / 4 * LINE_BYTES, at % PANEL_COLUMNS), tap % 4, 8);
+            floats_store(block->scratch->common.weights + tap * block->width + at,
+                         floats_from_ints(values - ints_load(block->scratch->zero_points + at)));
+        }
+    }
+}
+
+ALWAYS_INLINE void keep_filtered(integer_scratch *scratch, ptrdiff_t pixel, ptrdiff_t column, floats sums) {
+    ints_store(scratch->sums + pixel * SUM_STRIDE + column,
+               wrapping_add(floats_round(sums), ints_load(scratch->offsets + column)));
+}
+
+/* For runs of at least one vector. A last one that is not full steps back over the one before. */
+ALWAYS_INLINE void filter_bytes(const integer_block *block, ptrdiff_t across, ptrdiff_t step) {
+    integer_scratch *scratch = block->scratch;
+    const uint8_t flip = flip_of(block->work->steps.input_type);
+    const ptrdiff_t taps = (ptrdiff_t)block->block.grid->tap_count;
+    const ptrdiff_t last = block->block.columns - FLOAT_LANES;
+    const ptrdiff_t width = block->width;
+    for (ptrdiff_t next = 0; next < last + FLOAT_LANES; next += FLOAT_LANES) {
+        const ptrdiff_t column = LEAST(next, last);
+        const float *weights = scratch->common.weights + column;
+        const uint8_t **sources = scratch->common.path.sources;
+        floats sums[STRIP_PIXELS];
+        UNROLLED
+        for (ptrdiff_t r = 0; r < STRIP_PIXELS; r++)
+            sums[r] = floats_splat(0.0F);
+        for (ptrdiff_t tap = 0; tap < taps; tap += across, sources += WINDOW_SPAN(across, step)) {
+            floats filter[WIDEST_SHARED_WINDOW];
+            UNROLLED
+            for (ptrdiff_t i = 0; i < across; i++, weights += width)
+                filter[i] = floats_load(weights);
+            UNROLLED
+            for (ptrdiff_t x = 0; x < WINDOW_SPAN(across, step); x++) {
+                const floats input = floats_from_ints(levels_load(sources[x] + column, flip));
+                UNROLLED
+                for (ptrdiff_t r = 0; r < STRIP_PIXELS; r++)
+                    if (x >= r * step && x < r * step + across)
+                        sums[r] = floats_fma(input, filter[x - r * step], sums[r]);
+            }
+        }
+        UNROLLED
+        for (ptrdiff_t r = 0; r < STRIP_PIXELS; r++)
+            keep_filtered(scratch, r, column, sums[r]);
+    }
+}
+
+#define BYTE_WINDOW_LOOP(name, across, step)                                                                 \
+    NEVER_INLINE void name(const integer_block *block, const gemm_row *rows) {                               \
+        list_sources(&block->block, rows, across, step, block->scratch->strip);                              \
+        filter_bytes(block, across, step);                                                                   \
+    }
+
+BYTE_WINDOW_LOOP(filter_any_bytes, 1, 1)
+BYTE_WINDOW_LOOP(filter_bytes_3_by_1, 3, 1)
+BYTE_WINDOW_LOOP(filter_bytes_3_by_2, 3, 2)
+BYTE_WINDOW_LOOP(filter_bytes_5_by_1, 5, 1)
+
+/* For columns that are few, or lie apart. */
+NEVER_INLINE void filter_byte_lanes(const integer_block *block, const gemm_row *rows, ptrdiff_t count) {
+    const gemm_grid *grid = block->block.grid;
+    integer_scratch *scratch = block->scratch;
+    const uint8_t flip = flip_of(block->work->steps.input_type);
+    list_sources(&block->block, rows, 1, 1, scratch->strip);
+    for (ptrdiff_t r = 0; r < count; r++)
+        for (ptrdiff_t column = 0; column < block->block.columns; column += FLOAT_LANES) {
+            floats sum = floats_splat(0.0F);
+            for (ptrdiff_t tap = 0; tap < grid->tap_count; tap++) {
+                const uint8_t *from = scratch->common.path.sources[tap * STRIP_PIXELS + r];
+                const ptrdiff_t stride =
+                    from == scratch->strip ? 0 : (ptrdiff_t)grid->shape.column_strides[GEMM_INPUT];
+                ints bytes = ints_splat(0);
+                for (ptrdiff_t i = 0; i < LEAST(block->block.columns - column, FLOAT_LANES); i++)
+                    bytes[i] = from[(column + i) * stride] ^ flip;
+                sum = floats_fma(floats_from_ints(bytes),
+                                 floats_load(scratch->common.weights + tap * block->width + column), sum);
+            }
+            keep_filtered(scratch, r, column, sum);
+        }
+}
+
+ALWAYS_INLINE void integer_depthwise_block(const gemm_block *opened, const integer_work *work) {
+    const int32_t zero_point = work->steps.input_zero_point;
+    const integer_block block = open_integers(opened, work, zero_point + flip_of(work->steps.input_type));
+    const gemm_shape *shape = &opened->grid->shape;
+    const gemm_row_axis *last = &shape->rows[WINDOW_AXES];
+    const index_t across = last->dilation == 1 ? last->taps : 1;
+    memset(block.scratch->strip, zero_point, (size_t)block.width); /* what the padding reads */
+    unpack_filters(&block);
+    for (strip_cursor strip = {0}; next_strip(opened, &strip);) {
+        if (shape->column_strides[GEMM_INPUT] != 1 || opened->columns < FLOAT_LANES)
+            filter_byte_lanes(&block, strip.rows, strip.count);
+        else if (across == 3 && last->step == 1)
+            filter_bytes_3_by_1(&block, strip.rows);
+        else if (across == 3 && last->step == 2)
+            filter_bytes_3_by_2(&block, strip.rows);
+        else if (across == 5 && last->step == 1)
+            filter_bytes_5_by_1(&block, strip.rows);
+        else
+            filter_any_bytes(&block, strip.rows);
+        finish_rows(&block, strip.rows, strip.count);
+    }
+}
+
+#endif
