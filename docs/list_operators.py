@@ -14,6 +14,7 @@ KINDS = {
     "Elementwise": ["elementwise", "functions", "fused"],
     "Movement": ["views", "movement"],
     "Indexing": ["indexing", "compaction"],
+    "Quantisation": ["quantization", "quantized_layers"],
     "Sampling": ["sampling"],
     "Signals": ["signal"],
     "Constants and random numbers": ["sources", "random"],

@@ -13,4 +13,8 @@ bool dlpi_element_write(dlp_dtype dtype, double value, void *element);
 bool dlpi_dtype_is_float(dlp_dtype dtype);
 bool dlpi_dtype_is_signed_integer(dlp_dtype dtype);
 
+static inline bool dlpi_dtype_is_byte(dlp_dtype dtype) {
+    return dtype == DLP_INT8 || dtype == DLP_UINT8;
+}
+
 #endif

@@ -2,13 +2,10 @@
 #ifndef DLPRIM_OPS_QUANTIZE_H
 #define DLPRIM_OPS_QUANTIZE_H
 
+#include "base/element.h"
 #include "runtime/operand.h"
 
 #include <dlprim/quantize.h>
-
-static inline bool dlpi_dtype_is_byte(dlp_dtype dtype) {
-    return dtype == DLP_INT8 || dtype == DLP_UINT8;
-}
 
 /* Each has the quantised tensor's shape, with strides of 0 where it does not vary. Along the axis of blocks
  * its stride is from one block to the next. One that is a number has no buffer. */

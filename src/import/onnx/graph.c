@@ -150,9 +150,14 @@ static void add_operator(onnx_importer *importer, const function_call *call, ir_
     for (size_t i = 0; importer->scratch.status == DLP_OK && i < stored->n_attributes; i++) {
         const function_call *place = call;
         const Dlpi__Attribute *value = dlpi_onnx_follow_reference(&place, stored->attributes[i]);
-        if (value && value->sparse && node.output_count == 1 && node.outputs && node.type &&
-            strcmp(node.type, "Constant") == 0) {
+        const bool is_constant = value && node.output_count == 1 && node.outputs && node.type &&
+                                 strcmp(node.type, "Constant") == 0;
+        if (is_constant && value->sparse) {
             dlpi_onnx_add_sparse(importer, graph, node.outputs[0], value->sparse);
+            return;
+        }
+        if (is_constant && value->t && dlpi_onnx_has_nibbles(value->t)) {
+            dlpi_onnx_add_nibbles(importer, graph, node.outputs[0], value->t);
             return;
         }
         if (value)
@@ -182,9 +187,14 @@ static void add_node(onnx_importer *importer, const function_call *call, ir_grap
 
 ir_graph *dlpi_onnx_add_graph(onnx_importer *importer, const function_call *call, const Dlpi__Graph *stored) {
     ir_graph *graph = add_ports(importer, call, stored);
-    for (size_t i = 0; graph && i < stored->n_initializers; i++)
-        add_weight(importer, graph, dlpi_onnx_outer_name(importer, call, stored->initializers[i]->name),
-                   stored->initializers[i]);
+    for (size_t i = 0; graph && i < stored->n_initializers; i++) {
+        const Dlpi__Tensor *weight = stored->initializers[i];
+        const char *name = dlpi_onnx_outer_name(importer, call, weight->name);
+        if (dlpi_onnx_has_nibbles(weight))
+            dlpi_onnx_add_nibbles(importer, graph, name, weight);
+        else
+            add_weight(importer, graph, name, weight);
+    }
     for (size_t i = 0; graph && i < stored->n_sparse_initializers; i++) {
         const Dlpi__SparseTensor *sparse = stored->sparse_initializers[i];
         dlpi_onnx_add_sparse(

@@ -92,6 +92,14 @@ element_kind dlpi_onnx_element_kind(int32_t element);
 dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored,
                                  model_constant **constant);
 
+/* An int4 or uint4 tensor stays as its bytes, and a node gives it a byte for each value. The bytes have its
+ * shape, with half the last axis, or are one list if that is odd. */
+bool dlpi_onnx_has_nibbles(const Dlpi__Tensor *stored);
+dlp_status dlpi_onnx_read_bytes(onnx_importer *importer, const Dlpi__Tensor *stored,
+                                model_constant **constant);
+void dlpi_onnx_add_nibbles(onnx_importer *importer, ir_graph *graph, const char *name,
+                           const Dlpi__Tensor *stored);
+
 /* `model_path` may be NULL. */
 dlp_status dlpi_onnx_find_folders(const char *folder, const char *model_path, data_folders *folders);
 

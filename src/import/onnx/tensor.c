@@ -125,18 +125,26 @@ static void count_weight(ir_builder *builder, const Dlpi__Tensor *stored) {
     builder->weight_bytes = min_i64(builder->weight_bytes + bytes, most);
 }
 
-dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored,
-                                 model_constant **constant) {
+static dlp_status read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored, bool as_bytes,
+                              model_constant **constant) {
     *constant = NULL;
     dlp_tensor wanted = {0};
     count_weight(importer->builder, stored);
-    TRY(dlpi_element_type(stored->element, &wanted.dtype));
+    if (as_bytes)
+        wanted.dtype = stored->element == ELEMENT_INT4 ? DLP_INT8 : DLP_UINT8;
+    else
+        TRY(dlpi_element_type(stored->element, &wanted.dtype));
     if (stored->n_dims > DLP_MAX_RANK)
         return FAIL(DLP_UNSUPPORTED, "'%s', whose rank %zu is over %d", dlpi_shown(stored->name).text,
                     stored->n_dims, DLP_MAX_RANK);
     TRY(dlp_shape_from_range(stored->dims, (int32_t)stored->n_dims, &wanted.shape));
     if (dlp_tensor_bytes(&wanted) < 0)
         return DLP_INVALID_ARGUMENT;
+    const int32_t last = wanted.shape.rank - 1;
+    if (as_bytes && last >= 0 && wanted.shape.dims[last] % 2 == 0)
+        wanted.shape.dims[last] /= 2;
+    else if (as_bytes)
+        wanted.shape = DLP_SHAPE(ceil_div(dlp_shape_total_size(wanted.shape), 2));
     dlp_status status = stored->location == LOCATION_EXTERNAL
                             ? read_external(importer, stored, &wanted, constant)
                             : read_inline(importer, stored, &wanted, constant);
@@ -147,4 +155,14 @@ dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *st
         *constant = NULL;
     }
     return status;
+}
+
+dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored,
+                                 model_constant **constant) {
+    return read_tensor(importer, stored, false, constant);
+}
+
+dlp_status dlpi_onnx_read_bytes(onnx_importer *importer, const Dlpi__Tensor *stored,
+                                model_constant **constant) {
+    return read_tensor(importer, stored, true, constant);
 }

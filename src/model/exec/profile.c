@@ -52,7 +52,7 @@ static dlp_status profile_plan(void *untyped, const segment_plan *plan) {
         char sources[NODE_MAX_SOURCES * 100] = "";
         for (int32_t i = 0; i < node->source_count; i++)
             dlpi_append(sources, sizeof sources, "%s%s", i > 0 ? " + " : "", node->sources[i]);
-        dlp_step_profile step = {traits_of(node)->operation, sources, .shape = node->outputs[0]->tensor.shape,
+        dlp_step_profile step = {dlpi_node_operation(node), sources, .shape = node->outputs[0]->tensor.shape,
                                  .flops = dlpi_node_flops(node), .bytes = bytes_of(node)};
         dlp_plan *alone = NULL;
         TRY(dlp_plan_record(g->devices.device, dlpi_plan_work, &(plan_work){plan, node, node->next}, &alone));

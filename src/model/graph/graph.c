@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define ALWAYS_FOLDED_ELEMENTS 4096
-#define FEW_TENSORS 9
+#define FEW_TENSORS 13
 #define USUAL_FOLD_ALLOWANCE (1 << 21)
 
 void dlpi_graph_start(const model_devices *devices, graph *g) {

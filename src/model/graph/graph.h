@@ -54,6 +54,7 @@ struct graph_value {
     int32_t number; /* counted in the order of making */
     int32_t uses;   /* as an input of the graph's nodes */
 
+    graph_value *alias; /* the same elements, which a pass makes its users read instead */
     bool must_be_exact;
 
     /* The range analysis finds these. */
@@ -66,7 +67,6 @@ struct graph_value {
     bool may_be_fp16;                /* of an output that takes the type in which it was computed */
     bool may_be_fp32;                /* of a float16 port between segments, which is then not rounded */
     int32_t layer_uses, output_uses; /* by float16 layers, and by float16 outputs */
-    graph_value *alias;              /* the same elements, which its users read instead */
     graph_value *twin;               /* the same in the other type, once they have been needed */
 
     /* For the layout pass. */

@@ -16,12 +16,25 @@ dlp_status dlpi_run_layer(dlp_context *context, const graph_node *node, const dl
         .slopes = optional_input(&inputs[LAYER_SLOPES]),
     };
     params.conv.gates = optional_input(&inputs[LAYER_GATES]);
+    params.quantized.input.scales = optional_input(&inputs[LAYER_INPUT_SCALE]);
+    params.quantized.input.zero_points = optional_input(&inputs[LAYER_INPUT_ZERO_POINT]);
+    params.quantized.weights.scales = optional_input(&inputs[LAYER_WEIGHT_SCALES]);
+    params.quantized.weights.zero_points = optional_input(&inputs[LAYER_WEIGHT_ZERO_POINTS]);
+    params.conv.quantized = params.matmul.quantized = dlpi_is_integer_layer(node) ? &params.quantized : NULL;
     const dlp_weights *packed = params.weights.packed;
     if (node->kind == NODE_CONV)
         return packed ? dlp_conv_packed(context, inputs, packed, &params.conv, outputs)
                       : dlp_conv(context, inputs, &inputs[LAYER_WEIGHTS], &params.conv, outputs);
     return packed ? dlp_matmul_packed(context, inputs, packed, &params.matmul, outputs)
                   : dlp_matmul(context, inputs, &inputs[LAYER_WEIGHTS], &params.matmul, outputs);
+}
+
+const char *dlpi_node_operation(const graph_node *node) {
+    if (dlpi_is_integer_layer(node))
+        return node->kind == NODE_CONV ? "integer conv" : "integer matmul";
+    return node->kind == NODE_MATMUL && ((const layer_params *)node->params)->weights.is_quantized
+               ? "quantised matmul"
+               : traits_of(node)->operation;
 }
 
 double dlpi_node_flops(const graph_node *node) {
@@ -56,13 +69,15 @@ graph_value *dlpi_graph_layer(graph *g, node_kind kind, const layer_params *para
         return &g->stand_in;
     layer_params kept = *params;
     kept.weights.shape = weights;
-    return dlpi_graph_call(g, kind, &kept, inputs, LAYER_OPERANDS, shape);
+    const dlp_dtype dtype = dlpi_dtype_is_byte(input->dtype) ? params->quantized.output.dtype : input->dtype;
+    return dlpi_graph_add(g, &(graph_node){kind, &kept, LAYER_OPERANDS, inputs,
+                                           .outputs = {dlpi_graph_value(g, dtype, shape)}});
 }
 
 static bool may_take_scratch(const dlp_device_info *device, const graph_node *node) {
     const layer_params *params = node->params;
     const dlp_shape *weights = node->kind == NODE_CONV ? &params->weights.shape : NULL;
-    return weights && params->conv.algorithm != DLP_CONV_DIRECT &&
+    return weights && !dlpi_is_integer_layer(node) && params->conv.algorithm != DLP_CONV_DIRECT &&
            (node->outputs[0]->tensor.dtype == DLP_FLOAT32 ||
             !(device->usual_paths & DLP_PATH_TENSOR_CORES)) &&
            weights->dims[1] > 1 && weights->dims[weights->rank - 1] > 1;

@@ -2,6 +2,7 @@
 #ifndef DLPRIM_MODEL_GRAPH_LAYERS_H
 #define DLPRIM_MODEL_GRAPH_LAYERS_H
 
+#include "base/element.h"
 #include "model/graph/traits.h"
 #include "model/ir/ir.h"
 
@@ -13,13 +14,19 @@ enum {
     LAYER_RESIDUAL,
     LAYER_SLOPES,
     LAYER_GATES, /* of a convolution */
+    /* An integer layer has these where they are not numbers or packed. */
+    LAYER_INPUT_SCALE,
+    LAYER_INPUT_ZERO_POINT,
+    LAYER_WEIGHT_SCALES,
+    LAYER_WEIGHT_ZERO_POINTS,
     LAYER_OPERANDS
 };
 
 typedef struct layer_params {
     dlp_conv_params conv;
     dlp_matmul_params matmul;
-    packed_weights weights; /* borrowed */
+    packed_weights weights;        /* borrowed */
+    dlp_quantized_layer quantized; /* of an integer layer */
     dlp_activation activation;
     bool residual_last;
 } layer_params;
@@ -29,6 +36,13 @@ graph_value *dlpi_graph_layer(graph *g, node_kind kind, const layer_params *para
                               graph_value *inputs[LAYER_OPERANDS]);
 
 node_runner dlpi_run_layer;
+
+static inline bool dlpi_is_integer_layer(const graph_node *node) {
+    return traits_of(node)->is_layer && dlpi_dtype_is_byte(node->inputs[LAYER_INPUT]->tensor.dtype);
+}
+
+/* Such as "conv", "integer conv", or "quantised matmul" where only the weights are. */
+const char *dlpi_node_operation(const graph_node *node);
 
 /* Whether it has no epilogue yet. */
 static inline bool dlpi_only_multiplies(const graph_node *layer) {

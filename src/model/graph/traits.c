@@ -95,10 +95,10 @@ static dlp_status run_group_norm(dlp_context *context, const graph_node *node, c
     return dlp_group_norm(context, inputs, &params, outputs);
 }
 
-bool dlpi_pads_with_zeros(const graph_node *pad) {
+bool dlpi_pads_with(const graph_node *pad, double number) {
     const dlp_pad_params *params = pad->params;
-    const size_t bytes = (size_t)dlp_dtype_size(pad->outputs[0]->tensor.dtype);
-    return params->value == 0 && (!params->element || memcmp(params->element, &(uint64_t){0}, bytes) == 0);
+    return (params->element ? dlpi_element_read(pad->outputs[0]->tensor.dtype, params->element)
+                            : params->value) == number;
 }
 
 static bool same_bytes(const void *a, const void *b, int64_t bytes) {

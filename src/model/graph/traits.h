@@ -56,7 +56,7 @@ static inline const dlp_tensor *optional_input(const dlp_tensor *input) {
 
 bool dlpi_same_ints(const dlp_ints *a, const dlp_ints *b);
 
-/* Whether a NODE_PAD's constant is 0, which it then is in any type. */
-bool dlpi_pads_with_zeros(const graph_node *pad);
+/* Whether a NODE_PAD's constant is that number. */
+bool dlpi_pads_with(const graph_node *pad, double number);
 
 #endif

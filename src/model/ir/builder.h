@@ -75,6 +75,10 @@ ir_graph *dlpi_ir_add_graph(ir_builder *builder, const dlp_port *inputs, int32_t
 ir_value *dlpi_ir_add_weight(ir_builder *builder, ir_graph *graph, const char *name, dlp_status status,
                              model_constant *constant);
 
+/* An importer adds this operator for each tensor of 4 bits. */
+#define OWN_DOMAIN "dlprim"
+#define NIBBLES "Nibbles"
+
 /* An operand that is absent has an empty name. */
 typedef struct node_description {
     const char *domain, *type, *name;

@@ -70,6 +70,16 @@ typedef struct ir_attribute {
     ir_graph *graph;
 } ir_attribute;
 
+/* What loading finds out about a node's quantised weights or table, or a QuantizeLinear's result. */
+typedef struct ir_quantization {
+    int64_t axis, block_size; /* those of the DequantizeLinear that the node has taken in */
+    const char *label;        /* that node's */
+    bool transposes;          /* it has taken in a Transpose too */
+    bool has_4_bit_type;
+    bool is_4_bit;     /* and it reads the bytes that hold two values each */
+    bool stays_packed; /* of the node that unpacks those: it is not folded if it is large */
+} ir_quantization;
+
 /* A layer's weights once they are on the device, in the back end's own layout. */
 typedef struct packed_weights {
     dlp_weights *packed; /* NULL if the weights are a value */
@@ -78,6 +88,8 @@ typedef struct packed_weights {
     bool is_fp16;
     const float *unrounded; /* on the host, for a layer that has to be wide; usually NULL */
     bool is_coarse;         /* each has only a few significant bits, as in a filter made by hand */
+    bool is_quantized;
+    bool suit_integers; /* an integer layer can take them */
 } packed_weights;
 
 struct ir_node {
@@ -88,6 +100,7 @@ struct ir_node {
     int32_t input_count, output_count, attribute_count;
     ir_value **inputs, **outputs; /* NULL where absent. There is room for one more input */
     ir_attribute *attributes;
+    ir_quantization quantization;
     packed_weights weights; /* in place of input 1; owned unless `shares_weights` */
     int32_t kin; /* the same in nodes that differ only in the values that they read; 0 if it has no such */
     bool shares_weights;
@@ -139,6 +152,13 @@ void dlpi_ir_prune(ir_model *model);
 void dlpi_ir_sweep(ir_model *model);
 
 void dlpi_ir_free(ir_model *model);
+
+/* Some of ONNX's numbers for element types. */
+enum {
+    ELEMENT_FLOAT32 = 1,
+    ELEMENT_UINT4 = 21,
+    ELEMENT_INT4 = 22,
+};
 
 /* From ONNX's number for an element type. */
 dlp_status dlpi_element_type(int64_t element, dlp_dtype *dtype);

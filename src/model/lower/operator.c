@@ -7,12 +7,13 @@
 
 const model_operator *dlpi_find_operator(const ir_node *node) {
     static const model_operator *const tables[] = {
-        dlpi_view_operators,      dlpi_source_operators,    dlpi_elementwise_operators,
-        dlpi_layer_operators,     dlpi_indexing_operators,  dlpi_movement_operators,
-        dlpi_reduction_operators, dlpi_control_operators,   dlpi_compaction_operators,
-        dlpi_function_operators,  dlpi_attention_operators, dlpi_fused_operators,
-        dlpi_einsum_operators,    dlpi_random_operators,    dlpi_recurrent_operators,
-        dlpi_sampling_operators,  dlpi_signal_operators};
+        dlpi_view_operators,           dlpi_source_operators,    dlpi_elementwise_operators,
+        dlpi_layer_operators,          dlpi_indexing_operators,  dlpi_movement_operators,
+        dlpi_reduction_operators,      dlpi_control_operators,   dlpi_compaction_operators,
+        dlpi_function_operators,       dlpi_attention_operators, dlpi_fused_operators,
+        dlpi_einsum_operators,         dlpi_random_operators,    dlpi_recurrent_operators,
+        dlpi_sampling_operators,       dlpi_signal_operators,    dlpi_quantization_operators,
+        dlpi_quantized_layer_operators};
     char name[64];
     if (strchr(node->type, '.') || snprintf(name, sizeof name, "%s%s%s", node->domain,
                                             node->domain[0] ? "." : "", node->type) >= (int32_t)sizeof name)

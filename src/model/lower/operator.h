@@ -11,8 +11,9 @@ typedef struct operator_call {
     graph *g;
     const ir_model *model;
     const ir_node *node;
-    graph_value **inputs;  /* NULL where absent; as many as the operator can take */
-    graph_value **outputs; /* the lowering sets all but the first, if it has more */
+    graph_value **inputs;                    /* NULL where absent; as many as the operator can take */
+    graph_value **outputs;                   /* the lowering sets all but the first, if it has more */
+    const struct integer_operands *integers; /* NULL unless it adds an integer layer */
 } operator_call;
 
 /* Returns the first output. */
@@ -26,6 +27,8 @@ typedef enum operator_role {
     ROLE_BATCH_NORM,
     ROLE_IDENTITY,
     ROLE_MEASURE,
+    ROLE_DEQUANTIZE,
+    ROLE_NIBBLES,
     /* The executor runs the rest itself, so they have no lowering. */
     ROLE_IF,
     ROLE_LOOP,
@@ -49,6 +52,21 @@ typedef enum sequence_operation {
     OPTIONAL_GET,
 } sequence_operation;
 
+/* The inputs of a quantised layer, once it is loaded. Each scale has its zero point after it. */
+enum {
+    QUANTIZED_INPUT,
+    QUANTIZED_WEIGHTS,
+    QUANTIZED_BIAS,
+    QUANTIZED_GROUPS, /* the block to which each row of the weights belongs */
+    QUANTIZED_INPUT_SCALE,
+    QUANTIZED_INPUT_ZERO_POINT,
+    QUANTIZED_WEIGHT_SCALES,
+    QUANTIZED_WEIGHT_ZERO_POINTS,
+    QUANTIZED_OUTPUT_SCALE,
+    QUANTIZED_OUTPUT_ZERO_POINT,
+    QUANTIZED_INPUTS
+};
+
 typedef struct model_operator {
     const char *name; /* after its domain and a point, unless that is ONNX's own */
     lowering *lower;
@@ -70,6 +88,8 @@ typedef struct model_operator {
     bool takes_batch_norm;       /* it is a plain convolution, whose weights can take one in */
     uint32_t
         transposed_inputs; /* bit i: input i has three axes, and the lowering gets the last two swapped */
+    bool is_quantized;     /* of a layer */
+    const uint8_t *quantized_inputs; /* which of those each input in the file is */
 } model_operator;
 
 #define INPUTS(least, most) .least_inputs = (least), .most_inputs = (most)
@@ -87,7 +107,8 @@ typedef struct model_operator {
 /* Each ends with a row that has no name. */
 extern const model_operator dlpi_attention_operators[], dlpi_compaction_operators[], dlpi_control_operators[],
     dlpi_einsum_operators[], dlpi_elementwise_operators[], dlpi_function_operators[], dlpi_fused_operators[],
-    dlpi_indexing_operators[], dlpi_layer_operators[], dlpi_movement_operators[], dlpi_random_operators[],
+    dlpi_indexing_operators[], dlpi_layer_operators[], dlpi_movement_operators[],
+    dlpi_quantization_operators[], dlpi_quantized_layer_operators[], dlpi_random_operators[],
     dlpi_recurrent_operators[], dlpi_reduction_operators[], dlpi_sampling_operators[],
     dlpi_signal_operators[], dlpi_source_operators[], dlpi_view_operators[];
 

@@ -2,7 +2,14 @@
 #ifndef DLPRIM_MODEL_LOWER_SHARED_H
 #define DLPRIM_MODEL_LOWER_SHARED_H
 
+#include "model/graph/layers.h"
 #include "model/lower/call.h"
+
+/* What makes the next two add an integer layer. Its inputs are added to those that they find. */
+typedef struct integer_operands {
+    dlp_quantized_layer layer;
+    graph_value *inputs[LAYER_OPERANDS];
+} integer_operands;
 
 /* The node's convolution of `x`, which has its weights as input 1. `bias` may be NULL. With `is_sampled`,
  * each window lies by itself in `x`, so the node's strides, dilations and pads do not count. */

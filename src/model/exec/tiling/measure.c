@@ -71,6 +71,7 @@ static dlp_status step_bytes(const graph_node *node, int64_t *bytes) {
     if (node->kind == NODE_CONV && !node->inputs[LAYER_INPUT]->constant) {
         dlp_conv_params conv = layer->conv;
         conv.gates = node->inputs[LAYER_GATES] ? &node->inputs[LAYER_GATES]->tensor : NULL;
+        conv.quantized = dlpi_is_integer_layer(node) ? &layer->quantized : NULL;
         TRY(dlp_conv_workspace(&node->inputs[LAYER_INPUT]->tensor, layer->weights.shape, &conv, &output,
                                bytes));
     }

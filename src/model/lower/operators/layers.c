@@ -36,13 +36,28 @@ layer_params dlpi_packing_params(const ir_node *node) {
     return (layer_params){
         .conv = {.groups = dlpi_ir_int(node, "group", 1),
                  .transposed = node->op->role == ROLE_CONV && node->op->variant},
-        .matmul.transpose_b = dlpi_ir_int(node, "transB", node->op->has_transposed_weights),
+        .matmul.transpose_b = dlpi_ir_int(node, "transB", node->op->has_transposed_weights)
+                                  ? !node->quantization.transposes
+                                  : node->quantization.transposes,
         .weights = node->weights,
     };
 }
 
 dlp_shape dlpi_call_weights_shape(const operator_call *call) {
     return call->node->weights.packed ? call->node->weights.shape : input_shape(call, 1);
+}
+
+static bool is_composed(const operator_call *call, const graph_value *x) {
+    return dlpi_needs_composing(type_of(x)) && call->inputs[1] && !call->integers;
+}
+
+static graph_value *add_layer(const operator_call *call, node_kind kind, layer_params *params,
+                              graph_value **inputs) {
+    for (int32_t i = 0; call->integers && i < LAYER_OPERANDS; i++)
+        inputs[i] = inputs[i] ? inputs[i] : call->integers->inputs[i];
+    if (call->integers)
+        params->quantized = call->integers->layer;
+    return dlpi_graph_layer(call->g, kind, params, inputs);
 }
 
 graph_value *dlpi_call_conv(const operator_call *call, graph_value *x, graph_value *bias, bool is_sampled) {
@@ -76,10 +91,9 @@ graph_value *dlpi_call_conv(const operator_call *call, graph_value *x, graph_val
         params.conv.pad_before = pads.before;
         params.conv.pad_after = pads.after;
     }
-    if (dlpi_needs_composing(type_of(x)) && call->inputs[1] && !params.conv.transposed)
+    if (is_composed(call, x) && !params.conv.transposed)
         return dlpi_composed_conv(call->g, x, call->inputs[1], bias, &params.conv);
-    return dlpi_graph_layer(call->g, NODE_CONV, &params,
-                            (graph_value *[LAYER_OPERANDS]){x, call->inputs[1], bias});
+    return add_layer(call, NODE_CONV, &params, (graph_value *[LAYER_OPERANDS]){x, call->inputs[1], bias});
 }
 
 static graph_value *lower_conv(const operator_call *call) {
@@ -94,7 +108,7 @@ graph_value *dlpi_call_matmul(const operator_call *call, graph_value *x, graph_v
     matmul->alpha = dlpi_call_float(call, "alpha", 1);
     matmul->beta = dlpi_call_float(call, "beta", 1);
     matmul->scaled = matmul->alpha != 1 || matmul->beta != 1;
-    if (dlpi_needs_composing(type_of(x)) && call->inputs[1])
+    if (is_composed(call, x))
         return dlpi_composed_gemm(call->g, x, call->inputs[1], addend, matmul);
 
     graph_value *inputs[LAYER_OPERANDS] = {x, call->inputs[1]};
@@ -105,7 +119,7 @@ graph_value *dlpi_call_matmul(const operator_call *call, graph_value *x, graph_v
             matmul->beta == 1 ? dlpi_per_channel(call->g, NODE_MATMUL, &params, shape, addend) : NULL;
         inputs[LAYER_RESIDUAL] = inputs[LAYER_BIAS] ? NULL : addend;
     }
-    return dlpi_graph_layer(call->g, NODE_MATMUL, &params, inputs);
+    return add_layer(call, NODE_MATMUL, &params, inputs);
 }
 
 /* MatMul, and as its variant Gemm. */

@@ -44,7 +44,12 @@ static dlp_status fold_node(const ir_model *model, const model_devices *devices,
     return node->graph->owner && g.memory.status != DLP_OUT_OF_MEMORY ? DLP_OK : dlpi_graph_status(&g);
 }
 
-dlp_status dlpi_fold_constants(ir_model *model, const model_devices *devices) {
+static bool is_ready(const ir_node *node, bool is_joined) {
+    const bool waits = node->op->role == ROLE_DEQUANTIZE || node->op->role == ROLE_NIBBLES;
+    return !dlpi_is_control(node) && (is_joined || !waits) && is_constant_from(node, 0);
+}
+
+dlp_status dlpi_fold_constants(ir_model *model, const model_devices *devices, bool is_joined) {
     /* Enough to join or tile each weight once, and to make some masks and tables. */
     int64_t allowance = LEAST_ALLOWANCE;
     for (const ir_value *value = model->values; value; value = value->next)
@@ -52,7 +57,7 @@ dlp_status dlpi_fold_constants(ir_model *model, const model_devices *devices) {
     graph_value **values = calloc((size_t)model->value_count + 1, sizeof(graph_value *));
     dlp_status status = values ? DLP_OK : NO_HOST_MEMORY("the model");
     for (int32_t i = 0; status == DLP_OK && i < model->node_count; i++)
-        if (!dlpi_is_control(model->nodes[i]) && is_constant_from(model->nodes[i], 0))
+        if (is_ready(model->nodes[i], is_joined))
             status = fold_node(model, devices, model->nodes[i], values, &allowance);
     free(values);
     dlpi_ir_sweep(model);

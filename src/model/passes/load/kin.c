@@ -57,6 +57,9 @@ static signature sign(ir_node *node) {
     signature made = {node, {0}};
     const uintptr_t op = (uintptr_t)node->op;
     ADD(&made.bytes, op);
+    const ir_quantization *how = &node->quantization;
+    const int64_t quantization[] = {how->axis, how->block_size, how->transposes, how->has_4_bit_type};
+    ADD(&made.bytes, quantization);
     ADD(&made.bytes, node->input_count);
     for (int32_t i = 0; i < node->input_count; i++)
         add_value(&made.bytes, node->inputs[i]);

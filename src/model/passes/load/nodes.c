@@ -57,6 +57,16 @@ static void add_transpose(ir_model *model, ir_node *node, int32_t input) {
     }
 }
 
+static void reorder_inputs(ir_model *model, ir_node *node) {
+    ir_value **inputs = dlpi_region_keep(&model->memory, NULL, MOST_FIXED_OPERANDS * sizeof(ir_value *));
+    if (!inputs)
+        return;
+    for (int32_t i = 0; i < node->input_count; i++)
+        inputs[node->op->quantized_inputs[i]] = node->inputs[i];
+    node->inputs = inputs;
+    node->input_count = QUANTIZED_INPUTS;
+}
+
 dlp_status dlpi_add_forerunners(ir_model *model) {
     ir_node **nodes = model->nodes;
     const int32_t count = model->node_count;
@@ -73,6 +83,8 @@ dlp_status dlpi_add_forerunners(ir_model *model) {
         for (int32_t i = 0; i < (*node)->input_count; i++)
             if (dlpi_has_input_bit(op->transposed_inputs, i))
                 add_transpose(model, *node, i);
+        if (op->quantized_inputs)
+            reorder_inputs(model, *node);
         if (op->forerunner && !(op->forerunner_unless && dlpi_ir_int(*node, op->forerunner_unless, 0)))
             add_forerunner(model, *node);
         model->nodes[model->node_count++] = *node;

@@ -24,7 +24,9 @@ static dlp_status move_to_device(const ir_model *model, const model_devices *dev
 dlp_status dlpi_prepare_model(ir_model *model, const model_devices *devices, int64_t *weight_bytes) {
     dlpi_skip_identities(model);
     TRY(dlpi_add_forerunners(model));
-    TRY(dlpi_fold_constants(model, devices));
+    TRY(dlpi_fold_constants(model, devices, false));
+    TRY(dlpi_join_quantized(model));
+    TRY(dlpi_fold_constants(model, devices, true));
     if (dlp_context_device(devices->device)->backend != DLP_BACKEND_REFERENCE)
         TRY(dlpi_fold_batch_norms(model, devices));
     dlpi_find_host_values(model);

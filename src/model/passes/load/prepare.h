@@ -12,11 +12,17 @@ dlp_status dlpi_prepare_model(ir_model *model, const model_devices *devices, int
 /* Makes what reads an Identity read its input, so that a sequence never enters a segment. */
 void dlpi_skip_identities(ir_model *model);
 
-/* See `forerunner` and `transposed_inputs` in lower/operator.h. */
+/* See `forerunner`, `transposed_inputs` and `quantized_inputs` in lower/operator.h. */
 dlp_status dlpi_add_forerunners(ir_model *model);
 
-/* Runs the nodes whose inputs are all constants. */
-dlp_status dlpi_fold_constants(ir_model *model, const model_devices *devices);
+/* Runs the nodes whose inputs are all constants. Those that unpack or dequantise wait for `is_joined`. */
+dlp_status dlpi_fold_constants(ir_model *model, const model_devices *devices, bool is_joined);
+
+/* Makes layers and gathers read quantised values, in place of what a DequantizeLinear makes of them. */
+dlp_status dlpi_join_quantized(ir_model *model);
+
+/* Whether a scale or a zero point has one element, whatever the inputs are. */
+bool dlpi_is_known_single(const ir_value *value);
 
 /* Puts each batch norm that follows a convolution into its weights and bias. */
 dlp_status dlpi_fold_batch_norms(ir_model *model, const model_devices *devices);
@@ -29,6 +35,10 @@ void dlpi_find_handed_weights(ir_model *model);
 
 /* Lays out each layer's constant weights for the device. */
 dlp_status dlpi_pack_weights(ir_model *model, const model_devices *devices);
+
+/* For a quantised layer with constant weights. The second may leave them as they are, too. */
+bool dlpi_may_pack_quantized(const ir_node *node);
+dlp_status dlpi_pack_quantized_node(const ir_model *model, const model_devices *devices, ir_node *node);
 
 /* In float16: converts and measures the weights that are left, and sets the inputs' suits_float16. */
 dlp_status dlpi_finish_fp16_weights(ir_model *model, const model_devices *devices);

@@ -17,8 +17,8 @@ static bool is_attention_type(const graph_value *value) {
 /* Whether it multiplies two computed matrices, of which the first is as it stands. */
 static bool is_plain_product(const graph_node *product) {
     const graph_value *second = product->inputs[LAYER_WEIGHTS];
-    return dlpi_only_multiplies(product) && second && second->tensor.shape.rank >= 2 &&
-           product->inputs[LAYER_INPUT]->tensor.shape.rank >= 2 &&
+    return dlpi_only_multiplies(product) && !dlpi_is_integer_layer(product) && second &&
+           second->tensor.shape.rank >= 2 && product->inputs[LAYER_INPUT]->tensor.shape.rank >= 2 &&
            !((const layer_params *)product->params)->matmul.transpose_a;
 }
 

@@ -31,6 +31,7 @@ static bool involves_fp16(const graph *g) {
 dlp_status dlpi_graph_compile(graph *g) {
     verify(g, "after lowering", STAGE_BUILT);
     if (g->optimise) {
+        run_pass(g, dlpi_graph_keep_bytes, "after moving the conversions", STAGE_BUILT);
         run_pass(g, dlpi_graph_rewrite, "after the rewrites", STAGE_BUILT);
         run_pass(g, dlpi_graph_fuse, "after fusion", STAGE_BUILT);
         run_pass(g, dlpi_graph_keep_exact, "after the exactness pass", STAGE_BUILT);

@@ -43,8 +43,8 @@ static bool is_rounded_anyway(const graph_value *value) {
 static bool layer_suits_fp16(const graph *g, const graph_node *layer) {
     const packed_weights *weights = &((const layer_params *)layer->params)->weights;
     const graph_value *output = layer->outputs[0];
-    bool suits = !g->is_wide && may_be_fp16(g, output) && (weights->is_fp16 || !weights->packed) &&
-                 (!needs_fp32(output) || is_rounded_anyway(output));
+    bool suits = !g->is_wide && !dlpi_is_integer_layer(layer) && may_be_fp16(g, output) &&
+                 (weights->is_fp16 || !weights->packed) && (!needs_fp32(output) || is_rounded_anyway(output));
     for (int32_t i = 0; i < layer->input_count; i++) {
         const graph_value *input = layer->inputs[i];
         suits &= !input || (i <= LAYER_WEIGHTS ? dlpi_range_fit(input->range) != RANGE_OUTSIDE
@@ -144,7 +144,8 @@ static void convert_layer(graph *g, graph_node *layer) {
     for (int32_t i = 0; i < layer->input_count; i++)
         if (takes_fp16 || i != LAYER_WEIGHTS)
             convert_input(g, layer, i, dtype);
-    layer->outputs[0]->tensor.dtype = dtype;
+    if (!dlpi_is_integer_layer(layer))
+        layer->outputs[0]->tensor.dtype = dtype;
     layer->checks_overflow = takes_fp16 && !is_rounded_anyway(layer->outputs[0]);
     params->conv.half_arithmetic = params->matmul.half_arithmetic = takes_fp16 && g->uses_fp16;
 }

@@ -1,6 +1,7 @@
 /* Fusion: chains of maps become one map, and what follows a layer becomes its epilogue. */
 #include "model/passes/plan/passes.h"
 
+#include "model/graph/conversions.h"
 #include "model/graph/layers.h"
 #include "model/graph/maps.h"
 
@@ -49,10 +50,10 @@ static bool rebuild(graph *g, graph_node *node, graph_node *inner) {
     node->inputs = inputs;
     for (node->input_count = 0; node->input_count < map.input_count; node->input_count++)
         dlpi_node_set_input(node, node->input_count, map.inputs[node->input_count]);
-    if (inner) {
+    if (inner)
         dlpi_join_sources(inner, node, node);
+    if (inner && inner->outputs[0]->uses == 0)
         dlpi_graph_unlink(g, inner);
-    }
     return true;
 }
 
@@ -66,9 +67,13 @@ static graph_node *sole_producer(const graph_node *map, int32_t input) {
     return sole ? value->producer : NULL;
 }
 
+/* Each user dequantises for itself, which costs less than reading floats. */
 static void merge_maps(graph *g, graph_node *map) {
     for (int32_t i = 0; i < map->input_count; i++) {
-        graph_node *inner = sole_producer(map, i);
+        const graph_value *input = map->inputs[i];
+        graph_node *inner = dlpi_is_conversion(input, DLP_OP_DEQUANTIZE, &(dlp_quantization){0})
+                                ? input->producer
+                                : sole_producer(map, i);
         if (inner && inner->kind == NODE_MAP && rebuild(g, map, inner))
             i = -1;
     }
@@ -94,6 +99,57 @@ static bool set_operand(graph_node *layer, int32_t slot, graph_value *value) {
     return true;
 }
 
+static void set_output(graph_node *layer, dlp_quantization output) {
+    ((layer_params *)layer->params)->quantized.output = output;
+    layer->outputs[0]->tensor.dtype = output.dtype;
+}
+
+/* An integer layer can quantise its result. If that is all its epilogue but for a bias, it can also
+ * dequantise it again, and go on. */
+static bool take_conversion(graph_node *layer, const dlp_expression *expression, dlp_term own,
+                            dlp_term user) {
+    layer_params *params = layer->params;
+    dlp_quantized_layer *stages = &params->quantized;
+    dlp_quantization numbers;
+    if (expression->terms[user].operands[0] != own)
+        return false;
+    if (dlpi_is_conversion_term(expression, user, DLP_OP_QUANTIZE, &numbers)) {
+        set_output(layer, numbers);
+        return true;
+    }
+    if (!dlpi_is_conversion_term(expression, user, DLP_OP_DEQUANTIZE, &numbers) ||
+        !dlpi_same_numbers(&numbers, &stages->output) || stages->sums.dtype != DLP_FLOAT32 ||
+        layer->inputs[LAYER_RESIDUAL] || params->activation.kind != DLP_IDENTITY)
+        return false;
+    stages->sums = numbers;
+    set_output(layer, (dlp_quantization){0});
+    return true;
+}
+
+static bool take_addend(graph *g, graph_node *layer, const graph_node *map, dlp_term addend) {
+    const dlp_expression *expression = map->params;
+    layer_params *params = layer->params;
+    dlp_quantization numbers = {0};
+    const bool is_quantized = dlpi_is_integer_layer(layer) &&
+                              dlpi_is_conversion_term(expression, addend, DLP_OP_DEQUANTIZE, &numbers);
+    const dlp_term_definition *term =
+        &expression->terms[is_quantized ? expression->terms[addend].operands[0] : addend];
+    if (term->op != DLP_OP_INPUT)
+        return false;
+    graph_value *operand = map->inputs[term->index];
+    const bool activated = params->activation.kind != DLP_IDENTITY;
+    if (!activated && !is_quantized && params->quantized.sums.dtype == DLP_FLOAT32 &&
+        set_operand(layer, LAYER_BIAS,
+                    dlpi_per_channel(g, layer->kind, params, layer->outputs[0]->tensor.shape, operand)))
+        return true;
+    if (!set_operand(layer, LAYER_RESIDUAL, operand))
+        return false;
+    params->residual_last = activated;
+    params->matmul.beta = 1;
+    params->quantized.residual = numbers;
+    return true;
+}
+
 /* Makes the layer compute `user` in place of `own`, a term that it now computes, if an epilogue can. */
 static bool take_term(graph *g, graph_node *layer, const graph_node *map, dlp_term own, dlp_term user) {
     const dlp_term_definition *terms = ((const dlp_expression *)map->params)->terms;
@@ -104,19 +160,14 @@ static bool take_term(graph *g, graph_node *layer, const graph_node *map, dlp_te
     graph_value *operand = other->op == DLP_OP_INPUT ? map->inputs[other->index] : NULL;
     layer_params *params = layer->params;
     const dlp_shape shape = layer->outputs[0]->tensor.shape;
-    const bool activated = params->activation.kind != DLP_IDENTITY;
 
-    if (term->op == DLP_OP_ADD && operand) {
-        if (!activated &&
-            set_operand(layer, LAYER_BIAS, dlpi_per_channel(g, layer->kind, params, shape, operand)))
-            return true;
-        if (!set_operand(layer, LAYER_RESIDUAL, operand))
-            return false;
-        params->residual_last = activated;
-        params->matmul.beta = 1;
+    if (dlpi_is_integer_layer(layer) && take_conversion(layer, map->params, own, user))
         return true;
-    }
-    if (activated)
+    if (params->quantized.output.dtype != DLP_FLOAT32)
+        return false;
+    if (term->op == DLP_OP_ADD)
+        return take_addend(g, layer, map, term->operands[comes_first]);
+    if (params->activation.kind != DLP_IDENTITY)
         return false;
     if (term->op == DLP_OP_ACTIVATE)
         params->activation = term->activation;
@@ -136,6 +187,13 @@ static bool take_epilogue(graph *g, graph_node *layer, graph_node *map, int32_t 
     for (dlp_term user = sole_user(expression, own); user >= 0 && take_term(g, layer, map, own, user);
          user = sole_user(expression, own))
         own = user;
+    /* Bytes are the cheaper way to hand the rest to the map. */
+    if (own != start && own < expression->count - 1 && expression->terms[own].op == DLP_OP_DEQUANTIZE) {
+        dlp_quantized_layer *stages = &((layer_params *)layer->params)->quantized;
+        set_output(layer, stages->sums);
+        stages->sums = (dlp_quantization){0};
+        own = expression->terms[own].operands[0];
+    }
     if (own == start)
         return false;
 

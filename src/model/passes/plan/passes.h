@@ -7,6 +7,9 @@
 /* Runs the passes below in order, on a pruned graph. A debug build verifies the graph after each. */
 dlp_status dlpi_graph_compile(graph *g);
 
+/* Moves conversions to and from bytes past the nodes that can work on those. */
+void dlpi_graph_keep_bytes(graph *g);
+
 /* Applies the table of rewrites.c. */
 void dlpi_graph_rewrite(graph *g);
 

@@ -109,8 +109,10 @@ static graph_value *padded_conv(graph *g, const match *found) {
     layer_params params = *(const layer_params *)found->values[Y]->producer->params;
     dlp_conv_params *conv = &params.conv;
     const dlp_pad_params *pad = found->values[Z]->producer->params;
-    if (pad->mode != DLP_PAD_CONSTANT || !dlpi_pads_with_zeros(found->values[Z]->producer) ||
-        conv->transposed || conv->padding != DLP_PADDING_AS_GIVEN || value_elements(found->values[X]) == 0)
+    if (pad->mode != DLP_PAD_CONSTANT ||
+        !dlpi_pads_with(found->values[Z]->producer, params.quantized.input.zero_point) ||
+        found->values[Y]->producer->inputs[LAYER_INPUT_ZERO_POINT] || conv->transposed ||
+        conv->padding != DLP_PADDING_AS_GIVEN || value_elements(found->values[X]) == 0)
         return NULL;
     conv->pad_before.count = conv->pad_after.count = pad->before.count - 2;
     for (int32_t axis = 0; axis < pad->before.count; axis++) {
