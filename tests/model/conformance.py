@@ -55,6 +55,10 @@ def tests(everything):
         inputs, outputs = ([as_array(v) for v in values] for values in case.data_sets[0])
         if any(a is None or a.dtype.isbuiltin != 1 or a.dtype.kind not in "fiub" for a in inputs + outputs):
             continue
+        if re.fullmatch("test_qlinearmatmul_.D_int8_.*", case.name):
+            # Its last sum is -236. The specification saturates that, and so do these tests after onnx 1.21.
+            outputs[0] = outputs[0].copy()
+            outputs[0][..., -1, -1] = -128
         in_scope = operators_of(case.model.graph) <= OPERATORS
         if in_scope or everything:
             yield case, inputs, outputs, in_scope

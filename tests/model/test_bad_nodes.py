@@ -135,6 +135,9 @@ REFUSED = {
     "a letter of two sizes": (changed("Einsum ij,jk", 1, normal(3, 5)), "4 and 3"),
     "a new letter in the result": (changed("Einsum ij,jk", equation="ij,jk->q"), "'ij,jk->q'"),
     "an overlap over 1": (changed("NonMaxSuppression", 3, np.float32([2])), "iou_threshold 2"),
+    "blocks of another size": (changed("ms.MatMulNBits token", block_size=32), "MatMulNBits y0", "weights", "(7,32)"),
+    "a scale too few": (changed("ms.MatMulNBits token", 2, normal(20)), "MatMulNBits y0", "scales are (20)", "(7,3)"),
+    "scales of other filters": (changed("QLinearConv uint8", 4, normal(5)), "QLinearConv y0", "(5)", "needs (6)"),
     "too many draws": (node("RandomUniform", shape=[2**20, 2**20]), "2^32"),
     "random integers": (node("RandomNormal", shape=[2], dtype=7), "floats, not int64"),
 }

@@ -1,5 +1,7 @@
 """The cases of node_cases/, in each type and with their operands given in each way."""
 
+import re
+
 import numpy as np
 import pytest
 from graphs import assert_close, run
@@ -11,7 +13,12 @@ def each(names):
     return pytest.mark.parametrize("case", [pytest.param(CASES[name], id=name) for name in names])
 
 
-FLOAT_CASES = each(name for name, case in CASES.items() if case.inputs[0].dtype == "float32")
+def is_float32(case):
+    return case.inputs[0].dtype == "float32"
+
+
+# Another precision would move values across the steps of a quantisation.
+FLOAT_CASES = each(name for name, case in CASES.items() if is_float32(case) and not re.search("Quant|QLinear", name))
 
 
 def assert_near(outputs, wanted, share):
