@@ -6,7 +6,9 @@
  *  2. The region is cut out. The filter reads nothing around it.
  *  3. It is resized with half-pixel centres, and clamped again. A letterbox scales both sides by the
  *     smaller ratio, rounds them, and puts an odd row or column of border at the bottom or the right.
- *  4. Each channel becomes (value * scale - mean) / std, rounded to the output's type. */
+ *  4. Each channel becomes (value * scale - mean) / std.
+ *  5. For int8 and uint8, that is divided by any `output_scale`, and `zero_point` is added.
+ *  6. It is rounded to the output's type, and integers saturate. */
 #ifndef DLPRIM_PREPROCESS_H
 #define DLPRIM_PREPROCESS_H
 
@@ -61,14 +63,16 @@ typedef struct dlp_preprocess_params {
     int32_t region_count;
     dlp_filter filter;
     bool letterbox;    /* keeps the aspect ratio and centres the picture, as Ultralytics does */
-    uint8_t border[3]; /* the letterbox's R, G and B, which go through step 4 as well */
+    uint8_t border[3]; /* the letterbox's R, G and B, which go through steps 4 to 6 as well */
 
-    float scale;           /* by default 1 / 255, or 1 for uint8 */
+    float scale;           /* by default 1 / 255, or 1 for integers with no `output_scale` */
     float mean[3], std[3]; /* for R, G and B; a std of 0 means 1 */
-    dlp_dtype dtype;       /* float32, float16 or uint8 */
+    dlp_dtype dtype;       /* float32, float16, int8 or uint8 */
     dlp_layout layout;     /* of the output; by default DLP_NCHW */
     bool bgr;              /* the order of the output's channels */
-    DLP_RESERVED(8);
+    float output_scale;    /* with the next, those of a quantised network's input */
+    int32_t zero_point;
+    DLP_RESERVED(7);
 } dlp_preprocess_params;
 
 DLP_API dlp_status dlp_preprocess_shape(dlp_shape frame, const dlp_preprocess_params *params,

@@ -49,6 +49,10 @@ INLINE float4 finish_sample(const quad_source *source, const resample_grid *grid
     return (grid->clamp_result ? clamp(sum, 0.0f, 255.0f) : sum) * CHANNELS(scale) + CHANNELS(bias);
 }
 
+INLINE uchar4 bytes_of(float4 value) {
+    return TARGET == SAMPLE_INT8 ? as_uchar4(convert_char4_sat_rte(value)) : convert_uchar4_sat_rte(value);
+}
+
 /* The first `count` lanes, `step` bytes apart. */
 INLINE void store_quad(__global uchar *to, index_t step, index_t count, float4 value) {
     if (count >= 4 && step == SAMPLE_BYTES(TARGET)) {
@@ -59,9 +63,9 @@ INLINE void store_quad(__global uchar *to, index_t step, index_t count, float4 v
         else if (TARGET == SAMPLE_FLOAT16)
             vstore_half4(value, 0, (__global half *)to);
         else if (((size_t)to & 3) == 0)
-            *(__global uchar4 *)to = convert_uchar4_sat_rte(value);
+            *(__global uchar4 *)to = bytes_of(value);
         else
-            vstore4(convert_uchar4_sat_rte(value), 0, to);
+            vstore4(bytes_of(value), 0, to);
         return;
     }
 #pragma unroll 1
@@ -71,7 +75,7 @@ INLINE void store_quad(__global uchar *to, index_t step, index_t count, float4 v
         else if (TARGET == SAMPLE_FLOAT16)
             vstore_half(value.x, 0, (__global half *)(to + i * step));
         else
-            to[i * step] = convert_uchar_sat_rte(value.x);
+            to[i * step] = bytes_of(value).x;
     }
 }
 

@@ -1,5 +1,6 @@
 #include <dlprim/preprocess.h>
 
+#include "base/element.h"
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "base/integer.h"
@@ -47,8 +48,16 @@ static dlp_status check_values(const dlp_preprocess_params *params) {
     for (int32_t c = 0; c < 3; c++)
         if (!isfinite(params->mean[c]) || !isfinite(params->std[c]))
             return INVALID("channel %" PRId32 " has mean %g and std %g", c, params->mean[c], params->std[c]);
-    int32_t kind = 0;
-    return dlpi_within("dtype", dlpi_sample_kind(params->dtype, &kind));
+    const bool is_byte = dlpi_dtype_is_byte(params->dtype);
+    if (!is_byte && params->dtype != DLP_FLOAT32 && params->dtype != DLP_FLOAT16)
+        return FAIL(DLP_UNSUPPORTED, "dtype is %s, not float32, float16, int8 or uint8",
+                    dlp_dtype_name(params->dtype));
+    if (is_byte ? !isfinite(params->output_scale) ||
+                      !dlpi_element_write(params->dtype, params->zero_point, &(uint64_t){0})
+                : params->output_scale != 0 || params->zero_point != 0)
+        return INVALID("output_scale %g and zero_point %" PRId32 " do not suit %s", params->output_scale,
+                       params->zero_point, dlp_dtype_name(params->dtype));
+    return DLP_OK;
 }
 
 static dlp_status check(const dlp_shape *frame, const dlp_preprocess_params *params, dlp_region *whole,
@@ -99,11 +108,12 @@ static dlp_status build_taps(const dlp_preprocess_params *params, const dlp_regi
 }
 
 static void set_normalisation(const dlp_preprocess_params *params, resample_colour *colour) {
-    const double usual_scale = params->dtype == DLP_UINT8 ? 1 : 1.0 / 255;
+    const double usual_scale = dlpi_dtype_is_byte(params->dtype) && params->output_scale == 0 ? 1 : 1.0 / 255;
+    const double step = params->output_scale != 0 ? params->output_scale : 1;
     for (int32_t c = 0; c < 3; c++) {
-        const double std = params->std[c] != 0 ? params->std[c] : 1;
+        const double std = (params->std[c] != 0 ? params->std[c] : 1) * step;
         const double scale = (params->scale != 0 ? params->scale : usual_scale) / std;
-        const double bias = (0 - params->mean[c]) / std;
+        const double bias = (0 - params->mean[c]) / std + params->zero_point;
         colour->scale[c] = (float)scale;
         colour->bias[c] = (float)bias;
         colour->fill[c] = (float)(params->border[c] * scale + bias);
@@ -148,7 +158,9 @@ static dlp_status prepare(dlp_context *context, const dlp_tensor *frame, const d
                         .region_count = batch_size(params),
                         .clamp_rows = params->filter == DLP_FILTER_CUBIC_ANTIALIAS,
                         .clamp_result = is_cubic(params->filter)};
-    TRY(dlpi_sample_kind(params->dtype, &job.target));
+    job.target = SAMPLE_INT8;
+    if (params->dtype != DLP_INT8)
+        TRY(dlpi_sample_kind(params->dtype, &job.target));
     dlpi_frame_read(frame, params, whole, &job);
     set_normalisation(params, &job.colour);
     if (params->bgr)

@@ -5,12 +5,13 @@
 
 #include "primitive/shared.h"
 
-/* What is read or written. The last two are only read: pixels of three bytes, which give three channels. */
+/* What is read or written. RGB and YUV are only read: pixels of three bytes, which give three channels. */
 #define SAMPLE_FLOAT32 0
 #define SAMPLE_FLOAT16 1
 #define SAMPLE_UINT8 2
 #define SAMPLE_RGB 3
 #define SAMPLE_YUV 4
+#define SAMPLE_INT8 5 /* only written */
 #define SAMPLE_IS_PIXEL(kind) ((kind) >= SAMPLE_RGB)
 #define SAMPLE_BYTES(kind) ((kind) == SAMPLE_FLOAT32 ? 4 : (kind) == SAMPLE_FLOAT16 ? 2 : 1)
 

@@ -1,4 +1,5 @@
 #include "support/compare.h"
+#include "support/host_array.h"
 #include "support/samples.h"
 #include "support/suite.h"
 
@@ -114,6 +115,33 @@ START_TEST(regions_make_a_batch_and_read_nothing_around_them) {
     EXPECT_SHAPE(batch.shape, DLP_SHAPE(2, 3, 1, 4));
     EXPECT_SAMPLES(&batch, 0, 0, 2, 6, 8, 0, 2, 6, 8, 0, 2, 6, 8, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5);
     dlp_tensor_release(&batch);
+}
+END_TEST
+
+/* Every level, at a scale that saturates both ends and makes ties. */
+START_TEST(writes_a_quantised_input) {
+    uint8_t levels[256];
+    for (int32_t i = 0; i < COUNT_OF(levels); i++)
+        levels[i] = (uint8_t)i;
+    dlp_preprocess_params params = {1, 255, DLP_PIXELS_GREY, .scale = 0.75F, .mean = {96, 90, 100}};
+    dlp_tensor floats = preprocessed(_i, DLP_SHAPE(1, 255), levels, params);
+    for (int32_t is_signed = 0; is_signed < 2; is_signed++) {
+        params.dtype = is_signed ? DLP_INT8 : DLP_UINT8;
+        params.output_scale = 0.5F;
+        params.zero_point = is_signed ? -4 : 130;
+        const dlp_quantization quantization = {
+            .dtype = params.dtype, .scale = 0.5F, .zero_point = params.zero_point};
+        dlp_tensor tensors[2] = {preprocessed(_i, DLP_SHAPE(1, 255), levels, params)};
+        EXPECT_OK(dlp_quantize(target_context(_i), &floats, &quantization, &tensors[1]));
+        host_array arrays[] = {download_array(&tensors[0]), download_array(&tensors[1])};
+        expect_arrays_agree(&arrays[0], &arrays[1], (float_margin){0});
+        free_arrays(arrays, COUNT_OF(arrays));
+    }
+    dlp_tensor_release(&floats);
+    params.zero_point = 128;
+    EXPECT_INVALID(validate(DLP_SHAPE(1, 255), params), "zero_point 128", "int8");
+    params.dtype = DLP_FLOAT32;
+    EXPECT_INVALID(validate(DLP_SHAPE(1, 255), params), "output_scale 0.5", "float32");
 }
 END_TEST
 
@@ -271,6 +299,7 @@ void add_tests(TCase *tests) {
     add_target_test(tests, each_matrix_and_range_gives_its_own_colours);
     add_target_test(tests, separate_planes_may_have_odd_sizes);
     add_target_test(tests, regions_make_a_batch_and_read_nothing_around_them);
+    add_target_test(tests, writes_a_quantised_input);
     tcase_add_test(tests, boxes_map_back_through_the_letterbox_and_the_crop);
     tcase_add_test(tests, a_frame_that_does_not_fit_is_refused_with_the_reason);
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);

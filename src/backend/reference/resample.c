@@ -81,6 +81,8 @@ static void run_sheet(const resample_sheet *sheet, uint8_t *dst) {
                 *(float *)to = (float)value;
             else if (job->target == SAMPLE_FLOAT16)
                 *(uint16_t *)to = dlpi_half_from_double(value);
+            else if (job->target == SAMPLE_INT8)
+                *(int8_t *)to = (int8_t)(nearbyint(clamp_level(value - INT8_MIN)) + INT8_MIN);
             else
                 *to = (uint8_t)nearbyint(clamp_level(value));
         }

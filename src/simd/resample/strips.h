@@ -214,13 +214,22 @@ ALWAYS_INLINE floats blend_at(const line_blend *blend, int32_t count, ptrdiff_t 
     return sum;
 }
 
+/* An int8 has the bits of a uint8 that is 256 larger, if it rounds to below zero. */
+ALWAYS_INLINE floats as_stored(floats value, int32_t target) {
+    if (target != SAMPLE_INT8)
+        return value;
+    value = floats_clamp(value, -128.0F, 127.0F);
+    const floats below = floats_mul(floats_add(value, floats_splat(0.5F)), floats_splat(-0x1p40F));
+    return floats_add(value, floats_clamp(below, 0.0F, 256.0F));
+}
+
 ALWAYS_INLINE void store_vector(GLOBAL uint8_t *to, floats value, int32_t target) {
     if (target == SAMPLE_FLOAT32)
         floats_store((GLOBAL float *)to, value);
     else if (target == SAMPLE_FLOAT16)
         floats_store_f16((GLOBAL uint16_t *)to, value);
     else
-        floats_store_u8(to, value);
+        floats_store_u8(to, as_stored(value, target));
 }
 
 ALWAYS_INLINE void store_part(const output_run *run, ptrdiff_t i, floats value, int32_t target) {
@@ -229,7 +238,7 @@ ALWAYS_INLINE void store_part(const output_run *run, ptrdiff_t i, floats value, 
     if (lanes == FLOAT_LANES && run->step == SAMPLE_BYTES(target))
         store_vector(to, value, target);
     else
-        store_lanes(to, run->step, lanes, value, target);
+        store_lanes(to, run->step, lanes, as_stored(value, target), target);
 }
 
 ALWAYS_INLINE void blend_fixed(const line_blend *blend, int32_t count, const output_run *run,
@@ -324,8 +333,10 @@ NEVER_INLINE void write_any(const resample_layer *layer, const line_blend *blend
         write_run(layer, blend, run, SAMPLE_FLOAT32);
     else if (layer->grid->target == SAMPLE_FLOAT16)
         write_run(layer, blend, run, SAMPLE_FLOAT16);
-    else
+    else if (layer->grid->target == SAMPLE_UINT8)
         write_run(layer, blend, run, SAMPLE_UINT8);
+    else
+        write_run(layer, blend, run, SAMPLE_INT8);
 }
 
 /* write_row for columns that lie apart, each with whole vectors of channels. */
