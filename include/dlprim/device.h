@@ -25,11 +25,12 @@ typedef enum dlp_path {
     /* A plan that runs on the same buffers as last time goes to the driver as one command buffer. It then
      * holds those buffers until it runs on others, or is released. */
     DLP_PATH_RECORDED_QUEUES = 16,
+    DLP_PATH_INTEGER_DOTS = 32, /* integer layers multiply four bytes in one instruction */
 } dlp_path;
 
-#define DLP_PATH_COUNT 5
+#define DLP_PATH_COUNT 6
 
-/* "weight-images", "input-images", "sub-groups", "tensor-cores" or "recorded-queues". */
+/* "weight-images", "input-images", "sub-groups", "tensor-cores", "recorded-queues" or "integer-dots". */
 DLP_API const char *dlp_path_name(dlp_path path);
 
 typedef struct dlp_device_info {

@@ -66,6 +66,34 @@ INLINE item_tile locate_item(const gemm_grid *grid, index_t zero) {
     return tile;
 }
 
+/* With SPLIT_K, the items along a group's third axis share a tile. ADD_SPLITS adds up the `count` vectors
+ * that SUM names, in a fixed order, and only the first split goes on. */
+#if SPLIT_K
+#define SPLITS ((int)get_local_size(2))
+#define SPLIT ((int)get_local_id(2))
+#define ADD_SPLITS(type, count, SUM)                                                                         \
+    __local type parts[count][GROUP_SIZE / 2];                                                               \
+    const int layer = get_local_size(0) * get_local_size(1);                                                 \
+    const int own = SPLIT * layer + get_local_id(1) * get_local_size(0) + get_local_id(0);                   \
+    ROLLED                                                                                                   \
+    for (int kept = SPLITS / 2 * layer; kept >= layer; kept /= 2) {                                          \
+        if (own >= kept && own < 2 * kept)                                                                   \
+            EACH(i, count) parts[i][own - kept] = SUM(i);                                                    \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                        \
+        if (own < kept)                                                                                      \
+            EACH(i, count) SUM(i) += parts[i][own];                                                          \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                        \
+    }                                                                                                        \
+    if (own >= layer)                                                                                        \
+    return
+#else
+#define SPLITS 1
+#define SPLIT 0
+#define ADD_SPLITS(type, count, SUM)
+#endif
+#define SPLIT_BITS (SPLIT_K ? 31 - clz(SPLITS) : 0)
+#define ITEM_BATCH ((index_t)get_global_id(2) >> SPLIT_BITS)
+
 INLINE void redo_item(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_view *view) {
     const item_tile tile = locate_item(grid, grid->zero);
     const index_t column = tile.column;

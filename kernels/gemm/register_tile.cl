@@ -27,6 +27,7 @@
                 readable_column(grid, column + 4 * (q)))
 #endif
 
+#define NTH_SUM(i) sums[(i) / ITEM_QUADS][(i) % ITEM_QUADS]
 #define half_of(both, which) ((which) ? (both).hi : (both).lo)
 
 /* With WEIGHTS_TRANSPOSED, four channels of one column are adjacent instead. */
@@ -55,9 +56,9 @@ __kernel void gemm_register_tile(ARGUMENTS) {
     const item_tile tile = locate_item(grid, 0);
     if (!SPLIT_K && tile.rows == 0)
         return;
-    const int splits = SPLIT_K ? get_local_size(2) : 1;
-    const int split = SPLIT_K ? get_local_id(2) : 0;
-    const index_t batch = (index_t)get_global_id(2) >> (31 - clz(splits));
+    const int splits = SPLITS;
+    const int split = SPLIT;
+    const index_t batch = ITEM_BATCH;
     const gemm_view view = VIEW_OF_BATCH(batch);
     const gemm_row row = locate_row(grid, tile.line, tile.first_row);
     const index_t column = tile.column;
@@ -65,7 +66,7 @@ __kernel void gemm_register_tile(ARGUMENTS) {
     const index_t channel_stride = STEP ? ELEMENT_BYTES : grid->shape.input_channel_stride;
     const index_t stepped = STEP ? channels & -STEP : 0;
     /* The first split also takes what is left over. */
-    const index_t span = SPLIT_K ? ((stepped + splits * STEP - 1) >> (31 - clz(splits))) & -STEP : stepped;
+    const index_t span = SPLIT_K ? ((stepped + splits * STEP - 1) >> SPLIT_BITS) & -STEP : stepped;
     const index_t begin = split * span;
     const index_t length = LEAST(span, stepped - begin);
     const index_t row_stride = LAST_AXIS(grid).step * LAST_AXIS(grid).input_stride;
@@ -142,21 +143,6 @@ __kernel void gemm_register_tile(ARGUMENTS) {
         }
     }
 
-#if SPLIT_K
-    __local float4 parts[ITEM_ROWS * ITEM_QUADS][GROUP_SIZE / 2];
-    const int layer = get_local_size(0) * get_local_size(1);
-    const int own = split * layer + get_local_id(1) * get_local_size(0) + get_local_id(0);
-    ROLLED
-    for (int kept = splits / 2 * layer; kept >= layer; kept /= 2) {
-        if (own >= kept && own < 2 * kept)
-            EACH_SUM parts[r * ITEM_QUADS + q][own - kept] = sums[r][q];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (own < kept)
-            EACH_SUM sums[r][q] += parts[r * ITEM_QUADS + q][own];
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
-    if (own >= layer)
-        return;
-#endif
+    ADD_SPLITS(float4, ITEM_ROWS * ITEM_QUADS, NTH_SUM);
     STORE_ITEM(batch);
 }

@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-static const char *const names[DLP_PATH_COUNT] = {"weight-images", "input-images", "sub-groups",
-                                                  "tensor-cores", "recorded-queues"};
+static const char *const names[DLP_PATH_COUNT] = {"weight-images", "input-images",    "sub-groups",
+                                                  "tensor-cores",  "recorded-queues", "integer-dots"};
 
 const char *dlp_path_name(dlp_path path) {
     for (int32_t i = 0; i < COUNT_OF(names); i++)
@@ -25,8 +25,8 @@ dlp_status dlpi_parse_paths(const char *list, path_choice *choice) {
         while (i < COUNT_OF(names) && (strlen(names[i]) != length || strncmp(at, names[i], length) != 0))
             i++;
         if (i == COUNT_OF(names))
-            return INVALID("paths '%s' names something other than %s, %s, %s, %s and %s", list, names[0],
-                           names[1], names[2], names[3], names[4]);
+            return INVALID("paths '%s' names something other than %s, %s, %s, %s, %s and %s", list, names[0],
+                           names[1], names[2], names[3], names[4], names[5]);
         *(bans ? &choice->banned : &choice->wanted) |= 1U << i;
         at += length;
     }

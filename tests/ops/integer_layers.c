@@ -92,6 +92,12 @@ static int64_t draw_size(random_source *random, int64_t limit, int64_t *work) {
     return size;
 }
 
+/* Kernels read channels as words where they can. */
+static int64_t often_in_words(random_source *random, int64_t size) {
+    const int64_t multiple = size == 1 || random_chance(random, 40) ? 1 : random_chance(random, 50) ? 4 : 16;
+    return (size + multiple - 1) / multiple * multiple;
+}
+
 /* These set the shapes of the input, the weights and the residual, which is the output's. */
 static void draw_conv(random_source *random, int64_t work, layer_case *test, dlp_shape *shapes) {
     dlp_conv_params *params = &test->conv;
@@ -114,6 +120,8 @@ static void draw_conv(random_source *random, int64_t work, layer_case *test, dlp
     }
     params->groups = draw_size(random, depthwise ? 300 : random_chance(random, 20) ? 4 : 1, &work);
     shapes[WEIGHTS].dims[1] = depthwise ? 1 : draw_size(random, random_chance(random, 20) ? 4 : 200, &work);
+    int64_t *adjacent = depthwise ? &params->groups : &shapes[WEIGHTS].dims[1];
+    *adjacent = often_in_words(random, *adjacent);
     shapes[WEIGHTS].dims[0] = params->groups * draw_size(random,
                                                          !depthwise                  ? 140
                                                          : random_chance(random, 20) ? 3
@@ -136,6 +144,7 @@ static void draw_matmul(random_source *random, int64_t work, layer_case *test, d
     int64_t sizes[3];
     for (int64_t i = 0, first = random_between(random, 0, 2); i < 3; i++)
         sizes[(first + i) % 3] = draw_size(random, i == 0 && random_chance(random, 50) ? 2500 : 140, &work);
+    sizes[1] = often_in_words(random, sizes[1]);
     if (random_chance(random, 3))
         sizes[random_between(random, 0, 2)] = 0;
     dlp_matmul_params *params = &test->matmul;

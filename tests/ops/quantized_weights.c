@@ -124,6 +124,8 @@ static void check_random(random_case *drawn) {
     test.has_zero_points = random_chance(random, 40);
     test.rows = random_chance(random, 50) ? random_between(random, 1, 4) : random_length(random, 70);
     test.depth = random_length(random, random_chance(random, 25) ? 2000 : 200);
+    if (random_chance(random, 50))
+        test.depth = (test.depth + 31) / 32 * 32;
     test.columns = random_length(random, random_chance(random, 20) ? 40000 / test.depth : 70);
     int64_t *last = test.transposed ? &test.depth : &test.columns;
     *last += test.weights.is_4_bit ? *last % 2 : 0;

@@ -46,6 +46,7 @@ static const backend_table opencl_backend = {
     .prepare_remap = dlpi_opencl_remap,
     .prepare_resample = dlpi_opencl_resample,
     .prepare_gemm = dlpi_opencl_gemm,
+    .prepare_packing = dlpi_opencl_packing,
     .gemm_variants = dlpi_opencl_gemm_variants,
     .defer_builds = dlpi_opencl_defer_builds,
     .stop_deferring = dlpi_opencl_stop_deferring,

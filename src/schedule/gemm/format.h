@@ -48,9 +48,11 @@ typedef struct gemm_grid {
     divisor by_block_columns, by_line_tiles;
     index_t zero; /* which a compiler cannot know, so it keeps nothing in registers for what is worked out
                      from it */
-    /* The rest is for processors. */
+    /* The rest is for processors. A kernel that has no room for it among its arguments leaves it out. */
+#ifndef SHORT_GRID
     index_t tasks, columns_outermost;
     index_t is_packed, input_in_place, weights_in_place, output_runs, epilogue_in_registers;
+#endif
 } gemm_grid;
 
 #endif

@@ -3,6 +3,7 @@
 #include "backend/opencl/driver/driver.h"
 #include "base/integer.h"
 #include "base/text.h"
+#include "schedule/gemm/dot_format.h"
 
 #include <CL/cl_ext.h>
 #include <ctype.h>
@@ -16,6 +17,7 @@ static const char *const schedule_names[SCHEDULE_COUNT] = {"desktop", "mobile", 
 #define USUAL_UNIT_ITEMS 512
 #define MAX_SUB_GROUPS_QUERY 0x105C /* from OpenCL 2.1 */
 #define C_FEATURES_QUERY 0x106F     /* from OpenCL 3.0 */
+#define PACKED_DOTS_QUERY 0x1075    /* from cl_khr_integer_dot_product 2.0 */
 #define FIRST_TENSOR_CAPABILITY 80  /* with asynchronous copies */
 
 /* The first row whose mark occurs in a device's name, vendor or version, in lower case, is its family. */
@@ -190,7 +192,7 @@ static void identify(const device_facts *facts, found_device *found) {
                                                                    : LOCAL_TILES_ALWAYS;
     /* Adreno's first cache serves only images. */
     found->capabilities.usual_paths =
-        DLP_PATH_SUB_GROUPS | DLP_PATH_TENSOR_CORES |
+        DLP_PATH_SUB_GROUPS | DLP_PATH_TENSOR_CORES | DLP_PATH_INTEGER_DOTS |
         (strcmp(family, "Adreno") == 0 ? DLP_PATH_WEIGHT_IMAGES | DLP_PATH_INPUT_IMAGES : 0);
     snprintf(found->info.family, sizeof found->info.family, "%s", family);
 }
@@ -230,6 +232,25 @@ static dlp_status ask_sub_groups(const opencl_api *api, const char *extensions, 
     return DLP_OK;
 }
 
+/* Every device with Khronos' extension has its packed forms, but some have an instruction only for the mixed
+ * one. Clang declares them only from OpenCL C 2.0 on. */
+static dlp_status ask_dots(const opencl_api *api, const char *extensions, const device_facts *facts,
+                           found_device *found) {
+    device_capabilities *can = &found->capabilities;
+    if (lists(extensions, "cl_khr_integer_dot_product")) {
+        struct {
+            cl_bool is_signed, is_unsigned, is_mixed, saturating[3];
+        } fast = {0};
+        TRY(ask_of_extension(api, found->id, PACKED_DOTS_QUERY, sizeof fast, &fast));
+        can->dot_form = fast.is_mixed && !fast.is_signed ? DOTS_MIXED : DOTS_SIGNED;
+        can->dot_standard = strncmp(facts->version, "OpenCL 3.", 9) == 0 ? 30 : 12;
+    } else if (lists(extensions, "cl_arm_integer_dot_product_int8")) {
+        can->dot_form = DOTS_ARM;
+        can->dot_standard = 12;
+    }
+    return DLP_OK;
+}
+
 /* An embedded profile may lack them. Before OpenCL 3.0 only an extension says, and from then on a feature. */
 static bool has_int64(const opencl_api *api, cl_device_id device, const char *extensions,
                       const device_facts *facts) {
@@ -257,6 +278,7 @@ static dlp_status follow_extensions(const opencl_api *api, const char *extension
         dlpi_find_recorder(api, found->platform, &found->recorder))
         can->paths |= DLP_PATH_RECORDED_QUEUES;
     TRY(ask_sub_groups(api, extensions, facts, found));
+    TRY(ask_dots(api, extensions, facts, found));
     if (lists(extensions, "cl_khr_fp16"))
         TRY(ask_soundness(api, found->id, CL_DEVICE_HALF_FP_CONFIG, &can->has_float16));
     if (lists(extensions, "cl_khr_fp64"))
@@ -336,6 +358,8 @@ dlp_status dlpi_opencl_examine(const opencl_api *api, cl_device_id id, const cha
         can->paths |= DLP_PATH_WEIGHT_IMAGES | DLP_PATH_INPUT_IMAGES;
     if (can->sub_group_standard > 0 && can->schedule != SCHEDULE_CPU)
         can->paths |= DLP_PATH_SUB_GROUPS;
+    if (can->dot_form != DOTS_NONE && can->schedule != SCHEDULE_CPU)
+        can->paths |= DLP_PATH_INTEGER_DOTS;
     if (cuda_capability >= FIRST_TENSOR_CAPABILITY && can->schedule == SCHEDULE_DESKTOP)
         can->paths |= DLP_PATH_TENSOR_CORES;
     found->info.paths = can->paths;

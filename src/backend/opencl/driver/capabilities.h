@@ -33,7 +33,8 @@ typedef struct device_capabilities {
     local_tile_use local_tiles;
     uint32_t paths, usual_paths; /* as in dlp_device_info */
     int64_t max_image_quads;
-    int32_t sub_group_standard;                    /* the first OpenCL C with its sub-groups: 12, 20 or 30 */
+    int32_t sub_group_standard;     /* the first OpenCL C with its sub-groups: 12, 20 or 30 */
+    int32_t dot_form, dot_standard; /* one of schedule/gemm/dot_format.h, and the OpenCL C that has it */
     bool has_queue_priority, has_context_priority; /* Khronos' extension, and Qualcomm's */
     int32_t item_registers;    /* of 32 bits, that a work-item can have before it spills */
     bool takes_register_limit; /* its compiler has -cl-nv-maxrregcount */

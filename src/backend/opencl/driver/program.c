@@ -28,7 +28,9 @@ struct program_library {
 /* Without -w, PoCL prints a count of its warnings on standard error. */
 static void write_options(const opencl_device *device, build_options options, opencl_program *program) {
     const bool rounds = device->can.rounds_division && !program->source->may_approximate;
-    const int32_t standard = program->source->has_sub_groups ? device->can.sub_group_standard : 12;
+    const int32_t standard = options.standard                  ? options.standard
+                             : program->source->has_sub_groups ? device->can.sub_group_standard
+                                                               : 12;
     dlpi_append(program->options, sizeof program->options, "-w -cl-std=CL%" PRId32 ".%" PRId32 "%s",
                 standard / 10, standard % 10, rounds ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
     if (options.enables_mad)

@@ -31,6 +31,7 @@ typedef struct build_options {
     /* If not 0, a limit for NVIDIA's compiler, which heeds it only in a kernel with no required group size.
      */
     int32_t max_registers;
+    int32_t standard; /* of OpenCL C, such as 30, if it is not the source's own */
     bool enables_mad; /* without it, Intel's compiler does not fuse float16 products with their sums */
 } build_options;
 

@@ -58,6 +58,20 @@ static double count_multiply_adds(const gemm_grid *grid) {
 _Static_assert(sizeof(gemm_grid) + (2 * (GEMM_OPERANDS + 2) + 2) * sizeof(int64_t) <= 1024,
                "every device takes this many bytes of arguments");
 
+_Static_assert(offsetof(gemm_grid, tasks) + (2 * (GEMM_OPERANDS + 2) + 2) * sizeof(int64_t) +
+                       sizeof(integer_epilogue) <=
+                   1024,
+               "an integer job's arguments fit too");
+
+static void pass_integer_steps(const gemm_job *job, kernel_request *request) {
+    static const char *const names[] = {"input_scale", "input_zero_point"};
+    for (int32_t i = 0; i < COUNT_OF(names); i++)
+        dlpi_pass_input(request, names[i], job->input_quantization[i].memory,
+                        job->input_quantization[i].offset);
+    dlpi_pass_table(request, "float", "levels", job->table, job->table ? sizeof(float[TABLE_LEVELS]) : 0);
+    dlpi_pass_value(request, "integer_epilogue", "steps", &job->integers, sizeof job->integers);
+}
+
 dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
     static const char *const names[GEMM_OPERANDS] = {"input", "weights",  "output",
                                                      "bias",  "residual", "slopes"};
@@ -69,6 +83,10 @@ dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
     for (int32_t i = 0; i < GEMM_OPERANDS; i++)
         (i == GEMM_OUTPUT ? dlpi_pass_output : dlpi_pass_input)(
             request, names[i], kernel->job->operands[i].memory, kernel->job->operands[i].offset);
+    if (kernel->job->is_integer)
+        pass_integer_steps(kernel->job, request);
+    else if (kernel->job->format.bits)
+        dlpi_pass_value(request, "weight_format", "format", &kernel->job->format, sizeof(weight_format));
     request->wide = request->wide || dlpi_request_needs_wide(request) || reaches_far(kernel);
     dlpi_text_add(&request->definitions,
                   "#define FLOAT16 %d\n#define FP16_WEIGHTS %d\n#define ACTIVATION_KIND %" PRId32 "\n",
@@ -89,7 +107,8 @@ dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
         dlpi_pass_image(request, "input_image", kernel->job->operands[GEMM_INPUT].memory,
                         grid->epilogue.is_float16);
     dlpi_pass_overflow(request, kernel->device, kernel->job->checks_overflow);
-    const size_t indices = (sizeof *grid - sizeof grid->epilogue) / sizeof(index_t);
+    const size_t grid_bytes = kernel->job->is_integer ? offsetof(gemm_grid, tasks) : sizeof *grid;
+    const size_t indices = (grid_bytes - sizeof grid->epilogue) / sizeof(index_t);
     dlpi_pass_table(request, "gemm_batch", "table", kernel->plan.table,
                     dlpi_request_pack(request, kernel->plan.table, kernel->plan.table_count));
     dlpi_pass_value(request, "gemm_grid", "parameters", grid,
@@ -113,6 +132,12 @@ static dlp_status add_blocks(const opencl_device *device, const gemm_job *job, d
 
 static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     gemm_job job = *(const gemm_job *)untyped;
+    if (job.format.bits) {
+        const bool may_take_dots = job.is_integer && !job.depthwise;
+        TRY(dlpi_try_paths(device, may_take_dots ? dlpi_gemm_paths(device, &job) & DLP_PATH_INTEGER_DOTS : 0,
+                           false));
+        return dlpi_add_gemm_tiles(device, &job, launch);
+    }
     if (device->is_plain) {
         job.variant = (gemm_variant){.method = METHOD_DIRECT};
         job.may_sum_in_fp16 = false;

@@ -7,6 +7,8 @@
 
 /* The most that the tuner tries. */
 #define GROUP_TILE_VARIANTS 6
+#define USUAL_GROUP 128
+#define MOST_SPLITS 64
 #define IMAGE_PATHS ((uint32_t)(DLP_PATH_WEIGHT_IMAGES | DLP_PATH_INPUT_IMAGES))
 
 typedef struct gemm_kernel {
@@ -44,8 +46,22 @@ bool dlpi_has_transposed_weights(const gemm_kernel *kernel);
 /* Whether the kernel is for a few rows, as a token's is, and not for many. */
 bool dlpi_is_for_few_rows(const gemm_kernel *kernel);
 
+/* What a work-item keeps in its registers, and how many items share its channels. */
+typedef struct register_tile {
+    int64_t rows, quads, splits;
+} register_tile;
+
+bool dlpi_fills_device(const gemm_kernel *kernel, register_tile tile);
+
+/* Whether every row is on the last axis, with no window. */
+bool dlpi_has_one_line(const gemm_grid *grid);
+
+/* Sets the range, and what kernels/gemm/item_tile.cl needs of it. */
+void dlpi_spread_tiles(gemm_kernel *kernel, register_tile tile);
+
 /* Each sets a planned kernel's source, range and definitions, unless it returns false. */
 void dlpi_choose_register_tile(gemm_kernel *kernel);
+void dlpi_choose_quantized_tile(gemm_kernel *kernel);
 bool dlpi_choose_group_tile(gemm_kernel *kernel);
 
 /* Each returns how many it has written. */

@@ -6,7 +6,8 @@
 int64_t dlpi_gemm_alignment(const gemm_kernel *kernel, int32_t operand) {
     const gemm_job *job = kernel->job;
     const gemm_shape *shape = &job->shape;
-    const int64_t width = dlpi_gemm_width(&job->epilogue, operand);
+    const int64_t width =
+        job->is_integer && operand == GEMM_INPUT ? 1 : dlpi_gemm_width(&job->epilogue, operand);
     const bool runs_down = operand == GEMM_WEIGHTS && kernel->has_transposed_weights;
     const int64_t step = operand == GEMM_INPUT && !job->depthwise ? shape->input_channel_stride
                          : runs_down                              ? shape->weight_channel_stride

@@ -9,17 +9,11 @@ static const kernel_source depthwise_kernel = {"gemm_depthwise", .file = "kernel
                                                .may_approximate = true};
 
 enum {
-    USUAL_GROUP = 128,
-    MOST_SPLITS = 64,
     /* A split with fewer would spend more on adding the sums than on making them. */
     LEAST_SPLIT_PRODUCTS = 32,
     /* A group's items then read whole cache lines of weights, and share each input eight ways at most. */
     WIDEST_GROUP_QUADS = 8,
 };
-
-typedef struct register_tile {
-    int64_t rows, quads, splits;
-} register_tile;
 
 static bool is_spare(const gemm_kernel *kernel) {
     return kernel->device->choice != CHOICE_BEST;
@@ -39,7 +33,7 @@ static int64_t count_row_tiles(const gemm_grid *grid, int64_t rows) {
     return grid->row_count / line * ceil_div(line, rows);
 }
 
-static bool fills_device(const gemm_kernel *kernel, register_tile tile) {
+bool dlpi_fills_device(const gemm_kernel *kernel, register_tile tile) {
     const gemm_grid *grid = &kernel->plan.grid;
     const device_capabilities *can = &kernel->device->can;
     return (double)grid->batch_count * (double)count_row_tiles(grid, tile.rows) *
@@ -62,7 +56,7 @@ static void shape_group(const gemm_kernel *kernel, register_tile tile, kernel_re
     request->group_shape[2] = tile.splits;
 }
 
-static bool has_one_line(const gemm_grid *grid) {
+bool dlpi_has_one_line(const gemm_grid *grid) {
     for (const gemm_row_axis *axis = grid->shape.rows; axis < grid->shape.rows + WINDOW_AXES; axis++)
         if (axis->size > 1 || axis->taps > 1 || axis->first != 0)
             return false;
@@ -78,7 +72,7 @@ static void define_structure(gemm_kernel *kernel) {
     const bool is_fixed = has_fixed_channels(kernel);
     dlpi_text_add(&kernel->request.definitions,
                   "#define BATCHED %d\n#define ONE_LINE %d\n#define WINDOW_RANK %d\n",
-                  !is_fixed || grid->batch_rank > 0, is_fixed && has_one_line(grid),
+                  !is_fixed || grid->batch_rank > 0, is_fixed && dlpi_has_one_line(grid),
                   dlpi_count_windows(grid) == 3 ? 3 : 2);
     if (kernel->job->epilogue.activation == DLP_IDENTITY)
         epilogue->activation = DLP_IDENTITY;
@@ -100,22 +94,26 @@ static uint32_t choose_images(const gemm_kernel *kernel) {
     return images;
 }
 
-static void use_register_tile(gemm_kernel *kernel, const kernel_source *source, register_tile tile) {
+void dlpi_spread_tiles(gemm_kernel *kernel, register_tile tile) {
     gemm_grid *grid = &kernel->plan.grid;
     kernel_request *request = &kernel->request;
     grid->by_line_tiles = dlpi_divisor(ceil_div(grid->shape.rows[WINDOW_AXES].size, tile.rows));
     grid->row_blocks = count_row_tiles(grid, tile.rows);
-    request->source = source;
     request->items = ceil_div(grid->shape.columns, 4 * tile.quads);
     request->outer_items[0] = grid->row_blocks;
     request->outer_items[1] = grid->batch_count;
     shape_group(kernel, tile, request);
+    dlpi_text_add(&request->definitions, "#define ITEM_ROWS %" PRId64 "\n#define ITEM_QUADS %" PRId64 "\n",
+                  tile.rows, tile.quads);
+}
+
+static void use_register_tile(gemm_kernel *kernel, const kernel_source *source, register_tile tile) {
+    kernel->request.source = source;
+    dlpi_spread_tiles(kernel, tile);
     define_structure(kernel);
     kernel->images = is_general(kernel) ? 0 : choose_images(kernel);
-    dlpi_text_add(&request->definitions,
-                  "#define ITEM_ROWS %" PRId64 "\n#define ITEM_QUADS %" PRId64
-                  "\n#define FEW_REGISTERS (%d && FP16_SUMS)\n",
-                  tile.rows, tile.quads, kernel->device->can.item_registers <= 64);
+    dlpi_text_add(&kernel->request.definitions, "#define FEW_REGISTERS (%d && FP16_SUMS)\n",
+                  kernel->device->can.item_registers <= 64);
 }
 
 /* The channels that the inner loop takes. More of them share its count and its cursors. */
@@ -145,12 +143,12 @@ static register_tile choose_dense_tile(const gemm_kernel *kernel, int64_t step, 
     if (kernel->device->can.item_registers <= (sums_in_fp16 ? 96 : 64) || is_for_few || is_general(kernel) ||
         grid->shape.group_columns == 4 ||
         (is_spare(kernel) ? !kernel->job->packed
-                          : grid->shape.columns <= 4 || !fills_device(kernel, (register_tile){4, 2, 4})))
+                          : grid->shape.columns <= 4 || !dlpi_fills_device(kernel, (register_tile){4, 2, 4})))
         tile.quads = 1;
     /* Each row holds a cursor, and with it 16 bytes of float16 or a window's bounds and a split's range.
      * There a short, wide tile is the one that fits. */
     const bool splits_windows =
-        dlpi_count_windows(grid) > 0 && !is_general(kernel) && !fills_device(kernel, tile);
+        dlpi_count_windows(grid) > 0 && !is_general(kernel) && !dlpi_fills_device(kernel, tile);
     if ((sums_in_fp16 || splits_windows) && kernel->device->can.item_registers <= 64 && tile.rows > 2)
         tile = (register_tile){
             2, kernel->job->packed && grid->shape.group_columns != 4 && grid->shape.columns > 4 ? 2 : 1, 1};
@@ -159,7 +157,7 @@ static register_tile choose_dense_tile(const gemm_kernel *kernel, int64_t step, 
     const int64_t most = min_i64(min_i64(MOST_SPLITS, step ? grid->shape.channels / step : 1),
                                  grid->tap_count * grid->shape.channels / LEAST_SPLIT_PRODUCTS);
     while (2 * tile.splits <= most &&
-           (variant->splits ? tile.splits < variant->splits : !fills_device(kernel, tile)))
+           (variant->splits ? tile.splits < variant->splits : !dlpi_fills_device(kernel, tile)))
         tile.splits *= 2;
     return tile;
 }
@@ -183,7 +181,7 @@ static void choose_dense(gemm_kernel *kernel) {
     /* A compiler loads a whole step ahead, and these keep more in the registers beside that. */
     const bool is_crowded =
         kernel->device->can.item_registers <= 64
-            ? grid->batch_rank > 0 || !is_fixed || (step == 16 && tile.rows > 1 && !has_one_line(grid))
+            ? grid->batch_rank > 0 || !is_fixed || (step == 16 && tile.rows > 1 && !dlpi_has_one_line(grid))
             : splits && tile.quads > 1 && !sums_in_fp16;
     step = step > 4 && is_crowded ? step / 2 : step;
     use_register_tile(kernel, &register_kernel, tile);

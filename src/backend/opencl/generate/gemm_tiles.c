@@ -60,7 +60,9 @@ static size_t count_zeros(const gemm_job *job) {
 dlp_status dlpi_add_gemm_tiles(const opencl_device *device, const gemm_job *job, dlpi_launch *launch) {
     gemm_kernel kernel = {.device = device, .job = job};
     TRY(dlpi_gemm_plan(job, count_zeros(job), &kernel.plan));
-    if (!suits_group_tiles(&kernel) || !dlpi_choose_group_tile(&kernel))
+    if (job->format.bits)
+        dlpi_choose_quantized_tile(&kernel);
+    else if (!suits_group_tiles(&kernel) || !dlpi_choose_group_tile(&kernel))
         dlpi_choose_register_tile(&kernel);
     return dlpi_gemm_kernel_add(&kernel, launch);
 }

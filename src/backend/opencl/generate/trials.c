@@ -33,10 +33,12 @@ static dlp_status fill(const path_trial *trial) {
         memcpy(bytes + i * trial->width, trial->width == 2 ? (const void *)&half : &value,
                (size_t)trial->width);
     }
+    for (int64_t i = 0; trial->path == DLP_PATH_INTEGER_DOTS && i < VALUE_BYTES; i++)
+        bytes[i] = (uint8_t)(i * i / 5);
     return dlpi_opencl_memory.upload(&trial->device->base, trial->memory, 0, bytes, sizeof bytes);
 }
 
-static dlp_status add_product(const path_trial *trial, int64_t from, int64_t to, dlpi_launch *launch) {
+static gemm_job plain_product(const path_trial *trial, int64_t from, int64_t to) {
     const int64_t width = trial->width;
     gemm_job job = {.shape = {.channels = SIDE,
                               .input_channel_stride = width,
@@ -58,6 +60,11 @@ static dlp_status add_product(const path_trial *trial, int64_t from, int64_t to,
         job.shape.rows[i] = dlpi_plain_rows(i == WINDOW_AXES ? ROWS : 1);
     job.shape.rows[WINDOW_AXES].first = -1; /* so the first row is padding */
     job.shape.rows[WINDOW_AXES].input_stride = job.shape.rows[WINDOW_AXES].output_stride = width * SIDE;
+    return job;
+}
+
+static dlp_status add_product(const path_trial *trial, int64_t from, int64_t to, dlpi_launch *launch) {
+    const gemm_job job = plain_product(trial, from, to);
     return dlpi_add_gemm_tiles(trial->device, &job, launch);
 }
 
@@ -67,6 +74,20 @@ static dlp_status add_products(opencl_device *device, const void *trial, dlpi_la
     TRY(add_product(trial, 1, 2, launch));
     TRY(add_product(trial, 2, 1, launch));
     return add_product(trial, 1, 2, launch);
+}
+
+/* Any bytes are packed weights, and wrapping sums are exact. */
+static dlp_status add_integer_product(opencl_device *device, const void *untyped, dlpi_launch *launch) {
+    const path_trial *trial = untyped;
+    gemm_job job = plain_product(trial, 1, 2);
+    job.shape.channels = 4 * SIDE;
+    job.shape.input_channel_stride = 1;
+    job.format = (weight_format){8, SIDE, FULL_HEADER_BYTES, .has_zero_points = true};
+    job.is_integer = true;
+    job.integers = (integer_epilogue){HOLDS_UINT8, .output_type = HOLDS_INT32, .input_zero_point = 3};
+    job.input_quantization[0] = job.input_quantization[1] = job.operands[GEMM_OUTPUT];
+    job.variant = (gemm_variant){0};
+    return dlpi_add_gemm_tiles(device, &job, launch);
 }
 
 static dlp_status add_softmax(opencl_device *device, const void *untyped, dlpi_launch *launch) {
@@ -86,8 +107,9 @@ static dlp_status run_with(const path_trial *trial, uint32_t paths, uint8_t resu
     TRY(fill(trial));
     dlpi_launch *launch = NULL;
     TRY(dlpi_launch_create(device, NULL, &launch));
-    dlp_status status =
-        (trial->path == DLP_PATH_SUB_GROUPS ? add_softmax : add_products)(device, trial, launch);
+    dlp_status status = (trial->path == DLP_PATH_SUB_GROUPS     ? add_softmax
+                         : trial->path == DLP_PATH_INTEGER_DOTS ? add_integer_product
+                                                                : add_products)(device, trial, launch);
     /* The second run of a plan records it, and the third uses that again. */
     void *replay = NULL;
     for (int32_t run = 0; status == DLP_OK && run < (trial->path == DLP_PATH_RECORDED_QUEUES ? 3 : 1);

@@ -1,0 +1,98 @@
+/* A product of floats and weights of BITS bits, which are unpacked in registers. With one row it is a GEMV,
+ * and scales each block's sum. With more, it scales the weights, and so needs no second set of sums.
+ *
+ * The inner loop takes STEP_LINES lines, and the input as aligned quads. If that is 0, it takes one line, and
+ * elements at any stride. Only with ZERO_POINTS may the weights have any. With SPLIT_K, the items along a
+ * group's third axis each take a span of the lines. */
+#include "kernels/quantized/panels.cl"
+
+#define LINE_VALUES WORD_VALUES(BITS)
+#define PACE (STEP_LINES ? STEP_LINES : 1)
+#define SCALES_SUMS (ITEM_ROWS == 1)
+/* A half byte is converted as the top of a byte, which makes it this many times as large. */
+#define GAIN (BITS == 4 ? 16.0F : 1.0F)
+
+INLINE column_floats unpack(column_words line, int i) {
+    return BITS == 8 ? byte_of_each(line, i) : byte_of_each(line << (i % 2 ? 0 : 4) & 0xF0F0F0F0U, i / 2);
+}
+
+INLINE void store_rows(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_view *view, const gemm_row *row,
+                       index_t rows, index_t column, const column_floats *sums) {
+    const column_quad quad = open_columns(TENSORS, grid, view, column);
+    float4 waiting[ITEM_ROWS];
+    EACH_ROW waiting[r] = sums[r].s0123;
+    ROLLED
+    for (int i = 0; i < LEAST(rows, ITEM_ROWS); i++) {
+        epilogue_quad(residual, grid, view, row->output + i * LAST_AXIS(grid).output_stride,
+                      row->residual + i * LAST_AXIS(grid).residual_stride, &quad, waiting[0]);
+        EACH(r, ITEM_ROWS - 1) waiting[r] = waiting[r + 1];
+    }
+}
+
+__kernel void gemm_unpacking_tile(ARGUMENTS) {
+    const gemm_grid *grid = &parameters;
+    const item_tile tile = locate_item(grid, 0);
+    if (!SPLIT_K && tile.rows == 0)
+        return;
+    const gemm_view view = VIEW_OF_BATCH(ITEM_BATCH);
+    const gemm_row row = locate_row(grid, tile.line, tile.first_row);
+    const index_t channels = grid->shape.channels;
+    const index_t stride = STEP_LINES ? ELEMENT_BYTES : grid->shape.input_channel_stride;
+    const index_t lines = (channels + LINE_VALUES - 1) / LINE_VALUES;
+    const index_t span = ((lines + SPLITS * PACE - 1) >> SPLIT_BITS) & -PACE;
+    const index_t end = LEAST((SPLIT + 1) * span, lines);
+    index_t line = SPLIT * span;
+    const index_t first_block = SPLIT_K && line > 0 ? (uint)line / (uint)format.block_lines : 0;
+    index_t block_start = first_block * format.block_lines;
+    index_t header =
+        view.weights + (WEIGHT_COLUMN(grid->shape, tile.column) + first_block * BLOCK_BYTES(format));
+
+    column_floats sums[ITEM_ROWS];
+    tensor_t cursors[ITEM_ROWS];
+    EACH_ROW {
+        /* A row past the end reads the last row again. */
+        const index_t own = LEAST(r, LAST_AXIS(grid).size - 1 - tile.first_row);
+        cursors[r] = ADDRESS_OF(input, view.input + row.input + own * LAST_AXIS(grid).input_stride +
+                                           line * LINE_VALUES * stride);
+        sums[r] = 0;
+    }
+    ROLLED
+    for (; line < end; block_start += format.block_lines, header += BLOCK_BYTES(format)) {
+        const column_floats scales =
+            as_column_floats(read_line(weights, header + HEADER_SCALES)) * (1 / GAIN);
+        column_floats zero_points = 0;
+        if (ZERO_POINTS && format.has_zero_points)
+            zero_points = GAIN * read_zero_points(weights, header + TO_ZERO_POINT(tile.column));
+        tensor_t from = ADDRESS_OF(weights, header + format.header_bytes + (line - block_start) * LINE_BYTES);
+        column_floats block_sum = 0;
+        ROLLED
+        for (const index_t stop = LEAST(block_start + format.block_lines, end); line < stop; line += PACE) {
+            EACH(part, PACE * LINE_VALUES / 4) {
+                const column_words words = read_line(from, 4 * part / LINE_VALUES * LINE_BYTES);
+                const index_t left = channels - line * LINE_VALUES - 4 * part;
+                float4 values[ITEM_ROWS];
+                EACH_ROW values[r] = STEP_LINES ? read_aligned(cursors[r], 4 * part * ELEMENT_BYTES)
+                                     : left > 0 ? read_elements(cursors[r], 4 * part * stride, stride, left)
+                                                : (float4)(0);
+                EACH(i, 4) {
+                    const column_floats level = unpack(words, (4 * part + i) % LINE_VALUES) - zero_points;
+                    const column_floats weight = level * scales;
+                    if (SCALES_SUMS)
+                        block_sum += LANE_OF(values[0], i) * level;
+                    else
+                        EACH_ROW sums[r] += LANE_OF(values[r], i) * weight;
+                }
+            }
+            EACH_ROW cursors[r] += PACE * LINE_VALUES * stride;
+            from += PACE * LINE_BYTES;
+        }
+        if (SCALES_SUMS)
+            sums[0] += block_sum * scales;
+    }
+
+    ADD_SPLITS(column_floats, ITEM_ROWS, SUMS_OF_ROW);
+    const gemm_view fresh = FRESH_VIEW(ITEM_BATCH, grid->zero);
+    const item_tile place = locate_item(grid, FEW_REGISTERS ? grid->zero : 0);
+    const gemm_row first = locate_row(grid, place.line, place.first_row);
+    FOR_EACH_QUAD(column, place, sums, store_rows(TENSORS, grid, &fresh, &first, place.rows, column, sums))
+}
