@@ -2,6 +2,7 @@
 #ifndef DLPRIM_BACKEND_CPU_REDUCE_VECTOR_H
 #define DLPRIM_BACKEND_CPU_REDUCE_VECTOR_H
 
+#include "backend/cpu/pool_bytes.h"
 #include "backend/cpu/reduce_loops.h"
 #include "simd/pool/lines.h"
 #include "simd/reduce/integers.h"
@@ -39,7 +40,9 @@ ALWAYS_INLINE void pool_lines_as_planned(pool_layout layout, const pool_work *wo
         pool_lines((pool_style){layout, false, true}, work, unit);
 }
 
-TASK(pixels, pool_work, pool_lines_as_planned(POOL_PIXELS, work, unit))
+TASK(pixels, pool_work,
+     pools_runs_of_bytes(&work->grid) ? pool_bytes(work, unit)
+                                      : pool_lines_as_planned(POOL_PIXELS, work, unit))
 TASK(planes, pool_work, pool_lines_as_planned(POOL_PLANES, work, unit))
 
 const reduce_loops REDUCE_LOOPS = {

@@ -4,6 +4,7 @@
 #define DLPRIM_BACKEND_CPU_QUANTIZED_EPILOGUE_H
 
 #include "backend/cpu/gemm_loops.h"
+#include "backend/cpu/quantized/look_up.h"
 #include "backend/cpu/quantized/tile_loop.h"
 #include "backend/cpu/short_copy.h"
 #include "simd/c/bytes.h"
@@ -13,6 +14,7 @@ typedef struct integer_scratch {
     gemm_scratch common;
     _Alignas(64) uint8_t strip[2 * STRIP_BYTES];
     int32_t sums[INTEGER_ROWS * SUM_STRIDE];
+    uint8_t levels[INTEGER_ROWS * BLOCK_MAX_COLUMNS + LOOK_UP_RUN]; /* its rows have no gaps */
     /* For each column. The offset has the int32 bias, and the input's zero point times the weights. */
     int32_t offsets[BLOCK_MAX_COLUMNS], zero_points[BLOCK_MAX_COLUMNS];
     float multipliers[BLOCK_MAX_COLUMNS], shifts[BLOCK_MAX_COLUMNS], betas[BLOCK_MAX_COLUMNS];
@@ -71,26 +73,35 @@ NEVER_INLINE integer_block open_integers(const gemm_block *block, const integer_
     return (integer_block){*block, work, scratch, width};
 }
 
-ALWAYS_INLINE floats scaled_sums(const integer_scratch *scratch, const int32_t *sums, ptrdiff_t at) {
-    return floats_add(
-        floats_mul(floats_from_ints(ints_load(sums + at)), floats_load(scratch->multipliers + at)),
-        floats_load(scratch->shifts + at));
+ALWAYS_INLINE floats scaled_sums(const int32_t *sums, floats multipliers, floats shifts) {
+    return floats_add(floats_mul(floats_from_ints(ints_load(sums)), multipliers), shifts);
 }
 
-/* Writes each sum's level plus `origin`, which makes it 0 to 255, and flips it. */
-ALWAYS_INLINE void round_row(const integer_block *block, const int32_t *sums, int32_t origin, uint8_t flip,
-                             uint8_t *to) {
+/* Writes each sum's level plus `origin`, which makes it 0 to 255, and flips it. A row goes `offsets` from
+ * `to`, or without those straight after the one before. */
+ALWAYS_INLINE void round_rows(const integer_block *block, const gemm_row *offsets, ptrdiff_t count,
+                              int32_t origin, uint8_t flip, uint8_t *to) {
     const integer_scratch *scratch = block->scratch;
-    const float least = block->work->steps.least_level;
-    const float most = block->work->steps.most_level;
+    const floats least = floats_splat(block->work->steps.least_level);
+    const floats most = floats_splat(block->work->steps.most_level);
     for (ptrdiff_t at = 0, width = block->width; at < width; at += BYTE_RUN) {
-        ints levels[RUN_VECTORS];
+        floats multipliers[RUN_VECTORS];
+        floats shifts[RUN_VECTORS];
         UNROLL_RUN
-        for (ptrdiff_t v = 0; v < RUN_VECTORS; v++)
-            levels[v] =
-                floats_round(floats_clamp(scaled_sums(scratch, sums, at + v * FLOAT_LANES), least, most)) +
-                origin;
-        ints_store_u8(to + at, levels, flip);
+        for (ptrdiff_t v = 0; v < RUN_VECTORS; v++) {
+            multipliers[v] = floats_load(scratch->multipliers + at + v * FLOAT_LANES);
+            shifts[v] = floats_load(scratch->shifts + at + v * FLOAT_LANES);
+        }
+        _Pragma("GCC unroll 2") for (ptrdiff_t r = 0; r < count; r++) {
+            ints levels[RUN_VECTORS];
+            UNROLL_RUN
+            for (ptrdiff_t v = 0; v < RUN_VECTORS; v++) {
+                const floats value = scaled_sums(scratch->sums + r * SUM_STRIDE + at + v * FLOAT_LANES,
+                                                 multipliers[v], shifts[v]);
+                levels[v] = floats_round(floats_min(floats_max(value, least), most)) + origin;
+            }
+            ints_store_u8(to + (offsets ? offsets[r].output : r * width) + at, levels, flip);
+        }
     }
 }
 
@@ -98,7 +109,8 @@ ALWAYS_INLINE void scale_row(const integer_block *block, const int32_t *sums, fl
     const integer_scratch *scratch = block->scratch;
     const integer_epilogue steps = block->work->steps;
     for (ptrdiff_t at = 0, width = block->width; at < width; at += FLOAT_LANES) {
-        floats value = scaled_sums(scratch, sums, at);
+        floats value =
+            scaled_sums(sums + at, floats_load(scratch->multipliers + at), floats_load(scratch->shifts + at));
         if (steps.rounds_sums)
             value = floats_mul(
                 floats_from_ints(floats_round(floats_clamp(value, steps.least_level, steps.most_level))),
@@ -149,7 +161,7 @@ ALWAYS_INLINE void quantize_row(const integer_block *block, const float *values,
 }
 
 /* Steps 2 to 7, where the levels are not the output. */
-NEVER_INLINE void finish_as_floats(const integer_block *block, const gemm_row *row, const int32_t *sums,
+NEVER_INLINE void finish_as_floats(const integer_block *block, const gemm_row *row, ptrdiff_t r,
                                    uint8_t *to) {
     const integer_work *work = block->work;
     const gemm_epilogue *epilogue = &block->block.grid->epilogue;
@@ -157,15 +169,15 @@ NEVER_INLINE void finish_as_floats(const integer_block *block, const gemm_row *r
     const bool stores_floats = work->steps.output_type == HOLDS_FLOAT32;
     float *values = stores_floats && to != scratch->line ? (float *)to : scratch->values;
     if (work->steps.has_table) {
-        round_row(block, sums, -(int32_t)work->steps.least_level, 0, scratch->line);
+        const uint8_t *levels = scratch->levels + r * block->width;
         const float *table = work->table;
         for (ptrdiff_t at = 0, width = block->width; at < width; at += BYTE_RUN) {
             UNROLLED
             for (ptrdiff_t i = 0; i < BYTE_RUN; i++)
-                values[at + i] = table[scratch->line[at + i]];
+                values[at + i] = table[levels[at + i]];
         }
     } else {
-        scale_row(block, sums, values);
+        scale_row(block, scratch->sums + r * SUM_STRIDE, values);
     }
     if (epilogue->residual_first)
         add_residual(block, row, values);
@@ -179,38 +191,36 @@ NEVER_INLINE void finish_as_floats(const integer_block *block, const gemm_row *r
         memcpy(to, values, 4 * (size_t)block->width);
 }
 
-ALWAYS_INLINE void look_up_bytes(const uint8_t *table, const uint8_t *from, ptrdiff_t count, uint8_t *to) {
-    for (ptrdiff_t at = 0; at < count; at += BYTE_RUN) {
-        UNROLLED
-        for (ptrdiff_t i = 0; i < BYTE_RUN; i++)
-            to[at + i] = table[from[at + i]];
-    }
-}
-
 /* The sums are in the scratch, and have had their offsets added. */
-NEVER_INLINE void finish_rows(const integer_block *given, const gemm_row *rows, ptrdiff_t count) {
-    const integer_block block = *given;
-    const integer_epilogue steps = block.work->steps;
-    const bool in_place = lies_in_runs(&block, GEMM_OUTPUT, steps.output_type);
-    const uint8_t flip = flip_of(steps.output_type);
-    uint8_t *line = block.scratch->line;
-    for (ptrdiff_t r = 0; r < count; r++) {
-        const int32_t *sums = block.scratch->sums + r * SUM_STRIDE;
-        uint8_t *output = block.block.output + rows[r].output;
-        uint8_t *to = in_place ? output : line;
-        if (steps.stores_levels && !steps.has_table) {
-            round_row(&block, sums, (int32_t)steps.output_zero_point + flip, flip, to);
-        } else if (steps.stores_levels) {
-            round_row(&block, sums, -(int32_t)steps.least_level, 0, line);
-            look_up_bytes(block.work->byte_table, line, block.width, to);
-        } else if (steps.output_type == HOLDS_INT32) {
-            memcpy(to, sums, 4 * (size_t)block.width);
-        } else {
-            finish_as_floats(given, &rows[r], sums, to);
+NEVER_INLINE void finish_rows(const integer_block *block, const gemm_row *rows, ptrdiff_t count) {
+    const integer_epilogue steps = block->work->steps;
+    const bool in_place = lies_in_runs(block, GEMM_OUTPUT, steps.output_type);
+    const uint8_t flip = steps.has_table ? 0 : flip_of(steps.output_type);
+    const int32_t origin =
+        steps.has_table ? -(int32_t)steps.least_level : (int32_t)steps.output_zero_point + flip;
+    integer_scratch *scratch = block->scratch;
+    if (steps.stores_levels && !steps.has_table && in_place) {
+        round_rows(block, rows, count, origin, flip, block->block.output);
+        return;
+    }
+    if (steps.stores_levels || steps.has_table)
+        round_rows(block, NULL, count, origin, flip, scratch->levels);
+    if (steps.stores_levels && steps.has_table)
+        look_up_bytes(block->work->byte_table, scratch->levels, count * block->width);
+    const ptrdiff_t bytes = bytes_of(steps.output_type);
+    const ptrdiff_t stride = (ptrdiff_t)block->block.grid->shape.column_strides[GEMM_OUTPUT];
+    for (ptrdiff_t r = 0, width = block->width, columns = block->block.columns; r < count; r++) {
+        uint8_t *output = block->block.output + rows[r].output;
+        const uint8_t *made = steps.stores_levels ? scratch->levels + r * width
+                                                  : (const uint8_t *)(scratch->sums + r * SUM_STRIDE);
+        if (!steps.stores_levels && steps.output_type != HOLDS_INT32) {
+            finish_as_floats(block, &rows[r], r, in_place ? output : scratch->line);
+            made = in_place ? NULL : scratch->line;
         }
-        if (!in_place)
-            copy_strided(output, (ptrdiff_t)block.block.grid->shape.column_strides[GEMM_OUTPUT], line,
-                         bytes_of(steps.output_type), block.block.columns, bytes_of(steps.output_type));
+        if (made && stride == bytes && columns >= BYTE_RUN)
+            copy_in_pieces(output, made, columns * bytes, BYTE_RUN);
+        else if (made)
+            copy_strided(output, stride, made, bytes, columns, bytes);
     }
 }
 

@@ -12,18 +12,54 @@
 #define PREFETCH_BYTES 1024
 #define EACH_PANEL_VECTOR UNROLLED for (ptrdiff_t v = 0; v < PANEL_VECTORS; v++)
 
+/* A value is masked where it lies in its half of the word, so it is unsigned and a power of two too large.
+ * This divides the input by that power. It also sums each block of it, for the zero points. */
+NEVER_INLINE void prepare_input(const weight_format *format, ptrdiff_t lines, float *input,
+                                float *block_sums) {
+    typedef float quad __attribute__((vector_size(16), aligned(4)));
+    const quad powers =
+        format->bits == 4 ? (quad){1, 0x1p-4F, 0x1p-8F, 0x1p-12F} : (quad){1, 0x1p-8F, 1, 0x1p-8F};
+    for (quad *at = (quad *)input; lines > 0; lines -= format->block_lines) {
+        quad sum = {0};
+        for (const quad *end = at + LEAST(lines, format->block_lines) * (format->bits == 4 ? 2 : 1); at < end;
+             at++) {
+            sum += *at;
+            *at *= powers;
+        }
+        *block_sums++ = (sum[0] + sum[1]) + (sum[2] + sum[3]);
+    }
+}
+
+ALWAYS_INLINE void multiply_line(const uint8_t *line, const float *input, int32_t bits,
+                                 floats sums[GEMV_CHAINS][PANEL_VECTORS]) {
+    const int32_t per_half = 16 / bits;
+    EACH_PANEL_VECTOR {
+        const uints raised =
+            (uints)line_vector(line, v * FLOAT_LANES) ^ (bits == 4 ? 0x88888888U : 0x80808080U);
+        UNROLLED
+        for (int32_t i = 0; i < WORD_VALUES(bits); i++) {
+            const uints values = (i < per_half ? raised : raised >> 16) & ((1U << bits) - 1)
+                                                                              << i % per_half * bits;
+            sums[i % GEMV_CHAINS][v] =
+                floats_fma(floats_from_ints((ints)values), floats_splat(input[i]), sums[i % GEMV_CHAINS][v]);
+        }
+    }
+}
+
 ALWAYS_INLINE void multiply_panel(const weight_format *format, const uint8_t *at, const float *input,
-                                  ptrdiff_t lines, float *to, int32_t bits, bool has_zero_points) {
+                                  const float *block_sums, ptrdiff_t lines, float *to, int32_t bits) {
     floats totals[PANEL_VECTORS];
     EACH_PANEL_VECTOR totals[v] = floats_splat(0.0F);
-    for (; lines > 0; lines -= format->block_lines) {
+    for (; lines > 0; lines -= format->block_lines, block_sums++) {
         const uint8_t *header = at;
         floats sums[GEMV_CHAINS][PANEL_VECTORS];
-        ints zero_points[PANEL_VECTORS];
         EACH_PANEL_VECTOR {
-            zero_points[v] = has_zero_points ? header_zero_points(header, v * FLOAT_LANES) : ints_splat(0);
+            const ints zero_points =
+                format->has_zero_points ? header_zero_points(header, v * FLOAT_LANES) : ints_splat(0);
+            sums[0][v] =
+                floats_mul(floats_from_ints(-(1 << (bits - 1)) - zero_points), floats_splat(*block_sums));
             UNROLLED
-            for (ptrdiff_t i = 0; i < GEMV_CHAINS; i++)
+            for (ptrdiff_t i = 1; i < GEMV_CHAINS; i++)
                 sums[i][v] = floats_splat(0.0F);
         }
         __builtin_prefetch(at + PREFETCH_BYTES);
@@ -31,14 +67,7 @@ ALWAYS_INLINE void multiply_panel(const weight_format *format, const uint8_t *at
         for (const uint8_t *end = at + LEAST(lines, format->block_lines) * LINE_BYTES; at < end;
              at += LINE_BYTES, input += WORD_VALUES(bits)) {
             __builtin_prefetch(at + PREFETCH_BYTES);
-            UNROLLED
-            for (ptrdiff_t i = 0; i < WORD_VALUES(bits); i++)
-                EACH_PANEL_VECTOR {
-                    const ints values =
-                        unpack_values(line_vector(at, v * FLOAT_LANES), i, bits) - zero_points[v];
-                    sums[i % GEMV_CHAINS][v] = floats_fma(floats_from_ints(values), floats_splat(input[i]),
-                                                          sums[i % GEMV_CHAINS][v]);
-                }
+            multiply_line(at, input, bits, sums);
         }
         EACH_PANEL_VECTOR {
             UNROLLED
@@ -57,19 +86,18 @@ ALWAYS_INLINE void quantized_gemv_block(const gemm_block *block, weight_format f
     const ptrdiff_t depth = (ptrdiff_t)grid->shape.channels;
     const ptrdiff_t lines = (ptrdiff_t)ceil_div(depth, WORD_VALUES(format.bits));
     float *input = scratch->weights;
+    float *block_sums = scratch->sums + BLOCK_MAX_COLUMNS;
     for (ptrdiff_t r = 0; r < block->rows; r++) {
         stage_run(block->input + scratch->rows[r].input, (ptrdiff_t)grid->shape.input_channel_stride, depth,
                   input, IS_FLOAT16(grid));
         memset(input + depth, 0, WORD_VALUES(4) * sizeof(float));
+        prepare_input(&format, lines, input, block_sums);
         for (ptrdiff_t column = 0; column < block->columns; column += PANEL_COLUMNS) {
             const uint8_t *panel = block->weights + column / PANEL_COLUMNS * grid->shape.panel_stride;
-            float *sums = scratch->sums + column;
-            if (format.bits == 8)
-                multiply_panel(&format, panel, input, lines, sums, 8, format.has_zero_points);
-            else if (format.has_zero_points)
-                multiply_panel(&format, panel, input, lines, sums, 4, true);
+            if (format.bits == 4)
+                multiply_panel(&format, panel, input, block_sums, lines, scratch->sums + column, 4);
             else
-                multiply_panel(&format, panel, input, lines, sums, 4, false);
+                multiply_panel(&format, panel, input, block_sums, lines, scratch->sums + column, 8);
         }
         epilogue_rows(block, scratch->rows + r, 1, scratch->sums, 0);
     }
