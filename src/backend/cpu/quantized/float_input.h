@@ -33,17 +33,18 @@ NEVER_INLINE void prepare_input(const weight_format *format, ptrdiff_t lines, fl
 ALWAYS_INLINE void multiply_line(const uint8_t *line, const float *input, int32_t bits,
                                  floats sums[GEMV_CHAINS][PANEL_VECTORS]) {
     const int32_t per_half = 16 / bits;
-    EACH_PANEL_VECTOR {
-        const uints raised =
-            (uints)line_vector(line, v * FLOAT_LANES) ^ (bits == 4 ? 0x88888888U : 0x80808080U);
-        UNROLLED
-        for (int32_t i = 0; i < WORD_VALUES(bits); i++) {
-            const uints values = (i < per_half ? raised : raised >> 16) & ((1U << bits) - 1)
-                                                                              << i % per_half * bits;
+    uints raised[PANEL_VECTORS];
+    EACH_PANEL_VECTOR raised[v] =
+        (uints)line_vector(line, v * FLOAT_LANES) ^ (bits == 4 ? 0x88888888U : 0x80808080U);
+    UNROLLED
+    for (int32_t i = 0; i < WORD_VALUES(bits); i++)
+        EACH_PANEL_VECTOR {
+            raised[v] >>= i == per_half ? 16 : 0;
+            const uints values = raised[v] & ((1U << bits) - 1) << i % per_half * bits;
             sums[i % GEMV_CHAINS][v] =
                 floats_fma(floats_from_ints((ints)values), floats_splat(input[i]), sums[i % GEMV_CHAINS][v]);
+            keep_in_register(sums[i % GEMV_CHAINS][v]);
         }
-    }
 }
 
 ALWAYS_INLINE void multiply_panel(const weight_format *format, const uint8_t *at, const float *input,
