@@ -21,6 +21,6 @@ tidy native '*.c' ':!*neon*' ':!*/os/windows*' ':!*missing_formats*' ':!tools/la
 tidy bare '*missing_formats.c' || status=1
 clang-tidy --quiet tools/lab/*.c tests/package/consumer/*.c -- -D_GNU_SOURCE -Iinclude -Wall || status=1
 tidy arm64 '*neon*.c' || status=1
-tidy armhf '*neon*.c' || status=1
+tidy armhf '*neon*.c' ':!*/sdot_*' ':!*/i8mm_*' ':!*/fp16_*' || status=1
 tidy windows '*/os/windows*.c' || status=1
 exit $status

@@ -48,7 +48,8 @@ typedef struct dlp_context_options {
      * device of any type and "opencl:N" the Nth best. "cpu" and "reference" never load OpenCL. */
     const char *device;
     const char *schedule;  /* DLPRIM_SCHEDULE: "desktop", "mobile" or "cpu"; by default the device's own */
-    const char *cpu;       /* DLPRIM_CPU: "portable", "avx2", "avx512" or "neon"; by default the best */
+    const char *cpu;       /* DLPRIM_CPU: "portable", "avx2", "avx512" or "neon"; by default the best. With
+                              "-plain" after it, a level uses no extension, such as VNNI or sdot */
     const char *cache_dir; /* DLPRIM_CACHE_DIR; by default "dlprim" in the user's cache folder */
     /* DLPRIM_SHIPPED_CACHE_DIR: a warmed cache folder that comes with the application. It is only read, for
      * what cache_dir lacks. */

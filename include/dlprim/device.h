@@ -41,11 +41,11 @@ typedef struct dlp_device_info {
     char family[32];    /* "Mali Valhall", "Adreno", "NVIDIA" and so on; OpenCL only */
     char platform[192]; /* the platform's name and version; OpenCL only */
     char driver[256];   /* the device's and the driver's versions; OpenCL only */
-    char schedule[16];  /* OpenCL: desktop, mobile or cpu. CPU: portable, avx2, avx512 or neon */
+    char schedule[16];  /* OpenCL: desktop, mobile or cpu. CPU: a level, as in dlp_context_options.cpu */
     int32_t compute_units;
     int64_t memory_bytes;
     int64_t max_buffer_bytes; /* a larger buffer is refused at once */
-    /* The rest is for OpenCL only. */
+    /* The rest is for OpenCL only, except has_float16. */
     int32_t megahertz;
     int64_t max_group_size, local_bytes;
     bool has_float16; /* arithmetic in it; every device can store it */

@@ -19,8 +19,9 @@ typedef struct dlp_matmul_params {
     bool scaled;
     float alpha, beta;
     dlp_epilogue epilogue; /* its bias and slopes have N values, or one */
-    /* For float16: a GPU that has half arithmetic may sum runs of 16 products in it, which about doubles the
-     * rounding error. The runs are added in float32, and a sum that overflows is taken again in float32. */
+    /* For float16: a GPU or an Arm processor with `has_float16` may sum runs of 16 products in it, which
+     * about doubles the rounding error. The runs are added in float32, and a sum that overflows is taken
+     * again in float32. */
     bool half_arithmetic;
     /* NULL unless `b` is quantised. dlp_matmul then packs it on every run, into memory of its own. */
     const dlp_quantized_layer *quantized;

@@ -197,6 +197,7 @@ static void check_random(random_case *drawn) {
     const bool pointwise = random_chance(random, 15);
     const bool depthwise = random_chance(random, 30);
     dlp_conv_params params = {.transposed = random_chance(random, 25), .algorithm = DLP_CONV_DIRECT};
+    params.half_arithmetic = target_at(drawn->target)->backend == DLP_BACKEND_CPU;
     const bool channels_last = random_chance(random, 30);
     params.layout = channels_last ? DLP_NHWC : DLP_NCHW;
     dlp_shape weights = {.rank = 2 + rank};

@@ -211,6 +211,7 @@ static void check_random(random_case *drawn) {
     dlp_matmul_params params = {.transpose_a = random_chance(random, 20)};
     params.transpose_b = random_chance(random, 40);
     params.scaled = random_chance(random, 15);
+    params.half_arithmetic = target_at(drawn->target)->backend == DLP_BACKEND_CPU;
     params.alpha = 0.5F;
     params.beta = -2;
     describe_case("transposes %d and %d, scaled %d", params.transpose_a, params.transpose_b, params.scaled);

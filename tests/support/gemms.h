@@ -1,7 +1,7 @@
 /* Checks that matrix products and convolutions share.
  *
- * Operands hold eighths from -1 to 1, so float32 sums are exact in any order, and a result must equal the
- * reference's unless an activation or Winograd's method rounds it. */
+ * Operands hold eighths from -1 to 1, so float32 sums are exact in any order, and so are runs of 16 in
+ * float16. A result must equal the reference's unless an activation or Winograd's method rounds it. */
 #ifndef SUPPORT_GEMMS_H
 #define SUPPORT_GEMMS_H
 

@@ -7,10 +7,17 @@
 #include <string.h>
 
 static const test_target known[] = {
-    {"reference", DLP_BACKEND_REFERENCE, NULL},      {"cpu-portable", DLP_BACKEND_CPU, "portable"},
-    {"cpu-avx2", DLP_BACKEND_CPU, "avx2"},           {"cpu-avx512", DLP_BACKEND_CPU, "avx512"},
-    {"cpu-neon", DLP_BACKEND_CPU, "neon"},           {"opencl-desktop", DLP_BACKEND_OPENCL, "desktop"},
-    {"opencl-mobile", DLP_BACKEND_OPENCL, "mobile"}, {"opencl-cpu", DLP_BACKEND_OPENCL, "cpu"},
+    {"reference", DLP_BACKEND_REFERENCE, NULL},
+    {"cpu-portable", DLP_BACKEND_CPU, "portable"},
+    {"cpu-avx2", DLP_BACKEND_CPU, "avx2"},
+    {"cpu-avx512", DLP_BACKEND_CPU, "avx512"},
+    {"cpu-neon", DLP_BACKEND_CPU, "neon"},
+    {"cpu-avx2-plain", DLP_BACKEND_CPU, "avx2-plain"},
+    {"cpu-avx512-plain", DLP_BACKEND_CPU, "avx512-plain"},
+    {"cpu-neon-plain", DLP_BACKEND_CPU, "neon-plain"},
+    {"opencl-desktop", DLP_BACKEND_OPENCL, "desktop"},
+    {"opencl-mobile", DLP_BACKEND_OPENCL, "mobile"},
+    {"opencl-cpu", DLP_BACKEND_OPENCL, "cpu"},
 };
 
 static dlp_context *contexts[COUNT_OF(known)];
@@ -27,11 +34,14 @@ static dlp_context_options options_for(const test_target *target) {
     };
 }
 
-/* `name` is a target or a back end. Only "cpu" may pass over something: the levels that the machine lacks. */
+/* `name` is a target or a back end. Only "cpu" may pass over something: the levels that the machine lacks,
+ * and the plain ones. */
 static bool open_targets(const char *name) {
     bool found = false;
     for (int32_t i = 0; i < COUNT_OF(known); i++) {
-        if (strcmp(name, known[i].name) != 0 && strcmp(name, dlp_backend_name(known[i].backend)) != 0)
+        const bool is_in_backend =
+            strcmp(name, dlp_backend_name(known[i].backend)) == 0 && !strstr(known[i].name, "-plain");
+        if (strcmp(name, known[i].name) != 0 && !is_in_backend)
             continue;
         const dlp_context_options options = options_for(&known[i]);
         const dlp_status status = contexts[i] ? DLP_OK : dlp_context_create(&options, &contexts[i]);

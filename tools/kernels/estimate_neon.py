@@ -23,7 +23,7 @@ ITERATIONS = 200
 # Before this version, LLVM describes Neoverse V2 with another core's model.
 OLDEST_LLVM = 17
 
-ARITHMETIC = r"f(mla|mls|mul|add|sub) v"
+ARITHMETIC = r"(f(mla|mls|mul|add|sub)|sdot) v"
 MULTIPLY_ADD = r"fmla v"
 VECTOR_STORE = r"st(u?r q|p q|[1-4] )"
 FLOAT16_OR_CALL = r"fcvtl|fcvt s\d+, h|bl "
@@ -37,7 +37,18 @@ class Core:
     vector_pipes: int  # 128-bit multiply-adds in a cycle
 
 
-CORES = (Core("A55", "cortex-a55", 1), Core("V2", "neoverse-v2", 4))
+A55, V2 = CORES = (Core("A55", "cortex-a55", 1), Core("V2", "neoverse-v2", 4))
+
+
+@dataclass(frozen=True)
+class Table:
+    work: str
+    rate: str
+
+
+SHARES = Table("Vector operations", "share of peak")
+PRODUCTS = Table("Multiply-adds", "in a cycle")
+MOVES = Table("Bytes stored", "bytes a cycle")
 
 
 @dataclass(frozen=True)
@@ -50,10 +61,12 @@ class Loop:
     marker: str
     without: str = FLOAT16_OR_CALL
     has_array: bool = False  # its stack accesses are meant
+    products: int = 0  # for each `marker`, where its speed is given in multiply-adds
+    cores: tuple[Core, ...] = CORES  # those that have its instructions
 
     @property
-    def moves(self) -> bool:
-        return self.source != "gemm.c"
+    def table(self) -> Table:
+        return PRODUCTS if self.products else SHARES if self.source == "gemm.c" else MOVES
 
 
 LOOPS = (
@@ -71,6 +84,10 @@ LOOPS = (
     Loop("Winograd inputs", "gemm.c", "transform_patches", ARITHMETIC, has_array=True),
     Loop("Winograd filters", "gemm.c", "transform_filters", ARITHMETIC),
     Loop("Winograd outputs", "gemm.c", "band_epilogue", ARITHMETIC, has_array=True),
+    Loop("Integer GEMM, plain", "integer_gemm.c", "multiply", "sadalp ", products=16),
+    Loop("Integer GEMM, sdot", "sdot_gemm.c", "multiply", "sdot ", products=16),
+    Loop("Integer GEMM, i8mm", "i8mm_gemm.c", "multiply_half_panel", "smmla ", products=32, cores=(V2,)),
+    Loop("float16 GEMM", "fp16_gemm.c", "dlpi_multiply_fp16", r"fm(la|ul) v", without="bl ", products=8),
     Loop("Copy", "neon.c", "copy_line", "st1 "),
     Loop("Shuffle, one window", "neon.c", "shuffle_line", "tbl ", without="orr v"),
     Loop("Transpose, 1 byte", "neon.c", "transpose_line", r"zip1 v\d+\.16b"),
@@ -199,21 +216,30 @@ def cycles_per_iteration(mca: str, core: Core, code: list[str]) -> float:
     return int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / ITERATIONS
 
 
+def work_of(loop: Loop, code: list[str]) -> int:
+    if loop.table == PRODUCTS:
+        return loop.products * count(loop.marker, code)
+    return stored_bytes(code) if loop.table == MOVES else count(ARITHMETIC, code)
+
+
 def table_row(mca: str, loop: Loop, compiler: str, code: list[str]) -> str:
-    work = stored_bytes(code) if loop.moves else count(ARITHMETIC, code)
+    work = work_of(loop, code)
     cells = [loop.title, compiler, str(work)]
     for core in CORES:
+        if core not in loop.cores:
+            cells += ["", ""]
+            continue
         # LLVM's A55 starts two 128-bit multiply-adds in a cycle, and the real core only one.
         cycles = max(cycles_per_iteration(mca, core, code), count(ARITHMETIC, code) / core.vector_pipes)
-        cells += [f"{cycles:.1f}", f"{work / cycles:.1f}" if loop.moves else f"{work / cycles / core.vector_pipes:.0%}"]
+        rate = work / cycles
+        cells += [f"{cycles:.1f}", f"{rate / core.vector_pipes:.0%}" if loop.table == SHARES else f"{rate:.1f}"]
     cells.append(f"{stack_accesses(code)}{' (array)' if loop.has_array else ''}")
     return f"| {' | '.join(cells)} |"
 
 
-def table_head(moves: bool) -> str:
-    work, rate = ("Bytes stored", "bytes a cycle") if moves else ("Vector operations", "share of peak")
-    cores = [f"{core.name} {figure}" for core in CORES for figure in ("cycles", rate)]
-    cells = ["Loop", "Compiler", work, *cores, "Stack accesses"]
+def table_head(table: Table) -> str:
+    cores = [f"{core.name} {figure}" for core in CORES for figure in ("cycles", table.rate)]
+    cells = ["Loop", "Compiler", table.work, *cores, "Stack accesses"]
     return f"\n| {' | '.join(cells)} |\n|---|---|{'---:|' * (len(cells) - 2)}"
 
 
@@ -245,10 +271,10 @@ def main() -> None:
 
     versions = [f"{name} {run([each['neon.c'][0], '-dumpversion']).strip()}" for name, each in compilers.items()]
     print(f"Static estimates by llvm-mca {version}, for one iteration as {' and '.join(versions)} compile it.")
-    for moves in (False, True):
-        print(table_head(moves))
+    for table in (SHARES, PRODUCTS, MOVES):
+        print(table_head(table))
         for loop, name, code in found:
-            if loop.moves == moves:
+            if loop.table == table:
                 print(table_row(arguments.mca, loop, name, code))
     spills = [f"{loop.title} ({name})" for loop, name, code in found if stack_accesses(code) and not loop.has_array]
     if spills:

@@ -20,6 +20,13 @@ typedef enum cpu_level {
 
 static const char *const level_names[LEVEL_COUNT] = {"portable", "neon", "avx2", "avx512"};
 
+#define PLAIN_SUFFIX "-plain"
+
+typedef struct cpu_choice {
+    cpu_level level;
+    bool is_plain; /* it uses none of the level's extensions */
+} cpu_choice;
+
 /* Whether the build has the level, and this processor can run it. */
 static bool has_level(cpu_level level) {
     switch (level) {
@@ -29,7 +36,7 @@ static bool has_level(cpu_level level) {
 #endif
 #ifdef DLPRIM_LEVEL_NEON
     case NEON:
-        return dlpi_os_has_neon();
+        return dlpi_os_arm_has(ARM_NEON);
 #endif
 #if defined(DLPRIM_LEVEL_AVX512) && defined(DLPRIM_EMULATE_AVX512)
     case AVX512:
@@ -47,30 +54,44 @@ static bool has_level(cpu_level level) {
     }
 }
 
-static void install(cpu_level level, cpu_loops *loops) {
+static void install(cpu_choice choice, cpu_loops *loops) {
     dlpi_install_portable(loops);
 #ifdef DLPRIM_LEVEL_AVX2
-    if (level >= AVX2) {
+    if (choice.level >= AVX2) {
         dlpi_install_avx2_half(loops);
         dlpi_install_avx2(loops);
+        if (!choice.is_plain)
+            dlpi_extend_avx2(loops);
     }
 #endif
 #ifdef DLPRIM_LEVEL_AVX512
-    if (level == AVX512)
+    if (choice.level == AVX512) {
         dlpi_install_avx512(loops);
+        if (!choice.is_plain)
+            dlpi_extend_avx512(loops);
+    }
 #endif
 #ifdef DLPRIM_LEVEL_NEON
-    if (level == NEON)
+    if (choice.level == NEON) {
         dlpi_install_neon(loops);
+        if (!choice.is_plain)
+            dlpi_extend_neon(loops);
+    }
 #endif
-    (void)level;
+    (void)choice;
+}
+
+static bool is_named(const char *name, cpu_choice choice) {
+    const size_t length = strlen(level_names[choice.level]);
+    return strncmp(name, level_names[choice.level], length) == 0 &&
+           strcmp(name + length, choice.is_plain ? PLAIN_SUFFIX : "") == 0;
 }
 
 /* With no name, the best level that there is, or else PORTABLE. */
-static dlp_status find_level(const char *name, cpu_level *found) {
+static dlp_status find_level(const char *name, cpu_choice *found) {
     for (int32_t level = LEVEL_COUNT - 1; level >= 0; level--) {
-        *found = (cpu_level)level;
-        if (name ? strcmp(name, level_names[level]) == 0 : has_level(*found))
+        *found = (cpu_choice){(cpu_level)level, name && strstr(name, PLAIN_SUFFIX)};
+        if (name ? is_named(name, *found) : has_level(found->level))
             return DLP_OK;
     }
     if (!name)
@@ -79,26 +100,30 @@ static dlp_status find_level(const char *name, cpu_level *found) {
 }
 
 dlp_status dlpi_cpu_check_level(const char *name) {
-    cpu_level level = PORTABLE;
-    return find_level(name, &level);
+    cpu_choice choice = {0};
+    return find_level(name, &choice);
 }
 
-static dlp_status describe(const dlp_context_options *options, cpu_level *level, dlp_device_info *info) {
-    TRY(find_level(options->cpu, level));
-    if (!has_level(*level))
+static dlp_status describe(const dlp_context_options *options, cpu_loops *loops, dlp_device_info *info) {
+    cpu_choice choice = {0};
+    TRY(find_level(options->cpu, &choice));
+    if (!has_level(choice.level))
         return FAIL(DLP_UNSUPPORTED, "this processor cannot run CPU level '%s', or this build lacks it",
-                    level_names[*level]);
+                    level_names[choice.level]);
+    install(choice, loops);
     dlpi_host_describe(DLP_BACKEND_CPU, info);
     info->compute_units =
         options->threads ? options->threads : (int32_t)min_i64(dlpi_os_processors(), CPU_MAX_THREADS);
-    snprintf(info->schedule, sizeof info->schedule, "%s", level_names[*level]);
+    info->has_float16 = loops->fp16_tiles != NULL;
+    snprintf(info->schedule, sizeof info->schedule, "%s%s", level_names[choice.level],
+             choice.is_plain ? PLAIN_SUFFIX : "");
     snprintf(info->name, sizeof info->name, "host processor");
     return DLP_OK;
 }
 
 dlp_status dlpi_cpu_describe(const dlp_context_options *options, dlp_device_info *info) {
-    cpu_level level = PORTABLE;
-    return describe(options, &level, info);
+    cpu_loops loops = {0};
+    return describe(options, &loops, info);
 }
 
 static void destroy(dlpi_device *device) {
@@ -140,9 +165,9 @@ static const backend_table cpu_backend = {
 };
 
 dlp_status dlpi_cpu_open(const dlp_context_options *options, dlpi_device **device) {
-    cpu_level level = PORTABLE;
+    cpu_loops loops = {0};
     dlp_device_info info;
-    TRY(describe(options, &level, &info));
+    TRY(describe(options, &loops, &info));
     cpu_device *made = calloc(1, sizeof *made);
     if (!made)
         return NO_HOST_MEMORY("a device");
@@ -151,7 +176,7 @@ dlp_status dlpi_cpu_open(const dlp_context_options *options, dlpi_device **devic
     made->threads = info.compute_units;
     made->parallel = options->parallel;
     made->parallel_user = options->parallel_user;
-    install(level, &made->loops);
+    made->loops = loops;
     *device = &made->base;
     return DLP_OK;
 }

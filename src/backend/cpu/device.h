@@ -18,6 +18,7 @@ typedef struct cpu_loops {
     const resample_loops *resample;
     const gemm_loops *gemm;
     integer_multipliers integers;
+    const gemm_loop *fp16_tiles; /* PATH_TILES in half arithmetic; NULL on most processors */
 } cpu_loops;
 
 void dlpi_install_portable(cpu_loops *loops);
@@ -25,6 +26,11 @@ void dlpi_install_neon(cpu_loops *loops);
 void dlpi_install_avx2_half(cpu_loops *loops);
 void dlpi_install_avx2(cpu_loops *loops);
 void dlpi_install_avx512(cpu_loops *loops);
+
+/* After a level's own loops, these add those for the extensions that this processor has. */
+void dlpi_extend_neon(cpu_loops *loops);
+void dlpi_extend_avx2(cpu_loops *loops);
+void dlpi_extend_avx512(cpu_loops *loops);
 
 typedef struct cpu_device {
     dlpi_device base;

@@ -105,6 +105,8 @@ dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **l
     gemm_path path = PATH_TILES;
     dlp_status status = dlpi_gemm_plan_blocks(job, device->threads, &made->work.plan, &path);
     made->loop = device->loops.gemm->paths[path];
+    if (path == PATH_TILES && job->may_sum_in_fp16 && job->epilogue.is_float16 && device->loops.fp16_tiles)
+        made->loop = *device->loops.fp16_tiles;
     made->work.format = job->format;
     if (status == DLP_OK && job->is_integer)
         status = add_integer_work(&device->loops, job, made);

@@ -47,5 +47,6 @@ typedef struct gemm_loops {
 } gemm_loops;
 
 extern const gemm_loops dlpi_gemm_portable, dlpi_gemm_neon, dlpi_gemm_avx2, dlpi_gemm_avx512;
+extern const gemm_loop dlpi_fp16_tiles_neon;
 
 #endif

@@ -29,7 +29,16 @@ void *dlpi_os_allocate(size_t bytes);
 void dlpi_os_free(void *memory);
 
 int64_t dlpi_os_memory_bytes(void);
-bool dlpi_os_has_neon(void);
+
+typedef enum arm_feature {
+    ARM_NEON,
+    /* These are only looked for on AArch64. */
+    ARM_SDOT,
+    ARM_I8MM,
+    ARM_FP16
+} arm_feature;
+
+bool dlpi_os_arm_has(arm_feature feature);
 
 /* The user's cache folder; false if there is none. */
 bool dlpi_os_cache_home(char path[OS_PATH_BYTES]);

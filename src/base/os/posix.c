@@ -15,9 +15,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#if defined(__arm__) && defined(__linux__)
+#if (defined(__arm__) || defined(__aarch64__)) && defined(__linux__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 #if UINTPTR_MAX > UINT32_MAX
@@ -121,12 +123,24 @@ int64_t dlpi_os_memory_bytes(void) {
     return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
-bool dlpi_os_has_neon(void) {
+bool dlpi_os_arm_has(arm_feature feature) {
 #if defined(__arm__) && defined(__linux__)
-    return (getauxval(AT_HWCAP) & HWCAP_NEON) != 0;
+    return feature == ARM_NEON && (getauxval(AT_HWCAP) & HWCAP_NEON) != 0;
+#elif defined(__aarch64__) && defined(__linux__)
+    /* The bits of ASIMD, ASIMDDP, I8MM and ASIMDHP, not all of which older headers name. */
+    static const int32_t bits[] = {[ARM_NEON] = 1, [ARM_SDOT] = 20, [ARM_I8MM] = 13, [ARM_FP16] = 10};
+    return (getauxval(feature == ARM_I8MM ? AT_HWCAP2 : AT_HWCAP) >> bits[feature] & 1) != 0;
+#elif defined(__aarch64__) && defined(__APPLE__)
+    static const char *const names[] = {[ARM_SDOT] = "hw.optional.arm.FEAT_DotProd",
+                                        [ARM_I8MM] = "hw.optional.arm.FEAT_I8MM",
+                                        [ARM_FP16] = "hw.optional.arm.FEAT_FP16"};
+    int32_t answer = 0;
+    size_t bytes = sizeof answer;
+    return feature == ARM_NEON || (sysctlbyname(names[feature], &answer, &bytes, NULL, 0) == 0 && answer);
 #elif defined(__aarch64__)
-    return true;
+    return feature == ARM_NEON;
 #else
+    (void)feature;
     return false;
 #endif
 }

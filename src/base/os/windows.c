@@ -68,8 +68,8 @@ int64_t dlpi_os_memory_bytes(void) {
     return GlobalMemoryStatusEx(&memory) ? (int64_t)memory.ullTotalPhys : INT64_MAX;
 }
 
-bool dlpi_os_has_neon(void) {
-    return IsProcessorFeaturePresent(PF_ARM_NEON_INSTRUCTIONS_AVAILABLE);
+bool dlpi_os_arm_has(arm_feature feature) {
+    return feature == ARM_NEON && IsProcessorFeaturePresent(PF_ARM_NEON_INSTRUCTIONS_AVAILABLE);
 }
 
 bool dlpi_os_cache_home(char path[OS_PATH_BYTES]) {

@@ -195,6 +195,27 @@ ALWAYS_INLINE void multiply_step(const float *const *input, ptrdiff_t offset, co
 #endif
 
 /* Returns whether the tile's outputs have been stored. If not, its sums are in the strip's. */
+ALWAYS_INLINE bool finish_tile(const gemm_block *block, const depth_slice *slice, const gemm_strip *strip,
+                               ptrdiff_t column, floats *sums, ptrdiff_t height, ptrdiff_t width) {
+    float *kept = strip->sums + column;
+    const ptrdiff_t row_stride = (ptrdiff_t)block->grid->block_columns;
+    if (!slice->is_first)
+        EACH_SUM {
+            sums[r * width + v] =
+                floats_add(sums[r * width + v], scratch_load(kept + r * row_stride + v * FLOAT_LANES));
+        }
+    if (slice->is_last && EPILOGUE_IN_REGISTERS(block->grid) &&
+        column + width * FLOAT_LANES <= block->columns) {
+        if (IS_FLOAT16(block->grid))
+            epilogue_tile(block, strip->rows, column, sums, height, width, true);
+        else
+            epilogue_tile(block, strip->rows, column, sums, height, width, false);
+        return true;
+    }
+    spill_tile(kept, row_stride, sums, height, width);
+    return false;
+}
+
 ALWAYS_INLINE bool multiply_tile(const gemm_block *block, const depth_slice *slice, const gemm_strip *strip,
                                  ptrdiff_t column, ptrdiff_t height, ptrdiff_t width) {
     const ptrdiff_t panel_step = slice->panel_step;
@@ -225,23 +246,7 @@ ALWAYS_INLINE bool multiply_tile(const gemm_block *block, const depth_slice *sli
     }
     if (slice->depth & 1)
         multiply_step(input, *next, weights, panel_step, sums, height, width);
-    float *kept = strip->sums + column;
-    const ptrdiff_t row_stride = (ptrdiff_t)block->grid->block_columns;
-    if (!slice->is_first)
-        EACH_SUM {
-            sums[r * width + v] =
-                floats_add(sums[r * width + v], scratch_load(kept + r * row_stride + v * FLOAT_LANES));
-        }
-    if (slice->is_last && EPILOGUE_IN_REGISTERS(block->grid) &&
-        column + width * FLOAT_LANES <= block->columns) {
-        if (IS_FLOAT16(block->grid))
-            epilogue_tile(block, strip->rows, column, sums, height, width, true);
-        else
-            epilogue_tile(block, strip->rows, column, sums, height, width, false);
-        return true;
-    }
-    spill_tile(kept, row_stride, sums, height, width);
-    return false;
+    return finish_tile(block, slice, strip, column, sums, height, width);
 }
 
 /* Whether `width` vectors from `column` on all start before the block's end. */
@@ -266,6 +271,11 @@ TILE_LOOP(double_tiles, TILE_ROWS, 2)
 #endif
 TILE_LOOP(single_tiles, TILE_ROWS, 1)
 
+/* Strips share one place, unless their sums must last until another slice. */
+ALWAYS_INLINE float *strip_sums(const gemm_block *block, const depth_slice *slice, ptrdiff_t row) {
+    return block->scratch->sums + (slice->is_first && slice->is_last ? 0 : row * block->grid->block_columns);
+}
+
 ALWAYS_INLINE void multiply_strip(const gemm_block *block, const depth_slice *slice, ptrdiff_t row) {
     const gemm_grid *grid = block->grid;
     gemm_scratch *scratch = block->scratch;
@@ -273,7 +283,7 @@ ALWAYS_INLINE void multiply_strip(const gemm_block *block, const depth_slice *sl
     gemm_strip strip;
     strip.rows = scratch->rows + row;
     strip.offsets = scratch->path.tiles.offsets;
-    strip.sums = scratch->sums + (slice->is_first && slice->is_last ? 0 : row * grid->block_columns);
+    strip.sums = strip_sums(block, slice, row);
     const ptrdiff_t index = row / TILE_ROWS;
     strip.prefetch = slice->next_weights + index % TILE_PANELS * 4 * slice->panel_step +
                      index / TILE_PANELS * (slice->depth / 2) * slice->prefetch_step;

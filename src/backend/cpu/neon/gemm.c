@@ -10,3 +10,15 @@
 
 #define GEMM_LOOPS dlpi_gemm_neon
 #include "backend/cpu/gemm_vector.h"
+
+#ifdef DLPRIM_EXTENSION_FP16
+#include "backend/cpu/neon/fp16_tiles.h"
+
+static bool run_fp16_tiles(const gemm_work *work, int64_t index, void *scratch) {
+    const gemm_block block = open_work(work, index, scratch);
+    fp16_tiles_block(&block);
+    return block_has_overflowed(&block);
+}
+
+const gemm_loop dlpi_fp16_tiles_neon = {"neon fp16 gemm tiles", run_fp16_tiles};
+#endif

@@ -11,6 +11,7 @@ void dlpi_install_neon(cpu_loops *loops) {
     loops->reduce = &dlpi_reduce_neon;
     loops->resample = &dlpi_resample_neon;
     loops->gemm = &dlpi_gemm_neon;
+    loops->integers = (integer_multipliers){&dlpi_integers_neon, &dlpi_integers_neon};
     install_remap(&loops->remap);
     dlpi_install_neon_pixels(&loops->remap);
 }

@@ -36,5 +36,7 @@ typedef struct integer_multipliers {
 } integer_multipliers;
 
 extern const integer_multiplier dlpi_integers_portable, dlpi_integers_avx2, dlpi_narrow_integers_avx2;
+extern const integer_multiplier dlpi_integers_vnni256, dlpi_integers_vnni512;
+extern const integer_multiplier dlpi_integers_neon, dlpi_integers_sdot, dlpi_integers_i8mm;
 
 #endif

@@ -38,13 +38,15 @@ ALWAYS_INLINE void run_integer_tile(const integer_strip *strip, ptrdiff_t row, p
     }
 }
 
-/* `height` divides INTEGER_ROWS. The rows that are left go one at a time. */
+/* `height` divides INTEGER_ROWS. The rows that are left go in tiles a third as high, and then singly. */
 ALWAYS_INLINE void run_integer_tiles(const integer_strip *given, integer_tile *tile, ptrdiff_t height) {
     const integer_strip strip = *given;
     for (ptrdiff_t panel = 0; panel < strip.panels; panel++) {
         ptrdiff_t row = 0;
         for (; row + height <= strip.rows; row += height)
             run_integer_tile(&strip, row, panel, tile, height);
+        for (; height / 3 > 1 && row + height / 3 <= strip.rows; row += height / 3)
+            run_integer_tile(&strip, row, panel, tile, height / 3);
         for (; row < strip.rows; row++)
             run_integer_tile(&strip, row, panel, tile, 1);
     }
