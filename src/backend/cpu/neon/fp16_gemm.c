@@ -16,12 +16,19 @@ ALWAYS_INLINE halves halves_load(const uint16_t *from) {
     return vreinterpretq_f16_u16(vld1q_u16(from));
 }
 
-/* The intrinsics take only a literal as their lane. */
+/* A lane must be a literal. GCC 12 makes two instructions of this intrinsic. */
+#ifdef __clang__
+#define ADD_PRODUCTS(lane) sums = vfmaq_laneq_f16(sums, weights, input, lane)
+#else
+#define ADD_PRODUCTS(lane)                                                                                   \
+    __asm__ volatile("fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(sums) : "w"(weights), "x"(input))
+#endif
 #define LANE_CASE(lane)                                                                                      \
     case lane:                                                                                               \
-        return starts ? vmulq_laneq_f16(weights, input, lane) : vfmaq_laneq_f16(sums, weights, input, lane)
+        ADD_PRODUCTS(lane);                                                                                  \
+        break
 
-ALWAYS_INLINE halves add_products(halves sums, halves weights, halves input, ptrdiff_t lane, bool starts) {
+ALWAYS_INLINE halves add_products(halves sums, halves weights, halves input, ptrdiff_t lane) {
     switch (lane) {
         LANE_CASE(0);
         LANE_CASE(1);
@@ -31,8 +38,9 @@ ALWAYS_INLINE halves add_products(halves sums, halves weights, halves input, ptr
         LANE_CASE(5);
         LANE_CASE(6);
     default:
-        LANE_CASE(7);
+        ADD_PRODUCTS(7);
     }
+    return sums;
 }
 
 /* Up to HALF_LANES steps. With `starts`, the first overwrites the sums. */
@@ -47,9 +55,10 @@ ALWAYS_INLINE void multiply_steps(const uint16_t *input, const uint16_t *panel, 
         if (i + 1 < steps * WIDTH)
             next = halves_load(panel + (i + 1) * HALF_LANES);
         EACH_ROW {
-            sums[r][i % WIDTH] =
-                add_products(sums[r][i % WIDTH], weights, inputs[r], i / WIDTH, starts && i < WIDTH);
-            keep_in_order(sums[r][i % WIDTH]);
+            const ptrdiff_t v = i % WIDTH;
+            sums[r][v] = starts && i < WIDTH ? vmulq_laneq_f16(weights, inputs[r], 0)
+                                             : add_products(sums[r][v], weights, inputs[r], i / WIDTH);
+            keep_in_order(sums[r][v]);
         }
     }
 }
@@ -63,6 +72,7 @@ ALWAYS_INLINE void add_run(halves sums[TILE_ROWS][WIDTH], float *totals) {
         UNROLLED
         for (ptrdiff_t i = 0; i < 2 * (ptrdiff_t)WIDTH; i++) {
             before[i] = vld1q_f32(totals + r * PANEL_COLUMNS + i * FLOAT_LANES);
+            keep_apart(sums[r][i / 2]);
             wide[i] = i % 2 ? vcvt_high_f32_f16(sums[r][i / 2]) : vcvt_f32_f16(vget_low_f16(sums[r][i / 2]));
         }
         UNROLLED

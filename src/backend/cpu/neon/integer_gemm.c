@@ -23,18 +23,42 @@ ALWAYS_INLINE void add_up_excess(const integer_strip *strip) {
     }
 }
 
-/* Each operand has two bytes for each of eight columns. The result is for the first or the last four. */
-ALWAYS_INLINE int16x8_t multiply_half(int16x8_t a, int16x8_t x, bool is_last) {
-    return is_last ? vmull_s8(vget_high_s8((int8x16_t)a), vget_high_s8((int8x16_t)x))
-                   : vmull_s8(vget_low_s8((int8x16_t)a), vget_low_s8((int8x16_t)x));
-}
-
-ALWAYS_INLINE int16x8_t subtract_half(int16x8_t from, int16x8_t b, int16x8_t y, bool is_last) {
-    return is_last ? vmlsl_s8(from, vget_high_s8((int8x16_t)b), vget_high_s8((int8x16_t)y))
-                   : vmlsl_s8(from, vget_low_s8((int8x16_t)b), vget_low_s8((int8x16_t)y));
+ALWAYS_INLINE int8x8_t repeated_pair(const uint8_t *from) {
+    keep_stepping(from);
+    return (int8x8_t)vld1_dup_s16((const void *)from);
 }
 
 #define EACH_VECTOR UNROLLED for (ptrdiff_t v = 0; v < PANEL_VECTORS; v++)
+
+/* Each x and y loads as soon as the one before has been used. */
+ALWAYS_INLINE void multiply_line(const uint8_t *input, const uint8_t *line, ints *sums, ptrdiff_t height) {
+    int8x8_t x = repeated_pair(input);
+    int8x8_t y = repeated_pair(input + 2);
+    int8x8_t a[PANEL_VECTORS];
+    int8x8_t not_b[PANEL_VECTORS];
+    int32x4_t words[PANEL_VECTORS];
+    EACH_VECTOR words[v] = ints_load(line + v * VECTOR_BYTES);
+    EACH_VECTOR {
+        a[v] = (int8x8_t)vmovn_s32(words[v]);
+        not_b[v] = (int8x8_t)vsubhn_s32(ints_splat(-1), words[v]); /* the high halves of ~words */
+        keep_in_order(not_b[v]);
+    }
+    UNROLLED
+    for (ptrdiff_t r = 0; r < height; r++) {
+        int16x8_t products[PANEL_VECTORS];
+        input += STRIP_STRIDE;
+        EACH_VECTOR products[v] = vmull_s8(a[v], x);
+        if (r + 1 < height)
+            x = repeated_pair(input);
+        EACH_VECTOR products[v] = vmlsl_s8(products[v], not_b[v], y);
+        if (r + 1 < height)
+            y = repeated_pair(input + 2);
+        EACH_VECTOR {
+            sums[r * PANEL_VECTORS + v] = vpadalq_s16(sums[r * PANEL_VECTORS + v], products[v]);
+            keep_in_order(sums[r * PANEL_VECTORS + v]);
+        }
+    }
+}
 
 ALWAYS_INLINE void tile(const uint8_t *input, const uint8_t *lines, ptrdiff_t words, ints *sums,
                         ptrdiff_t height) {
@@ -42,24 +66,11 @@ ALWAYS_INLINE void tile(const uint8_t *input, const uint8_t *lines, ptrdiff_t wo
         sums[r * PANEL_VECTORS + v] =
             vsubq_s32(sums[r * PANEL_VECTORS + v], ints_load(input + STRIP_BYTES + r * STRIP_STRIDE));
     }
-    for (const uint8_t *end = input + 4 * words; input < end; input += 4, lines += LINE_BYTES) {
-        const int16x8x2_t left = vld2q_s16((const void *)lines);
-        const int16x8x2_t right = vld2q_s16((const void *)(lines + LINE_BYTES / 2));
-        const int16x8_t a[] = {left.val[0], right.val[0]};
-        const int16x8_t b[] = {~left.val[1], ~right.val[1]};
-        UNROLLED
-        for (ptrdiff_t r = 0; r < height; r++) {
-            const int16x8_t x = vld1q_dup_s16((const void *)(input + r * STRIP_STRIDE));
-            const int16x8_t y = vld1q_dup_s16((const void *)(input + r * STRIP_STRIDE + 2));
-            int16x8_t pairs[PANEL_VECTORS];
-            EACH_VECTOR pairs[v] = multiply_half(a[v / 2], x, v % 2);
-            EACH_VECTOR pairs[v] = subtract_half(pairs[v], b[v / 2], y, v % 2);
-            EACH_VECTOR sums[r * PANEL_VECTORS + v] = vpadalq_s16(sums[r * PANEL_VECTORS + v], pairs[v]);
-        }
-    }
+    for (const uint8_t *end = input + 4 * words; input < end; input += 4, lines += LINE_BYTES)
+        multiply_line(input, lines, sums, height);
 }
 
-static void multiply(const integer_strip *strip) {
+static AS_WRITTEN void multiply(const integer_strip *strip) {
     add_up_excess(strip);
     run_integer_tiles(strip, tile, HEIGHT);
 }

@@ -21,8 +21,10 @@ ALWAYS_INLINE void multiply_words(const uint8_t *input, const uint8_t *lines, pt
     ints inputs[HEIGHT];
     ints next = ints_load(lines);
     UNROLLED
-    for (ptrdiff_t r = 0; r < height; r++)
+    for (ptrdiff_t r = 0; r < height; r++) {
         inputs[r] = ints_load(input + r * STRIP_STRIDE);
+        keep_apart(inputs[r]);
+    }
     UNROLLED
     for (ptrdiff_t i = 0; i < words * PANEL_VECTORS; i++) {
         const ints weights = next;
