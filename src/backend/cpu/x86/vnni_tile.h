@@ -9,11 +9,9 @@
 /* Adds to each sum the products of the four unsigned and the four signed bytes in its lane. */
 ALWAYS_INLINE ints add_dots(ints sums, ints input, ints weights) {
 #ifdef DLPRIM_EMULATE_AVX512
-    const vector even =
-        INTRINSIC(madd_epi16)((vector)even_bytes(input, false), (vector)even_bytes(weights, true));
-    const vector odd =
-        INTRINSIC(madd_epi16)((vector)odd_bytes(input, false), (vector)odd_bytes(weights, true));
-    return wrapping_add(sums, (ints)even + (ints)odd);
+    for (int32_t shift = 0; shift < 32; shift += 8)
+        sums = wrapping_add(sums, (input >> shift & UINT8_MAX) * ((ints)((uints)weights << (24 - shift)) >> 24));
+    return sums;
 #elif VECTOR_BYTES == 32
     return (ints)_mm256_dpbusd_avx_epi32((vector)sums, (vector)input, (vector)weights);
 #else
