@@ -23,20 +23,25 @@ bool dlpi_dtype_is_signed_integer(dlp_dtype dtype) {
 }
 
 double dlpi_element_read(dlp_dtype dtype, const void *element) {
-    const int32_t width = dlp_dtype_size(dtype);
     element_bits bits = {0};
-    memcpy(&bits, element, (size_t)width);
+    /* A copy of a constant size is not a call. */
     switch (dtype) {
     case DLP_FLOAT64:
+        memcpy(&bits, element, sizeof bits.float64);
         return bits.float64;
     case DLP_FLOAT32:
+        memcpy(&bits, element, sizeof bits.float32);
         return bits.float32;
     case DLP_FLOAT16:
+        memcpy(&bits, element, sizeof bits.half);
         return dlpi_half_to_float(bits.half);
     case DLP_BFLOAT16:
+        memcpy(&bits, element, sizeof bits.half);
         bits.word <<= 16;
         return bits.float32;
     default: {
+        const int32_t width = dlp_dtype_size(dtype);
+        memcpy(&bits, element, (size_t)width);
         const uint64_t sign = UINT64_C(1) << (8 * width - 1);
         return dlpi_dtype_is_signed_integer(dtype) ? (double)(int64_t)((bits.integer ^ sign) - sign)
                                                    : (double)bits.integer;

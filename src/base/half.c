@@ -13,12 +13,11 @@ enum {
 float dlpi_half_to_float(uint16_t half) {
     const int32_t exponent = (half & INFINITE) >> FRACTION_BITS;
     const int32_t fraction = half & ((1 << FRACTION_BITS) - 1);
-    float size = ldexpf((float)fraction, LEAST_EXPONENT - FRACTION_BITS);
+    /* Every factor and product is exact. */
+    const int32_t units = exponent > 0 ? fraction + (1 << FRACTION_BITS) : fraction;
+    float size = (float)units * (float)(exponent > 0 ? 1 << (exponent - 1) : 1) * 0x1p-24F;
     if ((half & INFINITE) == INFINITE)
         size = fraction ? NAN : INFINITY;
-    else if (exponent > 0)
-        size =
-            ldexpf((float)(fraction + (1 << FRACTION_BITS)), exponent - 1 + LEAST_EXPONENT - FRACTION_BITS);
     return half & SIGN ? -size : size;
 }
 
