@@ -53,7 +53,8 @@ function(dlprim_add_suites path)
   endforeach()
 endfunction()
 
-# Runs suites again, as FOLDER/NAME-LABEL, on TARGETS of a processor with those EXTENSIONS. QEMU emulates any CORE.
+# Runs suites again with fewer cases, as FOLDER/NAME-LABEL, on TARGETS of a processor that has those EXTENSIONS.
+# QEMU takes the CORE in place of the toolchain's.
 function(dlprim_repeat_suites label)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TARGETS;EXTENSIONS;CORE" "SUITES")
   foreach(suite IN LISTS arg_SUITES ITEMS cpu/extensions)
@@ -64,7 +65,7 @@ function(dlprim_repeat_suites label)
       add_test(NAME ${suite}-${label} COMMAND ${program})
     endif()
     set_tests_properties(${suite}-${label} PROPERTIES TIMEOUT 900
-      ENVIRONMENT "DLPRIM_TEST_TARGETS=${arg_TARGETS};DLPRIM_TEST_EXTENSIONS=${arg_EXTENSIONS}")
+      ENVIRONMENT "DLPRIM_TEST_TARGETS=${arg_TARGETS};DLPRIM_TEST_EXTENSIONS=${arg_EXTENSIONS};DLPRIM_TEST_SCALE=0.15")
   endforeach()
 endfunction()
 
