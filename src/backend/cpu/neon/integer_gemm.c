@@ -9,7 +9,9 @@
 
 #include "backend/cpu/quantized/tile_loop.h"
 
+/* A tile's sums take half of the registers. ARMv7 then has room for half a line at a time. */
 #define HEIGHT (FLOAT_REGISTERS / 8)
+#define WIDTH (FLOAT_REGISTERS / 8)
 
 /* Leaves each row's total in the first word of its place in the next strip. */
 ALWAYS_INLINE void add_up_excess(const integer_strip *strip) {
@@ -28,15 +30,15 @@ ALWAYS_INLINE int8x8_t repeated_pair(const uint8_t *from) {
     return (int8x8_t)vld1_dup_s16((const void *)from);
 }
 
-#define EACH_VECTOR UNROLLED for (ptrdiff_t v = 0; v < PANEL_VECTORS; v++)
+#define EACH_VECTOR UNROLLED for (ptrdiff_t v = 0; v < WIDTH; v++)
 
 /* Each x and y loads as soon as the one before has been used. */
-ALWAYS_INLINE void multiply_line(const uint8_t *input, const uint8_t *line, ints *sums, ptrdiff_t height) {
+ALWAYS_INLINE void multiply_vectors(const uint8_t *input, const uint8_t *line, ints *sums, ptrdiff_t height) {
     int8x8_t x = repeated_pair(input);
     int8x8_t y = repeated_pair(input + 2);
-    int8x8_t a[PANEL_VECTORS];
-    int8x8_t not_b[PANEL_VECTORS];
-    int32x4_t words[PANEL_VECTORS];
+    int8x8_t a[WIDTH];
+    int8x8_t not_b[WIDTH];
+    int32x4_t words[WIDTH];
     EACH_VECTOR words[v] = ints_load(line + v * VECTOR_BYTES);
     EACH_VECTOR {
         a[v] = (int8x8_t)vmovn_s32(words[v]);
@@ -45,7 +47,7 @@ ALWAYS_INLINE void multiply_line(const uint8_t *input, const uint8_t *line, ints
     }
     UNROLLED
     for (ptrdiff_t r = 0; r < height; r++) {
-        int16x8_t products[PANEL_VECTORS];
+        int16x8_t products[WIDTH];
         input += STRIP_STRIDE;
         EACH_VECTOR products[v] = vmull_s8(a[v], x);
         if (r + 1 < height)
@@ -66,8 +68,11 @@ ALWAYS_INLINE void tile(const uint8_t *input, const uint8_t *lines, ptrdiff_t wo
         sums[r * PANEL_VECTORS + v] =
             vsubq_s32(sums[r * PANEL_VECTORS + v], ints_load(input + STRIP_BYTES + r * STRIP_STRIDE));
     }
-    for (const uint8_t *end = input + 4 * words; input < end; input += 4, lines += LINE_BYTES)
-        multiply_line(input, lines, sums, height);
+    for (const uint8_t *end = input + 4 * words; input < end; input += 4, lines += LINE_BYTES) {
+        UNROLLED
+        for (ptrdiff_t v = 0; v < PANEL_VECTORS; v += WIDTH)
+            multiply_vectors(input, lines + v * VECTOR_BYTES, sums + v, height);
+    }
 }
 
 static AS_WRITTEN void multiply(const integer_strip *strip) {
