@@ -62,6 +62,16 @@ endif()
 
 dlprim_add_libraries(dlprim dlprim LINK ${link} ${system_libraries} NEEDS ${needs} ${system_libraries})
 
+# Packed relocations save 30 KB. They need a recent linker, and glibc 2.36 to load them.
+if(CMAKE_BUILD_TYPE STREQUAL MinSizeRel AND TARGET dlprim_shared)
+  include(CheckCSourceCompiles)
+  set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,pack-relative-relocs,--fatal-warnings)
+  check_c_source_compiles("#include <features.h>\nint main(void) { return sizeof(char[__GLIBC_PREREQ(2, 36) ? 1 : -1]); }"
+                          DLPRIM_PACKS_RELOCATIONS)
+  unset(CMAKE_REQUIRED_LINK_OPTIONS)
+  target_link_options(dlprim_shared PRIVATE $<$<BOOL:${DLPRIM_PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>)
+endif()
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(levels portable avx2 avx512)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
