@@ -43,7 +43,8 @@ static float sum_of(dlp_context *context, const float run[RUN], float factor, in
     dlp_tensor result = half_product(context, &a, &b);
     EXPECT_OK(dlp_tensor_download(&result, values[0], dlp_tensor_bytes(&result)));
     for (int32_t i = 0; i < rows * SIDE; i++)
-        ck_assert_float_eq(values[0][i], values[0][0]);
+        EXPECT(values[0][i] == values[0][0], "element %" PRId32 " is %g, not %g", i, values[0][i],
+               values[0][0]);
     dlp_tensor_release(&result);
     return values[0][0];
 }

@@ -18,8 +18,11 @@ ALWAYS_INLINE void filter_runs(const gemm_block *block, const gemm_row *rows, bo
         GLOBAL const uint8_t **sources = scratch->path.sources;
         floats sums[STRIP_PIXELS];
         UNROLLED
-        for (ptrdiff_t r = 0; r < STRIP_PIXELS; r++)
+        for (ptrdiff_t r = 0; r < STRIP_PIXELS; r++) {
             sums[r] = floats_splat(0.0F);
+            if (across == 5) /* where GCC would copy a sum on every trip */
+                keep_apart(sums[r]);
+        }
         for (ptrdiff_t tap = 0; tap < taps; tap += across, sources += WINDOW_SPAN(across, step)) {
             floats filter[WIDEST_SHARED_WINDOW];
             UNROLLED
