@@ -10,7 +10,8 @@
 ALWAYS_INLINE ints add_dots(ints sums, ints input, ints weights) {
 #ifdef DLPRIM_EMULATE_AVX512
     for (int32_t shift = 0; shift < 32; shift += 8)
-        sums = wrapping_add(sums, (input >> shift & UINT8_MAX) * ((ints)((uints)weights << (24 - shift)) >> 24));
+        sums =
+            wrapping_add(sums, (input >> shift & UINT8_MAX) * ((ints)((uints)weights << (24 - shift)) >> 24));
     return sums;
 #elif VECTOR_BYTES == 32
     return (ints)_mm256_dpbusd_avx_epi32((vector)sums, (vector)input, (vector)weights);
