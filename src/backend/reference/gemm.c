@@ -23,12 +23,15 @@ static double read_operand(const gemm_place *place, int32_t operand, int64_t off
 bool dlpi_reference_tap(const gemm_place *place, int64_t tap, int64_t *input, int64_t *weights) {
     const gemm_shape *shape = &place->job->shape;
     bool inside = true;
-    for (int32_t i = ROW_AXES - 1; i >= 0; tap /= shape->rows[i--].taps) {
+    for (int32_t i = ROW_AXES - 1; i >= 0; i--) {
         const gemm_row_axis *axis = &shape->rows[i];
-        const int64_t at = axis->first + place->row[i] * axis->step + tap % axis->taps * axis->dilation;
+        const int64_t outer = quotient_of(tap, axis->taps);
+        const int64_t own = tap - outer * axis->taps;
+        const int64_t at = axis->first + place->row[i] * axis->step + own * axis->dilation;
         inside = inside && at >= 0 && at < axis->extent;
         *input += inside ? at * axis->input_stride : 0;
-        *weights += tap % axis->taps * axis->tap_stride;
+        *weights += own * axis->tap_stride;
+        tap = outer;
     }
     return inside;
 }

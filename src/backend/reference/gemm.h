@@ -15,6 +15,11 @@ static inline uint8_t *operand_at(const gemm_place *place, int32_t operand, int6
     return place->job->operands[operand].memory->host + (place->offsets[operand] + offset);
 }
 
+/* A 32-bit processor divides slowly, and most quotients here are trivial. */
+static inline int64_t quotient_of(int64_t value, int64_t divisor) {
+    return divisor == 1 ? value : value < divisor ? 0 : value / divisor;
+}
+
 /* Moves the two offsets to a tap's first channel. False if it lies in the padding. */
 bool dlpi_reference_tap(const gemm_place *place, int64_t tap, int64_t *input, int64_t *weights);
 

@@ -13,13 +13,13 @@ static int32_t sign_extended(uint32_t value, int32_t bits) {
 int32_t dlpi_reference_weight(const gemm_place *place, int64_t depth, float *scale) {
     const weight_format format = place->job->format;
     const int64_t lane = place->column % PANEL_COLUMNS;
-    const int64_t line = depth / WORD_VALUES(format.bits);
-    const uint8_t *header =
-        operand_at(place, GEMM_WEIGHTS, line / format.block_lines * BLOCK_BYTES(format) - 4 * lane);
+    const int64_t line = depth * format.bits / 32;
+    const int64_t block = quotient_of(line, format.block_lines);
+    const uint8_t *header = operand_at(place, GEMM_WEIGHTS, block * BLOCK_BYTES(format) - 4 * lane);
     const uint32_t *words = (const uint32_t *)(header + format.header_bytes);
-    const uint32_t word = words[line % format.block_lines * PANEL_COLUMNS + lane];
+    const uint32_t word = words[(line - block * format.block_lines) * PANEL_COLUMNS + lane];
     *scale = ((const float *)header)[lane];
-    return sign_extended(word >> depth % WORD_VALUES(format.bits) * format.bits, format.bits) -
+    return sign_extended(word >> depth * format.bits % 32, format.bits) -
            (format.has_zero_points ? sign_extended(header[HEADER_ZERO_POINTS + lane], 8) : 0);
 }
 
