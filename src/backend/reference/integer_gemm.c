@@ -107,7 +107,7 @@ void dlpi_reference_integer_output(const gemm_place *place) {
         *(float *)to = value;
         return;
     }
-    const float least = (steps->output_type == HOLDS_INT8 ? INT8_MIN : 0) - steps->output_zero_point;
+    const float least = (float)(steps->output_type == HOLDS_INT8 ? INT8_MIN : 0) - steps->output_zero_point;
     if (!steps->stores_levels)
         value = nearbyintf(within(value / steps->output_scale, least, least + UINT8_MAX));
     *to = (uint8_t)(int32_t)(value + steps->output_zero_point);
