@@ -14,7 +14,7 @@ tool=$lab/build/dlprim
 tools/lab/check.py $lab $tool tests/networks/*.onnx --floors
 tools/lab/dialects.py $lab $tool
 
-for way in desktop:sub-groups mobile:no-sub-groups mobile:weight-images,input-images; do
+for way in desktop:sub-groups,integer-dots mobile:no-sub-groups,no-integer-dots mobile:weight-images,input-images; do
     page=$(DLPRIM_SCHEDULE=${way%:*} DLPRIM_PATHS=${way#*:} DLPRIM_CACHE_DIR=$lab/programs \
         tools/lab/run.py $lab llvmpipe $tool selftest --device=opencl) || { echo "$page" && exit 1; }
     echo "llvmpipe, $way: $(tail -n 1 <<<"$page")"

@@ -4,7 +4,7 @@
  * off here, by the sums in the header. A kernel takes its input as signed, or as UNSIGNED_INPUT, and flips
  * the top bits of the other kind. */
 #define SHORT_GRID
-#include "kernels/common/division.cl"
+#include "kernels/quantized/exact_quotient.cl"
 #include "kernels/quantized/panels.cl"
 
 #define TOP_BITS 0x80808080U
@@ -47,8 +47,24 @@ INLINE uint load_bytes(tensor_t tensor, index_t from, index_t stride, index_t co
         ROLLED for (int i = 0; i < LEAST(count, 4); i++, quad = quad.yzwx) *                                 \
             (__global type *)(to + i * stride) = quad.x
 
-INLINE float4 within(float4 value, float least, float most) {
-    return value == value ? m_min(most, m_max(least, value)) : 0.0F;
+/* For numbers only. */
+INLINE float4 clamped(float4 value, float least, float most) {
+    return ON_PROCESSOR ? m_min(most, m_max(least, value)) : fmin(fmax(value, least), most);
+}
+
+INLINE float quotient_within(float value, float step, float least, float most) {
+    const float steps = exact_quotient(value, step);
+    return steps != steps ? 0.0F : steps < least ? least : steps > most ? most : steps;
+}
+
+/* NaN becomes 0. */
+INLINE float4 quotients_within(float4 value, float step, float least, float most) {
+    if (ROUNDS_DIVISION) {
+        value /= step;
+        return value == value ? clamped(value, least, most) : 0.0F;
+    }
+    return (float4)(quotient_within(value.x, step, least, most), quotient_within(value.y, step, least, most),
+                    quotient_within(value.z, step, least, most), quotient_within(value.w, step, least, most));
 }
 
 /* Adding ROUNDING_SHIFT leaves the nearest integer in the low bits. */
@@ -82,11 +98,11 @@ INLINE integer_columns open_integer_columns(TENSOR_PARAMETERS, const gemm_grid *
                      ? as_float4(LOAD_WORDS(slopes, GEMM_SLOPES))
                      : (float4)(grid->epilogue.alpha);
     if (steps->rounds_sums) {
-        quad.multiplier = within(rounded_quotient(quad.multiplier, (float4)(steps->sum_step)),
-                                 -LARGEST_MULTIPLIER, LARGEST_MULTIPLIER);
+        quad.multiplier =
+            quotients_within(quad.multiplier, steps->sum_step, -LARGEST_MULTIPLIER, LARGEST_MULTIPLIER);
         if (has_float_bias)
-            quad.shift = within(rounded_quotient(quad.shift, (float4)(steps->sum_step)), -LARGEST_MULTIPLIER,
-                                LARGEST_MULTIPLIER);
+            quad.shift =
+                quotients_within(quad.shift, steps->sum_step, -LARGEST_MULTIPLIER, LARGEST_MULTIPLIER);
     }
     return quad;
 }
@@ -98,17 +114,14 @@ INLINE float4 load_residual(tensor_t residual, index_t from, index_t stride, ind
     return type == HOLDS_INT8 ? convert_float4(as_char4(word)) : convert_float4(as_uchar4(word));
 }
 
-/* Steps 2 and 3, up to the table. */
-INLINE float4 scale_sums(const integer_epilogue *steps, const integer_columns *quad, uint4 sums) {
-    const float4 value = convert_float4(as_int4(sums)) * quad->multiplier + quad->shift;
-    return steps->rounds_sums ? m_min(steps->most_level, m_max(steps->least_level, value)) : value;
-}
-
-/* The rest, for one row. `added` is where its residual starts. */
+/* From the clamping of step 3 on, for one row's `bits`, which are the sums of an int32 output and otherwise
+ * floats. `added` is where its residual starts. */
 INLINE void finish_row(tensor_t residual, __global const float *levels, const gemm_grid *grid,
-                       const integer_epilogue *steps, const integer_columns *quad, __global uchar *to,
-                       index_t added, index_t count, uint4 sums) {
-    float4 value = scale_sums(steps, quad, sums);
+                       const integer_epilogue *steps, float4 alpha, __global uchar *to, index_t added,
+                       index_t count, uint4 bits) {
+    float4 value = as_float4(bits);
+    if (steps->rounds_sums)
+        value = clamped(value, steps->least_level, steps->most_level);
     if (steps->has_table) {
         const int4 at = nearest_level(value) - (int)steps->least_level;
         value = (float4)(levels[at.x], levels[at.y], levels[at.z], levels[at.w]);
@@ -121,19 +134,19 @@ INLINE void finish_row(tensor_t residual, __global const float *levels, const ge
                                 steps->residual_type) -
                   steps->residual_zero_point) *
                  grid->epilogue.residual_scale;
-    value = floats_activate(ACTIVATION_KIND, RESIDUAL_FIRST ? value + scaled : value, quad->alpha,
+    value = floats_activate(ACTIVATION_KIND, RESIDUAL_FIRST ? value + scaled : value, alpha,
                             m_splat(grid->epilogue.beta));
     value = RESIDUAL_LAST ? value + scaled : value;
 
     const index_t stride = grid->shape.column_strides[GEMM_OUTPUT];
     if (steps->output_type <= HOLDS_INT32) {
-        uint4 words = steps->output_type == HOLDS_INT32 ? sums : as_uint4(value);
+        uint4 words = steps->output_type == HOLDS_INT32 ? bits : as_uint4(value);
         STORE_QUAD_OF(uint, to, stride, count, words);
         return;
     }
     const float least = (steps->output_type == HOLDS_INT8 ? -128 : 0) - steps->output_zero_point;
     if (!steps->stores_levels)
-        value = within(rounded_quotient(value, (float4)(steps->output_scale)), least, least + 255);
+        value = quotients_within(value, steps->output_scale, least, least + 255);
     uchar4 bytes = convert_uchar4(nearest_level(value) + (int)steps->output_zero_point & 255);
     STORE_QUAD_OF(uchar, to, stride, count, bytes);
 }
@@ -145,8 +158,10 @@ INLINE void finish_quad(TENSOR_PARAMETERS, __global const float *levels, const g
                         const column_words *sums) {
     const integer_columns quad =
         open_integer_columns(TENSORS, grid, steps, view, column, padding, input_scale);
-    uint4 exact[ITEM_ROWS];
-    EACH_ROW exact[r] = sums[r].s0123 + quad.offset;
+    uint4 bits[ITEM_ROWS];
+    EACH_ROW bits[r] = sums[r].s0123 + quad.offset;
+    if (steps->output_type != HOLDS_INT32)
+        EACH_ROW bits[r] = as_uint4(convert_float4(as_int4(bits[r])) * quad.multiplier + quad.shift);
     const index_t stride = grid->shape.column_strides[GEMM_OUTPUT];
     const index_t row_stride = LAST_AXIS(grid).output_stride;
     const index_t count = grid->shape.columns - column;
@@ -154,7 +169,8 @@ INLINE void finish_quad(TENSOR_PARAMETERS, __global const float *levels, const g
     if (steps->stores_levels && !steps->has_table && row_stride % 4 == 0 &&
         is_whole_quad(to, stride, count, 1)) {
         EACH_ROW {
-            const int4 level = nearest_level(scale_sums(steps, &quad, exact[r]));
+            const int4 level =
+                nearest_level(clamped(as_float4(bits[r]), steps->least_level, steps->most_level));
             if (r == 0 || r < rows)
                 *(__global uint *)(to + r * row_stride) =
                     as_uint(convert_uchar4(level + (int)steps->output_zero_point & 255));
@@ -164,8 +180,8 @@ INLINE void finish_quad(TENSOR_PARAMETERS, __global const float *levels, const g
     index_t added = view->residual + (row->residual + column * grid->shape.column_strides[GEMM_RESIDUAL]);
     ROLLED
     for (int left = LEAST(rows, ITEM_ROWS); left > 0; left--) {
-        finish_row(residual, levels, grid, steps, &quad, to, added, count, exact[0]);
-        EACH(r, ITEM_ROWS - 1) exact[r] = exact[r + 1];
+        finish_row(residual, levels, grid, steps, quad.alpha, to, added, count, bits[0]);
+        EACH(r, ITEM_ROWS - 1) bits[r] = bits[r + 1];
         to += row_stride;
         added += LAST_AXIS(grid).residual_stride;
     }

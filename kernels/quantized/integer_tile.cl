@@ -14,10 +14,6 @@
 #define read_step(cursor) (uint4)(READ(uint, cursor, 0))
 #endif
 
-#define ROW_IS_INSIDE(r, tap)                                                                                \
-    (line_is_inside(grid, &row, tap) &                                                                       \
-     is_within(row.corner[2] + (r)*LAST_AXIS(grid).step + (tap)->shifts[2], LAST_AXIS(grid).extent))
-
 __kernel void gemm_integer_tile(ARGUMENTS) {
     const gemm_grid *grid = &parameters;
     const item_tile tile = locate_item(grid, 0);
@@ -39,25 +35,34 @@ __kernel void gemm_integer_tile(ARGUMENTS) {
         runs[r] = 0;
         row_sums[r] = 0;
     }
-#if STEP_LINES
     const index_t begin = SPLIT * STEP_LINES;
-    const index_t pace = SPLITS * STEP_LINES;
+#if !STEP_LINES
+    tensor_t lines = ADDRESS_OF(weights, first_line);
+    index_t gathered = 0;
+    EACH_ROW words[r] = 0;
+#endif
     ROLLED
     for (index_t t = 0; t < (ONE_LINE ? 1 : grid->tap_count); t++) {
         __global const gemm_tap *tap = view.taps + t;
+        const bool is_line_inside = ONE_LINE || line_is_inside(grid, &row, tap);
+        bool is_inside[ITEM_ROWS];
         tensor_t cursors[ITEM_ROWS];
         uint keys[ITEM_ROWS];
         /* A row past the end reads the last row again. */
         EACH_ROW {
             const index_t own = LEAST(r, LAST_AXIS(grid).size - 1 - tile.first_row);
-            const bool is_inside = ONE_LINE || ROW_IS_INSIDE(own, tap);
             const index_t from = first_input + (ONE_LINE ? 0 : tap->input) + own * row_stride + 4 * begin;
-            cursors[r] = is_inside ? ADDRESS_OF(input, from) : ZEROS;
-            keys[r] = is_inside ? INPUT_FLIP : padding;
+            is_inside[r] = ONE_LINE || (is_line_inside &
+                                        is_within(row.corner[2] + own * LAST_AXIS(grid).step + tap->shifts[2],
+                                                  LAST_AXIS(grid).extent));
+            cursors[r] = is_inside[r] ? ADDRESS_OF(input, from) : ZEROS;
+            keys[r] = is_inside[r] ? INPUT_FLIP : padding;
         }
+#if STEP_LINES
+        const index_t pace = SPLITS * STEP_LINES;
         tensor_t lines = ADDRESS_OF(weights, first_line + (t * (channels >> 2) + begin) * LINE_BYTES);
-        ROLLED
-        for (index_t left = (channels >> 2) - begin; left > 0;) {
+        index_t left = (channels >> 2) - begin;
+        do {
             const index_t end = DOT_FORM || left < RUN_LINES * SPLITS ? 0 : left - RUN_LINES * SPLITS;
             ROLLED
             for (; left > end; left -= pace, lines += pace * LINE_BYTES) {
@@ -72,37 +77,24 @@ __kernel void gemm_integer_tile(ARGUMENTS) {
                 }
             }
             end_run(sums, runs);
-        }
-    }
+        } while (!DOT_FORM && left > 0);
 #else
-    __global const gemm_tap *tap = view.taps;
-    tensor_t lines = ADDRESS_OF(weights, first_line);
-    index_t channel = 0;
-    ROLLED
-    for (index_t left = grid->tap_count * channels; left > 0;) {
-        const index_t end = DOT_FORM || left < 4 * RUN_LINES ? 0 : left - 4 * RUN_LINES;
         ROLLED
-        for (; left > end; left -= 4, lines += LINE_BYTES) {
-            EACH_ROW words[r] = 0;
-            EACH(i, 4) {
-                const index_t from = first_input + tap->input + channel * grid->shape.input_channel_stride;
-                EACH_ROW {
-                    const bool is_inside = ROW_IS_INSIDE(r, tap);
-                    const uint byte =
-                        is_inside ? READ(uchar, input, from + r * row_stride) : (padding ^ INPUT_FLIP) & 255;
-                    words[r] |= byte << 8 * i;
-                }
-                /* The last byte is read again to fill the word. */
-                channel += i + 1 < left;
-                tap += channel == channels;
-                channel = channel == channels ? 0 : channel;
-            }
-            EACH_ROW words[r] = (words[r] ^ INPUT_FLIP) & ~0U >> 8 * (4 - (int)LEAST(left, 4));
+        for (index_t c = 0; c < channels; c++) {
+            const index_t at = c * grid->shape.input_channel_stride;
+            EACH_ROW words[r] |= (READ(uchar, cursors[r], is_inside[r] ? at : 0) ^ keys[r] & 255)
+                                 << 8 * (int)(gathered & 3);
+            const bool is_last = ++gathered == grid->tap_count * channels;
+            if ((gathered & 3) != 0 && !is_last)
+                continue;
             add_products(sums, runs, row_sums, words, read_line(lines, 0));
+            EACH_ROW words[r] = 0;
+            lines += LINE_BYTES;
+            if (is_last || (gathered & (4 * RUN_LINES - 1)) == 0)
+                end_run(sums, runs);
         }
-        end_run(sums, runs);
-    }
 #endif
+    }
 
     if (ZERO_POINTS) {
         const column_floats zero_points =

@@ -5,16 +5,15 @@
 
 #if ITEM_QUADS == 1
 #define ITEM_COLUMNS 4
-#define FROM_QUADS(type, f, ...) f(0, __VA_ARGS__)
+#define FROM_QUADS(type, f) f(0)
 #define NEXT_QUAD_FIRST(vector) (vector)
 #elif ITEM_QUADS == 2
 #define ITEM_COLUMNS 8
-#define FROM_QUADS(type, f, ...) (type)(f(0, __VA_ARGS__), f(1, __VA_ARGS__))
+#define FROM_QUADS(type, f) (type)(f(0), f(1))
 #define NEXT_QUAD_FIRST(vector) (vector).s45674567
 #else
 #define ITEM_COLUMNS 16
-#define FROM_QUADS(type, f, ...)                                                                             \
-    (type)(f(0, __VA_ARGS__), f(1, __VA_ARGS__), f(2, __VA_ARGS__), f(3, __VA_ARGS__))
+#define FROM_QUADS(type, f) (type)(f(0), f(1), f(2), f(3))
 #define NEXT_QUAD_FIRST(vector) (vector).s456789abcdefcdef
 #endif
 
@@ -26,19 +25,19 @@ typedef JOIN(float, ITEM_COLUMNS) column_floats;
 #define convert_column_ints JOIN3(convert_, int, ITEM_COLUMNS)
 #define convert_column_floats JOIN3(convert_, float, ITEM_COLUMNS)
 
-#define QUAD_OF_LINE(q, tensor, from) READ(uint4, tensor, (from) + 16 * (q))
-#define QUAD_OF_ZERO_POINTS(q, tensor, from) convert_float4(READ(char4, tensor, (from) + 4 * (q)))
+#define QUAD_OF_LINE(q) READ(uint4, tensor, from + 16 * (q))
+#define QUAD_OF_ZERO_POINTS(q) convert_float4(READ(char4, tensor, from + 4 * (q)))
 
 /* Where a column's zero point is, from where its scale is. */
 #define TO_ZERO_POINT(column) (HEADER_ZERO_POINTS - 3 * ((column) & (PANEL_COLUMNS - 1)))
 
 /* Panels are aligned only to quads. */
 INLINE column_words read_line(tensor_t tensor, index_t from) {
-    return FROM_QUADS(column_words, QUAD_OF_LINE, tensor, from);
+    return FROM_QUADS(column_words, QUAD_OF_LINE);
 }
 
 INLINE column_floats read_zero_points(tensor_t tensor, index_t from) {
-    return FROM_QUADS(column_floats, QUAD_OF_ZERO_POINTS, tensor, from);
+    return FROM_QUADS(column_floats, QUAD_OF_ZERO_POINTS);
 }
 
 /* Signed byte `i` of each word. Most GPUs pick and convert it in one instruction. */

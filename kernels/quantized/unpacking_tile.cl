@@ -16,6 +16,32 @@ INLINE column_floats unpack(column_words line, int i) {
     return BITS == 8 ? byte_of_each(line, i) : byte_of_each(line << (i % 2 ? 0 : 4) & 0xF0F0F0F0U, i / 2);
 }
 
+#define ADD_CHANNEL(i, first)                                                                                \
+    {                                                                                                        \
+        const column_floats level = unpack(words, first + i) - zero_points;                                  \
+        if (SCALES_SUMS)                                                                                     \
+            block_sum += LANE_OF(values[0], i) * level;                                                      \
+        else                                                                                                 \
+            EACH_ROW sums[r] += LANE_OF(values[r], i) * (level * scales);                                    \
+    }
+
+/* Four channels, from value `first` of `words` on. They start so many channels after the cursors. */
+#define ADD_QUAD(first, ahead)                                                                               \
+    {                                                                                                        \
+        float4 values[ITEM_ROWS];                                                                            \
+        EACH_ROW values[r] = STEP_LINES ? read_aligned(input, cursors[r] + (ahead)*ELEMENT_BYTES)            \
+                                        : read_elements(input, cursors[r], stride, left);                    \
+        ADD_CHANNEL(0, first) ADD_CHANNEL(1, first) ADD_CHANNEL(2, first) ADD_CHANNEL(3, first)              \
+    }
+
+#define ADD_LINE(i, from)                                                                                    \
+    {                                                                                                        \
+        const column_words words = read_line(weights, from + i * LINE_BYTES);                                \
+        ADD_QUAD(0, i *LINE_VALUES)                                                                          \
+        if (BITS == 4)                                                                                       \
+            ADD_QUAD(4, i *LINE_VALUES + 4)                                                                  \
+    }
+
 INLINE void store_rows(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_view *view, const gemm_row *row,
                        index_t rows, index_t column, const column_floats *sums) {
     const column_quad quad = open_columns(TENSORS, grid, view, column);
@@ -43,47 +69,43 @@ __kernel void gemm_unpacking_tile(ARGUMENTS) {
     const index_t end = LEAST((SPLIT + 1) * span, lines);
     index_t line = SPLIT * span;
     const index_t first_block = SPLIT_K && line > 0 ? (uint)line / (uint)format.block_lines : 0;
-    index_t block_start = first_block * format.block_lines;
+    index_t block_end = (first_block + 1) * format.block_lines;
     index_t header =
         view.weights + (WEIGHT_COLUMN(grid->shape, tile.column) + first_block * BLOCK_BYTES(format));
+    index_t from = header + (format.header_bytes + (line - first_block * format.block_lines) * LINE_BYTES);
 
     column_floats sums[ITEM_ROWS];
-    tensor_t cursors[ITEM_ROWS];
+    index_t cursors[ITEM_ROWS];
     EACH_ROW {
         /* A row past the end reads the last row again. */
         const index_t own = LEAST(r, LAST_AXIS(grid).size - 1 - tile.first_row);
-        cursors[r] = ADDRESS_OF(input, view.input + row.input + own * LAST_AXIS(grid).input_stride +
-                                           line * LINE_VALUES * stride);
+        cursors[r] =
+            view.input + (row.input + own * LAST_AXIS(grid).input_stride + line * LINE_VALUES * stride);
         sums[r] = 0;
     }
     ROLLED
-    for (; line < end; block_start += format.block_lines, header += BLOCK_BYTES(format)) {
+    for (; line < end; block_end += format.block_lines, header = from, from += format.header_bytes) {
         const column_floats scales =
             as_column_floats(read_line(weights, header + HEADER_SCALES)) * (1 / GAIN);
         column_floats zero_points = 0;
         if (ZERO_POINTS && format.has_zero_points)
             zero_points = GAIN * read_zero_points(weights, header + TO_ZERO_POINT(tile.column));
-        tensor_t from = ADDRESS_OF(weights, header + format.header_bytes + (line - block_start) * LINE_BYTES);
         column_floats block_sum = 0;
         ROLLED
-        for (const index_t stop = LEAST(block_start + format.block_lines, end); line < stop; line += PACE) {
-            EACH(part, PACE * LINE_VALUES / 4) {
-                const column_words words = read_line(from, 4 * part / LINE_VALUES * LINE_BYTES);
-                const index_t left = channels - line * LINE_VALUES - 4 * part;
-                float4 values[ITEM_ROWS];
-                EACH_ROW values[r] = STEP_LINES ? read_aligned(cursors[r], 4 * part * ELEMENT_BYTES)
-                                     : left > 0 ? read_elements(cursors[r], 4 * part * stride, stride, left)
-                                                : (float4)(0);
-                EACH(i, 4) {
-                    const column_floats level = unpack(words, (4 * part + i) % LINE_VALUES) - zero_points;
-                    const column_floats weight = level * scales;
-                    if (SCALES_SUMS)
-                        block_sum += LANE_OF(values[0], i) * level;
-                    else
-                        EACH_ROW sums[r] += LANE_OF(values[r], i) * weight;
-                }
+        for (const index_t stop = LEAST(block_end, end); line < stop; line += PACE) {
+            index_t left =
+                STEP_LINES ? LINE_VALUES + grid->zero : LEAST(LINE_VALUES, channels - line * LINE_VALUES);
+#if SCALES_SUMS
+            REPEAT(STEP_LINES, ADD_LINE, from)
+            cursors[0] += PACE * LINE_VALUES * stride;
+#else
+            /* Unrolled, this would hold a whole line of every row's inputs in registers. */
+            ROLLED
+            for (column_words words = read_line(weights, from); left > 0; left -= 4, words >>= 16) {
+                ADD_QUAD(0, 0)
+                EACH_ROW cursors[r] += 4 * stride;
             }
-            EACH_ROW cursors[r] += PACE * LINE_VALUES * stride;
+#endif
             from += PACE * LINE_BYTES;
         }
         if (SCALES_SUMS)

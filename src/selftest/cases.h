@@ -22,7 +22,7 @@ typedef struct selftest_group {
 
 extern const selftest_group dlpi_elementwise_checks;
 extern const selftest_group dlpi_movement_checks, dlpi_resampling_checks;
-extern const selftest_group dlpi_gemm_checks, dlpi_reduction_checks, dlpi_dense_checks;
+extern const selftest_group dlpi_gemm_checks, dlpi_quantized_checks, dlpi_reduction_checks, dlpi_dense_checks;
 
 /* The cases of all groups in order, and then NULL. */
 const selftest_case *dlpi_selftest_case(int32_t index);

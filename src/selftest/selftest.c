@@ -11,9 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const selftest_group *const groups[] = {&dlpi_movement_checks,    &dlpi_resampling_checks,
-                                               &dlpi_elementwise_checks, &dlpi_gemm_checks,
-                                               &dlpi_reduction_checks,   &dlpi_dense_checks};
+static const selftest_group *const groups[] = {
+    &dlpi_movement_checks,  &dlpi_resampling_checks, &dlpi_elementwise_checks, &dlpi_gemm_checks,
+    &dlpi_quantized_checks, &dlpi_reduction_checks,  &dlpi_dense_checks};
 
 const selftest_case *dlpi_selftest_case(int32_t index) {
     for (int32_t group = 0; group < COUNT_OF(groups); index -= groups[group++]->count)

@@ -8,8 +8,8 @@ target_compile_definitions(test_driver
   PRIVATE _GNU_SOURCE OPENCL_LOADER="${DLPRIM_OPENCL_LOADER}"
   INTERFACE TEST_DRIVER="$<TARGET_FILE:test_driver>")
 
-dlprim_add_suites(backend/opencl capabilities discovery fallback faults images interop limits replay reports threads)
-foreach(name capabilities discovery fallback faults images limits reports)
+dlprim_add_suites(backend/opencl capabilities discovery fallback faults images integers interop limits replay reports threads)
+foreach(name capabilities discovery fallback faults images integers limits reports)
   target_link_libraries(opencl_${name} PRIVATE test_driver)
 endforeach()
 target_link_libraries(opencl_interop PRIVATE opencl_headers dlpack_header ${DLPRIM_OPENCL_LOADER})

@@ -14,6 +14,7 @@
 #define SAMPLE_STEP 13
 /* A sixteenth of the smallest product, so one that is missing still shows. */
 #define WINOGRAD_TOLERANCE 0x1p-10F
+#define BLOCK_SIZE 32
 
 bool measure_ceiling(dlp_context *context, double *gflops) {
     int64_t rounds = 64;
@@ -35,13 +36,14 @@ bool measure_ceiling(dlp_context *context, double *gflops) {
 
 typedef struct layer {
     const layer_case *spec;
-    dlp_tensor input, weights, bias, output;
+    dlp_tensor input, weights, bias, scales, output;
+    dlp_quantized_layer quantized;
     int64_t groups;
     dlp_weights *packed;
 } layer;
 
 /* Eighths, which float16 holds and sums in short runs exactly, as float32 does in long ones, so every direct
- * sum must give the same bits. */
+ * sum must give the same bits. Bytes have any value. */
 static bool create_operand(dlp_context *context, dlp_dtype dtype, dlp_shape shape, uint32_t seed,
                            dlp_tensor *tensor) {
     static const uint16_t halves[] = {0x3000, 0x3400, 0x3600, 0x3800, 0xB000, 0xB400, 0xB600, 0xB800};
@@ -52,7 +54,9 @@ static bool create_operand(dlp_context *context, dlp_dtype dtype, dlp_shape shap
         return false;
     for (int64_t i = 0, count = dlp_shape_total_size(shape); i < count; i++) {
         seed = seed * 1664525U + 1013904223U;
-        if (dtype == DLP_FLOAT16)
+        if (dlp_dtype_size(dtype) == 1)
+            ((uint8_t *)data)[i] = (uint8_t)(seed >> 24);
+        else if (dtype == DLP_FLOAT16)
             ((uint16_t *)data)[i] = halves[seed >> 29];
         else
             ((float *)data)[i] = floats[seed >> 29];
@@ -65,19 +69,47 @@ static int32_t column_axis(const layer_case *spec) {
     return spec->stride ? spec->transposed : spec->weights.rank - 1 - spec->transposed;
 }
 
+/* The products that make one output, or that one input of a transposed convolution makes. */
+static int64_t depth_of(const layer_case *spec) {
+    return spec->stride ? dlp_shape_size_no_batch(spec->weights) : spec->input.dims[spec->input.rank - 1];
+}
+
+static const dlp_quantized_layer *quantization_of(const layer *of) {
+    return of->weights.dtype == DLP_INT8 ? &of->quantized : NULL;
+}
+
+static bool quantize_layer(dlp_context *context, layer *of) {
+    const layer_case *spec = of->spec;
+    if (spec->is_4_bit) {
+        of->quantized.weights =
+            (dlp_quantization){.scales = &of->scales, .axis = 1, .block_size = BLOCK_SIZE, .is_4_bit = true};
+        return create_operand(context, DLP_FLOAT32,
+                              DLP_SHAPE(spec->weights.dims[0], depth_of(spec) / BLOCK_SIZE), 4, &of->scales);
+    }
+    /* Few outputs saturate at this scale. */
+    of->quantized = (dlp_quantized_layer){.input = {.scale = 0x1p-7F, .zero_point = 128},
+                                          .weights.scale = 0x1p-7F,
+                                          .output = {DLP_UINT8, sqrtf((float)depth_of(spec)) / 128, 128}};
+    return true;
+}
+
 static bool create_layer(dlp_context *context, const layer_case *spec, layer *made) {
     made->spec = spec;
     made->groups = spec->groups;
+    const bool is_integer = spec->dtype == DLP_UINT8;
+    const bool is_quantized = is_integer || spec->is_4_bit;
     return create_operand(context, spec->dtype, spec->input, 1, &made->input) &&
-           create_operand(context, spec->dtype, spec->weights, 2, &made->weights) &&
-           create_operand(context, spec->dtype, DLP_SHAPE(spec->weights.dims[column_axis(spec)]), 3,
-                          &made->bias);
+           create_operand(context, is_quantized ? DLP_INT8 : spec->dtype, spec->weights, 2, &made->weights) &&
+           create_operand(context, is_integer ? DLP_FLOAT32 : spec->dtype,
+                          DLP_SHAPE(spec->weights.dims[column_axis(spec)]), 3, &made->bias) &&
+           (!is_quantized || quantize_layer(context, made));
 }
 
 static void release_layer(layer *made) {
     dlp_tensor_release(&made->input);
     dlp_tensor_release(&made->weights);
     dlp_tensor_release(&made->bias);
+    dlp_tensor_release(&made->scales);
     dlp_tensor_release(&made->output);
     dlp_weights_release(made->packed);
 }
@@ -92,14 +124,20 @@ static dlp_conv_params conv_params(const layer *of) {
                              .layout = DLP_NHWC,
                              .transposed = spec->transposed,
                              .half_arithmetic = true,
-                             .epilogue = {.bias = &of->bias, .activation.kind = DLP_RELU}};
+                             .epilogue = {.bias = &of->bias, .activation.kind = DLP_RELU},
+                             .quantized = quantization_of(of)};
+}
+
+static dlp_matmul_params matmul_params(const layer *of) {
+    return (dlp_matmul_params){
+        .transpose_b = of->spec->transposed, .half_arithmetic = true, .quantized = quantization_of(of)};
 }
 
 static dlp_status call_layer(dlp_context *context, const dlp_tensor *input, const void *user,
                              dlp_tensor *output) {
     const layer *of = user;
     const dlp_conv_params conv = conv_params(of);
-    const dlp_matmul_params matmul = {.transpose_b = of->spec->transposed, .half_arithmetic = true};
+    const dlp_matmul_params matmul = matmul_params(of);
     if (of->spec->stride)
         return of->packed ? dlp_conv_packed(context, input, of->packed, &conv, output)
                           : dlp_conv(context, input, &of->weights, &conv, output);
@@ -109,7 +147,7 @@ static dlp_status call_layer(dlp_context *context, const dlp_tensor *input, cons
 
 static bool pack(dlp_context *context, layer *of) {
     const dlp_conv_params conv = conv_params(of);
-    const dlp_matmul_params matmul = {.transpose_b = of->spec->transposed};
+    const dlp_matmul_params matmul = matmul_params(of);
     return ok(of->spec->stride ? dlp_conv_pack(context, &of->weights, &conv, &of->packed)
                                : dlp_matmul_pack(context, &of->weights, &matmul, &of->packed));
 }
@@ -122,6 +160,8 @@ static void take_sample(dlp_tensor *tensor, int32_t axis) {
 static bool solve_sample(dlp_context *reference, layer *sample) {
     take_sample(&sample->weights, column_axis(sample->spec));
     take_sample(&sample->bias, 0);
+    if (sample->scales.buffer)
+        take_sample(&sample->scales, 0);
     if (sample->groups > 1) {
         take_sample(&sample->input, sample->input.shape.rank - 1);
         sample->groups = sample->bias.shape.dims[0];
@@ -167,14 +207,11 @@ static bool compare(const dlp_tensor *output, const dlp_tensor *answer, const ch
 
 static void count_work(const layer *done, arithmetic *result) {
     const layer_case *spec = done->spec;
-    /* A transposed convolution multiplies each input, and the others each output, by a slice of the weights.
-     */
     const dlp_tensor *counted = spec->stride && spec->transposed ? &done->input : &done->output;
-    const int64_t slice =
-        spec->stride ? dlp_shape_size_no_batch(spec->weights) : spec->input.dims[spec->input.rank - 1];
-    result->flops = 2.0 * (double)dlp_shape_total_size(counted->shape) * (double)slice;
-    result->moved_bytes =
-        dlp_tensor_bytes(&done->input) + dlp_tensor_bytes(&done->weights) + dlp_tensor_bytes(&done->output);
+    result->flops = 2.0 * (double)dlp_shape_total_size(counted->shape) * (double)depth_of(spec);
+    result->moved_bytes = dlp_tensor_bytes(&done->input) + dlp_tensor_bytes(&done->weights) +
+                          dlp_tensor_bytes(&done->output) +
+                          (done->scales.buffer ? dlp_tensor_bytes(&done->scales) : 0);
 }
 
 bool measure_arithmetic(dlp_context *context, dlp_context *reference, const layer_case *spec, int32_t repeat,

@@ -88,6 +88,20 @@ const layer_case layer_cases[] = {
     CONV("other", 128, 32, 3, 3, 1),
     {"conv other 2x2/2 transposed 128 to 64 at 64", LIST(1, 64, 64, 128), LIST(128, 64, 2, 2), 2, 1,
      .transposed = true, .packed = true},
+
+    {"matmul int8 197x768x768 packed", LIST(197, 768), LIST(768, 768), .packed = true, .dtype = DLP_UINT8},
+    {"matmul int8 attention scores", LIST(12, 197, 64), LIST(12, 197, 64), .transposed = true,
+     .dtype = DLP_UINT8},
+    {"conv int8 7x7/2 3 to 64 at 224", LIST(1, 224, 224, 3), LIST(64, 3, 7, 7), 2, 1, .packed = true,
+     .dtype = DLP_UINT8},
+    {"conv int8 3x3/1 64 to 64 at 56", LIST(1, 56, 56, 64), LIST(64, 64, 3, 3), 1, 1, .packed = true,
+     .dtype = DLP_UINT8},
+    {"conv int8 3x3/1 depthwise 144 at 56", LIST(1, 56, 56, 144), LIST(144, 1, 3, 3), 1, 144, .packed = true,
+     .dtype = DLP_UINT8},
+    {"matmul 4-bit 1x2048x4096", LIST(1, 2048), LIST(4096, 1024), .transposed = true, .packed = true,
+     .is_4_bit = true},
+    {"matmul 4-bit 128x1024x1024", LIST(128, 1024), LIST(1024, 512), .transposed = true, .packed = true,
+     .is_4_bit = true},
 };
 /* clang-format on */
 

@@ -41,6 +41,14 @@ static const char *const layer_names[] = {
     "conv resnet50 3x3/1 512 to 512 at 7",
     "conv mobilenetv2 1x1/1 576 to 96 at 14",
     "conv mobilenetv2 3x3/1 depthwise 144 at 56",
+    "matmul 4-bit 1x2048x4096",
+    "matmul 4-bit 128x1024x1024",
+};
+
+/* These have one precision. */
+static const char *const integer_layer_names[] = {
+    "matmul int8 197x768x768 packed", "matmul int8 attention scores",        "conv int8 7x7/2 3 to 64 at 224",
+    "conv int8 3x3/1 64 to 64 at 56", "conv int8 3x3/1 depthwise 144 at 56",
 };
 
 /* A job that each optional path serves. Most are rows of `dlprim bench`. */
@@ -56,6 +64,7 @@ static const struct {
     {DLP_PATH_INPUT_IMAGES, DLP_FLOAT16, "conv mobilenetv2 3x3/1 depthwise 144 at 56"},
     {DLP_PATH_SUB_GROUPS, DLP_FLOAT32, "softmax attention"},
     {DLP_PATH_TENSOR_CORES, DLP_FLOAT16, "matmul 197x768x768 packed"},
+    {DLP_PATH_INTEGER_DOTS, DLP_UINT8, "conv int8 3x3/1 64 to 64 at 56"},
     {DLP_PATH_RECORDED_QUEUES, DLP_FLOAT32, "a plan of 99 small steps"},
 };
 
@@ -204,12 +213,20 @@ static dlp_dtype precision_of(int32_t step) {
 
 static int32_t count_layers(const report_run *run) {
     (void)run;
-    return PRECISIONS * COUNT_OF(layer_names);
+    return PRECISIONS * COUNT_OF(layer_names) + COUNT_OF(integer_layer_names);
+}
+
+static const char *layer_of(int32_t step, dlp_dtype *dtype) {
+    const int32_t integer = step - PRECISIONS * COUNT_OF(layer_names);
+    *dtype = integer < 0 ? precision_of(step) : DLP_UINT8;
+    return integer < 0 ? layer_names[step / PRECISIONS] : integer_layer_names[integer];
 }
 
 static step_name name_layer(const report_run *run, int32_t step) {
     (void)run;
-    return named(layer_names[step / PRECISIONS], dlp_dtype_name(precision_of(step)));
+    dlp_dtype dtype;
+    const char *name = layer_of(step, &dtype);
+    return named(name, dlp_dtype_name(dtype));
 }
 
 /* `spec` becomes the layer as it was timed. */
@@ -229,7 +246,9 @@ static bool time_layer(const report_run *run, dlp_context *context, const char *
 static bool measure_layer(const report_run *run, int32_t step, bool *is_right) {
     layer_case spec;
     arithmetic row;
-    if (!time_layer(run, run->context, layer_names[step / PRECISIONS], precision_of(step), &spec, &row))
+    dlp_dtype dtype;
+    const char *name = layer_of(step, &dtype);
+    if (!time_layer(run, run->context, name, dtype, &spec, &row))
         return false;
     const int64_t batch = spec.stride ? spec.input.dims[0] : 1;
     const double rate = row.flops / row.median_ms * 1e-6;
@@ -381,7 +400,7 @@ const report_section report_sections[] = {
      "| Job | Kernel | ms | GB/s | Of peak copy | Of a copy of its size | Result |\n"
      "|---|---|---:|---:|---:|---:|---|\n",
      5, count_movement, name_movement, measure_movement},
-    {"## Layers\n\nWinograd's method and tensor cores can pass the peak rate of multiply-adds.\n\n"
+    {"## Layers\n\nWinograd's method, tensor cores and integer dot products can pass the peak rate of multiply-adds.\n\n"
      "| Layer | Kernel | Batch | ms | GFLOP/s | Of peak multiply-adds | Of peak copy | Result |\n"
      "|---|---|---:|---:|---:|---:|---:|---|\n",
      6, count_layers, name_layer, measure_layer},

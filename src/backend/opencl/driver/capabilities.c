@@ -191,8 +191,8 @@ static void identify(const device_facts *facts, found_device *found) {
                                       : strcmp(family, "AMD") == 0 ? LOCAL_TILES_IF_LARGE
                                                                    : LOCAL_TILES_ALWAYS;
     /* Adreno's first cache serves only images. */
-    found->capabilities.usual_paths =
-        DLP_PATH_SUB_GROUPS | DLP_PATH_TENSOR_CORES | DLP_PATH_INTEGER_DOTS |
+    found->capabilities.usual_paths |=
+        DLP_PATH_SUB_GROUPS | DLP_PATH_TENSOR_CORES |
         (strcmp(family, "Adreno") == 0 ? DLP_PATH_WEIGHT_IMAGES | DLP_PATH_INPUT_IMAGES : 0);
     snprintf(found->info.family, sizeof found->info.family, "%s", family);
 }
@@ -233,19 +233,21 @@ static dlp_status ask_sub_groups(const opencl_api *api, const char *extensions, 
 }
 
 /* Every device with Khronos' extension has its packed forms, but some have an instruction only for the mixed
- * one. Clang declares them only from OpenCL C 2.0 on. */
+ * one, or for none. Its first version cannot say. Clang declares them only from OpenCL C 2.0 on. */
 static dlp_status ask_dots(const opencl_api *api, const char *extensions, const device_facts *facts,
                            found_device *found) {
     device_capabilities *can = &found->capabilities;
     if (lists(extensions, "cl_khr_integer_dot_product")) {
         struct {
             cl_bool is_signed, is_unsigned, is_mixed, saturating[3];
-        } fast = {0};
+        } fast = {.is_signed = CL_TRUE};
         TRY(ask_of_extension(api, found->id, PACKED_DOTS_QUERY, sizeof fast, &fast));
         can->dot_form = fast.is_mixed && !fast.is_signed ? DOTS_MIXED : DOTS_SIGNED;
+        can->usual_paths |= fast.is_signed || fast.is_mixed ? DLP_PATH_INTEGER_DOTS : 0;
         can->dot_standard = strncmp(facts->version, "OpenCL 3.", 9) == 0 ? 30 : 12;
     } else if (lists(extensions, "cl_arm_integer_dot_product_int8")) {
         can->dot_form = DOTS_ARM;
+        can->usual_paths |= DLP_PATH_INTEGER_DOTS;
         can->dot_standard = 12;
     }
     return DLP_OK;

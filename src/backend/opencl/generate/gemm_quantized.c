@@ -35,18 +35,24 @@ static bool is_gemv(const gemm_kernel *kernel) {
                                                  : dlpi_is_for_few_rows(kernel);
 }
 
-/* `large` if that fills the device. If not, a tile of 4 by 4, and split-K until the device is full. With no
- * step there is one program for every size. */
-static register_tile choose_tile(const gemm_kernel *kernel, register_tile large, int64_t step) {
+/* The tiles that a device's registers hold. */
+typedef struct tile_sizes {
+    register_tile large, small;
+} tile_sizes;
+
+/* The large tile if that fills the device. If not, the small one, and split-K until the device is full. With
+ * no step there is one program for every size. */
+static register_tile choose_tile(const gemm_kernel *kernel, tile_sizes sizes, int64_t step) {
     const gemm_grid *grid = &kernel->plan.grid;
-    register_tile tile = {step > 0 && is_gemv(kernel) ? 1 : 4, 1, 1};
+    const bool has_one_row = step > 0 && is_gemv(kernel);
     if (is_for_processor(kernel))
-        return (register_tile){tile.rows, PANEL_COLUMNS / 4, 1};
+        return (register_tile){has_one_row ? 1 : 4, PANEL_COLUMNS / 4, 1};
+    register_tile tile = has_one_row ? (register_tile){1, 1, 1} : sizes.small;
     if (step == 0)
         return tile;
-    if (tile.rows > 1 && kernel->device->choice == CHOICE_BEST && grid->shape.columns > 4 &&
-        grid->shape.rows[WINDOW_AXES].size >= large.rows && dlpi_fills_device(kernel, large))
-        return large;
+    if (!has_one_row && kernel->device->choice == CHOICE_BEST && grid->shape.columns > 4 &&
+        grid->shape.rows[WINDOW_AXES].size >= sizes.large.rows && dlpi_fills_device(kernel, sizes.large))
+        return sizes.large;
     const int64_t lines = grid->shape.channels / WORD_VALUES(kernel->job->format.bits);
     const int64_t most =
         min_i64(min_i64(MOST_SPLITS, lines / step), grid->tap_count * lines / LEAST_SPLIT_LINES);
@@ -70,13 +76,40 @@ static void use_tile(gemm_kernel *kernel, const kernel_source *source, register_
     dlpi_text_add(&request->definitions,
                   "#define MATH_LANES 4\n#define INPUT_QUADS 0\n#define WEIGHT_QUADS 0\n"
                   "#define EPILOGUE_QUADS 0\n#define FP16_SUMS 0\n#define FEW_REGISTERS %d\n"
-                  "#define SPLIT_K %d\n#define GROUP_SIZE %d\n",
-                  has_few_registers(kernel), splits, USUAL_GROUP);
+                  "#define SPLIT_K %d\n#define GROUP_SIZE %d\n#define ON_PROCESSOR %d\n",
+                  has_few_registers(kernel), splits, USUAL_GROUP, is_for_processor(kernel));
+}
+
+static bool has_zero_points(const gemm_kernel *kernel) {
+    return kernel->job->format.has_zero_points || kernel->device->choice == CHOICE_GENERAL;
 }
 
 static void define_step(gemm_kernel *kernel, int64_t step) {
     dlpi_text_add(&kernel->request.definitions, "#define STEP_LINES %" PRId64 "\n#define ZERO_POINTS %d\n",
-                  step, step == 0 || kernel->job->format.has_zero_points);
+                  step, has_zero_points(kernel));
+}
+
+/* What every item would otherwise have to find out, and keep. */
+static void define_structure(gemm_kernel *kernel, bool is_special, bool has_one_line) {
+    const gemm_grid *grid = &kernel->plan.grid;
+    const bool is_usual = is_special && grid->batch_rank == 0 && dlpi_count_windows(grid) < 3;
+    dlpi_text_add(&kernel->request.definitions,
+                  "#define BATCHED %d\n#define ONE_LINE %d\n#define WINDOW_RANK %d\n", !is_usual,
+                  has_one_line, is_usual ? 2 : 3);
+}
+
+/* Each row holds a cursor and a step of words. With windows it also holds a key, with zero points a sum, and
+ * in the twin a second set of sums. These are the tiles that the lab's compilers fit into 64 registers. */
+static tile_sizes small_integer_tiles(const gemm_kernel *kernel, bool has_dots, bool is_matrix,
+                                      int64_t step) {
+    const bool zero_points = has_zero_points(kernel);
+    const register_tile narrow = {has_dots || !zero_points ? 2 : 1, 1, 1};
+    const register_tile wide = {2, 2, 1};
+    if (!has_dots || (step == 0 && zero_points))
+        return (tile_sizes){narrow, narrow};
+    if (is_matrix)
+        return (tile_sizes){zero_points ? wide : (register_tile){4, 1, 1}, wide};
+    return (tile_sizes){wide, narrow};
 }
 
 static void choose_integer(gemm_kernel *kernel) {
@@ -87,17 +120,22 @@ static void choose_integer(gemm_kernel *kernel) {
     const bool has_dots = request->paths != 0;
     request->options.standard = has_dots ? can->dot_standard : 0;
     const int64_t alignment = input_alignment(kernel);
-    /* The twin does four times the work for each word, and has a second set of sums. */
-    const int64_t step = has_dots && alignment >= 4 * LONG_STEP ? LONG_STEP : alignment >= 4;
-    const bool is_wide = can->item_registers > (has_dots ? 64 : 128);
-    use_tile(kernel, &integer_kernel, choose_tile(kernel, (register_tile){4, is_wide ? 2 : 1, 1}, step),
-             step > 0);
+    const bool is_matrix = alignment >= 4 && dlpi_has_one_line(grid);
+    const bool is_crowded =
+        has_few_registers(kernel) && !is_matrix &&
+        (has_zero_points(kernel) || grid->batch_rank > 0 || dlpi_count_windows(grid) == 3);
+    /* The twin does four times the work for each word, so one is enough. */
+    const int64_t step = has_dots && !is_crowded && alignment / 4 >= LONG_STEP ? LONG_STEP : alignment >= 4;
+    const tile_sizes usual = {{4, can->item_registers > (has_dots ? 64 : 128) ? 2 : 1, 1}, {4, 1, 1}};
+    tile_sizes sizes =
+        has_few_registers(kernel) ? small_integer_tiles(kernel, has_dots, is_matrix, step) : usual;
+    /* Bytes are slow to gather, so they should serve many columns. */
+    sizes.small = step > 0 ? sizes.small : sizes.large;
+    use_tile(kernel, &integer_kernel, choose_tile(kernel, sizes, step), step > 0);
     define_step(kernel, step);
-    const bool is_matrix = step > 0 && grid->batch_rank == 0 && dlpi_has_one_line(grid);
-    dlpi_text_add(&request->definitions,
-                  "#define DOT_FORM %" PRId32
-                  "\n#define BATCHED %d\n#define ONE_LINE %d\n#define WINDOW_RANK 3\n",
-                  has_dots ? can->dot_form : DOTS_NONE, !is_matrix, is_matrix);
+    define_structure(kernel, step > 0, is_matrix);
+    dlpi_text_add(&request->definitions, "#define DOT_FORM %" PRId32 "\n",
+                  has_dots ? can->dot_form : DOTS_NONE);
 }
 
 static void choose_depthwise(gemm_kernel *kernel) {
@@ -105,7 +143,9 @@ static void choose_depthwise(gemm_kernel *kernel) {
     const bool has_words = input_alignment(kernel) >= 4;
     const bool shares =
         has_words && last->dilation == 1 && last->step <= 2 && (last->taps == 3 || last->taps == 5);
-    use_tile(kernel, &depthwise_kernel, (register_tile){4, 1, 1}, false);
+    const int64_t rows = shares && last->taps == 5 && has_few_registers(kernel) ? 2 : 4;
+    use_tile(kernel, &depthwise_kernel, (register_tile){rows, 1, 1}, false);
+    define_structure(kernel, has_words, false);
     dlpi_text_add(&kernel->request.definitions,
                   "#define INPUT_WORDS %d\n#define WINDOW_TAPS %" PRId64 "\n#define WINDOW_STEP %" PRId64
                   "\n",
@@ -120,9 +160,12 @@ static void choose_unpacking(gemm_kernel *kernel) {
     /* A GEMV waits for memory, so it asks for several lines at once. */
     if (step > 0 && is_gemv(kernel) && (channels / line_values | format->block_lines) % LONG_STEP == 0)
         step = LONG_STEP;
-    const register_tile large = {has_few_registers(kernel) ? 4 : 8, 1, 1};
-    use_tile(kernel, &unpacking_kernel, choose_tile(kernel, large, step), step > 0);
+    const int64_t few_rows = has_few_registers(kernel) && (step == 0 || format->has_zero_points) ? 2 : 4;
+    const tile_sizes sizes = {{kernel->device->can.item_registers > 96 ? 8 : few_rows, 1, 1},
+                              {few_rows, 1, 1}};
+    use_tile(kernel, &unpacking_kernel, choose_tile(kernel, sizes, step), step > 0);
     define_step(kernel, step);
+    define_structure(kernel, step > 0, step > 0 && dlpi_has_one_line(&kernel->plan.grid));
     dlpi_text_add(&kernel->request.definitions, "#define BITS %" PRId32 "\n", format->bits);
 }
 
