@@ -1,7 +1,8 @@
 /* Adds the products of a word of each row and a line of weights, exactly.
  *
  * DOT_FORM names the device's dot product of four bytes. The plain twin multiplies floats, which GPUs do
- * faster than integers. Its sums stay exact for RUN_LINES lines, after which end_run must follow. */
+ * faster than integers. Its sums stay exact for RUN_LINES lines, and end_run then adds them to the integers.
+ */
 #include "schedule/gemm/dot_format.h"
 
 #define UNSIGNED_INPUT (DOT_FORM == DOTS_MIXED)

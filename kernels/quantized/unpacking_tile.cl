@@ -37,9 +37,9 @@ INLINE column_floats unpack(column_words line, int i) {
 #define ADD_LINE(i, from)                                                                                    \
     {                                                                                                        \
         const column_words words = read_line(weights, from + i * LINE_BYTES);                                \
-        ADD_QUAD(0, i *LINE_VALUES)                                                                          \
+        ADD_QUAD(0, (LINE_VALUES * i))                                                                       \
         if (BITS == 4)                                                                                       \
-            ADD_QUAD(4, i *LINE_VALUES + 4)                                                                  \
+            ADD_QUAD(4, (LINE_VALUES * i) + 4)                                                               \
     }
 
 INLINE void store_rows(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_view *view, const gemm_row *row,
@@ -99,7 +99,8 @@ __kernel void gemm_unpacking_tile(ARGUMENTS) {
             REPEAT(STEP_LINES, ADD_LINE, from)
             cursors[0] += PACE * LINE_VALUES * stride;
 #else
-            /* Unrolled, this would hold a whole line of every row's inputs in registers. */
+            /* Unrolled, this would hold a whole line of every row's inputs in registers. Mesa ignores the
+             * pragma, so the grid's zero hides the count. */
             ROLLED
             for (column_words words = read_line(weights, from); left > 0; left -= 4, words >>= 16) {
                 ADD_QUAD(0, 0)

@@ -24,7 +24,7 @@ static dlp_status conv(dlp_context *context, const dlp_tensor *data, const void 
     const dlp_quantized_layer layer = {.input = {.scale = 0.02F, .zero_point = 119},
                                        .weights = {.scale = 0.003F, .zero_point = -2},
                                        .residual = {.scale = 0.01F, .zero_point = 5},
-                                       .output = {DLP_UINT8, 0.07F, 131}};
+                                       .output = {DLP_UINT8, 0.07F, .zero_point = 131}};
     const dlp_conv_params params = {.padding = DLP_PADDING_SAME_UPPER,
                                     .groups = check->groups,
                                     .layout = DLP_NHWC,

@@ -25,7 +25,8 @@ static void expect_ties_round_as_in_c(dlp_context *context, float scale) {
     EXPECT_OK(dlp_tensor_create(context, DLP_UINT8, DLP_SHAPE(1, DEPTH), zeros, &tensors[0]));
     EXPECT_OK(dlp_tensor_create(context, DLP_INT8, DLP_SHAPE(DEPTH, COLUMNS), zeros, &tensors[1]));
     EXPECT_OK(dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(COLUMNS), values, &tensors[2]));
-    const dlp_quantized_layer layer = {.input.scale = 1, .weights.scale = 1, .output = {DLP_INT8, scale}};
+    const dlp_quantized_layer layer = {
+        .input.scale = 1, .weights.scale = 1, .output = {DLP_INT8, .scale = scale}};
     const dlp_matmul_params params = {.epilogue.residual = &tensors[2], .quantized = &layer};
     EXPECT_OK(dlp_matmul(context, &tensors[0], &tensors[1], &params, &tensors[3]));
     int8_t got[COLUMNS];

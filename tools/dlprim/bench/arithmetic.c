@@ -87,9 +87,10 @@ static bool quantize_layer(dlp_context *context, layer *of) {
                               DLP_SHAPE(spec->weights.dims[0], depth_of(spec) / BLOCK_SIZE), 4, &of->scales);
     }
     /* Few outputs saturate at this scale. */
-    of->quantized = (dlp_quantized_layer){.input = {.scale = 0x1p-7F, .zero_point = 128},
-                                          .weights.scale = 0x1p-7F,
-                                          .output = {DLP_UINT8, sqrtf((float)depth_of(spec)) / 128, 128}};
+    of->quantized =
+        (dlp_quantized_layer){.input = {.scale = 0x1p-7F, .zero_point = 128},
+                              .weights.scale = 0x1p-7F,
+                              .output = {DLP_UINT8, sqrtf((float)depth_of(spec)) / 128, .zero_point = 128}};
     return true;
 }
 

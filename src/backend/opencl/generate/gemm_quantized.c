@@ -41,7 +41,7 @@ typedef struct tile_sizes {
 } tile_sizes;
 
 /* The large tile if that fills the device. If not, the small one, and split-K until the device is full. With
- * no step there is one program for every size. */
+ * no step the tile is the same for every size. */
 static register_tile choose_tile(const gemm_kernel *kernel, tile_sizes sizes, int64_t step) {
     const gemm_grid *grid = &kernel->plan.grid;
     const bool has_one_row = step > 0 && is_gemv(kernel);

@@ -80,7 +80,7 @@ static dlp_status add_products(opencl_device *device, const void *trial, dlpi_la
 static dlp_status add_integer_product(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     const path_trial *trial = untyped;
     gemm_job job = plain_product(trial, 1, 2);
-    job.shape.channels = 4 * SIDE;
+    job.shape.channels = INT64_C(4) * SIDE;
     job.shape.input_channel_stride = 1;
     job.format = (weight_format){8, SIDE, FULL_HEADER_BYTES, .has_zero_points = true};
     job.is_integer = true;
