@@ -12,8 +12,10 @@ endif()
 
 # A DLL's objects carry export marks, so Windows gets one kind at a time.
 if(WIN32)
+  set(DLPRIM_OS windows)
   set(DLPRIM_KINDS ${DLPRIM_DEFAULT_KIND})
 else()
+  set(DLPRIM_OS posix)
   set(DLPRIM_KINDS static shared)
 endif()
 
@@ -22,6 +24,9 @@ function(dlprim_add_objects name)
   add_library(${name}_objects OBJECT EXCLUDE_FROM_ALL ${ARGN})
   dlprim_compile_options(${name}_objects)
   set_target_properties(${name}_objects PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+  if(WIN32 AND BUILD_SHARED_LIBS)
+    target_compile_definitions(${name}_objects PRIVATE DLP_BUILDING_DLL)
+  endif()
   target_include_directories(${name}_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 endfunction()
 

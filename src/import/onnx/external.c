@@ -52,9 +52,10 @@ static dlp_status number_of(const Dlpi__Tensor *stored, const char *key, int64_t
 
 static bool climbs(const char *location) {
     for (const char *dots = strstr(location, ".."); dots; dots = strstr(dots + 1, ".."))
-        if ((dots == location || dots[-1] == '/') && (dots[2] == '/' || !dots[2]))
+        if ((dots == location || dlpi_os_is_separator(dots[-1])) &&
+            (dlpi_os_is_separator(dots[2]) || !dots[2]))
             return true;
-    return location[0] == '/';
+    return dlpi_os_is_separator(location[0]);
 }
 
 static dlp_status resolve(const data_folders *folders, const char *location, char path[OS_PATH_BYTES]) {

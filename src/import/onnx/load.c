@@ -124,8 +124,7 @@ static dlp_status import_file(void *untyped, const model_devices *devices, ir_bu
     TRY(dlpi_os_file_size(path, &importer->bytes));
     TRY(check_size(importer->bytes));
     char folder[OS_PATH_BYTES];
-    const char *slash = strrchr(path, '/');
-    snprintf(folder, sizeof folder, "%.*s.", slash ? (int32_t)(slash - path) + 1 : 0, path);
+    snprintf(folder, sizeof folder, "%.*s.", (int32_t)dlpi_os_folder_length(path), path);
     TRY(dlpi_onnx_find_folders(folder, path, &importer->folders));
     TRY(dlpi_onnx_map(importer, path, 0, importer->bytes, &importer->mapping));
     importer->data = importer->mapping->data;
