@@ -19,7 +19,8 @@ static void tensorflow_indices(const dlp_resize_params *params, int64_t size, in
     for (int64_t x = 0; x < count; x++) {
         const float centre = (float)x + shift;
         const float position = centre * scale;
-        indices[x] = (int64_t)(corners ? roundf(position) : position);
+        /* The sum is exact in a double. MinGW's roundf takes the float just under a half to 1. */
+        indices[x] = (int64_t)((double)position + (corners ? 0.5 : 0));
     }
 }
 

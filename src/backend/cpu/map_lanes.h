@@ -5,6 +5,7 @@
 
 #include "backend/cpu/map_loops.h"
 #include "base/activation.h"
+#include "base/os/sine.h"
 
 #include <math.h>
 #include <string.h>
@@ -96,8 +97,8 @@ SAME_LOOP(abs_f64, double, fabs(a))
 SAME_LOOP(sqrt_f64, double, sqrt(a))
 SAME_LOOP(exp_f64, double, exp(a))
 SAME_LOOP(log_f64, double, log(a))
-SAME_LOOP(sin_f64, double, sin(a))
-SAME_LOOP(cos_f64, double, cos(a))
+SAME_LOOP(sin_f64, double, dlpi_os_sin(a))
+SAME_LOOP(cos_f64, double, dlpi_os_cos(a))
 SAME_LOOP(erf_f64, double, erf(a))
 SAME_LOOP(floor_f64, double, floor(a))
 SAME_LOOP(ceil_f64, double, ceil(a))

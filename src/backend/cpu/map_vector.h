@@ -1,6 +1,7 @@
 /* The map loops of one level, as MAP_LOOPS. Include the level's float wrappers first. */
 #include "backend/cpu/map_doubles.h"
 #include "backend/cpu/short_copy.h"
+#include "base/os/sine.h"
 #include "simd/c/bytes.h"
 #include "simd/common/math.h"
 
@@ -83,12 +84,12 @@ ALWAYS_INLINE void sines(float *to, const float *from, ptrdiff_t count, float ph
 
 static void sin_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
     (void)b, (void)c;
-    sines(to, from, count, 0, sinf);
+    sines(to, from, count, 0, dlpi_os_sinf);
 }
 
 static void cos_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
     (void)b, (void)c;
-    sines(to, from, count, 0.5F, cosf);
+    sines(to, from, count, 0.5F, dlpi_os_cosf);
 }
 
 #ifdef __arm__

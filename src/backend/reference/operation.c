@@ -1,6 +1,7 @@
 #include "backend/reference/operation.h"
 
 #include "base/element.h"
+#include "base/os/sine.h"
 
 #include <math.h>
 
@@ -28,9 +29,9 @@ static uint64_t magnitude(scalar a) {
 
 static double real_unary(dlp_op op, double x) {
     static double (*const functions[DLP_OP_COUNT])(double) = {
-        [DLP_OP_ABS] = fabs,  [DLP_OP_SQRT] = sqrt,      [DLP_OP_EXP] = exp, [DLP_OP_LOG] = log,
-        [DLP_OP_SIN] = sin,   [DLP_OP_COS] = cos,        [DLP_OP_ERF] = erf, [DLP_OP_FLOOR] = floor,
-        [DLP_OP_CEIL] = ceil, [DLP_OP_ROUND] = nearbyint};
+        [DLP_OP_ABS] = fabs,        [DLP_OP_SQRT] = sqrt,       [DLP_OP_EXP] = exp, [DLP_OP_LOG] = log,
+        [DLP_OP_SIN] = dlpi_os_sin, [DLP_OP_COS] = dlpi_os_cos, [DLP_OP_ERF] = erf, [DLP_OP_FLOOR] = floor,
+        [DLP_OP_CEIL] = ceil,       [DLP_OP_ROUND] = nearbyint};
     if (op == DLP_OP_SIGN)
         return x > 0 ? 1 : x < 0 ? -1 : x;
     if (op == DLP_OP_RECIPROCAL)
