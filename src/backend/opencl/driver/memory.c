@@ -74,15 +74,17 @@ static dlp_status create_on_own_pages(opencl_device *device, int64_t bytes, dlpi
     if (!pages)
         return FAIL(DLP_OUT_OF_MEMORY, "no host memory for a buffer of %" PRId64 " bytes", bytes);
     dlp_status status = create(device, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, pages, bytes, memory);
+    cl_int result = CL_SUCCESS;
     if (status == DLP_OK) {
-        status =
-            CL_CALL(&device->setup.api, SetMemObjectDestructorCallback, (*memory)->handle, free_pages, pages);
+        result = device->setup.api.SetMemObjectDestructorCallback((*memory)->handle, free_pages, pages);
+        status = dlpi_opencl_check(result, "SetMemObjectDestructorCallback");
         if (status == DLP_OK)
             return DLP_OK;
         release(&device->base, *memory);
     }
     dlpi_os_free(pages);
-    return status;
+    /* Wine passes on no callbacks. */
+    return result == CL_INVALID_OPERATION ? create(device, CL_MEM_READ_WRITE, NULL, bytes, memory) : status;
 }
 
 static dlp_status allocate(dlpi_device *base, int64_t bytes, bool for_mapping, dlpi_memory **memory) {
