@@ -14,12 +14,8 @@
 #define DLPI_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #endif
 
-/* The ONNX library, which is not built for Windows, shares the message. */
-#ifdef _WIN32
-#define DLPI_SHARED
-#else
+/* Exported only for the ONNX library, which shares the message. */
 #define DLPI_SHARED DLP_API
-#endif
 
 DLPI_SHARED DLPI_PRINTF(1, 2) void dlp_private_set_error(const char *format, ...);
 

@@ -1,4 +1,4 @@
-/* Reading a model's files. Only the ONNX library needs this. */
+/* Reading a model's files. Only the ONNX library needs this. Paths are UTF-8. */
 #ifndef DLPRIM_BASE_OS_FILES_H
 #define DLPRIM_BASE_OS_FILES_H
 
@@ -6,7 +6,12 @@
 
 #include <dlprim/status.h>
 
-/* The absolute path with every link followed. */
+bool dlpi_os_is_separator(char letter);
+
+/* The bytes of a path that come before its file's name. */
+size_t dlpi_os_folder_length(const char *path);
+
+/* The absolute path with every link followed, and '/' as its only separator. */
 dlp_status dlpi_os_real_path(const char *path, char real[OS_PATH_BYTES]);
 
 /* Refuses anything but a regular file. */

@@ -14,6 +14,15 @@
 
 _Static_assert(OS_PATH_BYTES >= PATH_MAX, "realpath writes up to PATH_MAX bytes");
 
+bool dlpi_os_is_separator(char letter) {
+    return letter == '/';
+}
+
+size_t dlpi_os_folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash - path) + 1 : 0;
+}
+
 dlp_status dlpi_os_real_path(const char *path, char real[OS_PATH_BYTES]) {
     return realpath(path, real) ? DLP_OK : INVALID("%s", strerror(errno));
 }

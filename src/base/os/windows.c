@@ -1,6 +1,6 @@
 #include "base/os/os.h"
 
-#include <windows.h>
+#include "base/os/windows_text.h"
 
 #include <aclapi.h>
 #include <malloc.h>
@@ -8,17 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
-
-/* Paths are UTF-8 everywhere else in the library. */
-typedef wchar_t wide_path[OS_PATH_BYTES];
-
-static bool widen(const char *text, wide_path wide) {
-    return MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text, -1, wide, OS_PATH_BYTES) > 0;
-}
-
-static bool narrow(const wchar_t *wide, char *text, int32_t capacity) {
-    return WideCharToMultiByte(CP_UTF8, 0, wide, -1, text, capacity, NULL, NULL) > 0;
-}
 
 const char *const *dlpi_os_opencl_libraries(void) {
     static const char *const names[] = {"OpenCL.dll", NULL};
@@ -40,9 +29,39 @@ os_function *dlpi_os_library_function(void *library, const char *name) {
     return (os_function *)GetProcAddress(library, name);
 }
 
+/* Callers do not free a variable's value, so each one that has been converted is kept. */
+typedef struct kept_text {
+    struct kept_text *next;
+    char text[];
+} kept_text;
+
+static const char *keep(const char *text) {
+    static SRWLOCK lock = SRWLOCK_INIT;
+    static kept_text *first;
+    AcquireSRWLockExclusive(&lock);
+    kept_text *kept = first;
+    while (kept && strcmp(kept->text, text) != 0)
+        kept = kept->next;
+    if (!kept) {
+        const size_t bytes = strlen(text) + 1;
+        kept = malloc(sizeof *kept + bytes);
+        if (kept) {
+            memcpy(kept->text, text, bytes);
+            kept->next = first;
+            first = kept;
+        }
+    }
+    ReleaseSRWLockExclusive(&lock);
+    return kept ? kept->text : NULL;
+}
+
+/* getenv would give the program's code page, and miss what a program with another C library has set. */
 const char *dlpi_os_environment(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    wide_path wide_name;
+    wide_path wide;
+    char value[3 * OS_PATH_BYTES];
+    const DWORD length = widen(name, wide_name) ? GetEnvironmentVariableW(wide_name, wide, OS_PATH_BYTES) : 0;
+    return length > 0 && length < OS_PATH_BYTES && narrow(wide, value, sizeof value) ? keep(value) : NULL;
 }
 
 static SRWLOCK process_lock = SRWLOCK_INIT;
@@ -73,8 +92,8 @@ bool dlpi_os_arm_has(arm_feature feature) {
 }
 
 bool dlpi_os_cache_home(char path[OS_PATH_BYTES]) {
-    const wchar_t *home = _wgetenv(L"LOCALAPPDATA");
-    return home && *home && narrow(home, path, OS_PATH_BYTES);
+    const char *home = dlpi_os_environment("LOCALAPPDATA");
+    return home && snprintf(path, OS_PATH_BYTES, "%s", home) < OS_PATH_BYTES;
 }
 
 struct os_folder {

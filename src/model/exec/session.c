@@ -1,6 +1,7 @@
 #include "model/exec/session.h"
 
 #include "base/float_mode.h"
+#include "base/os/threads.h"
 #include "model/exec/plan_cache.h"
 #include "runtime/sharing.h"
 
@@ -32,9 +33,8 @@ dlp_status dlpi_refuse_recording(const dlp_context *context) {
 
 /* No two sessions have the same address at the same time. */
 static uint64_t fresh_seed(const dlp_session *session) {
-    struct timespec now = {0};
-    timespec_get(&now, TIME_UTC);
-    return ((uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec) + 31 * (uint64_t)(uintptr_t)session;
+    return ((uint64_t)time(NULL) << 30 ^ (uint64_t)(dlpi_os_seconds() * 1e9)) +
+           31 * (uint64_t)(uintptr_t)session;
 }
 
 dlp_status dlpi_session_open(dlp_model *model, const model_devices *devices, int32_t max_plans,
