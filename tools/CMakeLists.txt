@@ -5,9 +5,10 @@ add_executable(dlprim_tool
   dlprim/bench/cases.c dlprim/bench/overhead.c dlprim/bench/report.c dlprim/bench/throughput.c
   dlprim/bench/reductions.c
   dlprim/bench/elementwise.c
-  dlprim/files/colour_profile.c dlprim/files/deep_frame.c dlprim/files/missing_formats.c dlprim/files/signals.c
+  dlprim/files/colour_profile.c dlprim/files/deep_frame.c dlprim/files/missing_formats.c
   dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c
   dlprim/files/save.c
+  dlprim/os/${DLPRIM_OS}.c dlprim/os/${DLPRIM_OS}_signals.c dlprim/os/${DLPRIM_OS}_worker.c
   dlprim/report/page.c dlprim/report/steps.c dlprim/report/supervisor.c
   dlprim/model/feed_options.c
   dlprim/verbs/bench.c dlprim/verbs/crop.c dlprim/verbs/devices.c dlprim/verbs/preprocess.c dlprim/verbs/resize.c
@@ -18,6 +19,11 @@ target_compile_options(dlprim_tool PRIVATE $<$<CONFIG:Release>:-O2>)
 target_include_directories(dlprim_tool PRIVATE dlprim)
 target_link_libraries(dlprim_tool PRIVATE dlprim::dlprim m)
 set_target_properties(dlprim_tool PROPERTIES OUTPUT_NAME dlprim RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(WIN32)
+  enable_language(RC)
+  target_sources(dlprim_tool PRIVATE dlprim/os/windows.rc)
+endif()
 
 if(DLPRIM_PICTURES)
   target_sources(dlprim_tool PRIVATE dlprim/files/exif.c dlprim/files/jpeg.c dlprim/files/picture.c dlprim/files/png.c)

@@ -1,5 +1,6 @@
 /* The dlprim tool: picks the verb and turns its outcome into an exit status. */
 #include "message.h"
+#include "os/os.h"
 #include "verbs/verbs.h"
 
 #include <errno.h>
@@ -55,6 +56,7 @@ static bool dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    prepare_streams();
     if (argc < 2)
         usage_error("a verb is needed; see 'dlprim --help'");
     bool good = dispatch(argc - 1, argv + 1);

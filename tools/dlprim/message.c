@@ -16,7 +16,7 @@ const char *last_said(void) {
     return line;
 }
 
-__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list arguments) {
+PRINTF_FORMAT(1, 0) static void say_list(const char *format, va_list arguments) {
     vsnprintf(line, sizeof line, format, arguments);
     fputs("dlprim: ", stderr);
     put_escaped(stderr, line, "");

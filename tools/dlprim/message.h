@@ -2,9 +2,11 @@
 #ifndef TOOL_MESSAGE_H
 #define TOOL_MESSAGE_H
 
+#include "os/os.h"
+
 #include <dlprim/dlprim.h>
 
-#define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
+#define PRINTF_LIKE PRINTF_FORMAT(1, 2)
 
 /* Prints one line, after the tool's name, with control characters escaped. */
 PRINTF_LIKE void say(const char *format, ...);

@@ -3,7 +3,6 @@
 #include "message.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 dlp_status call_copy(dlp_context *context, const dlp_tensor *input, const void *params, dlp_tensor *outputs) {
     (void)params;
@@ -83,12 +82,6 @@ void free_tensors(dlp_tensor *tensors, int32_t count) {
     for (int32_t i = 0; tensors && i < count; i++)
         dlp_tensor_release(&tensors[i]);
     free(tensors);
-}
-
-double now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
 static int compare_doubles(const void *left, const void *right) {

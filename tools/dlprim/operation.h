@@ -2,6 +2,8 @@
 #ifndef TOOL_OPERATION_H
 #define TOOL_OPERATION_H
 
+#include "os/os.h"
+
 #include <dlprim/dlprim.h>
 
 typedef dlp_status operator_call(dlp_context *context, const dlp_tensor *input, const void *params,
@@ -31,9 +33,6 @@ bool time_operation(dlp_context *context, const operation *op, const dlp_tensor 
 
 /* Releases each tensor and frees the array, which may be NULL. */
 void free_tensors(dlp_tensor *tensors, int32_t count);
-
-/* The host's monotonic clock. */
-double now_ms(void);
 
 /* Reorders `values`. */
 double median(double *values, int32_t count);

@@ -2,12 +2,14 @@
 
 #include "bench/cases.h"
 #include "message.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ROUNDS 31
 #define CALLS_PER_ROUND 100 /* enough to dwarf the reading of the clock */
@@ -15,9 +17,9 @@
 #define MAX_OPEN_FOLDERS 4
 
 void disable_driver_caches(void) {
-    setenv("POCL_KERNEL_CACHE", "0", 0);
-    setenv("CUDA_CACHE_DISABLE", "1", 0);
-    setenv("NEO_CACHE_PERSISTENT", "0", 0);
+    set_default_variable("POCL_KERNEL_CACHE", "0");
+    set_default_variable("CUDA_CACHE_DISABLE", "1");
+    set_default_variable("NEO_CACHE_PERSISTENT", "0");
 }
 
 /* Creates the small case's tensors and runs it once. */
@@ -45,16 +47,13 @@ static bool measure_start(const char *device, const char *cache_dir, start_cost 
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position) {
     (void)status;
-    (void)type;
     (void)position;
-    return remove(path);
+    return type == FTW_DP ? rmdir(path) : remove(path);
 }
 
 static bool measure_starts(overhead *result) {
-    const char *parent = getenv("TMPDIR");
     char folder[MAX_PATH_BYTES];
-    snprintf(folder, sizeof folder, "%s/dlprim-bench-XXXXXX", parent && *parent ? parent : "/tmp");
-    if (!mkdtemp(folder))
+    if (!make_temporary_folder(folder, sizeof folder))
         return FAIL("cannot make the temporary folder %s: %s", folder, strerror(errno));
     bool good = measure_start(result->device->id, folder, &result->cold) &&
                 measure_start(result->device->id, folder, &result->warm);

@@ -2,6 +2,8 @@
 
 #include "files/format.h"
 
+#include "os/os.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -27,7 +29,7 @@ typedef struct parser {
     npy_error *error;
 } parser;
 
-__attribute__((format(printf, 2, 3))) static bool refuse(npy_error *error, const char *format, ...) {
+PRINTF_FORMAT(2, 3) static bool refuse(npy_error *error, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(error->text, sizeof error->text, format, arguments);

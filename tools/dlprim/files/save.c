@@ -2,13 +2,12 @@
  * complete. */
 #include "files/files.h"
 #include "files/format.h"
-#include "files/signals.h"
 #include "message.h"
+#include "os/signals.h"
+#include "path.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -50,10 +49,10 @@ bool check_output_name(const char *path) {
 char *fill_pattern(const char *folder, const char *pattern, const char *piece) {
     const size_t most = (folder ? strlen(folder) + 1 : 0) + strlen(pattern) * (strlen(piece) + 1);
     char *path = allocate((int64_t)most + 1, 1);
-    char *end = path && folder ? stpcpy(stpcpy(path, folder), "/") : path;
+    char *end = path && folder ? path + sprintf(path, "%s/", folder) : path;
     while (path && *pattern) {
         if (strncmp(pattern, PIECE_NUMBER, strlen(PIECE_NUMBER)) == 0) {
-            end = stpcpy(end, piece);
+            end += sprintf(end, "%s", piece);
             pattern += strlen(PIECE_NUMBER);
         } else {
             *end++ = *pattern++;
@@ -70,16 +69,11 @@ static bool find_target(const char *name, staged_file *file) {
         return FAIL("%s: exists and is not a regular file", name);
     if (file->existed ? access(name, W_OK) != 0 : errno != ENOENT)
         return FAIL("%s: %s", name, strerror(errno));
-    mode_t mask = umask(0);
+    const mode_t mask = (mode_t)umask(0);
     umask(mask);
     file->mode = file->existed ? status.st_mode & 0777 : 0666 & ~mask;
-    file->path = file->existed ? realpath(name, NULL) : strdup(name);
+    file->path = file->existed ? real_path(name) : strdup(name);
     return file->path || FAIL("%s: %s", name, strerror(errno));
-}
-
-static size_t folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (size_t)(slash - path) + 1 : 0;
 }
 
 /* Creates a file with an unused name in the folder of `path`. Returns its descriptor, or -1. */
@@ -115,7 +109,7 @@ static bool write_tensor(const char *name, FILE *stream, const dlp_tensor *tenso
 static bool sync_stream(const char *name, FILE *stream) {
     if (fflush(stream) != 0)
         return FAIL("%s: %s", name, strerror(errno));
-    const bool synced = fsync(fileno(stream)) == 0;
+    const bool synced = sync_file(fileno(stream));
     return synced || errno == EINVAL || errno == ENOTSUP || FAIL("%s: %s", name, strerror(errno));
 }
 
@@ -123,23 +117,12 @@ static bool share_folder(const char *a, const char *b) {
     return folder_length(a) == folder_length(b) && strncmp(a, b, folder_length(a)) == 0;
 }
 
-/* Makes a rename last. The file is whole either way, so a folder that cannot be synced is no failure. */
-static void sync_folder_of(const char *path) {
-    char *copy = strdup(path);
-    const int descriptor = copy ? open(dirname(copy), O_RDONLY) : -1;
-    if (descriptor >= 0) {
-        (void)fsync(descriptor);
-        close(descriptor);
-    }
-    free(copy);
-}
-
 static bool stage(const char *name, const dlp_tensor *tensor, const colour_profile *profile,
                   staged_file *file) {
     int descriptor = find_target(name, file) ? create_beside(file->path, &file->temporary) : -1;
     if (descriptor < 0)
         return false;
-    (void)fchmod(descriptor, file->mode); /* file systems without permissions refuse this, harmlessly */
+    set_permissions(descriptor, file->mode);
     FILE *stream = fdopen(descriptor, "wb");
     if (!stream) {
         say("%s: %s", name, strerror(errno));
@@ -165,7 +148,7 @@ static bool move_aside(staged_file *file) {
     if (descriptor < 0)
         return false;
     close(descriptor);
-    if (rename(file->path, file->backup) == 0)
+    if (replace_file(file->path, file->backup))
         return true;
     say("%s: %s", file->path, strerror(errno));
     discard(&file->backup);
@@ -176,7 +159,7 @@ static bool move_aside(staged_file *file) {
 static bool publish(staged_file *file, bool is_last) {
     if (file->existed && !is_last && !move_aside(file))
         return false;
-    if (rename(file->temporary, file->path) != 0)
+    if (!replace_file(file->temporary, file->path))
         return FAIL("%s: %s", file->path, strerror(errno));
     free(file->temporary);
     file->temporary = NULL;
@@ -184,7 +167,7 @@ static bool publish(staged_file *file, bool is_last) {
 }
 
 static void take_back(staged_file *file) {
-    if (file->backup && rename(file->backup, file->path) != 0)
+    if (file->backup && !replace_file(file->backup, file->path))
         say("%s: the earlier contents are now in %s", file->path, file->backup);
     else if (!file->existed && !file->temporary)
         remove(file->path);
@@ -227,13 +210,15 @@ static bool save(const file_to_save *wanted, int32_t count, const colour_profile
 
 /* Makes each folder on the way to a file. *first_made is where the name of the first new one ends. */
 static bool make_folders(char *path, char **first_made) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    for (char *slash = strpbrk(path + root_length(path), separators); slash;
+         slash = strpbrk(slash + 1, separators)) {
+        const char separator = *slash;
         struct stat status;
         *slash = '\0';
         const bool exists = stat(path, &status) == 0;
         const bool good = exists ? S_ISDIR(status.st_mode) || FAIL("%s: exists and is not a folder", path)
-                                 : mkdir(path, 0777) == 0 || FAIL("%s: %s", path, strerror(errno));
-        *slash = '/';
+                                 : make_folder(path) || FAIL("%s: %s", path, strerror(errno));
+        *slash = separator;
         if (!good)
             return false;
         if (!exists && !*first_made)
@@ -247,8 +232,8 @@ bool save_files(const file_to_save *files, int32_t count, const char *folder, co
     char *first_made = NULL;
     hold_signals();
     const bool good = (!folder || (way && make_folders(way, &first_made))) && save(files, count, profile);
-    for (char *slash; !good && first_made && (slash = strrchr(first_made, '/'));) {
-        *slash = '\0';
+    while (!good && first_made && *first_made) {
+        first_made[folder_length(first_made) - 1] = '\0';
         rmdir(way);
     }
     release_signals();

@@ -20,16 +20,14 @@ typedef struct tiff_page {
 /* The first one. Before version 4.5, libtiff's handlers take no pointer of their own. */
 static char complaint[COMPLAINT_BYTES];
 
-__attribute__((format(printf, 2, 0))) static void on_error(const char *module, const char *format,
-                                                           va_list arguments) {
+PRINTF_FORMAT(2, 0) static void on_error(const char *module, const char *format, va_list arguments) {
     (void)module;
     if (!*complaint)
         vsnprintf(complaint, sizeof complaint, format, arguments);
 }
 
 /* These codecs only warn when they make up pixels. Other warnings are about tags. */
-__attribute__((format(printf, 2, 0))) static void on_warning(const char *module, const char *format,
-                                                             va_list arguments) {
+PRINTF_FORMAT(2, 0) static void on_warning(const char *module, const char *format, va_list arguments) {
     if (module && (strstr(module, "JPEGLib") || strstr(module, "Fax") || strstr(module, "PackBits")))
         on_error(module, format, arguments);
 }

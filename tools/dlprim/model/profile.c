@@ -10,7 +10,7 @@
 /* Copies a string to *end, and moves *end past it. */
 static const char *keep_text(char **end, const char *text) {
     const char *kept = *end;
-    *end = stpcpy(*end, text) + 1;
+    *end += sprintf(*end, "%s", text) + 1;
     return kept;
 }
 

@@ -1,12 +1,12 @@
 #include "report/page.h"
 
 #include "message.h"
+#include "path.h"
 #include "text.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define MOST_CELL_BYTES 16384 /* a message is never cut within a folder's name */
 
@@ -33,17 +33,23 @@ static void hide(char text[MOST_CELL_BYTES], const char *folder, size_t length) 
 }
 
 void put_reason(FILE *page, const char *message, text_list files) {
-    static const char *const variables[] = {
-        "DLPRIM_OPENCL_LIBRARY", "POCL_CACHE_DIR", "XDG_CACHE_HOME", "TMPDIR", "PWD", "HOME"};
+    static const char *const variables[] = {"DLPRIM_OPENCL_LIBRARY",
+                                            "POCL_CACHE_DIR",
+                                            "XDG_CACHE_HOME",
+                                            "TMPDIR",
+                                            "TEMP",
+                                            "PWD",
+                                            "HOME",
+                                            "USERPROFILE"};
     char cell[MOST_CELL_BYTES];
     snprintf(cell, sizeof cell, "%s", message);
     for (int32_t i = 0; i < files.count; i++) {
-        const char *slash = strrchr(files.values[i], '/');
-        hide(cell, files.values[i], slash ? (size_t)(slash - files.values[i]) : 0);
+        const size_t length = folder_length(files.values[i]);
+        hide(cell, files.values[i], length > 0 ? length - 1 : 0);
     }
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
         const char *path = getenv(variables[i]);
-        hide(cell, path, path && strchr(path, '/') ? strlen(path) : 0);
+        hide(cell, path, path && strpbrk(path, separators) ? strlen(path) : 0);
     }
     put_code(page, cell);
 }
@@ -52,6 +58,6 @@ bool commit_page(FILE *page) {
     if (fflush(page) != 0 || ferror(page))
         return FAIL("the report could not be written: %s", strerror(errno));
     /* A GPU can take the whole machine down. A terminal or a pipe refuses this, and needs none. */
-    fsync(fileno(page));
+    sync_file(fileno(page));
     return true;
 }

@@ -5,6 +5,7 @@
 #include "bench/throughput.h"
 #include "job.h"
 #include "message.h"
+#include "path.h"
 #include "report/page.h"
 
 #ifdef TOOL_HAS_MODELS
@@ -14,7 +15,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof *(array)))
 #define MIB (INT64_C(1) << 20)
@@ -81,10 +81,9 @@ static const char *yes_or_no(bool fact) {
 void describe_device(const report_run *run) {
     const dlp_device_info *info = dlp_context_device(run->context);
     FILE *page = run->page;
-    struct utsname system = {0};
-    uname(&system);
-    fprintf(page, "\n| Fact | Value |\n|---|---|\n| System | %s on %s, %zu-bit |\n", system.sysname,
-            system.machine, 8 * sizeof(void *));
+    fputs("\n| Fact | Value |\n|---|---|\n| System | ", page);
+    put_system_name(page);
+    fprintf(page, ", %zu-bit |\n", 8 * sizeof(void *));
     put_fact(page, "Device", info->name);
     put_fact(page, "Schedule", info->schedule);
     fprintf(page,
@@ -348,10 +347,9 @@ static int32_t count_models(const report_run *run) {
 
 static step_name name_model(const report_run *run, int32_t step) {
     const char *path = run->models.values[step / PRECISIONS];
-    const char *slash = strrchr(path, '/');
     step_name made;
     snprintf(made.text, sizeof made.text, "%" PRId32 ": %.100s, %s", step / PRECISIONS + 1,
-             slash ? slash + 1 : path, dlp_dtype_name(precision_of(step)));
+             path + folder_length(path), dlp_dtype_name(precision_of(step)));
     return made;
 }
 

@@ -2,18 +2,16 @@
 
 #include "job.h"
 #include "message.h"
+#include "os/os.h"
+#include "os/worker.h"
 #include "report/page.h"
 #include "text.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 /* After this many, the driver is past helping. */
@@ -32,31 +30,19 @@ typedef struct report_state {
     char kernel[KERNEL_NAME_BYTES];
     dlp_trace_event event;
     device_limits limits;
+    int32_t deaths; /* the parent writes these two */
+    char deadly_kernels[MOST_DEATHS][KERNEL_NAME_BYTES];
 } report_state;
 
 typedef struct report_watch {
     report_run run;
     report_state *state;
     const char *device;
-    pid_t parent;
-    int32_t steps, deaths;
-    char deadly_kernels[MOST_DEATHS][KERNEL_NAME_BYTES];
+    int32_t steps;
     step_name name;
     char warning[1024]; /* the library's first in this step */
     void *log_user;
 } report_watch;
-
-static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
-static volatile sig_atomic_t is_stopped;
-
-static void stop(int signal_number) {
-    is_stopped = signal_number != 0;
-}
-
-static void handle_stops(void (*handler)(int)) {
-    for (size_t i = 0; i < sizeof stop_signals / sizeof *stop_signals; i++)
-        sigaction(stop_signals[i], &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
-}
 
 /* Only a program's first launch is waited for, so a later fault may be an earlier kernel's. */
 static const char *doing(const report_state *state) {
@@ -65,9 +51,9 @@ static const char *doing(const report_state *state) {
                                                     : "after launching";
 }
 
-static bool is_deadly(const report_watch *watch, const char *kernel) {
-    for (int32_t i = 0; *kernel && i < watch->deaths; i++)
-        if (strcmp(watch->deadly_kernels[i], kernel) == 0)
+static bool is_deadly(const report_state *state, const char *kernel) {
+    for (int32_t i = 0; *kernel && i < state->deaths; i++)
+        if (strcmp(state->deadly_kernels[i], kernel) == 0)
             return true;
     return false;
 }
@@ -103,7 +89,7 @@ static void note_kernel(void *user, const char *kernel, dlp_trace_event event) {
     state->event = event;
     if (strcmp(state->kernel, kernel) != 0)
         snprintf(state->kernel, sizeof state->kernel, "%s", kernel);
-    if (event == DLP_TRACE_BUILD && is_deadly(watch, kernel))
+    if (event == DLP_TRACE_BUILD && is_deadly(state, kernel))
         _exit(EXIT_FAILURE);
     if (event != DLP_TRACE_LAUNCH && isatty(STDERR_FILENO))
         show_progress(watch);
@@ -156,12 +142,12 @@ static bool take_step(report_watch *watch) {
 
     char figures[512] = "";
     report_run run = watch->run;
-    run.page = fmemopen(figures, sizeof figures, "w");
+    run.page = open_text_stream(figures, sizeof figures);
     if (!run.page)
         return FAIL("out of memory");
     bool is_right = false;
     const bool is_measured = section->measure(&run, step, &is_right);
-    fclose(run.page);
+    close_text_stream(run.page, figures, sizeof figures);
     clear_progress();
     start_row(page, watch->name);
     if (is_measured) {
@@ -185,10 +171,10 @@ static bool take_step(report_watch *watch) {
 }
 
 /* Contexts are not released, since a driver may hang there too. */
-static _Noreturn void work(report_watch *watch) {
+static _Noreturn void work(void *user) {
+    report_watch *watch = user;
     report_run *run = &watch->run;
     report_state *state = watch->state;
-    handle_stops(SIG_IGN);
     /* A cache would hide the compiler's faults, or repeat one that has passed. */
     watch->log_user = context_options()->log_user;
     *context_options() = (dlp_context_options){.no_disk_cache = true,
@@ -208,19 +194,18 @@ static _Noreturn void work(report_watch *watch) {
         describe_device(run);
     }
     good = commit_page(run->page) && good;
-    while (good && state->step < watch->steps && !state->wants_new_context && getppid() == watch->parent)
+    while (good && state->step < watch->steps && !state->wants_new_context && !is_orphan())
         good = take_step(watch);
     _exit(good ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 /* False if the child's pulse stopped first. Polls are counted, so that time spent suspended is not. */
-static bool await(pid_t child, const report_state *state, int32_t seconds, bool may_stop, int *status) {
+static bool await(const report_state *state, int32_t seconds, bool may_stop, worker_end *end) {
     int32_t pulse = state->pulse;
-    for (int64_t polls = 0; polls < (int64_t)seconds * POLLS_PER_SECOND && !(may_stop && is_stopped);
+    for (int64_t polls = 0; polls < (int64_t)seconds * POLLS_PER_SECOND && !(may_stop && is_stopped());
          polls++) {
-        if (waitpid(child, status, WNOHANG) == child)
+        if (await_worker(1000 / POLLS_PER_SECOND, end))
             return true;
-        nanosleep(&(struct timespec){.tv_nsec = 1000000000 / POLLS_PER_SECOND}, NULL);
         if (state->pulse != pulse)
             polls = 0;
         pulse = state->pulse;
@@ -252,38 +237,33 @@ static void record_death(const report_watch *watch, const char *cause) {
 static bool run_child(report_watch *watch, int32_t patience) {
     report_state *state = watch->state;
     state->is_in_step = state->wants_new_context = false;
-    const pid_t child = commit_page(watch->run.page) ? fork() : -1;
-    if (child == 0)
-        work(watch);
-    if (child < 0)
+    if (!commit_page(watch->run.page) || !start_worker(work, watch))
         return FAIL("the report could not go on: %s", strerror(errno));
-    int status = 0;
+    worker_end end = {0};
     char cause[96];
-    const bool has_ended = await(child, state, patience, true, &status);
+    const bool has_ended = await(state, patience, true, &end);
     if (!has_ended) {
-        kill(child, SIGKILL);
-        await(child, state, DYING_SECONDS, false, &status);
+        kill_worker();
+        await(state, DYING_SECONDS, false, &end);
     }
     state->kernel[sizeof state->kernel - 1] = '\0';
-    const bool is_known = state->is_in_step && is_deadly(watch, state->kernel);
-    if (is_stopped)
+    const bool is_known = state->is_in_step && is_deadly(state, state->kernel);
+    if (is_stopped())
         snprintf(cause, sizeof cause, "**STOPPED** by the user");
     else if (is_known)
         snprintf(cause, sizeof cause, "**SKIPPED**, since it failed above,");
     else if (!has_ended)
         snprintf(cause, sizeof cause, "**HUNG** for %" PRId32 " s", patience);
-    else if (WIFSIGNALED(status))
-        snprintf(cause, sizeof cause, "**CRASHED** with signal %d", WTERMSIG(status));
-    else if (state->is_in_step)
-        snprintf(cause, sizeof cause, "**CRASHED** with status %d", WEXITSTATUS(status));
+    else if (end.is_crash || state->is_in_step)
+        snprintf(cause, sizeof cause, "**CRASHED** with %s", end.cause);
     else
-        return state->wants_new_context && WEXITSTATUS(status) == EXIT_SUCCESS;
+        return state->wants_new_context && end.is_success;
     record_death(watch, cause);
     if (!is_known)
-        memcpy(watch->deadly_kernels[watch->deaths++], state->kernel, sizeof state->kernel);
-    if (watch->deaths == MOST_DEATHS)
+        memcpy(state->deadly_kernels[state->deaths++], state->kernel, sizeof state->kernel);
+    if (state->deaths == MOST_DEATHS)
         fprintf(watch->run.page, "\nThe driver has failed %d times, so the report ends here.\n", MOST_DEATHS);
-    return state->is_in_step && !is_stopped && watch->deaths < MOST_DEATHS;
+    return state->is_in_step && !is_stopped() && state->deaths < MOST_DEATHS;
 }
 
 static bool end_page(const report_watch *watch, double seconds) {
@@ -297,19 +277,16 @@ static bool end_page(const report_watch *watch, double seconds) {
 }
 
 bool supervise_report(report_run run, const char *device, int32_t patience) {
-    report_state *state =
-        mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (state == MAP_FAILED)
+    report_state *state = share_with_workers(sizeof *state);
+    if (!state)
         return FAIL("out of memory");
     run.limits = &state->limits;
-    report_watch watch = {run, state, .device = device, .parent = getpid()};
+    report_watch watch = {run, state, .device = device};
     for (int32_t i = 0; i < report_section_count; i++)
         watch.steps += report_sections[i].count(&run);
     const double start = now_ms();
-    handle_stops(stop);
+    catch_stops();
     while (state->step < watch.steps && run_child(&watch, patience))
         continue;
-    const bool good = state->is_started && end_page(&watch, (now_ms() - start) / 1e3);
-    munmap(state, sizeof *state);
-    return good;
+    return state->is_started && end_page(&watch, (now_ms() - start) / 1e3);
 }

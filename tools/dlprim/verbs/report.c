@@ -1,5 +1,6 @@
 #include "job.h"
 #include "message.h"
+#include "os/os.h"
 #include "report/supervisor.h"
 #include "verbs/verbs.h"
 
@@ -7,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define USUAL_PATIENCE 90
@@ -19,12 +19,6 @@ static const char help[] =
     "page to paste into a bug report. The page names no user, machine or folder. A kernel that\n"
     "hangs or crashes the driver is named, and the rest goes on. The exit status is 1 if any\n"
     "step failed.\n";
-
-static bool is_same_file(const char *path, const char *other) {
-    struct stat a;
-    struct stat b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
 
 static bool check_output(const char *output, const text_list *models) {
     const char *extension = strrchr(output, '.');
@@ -38,13 +32,14 @@ static bool write_report(report_run run, const char *output, const char *device,
     if (!check_output(output, &run.models))
         return false;
     const bool is_new = access(output, F_OK) != 0;
-    run.page = fopen(output, "a");
+    run.page = fopen(output, "ab");
     if (!run.page)
         return FAIL("%s: %s", output, strerror(errno));
     const bool good = supervise_report(run, device, patience);
-    if (is_new && lseek(fileno(run.page), 0, SEEK_END) == 0)
+    const bool is_empty = lseek(fileno(run.page), 0, SEEK_END) == 0;
+    fclose(run.page); /* Windows cannot remove an open file */
+    if (is_new && is_empty)
         remove(output);
-    fclose(run.page);
     if (good)
         say("wrote %s", output);
     return good;

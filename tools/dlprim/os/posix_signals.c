@@ -1,4 +1,4 @@
-#include "files/signals.h"
+#include "os/signals.h"
 
 #include <signal.h>
 #include <stddef.h>

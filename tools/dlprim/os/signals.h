@@ -1,6 +1,6 @@
 /* Signals that would end the tool wait while it has temporary files. */
-#ifndef TOOL_SIGNALS_H
-#define TOOL_SIGNALS_H
+#ifndef TOOL_OS_SIGNALS_H
+#define TOOL_OS_SIGNALS_H
 
 #include <stdbool.h>
 
