@@ -12,15 +12,15 @@ if(IS_ABSOLUTE ${DLPRIM_TEST_SCRATCH})
   file(MAKE_DIRECTORY ${DLPRIM_TEST_SCRATCH})
 endif()
 
-# An emulated process cannot load the host's OpenCL driver.
-if(CMAKE_CROSSCOMPILING_EMULATOR)
+# An emulated process cannot load the host's OpenCL driver, but Wine passes OpenCL's calls on to it.
+if(CMAKE_CROSSCOMPILING_EMULATOR AND NOT WIN32)
   set(default_targets "reference,cpu")
 else()
   set(default_targets "reference,cpu,opencl")
 endif()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
-add_library(test_support STATIC ${support})
+add_library(test_support STATIC ${support} support/os/${DLPRIM_OS}.c)
 dlprim_compile_options(test_support)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC dlprim::dlprim PkgConfig::CHECK Threads::Threads m)
@@ -30,7 +30,7 @@ target_compile_definitions(test_support
 
 # PoCL would otherwise compile every kernel again for each size of work-group, which nearly doubles its time.
 set(compile_once POCL_WORK_GROUP_SPECIALIZATION=0)
-set(pytest_environment DLPRIM_TOOL=${PROJECT_BINARY_DIR}/dlprim POCL_CACHE_DIR=${DLPRIM_TEST_SCRATCH}/pocl)
+set(pytest_environment DLPRIM_TOOL=${PROJECT_BINARY_DIR}/dlprim${CMAKE_EXECUTABLE_SUFFIX} POCL_CACHE_DIR=${DLPRIM_TEST_SCRATCH}/pocl)
 
 # [PARENT/]FOLDER/NAME.c becomes the program tests/FOLDER_NAME.
 function(dlprim_add_programs path)
@@ -105,7 +105,7 @@ elseif(DLPRIM_EMULATE_AVX512)
   set_property(TEST cpu/extensions APPEND PROPERTY ENVIRONMENT DLPRIM_TEST_EXTENSIONS=vnni)
   dlprim_repeat_suites(others EXTENSIONS vnni TARGETS cpu-avx2,cpu-avx2-plain,cpu-avx512-plain SUITES ops/integer_layers)
 endif()
-if(NOT CMAKE_CROSSCOMPILING_EMULATOR)
+if(default_targets MATCHES opencl)
   dlprim_add_suites(runtime tune)
   dlprim_add_suites(backend/opencl cache)
   dlprim_add_suites(backend/cpu elementwise_streaming streaming)
@@ -123,10 +123,12 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_S
   target_include_directories(long_large PRIVATE ${PROJECT_SOURCE_DIR}/src)
 endif()
 if(DLPRIM_BUILD_TOOL AND NOT CMAKE_CROSSCOMPILING)
-  dlprim_add_pytests(tool bench devices formats npy operators outputs pictures resampling selftest usage)
+  dlprim_add_pytests(tool bench devices formats npy operators outputs paths pictures resampling selftest usage)
   # These two run the kernels as PoCL compiles them for a user. The first shares its programs with backend/opencl.
   set_tests_properties(tool/selftest tool/bench PROPERTIES ENVIRONMENT "${pytest_environment}")
   set_tests_properties(tool/selftest PROPERTIES RESOURCE_LOCK selftest_programs)
+elseif(DLPRIM_BUILD_TOOL AND WIN32)
+  dlprim_add_pytests(tool paths)
 endif()
 if(DLPRIM_BUILD_ONNX)
   add_subdirectory(model)

@@ -1,5 +1,5 @@
 # The C suites. The Python tests here need the onnx package, and tools/test_onnx.sh runs them.
-set(suites api control operators precision sessions spares state tiling)
+set(suites api control operators paths precision sessions spares state tiling)
 
 # This one replaces functions that dlprim calls, which only a static link allows.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_SHARED_LIBS)

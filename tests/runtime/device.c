@@ -95,12 +95,12 @@ START_TEST(a_level_of_another_architecture_is_unsupported) {
 END_TEST
 
 START_TEST(options_win_over_the_environment) {
-    setenv("DLPRIM_DEVICE", "reference", 1);
-    setenv("DLPRIM_CPU", "portable", 1);
+    set_variable("DLPRIM_DEVICE", "reference");
+    set_variable("DLPRIM_CPU", "portable");
     expect_choice((dlp_context_options){0}, DLP_BACKEND_REFERENCE, NULL);
     expect_choice((dlp_context_options){.device = ""}, DLP_BACKEND_REFERENCE, NULL);
     expect_choice((dlp_context_options){.device = "cpu"}, DLP_BACKEND_CPU, "portable");
-    setenv("DLPRIM_CPU", "abacus", 1);
+    set_variable("DLPRIM_CPU", "abacus");
     EXPECT_INVALID(refusal((dlp_context_options){.device = "cpu"}), "abacus");
     expect_choice((dlp_context_options){.device = "cpu", .cpu = "portable"}, DLP_BACKEND_CPU, "portable");
 }
@@ -108,9 +108,9 @@ END_TEST
 
 START_TEST(the_schedule_comes_from_the_options_or_the_environment) {
     const char *schedule = target_at(_i)->variant;
-    setenv("DLPRIM_SCHEDULE", schedule, 1);
+    set_variable("DLPRIM_SCHEDULE", schedule);
     expect_choice((dlp_context_options){.device = "opencl"}, DLP_BACKEND_OPENCL, schedule);
-    setenv("DLPRIM_SCHEDULE", "weekly", 1);
+    set_variable("DLPRIM_SCHEDULE", "weekly");
     EXPECT_INVALID(refusal((dlp_context_options){.device = "opencl"}), "schedule", "weekly");
     expect_choice(target_options(_i), DLP_BACKEND_OPENCL, schedule);
 }
@@ -143,12 +143,12 @@ START_TEST(runs_on_the_cpu_with_no_loader) {
 END_TEST
 
 START_TEST(asking_for_opencl_with_no_loader_fails) {
-    setenv("DLPRIM_OPENCL_LIBRARY", MISSING_LOADER, 1);
+    set_variable("DLPRIM_OPENCL_LIBRARY", MISSING_LOADER);
     EXPECT_FAILURE(DLP_NO_DEVICE, refusal((dlp_context_options){.device = "opencl"}), "libMissingOpenCL.so");
     /* The option wins, and names a library that loads but is no OpenCL. */
     EXPECT_FAILURE(DLP_NO_DEVICE,
-                   refusal((dlp_context_options){.device = "opencl", .opencl_library = "libm.so.6"}),
-                   "libm.so.6");
+                   refusal((dlp_context_options){.device = "opencl", .opencl_library = system_library}),
+                   system_library);
 }
 END_TEST
 

@@ -14,7 +14,7 @@ static void append_list(const char *format, va_list arguments) {
     vsnprintf(description + length, sizeof description - length, format, arguments);
 }
 
-__attribute__((format(printf, 1, 2))) static void append(const char *format, ...) {
+PRINTF_FORMAT(1, 2) static void append(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     append_list(format, arguments);

@@ -2,13 +2,15 @@
 #ifndef SUPPORT_EXPECT_H
 #define SUPPORT_EXPECT_H
 
+#include "support/os/os.h"
+
 #include <dlprim/dlprim.h>
 #include <inttypes.h>
 
 #define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof((array)[0])))
 
 /* Adds a line to the text that a failure or a crash prints. */
-void describe_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void describe_case(const char *format, ...) PRINTF_FORMAT(1, 2);
 void describe_ints(const char *name, const int64_t *values, int32_t count);
 const char *case_description(void);
 void forget_case(void);
@@ -20,7 +22,7 @@ typedef struct source_line {
 
 #define HERE ((source_line){__FILE__, __LINE__})
 
-_Noreturn void fail_at(source_line where, const char *format, ...) __attribute__((format(printf, 2, 3)));
+_Noreturn void fail_at(source_line where, const char *format, ...) PRINTF_FORMAT(2, 3);
 void expect_ok(source_line where, const char *call, dlp_status status);
 void expect_failure(source_line where, const char *call, dlp_status status, dlp_status wanted,
                     const char *const *words);

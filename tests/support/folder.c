@@ -11,8 +11,8 @@ bool path_exists(const char *path) {
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    return remove(path);
+    (void)status, (void)walk;
+    return type == FTW_DP ? rmdir(path) : remove(path);
 }
 
 void remove_folder(const char *path) {

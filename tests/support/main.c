@@ -1,22 +1,18 @@
 #include "support/suite.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* The user's settings must not steer the tests, and the tests must not fill the user's caches. */
 static void reset_environment(void) {
-    unsetenv("DLPRIM_DEVICE");
-    unsetenv("DLPRIM_SCHEDULE");
-    unsetenv("DLPRIM_CPU");
-    unsetenv("DLPRIM_THREADS");
-    unsetenv("DLPRIM_BUILD_THREADS");
-    unsetenv("DLPRIM_OPENCL_LIBRARY");
-    setenv("DLPRIM_CACHE_DIR", SCRATCH_DIR "/programs", 1);
-    setenv("POCL_CACHE_DIR", SCRATCH_DIR "/pocl", 1);
+    set_variable("DLPRIM_DEVICE", NULL);
+    set_variable("DLPRIM_SCHEDULE", NULL);
+    set_variable("DLPRIM_CPU", NULL);
+    set_variable("DLPRIM_THREADS", NULL);
+    set_variable("DLPRIM_BUILD_THREADS", NULL);
+    set_variable("DLPRIM_OPENCL_LIBRARY", NULL);
+    set_variable("DLPRIM_CACHE_DIR", SCRATCH_DIR "/programs");
+    set_variable("POCL_CACHE_DIR", SCRATCH_DIR "/pocl");
 }
 
 static void start_test(void) {
@@ -24,28 +20,12 @@ static void start_test(void) {
     forget_case();
 }
 
-static struct sigaction earlier_actions[NSIG];
-
-/* The fault recurs on return, and then reaches the default action or a sanitizer's report. */
-static void report_crash(int number) {
-    sigaction(number, &earlier_actions[number], NULL);
-    const char *description = case_description();
-    if (write(STDERR_FILENO, description, strlen(description)) < 0)
-        _exit(EXIT_FAILURE);
-}
-
-static void describe_case_on_crash(void) {
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-    for (int32_t i = 0; i < COUNT_OF(crashes); i++)
-        sigaction(crashes[i], &(struct sigaction){.sa_handler = report_crash}, &earlier_actions[crashes[i]]);
-}
-
 int main(int argc, char **argv) {
     if (argc > 1) {
         fprintf(stderr, "%s takes no arguments; docs/testing.md lists its environment variables\n", argv[0]);
         return 2;
     }
-    mkdir(SCRATCH_DIR, 0700);
+    free(make_folder(SCRATCH_DIR));
     reset_environment();
     describe_case_on_crash();
     if (!choose_targets())

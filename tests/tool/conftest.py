@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 TOOL = Path(os.environ.get("DLPRIM_TOOL", Path(__file__).parents[2] / "build" / "dlprim")).resolve()
+EMULATOR = ["wine"] if TOOL.suffix == ".exe" and os.name != "nt" else []
 
 
 def folder_contents():
@@ -24,7 +25,7 @@ class Tool:
         self.env = {**os.environ, "DLPRIM_DEVICE": "cpu", "DLPRIM_CACHE_DIR": str(cache)}
 
     def run(self, line, status=0, **options):
-        command = [self.path, *shlex.split(line)]
+        command = [*EMULATOR, self.path, *shlex.split(line)]
         done = subprocess.run(
             command, env=self.env, capture_output=True, errors="replace", timeout=300, check=False, **options
         )

@@ -3,7 +3,6 @@
 #include "support/suite.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #define FOLDER SCRATCH_DIR "/cache-test"
 
@@ -33,7 +32,7 @@ START_TEST(a_second_context_loads_from_disk) {
     ck_assert(first.programs_compiled == 1 && first.programs_loaded == 0 && messages == 1);
     ck_assert(path_exists(options.cache_dir));
 
-    setenv("DLPRIM_CACHE_DIR", options.cache_dir, 1);
+    set_variable("DLPRIM_CACHE_DIR", options.cache_dir);
     options.cache_dir = NULL;
     const dlp_stats second = run_once(options);
     ck_assert(second.programs_compiled == 0 && second.programs_loaded == 1 && messages == 2);
@@ -42,10 +41,9 @@ END_TEST
 
 START_TEST(the_disk_cache_is_on_by_default_and_can_be_turned_off) {
     remove_folder(FOLDER);
-    unsetenv("DLPRIM_CACHE_DIR");
-    mkdir(FOLDER, 0700);
-    char *absolute = realpath(FOLDER, NULL);
-    setenv("XDG_CACHE_HOME", absolute, 1);
+    set_variable("DLPRIM_CACHE_DIR", NULL);
+    char *absolute = make_folder(FOLDER);
+    set_variable(cache_home_variable, absolute);
     free(absolute);
     dlp_context_options memory_only = target_options(_i);
     memory_only.no_disk_cache = true;
