@@ -34,6 +34,12 @@ require_arm_tools() {
         {check,libpng-dev,libjpeg-dev,libstb-dev,libtiff-dev,libwebp-dev,libprotobuf-c-dev}:{arm64,armhf}
 }
 
+# require_windows_tools [NAME...]: the same with mingw-w64 and the Windows libraries.
+require_windows_tools() {
+    require_tools gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev dpkg-dev "$@"
+    BUILD_TYPE=None flock tools/cross_libraries.sh tools/cross_libraries.sh windows protobuf-c check libpng1.6 libjpeg-turbo
+}
+
 # sources PATTERN...: the project's files, whether committed yet or not.
 sources() {
     git ls-files --cached --others --exclude-standard -- "$@"
