@@ -24,6 +24,15 @@ def test_a_model_runs_with_external_weights(tool):
     assert np.load(FOLDER / "出力/é/output_0.npy").tolist() == [11, 22, 33]
 
 
+@pytest.mark.parametrize("device", ["cpu", "opencl"])
+def test_a_network_gives_its_recorded_results(tool, device):
+    shutil.copy(FILES / "convnet.onnx", FOLDER)
+    np.save("x.npy", np.float32(np.arange(2 * 3 * 10 * 14) * 7 % 23 / 8 - 1).reshape(2, 3, 10, 14))
+    tool.run(f"run '{FOLDER}/convnet.onnx' -i x.npy -o out --device={device}")
+    results = np.concatenate([np.load(f"out/output_{i}.npy").ravel() for i in range(2)])
+    np.testing.assert_allclose(results, np.fromfile(FILES / "convnet.f32", "<f4"), rtol=0, atol=2e-5)
+
+
 def test_outputs_replace_files_and_leave_nothing_else(tool, x):
     for _ in range(2):
         tool.run(f"split x.npy --axis=0 --ratio=1,1 -o '{FOLDER}/片{{}}.npy'")
