@@ -8,7 +8,7 @@
 
 #define DLPI_MESSAGE_BYTES 2048
 
-#ifdef __MINGW32__
+#if defined(__MINGW32__) && !defined(__clang__)
 #define DLPI_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
 #else
 #define DLPI_PRINTF(text, first) __attribute__((format(printf, text, first)))

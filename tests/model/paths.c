@@ -44,7 +44,10 @@ START_TEST(a_model_and_its_weights_load_from_any_names) {
     dlp_tensor input = new_tensor(reference_context(), DLP_FLOAT32, DLP_SHAPE(3), (float[]){10, 20, 30});
     dlp_tensor output = {0};
     EXPECT_OK(dlp_model_run(model, &input, &output));
-    expect_floats(&output, (float[]){11, 22, 33}, 0);
+    static const float wanted[] = {11, 22, 33};
+    float got[3];
+    EXPECT_OK(dlp_tensor_download(&output, got, sizeof got));
+    ck_assert_mem_eq(got, wanted, sizeof got);
     dlp_tensor_release(&input);
     dlp_tensor_release(&output);
     dlp_model_release(model);

@@ -19,6 +19,11 @@ enum {
     MOST_READ_BYTES = 1 << 30
 };
 
+typedef enum open_purpose {
+    TO_ASK,
+    TO_READ
+} open_purpose;
+
 bool dlpi_os_is_separator(char letter) {
     return letter == '/' || letter == '\\';
 }
@@ -50,7 +55,7 @@ static dlp_status last_failure(void) {
 }
 
 /* A name such as COM1 is a device in any folder, and merely opening one can act on it. */
-static dlp_status open_path(const char *path, DWORD access, HANDLE *file) {
+static dlp_status open_path(const char *path, open_purpose purpose, HANDLE *file) {
     wide_path name;
     wide_path full;
     if (!widen(path, name))
@@ -67,6 +72,7 @@ static dlp_status open_path(const char *path, DWORD access, HANDLE *file) {
         swprintf(name, OS_PATH_BYTES, L"%ls", full);
     else
         swprintf(name, OS_PATH_BYTES, L"%ls%ls", share ? LITERAL_SHARE : LITERAL, share ? share : full);
+    const DWORD access = purpose == TO_READ ? GENERIC_READ : FILE_READ_ATTRIBUTES;
     /* The last flag lets a folder be opened too. */
     *file = CreateFileW(name, access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
                         OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, NULL);
@@ -94,7 +100,7 @@ static dlp_status final_path(HANDLE file, char real[OS_PATH_BYTES]) {
 
 dlp_status dlpi_os_real_path(const char *path, char real[OS_PATH_BYTES]) {
     HANDLE file = NULL;
-    TRY(open_path(path, FILE_READ_ATTRIBUTES, &file));
+    TRY(open_path(path, TO_ASK, &file));
     const dlp_status status = final_path(file, real);
     CloseHandle(file);
     return status;
@@ -102,7 +108,7 @@ dlp_status dlpi_os_real_path(const char *path, char real[OS_PATH_BYTES]) {
 
 dlp_status dlpi_os_file_size(const char *path, int64_t *bytes) {
     HANDLE file = NULL;
-    TRY(open_path(path, FILE_READ_ATTRIBUTES, &file));
+    TRY(open_path(path, TO_ASK, &file));
     BY_HANDLE_FILE_INFORMATION entry = {0};
     const bool is_regular = GetFileType(file) == FILE_TYPE_DISK && GetFileInformationByHandle(file, &entry) &&
                             !(entry.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY);
@@ -113,7 +119,7 @@ dlp_status dlpi_os_file_size(const char *path, int64_t *bytes) {
 
 dlp_status dlpi_os_file_read(const char *path, int64_t offset, void *data, int64_t bytes) {
     HANDLE file = NULL;
-    TRY(open_path(path, GENERIC_READ, &file));
+    TRY(open_path(path, TO_READ, &file));
     bool whole = SetFilePointerEx(file, (LARGE_INTEGER){.QuadPart = offset}, NULL, FILE_BEGIN);
     DWORD piece = 0;
     for (int64_t done = 0; whole && done < bytes; done += piece) {
@@ -136,7 +142,7 @@ dlp_status dlpi_os_file_map(const char *path, int64_t offset, int64_t bytes, os_
     if (bytes > PTRDIFF_MAX - lead)
         return NO_HOST_MEMORY("the file");
     HANDLE file = NULL;
-    TRY(open_path(path, GENERIC_READ, &file));
+    TRY(open_path(path, TO_READ, &file));
     const size_t page_bytes = (size_t)(lead + bytes);
     HANDLE section = CreateFileMappingW(file, NULL, PAGE_READONLY, 0, 0, NULL);
     void *pages = section
