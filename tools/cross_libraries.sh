@@ -33,7 +33,7 @@ unpack() {
 # build PACKAGE TARGET [CMAKE_ARGUMENT...]
 build() {
     cmake -S "$1" -B "$1/built" --toolchain "$toolchain" -DCMAKE_BUILD_TYPE="${BUILD_TYPE:-Release}" \
-        -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_POSITION_INDEPENDENT_CODE=ON -Wno-deprecated "${@:3}"
+        -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_POSITION_INDEPENDENT_CODE=ON -Wno-dev -Wno-deprecated "${@:3}"
     cmake --build "$1/built" --target "$2"
 }
 
