@@ -26,6 +26,8 @@ install(FILES LICENSE TYPE DOC)
 dlprim_install_library(dlprim dlprim "")
 if(DLPRIM_BUILD_ONNX)
   dlprim_install_library(dlprim_onnx dlprim-onnx "dlprim = ${PROJECT_VERSION}")
+endif()
+if(TARGET dlprim_onnx_shared)
   set_target_properties(dlprim_onnx_shared PROPERTIES INSTALL_RPATH ${origin})
 endif()
 
