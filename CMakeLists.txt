@@ -12,6 +12,8 @@ else()
 endif()
 
 set(DLPRIM_BUILD_ONNX AUTO CACHE STRING "Build the ONNX library: ON, OFF, or AUTO if protobuf-c is there")
+set(DLPRIM_BUILD_PROVIDER AUTO CACHE STRING
+    "Build the plugin for ONNX Runtime: ON, OFF, or AUTO if the headers of 1.23 or later are there")
 set(DLPRIM_BUILD_TOOL ${tool_default} CACHE STRING
     "Build the tool and the examples: ON, OFF, or AUTO on a POSIX system")
 set(DLPRIM_PICTURES AUTO CACHE STRING "Let the tool read and write pictures: ON, OFF, or AUTO if libpng and libjpeg are there")
@@ -27,6 +29,9 @@ include(cmake/OptionalParts.cmake)
 add_subdirectory(src)
 if(DLPRIM_BUILD_ONNX)
   add_subdirectory(src/model)
+endif()
+if(DLPRIM_BUILD_PROVIDER)
+  add_subdirectory(src/import/provider)
 endif()
 
 if(DLPRIM_BUILD_TOOL OR DLPRIM_BUILD_TESTS)

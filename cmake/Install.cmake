@@ -29,6 +29,10 @@ if(DLPRIM_BUILD_ONNX)
   set_target_properties(dlprim_onnx_shared PROPERTIES INSTALL_RPATH ${origin})
 endif()
 
+if(DLPRIM_BUILD_PROVIDER)
+  install(TARGETS dlprim_provider LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
 if(DLPRIM_BUILD_TOOL)
   install(TARGETS dlprim_tool)
   install(FILES docs/dlprim.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

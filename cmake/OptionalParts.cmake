@@ -1,4 +1,4 @@
-# Finds what the ONNX library and the tool need, and settles their AUTO options for this run of CMake.
+# Finds what the ONNX library, the provider and the tool need, and settles their AUTO options for this run of CMake.
 
 # Tests must not pass for want of a part, so with them AUTO means ON.
 macro(dlprim_leave_out option needs)
@@ -15,6 +15,20 @@ if(DLPRIM_BUILD_ONNX)
   find_program(DLPRIM_PROTOC_C protoc-c)
   if(NOT (UNIX AND DLPRIM_PROTOBUF_C_HEADERS AND DLPRIM_PROTOBUF_C_LIBRARY AND DLPRIM_PROTOC_C))
     dlprim_leave_out(DLPRIM_BUILD_ONNX "POSIX, libprotobuf-c and protoc-c")
+  endif()
+endif()
+
+# Few systems package ONNX Runtime, so even a build with tests goes on without it.
+if(DLPRIM_BUILD_PROVIDER)
+  find_path(DLPRIM_ONNXRUNTIME_HEADERS onnxruntime_ep_c_api.h HINTS ${onnxruntime_ROOT} ENV onnxruntime_ROOT
+            PATH_SUFFIXES include include/onnxruntime include/onnxruntime/core/session onnxruntime onnxruntime/core/session)
+  if(NOT (DLPRIM_BUILD_ONNX AND DLPRIM_ONNXRUNTIME_HEADERS))
+    set(needs "the ONNX library, and the headers of ONNX Runtime 1.23 or later, which onnxruntime_ROOT finds")
+    if(NOT DLPRIM_BUILD_PROVIDER STREQUAL "AUTO")
+      message(FATAL_ERROR "DLPRIM_BUILD_PROVIDER needs ${needs}.")
+    endif()
+    message(STATUS "dlprim: DLPRIM_BUILD_PROVIDER is off, because it needs ${needs}")
+    set(DLPRIM_BUILD_PROVIDER OFF)
   endif()
 endif()
 

@@ -8,7 +8,7 @@ add_custom_command(
   DEPENDS ${importer}/schema.proto
   VERBATIM)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ${importer}/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ../import/common/*.c ${importer}/*.c)
 set(system ../base/os/posix_files.c)
 dlprim_add_objects(dlprim_onnx ${sources} ${system} schema.pb-c.c)
 set_source_files_properties(${system} ../base/os/posix_threads.c PROPERTIES COMPILE_DEFINITIONS "_GNU_SOURCE;_FILE_OFFSET_BITS=64")

@@ -92,21 +92,13 @@ dlp_status dlpi_onnx_check_functions(onnx_importer *importer) {
 }
 
 /* A control character keeps it apart from the names that exporters write. */
-const char *dlpi_onnx_own_name(onnx_importer *importer, int32_t number, const char *name) {
-    const size_t room = strlen(name) + 16;
-    char *own = dlpi_region_keep(&importer->scratch, NULL, room);
-    if (own)
-        snprintf(own, room, "%s\x1f%" PRId32, name, number);
-    return own ? own : "";
-}
-
 const char *dlpi_onnx_outer_name(onnx_importer *importer, const function_call *call, const char *name) {
     for (; call && name && *name; call = call->caller) {
         size_t input = 0;
         while (input < call->function->n_inputs && strcmp(call->function->inputs[input], name) != 0)
             input++;
         if (input == call->function->n_inputs)
-            return dlpi_onnx_own_name(importer, call->number, name);
+            return dlpi_own_name(&importer->scratch, call->number, name);
         name = input < call->node->n_inputs ? call->node->inputs[input] : "";
     }
     return name ? name : "";

@@ -156,7 +156,7 @@ static void add_operator(onnx_importer *importer, const function_call *call, ir_
             dlpi_onnx_add_sparse(importer, graph, node.outputs[0], value->sparse);
             return;
         }
-        if (is_constant && value->t && dlpi_onnx_has_nibbles(value->t)) {
+        if (is_constant && value->t && dlpi_has_nibbles(value->t->element)) {
             dlpi_onnx_add_nibbles(importer, graph, node.outputs[0], value->t);
             return;
         }
@@ -190,7 +190,7 @@ ir_graph *dlpi_onnx_add_graph(onnx_importer *importer, const function_call *call
     for (size_t i = 0; graph && i < stored->n_initializers; i++) {
         const Dlpi__Tensor *weight = stored->initializers[i];
         const char *name = dlpi_onnx_outer_name(importer, call, weight->name);
-        if (dlpi_onnx_has_nibbles(weight))
+        if (dlpi_has_nibbles(weight->element))
             dlpi_onnx_add_nibbles(importer, graph, name, weight);
         else
             add_weight(importer, graph, name, weight);

@@ -3,6 +3,7 @@
 #define DLPRIM_IMPORT_ONNX_IMPORTER_H
 
 #include "base/text.h"
+#include "import/common/weights.h"
 #include "model/exec/model.h"
 #include "schema.pb-c.h"
 
@@ -59,9 +60,6 @@ dlp_status dlpi_onnx_check_functions(onnx_importer *importer);
 /* NULL if the node calls none. */
 const Dlpi__Function *dlpi_onnx_find_function(const onnx_importer *importer, const Dlpi__Node *node);
 
-/* A name for a value that no file can have given. */
-const char *dlpi_onnx_own_name(onnx_importer *importer, int32_t number, const char *name);
-
 /* What a name inside `call`, which may be NULL, is outside all functions. It is empty for an absent input. */
 const char *dlpi_onnx_outer_name(onnx_importer *importer, const function_call *call, const char *name);
 
@@ -92,11 +90,7 @@ element_kind dlpi_onnx_element_kind(int32_t element);
 dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored,
                                  model_constant **constant);
 
-/* An int4 or uint4 tensor stays as its bytes, and a node gives it a byte for each value. The bytes have its
- * shape, with half the last axis, or are one list if that is odd. */
-bool dlpi_onnx_has_nibbles(const Dlpi__Tensor *stored);
-dlp_status dlpi_onnx_read_bytes(onnx_importer *importer, const Dlpi__Tensor *stored,
-                                model_constant **constant);
+/* For an int4 or uint4 tensor. */
 void dlpi_onnx_add_nibbles(onnx_importer *importer, ir_graph *graph, const char *name,
                            const Dlpi__Tensor *stored);
 

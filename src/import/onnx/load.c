@@ -46,10 +46,9 @@ static dlp_status add_model(onnx_importer *importer, const Dlpi__Model *stored) 
     ir_model *model = importer->builder->model;
     if (!stored->graph)
         return INVALID("it holds no graph, so it is cut short or is not an ONNX model");
-    TRY(find_opset(stored, &model->opset));
-    if (model->opset > NEWEST_OPSET)
-        dlpi_ir_complain(importer->builder, (ir_place){0}, "opset %" PRId64 ", which is newer than %d",
-                         model->opset, NEWEST_OPSET);
+    int64_t opset = 0;
+    TRY(find_opset(stored, &opset));
+    dlpi_ir_set_opset(importer->builder, opset);
     model->producer = dlpi_region_text(&model->memory, stored->producer_name);
     importer->stored = stored;
     TRY(dlpi_onnx_check_functions(importer));

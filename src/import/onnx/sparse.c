@@ -66,7 +66,7 @@ void dlpi_onnx_add_sparse(onnx_importer *importer, ir_graph *graph, const char *
     }
     const char *names[PARTS + 2];
     for (int32_t i = 0; i < PARTS + 2; i++)
-        names[i] = dlpi_onnx_own_name(importer, ++importer->last_number, name);
+        names[i] = dlpi_own_name(&importer->scratch, ++importer->last_number, name);
     for (int32_t i = 0; i < PARTS; i++)
         dlpi_ir_add_weight(builder, graph, names[i], DLP_OK, parts[i]);
     const char *zeros = names[PARTS];

@@ -87,17 +87,6 @@ static dlp_status read_external(onnx_importer *importer, const Dlpi__Tensor *sto
     return dlpi_constant_refer(wanted->dtype, wanted->shape, mapping->data, mapping, constant);
 }
 
-/* Any byte but 0 is true in a file, and only 1 in a tensor. */
-static dlp_status tidy_bools(const model_devices *devices, model_constant *constant) {
-    model_constant *readable = NULL;
-    TRY(dlpi_constant_read(devices, constant, &readable));
-    uint8_t *bytes = readable->data;
-    for (int64_t i = dlpi_constant_bytes(readable); i-- > 0;)
-        bytes[i] = bytes[i] != 0;
-    dlpi_constant_release(readable);
-    return DLP_OK;
-}
-
 element_kind dlpi_onnx_element_kind(int32_t element) {
     static const element_kind kinds[] = {{"unknown", 0},        {"float32", 32},   {"uint8", 8},
                                          {"int8", 8},           {"uint16", 16},    {"int16", 16},
@@ -128,33 +117,14 @@ static void count_weight(ir_builder *builder, const Dlpi__Tensor *stored) {
 static dlp_status read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored, bool as_bytes,
                               model_constant **constant) {
     *constant = NULL;
-    dlp_tensor wanted = {0};
+    dlp_tensor wanted;
     count_weight(importer->builder, stored);
-    if (as_bytes)
-        wanted.dtype = stored->element == ELEMENT_INT4 ? DLP_INT8 : DLP_UINT8;
-    else
-        TRY(dlpi_element_type(stored->element, &wanted.dtype));
-    if (stored->n_dims > DLP_MAX_RANK)
-        return FAIL(DLP_UNSUPPORTED, "'%s', whose rank %zu is over %d", dlpi_shown(stored->name).text,
-                    stored->n_dims, DLP_MAX_RANK);
-    TRY(dlp_shape_from_range(stored->dims, (int32_t)stored->n_dims, &wanted.shape));
-    if (dlp_tensor_bytes(&wanted) < 0)
-        return DLP_INVALID_ARGUMENT;
-    const int32_t last = wanted.shape.rank - 1;
-    if (as_bytes && last >= 0 && wanted.shape.dims[last] % 2 == 0)
-        wanted.shape.dims[last] /= 2;
-    else if (as_bytes)
-        wanted.shape = DLP_SHAPE(ceil_div(dlp_shape_total_size(wanted.shape), 2));
-    dlp_status status = stored->location == LOCATION_EXTERNAL
-                            ? read_external(importer, stored, &wanted, constant)
-                            : read_inline(importer, stored, &wanted, constant);
-    if (status == DLP_OK && wanted.dtype == DLP_BOOL)
-        status = tidy_bools(importer->devices, *constant);
-    if (status != DLP_OK) {
-        dlpi_constant_release(*constant);
-        *constant = NULL;
-    }
-    return status;
+    TRY(dlpi_weight_layout(&(weight_header){stored->name, stored->element, stored->dims, stored->n_dims},
+                           as_bytes, &wanted));
+    const dlp_status status = stored->location == LOCATION_EXTERNAL
+                                  ? read_external(importer, stored, &wanted, constant)
+                                  : read_inline(importer, stored, &wanted, constant);
+    return dlpi_finish_weight(importer->devices, status, constant);
 }
 
 dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *stored,
@@ -162,7 +132,11 @@ dlp_status dlpi_onnx_read_tensor(onnx_importer *importer, const Dlpi__Tensor *st
     return read_tensor(importer, stored, false, constant);
 }
 
-dlp_status dlpi_onnx_read_bytes(onnx_importer *importer, const Dlpi__Tensor *stored,
-                                model_constant **constant) {
-    return read_tensor(importer, stored, true, constant);
+void dlpi_onnx_add_nibbles(onnx_importer *importer, ir_graph *graph, const char *name,
+                           const Dlpi__Tensor *stored) {
+    const weight_header header = {name ? name : "", stored->element, stored->dims, stored->n_dims};
+    const char *own_name = dlpi_own_name(&importer->scratch, ++importer->last_number, header.name);
+    model_constant *bytes = NULL;
+    const dlp_status status = read_tensor(importer, stored, true, &bytes);
+    dlpi_add_nibbles(importer->builder, graph, &header, own_name, status, bytes);
 }

@@ -50,6 +50,8 @@ static dlp_status make_results(const execution *run, segment_plan *plan) {
             TRY(make_state(context, &plan->outputs[i], given->buffer, result));
             continue;
         }
+        if (given && !given->buffer && run->place_output)
+            TRY(run->place_output(run->user, i, planned, &run->outputs[i]));
         if (given)
             TRY(dlpi_check_model_output(run->session->model, context, i, given, planned));
         if (given && dlpi_keeps_output(given, planned)) {

@@ -22,6 +22,9 @@ typedef struct execution {
     bool keeps_graphs; /* new plans do */
     /* Runs a plan that is bound, in place of dlp_plan_run. May be NULL. */
     dlp_status (*run_plan)(void *user, const segment_plan *plan);
+    /* Gives a zeroed output its memory, once the result's type and shape are known, or leaves it zeroed. The
+     * memory must suit a plan that was made for a new tensor. May be NULL. */
+    dlp_status (*place_output)(void *user, int32_t port, const dlp_tensor *planned, dlp_tensor *output);
     void *user;
 } execution;
 

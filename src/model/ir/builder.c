@@ -51,6 +51,13 @@ dlp_status dlpi_ir_refuse(const ir_builder *builder) {
                 has_more ? "; and more" : "");
 }
 
+void dlpi_ir_set_opset(ir_builder *builder, int64_t opset) {
+    builder->model->opset = opset;
+    if (opset > NEWEST_OPSET)
+        dlpi_ir_complain(builder, (ir_place){0}, "opset %" PRId64 ", which is newer than %d", opset,
+                         NEWEST_OPSET);
+}
+
 static ir_value *add_value(ir_builder *builder, ir_graph *graph, const char *name) {
     ir_value *value = dlpi_ir_new_value(builder->model, graph);
     if (value) {

@@ -64,6 +64,9 @@ DLPI_PRINTF(3, 4) void dlpi_ir_complain(ir_builder *builder, ir_place place, con
 /* Fails with each different complaint, in one message. */
 dlp_status dlpi_ir_refuse(const ir_builder *builder);
 
+/* The version of ONNX's own operators, or 0 if the model imports none. */
+void dlpi_ir_set_opset(ir_builder *builder, int64_t opset);
+
 /* The first graph is the main one. An input that a weight also names is left out, unless the options override
  * that weight.
  */

@@ -1,0 +1,15 @@
+# The plugin for ONNX Runtime. It holds its own copy of both libraries, and exports only its two entry points.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(dlprim_provider MODULE ${sources})
+dlprim_compile_options(dlprim_provider)
+set_target_properties(dlprim_provider PROPERTIES OUTPUT_NAME dlprim_onnxruntime C_VISIBILITY_PRESET hidden
+                                                 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(dlprim_provider PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(dlprim_provider SYSTEM PRIVATE ${DLPRIM_ONNXRUNTIME_HEADERS})
+target_link_libraries(dlprim_provider PRIVATE dlprim_onnx_static)
+if(NOT APPLE)
+  target_link_options(dlprim_provider PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed LINKER:--no-undefined)
+endif()
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT DLPRIM_INSTALL)
+  set_target_properties(dlprim_provider PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

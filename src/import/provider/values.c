@@ -1,0 +1,72 @@
+#include "import/provider/values.h"
+
+dlp_status dlpi_ort_nodes(region *memory, const OrtGraph *graph, node_list *list) {
+    TRY_ORT(Graph_GetNumNodes(graph, &list->count));
+    list->nodes = dlpi_region_keep(memory, NULL, list->count * sizeof(OrtNode *));
+    TRY(dlpi_region_status(memory));
+    return dlpi_from_ort(dlpi_ort->Graph_GetNodes(graph, list->nodes, list->count));
+}
+
+dlp_status dlpi_ort_operands(region *memory, const OrtNode *node, operand_side side, operand_list *list) {
+    const struct {
+        OrtStatus *(*count)(const OrtNode *, size_t *);
+        OrtStatus *(*read)(const OrtNode *, const OrtValueInfo **, size_t);
+    } sides[] = {{dlpi_ort->Node_GetNumInputs, dlpi_ort->Node_GetInputs},
+                 {dlpi_ort->Node_GetNumOutputs, dlpi_ort->Node_GetOutputs},
+                 {dlpi_ort->Node_GetNumImplicitInputs, dlpi_ort->Node_GetImplicitInputs}};
+    TRY(dlpi_from_ort(sides[side].count(node, &list->count)));
+    list->values = dlpi_region_keep(memory, NULL, list->count * sizeof(OrtValueInfo *));
+    TRY(dlpi_region_status(memory));
+    return list->count > 0 ? dlpi_from_ort(sides[side].read(node, list->values, list->count)) : DLP_OK;
+}
+
+dlp_status dlpi_ort_weight(const OrtValueInfo *value, const OrtValue **weight) {
+    bool is_constant = false;
+    *weight = NULL;
+    if (value)
+        TRY_ORT(ValueInfo_IsConstantInitializer(value, &is_constant));
+    return is_constant ? dlpi_from_ort(dlpi_ort->ValueInfo_GetInitializerValue(value, weight)) : DLP_OK;
+}
+
+static dlp_status read_header(const OrtTensorTypeAndShapeInfo *type, int64_t dims[DLP_MAX_RANK],
+                              weight_header *header) {
+    ONNXTensorElementDataType element = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
+    TRY_ORT(GetTensorElementType(type, &element));
+    TRY_ORT(GetDimensionsCount(type, &header->rank));
+    if (header->rank > DLP_MAX_RANK)
+        return FAIL(DLP_UNSUPPORTED, "rank %zu is over %d", header->rank, DLP_MAX_RANK);
+    header->element = (int32_t)element;
+    header->dims = dims;
+    return dlpi_from_ort(dlpi_ort->GetDimensions(type, dims, header->rank));
+}
+
+dlp_status dlpi_ort_port(const OrtValueInfo *value, dlp_port *port) {
+    *port = (dlp_port){0};
+    const OrtTypeInfo *kind = NULL;
+    const OrtTensorTypeAndShapeInfo *type = NULL;
+    ONNXType container = ONNX_TYPE_UNKNOWN;
+    TRY_ORT(GetValueInfoName(value, &port->name));
+    TRY_ORT(GetValueInfoTypeInfo(value, &kind));
+    if (kind)
+        TRY_ORT(GetOnnxTypeFromTypeInfo(kind, &container));
+    if (container != ONNX_TYPE_TENSOR)
+        return FAIL(DLP_UNSUPPORTED, "'%s' is not a tensor", dlpi_shown(port->name).text);
+    weight_header header = {0};
+    TRY_ORT(CastTypeInfoToTensorInfo(kind, &type));
+    TRY(read_header(type, port->shape.dims, &header));
+    TRY_ORT(GetSymbolicDimensions(type, port->symbols, header.rank));
+    for (size_t axis = 0; axis < header.rank; axis++)
+        if (port->symbols[axis] && !port->symbols[axis][0])
+            port->symbols[axis] = NULL;
+    /* Version 1.23 cannot tell a scalar from a tensor of unknown rank. */
+    port->shape.rank = header.rank > 0 ? (int32_t)header.rank : -1;
+    return dlpi_element_type(header.element, &port->dtype);
+}
+
+dlp_status dlpi_ort_header(const OrtValue *tensor, int64_t dims[DLP_MAX_RANK], weight_header *header) {
+    OrtTensorTypeAndShapeInfo *type = NULL;
+    TRY_ORT(GetTensorTypeAndShape(tensor, &type));
+    const dlp_status status = read_header(type, dims, header);
+    dlpi_ort->ReleaseTensorTypeAndShapeInfo(type);
+    return status;
+}
