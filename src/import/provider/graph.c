@@ -10,7 +10,7 @@ typedef struct added_weight {
 typedef struct part_importer {
     const model_devices *devices;
     ir_builder *builder;
-    ir_graph *graph;
+    ir_graph *graph; /* that is being filled */
     added_weight *weights;
     region scratch;
 } part_importer;
@@ -53,9 +53,14 @@ static dlp_status read_tensor(const part_importer *importer, const OrtValue *ten
     return dlpi_finish_weight(importer->devices, status, constant);
 }
 
-static dlp_status add_if_new_weight(part_importer *importer, const OrtValueInfo *value, const char *name) {
+/* A subgraph's owner has added those of the graphs around it. */
+static dlp_status add_if_new_weight(part_importer *importer, const OrtValueInfo *value) {
     const OrtValue *tensor = NULL;
-    TRY(dlpi_ort_weight(value, &tensor));
+    bool is_outer = false;
+    if (value && importer->graph != importer->builder->model->main)
+        TRY_ORT(ValueInfo_IsFromOuterScope(value, &is_outer));
+    if (!is_outer)
+        TRY(dlpi_ort_weight(value, &tensor));
     for (const added_weight *added = importer->weights; tensor && added; added = added->next)
         tensor = added->value == value ? NULL : tensor;
     if (!tensor)
@@ -63,16 +68,23 @@ static dlp_status add_if_new_weight(part_importer *importer, const OrtValueInfo 
     importer->weights =
         dlpi_region_keep(&importer->scratch, &(added_weight){value, importer->weights}, sizeof(added_weight));
     int64_t dims[DLP_MAX_RANK];
-    weight_header header = {.name = name};
+    weight_header header = {0};
     model_constant *constant = NULL;
+    TRY_ORT(GetValueInfoName(value, &header.name));
     TRY(dlpi_ort_header(tensor, dims, &header));
     const bool has_nibbles = dlpi_has_nibbles(header.element);
     const dlp_status status = read_tensor(importer, tensor, &header, has_nibbles, &constant);
     if (has_nibbles)
         dlpi_add_nibbles(importer->builder, importer->graph, &header,
-                         dlpi_own_name(&importer->scratch, 0, name), status, constant);
+                         dlpi_own_name(&importer->scratch, 0, header.name), status, constant);
     else
-        dlpi_ir_add_weight(importer->builder, importer->graph, name, status, constant);
+        dlpi_ir_add_weight(importer->builder, importer->graph, header.name, status, constant);
+    return DLP_OK;
+}
+
+static dlp_status add_weights(part_importer *importer, operand_list values) {
+    for (size_t i = 0; i < values.count; i++)
+        TRY(add_if_new_weight(importer, values.values[i]));
     return DLP_OK;
 }
 
@@ -108,14 +120,13 @@ static dlp_status read_attribute(part_importer *importer, const OrtOpAttr *store
         [ORT_OP_ATTR_INT] = ATTRIBUTE_INT,       [ORT_OP_ATTR_INTS] = ATTRIBUTE_INTS,
         [ORT_OP_ATTR_FLOAT] = ATTRIBUTE_FLOAT,   [ORT_OP_ATTR_FLOATS] = ATTRIBUTE_FLOATS,
         [ORT_OP_ATTR_STRING] = ATTRIBUTE_STRING, [ORT_OP_ATTR_STRINGS] = ATTRIBUTE_STRINGS,
-        [ORT_OP_ATTR_TENSOR] = ATTRIBUTE_TENSOR};
+        [ORT_OP_ATTR_GRAPH] = ATTRIBUTE_GRAPH,   [ORT_OP_ATTR_TENSOR] = ATTRIBUTE_TENSOR};
     OrtOpAttrType type = ORT_OP_ATTR_UNDEFINED;
     TRY_ORT(OpAttr_GetName(stored, &attribute->name));
     TRY_ORT(OpAttr_GetType(stored, &type));
-    /* A fused node is not given what its subgraphs capture. Their nodes are offered separately. */
-    if (type == ORT_OP_ATTR_GRAPH)
-        return FAIL(DLP_UNSUPPORTED, "it has a subgraph");
     attribute->type = type <= ORT_OP_ATTR_TENSOR ? types[type] : ATTRIBUTE_NONE;
+    if (type == ORT_OP_ATTR_GRAPH)
+        return DLP_OK;
     if (type == ORT_OP_ATTR_TENSOR)
         return read_tensor_attribute(importer, stored, &attribute->tensor);
 
@@ -137,6 +148,35 @@ static dlp_status read_attribute(part_importer *importer, const OrtOpAttr *store
     return dlpi_region_status(&importer->scratch);
 }
 
+static dlp_status add_graph(part_importer *importer, const graph_part *part);
+
+// NOLINTBEGIN(misc-no-recursion): no deeper than ONNX Runtime has itself recursed
+static dlp_status add_subgraphs(part_importer *importer, const OrtNode *node, ir_attribute *attributes,
+                                size_t attribute_count) {
+    size_t count = 0;
+    operand_list captures;
+    TRY_ORT(Node_GetNumSubgraphs(node, &count));
+    if (count == 0)
+        return DLP_OK;
+    const OrtGraph **subgraphs = dlpi_region_keep(&importer->scratch, NULL, count * sizeof(OrtGraph *));
+    const char **names = dlpi_region_keep(&importer->scratch, NULL, count * sizeof *names);
+    TRY(dlpi_ort_operands(&importer->scratch, node, NODE_CAPTURES, &captures));
+    TRY(add_weights(importer, captures));
+    TRY_ORT(Node_GetSubgraphs(node, subgraphs, count, names));
+    ir_graph *outer = importer->graph;
+    for (size_t i = 0; i < count; i++) {
+        graph_part whole = {.graph = subgraphs[i]};
+        TRY(dlpi_ort_nodes(&importer->scratch, whole.graph, &whole.nodes));
+        TRY(dlpi_ort_graph_ports(&importer->scratch, whole.graph, &whole.inputs, &whole.outputs));
+        TRY(add_graph(importer, &whole));
+        for (size_t j = 0; j < attribute_count; j++)
+            if (strcmp(attributes[j].name, names[i]) == 0)
+                attributes[j].graph = importer->graph;
+    }
+    importer->graph = outer;
+    return DLP_OK;
+}
+
 static dlp_status read_attributes(part_importer *importer, const OrtNode *node,
                                   node_description *description) {
     size_t count = 0;
@@ -150,7 +190,7 @@ static dlp_status read_attributes(part_importer *importer, const OrtNode *node,
         TRY(read_attribute(importer, stored[i], &attributes[i]));
     description->attributes = attributes;
     description->attribute_count = (int32_t)count;
-    return DLP_OK;
+    return add_subgraphs(importer, node, attributes, count);
 }
 
 /* It adds the weights among them. */
@@ -164,11 +204,10 @@ static dlp_status name_operands(part_importer *importer, const OrtNode *node, op
         names[i] = "";
         if (operands.values[i])
             TRY_ORT(GetValueInfoName(operands.values[i], &names[i]));
-        TRY(add_if_new_weight(importer, operands.values[i], names[i]));
     }
     *listed = names;
     *count = (int32_t)operands.count;
-    return DLP_OK;
+    return add_weights(importer, operands);
 }
 
 static dlp_status add_node(part_importer *importer, const OrtNode *node) {
@@ -183,18 +222,23 @@ static dlp_status add_node(part_importer *importer, const OrtNode *node) {
     return DLP_OK;
 }
 
-static dlp_status add_part(part_importer *importer, const graph_part *part) {
-    importer->builder->model->producer = "";
-    TRY(set_opset(importer, part->graph));
+static dlp_status add_graph(part_importer *importer, const graph_part *part) {
     TRY(add_ports(importer, part->inputs, part->outputs));
+    TRY(add_weights(importer, part->inputs));
+    TRY(add_weights(importer, part->outputs));
     for (size_t i = 0; i < part->nodes.count; i++)
         TRY(add_node(importer, part->nodes.nodes[i]));
     return dlpi_region_status(&importer->scratch);
 }
+// NOLINTEND(misc-no-recursion)
 
 dlp_status dlpi_import_part(void *source, const model_devices *devices, ir_builder *builder) {
     part_importer importer = {devices, .builder = builder};
-    const dlp_status status = add_part(&importer, source);
+    const graph_part *part = source;
+    builder->model->producer = "";
+    dlp_status status = set_opset(&importer, part->graph);
+    if (status == DLP_OK)
+        status = add_graph(&importer, part);
     dlpi_region_free(&importer.scratch);
     return status;
 }

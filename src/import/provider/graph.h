@@ -8,7 +8,7 @@
 typedef struct graph_part {
     const OrtGraph *graph;
     node_list nodes;
-    operand_list inputs, outputs; /* without weights, and none is absent */
+    operand_list inputs, outputs; /* none is absent */
 } graph_part;
 
 /* Its source is a graph_part. */

@@ -17,14 +17,21 @@ typedef struct session_provider {
     const char *left_out;
     OrtKeyValuePairs *entries; /* those strings lie in it */
     part_settings settings;
+    bool has_compiled;
 } session_provider;
 
 static const char *get_name(const OrtEp *base) {
     return ((const session_provider *)base)->name;
 }
 
+/* ONNX Runtime 1.24 numbers the fused nodes from 0 each time that it asks, and then refuses two of one name.
+ * So only the main graph is claimed from, and only once. Subgraphs go with the nodes that own them. */
 static OrtStatus *get_capability(OrtEp *base, const OrtGraph *graph, OrtEpGraphSupportInfo *claims) {
     const session_provider *self = (session_provider *)base;
+    const OrtNode *owner = NULL;
+    OrtStatus *failure = dlpi_ort->Graph_GetParentNode(graph, &owner);
+    if (failure || owner || self->has_compiled)
+        return failure;
     return dlpi_to_ort(dlpi_claim_nodes(graph, self->left_out, self->logger, claims));
 }
 
@@ -39,7 +46,8 @@ static void release_parts(OrtEp *base, OrtNodeComputeInfo **parts, size_t count)
 static OrtStatus *compile(OrtEp *base, const OrtGraph **graphs, const OrtNode **fused, size_t count,
                           OrtNodeComputeInfo **parts, OrtNode **saved_parts) {
     (void)saved_parts;
-    const session_provider *self = (session_provider *)base;
+    session_provider *self = (session_provider *)base;
+    self->has_compiled = true;
     for (size_t i = 0; i < count; i++) {
         OrtStatus *failure = dlpi_to_ort(dlpi_part_create(&self->settings, graphs[i], fused[i], &parts[i]));
         if (failure) {

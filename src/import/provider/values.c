@@ -20,6 +20,17 @@ dlp_status dlpi_ort_operands(region *memory, const OrtNode *node, operand_side s
     return list->count > 0 ? dlpi_from_ort(sides[side].read(node, list->values, list->count)) : DLP_OK;
 }
 
+dlp_status dlpi_ort_graph_ports(region *memory, const OrtGraph *graph, operand_list *inputs,
+                                operand_list *outputs) {
+    TRY_ORT(Graph_GetNumInputs(graph, &inputs->count));
+    TRY_ORT(Graph_GetNumOutputs(graph, &outputs->count));
+    inputs->values = dlpi_region_keep(memory, NULL, inputs->count * sizeof(OrtValueInfo *));
+    outputs->values = dlpi_region_keep(memory, NULL, outputs->count * sizeof(OrtValueInfo *));
+    TRY(dlpi_region_status(memory));
+    TRY_ORT(Graph_GetInputs(graph, inputs->values, inputs->count));
+    return dlpi_from_ort(dlpi_ort->Graph_GetOutputs(graph, outputs->values, outputs->count));
+}
+
 dlp_status dlpi_ort_weight(const OrtValueInfo *value, const OrtValue **weight) {
     bool is_constant = false;
     *weight = NULL;
@@ -41,16 +52,15 @@ static dlp_status read_header(const OrtTensorTypeAndShapeInfo *type, int64_t dim
 }
 
 dlp_status dlpi_ort_port(const OrtValueInfo *value, dlp_port *port) {
-    *port = (dlp_port){0};
+    *port = (dlp_port){.dtype = UNDECLARED_TYPE, .shape.rank = -1};
     const OrtTypeInfo *kind = NULL;
     const OrtTensorTypeAndShapeInfo *type = NULL;
     ONNXType container = ONNX_TYPE_UNKNOWN;
     TRY_ORT(GetValueInfoName(value, &port->name));
-    TRY_ORT(GetValueInfoTypeInfo(value, &kind));
-    if (kind)
+    if (dlpi_from_ort(dlpi_ort->GetValueInfoTypeInfo(value, &kind)) == DLP_OK && kind)
         TRY_ORT(GetOnnxTypeFromTypeInfo(kind, &container));
     if (container != ONNX_TYPE_TENSOR)
-        return FAIL(DLP_UNSUPPORTED, "'%s' is not a tensor", dlpi_shown(port->name).text);
+        return DLP_OK;
     weight_header header = {0};
     TRY_ORT(CastTypeInfoToTensorInfo(kind, &type));
     TRY(read_header(type, port->shape.dims, &header));
@@ -60,7 +70,7 @@ dlp_status dlpi_ort_port(const OrtValueInfo *value, dlp_port *port) {
             port->symbols[axis] = NULL;
     /* Version 1.23 cannot tell a scalar from a tensor of unknown rank. */
     port->shape.rank = header.rank > 0 ? (int32_t)header.rank : -1;
-    return dlpi_element_type(header.element, &port->dtype);
+    return dlpi_has_nibbles(header.element) ? DLP_OK : dlpi_element_type(header.element, &port->dtype);
 }
 
 dlp_status dlpi_ort_header(const OrtValue *tensor, int64_t dims[DLP_MAX_RANK], weight_header *header) {

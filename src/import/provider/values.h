@@ -27,10 +27,14 @@ typedef enum operand_side {
 
 dlp_status dlpi_ort_operands(region *memory, const OrtNode *node, operand_side side, operand_list *list);
 
+dlp_status dlpi_ort_graph_ports(region *memory, const OrtGraph *graph, operand_list *inputs,
+                                operand_list *outputs);
+
 /* NULL unless the value is a weight that no run can override. */
 dlp_status dlpi_ort_weight(const OrtValueInfo *value, const OrtValue **weight);
 
-/* Refuses a value that no dlp_tensor can hold. The port's names are the value's own. */
+/* A value that only the inside of a model can hold, such as a sequence, has UNDECLARED_TYPE, and one that
+ * nothing can hold is refused. The port's names are the value's own. */
 dlp_status dlpi_ort_port(const OrtValueInfo *value, dlp_port *port);
 
 /* Sets all but the header's name, and keeps its sizes in `dims`. */
