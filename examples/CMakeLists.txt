@@ -35,3 +35,16 @@ if(DLPRIM_BUILD_ONNX)
     target_link_libraries(${name} PRIVATE dlprim::onnx)
   endforeach()
 endif()
+
+# It loads the plugin, and links only to ONNX Runtime. tests/provider/test_examples.py runs it.
+if(DLPRIM_BUILD_PROVIDER)
+  find_library(DLPRIM_ONNXRUNTIME_LIBRARY onnxruntime HINTS ${onnxruntime_ROOT} ENV onnxruntime_ROOT PATH_SUFFIXES lib)
+  if(DLPRIM_ONNXRUNTIME_LIBRARY)
+    add_executable(provider provider.c)
+    dlprim_compile_options(provider)
+    target_include_directories(provider SYSTEM PRIVATE ${DLPRIM_ONNXRUNTIME_HEADERS})
+    target_link_libraries(provider PRIVATE ${DLPRIM_ONNXRUNTIME_LIBRARY})
+    # That library may come with a newer C++ library than the linker's, and finds it when it is loaded.
+    target_link_options(provider PRIVATE $<$<NOT:$<PLATFORM_ID:Darwin>>:LINKER:--allow-shlib-undefined>)
+  endif()
+endif()

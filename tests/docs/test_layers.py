@@ -16,6 +16,7 @@ OPEN_TO_KERNELS = re.compile(r"kernels/|src/simd/(?!c/)|src/primitive/\w+_types\
 FOREIGN_HEADERS = {
     r"(Open)?CL/": ("src/backend/opencl/", "include/dlprim/opencl.h", "examples/", "tools/lab/"),
     r"protobuf|.*\.pb-c\.h": ("src/import/onnx/",),
+    r"onnxruntime": ("src/import/provider/", "examples/"),
     r"\w+intrin\.h|arm_neon\.h|simde/": ("src/backend/cpu/",),
 }
 
@@ -91,6 +92,7 @@ def test_no_includes_go_in_a_circle():
         ("src/model/lower/planted.c", "src/model/exec/session.h"),
         ("src/model/exec/planted.c", "src/runtime/runtime.h"),
         ("src/model/ir/planted.c", "schema.pb-c.h"),
+        ("src/model/exec/planted.c", "onnxruntime_c_api.h"),
         ("src/ops/planted.c", "CL/cl.h"),
         ("kernels/gemm/planted.cl", "src/base/error.h"),
         ("tools/dlprim/planted.c", "src/base/error.h"),

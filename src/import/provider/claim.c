@@ -146,7 +146,10 @@ static bool share_part(const candidate *a, const candidate *b) {
     return a && a->is_claimed && b->is_claimed && a->stage == b->stage;
 }
 
+/* Before 1.27 a part is given what its nodes list as inputs, but not what their subgraphs capture. */
 static bool part_takes(const claimer *self, const candidate *member, const OrtValueInfo *value) {
+    if (dlpi_ort_version >= 27)
+        return true;
     for (const candidate *node = self->nodes; node < self->nodes + self->count; node++)
         for (size_t i = 0; share_part(node, member) && i < node->edge_count; i++)
             if (node->edges[i].value == value && !node->edges[i].is_capture)
@@ -154,8 +157,7 @@ static bool part_takes(const claimer *self, const candidate *member, const OrtVa
     return false;
 }
 
-/* Leaves the ends of an edge that cannot cross between parts, and says whether it did. ONNX Runtime gives a
- * part only what its nodes list as inputs, and not what their subgraphs capture. */
+/* Leaves an end of an edge that cannot cross between parts, and says whether it did. */
 static bool mend_edge(const claimer *self, candidate *node, const edge *way) {
     if (way->is_weight || share_part(way->producer, node))
         return false;
@@ -163,7 +165,7 @@ static bool mend_edge(const claimer *self, candidate *node, const edge *way) {
     if (way->is_inner && end && end->is_claimed)
         dlp_private_set_error("it exchanges a value that no tensor of dlprim can hold");
     else if (way->is_capture && node->is_claimed && !part_takes(self, node, way->value))
-        dlp_private_set_error("its subgraph reads a value that dlprim is not given");
+        dlp_private_set_error("its subgraph reads a value that only ONNX Runtime 1.27 and later pass on");
     else
         return false;
     leave(self, end);

@@ -131,6 +131,10 @@ static bool is_ours(const device_memory *memory, const OrtMemoryDevice *device) 
     return dlpi_ort_ep->MemoryDevice_AreEqual(device, dlpi_ort_ep->MemoryInfo_GetMemoryDevice(memory->info));
 }
 
+bool dlpi_memory_holds(const device_memory *memory, const OrtValue *tensor) {
+    return is_ours(memory, dlpi_ort_ep->Value_GetMemoryDevice(tensor));
+}
+
 static bool is_host(const OrtMemoryDevice *device) {
     return dlpi_ort_ep->MemoryDevice_GetDeviceType(device) == OrtMemoryInfoDeviceType_CPU;
 }
@@ -156,9 +160,9 @@ static dlp_status copy_tensor(device_memory *memory, const OrtValue *source, Ort
     TRY_ORT(GetTensorMutableData(target, &to));
     dlp_tensor read = {0};
     dlp_tensor written = {0};
-    if (is_ours(memory, dlpi_ort_ep->Value_GetMemoryDevice(source)))
+    if (dlpi_memory_holds(memory, source))
         TRY(dlpi_memory_view(memory, from, DLP_UINT8, DLP_SHAPE((int64_t)bytes), &read));
-    if (is_ours(memory, dlpi_ort_ep->Value_GetMemoryDevice(target)))
+    if (dlpi_memory_holds(memory, target))
         TRY(dlpi_memory_view(memory, to, DLP_UINT8, DLP_SHAPE((int64_t)bytes), &written));
     if (!read.buffer)
         return dlp_tensor_upload(&written, from, (int64_t)bytes);

@@ -30,6 +30,8 @@ void dlpi_memory_unlock(device_memory *memory);
 dlp_status dlpi_memory_open(device_memory *memory, const char *device, const char *cache_dir,
                             dlp_context **context);
 
+bool dlpi_memory_holds(const device_memory *memory, const OrtValue *tensor);
+
 /* A dense view of what ONNX Runtime has at `address`. An empty one has a buffer of its own, so release it. */
 dlp_status dlpi_memory_view(const device_memory *memory, const void *address, dlp_dtype dtype,
                             dlp_shape shape, dlp_tensor *view);

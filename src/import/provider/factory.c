@@ -109,10 +109,8 @@ OrtStatus *CreateEpFactories(const char *registered_name, const OrtApiBase *api,
     (void)registered_name;
     (void)logger;
     *count = 0;
-    dlpi_ort = api->GetApi(INTERFACE_VERSION);
-    if (!dlpi_ort)
+    if (!dlpi_ort_connect(api))
         return api->GetApi(1)->CreateStatus(ORT_FAIL, "dlprim needs ONNX Runtime 1.23 or later");
-    dlpi_ort_ep = dlpi_ort->GetEpApi();
     if (room < FACTORY_COUNT)
         return dlpi_to_ort(INVALID("there is room for %zu factories, not %d", room, FACTORY_COUNT));
 

@@ -1,7 +1,19 @@
 #include "import/provider/ort.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 const OrtApi *dlpi_ort;
 const OrtEpApi *dlpi_ort_ep;
+int32_t dlpi_ort_version;
+
+bool dlpi_ort_connect(const OrtApiBase *api) {
+    const char *point = strchr(api->GetVersionString(), '.');
+    dlpi_ort_version = point ? (int32_t)strtol(point + 1, NULL, 10) : 0;
+    dlpi_ort = api->GetApi(INTERFACE_VERSION);
+    dlpi_ort_ep = dlpi_ort ? dlpi_ort->GetEpApi() : NULL;
+    return dlpi_ort_ep;
+}
 
 dlp_status dlpi_from_ort(OrtStatus *status) {
     if (!status)

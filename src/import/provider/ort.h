@@ -9,9 +9,13 @@
 /* That of 1.23. Nothing newer is called, so headers of any later version give the same plugin. */
 #define INTERFACE_VERSION 23
 
-/* Set before ONNX Runtime can call anything else. */
+/* dlpi_ort_connect sets these. */
 extern const OrtApi *dlpi_ort;
 extern const OrtEpApi *dlpi_ort_ep;
+extern int32_t dlpi_ort_version; /* the 24 of 1.24 */
+
+/* False if ONNX Runtime is too old. */
+bool dlpi_ort_connect(const OrtApiBase *api);
 
 /* Releases the status, and gives its message to the thread. */
 dlp_status dlpi_from_ort(OrtStatus *status);

@@ -10,7 +10,6 @@ typedef struct part_run {
     const dlp_model_info *info;
     dlp_context *context;
     const device_memory *memory;
-    bool copies; /* the tensors are on the host, and the session is not */
     OrtKernelContext *call;
     dlp_tensor *inputs, *outputs;
 } part_run;
@@ -37,6 +36,15 @@ void dlpi_share_threads(void *user, int32_t count, dlp_thread_work *work, void *
         work(job, number);
 }
 
+static bool is_on_opencl(const dlp_context *context) {
+    return dlp_context_device(context)->backend == DLP_BACKEND_OPENCL;
+}
+
+/* Even with device memory, the results of ONNX Runtime's own nodes may come on the host. */
+static bool can_borrow(const part_run *run, const OrtValue *value) {
+    return run->memory ? dlpi_memory_holds(run->memory, value) : !is_on_opencl(run->context);
+}
+
 /* A tensor over ONNX Runtime's own memory. */
 static dlp_status borrow(const part_run *run, void *data, const dlp_tensor *layout, dlp_tensor *tensor) {
     return run->memory ? dlpi_memory_view(run->memory, data, layout->dtype, layout->shape, tensor)
@@ -55,7 +63,7 @@ static dlp_status fetch_input(const part_run *run, int32_t port) {
     TRY(dlpi_weight_layout(&header, false, &layout));
     TRY_ORT(GetTensorData(value, &data));
     dlp_tensor *input = &run->inputs[port];
-    if (!run->copies)
+    if (can_borrow(run, value))
         return borrow(run, (void *)data, &layout, input);
     if (input->buffer && input->dtype == layout.dtype && dlp_shape_equal(input->shape, layout.shape))
         return dlp_tensor_upload(input, data, dlp_tensor_bytes(input));
@@ -63,8 +71,10 @@ static dlp_status fetch_input(const part_run *run, int32_t port) {
     return dlp_tensor_create(run->context, layout.dtype, layout.shape, data, input);
 }
 
-/* ONNX Runtime allocates it, unless the caller has bound one or this is a second call. */
-static dlp_status find_output(const part_run *run, int32_t port, const dlp_tensor *result, void **data) {
+/* ONNX Runtime allocates it, unless the caller has bound one or this is a second call. *borrowed stays zeroed
+ * if the session cannot reach it. */
+static dlp_status find_output(const part_run *run, int32_t port, const dlp_tensor *result, void **data,
+                              dlp_tensor *borrowed) {
     const dlp_dtype declared = run->info->outputs[port].dtype;
     if (result->dtype != declared)
         return INVALID("it is %s, but the result is %s", dlp_dtype_name(declared),
@@ -73,21 +83,17 @@ static dlp_status find_output(const part_run *run, int32_t port, const dlp_tenso
     TRY_ORT(KernelContext_GetOutput(run->call, (size_t)port, result->shape.dims, (size_t)result->shape.rank,
                                     &value));
     REQUIRE_POINTER(value);
-    return dlpi_from_ort(dlpi_ort->GetTensorMutableData(value, data));
-}
-
-static dlp_status borrow_output(const part_run *run, int32_t port, const dlp_tensor *result,
-                                dlp_tensor *output) {
-    void *data = NULL;
-    TRY(find_output(run, port, result, &data));
-    return borrow(run, data, result, output);
+    TRY_ORT(GetTensorMutableData(value, data));
+    return can_borrow(run, value) ? borrow(run, *data, result, borrowed) : DLP_OK;
 }
 
 static dlp_status place_output(void *untyped, int32_t port, const dlp_tensor *planned, dlp_tensor *output) {
     const part_run *run = untyped;
-    TRY(dlpi_name_port("output", run->info->outputs[port].name, borrow_output(run, port, planned, output)));
+    void *data = NULL;
+    TRY(dlpi_name_port("output", run->info->outputs[port].name,
+                       find_output(run, port, planned, &data, output)));
     /* An OpenCL kernel is chosen by where its operands lie. */
-    if (run->memory && dlp_private_binding_class(output) != 0)
+    if (run->memory && output->buffer && dlp_private_binding_class(output) != 0)
         dlp_tensor_release(output);
     return DLP_OK;
 }
@@ -95,14 +101,11 @@ static dlp_status place_output(void *untyped, int32_t port, const dlp_tensor *pl
 /* For a result that was not written in place. */
 static dlp_status deliver_output(const part_run *run, int32_t port) {
     const dlp_tensor *result = &run->outputs[port];
-    if (run->copies) {
-        void *data = NULL;
-        TRY(find_output(run, port, result, &data));
-        return dlp_tensor_download(result, data, dlp_tensor_bytes(result));
-    }
+    void *data = NULL;
     dlp_tensor output = {0};
-    TRY(borrow_output(run, port, result, &output));
-    const dlp_status status = dlp_copy(run->context, result, &output);
+    TRY(find_output(run, port, result, &data, &output));
+    const dlp_status status = output.buffer ? dlp_copy(run->context, result, &output)
+                                            : dlp_tensor_download(result, data, dlp_tensor_bytes(result));
     dlp_tensor_release(&output);
     return status;
 }
@@ -111,7 +114,7 @@ static dlp_status run_session(part_run *run, dlp_session *session) {
     for (int32_t i = 0; i < run->info->input_count; i++)
         TRY(dlpi_name_port("input", run->info->inputs[i].name, fetch_input(run, i)));
     TRY(dlpi_execute(&(execution){session, run->outputs, GOAL_RUN, .waits = true,
-                                  .place_output = run->copies ? NULL : place_output, .user = run},
+                                  .place_output = place_output, .user = run},
                      run->inputs));
     for (int32_t i = 0; i < run->info->output_count; i++)
         if (run->outputs[i].is_result)
@@ -123,12 +126,12 @@ dlp_status dlpi_run_part(const dlp_model_info *info, runner *self, const device_
                          OrtKernelContext *call) {
     USE_DEFAULT_FLOAT_MODE();
     dlp_context *context = dlp_session_context(self->session);
-    const bool copies = !memory && dlp_context_device(context)->backend == DLP_BACKEND_OPENCL;
-    part_run run = {info, context, memory, copies, call, self->ports, self->ports + info->input_count};
+    part_run run = {info, context, memory, call, self->ports, self->ports + info->input_count};
     call_in_progress = call;
     const dlp_status status = run_session(&run, self->session);
     call_in_progress = NULL;
-    for (int32_t i = 0; !copies && i < info->input_count + info->output_count; i++)
+    const bool has_only_copies = !memory && is_on_opencl(context);
+    for (int32_t i = 0; !has_only_copies && i < info->input_count + info->output_count; i++)
         dlp_tensor_release(&self->ports[i]);
     return status;
 }
