@@ -3,6 +3,7 @@
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -31,12 +32,26 @@ def test_a_size_that_depends_on_data(way):
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_concurrent_runs(way):
-    session, plain = open_session(LAYER, way, leave_out="Relu"), open_plain(LAYER)
+@pytest.mark.parametrize("left", ["", "Relu"])
+def test_concurrent_runs(way, left):
+    session, plain = open_session(LAYER, way, leave_out=left), open_plain(LAYER)
     feeds = [{"x": x + turn} for turn in range(40) for x in PICTURES]
     with ThreadPoolExecutor(6) as pool:
         for feed, got in zip(feeds, pool.map(lambda feed: session.run(None, feed), feeds), strict=True):
             assert_close(got, plain.run(None, feed), 1e-4)
+
+
+@pytest.mark.parametrize(("left", "threads", "started"), [("", "3", 2), ("", "1", 0), ("Relu", "3", 0)])
+def test_it_starts_threads_only_for_a_whole_model(left, threads, started):
+    session = open_session(LAYER, leave_out=left, threads=threads)
+    before = set(Path("/proc/self/task").iterdir())
+    session.run(None, {"x": normal(4, 4, 256, 256)})
+    assert len(set(Path("/proc/self/task").iterdir()) - before) == started
+
+
+def test_a_value_between_parts_may_differ_from_its_declared_size():
+    model = build("(float[n] x) => (float[n] y) <float[1] a> { a = Sin(x) y = Exp(a) }")
+    assert check(model, {"x": normal(3)}, leave_out="Sin") == ([["Exp"]], ["Sin"])
 
 
 def test_float16_rounds_and_stays_close():
@@ -64,6 +79,7 @@ def test_programs_go_to_the_cache_folder(tmp_path):
     [
         ("cpu", {"precision": "half"}, "precision 'half' is not fp32 or fp16"),
         ("cpu", {"devise": "cpu"}, "option 'devise' is not device, precision"),
+        ("cpu", {"threads": "many"}, "threads 'many' is not a number"),
         ("cpu", {"device": "abacus"}, "context_create: .*abacus"),
         ("device memory", {"device": "cpu"}, "device 'cpu' is not an OpenCL device"),
     ],

@@ -229,9 +229,12 @@ static dlp_status claim(claimer *self, OrtEpGraphSupportInfo *claims) {
 }
 
 dlp_status dlpi_claim_nodes(const OrtGraph *graph, const char *left_out, const OrtLogger *logger,
-                            OrtEpGraphSupportInfo *claims) {
+                            OrtEpGraphSupportInfo *claims, bool *claims_all) {
     claimer self = {graph, left_out, .logger = logger};
     const dlp_status status = claim(&self, claims);
+    *claims_all = status == DLP_OK;
+    for (size_t i = 0; *claims_all && i < self.count; i++)
+        *claims_all = self.nodes[i].is_claimed;
     dlpi_region_free(&self.memory);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "import/provider/claim.h"
 #include "import/provider/part.h"
 #include "import/provider/run.h"
+#include "import/provider/values.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -16,8 +17,9 @@ typedef struct session_provider {
     const char *device, *cache_dir; /* NULL for the default */
     const char *left_out;
     OrtKeyValuePairs *entries; /* those strings lie in it */
-    part_settings settings;
-    bool has_compiled;
+    int32_t threads;
+    part_settings settings; /* the first compilation opens its context */
+    bool claims_all;
 } session_provider;
 
 static const char *get_name(const OrtEp *base) {
@@ -27,12 +29,12 @@ static const char *get_name(const OrtEp *base) {
 /* ONNX Runtime 1.24 numbers the fused nodes from 0 each time that it asks, and then refuses two of one name.
  * So only the main graph is claimed from, and only once. Subgraphs go with the nodes that own them. */
 static OrtStatus *get_capability(OrtEp *base, const OrtGraph *graph, OrtEpGraphSupportInfo *claims) {
-    const session_provider *self = (session_provider *)base;
-    const OrtNode *owner = NULL;
-    OrtStatus *failure = dlpi_ort->Graph_GetParentNode(graph, &owner);
-    if (failure || owner || self->has_compiled)
-        return failure;
-    return dlpi_to_ort(dlpi_claim_nodes(graph, self->left_out, self->logger, claims));
+    session_provider *self = (session_provider *)base;
+    bool is_main = false;
+    dlp_status status = dlpi_ort_is_main(graph, &is_main);
+    if (status == DLP_OK && is_main && !self->settings.context)
+        status = dlpi_claim_nodes(graph, self->left_out, self->logger, claims, &self->claims_all);
+    return dlpi_to_ort(status);
 }
 
 static void release_parts(OrtEp *base, OrtNodeComputeInfo **parts, size_t count) {
@@ -43,11 +45,44 @@ static void release_parts(OrtEp *base, OrtNodeComputeInfo **parts, size_t count)
     }
 }
 
+static void pass_on_log(void *logger, dlp_log_level level, const char *message) {
+    dlpi_ort_log(logger,
+                 level == DLP_LOG_ERROR     ? ORT_LOGGING_LEVEL_ERROR
+                 : level == DLP_LOG_WARNING ? ORT_LOGGING_LEVEL_WARNING
+                                            : ORT_LOGGING_LEVEL_VERBOSE,
+                 message);
+}
+
+static dlp_status open_device(session_provider *self) {
+    part_settings *settings = &self->settings;
+    if (settings->memory) {
+        dlpi_memory_lock(settings->memory);
+        const dlp_status status =
+            dlpi_memory_open(settings->memory, self->device, self->cache_dir, &settings->context);
+        dlpi_memory_unlock(settings->memory);
+        return status;
+    }
+    /* ONNX Runtime's threads spin after each node of its own, so others would have to compete with them. */
+    TRY(dlp_context_create(&(dlp_context_options){.device = self->device,
+                                                  .cache_dir = self->cache_dir,
+                                                  .threads = self->threads,
+                                                  .log = pass_on_log,
+                                                  .log_user = (void *)self->logger,
+                                                  .parallel = self->claims_all ? NULL : dlpi_share_threads},
+                           &settings->context));
+    const char *reason = dlp_context_fallback_reason(settings->context);
+    if (reason)
+        dlpi_ort_log(self->logger, ORT_LOGGING_LEVEL_INFO, reason);
+    return DLP_OK;
+}
+
 static OrtStatus *compile(OrtEp *base, const OrtGraph **graphs, const OrtNode **fused, size_t count,
                           OrtNodeComputeInfo **parts, OrtNode **saved_parts) {
     (void)saved_parts;
     session_provider *self = (session_provider *)base;
-    self->has_compiled = true;
+    const dlp_status status = self->settings.context ? DLP_OK : open_device(self);
+    if (status != DLP_OK)
+        return dlpi_to_ort(status);
     for (size_t i = 0; i < count; i++) {
         OrtStatus *failure = dlpi_to_ort(dlpi_part_create(&self->settings, graphs[i], fused[i], &parts[i]));
         if (failure) {
@@ -58,6 +93,15 @@ static OrtStatus *compile(OrtEp *base, const OrtGraph **graphs, const OrtNode **
     return NULL;
 }
 
+static dlp_status read_threads(const char *text, int32_t *threads) {
+    char *end = NULL;
+    const int64_t number = strtoll(text, &end, 10);
+    if (end == text || *end || number < 0 || number > INT32_MAX)
+        return INVALID("threads '%s' is not a number of threads", text);
+    *threads = (int32_t)number;
+    return DLP_OK;
+}
+
 static dlp_status set_option(session_provider *self, const char *key, const char *value) {
     if (strcmp(key, "device") == 0)
         self->device = *value ? value : NULL;
@@ -65,8 +109,10 @@ static dlp_status set_option(session_provider *self, const char *key, const char
         self->cache_dir = *value ? value : NULL;
     else if (strcmp(key, "leave_out") == 0)
         self->left_out = value;
+    else if (strcmp(key, "threads") == 0)
+        return read_threads(value, &self->threads);
     else if (strcmp(key, "precision") != 0)
-        return INVALID("option '%s' is not device, precision, cache_dir or leave_out", key);
+        return INVALID("option '%s' is not device, precision, cache_dir, threads or leave_out", key);
     else if (strcmp(value, "fp16") == 0)
         self->settings.options.precision = DLP_PRECISION_FP16;
     else if (strcmp(value, "fp32") != 0)
@@ -91,35 +137,6 @@ static dlp_status read_options(session_provider *self, const OrtSessionOptions *
     return DLP_OK;
 }
 
-static void pass_on_log(void *logger, dlp_log_level level, const char *message) {
-    dlpi_ort_log(logger,
-                 level == DLP_LOG_ERROR     ? ORT_LOGGING_LEVEL_ERROR
-                 : level == DLP_LOG_WARNING ? ORT_LOGGING_LEVEL_WARNING
-                                            : ORT_LOGGING_LEVEL_VERBOSE,
-                 message);
-}
-
-static dlp_status open_device(session_provider *self) {
-    part_settings *settings = &self->settings;
-    if (settings->memory) {
-        dlpi_memory_lock(settings->memory);
-        const dlp_status status =
-            dlpi_memory_open(settings->memory, self->device, self->cache_dir, &settings->context);
-        dlpi_memory_unlock(settings->memory);
-        return status;
-    }
-    TRY(dlp_context_create(&(dlp_context_options){.device = self->device,
-                                                  .cache_dir = self->cache_dir,
-                                                  .log = pass_on_log,
-                                                  .log_user = (void *)self->logger,
-                                                  .parallel = dlpi_share_threads},
-                           &settings->context));
-    const char *reason = dlp_context_fallback_reason(settings->context);
-    if (reason)
-        dlpi_ort_log(self->logger, ORT_LOGGING_LEVEL_INFO, reason);
-    return DLP_OK;
-}
-
 dlp_status dlpi_provider_create(const char *name, device_memory *memory, const OrtSessionOptions *options,
                                 const OrtLogger *logger, OrtEp **provider) {
     *provider = NULL;
@@ -132,9 +149,7 @@ dlp_status dlpi_provider_create(const char *name, device_memory *memory, const O
         logger,
         .left_out = "",
         .settings.memory = memory};
-    dlp_status status = read_options(made, options);
-    if (status == DLP_OK)
-        status = open_device(made);
+    const dlp_status status = read_options(made, options);
     if (status == DLP_OK)
         *provider = &made->base;
     else

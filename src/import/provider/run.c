@@ -113,7 +113,9 @@ static dlp_status deliver_output(const part_run *run, int32_t port) {
 static dlp_status run_session(part_run *run, dlp_session *session) {
     for (int32_t i = 0; i < run->info->input_count; i++)
         TRY(dlpi_name_port("input", run->info->inputs[i].name, fetch_input(run, i)));
-    TRY(dlpi_execute(&(execution){session, run->outputs, GOAL_RUN, .waits = true,
+    /* ONNX Runtime has checked the model's inputs, and lets its other values differ from their declared
+     * sizes. */
+    TRY(dlpi_execute(&(execution){session, run->outputs, GOAL_RUN, .waits = true, .trusts_inputs = true,
                                   .place_output = place_output, .user = run},
                      run->inputs));
     for (int32_t i = 0; i < run->info->output_count; i++)

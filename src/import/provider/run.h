@@ -18,8 +18,7 @@ typedef struct runner {
 dlp_status dlpi_run_part(const dlp_model_info *info, runner *self, const device_memory *memory,
                          OrtKernelContext *call);
 
-/* Lends "cpu" the threads of the call in progress. Threads of its own would compete with those, which spin
- * after each of ONNX Runtime's own nodes. */
+/* Lends "cpu" the threads of the call in progress. */
 dlp_parallel_callback dlpi_share_threads;
 
 #endif

@@ -1,5 +1,33 @@
 #include "import/provider/values.h"
 
+#include <string.h>
+
+static dlp_status has_main_name(const OrtGraph *graph, const OrtModelMetadata *metadata, bool *has_it) {
+    OrtAllocator *allocator = NULL;
+    const char *name = NULL;
+    char *main_name = NULL;
+    TRY_ORT(GetAllocatorWithDefaultOptions(&allocator));
+    TRY_ORT(Graph_GetName(graph, &name));
+    TRY_ORT(ModelMetadataGetGraphName(metadata, allocator, &main_name));
+    *has_it = strcmp(name, main_name) == 0;
+    allocator->Free(allocator, main_name);
+    return DLP_OK;
+}
+
+dlp_status dlpi_ort_is_main(const OrtGraph *graph, bool *is_main) {
+    const OrtNode *owner = NULL;
+    TRY_ORT(Graph_GetParentNode(graph, &owner));
+    *is_main = !owner;
+    if (owner || dlpi_ort_version >= 24)
+        return DLP_OK;
+    /* Version 1.23 offers a subgraph without its owner. */
+    OrtModelMetadata *metadata = NULL;
+    TRY_ORT(Graph_GetModelMetadata(graph, &metadata));
+    const dlp_status status = has_main_name(graph, metadata, is_main);
+    dlpi_ort->ReleaseModelMetadata(metadata);
+    return status;
+}
+
 dlp_status dlpi_ort_nodes(region *memory, const OrtGraph *graph, node_list *list) {
     TRY_ORT(Graph_GetNumNodes(graph, &list->count));
     list->nodes = dlpi_region_keep(memory, NULL, list->count * sizeof(OrtNode *));

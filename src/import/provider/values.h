@@ -5,6 +5,8 @@
 #include "import/common/weights.h"
 #include "import/provider/ort.h"
 
+dlp_status dlpi_ort_is_main(const OrtGraph *graph, bool *is_main);
+
 typedef struct node_list {
     const OrtNode **nodes;
     size_t count;

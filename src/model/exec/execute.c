@@ -222,7 +222,7 @@ dlp_status dlpi_execute(const execution *run, const dlp_tensor *inputs) {
     dlp_session *session = run->session;
     dlp_model *model = session->model;
     TRY(dlpi_refuse_recording(session->devices.device));
-    if (!run->is_piece)
+    if (!run->is_piece && !run->trusts_inputs)
         TRY(dlpi_check_model_inputs(model, session->devices.device, inputs));
     const bool has_older_plans = session->stats.plans_kept > model->ir.segment_count;
     dlp_status status = attempt(run, inputs);

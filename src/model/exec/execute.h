@@ -18,8 +18,9 @@ typedef struct execution {
     bool is_piece; /* of a tiled run: its inputs need not have the declared sizes, and its outputs have the
                       declared types */
     bool waits;    /* for the device, so that an overflow is found in time to run again */
-    bool is_rehearsal; /* the same run follows, so state and random numbers do not move on */
-    bool keeps_graphs; /* new plans do */
+    bool is_rehearsal;  /* the same run follows, so state and random numbers do not move on */
+    bool trusts_inputs; /* they have the declared types, and need not have the declared sizes */
+    bool keeps_graphs;  /* new plans do */
     /* Runs a plan that is bound, in place of dlp_plan_run. May be NULL. */
     dlp_status (*run_plan)(void *user, const segment_plan *plan);
     /* Gives a zeroed output its memory, once the result's type and shape are known, or leaves it zeroed. The
