@@ -11,9 +11,17 @@ from graphs import assert_close, build, kernel, normal
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 from sessions import WAYS, check, open_plain, open_session
 
-LAYER = build("(float[n, 4, h, w] x) => (float[] y) { c = Conv <pads = [1, 1, 1, 1]> (x, k) y = Relu(c) }", k=kernel(8, 4))
+LAYER = build(
+    "(float[n, 4, h, w] x) => (float[] y) { c = Conv <pads = [1, 1, 1, 1]> (x, k) y = Relu(c) }", k=kernel(8, 4)
+)
 LOOKUP = build("(int64[n] x) => (float[n] y) { y = Gather(table, x) }", table=normal(5))
-PICTURES = [normal(1, 4, 6, 6), normal(2, 4, 9, 5), normal(0, 4, 6, 6), normal(1, 4, 6, 6, seed=1), normal(1, 4, 64, 64)]
+PICTURES = [
+    normal(1, 4, 6, 6),
+    normal(2, 4, 9, 5),
+    normal(0, 4, 6, 6),
+    normal(1, 4, 6, 6, seed=1),
+    normal(1, 4, 64, 64),
+]
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -63,7 +71,9 @@ def test_float16_rounds_and_stays_close():
 
 @pytest.mark.parametrize("way", WAYS)
 def test_an_overflow_of_float16_runs_again(way):
-    model = build("(float[1, 4, 6, 6] x) => (float[] y) { c = Conv(x, a) y = Conv(c, b) }", a=kernel(8, 4), b=kernel(2, 8))
+    model = build(
+        "(float[1, 4, 6, 6] x) => (float[] y) { c = Conv(x, a) y = Conv(c, b) }", a=kernel(8, 4), b=kernel(2, 8)
+    )
     x = PICTURES[0] * 1e6
     (got,), (wanted,) = (s.run(None, {"x": x}) for s in (open_session(model, way, precision="fp16"), open_plain(model)))
     assert_close([got / 1e6], [wanted / 1e6], 1e-2)
