@@ -33,7 +33,7 @@ def static(source: Path, target: Path, arrays: Iterable[NDArray[np.float32]], se
 
 def dynamic(source: Path, target: Path, seven_bits: bool) -> None:
     """Weights take 8 bits, and each layer's input is quantised as the model runs."""
-    quantization.quantize_dynamic(source, target, per_channel=True, reduce_range=seven_bits)
+    quantization.quantize_dynamic(source, target, ["Gather", "MatMul"], per_channel=True, reduce_range=seven_bits)
 
 
 def four_bits(source: Path, target: Path) -> None:

@@ -55,6 +55,10 @@ GRAPHS = {
         + rounded("n", "e") + NEXT,
     ),
     "padding": ("integer conv", START + "p = Pad(a, edges)" + rounded("n", "p", "s, z") + "k = Conv(n, f)"),
+    "no conversion after a pool": (
+        "pool, integer conv",
+        START + "p = MaxPool <kernel_shape = [2, 2]> (a) n = Transpose <perm = [0, 1, 3, 2]> (p) k = Conv(n, f)",
+    ),
     "bias after rounding": (
         "integer matmul",
         rounded("a", "x", "s, z") + COLUMNS + "c = MatMul(a, f)" + rounded("r", "c") + "k = Add(column, r)",
@@ -139,13 +143,20 @@ def test_4_bit_weights_stay_small(tool, signed, columns, step):
 
 @pytest.mark.parametrize("signed", [False, True])
 def test_quantising_to_4_bits_saturates(tool, signed):
-    model = model_of(rounded("y", "x", "step, nibble"), step=0.2, nibble=nibbles(signed))
+    body = "moved = Transpose(nibble) " + rounded("y", "x", "step, moved")
+    model = model_of(body, step=0.2, nibble=nibbles(signed))
     got, _ = run(tool, model, {"x": X})
     assert_close(got, run_onnx_runtime(model, {"x": X}))
     assert len(np.unique(got)) <= 16
 
 
-@pytest.mark.parametrize("axis", [0, 1])
+def test_other_nodes_refuse_4_bits(tool):
+    save(model_of("c = CastLike(x, nibble) y = Cast <to = 1> (c)", nibble=nibbles(True)))
+    np.save("x.npy", X)
+    tool.refuses("run model.onnx -i x.npy", "CastLike c", "4 bits")
+
+
+@pytest.mark.parametrize(("axis", "shape"), [(0, [2, 3]), (1, [2, 3]), (0, []), (1, [])])
 @pytest.mark.parametrize(
     ("table", "scales", "settings"),
     [
@@ -156,10 +167,10 @@ def test_quantising_to_4_bits_saturates(tool, signed):
         (nibbles(True, 96, 63), uniform(1, 2, 3, 63), "<axis = 0, block_size = 40>"),
     ],
 )
-def test_an_embedding_is_dequantised_after_the_gather(tool, table, scales, settings, axis):
+def test_an_embedding_is_dequantised_after_the_gather(tool, table, scales, settings, axis, shape):
     body = f"f = DequantizeLinear {settings} (table, scales) y = Gather <axis = {axis}> (f, x)"
-    model = build(f"(int64[2, 3] x) => (float[] y) {{ {body} }}", 21, table=table, scales=scales)
-    inputs = {"x": integers(-60, 60, 2, 3)}
+    model = build(f"(int64{shape or ''} x) => (float[] y) {{ {body} }}", 21, table=table, scales=scales)
+    inputs = {"x": np.asarray(integers(-60, 60, *shape))}
     got, report = run(tool, model, inputs)
     assert_close(got, run_onnx_runtime(model, inputs))
     assert report["arena_bytes"] < 4 * table.size

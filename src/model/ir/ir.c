@@ -84,8 +84,10 @@ dlp_status dlpi_element_type(int64_t element, dlp_dtype *dtype) {
     }
     const char *kind = element == 8                     ? " (string)"
                        : element == 14 || element == 15 ? " (complex)"
-                       : element > 16                   ? " (of 8 bits or fewer)"
-                                                        : "";
+                       : element == ELEMENT_UINT4 || element == ELEMENT_INT4
+                           ? " (of 4 bits, which only weights and QuantizeLinear may give)"
+                       : element > 16 ? " (of 8 bits or fewer)"
+                                      : "";
     return FAIL(DLP_UNSUPPORTED, "element type %" PRId64 "%s", element, kind);
 }
 

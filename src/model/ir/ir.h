@@ -37,6 +37,7 @@ typedef struct ir_value {
     value_origin origin;
     bool is_read_on_host; /* planning needs its elements */
     bool keeps_type;      /* a weight that the executor hands on, with no graph in which to convert it back */
+    bool has_4_bit_type;  /* in the file; here it takes a byte */
     bool is_fp16;         /* its constant is float16, in place of the file's float32 */
     int32_t slot;         /* where a session keeps it between steps, or -1 */
     struct ir_value *next;

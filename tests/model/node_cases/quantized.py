@@ -97,6 +97,7 @@ def others():
     yield "plain", ms("QLinearSoftmax", *x, 1 / 256, U8(0), axis=1).with_attributes(opset=13)
     yield "last", ms("QLinearGlobalAveragePool", *x, 0.0117, U8(60), channels_last=1)
     yield "padded", ms("QLinearAveragePool", *x, 0.011713, U8(60), kernel_shape=[3, 3], pads=[1, 1, 1, 1])
+    yield "padded", ms("NhwcMaxPool", x[0], kernel_shape=[2, 3], pads=[1, 0, 0, 1], strides=[1, 2])
     yield "mixed", ms("QLinearConcat", *x[1:], *x, *y, axis=1)
     yield "plain", ms("QLinearWhere", integers(0, 2, 6, 5, dtype="bool"), *x, *y, *result)
 

@@ -42,7 +42,7 @@ static void report(const model_session *session, const job_options *job, const t
     const dlp_device_info *device = dlp_context_device(session->context);
     say_fallback(session->context);
     if (totals->layers == 0)
-        say("the model has no convolution or matrix product to tune");
+        say("the model has no convolution or matrix product with float weights to tune");
     else
         say("tuned %" PRId32 " of %" PRId32 " layers on %s (%s): %" PRId32
             " got faster, and together they take %.3f ms instead of %.3f",

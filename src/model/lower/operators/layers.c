@@ -162,6 +162,15 @@ static graph_value *lower_pool(const operator_call *call) {
     return dlpi_call_node(call, node, shape);
 }
 
+static graph_value *lower_nhwc_pool(const operator_call *call) {
+    const dlp_pool_params params = read_pool(call);
+    const int32_t last = input_shape(call, 0).rank - 1;
+    if (last < 2)
+        return REFUSE(call, "its input is %s", dlp_shape_print(input_shape(call, 0)).text);
+    graph_value *planes = dlpi_graph_move_axis(call->g, call->inputs[0], last, 1);
+    return dlpi_graph_move_axis(call->g, dlpi_graph_pool(call->g, planes, &params), 1, last);
+}
+
 /* An average is a sum once every window counts whole. */
 static graph_value *lower_lp_pool(const operator_call *call) {
     graph_value *x = call->inputs[0];
@@ -239,5 +248,7 @@ const model_operator dlpi_layer_operators[] = {
     {"MatMul", lower_matmul, false, INPUTS(2, 2), .role = ROLE_MATMUL},
     {"MaxPool", lower_pool, DLP_POOL_MAX, INPUTS(1, 1), .more_outputs = 1,
      .attributes = WINDOW "ceil_mode:i storage_order:i=0|1"},
+    {ONNX_RUNTIME "NhwcMaxPool", lower_nhwc_pool, DLP_POOL_MAX, INPUTS(1, 1),
+     .attributes = WINDOW "ceil_mode:i"},
     {0},
 };

@@ -104,7 +104,7 @@ static graph_value *lower_quantized_gather(const operator_call *call) {
 
     graph_value *at = call->inputs[1];
     q.integers = gathered(g, q.integers, at, axis, length);
-    q.axis = scaled + (scaled > axis ? shape_of(at).rank - 1 : 0);
+    q.axis = scaled == axis ? -1 : scaled + (scaled > axis ? shape_of(at).rank - 1 : 0);
     const int64_t block = min_i64(q.block_size, max_i64(shape.dims[scaled], 1));
     const int64_t size = shape.dims[axis];
     if (scaled == axis && block > 0)

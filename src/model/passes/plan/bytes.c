@@ -1,6 +1,6 @@
 /* Keeps quantised values as bytes through the nodes that only move or pick elements. Each dequantisation
  * sinks below those, and each quantisation rises above them, until the two cancel or meet a layer. No result
- * changes. */
+ * changes, but for a maximum that is NaN, which ONNX gives no byte. */
 #include "model/passes/plan/passes.h"
 
 #include "base/shape.h"
