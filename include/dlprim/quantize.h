@@ -8,7 +8,7 @@
 
 DLP_BEGIN_DECLS
 
-/* The simplest is (dlp_quantization){DLP_UINT8, 0.02F, 128}. */
+/* The simplest is (dlp_quantization){.dtype = DLP_UINT8, .scale = 0.02F, .zero_point = 128}. */
 typedef struct dlp_quantization {
     dlp_dtype dtype; /* of the integers; it is read only where a call makes them */
     float scale;
@@ -38,7 +38,8 @@ DLP_API dlp_status dlp_dequantize(dlp_context *context, const dlp_tensor *input,
  * With an int8 or uint8 input it is an integer layer. Its products are summed exactly, modulo 2^32, and an
  * int32 bias is added to that. The sum is scaled, and then goes through the dlp_epilogue, whose bias may also
  * be float32, and whose residual may be float32, int8 or uint8. Every device gives the same bits, unless an
- * activation that comes after DLP_LEAKY_RELU in the list works on anything but the rounded `sums` alone.
+ * activation that comes after DLP_LEAKY_RELU in the list works on anything but the rounded `sums` alone, or a
+ * float is so small that the device takes it for 0.
  *
  * A matrix product may have a float input instead. It is then as any other, and only `weights` counts. */
 typedef struct dlp_quantized_layer {

@@ -107,7 +107,7 @@ static void draw_weights(random_source *random, product_case *test) {
         const int64_t value = random_between(random, least, most);
         ((float *)arrays[DEQUANTIZED].data)[i] = (float)(value - zero_points[at]) * scales[at];
         uint8_t *byte = &arrays[VALUES].data[i * bits / 8];
-        *byte = (uint8_t)(bits == 4 && i % 2 ? (*byte & 15U) | (uint8_t)value << 4 : (uint8_t)value);
+        *byte = (uint8_t)(bits == 4 && i % 2 ? (*byte & 15) + value * 16 : value);
     }
     free(zero_points);
 }
