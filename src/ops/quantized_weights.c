@@ -161,7 +161,7 @@ static dlp_status pack_on_host(const packing *work, const uint8_t *const *source
         found |=
             dlpi_pack_columns(&work->job, sources, first, min_i64(first + stretch, work->job.columns), to);
         /* Columns that lie side by side are all read from the same pages. */
-        if (original->on_read && work->job.shape.columns.strides[PACK_VALUES] > 1)
+        if (original && original->on_read && work->job.shape.columns.strides[PACK_VALUES] > 1)
             original->on_read(original->owner);
     }
     weights->format.has_zero_points = (found & FOUND_ZERO_POINT) != 0;

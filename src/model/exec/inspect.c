@@ -29,12 +29,13 @@ static int by_name(const void *a, const void *b) {
 }
 
 static dlp_status count_operators(ir_model *model, dlp_model_info *info) {
-    const size_t count = (size_t)model->node_count;
-    const char **names = malloc((count + 1) * sizeof *names);
+    size_t count = 0;
+    const char **names = malloc(((size_t)model->node_count + 1) * sizeof *names);
     if (!names)
         return NO_HOST_MEMORY("the model");
-    for (size_t i = 0; i < count; i++)
-        names[i] = operator_name(&model->memory, model->nodes[i]);
+    for (int32_t i = 0; i < model->node_count; i++)
+        if (!model->nodes[i]->op || model->nodes[i]->op->role != ROLE_NIBBLES)
+            names[count++] = operator_name(&model->memory, model->nodes[i]);
     qsort(names, count, sizeof *names, by_name);
     size_t kinds = 0;
     for (size_t i = 0; i < count; i++)

@@ -57,8 +57,8 @@ ALWAYS_INLINE void multiply_panel(const weight_format *format, const uint8_t *at
         EACH_PANEL_VECTOR {
             const ints zero_points =
                 format->has_zero_points ? header_zero_points(header, v * FLOAT_LANES) : ints_splat(0);
-            sums[0][v] =
-                floats_mul(floats_from_ints(-(1 << (bits - 1)) - zero_points), floats_splat(*block_sums));
+            sums[0][v] = floats_mul(floats_from_ints(ints_splat(-(1 << (bits - 1))) - zero_points),
+                                    floats_splat(*block_sums));
             UNROLLED
             for (ptrdiff_t i = 1; i < GEMV_CHAINS; i++)
                 sums[i][v] = floats_splat(0.0F);
@@ -110,7 +110,7 @@ ALWAYS_INLINE void dequantize_lines(const weight_format *format, const uint8_t *
     const uint8_t *header = panel + first / format->block_lines * BLOCK_BYTES(*format);
     for (ptrdiff_t line = first % format->block_lines; count > 0; line = 0, header += BLOCK_BYTES(*format))
         for (; line < format->block_lines && count > 0;
-             line++, count--, to += WORD_VALUES(bits) * PANEL_COLUMNS)
+             line++, count--, to += (ptrdiff_t)WORD_VALUES(bits) * PANEL_COLUMNS)
             for (ptrdiff_t lane = 0; lane < PANEL_COLUMNS; lane += FLOAT_LANES) {
                 const ints words = line_vector(header + format->header_bytes + line * LINE_BYTES, lane);
                 const ints zero_points =

@@ -62,7 +62,7 @@ static void pack(graph *g, const ir_model *model, ir_node *node, const layer_wei
         dlpi_constant_evict(q->integers->constant);
     }
     const bool takes_floats = node->op->role == ROLE_MATMUL && !weights->suit_integers;
-    made.is_fp16 = takes_floats && made.packed && !node->inputs[QUANTIZED_INPUT_SCALE] &&
+    made.is_fp16 = takes_floats && scales && made.packed && !node->inputs[QUANTIZED_INPUT_SCALE] &&
                    (model->options.precision == DLP_PRECISION_FP16 || type_of(q->scales) == DLP_FLOAT16);
     if (made.is_fp16)
         made.magnitude = dlpi_constant_magnitude(scales->constant) * (q->is_4_bit ? 8.0F : 128.0F);
