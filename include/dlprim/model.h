@@ -230,7 +230,8 @@ DLP_API dlp_status dlp_session_run_and_wait(dlp_session *session, const dlp_tens
 DLP_API void dlp_session_widen(dlp_session *session);
 
 /* Makes the run in progress, or else the next, give DLP_CANCELLED before it enqueues another branch, trip of
- * a loop or straight run of layers. Any thread may call this, and so may a signal handler. */
+ * a loop or straight run of layers. Without OpenCL it also stops between layers. Any thread may call this,
+ * and so may a signal handler. */
 DLP_API void dlp_session_cancel(dlp_session *session);
 
 /* Makes a run give DLP_OUT_OF_MEMORY before it takes the session's context past so many `device_bytes`, as a

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 struct dlp_plan {
@@ -13,18 +14,22 @@ struct dlp_plan {
     void *replay; /* the back end's */
 };
 
-static dlp_status run_each(dlpi_launch *launch) {
-    for (; launch; launch = launch->next)
+/* `is_cancelled` may be NULL. */
+static dlp_status run_each(dlpi_launch *launch, _Atomic bool *is_cancelled) {
+    for (; launch; launch = launch->next) {
+        if (is_cancelled && *is_cancelled && atomic_exchange(is_cancelled, false))
+            return FAIL(DLP_CANCELLED, "cancelled");
         TRY(launch->run(launch));
+    }
     return DLP_OK;
 }
 
 /* `replay` is NULL for launches that run only once. */
 static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const buffer_use *uses, size_t count,
-                               void **replay) {
+                               void **replay, _Atomic bool *is_cancelled) {
     dlpi_device *device = context->device;
     if (!device->backend->flush) {
-        const dlp_status status = run_each(first);
+        const dlp_status status = run_each(first, is_cancelled);
         if (status == DLP_OVERFLOW && context->faults.overflow_watcher)
             *context->faults.overflow_watcher = true;
         return status;
@@ -35,7 +40,7 @@ static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const b
     bool has_run = false;
     dlp_status status = replay ? device->backend->replays->run(device, first, replay, &has_run) : DLP_OK;
     if (status == DLP_OK && !has_run)
-        status = run_each(first);
+        status = run_each(first, NULL);
     TRY(dlpi_faults_after_run(context, uses, count));
     return status == DLP_OK ? device->backend->flush(device) : status;
 }
@@ -76,7 +81,7 @@ dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *us
     dlpi_apply_tuned_groups(context->device, &context->tunings, launch);
     if (context->recording)
         return record(context->recording, launch, uses, count);
-    const dlp_status status = run_launches(context, launch, uses, (size_t)count, NULL);
+    const dlp_status status = run_launches(context, launch, uses, (size_t)count, NULL, NULL);
     launch->destroy(launch);
     return status;
 }
@@ -165,7 +170,7 @@ dlp_status dlp_plan_record(dlp_context *context, dlp_work_callback *work, void *
     return record_work(context, work, user, plan);
 }
 
-static dlp_status run(dlp_plan *plan) {
+static dlp_status run(dlp_plan *plan, _Atomic bool *is_cancelled) {
     REQUIRE_POINTER(plan);
     const dlp_context *context = plan->context;
     if (context->recording)
@@ -173,12 +178,16 @@ static dlp_status run(dlp_plan *plan) {
     for (size_t i = 0; context->mapped_buffers > 0 && i < plan->use_count; i++)
         if (plan->uses[i].buffer->mapping)
             return INVALID("one of the plan's buffers is mapped");
-    return run_launches(plan->context, plan->first, plan->uses, plan->use_count, &plan->replay);
+    return run_launches(plan->context, plan->first, plan->uses, plan->use_count, &plan->replay, is_cancelled);
+}
+
+dlp_status dlp_private_plan_run(dlp_plan *plan, _Atomic bool *is_cancelled) {
+    USE_DEFAULT_FLOAT_MODE();
+    return dlpi_within("plan_run", run(plan, is_cancelled));
 }
 
 dlp_status dlp_plan_run(dlp_plan *plan) {
-    USE_DEFAULT_FLOAT_MODE();
-    return dlpi_within("plan_run", run(plan));
+    return dlp_private_plan_run(plan, NULL);
 }
 
 void dlp_plan_release(dlp_plan *plan) {

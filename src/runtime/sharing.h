@@ -6,6 +6,7 @@
 #include "base/build_policy.h"
 #include "base/error.h"
 
+#include <dlprim/plan.h>
 #include <dlprim/tensor.h>
 
 /* A context for another thread on the same device, with a queue, scratch and statistics of its own. It shares
@@ -26,6 +27,9 @@ DLPI_SHARED void dlp_private_forgive(const dlp_tensor *tensor);
 
 /* While this is positive, an allocation that would take the context's device past it is refused. */
 DLPI_SHARED void dlp_private_set_budget(dlp_context *context, int64_t max_bytes);
+
+/* dlp_plan_run. A host device looks at the flag before each launch, and if it is set, clears it and stops. */
+DLPI_SHARED dlp_status dlp_private_plan_run(dlp_plan *plan, _Atomic bool *is_cancelled);
 
 DLPI_SHARED void dlp_private_set_build_policy(dlp_context *context, build_policy policy);
 

@@ -202,6 +202,31 @@ START_TEST(threads_share_a_model) {
     compare_threads(_i, MODEL_FILE("powers.onnx"), turn_of_powers);
 }
 
+/* It runs inside a launch, so the cancellation comes after the run's first check. */
+static void cancel_and_work(void *session, int32_t count, dlp_thread_work *work, void *job) {
+    dlp_session_cancel(*(dlp_session **)session);
+    for (int32_t i = 0; i < count; i++)
+        work(job, i);
+}
+
+START_TEST(cpu_is_cancelled_between_layers) {
+    dlp_session *cancelled = NULL;
+    const dlp_context_options options = {
+        .device = "cpu", .threads = 2, .parallel = cancel_and_work, .parallel_user = &cancelled};
+    dlp_context *context = NULL;
+    EXPECT_OK(dlp_context_create(&options, &context));
+    dlp_model *model = load_model(context, MODEL_FILE("convnet.onnx"));
+    dlp_tensor ports[3] = {patterned_tensor(context, DLP_SHAPE(2, 3, 128, 128))};
+    EXPECT_OK(dlp_model_prepare(model, ports, ports + 1));
+    cancelled = dlp_model_session(model);
+    EXPECT_FAILURE(DLP_CANCELLED, dlp_model_run(model, ports, ports + 1), "cancelled");
+    cancelled = NULL;
+    run_convnet(dlp_model_session(model), RECORDED_SHAPE);
+    release_tensors(ports, 3);
+    dlp_model_release(model);
+    dlp_context_release(context);
+}
+
 void add_tests(TCase *tests) {
     add_test_in_one_schedule(tests, shares_the_weights_and_the_programs);
     add_test_in_one_schedule(tests, outlives_its_model_and_the_models_context);
@@ -209,4 +234,5 @@ void add_tests(TCase *tests) {
     add_test_in_one_schedule(tests, holds_none_of_the_callers_buffers);
     tcase_add_test(tests, refuses_what_it_cannot_take);
     add_test_in_one_schedule(tests, threads_share_a_model);
+    tcase_add_test(tests, cpu_is_cancelled_between_layers);
 }

@@ -93,7 +93,8 @@ static dlp_status launch(const execution *run, const dlp_tensor *inputs, segment
     TRY(dlpi_ready_plan(session, plan, run->goal == GOAL_RECORD, run->keeps_graphs));
     if (is_last && run->goal != GOAL_RUN)
         return DLP_OK;
-    return run->run_plan ? run->run_plan(run->user, plan) : dlp_plan_run(plan->launches);
+    return run->run_plan ? run->run_plan(run->user, plan)
+                         : dlp_private_plan_run(plan->launches, &session->is_cancelled);
 }
 
 static void hand_over(const execution *run, const segment_plan *plan, int32_t port) {
