@@ -15,4 +15,4 @@ sources '*.c' '*.cpp' '*.h' '*.cl' | xargs clang-format --dry-run --Werror
 sources '*.sh' .ci/run | xargs shellcheck --external-sources
 $linters/bin/ruff check
 $linters/bin/ruff format --check
-sources '*.py' ':!tests' | xargs --no-run-if-empty $linters/bin/mypy
+sources '*.py' '*.pyi' ':!tests' | xargs --no-run-if-empty $linters/bin/mypy

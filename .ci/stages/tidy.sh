@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 require_arm_tools
-require_tools gcc-mingw-w64-x86-64-win32 clang-tidy
+require_tools gcc-mingw-w64-x86-64-win32 clang-tidy python3-dev
 
 # tidy PRESET PATTERN...: in a folder of its own, where nothing but the generated headers are built.
 tidy() {
@@ -17,9 +17,11 @@ tidy() {
 }
 
 status=0
-tidy native '*.c' ':!*neon*' ':!*/os/windows*' ':!*missing_formats*' ':!tools/lab' ':!tests/package' || status=1
+tidy native '*.c' ':!*neon*' ':!*/os/windows*' ':!*missing_formats*' ':!tools/lab' ':!tests/package' ':!python' || status=1
 tidy bare '*missing_formats.c' || status=1
 clang-tidy --quiet tools/lab/*.c tests/package/consumer/*.c -- -D_GNU_SOURCE -Iinclude -Wall || status=1
+python_headers=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
+clang-tidy --quiet python/extension/*.c -- -std=c11 -Iinclude -isystem "$python_headers" -Wall || status=1
 tidy arm64 '*neon*.c' || status=1
 tidy armhf '*neon*.c' ':!*/sdot_*' ':!*/i8mm_*' ':!*/fp16_*' || status=1
 tidy windows '*/os/windows*.c' || status=1

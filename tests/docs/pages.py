@@ -9,6 +9,15 @@ PAGES = sorted(
     [*ROOT.glob("*.md"), *(page for top in ("docs", "examples", "tests") for page in (ROOT / top).rglob("*.md"))]
 )
 MANUAL_PAGE = ROOT / "docs" / "dlprim.1"
+MODELS = ROOT / "tests" / "model" / "files"
+STAND_INS = {
+    "main.c": ROOT / "examples" / "quickstart.c",
+    "photo.jpg": ROOT / "examples" / "photo.jpg",
+    "upscaler.onnx": ROOT / "examples" / "models" / "upscaler.onnx",
+    "resnet18.onnx": MODELS / "colours.onnx",
+    "labels.txt": MODELS / "colours.txt",
+    "model.onnx": MODELS / "affine.onnx",
+}
 FENCE = re.compile(r"^( *)```(.*?)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 
 

@@ -9,19 +9,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from package.conftest import BUILD, shell
-from pages import PAGES, ROOT, Sample, manual_page_samples, samples_of
+from pages import PAGES, ROOT, STAND_INS, Sample, manual_page_samples, samples_of
 
 SAMPLES = [*(sample for page in PAGES for sample in samples_of(page)), *manual_page_samples()]
 CC = "cc -std=c11 -Wall -Wextra -Wpedantic -Werror -DCL_TARGET_OPENCL_VERSION=120"
-MODELS = ROOT / "tests" / "model" / "files"
-STAND_INS = {
-    "main.c": ROOT / "examples" / "quickstart.c",
-    "photo.jpg": ROOT / "examples" / "photo.jpg",
-    "upscaler.onnx": ROOT / "examples" / "models" / "upscaler.onnx",
-    "resnet18.onnx": MODELS / "colours.onnx",
-    "labels.txt": MODELS / "colours.txt",
-    "model.onnx": MODELS / "affine.onnx",
-}
 HANDLES = {"context": "dlp_context *", "host": "dlp_context *", "model": "dlp_model *"}
 
 
@@ -103,9 +94,10 @@ def check_xml(sample):
 
 
 CHECKS = {"c": check_c, "sh": check_shell, "cmake": check_cmake, "xml": check_xml}
+LEFT_ALONE = ("text", "python")  # tests/python runs the second, where the package is installed
 
 
-@pytest.mark.parametrize("sample", [sample for sample in SAMPLES if sample.language != "text"], ids=str)
+@pytest.mark.parametrize("sample", [sample for sample in SAMPLES if sample.language not in LEFT_ALONE], ids=str)
 def test_sample(sample):
     assert sample.language in CHECKS, "a fence must name its language, or text if it holds no code"
     CHECKS[sample.language](sample)
