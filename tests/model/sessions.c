@@ -203,10 +203,10 @@ START_TEST(threads_share_a_model) {
 }
 
 /* It runs inside a launch, so the cancellation comes after the run's first check. */
-static void cancel_and_work(void *session, int32_t count, dlp_thread_work *work, void *job) {
+static void cancel_and_work(void *session, int32_t count, dlp_thread_work *share, void *job) {
     dlp_session_cancel(*(dlp_session **)session);
     for (int32_t i = 0; i < count; i++)
-        work(job, i);
+        share(job, i);
 }
 
 START_TEST(cpu_is_cancelled_between_layers) {
