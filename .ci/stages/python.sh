@@ -20,7 +20,7 @@ export POCL_WORK_GROUP_SPECIALIZATION=0 PIP_DISABLE_PIP_VERSION_CHECK=1
 
 # Work that is not committed yet is tested too.
 mkdir "$work/source"
-sources | tar --create --ignore-failed-read --files-from=- | tar --extract --directory="$work/source"
+sources . | tar --create --ignore-failed-read --files-from=- | tar --extract --directory="$work/source"
 cd "$work"
 git -C source init --quiet
 git -C source add --all

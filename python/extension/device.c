@@ -87,10 +87,15 @@ static void destroy(PyObject *self) {
     free_object(self);
 }
 
+static const char *default_name(void) {
+    const char *name = getenv("DLPRIM_DEVICE");
+    return name && *name ? name : "auto";
+}
+
 /* Keeps a forked child away from its parent's driver. */
 static bool avoid_lost_driver(dlp_context_options *options) {
-    const char *name = options->device && *options->device ? options->device : getenv("DLPRIM_DEVICE");
-    const bool is_auto = !name || !*name || strcmp(name, "auto") == 0;
+    const char *name = options->device && *options->device ? options->device : default_name();
+    const bool is_auto = strcmp(name, "auto") == 0;
     if ((!is_auto && strncmp(name, "opencl", strlen("opencl")) != 0) || claim_opencl())
         return true;
     if (is_auto)
@@ -127,12 +132,7 @@ static PyObject *get_id(PyObject *self, void *Py_UNUSED(closure)) {
     return PyUnicode_FromString(dlp_context_device(((device_object *)self)->context)->id);
 }
 
-device_object *find_device(PyObject *name) {
-    if (Py_IS_TYPE(name, device_type))
-        return (device_object *)Py_NewRef(name);
-    if (name != Py_None && !PyUnicode_Check(name))
-        return (device_object *)PyErr_Format(PyExc_TypeError, "device must be a name or a Device, not %R",
-                                             name);
+static device_object *share(PyObject *name) {
     device_object *device = find_shared(name);
     if (device)
         return device;
@@ -151,8 +151,20 @@ device_object *find_device(PyObject *name) {
     return device;
 }
 
+device_object *find_device(PyObject *name) {
+    if (Py_IS_TYPE(name, device_type))
+        return (device_object *)Py_NewRef(name);
+    if (name != Py_None && !PyUnicode_Check(name))
+        return (device_object *)PyErr_Format(PyExc_TypeError, "device must be a name or a Device, not %R",
+                                             name);
+    PyObject *key = name == Py_None ? PyUnicode_FromFormat("%s", default_name()) : Py_NewRef(name);
+    device_object *device = key ? share(key) : NULL;
+    Py_XDECREF(key);
+    return device;
+}
+
 device_object *find_host_device(void) {
-    return find_device(host_name);
+    return share(host_name);
 }
 
 static PyStructSequence_Field info_fields[] = {

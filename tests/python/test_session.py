@@ -53,6 +53,12 @@ def test_threads_go_to_the_device():
         open_model("affine", session.device, threads=2)
 
 
+def test_the_environment_names_the_default_device(monkeypatch):
+    for name in "reference", "cpu":
+        monkeypatch.setenv("DLPRIM_DEVICE", name)
+        assert open_model("affine", None).device.id == name
+
+
 def test_results_stay_on_the_device(device):
     session = open_model("affine", device)
     (y,) = session.run_on_device(["y"], AFFINE_FEED | {"shift": dlprim.to_device(AFFINE_FEED["shift"], device)})
