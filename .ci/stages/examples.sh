@@ -8,5 +8,5 @@ export DLPRIM_CACHE_DIR=$PWD/build/tests/scratch/programs POCL_CACHE_DIR=$PWD/bu
 tools/demo.sh
 
 # shellcheck disable=SC2016  # the backquotes are Markdown's
-sed -n '/^```c$/,/^```$/{/^```/!p}' README.md |
+sed -n '/^## From C$/,${/^```c$/,/^```$/{/^```/!p}}' README.md |
     diff --unified --label "README.md's C example" --label examples/quickstart.c - examples/quickstart.c

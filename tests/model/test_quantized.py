@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from graphs import assert_close, build, kernel, normal, run, save
+from graphs import assert_close, build, kernel, normal, over, run, save
 from nodes import integers, node, run_onnx_runtime, uniform
 from onnxruntime import quantization
 
@@ -51,8 +51,11 @@ GRAPHS = {
     "resize": ("integer conv, resize_axes", CONV + rounded("r", "c") + "k = Resize(r, , double)"),
     "split and concat": (
         "integer conv, concat, integer conv",
-        CONV + rounded("r", "c") + "i, j = Split <axis = 1> (r, halves) e = Concat <axis = 1> (j, r, i)"
-        + rounded("n", "e") + NEXT,
+        CONV
+        + rounded("r", "c")
+        + "i, j = Split <axis = 1> (r, halves) e = Concat <axis = 1> (j, r, i)"
+        + rounded("n", "e")
+        + NEXT,
     ),
     "padding": ("integer conv", START + "p = Pad(a, edges)" + rounded("n", "p", "s, z") + "k = Conv(n, f)"),
     "no conversion after a pool": (
@@ -69,7 +72,9 @@ GRAPHS = {
     ),
     "two activations": (
         "integer matmul",
-        rounded("a", "x", "s, z") + "g = Transpose <perm = [0, 1, 3, 2]> (a)" + rounded("n", "g", "s, z")
+        rounded("a", "x", "s, z")
+        + "g = Transpose <perm = [0, 1, 3, 2]> (a)"
+        + rounded("n", "g", "s, z")
         + "k = MatMul(a, n)",
     ),
     # These match no integer layer.
@@ -86,7 +91,7 @@ GRAPHS = {
 
 
 def model_of(body, opset=21, **weights):
-    return build(f"(float{list(X.shape)} x) => (float[] y) {{ {body} }}", opset, **{**WEIGHTS, **weights})
+    return over(X, body, opset, **{**WEIGHTS, **weights})
 
 
 def steps_of(report):
@@ -116,8 +121,11 @@ def test_graphs(tool, name):
 
 
 def test_dynamic_quantisation_is_one_layer(tool):
-    model = model_of("""a, scale, zero = DynamicQuantizeLinear(x) p = MatMulInteger(a, m, zero) c = Cast <to = 1> (p)
-                        both = Mul(scale, ms) r = Mul(c, both) e = Add(r, column) y = Relu(e)""", m=WEIGHTS["m"] // 2)
+    model = model_of(
+        """a, scale, zero = DynamicQuantizeLinear(x) p = MatMulInteger(a, m, zero) c = Cast <to = 1> (p)
+                        both = Mul(scale, ms) r = Mul(c, both) e = Add(r, column) y = Relu(e)""",
+        m=WEIGHTS["m"] // 2,
+    )
     got, report = run(tool, model, {"x": X}, "--profile")
     assert_close(got, run_onnx_runtime(model, {"x": X}))
     assert steps_of(report)[-1] == "integer matmul"
@@ -131,9 +139,10 @@ def nibbles(signed, *shape, seed=0):
 @pytest.mark.parametrize("signed", [False, True])
 @pytest.mark.parametrize(("columns", "step"), [(256, "quantised matmul"), (255, "matmul")])
 def test_4_bit_weights_stay_small(tool, signed, columns, step):
-    weights = {"w": nibbles(signed, 128, columns), "s": uniform(0.01, 0.1, 4, columns), "z": nibbles(signed, 4, columns)}
-    text = "(float[3, 128] x) => (float[] y) { f = DequantizeLinear <axis = 0, block_size = 32> (w, s, z) y = MatMul(x, f) }"
-    model, inputs = build(text, 21, **weights), {"x": normal(3, 128)}
+    weights = {"w": nibbles(signed, 128, columns), "s": uniform(0.01, 0.1, 4, columns)}
+    body = "f = DequantizeLinear <axis = 0, block_size = 32> (w, s, z) y = MatMul(x, f)"
+    inputs = {"x": normal(3, 128)}
+    model = over(inputs["x"], body, 21, z=nibbles(signed, 4, columns), **weights)
     got, report = run(tool, model, inputs, "--profile")
     assert_close(got, run_onnx_runtime(model, inputs))
     assert steps_of(report)[-1] == step
