@@ -1,4 +1,4 @@
-option(DLPRIM_EMULATE_AVX512 "Build the AVX-512 level over SIMDe, to test it on any AVX2 processor" OFF)
+option(DLPRIM_EMULATE_AVX512 "Build the AVX-512 level over SIMDe and emulate VNNI, to test them on any AVX2 processor" OFF)
 
 set(DLPRIM_CPU_LEVELS "" CACHE STRING "The CPU loops to build, of portable, avx2, avx512 and neon; empty for all that suit")
 
@@ -62,6 +62,16 @@ endif()
 
 dlprim_add_libraries(dlprim dlprim LINK ${link} ${system_libraries} NEEDS ${needs} ${system_libraries})
 
+# Packed relocations save 30 KB. They need a recent linker, and glibc 2.36 to load them.
+if(CMAKE_BUILD_TYPE STREQUAL MinSizeRel AND TARGET dlprim_shared)
+  include(CheckCSourceCompiles)
+  set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,pack-relative-relocs,--fatal-warnings)
+  check_c_source_compiles("#include <features.h>\nint main(void) { return sizeof(char[__GLIBC_PREREQ(2, 36) ? 1 : -1]); }"
+                          DLPRIM_PACKS_RELOCATIONS)
+  unset(CMAKE_REQUIRED_LINK_OPTIONS)
+  target_link_options(dlprim_shared PRIVATE $<$<BOOL:${DLPRIM_PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>)
+endif()
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(levels portable avx2 avx512)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
@@ -93,11 +103,41 @@ if(DLPRIM_EMULATE_AVX512)
 endif()
 foreach(level IN LISTS levels)
   file(GLOB files CONFIGURE_DEPENDS backend/cpu/${${level}_files})
+  list(FILTER files EXCLUDE REGEX "/(sdot|i8mm|fp16)_gemm.c$")
   target_sources(dlprim_objects PRIVATE ${files})
   set_property(SOURCE ${files} PROPERTY COMPILE_OPTIONS ${${level}_options})
   string(TOUPPER DLPRIM_LEVEL_${level} definition)
   target_compile_definitions(dlprim_objects PRIVATE ${definition})
 endforeach()
+
+# dlprim_add_extension(NAME FOLDER OPTION...): builds FOLDER/NAME_gemm.c, unless the compiler is too old for it.
+include(CheckCCompilerFlag)
+function(dlprim_add_extension name folder)
+  string(TOUPPER DLPRIM_EXTENSION_${name} definition)
+  list(GET ARGN -1 newest_option)
+  check_c_compiler_flag(${newest_option} ${definition})
+  if(${definition})
+    target_sources(dlprim_objects PRIVATE backend/cpu/${folder}/${name}_gemm.c)
+    set_property(SOURCE backend/cpu/${folder}/${name}_gemm.c PROPERTY COMPILE_OPTIONS ${ARGN})
+    set_property(SOURCE backend/cpu/extensions.c backend/cpu/${folder}/gemm.c APPEND PROPERTY COMPILE_DEFINITIONS ${definition})
+  endif()
+endfunction()
+
+if(neon IN_LIST levels AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  dlprim_add_extension(sdot neon -march=armv8.2-a+dotprod)
+  dlprim_add_extension(i8mm neon -march=armv8.2-a+i8mm)
+  dlprim_add_extension(fp16 neon -march=armv8.2-a+fp16)
+endif()
+if(NOT DLPRIM_EMULATE_AVX512)
+  set(vnni256_option -mavxvnni)
+  set(vnni512_option -mavx512vnni)
+endif()
+if(avx2 IN_LIST levels)
+  dlprim_add_extension(vnni256 x86 ${avx2_options} ${vnni256_option})
+endif()
+if(avx512 IN_LIST levels)
+  dlprim_add_extension(vnni512 x86 ${avx512_options} ${vnni512_option})
+endif()
 
 # The loops are unrolled by hand, so they want only the vectoriser from -O3, and a GEMM's tiles not even that.
 target_compile_options(dlprim_objects PRIVATE $<$<CONFIG:Release>:-O2>)
@@ -106,8 +146,9 @@ dlprim_release_options(-fno-tree-vectorize backend/cpu/*/*gemm.c)
 dlprim_release_options(-O3 backend/cpu/remap.c backend/cpu/stream.c backend/cpu/x86/avx2.c backend/cpu/x86/avx2_half.c
                            backend/cpu/x86/avx512.c backend/cpu/neon/neon.c backend/cpu/neon/pixels.c)
 if(DLPRIM_EMULATE_AVX512)
-  file(GLOB files CONFIGURE_DEPENDS backend/cpu/device.c backend/cpu/${avx512_files})
-  set_property(SOURCE ${files} PROPERTY COMPILE_DEFINITIONS DLPRIM_EMULATE_AVX512)
+  file(GLOB files CONFIGURE_DEPENDS backend/cpu/device.c backend/cpu/extensions.c backend/cpu/${avx512_files}
+                                    backend/cpu/x86/vnni*.c)
+  set_property(SOURCE ${files} APPEND PROPERTY COMPILE_DEFINITIONS DLPRIM_EMULATE_AVX512)
   # Emulation is for results, not speed, and takes minutes to optimise fully.
   dlprim_release_options(-O1 backend/cpu/${avx512_files})
 endif()
