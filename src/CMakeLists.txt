@@ -3,7 +3,7 @@ option(DLPRIM_EMULATE_AVX512 "Build the AVX-512 level over SIMDe and emulate VNN
 set(DLPRIM_CPU_LEVELS "" CACHE STRING "The CPU loops to build, of portable, avx2, avx512 and neon; empty for all that suit")
 
 file(GLOB sources CONFIGURE_DEPENDS base/*.c primitive/*.c schedule/*/*.c backend/*/*.c backend/opencl/*/*.c runtime/*.c
-                                   ops/*.c selftest/*.c backend/cpu/portable/portable.c)
+                                   ops/*.c selftest/*.c base/os/external.c backend/cpu/portable/portable.c)
 
 # The kernels, and the headers that are both C and OpenCL C.
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/*.cl primitive/*_types.h
@@ -51,7 +51,7 @@ if(WIN32)
 else()
   find_package(Threads REQUIRED)
   target_sources(dlprim_objects PRIVATE base/os/posix.c base/os/posix_threads.c)
-  set_source_files_properties(base/os/posix.c base/os/posix_threads.c PROPERTIES COMPILE_DEFINITIONS
+  set_source_files_properties(base/os/posix.c base/os/posix_threads.c base/os/external.c PROPERTIES COMPILE_DEFINITIONS
     "_GNU_SOURCE;_FILE_OFFSET_BITS=64;DLPRIM_MULTIARCH=\"${CMAKE_LIBRARY_ARCHITECTURE}\"")
   set(system_libraries m ${CMAKE_DL_LIBS})
   list(APPEND link Threads::Threads)

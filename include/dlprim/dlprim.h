@@ -5,6 +5,7 @@
 #include <dlprim/activation.h>
 #include <dlprim/attention.h>
 #include <dlprim/buffer.h>
+#include <dlprim/camera.h>
 #include <dlprim/ceiling.h>
 #include <dlprim/chain.h>
 #include <dlprim/concat.h>

@@ -5,6 +5,7 @@
 #include "base/build_policy.h"
 #include "base/disk_cache.h"
 #include "base/error.h"
+#include "base/os/external.h"
 #include "primitive/attention.h"
 #include "primitive/ceiling.h"
 #include "primitive/dense.h"
@@ -17,7 +18,7 @@
 #include "primitive/remap.h"
 #include "primitive/resample.h"
 
-#include <dlprim/buffer.h>
+#include <dlprim/camera.h>
 
 #include <stdatomic.h>
 
@@ -84,11 +85,17 @@ typedef struct memory_table {
     dlp_status (*unmap)(dlpi_device *device, dlpi_memory *memory, void *data);
     /* What the back end has worked out from packed weights, and keeps with them. It may be NULL. */
     int64_t (*kept_bytes)(const dlpi_memory *memory);
+    /* Borrowed memory over all that the device can use of `external`, which must outlast the work on it. */
+    dlp_status (*import)(dlpi_device *device, os_external *external, const dlp_import_params *params,
+                         dlpi_memory **memory);
+    /* Acquires such memory or hands it back, in order with the queued work, on any thread. */
+    dlp_status (*take_turn)(dlpi_device *device, dlpi_memory *memory, os_external *external, bool acquires);
 } memory_table;
 
 /* A mark stands for the work queued so far. The transfers wait for that alone. */
 typedef struct fence_table {
     dlp_status (*mark)(dlpi_device *device, void **mark);
+    dlp_status (*wait)(dlpi_device *device, void *mark);
     /* Any thread may call these three. The first gives NULL if it could only wait for the work instead. */
     void *(*mark_for_asking)(dlpi_device *device);
     bool (*is_done)(dlpi_device *device, void *mark, bool waits);

@@ -67,7 +67,28 @@ static dlp_status unmap(dlpi_device *device, dlpi_memory *memory, void *data) {
     return DLP_OK;
 }
 
-const memory_table dlpi_host_memory = {allocate, wrap_host, release, upload, download, map, unmap, NULL};
+static dlp_status import(dlpi_device *device, os_external *external, const dlp_import_params *params,
+                         dlpi_memory **memory) {
+    const int64_t bytes = external->bytes ? external->bytes : params->bytes;
+    if (bytes == 0)
+        return INVALID("bytes is 0, but the size of an AHardwareBuffer of this format must be given");
+    if (!external->hardware_buffer)
+        TRY(dlpi_os_external_map(external));
+    TRY(wrap_host(device, NULL, bytes, memory));
+    (*memory)->space = external;
+    return DLP_OK;
+}
+
+/* Each lock of a hardware buffer may give another address. */
+static dlp_status take_turn(dlpi_device *device, dlpi_memory *memory, os_external *external, bool acquires) {
+    (void)device;
+    TRY(dlpi_os_external_read(external, acquires));
+    memory->host = acquires ? external->address : NULL;
+    return DLP_OK;
+}
+
+const memory_table dlpi_host_memory = {allocate, wrap_host, release, upload, download,
+                                       map,      unmap,     NULL,    import, take_turn};
 
 void dlpi_host_describe(dlp_backend backend, dlp_device_info *info) {
     *info = (dlp_device_info){.backend = backend, .shares_host_memory = true, .compute_units = 1};

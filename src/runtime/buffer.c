@@ -19,7 +19,7 @@ dlp_status dlpi_buffer_adopt(dlp_context *context, dlpi_memory *memory, dlp_buff
     return DLP_OK;
 }
 
-static dlp_status check_new(const dlp_context *context, int64_t bytes, dlp_buffer **buffer) {
+dlp_status dlpi_check_new_buffer(const dlp_context *context, int64_t bytes, dlp_buffer **buffer) {
     REQUIRE_POINTER(buffer);
     *buffer = NULL;
     REQUIRE_POINTER(context);
@@ -29,7 +29,7 @@ static dlp_status check_new(const dlp_context *context, int64_t bytes, dlp_buffe
 }
 
 static dlp_status create(dlp_context *context, int64_t bytes, bool for_mapping, dlp_buffer **buffer) {
-    TRY(check_new(context, bytes, buffer));
+    TRY(dlpi_check_new_buffer(context, bytes, buffer));
     const dlp_device_info *info = &context->device->info;
     if (bytes > info->max_buffer_bytes)
         return FAIL(DLP_OUT_OF_MEMORY,
@@ -49,7 +49,7 @@ dlp_status dlp_buffer_create_for_kernels(dlp_context *context, int64_t bytes, dl
 }
 
 static dlp_status wrap(dlp_context *context, void *memory, int64_t bytes, dlp_buffer **buffer) {
-    TRY(check_new(context, bytes, buffer));
+    TRY(dlpi_check_new_buffer(context, bytes, buffer));
     if (bytes > 0)
         REQUIRE_POINTER(memory);
     if ((uint64_t)bytes > SIZE_MAX / 2 || bytes > INT64_C(1) << 56)
@@ -74,6 +74,8 @@ void dlp_buffer_release(dlp_buffer *buffer) {
     dlp_context *context = buffer->context;
     if (buffer->mapping && dlp_buffer_unmap(buffer) != DLP_OK)
         context->mapped_buffers--;
+    if (buffer->is_imported && !buffer->awaits_acquire)
+        dlpi_take_turn(buffer, false);
     if (buffer->is_window)
         free(buffer->memory);
     else
@@ -93,8 +95,17 @@ dlp_context *dlp_buffer_context(const dlp_buffer *buffer) {
     return buffer ? buffer->context : NULL;
 }
 
-dlp_status dlpi_check_transfer(const dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes) {
+/* Some drivers forbid the host's commands on an import. */
+static dlp_status check_reachable(const dlp_buffer *buffer) {
     REQUIRE_POINTER(buffer);
+    if (buffer->is_imported && buffer->memory->handle)
+        return FAIL(DLP_UNSUPPORTED,
+                    "on OpenCL only operators, such as dlp_copy, can use an imported buffer");
+    return dlpi_check_acquired(buffer);
+}
+
+dlp_status dlpi_check_transfer(const dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes) {
+    TRY(check_reachable(buffer));
     if (buffer->mapping)
         return INVALID("the buffer is mapped");
     if (offset < 0 || bytes < 0 || bytes > buffer->memory->bytes - offset)
@@ -134,7 +145,7 @@ dlp_status dlp_buffer_download(dlp_buffer *buffer, int64_t offset, void *data, i
 static dlp_status map(dlp_buffer *buffer, dlp_map_access access, void **data) {
     REQUIRE_POINTER(data);
     *data = NULL;
-    REQUIRE_POINTER(buffer);
+    TRY(check_reachable(buffer));
     if ((uint32_t)access > DLP_MAP_OVERWRITE)
         return INVALID("access %" PRId32 " is not a dlp_map_access", (int32_t)access);
     if (buffer->mapping)

@@ -175,6 +175,7 @@ static dlp_status export_tensor(const dlp_tensor *tensor, const void *managed, b
     REQUIRE_POINTER(managed);
     footprint bytes;
     TRY(dlpi_tensor_check(tensor, &bytes));
+    TRY(dlpi_check_acquired(tensor->buffer));
     if (tensor->buffer->is_constant && !is_versioned)
         return INVALID("the buffer is read-only, which only dlp_tensor_to_dlpack_versioned can say");
     exported_tensor *made = *exported = malloc(sizeof *made);

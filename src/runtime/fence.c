@@ -1,3 +1,4 @@
+#include <dlprim/camera.h>
 #include <dlprim/fence.h>
 
 #include "base/error.h"
@@ -46,6 +47,14 @@ void dlp_fence_release(dlp_fence *fence) {
         fences_of(fence->context)->release(fence->context->device, fence->mark);
     dlpi_context_drop(fence->context);
     free(fence);
+}
+
+dlp_status dlp_fence_wait(const dlp_fence *fence) {
+    if (!fence)
+        return INVALID("fence_wait: fence is NULL");
+    return fence->mark ? dlpi_within("fence_wait",
+                                     fences_of(fence->context)->wait(fence->context->device, fence->mark))
+                       : DLP_OK;
 }
 
 static dlp_status check(const dlp_fence *fence, const dlp_buffer *buffer, int64_t offset, const void *data,

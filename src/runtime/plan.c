@@ -23,6 +23,8 @@ static dlp_status run_each(dlpi_launch *launch) {
 static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const buffer_use *uses, size_t count,
                                void **replay) {
     dlpi_device *device = context->device;
+    for (size_t i = 0; context->has_imported && i < count; i++)
+        TRY(dlpi_check_acquired(uses[i].buffer));
     if (!device->backend->flush) {
         const dlp_status status = run_each(first);
         if (status == DLP_OVERFLOW && context->faults.overflow_watcher)

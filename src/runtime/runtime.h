@@ -17,6 +17,7 @@ struct dlp_context {
     _Atomic int64_t mapped_buffers;
     _Atomic bool has_queued_work; /* since the host last waited */
     _Atomic bool is_released;     /* by the caller */
+    bool has_imported;
     pending_loan *_Atomic loans;
     fault_log faults;
     dlp_plan *recording;
@@ -33,6 +34,8 @@ struct dlp_buffer {
     _Atomic int64_t holders;         /* the caller, and each use in a plan */
     bool is_constant;                /* not even the host may write it */
     bool is_window;                  /* it owns only the struct of its memory */
+    bool is_imported;                /* its owner is an os_external */
+    bool awaits_acquire;             /* it is imported, and its producer has it */
     void *mapping;                   /* NULL unless mapped */
     void (*on_release)(void *owner); /* gives borrowed memory back; may be NULL */
     reading_callback *on_read;
@@ -52,7 +55,16 @@ dlp_status dlpi_buffer_adopt(dlp_context *context, dlpi_memory *memory, dlp_buff
 /* `memory` is the caller's OpenCL buffer. */
 dlp_status dlpi_buffer_wrap_opencl(dlp_context *context, void *memory, dlp_buffer **buffer);
 
-/* The bytes lie inside the buffer, which is not mapped. */
+/* Clears *buffer too. */
+dlp_status dlpi_check_new_buffer(const dlp_context *context, int64_t bytes, dlp_buffer **buffer);
+
+/* Only an imported buffer can fail this. */
+dlp_status dlpi_check_acquired(const dlp_buffer *buffer);
+
+/* Acquires an imported buffer or hands it back, with no checks and no wait. */
+dlp_status dlpi_take_turn(dlp_buffer *buffer, bool acquires);
+
+/* The bytes lie inside the buffer, which the host can reach and has not mapped. */
 dlp_status dlpi_check_transfer(const dlp_buffer *buffer, int64_t offset, const void *data, int64_t bytes);
 
 /* Whether the launches of one may use the memory of the other. */

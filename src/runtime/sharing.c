@@ -40,6 +40,8 @@ static void release_shared(void *buffer) {
 dlp_status dlp_private_tensor_share(dlp_context *context, const dlp_tensor *tensor, dlp_tensor *shared) {
     dlp_buffer *original = tensor->buffer;
     assert(dlpi_contexts_share_memory(context, original->context));
+    *shared = (dlp_tensor){0};
+    TRY(dlpi_check_acquired(original));
     *shared = *tensor;
     TRY(create_window(context, *original->memory, shared));
     dlp_buffer_retain(original);
@@ -97,6 +99,7 @@ dlp_status dlp_private_placeholder_bind(const dlp_tensor *placeholder, const dlp
     operand checked;
     TRY(is_written ? dlpi_accept_written(context, tensor, &checked)
                    : dlpi_accept_input(context, tensor, &checked));
+    TRY(dlpi_check_acquired(tensor->buffer));
     const dlpi_memory *memory = tensor->buffer->memory;
     dlpi_memory *window = placeholder->buffer->memory;
     /* An empty tensor may have any offset. */

@@ -35,23 +35,36 @@ dlp_status dlpi_opencl_load(const char *library, opencl_api *api) {
     FIND(CreateCommandQueueWithProperties)
     FIND(GetExtensionFunctionAddressForPlatform)
     FIND(EnqueueCopyBuffer)
+    FIND(CreateBufferWithProperties)
 #undef FIND
     return DLP_OK;
 }
 
 static bool find_extension(const opencl_api *api, cl_platform_id platform, const char *name, void *function) {
+    if (!api->GetExtensionFunctionAddressForPlatform)
+        return false;
     const void *address = api->GetExtensionFunctionAddressForPlatform(platform, name);
     memcpy(function, &address, sizeof address);
     return address != NULL;
 }
 
 bool dlpi_find_recorder(const opencl_api *api, cl_platform_id platform, command_recorder *recorder) {
-    return api->GetExtensionFunctionAddressForPlatform && api->EnqueueCopyBuffer &&
+    return api->EnqueueCopyBuffer &&
            find_extension(api, platform, "clCreateCommandBufferKHR", &recorder->create) &&
            find_extension(api, platform, "clCommandNDRangeKernelKHR", &recorder->add_kernel) &&
            find_extension(api, platform, "clFinalizeCommandBufferKHR", &recorder->finalize) &&
            find_extension(api, platform, "clEnqueueCommandBufferKHR", &recorder->enqueue) &&
            find_extension(api, platform, "clReleaseCommandBufferKHR", &recorder->release);
+}
+
+bool dlpi_find_khronos_importer(const opencl_api *api, cl_platform_id platform, memory_importer *importer) {
+    return api->CreateBufferWithProperties &&
+           find_extension(api, platform, "clEnqueueAcquireExternalMemObjectsKHR", &importer->acquire) &&
+           find_extension(api, platform, "clEnqueueReleaseExternalMemObjectsKHR", &importer->release);
+}
+
+bool dlpi_find_arm_importer(const opencl_api *api, cl_platform_id platform, memory_importer *importer) {
+    return find_extension(api, platform, "clImportMemoryARM", &importer->import_arm);
 }
 
 static const char *result_name(cl_int result) {
@@ -85,6 +98,7 @@ static const char *result_name(cl_int result) {
         NAMED(CL_INVALID_EVENT),
         NAMED(CL_INVALID_OPERATION),
         NAMED(CL_INVALID_BUFFER_SIZE),
+        NAMED(CL_INVALID_PROPERTY),
         NAMED(CL_PLATFORM_NOT_FOUND_KHR),
     };
 #undef NAMED

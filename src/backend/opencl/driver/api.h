@@ -30,9 +30,12 @@ typedef struct opencl_api {
     cl_command_queue(CL_API_CALL *CreateCommandQueueWithProperties)(cl_context context, cl_device_id device,
                                                                     const cl_ulong *properties,
                                                                     cl_int *result);
-    /* Only recorded queues need these, so they may be NULL too. */
+    /* Only recorded queues and imports need these, so they may be NULL too. */
     __typeof__(clGetExtensionFunctionAddressForPlatform) *GetExtensionFunctionAddressForPlatform;
     __typeof__(clEnqueueCopyBuffer) *EnqueueCopyBuffer;
+    cl_mem(CL_API_CALL *CreateBufferWithProperties)(cl_context context, const cl_ulong *properties,
+                                                    cl_mem_flags flags, size_t bytes, void *host,
+                                                    cl_int *result);
 } opencl_api;
 
 /* The part of cl_khr_command_buffer that all its revisions have alike. Not every set of headers has it. */
@@ -51,6 +54,20 @@ typedef struct command_recorder {
 
 /* False if the platform lacks any of them. */
 bool dlpi_find_recorder(const opencl_api *api, cl_platform_id platform, command_recorder *recorder);
+
+typedef cl_int CL_API_CALL turn_function(cl_command_queue queue, cl_uint count, const cl_mem *buffers,
+                                         cl_uint wait_count, const cl_event *waits, cl_event *event);
+
+/* The functions of cl_khr_external_memory and of cl_arm_import_memory. */
+typedef struct memory_importer {
+    turn_function *acquire, *release;
+    cl_mem(CL_API_CALL *import_arm)(cl_context context, cl_mem_flags flags, const intptr_t *properties,
+                                    void *memory, size_t bytes, cl_int *result);
+} memory_importer;
+
+/* False if the platform lacks any of that extension's. */
+bool dlpi_find_khronos_importer(const opencl_api *api, cl_platform_id platform, memory_importer *importer);
+bool dlpi_find_arm_importer(const opencl_api *api, cl_platform_id platform, memory_importer *importer);
 
 dlp_status dlpi_opencl_load(const char *library, opencl_api *api);
 

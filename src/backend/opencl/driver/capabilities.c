@@ -253,6 +253,31 @@ static dlp_status ask_dots(const opencl_api *api, const char *extensions, const 
     return DLP_OK;
 }
 
+static dlp_status ask_imports(const opencl_api *api, const char *extensions, found_device *found) {
+    device_capabilities *can = &found->capabilities;
+    const bool has_arm = lists(extensions, "cl_arm_import_memory") &&
+                         dlpi_find_arm_importer(api, found->platform, &found->importer);
+    if (lists(extensions, "cl_khr_external_memory_dma_buf") &&
+        dlpi_find_khronos_importer(api, found->platform, &found->importer))
+        can->dma_buf_import = IMPORT_KHRONOS;
+    else if (has_arm && lists(extensions, "cl_arm_import_memory_dma_buf"))
+        can->dma_buf_import = IMPORT_ARM;
+    else if (lists(extensions, "cl_qcom_dmabuf_host_ptr"))
+        can->dma_buf_import = IMPORT_QUALCOMM;
+    else if (lists(extensions, "cl_qcom_ion_host_ptr"))
+        can->dma_buf_import = IMPORT_ION;
+    if (has_arm && lists(extensions, "cl_arm_import_memory_android_hardware_buffer"))
+        can->hardware_buffer_import = IMPORT_ARM;
+    else if (lists(extensions, "cl_qcom_android_ahardwarebuffer_host_ptr"))
+        can->hardware_buffer_import = IMPORT_QUALCOMM;
+    size_t padding = 0;
+    if (lists(extensions, "cl_qcom_ext_host_ptr"))
+        TRY(ask_of_extension(api, found->id, CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM, sizeof padding,
+                             &padding));
+    can->import_padding = (int64_t)padding;
+    return DLP_OK;
+}
+
 /* An embedded profile may lack them. Before OpenCL 3.0 only an extension says, and from then on a feature. */
 static bool has_int64(const opencl_api *api, cl_device_id device, const char *extensions,
                       const device_facts *facts) {
@@ -281,6 +306,7 @@ static dlp_status follow_extensions(const opencl_api *api, const char *extension
         can->paths |= DLP_PATH_RECORDED_QUEUES;
     TRY(ask_sub_groups(api, extensions, facts, found));
     TRY(ask_dots(api, extensions, facts, found));
+    TRY(ask_imports(api, extensions, found));
     if (lists(extensions, "cl_khr_fp16"))
         TRY(ask_soundness(api, found->id, CL_DEVICE_HALF_FP_CONFIG, &can->has_float16));
     if (lists(extensions, "cl_khr_fp64"))

@@ -21,6 +21,15 @@ typedef enum local_tile_use {
     LOCAL_TILES_NEVER,    /* its local memory is no nearer than its cache */
 } local_tile_use;
 
+/* Whose extension imports a kind of external memory. */
+typedef enum import_way {
+    IMPORT_NONE,
+    IMPORT_KHRONOS,
+    IMPORT_ARM,
+    IMPORT_QUALCOMM,
+    IMPORT_ION, /* Qualcomm's older one */
+} import_way;
+
 /* All that a generator may know about a device. It holds no name. */
 typedef struct device_capabilities {
     opencl_schedule schedule;
@@ -39,6 +48,8 @@ typedef struct device_capabilities {
     int32_t item_registers;    /* of 32 bits, that a work-item can have before it spills */
     bool takes_register_limit; /* its compiler has -cl-nv-maxrregcount */
     bool hides_local_memory;   /* so larger tiles may fit, if a trial agrees */
+    import_way dma_buf_import, hardware_buffer_import;
+    int64_t import_padding; /* the bytes that Qualcomm's driver needs after those that it is given */
     driver_faults faults;
 } device_capabilities;
 
@@ -48,6 +59,7 @@ typedef struct found_device {
     dlp_device_info info;
     device_capabilities capabilities;
     command_recorder recorder; /* if it has that path */
+    memory_importer importer;  /* what its ways to import need */
     int64_t merit;             /* the higher, the sooner in the list */
 } found_device;
 

@@ -96,6 +96,11 @@ void dlpi_opencl_log(const opencl_device *device, dlp_log_level level, const cha
 extern const memory_table dlpi_opencl_memory;
 extern const fence_table dlpi_opencl_fences;
 
+dlp_status dlpi_opencl_import(dlpi_device *base, os_external *external, const dlp_import_params *params,
+                              dlpi_memory **memory);
+dlp_status dlpi_opencl_take_turn(dlpi_device *base, dlpi_memory *memory, os_external *external,
+                                 bool acquires);
+
 /* The whole of memory that the library has allocated, as an image of quads of `width` bytes each. It is made
  * when first asked for, on any thread, and goes with the memory. */
 dlp_status dlpi_opencl_image(opencl_device *device, const dlpi_memory *memory, size_t width, cl_mem *image);

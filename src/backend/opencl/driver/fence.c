@@ -13,6 +13,10 @@ static dlp_status mark(dlpi_device *base, void **event) {
     return DLP_OK;
 }
 
+static dlp_status wait_for(dlpi_device *base, void *event) {
+    return CL_CALL(&((opencl_device *)base)->setup.api, WaitForEvents, 1, (cl_event[]){event});
+}
+
 static void *mark_for_asking(dlpi_device *base) {
     const opencl_device *device = (opencl_device *)base;
     cl_event marker = NULL;
@@ -52,4 +56,4 @@ static dlp_status download(dlpi_device *base, void *event, dlpi_memory *memory, 
                    (size_t)offset, (size_t)bytes, data, 1, (cl_event[]){event}, NULL);
 }
 
-const fence_table dlpi_opencl_fences = {mark, mark_for_asking, is_done, release, upload, download};
+const fence_table dlpi_opencl_fences = {mark, wait_for, mark_for_asking, is_done, release, upload, download};

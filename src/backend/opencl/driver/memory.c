@@ -214,5 +214,13 @@ static dlp_status unmap(dlpi_device *base, dlpi_memory *memory, void *data) {
                    NULL);
 }
 
-const memory_table dlpi_opencl_memory = {allocate, wrap_host, release, upload,
-                                         download, map,       unmap,   kept_bytes};
+const memory_table dlpi_opencl_memory = {allocate,
+                                         wrap_host,
+                                         release,
+                                         upload,
+                                         download,
+                                         map,
+                                         unmap,
+                                         kept_bytes,
+                                         dlpi_opencl_import,
+                                         dlpi_opencl_take_turn};
