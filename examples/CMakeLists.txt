@@ -25,6 +25,12 @@ if(DLPRIM_BUILD_ONNX AND DLPRIM_PICTURES)
     dlprim_compile_options(${name})
     target_link_libraries(${name} PRIVATE dlprim::onnx JPEG::JPEG m)
   endforeach()
+  target_sources(detect PRIVATE detector.c)
+  if(CMAKE_SYSTEM_NAME MATCHES "Linux|Android") # tests/backend/opencl/test_camera.py runs it
+    add_executable(camera camera.c capture.c detector.c files.c)
+    dlprim_compile_options(camera)
+    target_link_libraries(camera PRIVATE dlprim::onnx JPEG::JPEG m)
+  endif()
 endif()
 
 # These carry state from one run to the next. tests/tool/built/test_stateful_examples.py runs them.
