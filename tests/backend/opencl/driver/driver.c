@@ -89,6 +89,7 @@ void enableOpenCL(void) {
     add_identity_functions(&test_driver.api);
     add_program_functions(&test_driver.api);
     add_queue_functions(&test_driver.api);
+    add_import_functions(&test_driver.api);
 }
 
 any_function *loadOpenCLPointer(const char *wanted) {
@@ -97,6 +98,8 @@ any_function *loadOpenCLPointer(const char *wanted) {
         return (any_function *)test_driver.api.name;
     OPENCL_FUNCTIONS(OFFER)
     OFFER(CreateCommandQueueWithProperties)
+    OFFER(CreateBufferWithProperties)
+    OFFER(GetExtensionFunctionAddressForPlatform)
 #undef OFFER
     return NULL;
 }

@@ -25,6 +25,7 @@ typedef struct driver_pose {
     cl_device_local_mem_type local_type;
     size_t device_group_size, dimension_size, kernel_group_size, argument_bytes;
     cl_ulong buffer_bytes, local_bytes;
+    size_t import_padding;
     cl_int listing_error; /* what clGetDeviceIDs gives */
 } driver_pose;
 
@@ -44,6 +45,10 @@ typedef struct driver_record {
     _Atomic int64_t broken_builds, building, most_building;
     int64_t buffers, host_buffers; /* the second had CL_MEM_ALLOC_HOST_PTR */
     int64_t host_waits, images;
+    const char *import_extension; /* that made the last import */
+    cl_uint import_cache_policy;  /* Qualcomm's */
+    int64_t acquires, releases;   /* Khronos' */
+    _Atomic int64_t live_imports;
     int64_t queue_priority, context_hint[2]; /* as last asked for */
     int64_t refusals;                        /* calls that broke one of the pose's limits */
     int64_t largest_group, largest_launch;
@@ -62,6 +67,7 @@ typedef struct driver_state {
     int64_t builds_to_gather; /* a build waits a while for this many to be under way */
     bool corrupts_reads;      /* the first byte of every read is wrong */
     bool misreads_images, lacks_image_formats;
+    bool hides_extension_functions;
     driver_record record;
     opencl_api api; /* the driver's own functions */
 } driver_state;

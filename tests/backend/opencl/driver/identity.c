@@ -79,6 +79,8 @@ static cl_int device_info(cl_device_id device, cl_device_info what, size_t capac
         return ANSWER(config);
     case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV:
         return ANSWER(pose->cuda_major);
+    case CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM:
+        return ANSWER(pose->import_padding);
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
         return ANSWER(pose->unified_memory);
     case CL_DEVICE_LOCAL_MEM_TYPE:

@@ -18,6 +18,13 @@ extern driver_pose *active_pose;
 void add_identity_functions(opencl_api *api);
 void add_program_functions(opencl_api *api);
 void add_queue_functions(opencl_api *api);
+void add_import_functions(opencl_api *api);
+
+/* clCreateBuffer with CL_MEM_EXT_HOST_PTR_QCOM. */
+cl_mem import_qualcomm(cl_context context, cl_mem_flags flags, size_t bytes, void *data, cl_int *result);
+
+/* Counts a refusal if Khronos' extension made the buffer, and it is not acquired. */
+void note_argument(const void *value, size_t bytes);
 
 bool call_fails(const char *function);
 void *count_object(void *object);

@@ -23,6 +23,10 @@ static const driver_pose poses[] = {
     {"processor", "Some processor", "GenuineIntel", "OpenCL 1.2", "1.0", CL_DEVICE_TYPE_CPU,
      .unified_memory = CL_TRUE, .local_type = CL_GLOBAL, .device_group_size = 1024, .dimension_size = 1024,
      .kernel_group_size = 1, .argument_bytes = 1024, .buffer_bytes = GIB, .local_bytes = 32 * KIB},
+    {"importing", "Some processor", "GenuineIntel", "OpenCL 1.2", "1.0", CL_DEVICE_TYPE_CPU,
+     .unified_memory = CL_TRUE, .extensions = "cl_khr_external_memory cl_khr_external_memory_dma_buf",
+     .local_type = CL_GLOBAL, .device_group_size = 1024, .dimension_size = 1024, .kernel_group_size = 1,
+     .argument_bytes = 1024, .buffer_bytes = GIB, .local_bytes = 32 * KIB},
     {"empty", .listing_error = CL_DEVICE_NOT_FOUND},
     {"failing", .listing_error = CL_OUT_OF_RESOURCES},
 };

@@ -79,6 +79,7 @@ static cl_int kernel_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_
 
 static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t bytes, const void *value) {
     bytes_set = (index == 0 ? 0 : bytes_set) + bytes;
+    note_argument(value, bytes);
     return PASS(SetKernelArg, kernel, index, bytes, value);
 }
 

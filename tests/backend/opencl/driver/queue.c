@@ -77,6 +77,8 @@ static cl_int release_queue(cl_command_queue queue) {
 
 static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void *data,
                             cl_int *result) {
+    if (flags & CL_MEM_EXT_HOST_PTR_QCOM)
+        return import_qualcomm(context, flags, bytes, data, result);
     record->buffers++;
     record->host_buffers += (flags & CL_MEM_ALLOC_HOST_PTR) != 0;
     if (bytes <= active_pose->buffer_bytes)
