@@ -21,9 +21,11 @@ target_link_libraries(opencl_imports PRIVATE nativewindow)
 target_compile_definitions(opencl_imports PRIVATE _GNU_SOURCE)
 target_link_options(opencl_imports PRIVATE LINKER:--no-as-needed,--wrap=ioctl)
 target_link_libraries(opencl_faults PRIVATE dlpack_header)
-target_sources(opencl_faults PRIVATE heap.c)
-target_link_options(opencl_faults PRIVATE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
+foreach(name faults imports)
+  target_sources(opencl_${name} PRIVATE heap.c)
+  target_link_options(opencl_${name} PRIVATE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
+endforeach()
 
 # The second client has its own copy of the system module, built to search as on Android.
 add_executable(client client.c)

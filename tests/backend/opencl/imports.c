@@ -1,5 +1,6 @@
 /* Imported frames, on the host and through each extension. A memfd stands in for the producer's memory. */
 #include "backend/opencl/driver/hardware_buffer.h"
+#include "backend/opencl/heap.h"
 #include "backend/opencl/posing.h"
 #include "runtime/sharing.h"
 
@@ -114,7 +115,7 @@ static void begin(const struct way *chosen) {
     producer = (struct AHardwareBuffer){.description = {.format = FORMAT_YUV, .usage = CPU_READ_OFTEN},
                                         .descriptor = memfd_create("frame", MFD_CLOEXEC),
                                         .bytes = BYTES};
-    ck_assert_int_eq(ftruncate(producer.descriptor, BYTES), 0);
+    EXPECT(ftruncate(producer.descriptor, BYTES) == 0, "no memfd: %s", strerror(errno));
     holds_before = count_holds();
     memset(&syncs, 0, sizeof syncs);
 }
@@ -124,8 +125,8 @@ static void end(void) {
     /* A driver destroys a buffer in its own time. */
     for (int32_t i = 0; i < 5000 && record->live_imports > 0; i++)
         usleep(1000);
-    ck_assert_int_eq(count_holds(), holds_before);
-    ck_assert(!producer.locked);
+    EXPECT(count_holds() == holds_before, "%" PRId32 " holds leaked", count_holds() - holds_before);
+    EXPECT(!producer.locked, "the hardware buffer is still locked");
     close(producer.descriptor);
 }
 
@@ -296,26 +297,37 @@ START_TEST(models_and_exports_need_an_acquired_buffer) {
 }
 END_TEST
 
-START_TEST(each_driver_call_may_fail) {
+static void fail_each_call(const struct way *chosen, _Atomic int64_t *calls_to_failure,
+                           const char **failed_call, const char *cause) {
     for (int64_t call = 1;; call++) {
-        begin(&ways[_i]);
+        const int64_t blocks = test_heap.live_blocks;
+        begin(chosen);
         dlp_buffer *buffer = NULL;
         dlp_fence *fence = NULL;
-        test_driver.calls_to_failure = call;
+        *failed_call = NULL;
+        *calls_to_failure = call;
         const bool is_done = import(&buffer) == DLP_OK && dlp_buffer_acquire(buffer) == DLP_OK &&
                              dlp_buffer_hand_back(buffer, &fence) == DLP_OK &&
                              dlp_fence_wait(fence) == DLP_OK;
-        const char *failed = test_driver.failed_call;
-        test_driver.calls_to_failure = 0;
-        ck_assert_int_eq(is_done, !failed || strcmp(failed, "ReleaseMemObject") == 0);
+        const char *failed = *failed_call;
+        *calls_to_failure = 0;
+        EXPECT(is_done == (!failed || strcmp(failed, "ReleaseMemObject") == 0),
+               "call %" PRId64 " gave the wrong status", call);
         if (!is_done)
-            EXPECT_MENTION(dlp_last_error(), " gave CL_OUT_OF_");
+            EXPECT_MENTION(dlp_last_error(), cause);
         dlp_fence_release(fence);
         dlp_buffer_release(buffer);
         end();
+        EXPECT(test_heap.live_blocks == blocks, "%" PRId64 " host blocks leaked",
+               test_heap.live_blocks - blocks);
         if (!failed)
             break;
     }
+}
+
+START_TEST(each_driver_call_and_allocation_may_fail) {
+    fail_each_call(&ways[_i], &test_driver.calls_to_failure, &test_driver.failed_call, " gave CL_OUT_OF_");
+    fail_each_call(&ways[_i], &test_heap.calls_to_failure, &test_heap.failed_call, "no host memory");
 }
 END_TEST
 
@@ -460,7 +472,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, queued_work_outlives_the_callers_holds, 0, COUNT_OF(ways));
     tcase_add_loop_test(tests, misuse_is_refused, 0, COUNT_OF(ways));
     tcase_add_test(tests, models_and_exports_need_an_acquired_buffer);
-    tcase_add_loop_test(tests, each_driver_call_may_fail, FIRST_POSED, COUNT_OF(ways));
+    tcase_add_loop_test(tests, each_driver_call_and_allocation_may_fail, 0, COUNT_OF(ways));
     tcase_add_loop_test(tests, a_device_without_the_extension_says_so, 0, 3);
     tcase_add_test(tests, qualcomm_gets_its_cache_policy_and_padding);
     tcase_add_test(tests, bad_descriptors_are_named);

@@ -82,7 +82,9 @@ static cl_mem import_khronos(cl_context context, const cl_ulong *properties, cl_
     if (!entry)
         return refuse_import(CL_OUT_OF_RESOURCES, result);
     entry->is_acquired = false;
-    return entry->buffer = import(KHRONOS, context, flags, (int)properties[1], bytes, 0, result);
+    cl_mem buffer = import(KHRONOS, context, flags, (int)properties[1], bytes, 0, result);
+    entry->buffer = buffer;
+    return buffer;
 }
 
 static cl_mem import_arm(cl_context context, cl_mem_flags flags, const cl_import_properties_arm *properties,
