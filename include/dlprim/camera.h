@@ -38,9 +38,6 @@ DLP_API dlp_status dlp_buffer_acquire(dlp_buffer *buffer);
  * Otherwise it gives a new fence, or NULL on failure, and the producer may write after dlp_fence_wait. */
 DLP_API dlp_status dlp_buffer_hand_back(dlp_buffer *buffer, dlp_fence **fence);
 
-/* Waits for the work before the fence, and for none after it. */
-DLP_API dlp_status dlp_fence_wait(const dlp_fence *fence);
-
 /* Zeros give a plane that follows the one before it, as V4L2 lays them out. */
 typedef struct dlp_plane {
     int64_t offset; /* in bytes; 0 is the end of the plane before, if that is in the same buffer */

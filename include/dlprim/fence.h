@@ -12,6 +12,9 @@ typedef struct dlp_fence dlp_fence;
 /* Stands for the work enqueued so far. It cannot be recorded in a plan. On failure *fence is NULL. */
 DLP_API dlp_status dlp_fence_create(dlp_context *context, dlp_fence **fence);
 
+/* Waits for the work before the fence, and for none after it. */
+DLP_API dlp_status dlp_fence_wait(const dlp_fence *fence);
+
 /* NULL is allowed. */
 DLP_API void dlp_fence_release(dlp_fence *fence);
 

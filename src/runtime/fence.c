@@ -1,4 +1,3 @@
-#include <dlprim/camera.h>
 #include <dlprim/fence.h>
 
 #include "base/error.h"
