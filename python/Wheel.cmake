@@ -17,3 +17,12 @@ endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/CompileOptions.cmake)
 add_subdirectory(python)
+
+# Only at its end does the project know whether it has the plugin for ONNX Runtime.
+function(dlprim_add_provider_to_wheel)
+  if(TARGET dlprim_provider)
+    add_dependencies(dlprim_python dlprim_provider)
+    install(TARGETS dlprim_provider DESTINATION dlprim)
+  endif()
+endfunction()
+cmake_language(DEFER CALL dlprim_add_provider_to_wheel)

@@ -5,6 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 require_tools python3-venv python3-dev
 share_objects
+source .ci/onnxruntime.sh
 if ! cmp --silent tests/python/requirements.txt build-python/requirements.txt; then
     /usr/bin/python3 -m venv build-python
     build-python/bin/pip install --quiet --no-compile --requirement tests/python/requirements.txt
@@ -53,5 +54,5 @@ auditwheel repair --wheel-dir audited built/*-cp311-abi3-*.whl
 install_into from-wheel audited/*manylinux*.whl
 try_environment from-wheel
 
-install_into from-wheel --constraint source/tests/python/requirements.txt pytest
+install_into from-wheel --constraint source/tests/python/requirements.txt pytest onnxruntime
 from-wheel/bin/python -B -m pytest -q -p no:cacheprovider source/tests/python

@@ -5,6 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 require_arm_tools
 require_tools gcc-mingw-w64-x86-64-win32 clang-tidy python3-dev
+source .ci/onnxruntime.sh
 
 # tidy PRESET PATTERN...: in a folder of its own, where nothing but the generated headers are built.
 tidy() {
