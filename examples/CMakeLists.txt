@@ -25,6 +25,12 @@ if(DLPRIM_BUILD_ONNX AND DLPRIM_PICTURES)
     dlprim_compile_options(${name})
     target_link_libraries(${name} PRIVATE dlprim::onnx JPEG::JPEG m)
   endforeach()
+  target_sources(detect PRIVATE detector.c)
+  if(CMAKE_SYSTEM_NAME MATCHES "Linux|Android") # tests/backend/opencl/test_camera.py runs it
+    add_executable(camera camera.c capture.c detector.c files.c)
+    dlprim_compile_options(camera)
+    target_link_libraries(camera PRIVATE dlprim::onnx JPEG::JPEG m)
+  endif()
 endif()
 
 # These carry state from one run to the next. tests/tool/built/test_stateful_examples.py runs them.
@@ -34,4 +40,17 @@ if(DLPRIM_BUILD_ONNX)
     dlprim_compile_options(${name})
     target_link_libraries(${name} PRIVATE dlprim::onnx)
   endforeach()
+endif()
+
+# It loads the plugin, and links only to ONNX Runtime. tests/provider/test_examples.py runs it.
+if(DLPRIM_BUILD_PROVIDER)
+  find_library(DLPRIM_ONNXRUNTIME_LIBRARY onnxruntime HINTS ${onnxruntime_ROOT} ENV onnxruntime_ROOT PATH_SUFFIXES lib)
+  if(DLPRIM_ONNXRUNTIME_LIBRARY)
+    add_executable(provider provider.c)
+    dlprim_compile_options(provider)
+    target_include_directories(provider SYSTEM PRIVATE ${DLPRIM_ONNXRUNTIME_HEADERS})
+    target_link_libraries(provider PRIVATE ${DLPRIM_ONNXRUNTIME_LIBRARY})
+    # That library may come with a newer C++ library than the linker's, and finds it when it is loaded.
+    target_link_options(provider PRIVATE $<$<NOT:$<PLATFORM_ID:Darwin>>:LINKER:--allow-shlib-undefined>)
+  endif()
 endif()

@@ -4,7 +4,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 require_arm_tools
-require_windows_tools clang-tidy
+require_windows_tools clang-tidy python3-dev
+source .ci/onnxruntime.sh
 
 # tidy PRESET PATTERN...: in a folder of its own, where nothing but the generated headers are built.
 tidy() {
@@ -17,9 +18,11 @@ tidy() {
 }
 
 status=0
-tidy native '*.c' ':!*neon*' ':!*/os/windows*' ':!*missing_formats*' ':!tools/lab' ':!tests/package' || status=1
+tidy native '*.c' ':!*neon*' ':!*/os/windows*' ':!*missing_formats*' ':!tools/lab' ':!tests/package' ':!python' || status=1
 tidy bare '*missing_formats.c' || status=1
 clang-tidy --quiet tools/lab/*.c tests/package/consumer/*.c -- -D_GNU_SOURCE -Iinclude -Wall || status=1
+python_headers=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
+clang-tidy --quiet python/extension/*.c -- -std=c11 -Iinclude -isystem "$python_headers" -Wall || status=1
 tidy arm64 '*neon*.c' || status=1
 tidy armhf '*neon*.c' ':!*/sdot_*' ':!*/i8mm_*' ':!*/fp16_*' || status=1
 tidy windows '*/os/windows*.c' || status=1

@@ -48,6 +48,14 @@ void dlp_fence_release(dlp_fence *fence) {
     free(fence);
 }
 
+dlp_status dlp_fence_wait(const dlp_fence *fence) {
+    if (!fence)
+        return INVALID("fence_wait: fence is NULL");
+    return fence->mark ? dlpi_within("fence_wait",
+                                     fences_of(fence->context)->wait(fence->context->device, fence->mark))
+                       : DLP_OK;
+}
+
 static dlp_status check(const dlp_fence *fence, const dlp_buffer *buffer, int64_t offset, const void *data,
                         int64_t bytes) {
     REQUIRE_POINTER(fence);

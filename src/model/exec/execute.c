@@ -50,6 +50,8 @@ static dlp_status make_results(const execution *run, segment_plan *plan) {
             TRY(make_state(context, &plan->outputs[i], given->buffer, result));
             continue;
         }
+        if (given && !given->buffer && run->place_output)
+            TRY(run->place_output(run->user, i, planned, &run->outputs[i]));
         if (given)
             TRY(dlpi_check_model_output(run->session->model, context, i, given, planned));
         if (given && dlpi_keeps_output(given, planned)) {
@@ -93,7 +95,8 @@ static dlp_status launch(const execution *run, const dlp_tensor *inputs, segment
     TRY(dlpi_ready_plan(session, plan, run->goal == GOAL_RECORD, run->keeps_graphs));
     if (is_last && run->goal != GOAL_RUN)
         return DLP_OK;
-    return run->run_plan ? run->run_plan(run->user, plan) : dlp_plan_run(plan->launches);
+    return run->run_plan ? run->run_plan(run->user, plan)
+                         : dlp_private_plan_run(plan->launches, &session->is_cancelled);
 }
 
 static void hand_over(const execution *run, const segment_plan *plan, int32_t port) {
@@ -220,7 +223,7 @@ dlp_status dlpi_execute(const execution *run, const dlp_tensor *inputs) {
     dlp_session *session = run->session;
     dlp_model *model = session->model;
     TRY(dlpi_refuse_recording(session->devices.device));
-    if (!run->is_piece)
+    if (!run->is_piece && !run->trusts_inputs)
         TRY(dlpi_check_model_inputs(model, session->devices.device, inputs));
     const bool has_older_plans = session->stats.plans_kept > model->ir.segment_count;
     dlp_status status = attempt(run, inputs);
