@@ -15,7 +15,7 @@ set(DLPRIM_BUILD_ONNX AUTO CACHE STRING "Build the ONNX library: ON, OFF, or AUT
 set(DLPRIM_BUILD_PROVIDER AUTO CACHE STRING
     "Build the plugin for ONNX Runtime: ON, OFF, or AUTO if the headers of 1.23 or later are there")
 set(DLPRIM_BUILD_TOOL ${tool_default} CACHE STRING
-    "Build the tool and the examples: ON, OFF, or AUTO on a POSIX system")
+    "Build the tool and the examples: ON, OFF, or AUTO where the system suits")
 set(DLPRIM_PICTURES AUTO CACHE STRING "Let the tool read and write pictures: ON, OFF, or AUTO if libpng and libjpeg are there")
 option(DLPRIM_FETCH_OPENCL_HEADERS "Download the Khronos OpenCL headers if the system has none" OFF)
 option(DLPRIM_BUILD_TESTS "Build the test suites" OFF)
