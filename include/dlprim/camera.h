@@ -42,7 +42,7 @@ DLP_API dlp_status dlp_buffer_hand_back(dlp_buffer *buffer, dlp_fence **fence);
 typedef struct dlp_plane {
     int64_t offset; /* in bytes; 0 is the end of the plane before, if that is in the same buffer */
     int64_t pitch;  /* bytes from row to row; by default the first has no padding, and chroma follows it */
-    dlp_buffer *buffer; /* for a plane that has one of its own */
+    dlp_buffer *buffer; /* for a plane that has one of its own; by default V has U's, and its pitch */
 } dlp_plane;
 
 #define DLP_MAX_PLANES 3

@@ -112,6 +112,8 @@ def preprocess(
     `chroma` holds the other planes when the frame is only Y.
     """
     geometry = (size, pixels, regions, letterbox)
+    if scale == 0 or output_scale == 0:
+        raise _core.InvalidArgumentError("preprocess: a scale is 0; give None for the default")
     type_name = dtype if isinstance(dtype, str) else np.dtype(dtype).name
     options = (matrix, filter, type_name, layout, full_range, bgr, scale or 0, output_scale or 0, zero_point)
     return _core.preprocess((frame, *chroma), device, out, geometry, mean, std, border, *options)

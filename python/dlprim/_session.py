@@ -1,7 +1,7 @@
 """Models, with their inputs and outputs by name."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -29,9 +29,21 @@ class Port:
         return self.dtype and f"tensor({ONNX_TYPE_NAMES.get(self.dtype, self.dtype)})"
 
 
-def check_names(names: Iterable[str], side: str, known: Mapping[str, object]) -> None:
-    if isinstance(names, str):
+def require_list(names: object, side: str) -> None:
+    if isinstance(names, str) or not isinstance(names, Collection):
         raise TypeError(f"expected a list of {side} names, not {names!r}")
+
+
+def typed(value: Any, name: str, dtype: str | None) -> Array:
+    """A list or a number, in the input's type."""
+    array = np.asarray(value, dtype)
+    if array.dtype.kind != "f" and not np.array_equal(array, value):
+        raise InvalidArgumentError(f"input {name!r} has values that {dtype} cannot hold")
+    return array
+
+
+def check_names(names: Collection[str], side: str, known: Mapping[str, object]) -> None:
+    require_list(names, side)
     for name in names:
         if name not in known:
             listed = ", ".join(map(repr, known)) or "none"
@@ -69,6 +81,7 @@ class Session:
         max_memory: int = 0,
     ) -> None:
         source = (None, model) if isinstance(model, bytes | bytearray | memoryview) else (os.fspath(model), b"")
+        require_list(overridden_weights, "weight")
         weights = tuple(str.encode(name, errors="surrogateescape") for name in overridden_weights)
         options = (precision, weights, seed, compiles_each_size)
         self._adopt(_core.load(choose_device(device, threads), *source, *options), max_memory)
@@ -140,7 +153,7 @@ class Session:
             raise InvalidArgumentError(f"no array is given for input {missing}")
         return tuple(
             [
-                np.asarray(feed[name], dtype) if type(feed[name]) in UNTYPED_VALUES else feed[name]
+                typed(feed[name], name, dtype) if type(feed[name]) in UNTYPED_VALUES else feed[name]
                 for name, dtype in self._input_types.items()
             ]
         )

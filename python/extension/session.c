@@ -171,9 +171,11 @@ static PyObject *run(PyObject *self, PyObject *args) {
     if (!call.carried)
         return PyErr_NoMemory();
     for (Py_ssize_t i = 0; i < PyTuple_Size(carried); i++) {
-        const tensor_object *tensor = as_tensor(PyTuple_GetItem(carried, i));
-        if (tensor && tensor->device == session->device && tensor->view.is_result)
+        tensor_object *tensor = as_tensor(PyTuple_GetItem(carried, i));
+        if (tensor && tensor->device == session->device && tensor->view.is_result && !tensor->was_carried) {
             call.carried[i] = &tensor->view;
+            tensor->was_carried = true;
+        }
     }
     PyObject *results = run_until_done(
         &(job){session->device, run_work, &call, inputs, info->output_count, .gives_numpy = gives_numpy},

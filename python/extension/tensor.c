@@ -153,6 +153,29 @@ static PyObject *get_view(PyObject *self, PyObject *index) {
     return adopt_tensor(tensor->device, &view);
 }
 
+/* Python would otherwise take every Tensor for true, and parse its bytes as a number. */
+static PyObject *through_numpy(PyObject *self, PyObject *(*convert)(PyObject *)) {
+    PyObject *array = tensor_to_numpy(self);
+    PyObject *number = array ? convert(array) : NULL;
+    Py_XDECREF(array);
+    return number;
+}
+
+static PyObject *to_int(PyObject *self) {
+    return through_numpy(self, PyNumber_Long);
+}
+
+static PyObject *to_float(PyObject *self) {
+    return through_numpy(self, PyNumber_Float);
+}
+
+static int to_bool(PyObject *self) {
+    PyObject *array = tensor_to_numpy(self);
+    const int truth = array ? PyObject_IsTrue(array) : -1;
+    Py_XDECREF(array);
+    return truth;
+}
+
 static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
     const dlp_shape *shape = &((tensor_object *)self)->view.shape;
     PyObject *list = PyList_New(shape->rank);
@@ -200,6 +223,9 @@ static PyType_Slot slots[] = {
     {Py_tp_methods, methods},
     SLOT(Py_tp_dealloc, destroy),
     SLOT(Py_tp_repr, represent),
+    SLOT(Py_nb_bool, to_bool),
+    SLOT(Py_nb_int, to_int),
+    SLOT(Py_nb_float, to_float),
     SLOT(Py_mp_subscript, get_view),
     SLOT(Py_bf_getbuffer, get_buffer),
     {0},

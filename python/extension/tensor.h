@@ -1,4 +1,5 @@
-/* dlprim.Tensor: a view that holds its buffer. Its fields never change, so any thread may read them. */
+/* dlprim.Tensor: a view that holds its buffer. Only `was_carried` changes, so any thread may read the rest.
+ */
 #ifndef DLPRIM_PYTHON_TENSOR_H
 #define DLPRIM_PYTHON_TENSOR_H
 
@@ -8,6 +9,7 @@ typedef struct tensor_object {
     PyObject head;
     device_object *device;
     dlp_tensor view;
+    bool was_carried; /* so a later result may lie in its memory; the GIL guards this */
     /* The rest is for a host device. */
     void *data; /* element (0, ..., 0) */
     bool is_read_only;

@@ -22,9 +22,11 @@ static dlp_status view_plane(dlp_buffer *buffer, const dlp_frame_layout *layout,
     const int64_t rows = ceil_div(layout->height, index ? 2 : 1);
     const int64_t columns = ceil_div(layout->width, index ? 2 : 1);
     const int64_t row_bytes = columns * channels;
-    buffer = plane.buffer ? plane.buffer : buffer;
+    buffer = plane.buffer ? plane.buffer : index == 2 ? planes[1].buffer : buffer;
     REQUIRE_POINTER(buffer);
-    if (plane.pitch == 0)
+    if (plane.pitch == 0 && index == 2)
+        plane.pitch = planes[1].strides[0];
+    else if (plane.pitch == 0)
         plane.pitch = max_i64(row_bytes, index ? ceil_div(planes[0].strides[0] * channels, 2) : 0);
     const dlp_tensor *before = index ? &planes[index - 1] : NULL;
     if (plane.offset == 0 && before && before->buffer == buffer)

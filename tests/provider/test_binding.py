@@ -66,6 +66,14 @@ def test_an_output_of_the_wrong_shape():
         run_bound(open_session(STEP, "device memory"), on_device(X), on_device(X[:2]))
 
 
+@pytest.mark.parametrize("side", ["input 'x'", "output 'y'"])
+def test_device_memory_is_refused_by_the_other_provider(side):
+    open_session(STEP, "device memory")
+    values = on_device(X), ort.OrtValue.ortvalue_from_numpy(X.copy())
+    with pytest.raises(RuntimeError, match=f"{side}: it lies in the device memory of another provider"):
+        run_bound(open_session(STEP), *(values if "input" in side else values[::-1]))
+
+
 def test_an_output_over_its_input():
     x = on_device(X)
     with pytest.raises(RuntimeError, match="dlprim: output 'y': it overlaps input 'x'"):

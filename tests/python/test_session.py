@@ -79,6 +79,22 @@ def test_carried_state_gives_the_same_results_in_place(device):
     assert ring.numpy().tolist() == plain[1].tolist()
 
 
+def test_a_carried_cache_can_branch():
+    session = open_model("state")
+    rest = {"ring": np.zeros((3, 4), "float32"), "level": np.zeros(4, "float32"), "place": [[0]], "scale": [1]}
+
+    def extended(past, token):
+        return session.run_on_device(["present"], {**rest, "past": past, "ids": [token]}, carry={"past": "present"})[0]
+
+    past = np.zeros((2, 0, 4), "float32")
+    for _ in range(8):
+        first = extended(past, 1)
+        before = first.numpy().tolist()
+        assert extended(past, 2).numpy().tolist() != before
+        assert first.numpy().tolist() == before
+        past = first
+
+
 def test_max_memory_stops_a_loop_that_grows():
     with pytest.raises(dlprim.OutOfMemoryError):
         open_model("powers", max_memory=1 << 16).run(None, {"trips": 10**6, "limit": 1, "x": [0, 0]})
@@ -113,6 +129,13 @@ def test_a_wrong_run_says_why_and_spoils_nothing(names, feed, message):
         (lambda: open_model("affine", 0), TypeError, "a name or a Device"),
         (lambda: open_model("affine", precision="int8"), ValueError, "precision 'int8' is not one of fp32, fp16"),
         (lambda: open_model("affine").run("y", AFFINE_FEED), TypeError, "list of output names"),
+        (lambda: open_model("affine").run(iter("y"), AFFINE_FEED), TypeError, "list of output names"),
+        (lambda: open_model("affine", overridden_weights="w"), TypeError, "list of weight names"),
+        (
+            lambda: (s := open_model("state")).run(None, {p.name: [0.5] for p in s.get_inputs()}),
+            ValueError,
+            "int64 cannot",
+        ),
         (lambda: open_model("affine").run(None, [1]), TypeError, "map names to arrays"),
     ],
 )

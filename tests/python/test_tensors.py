@@ -34,6 +34,14 @@ def test_a_tensor_gives_tensors(device):
     assert not np.shares_memory(tensor.numpy(), array)
 
 
+def test_one_element_converts_to_a_number(device):
+    tensor = dlprim.to_device(np.array(55, "uint8"), device)
+    assert (int(tensor), float(tensor), bool(tensor)) == (55, 55.0, True)
+    assert not dlprim.to_device(np.zeros(1, "bool"), device)
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(dlprim.to_device(np.zeros(2), device))
+
+
 def test_names_of_one_device_share_it_and_others_need_a_copy():
     tensor = dlprim.to_device([1, 2], "opencl")
     assert dlprim.to_device([1], dlprim.devices()[0].id).device is tensor.device

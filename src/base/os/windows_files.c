@@ -92,9 +92,13 @@ static dlp_status final_path(HANDLE file, char real[OS_PATH_BYTES]) {
     const int32_t lead = share ? 2 : 0;
     real[0] = real[1] = '/';
     if (!narrow(share ? share : after(LITERAL, final), real + lead, OS_PATH_BYTES - lead))
-        return INVALID("its path is too long");
+        return INVALID("its path is too long, or is not Unicode");
     for (char *at = strchr(real, '\\'); at; at = strchr(at, '\\'))
         *at = '/';
+    /* Opening such a name again would drop its last character, and so reach another file. */
+    for (const char *at = strpbrk(real, ". "); at; at = strpbrk(at + 1, ". "))
+        if (at[1] == '/' || at[1] == '\0')
+            return INVALID("a name in its path ends in a dot or a space");
     return DLP_OK;
 }
 

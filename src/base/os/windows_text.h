@@ -13,7 +13,7 @@ static inline bool widen(const char *text, wide_path wide) {
 }
 
 static inline bool narrow(const wchar_t *wide, char *text, int32_t capacity) {
-    return WideCharToMultiByte(CP_UTF8, 0, wide, -1, text, capacity, NULL, NULL) > 0;
+    return WideCharToMultiByte(CP_UTF8, WC_ERR_INVALID_CHARS, wide, -1, text, capacity, NULL, NULL) > 0;
 }
 
 #endif

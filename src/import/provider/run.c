@@ -45,6 +45,16 @@ static bool can_borrow(const part_run *run, const OrtValue *value) {
     return run->memory ? dlpi_memory_holds(run->memory, value) : !is_on_opencl(run->context);
 }
 
+/* ONNX Runtime hands over another provider's tensor as it is, if the session has none that could copy it. */
+static dlp_status check_place(const part_run *run, const OrtValue *value) {
+    const OrtMemoryDevice *device = dlpi_ort_ep->Value_GetMemoryDevice(value);
+    const bool is_reachable =
+        dlpi_ort_ep->MemoryDevice_GetDeviceType(device) == OrtMemoryInfoDeviceType_CPU ||
+        dlpi_ort_ep->MemoryDevice_GetMemoryType(device) == OrtDeviceMemoryType_HOST_ACCESSIBLE ||
+        (run->memory && dlpi_memory_holds(run->memory, value));
+    return is_reachable ? DLP_OK : INVALID("it lies in the device memory of another provider");
+}
+
 /* A tensor over ONNX Runtime's own memory. */
 static dlp_status borrow(const part_run *run, void *data, const dlp_tensor *layout, dlp_tensor *tensor) {
     return run->memory ? dlpi_memory_view(run->memory, data, layout->dtype, layout->shape, tensor)
@@ -59,6 +69,7 @@ static dlp_status fetch_input(const part_run *run, int32_t port) {
     dlp_tensor layout;
     TRY_ORT(KernelContext_GetInput(run->call, (size_t)port, &value));
     REQUIRE_POINTER(value);
+    TRY(check_place(run, value));
     TRY(dlpi_ort_header(value, dims, &header));
     TRY(dlpi_weight_layout(&header, false, &layout));
     TRY_ORT(GetTensorData(value, &data));
@@ -83,6 +94,7 @@ static dlp_status find_output(const part_run *run, int32_t port, const dlp_tenso
     TRY_ORT(KernelContext_GetOutput(run->call, (size_t)port, result->shape.dims, (size_t)result->shape.rank,
                                     &value));
     REQUIRE_POINTER(value);
+    TRY(check_place(run, value));
     TRY_ORT(GetTensorMutableData(value, data));
     return can_borrow(run, value) ? borrow(run, *data, result, borrowed) : DLP_OK;
 }

@@ -445,6 +445,9 @@ START_TEST(planes_follow_the_layout) {
     EXPECT_PLANE(planes[2], 106, 8, 3, 4, 1);
     ck_assert(params.pixels == DLP_PIXELS_I420 && params.chroma[0] == &planes[1] &&
               params.chroma[1] == &planes[2]);
+    EXPECT_OK(VIEW(DLP_PIXELS_I420, {.pitch = 16}, {.pitch = 4, .buffer = other}));
+    EXPECT_PLANE(planes[2], 12, 4, 3, 4, 1);
+    ck_assert(planes[2].buffer == other);
     EXPECT_OK(VIEW(DLP_PIXELS_NV21, {0}, {.buffer = other}));
     EXPECT_PLANE(planes[1], 0, 8, 3, 4, 2);
     ck_assert(planes[1].buffer == other && !planes[2].buffer && !params.chroma[1]);
