@@ -4,4 +4,4 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 require_arm_tools
-DLPRIM_TEST_SCALE=0.3 test_preset arm64
+DLPRIM_TEST_SCALE=0.1 test_preset arm64

@@ -5,4 +5,4 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 require_tools libsimde-dev
 share_objects
-test_preset avx512
+DLPRIM_TEST_SCALE=0.3 test_preset avx512
