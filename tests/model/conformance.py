@@ -48,6 +48,13 @@ def operators_of(graph):
     return {node.op_type for node in graph.node}.union(*map(operators_of, inner))
 
 
+def saturated(inputs, wrapped):
+    """The specification saturates a QLinearMatMul's results. Its tests let them wrap, until after onnx 1.21."""
+    a, a_scale, a_zero, b, b_scale, b_zero, scale, zero = (array.astype(float) for array in inputs)
+    exact = (a - a_zero) @ (b - b_zero) * a_scale * b_scale / scale + zero
+    return np.where(exact < -128, -128, np.where(exact > 127, 127, wrapped)).astype("int8")
+
+
 def tests(everything):
     """Yield (case, inputs, outputs, in_scope) for every test whose values a .npy file can hold."""
     warnings.filterwarnings("ignore")
@@ -56,9 +63,7 @@ def tests(everything):
         if any(a is None or a.dtype.isbuiltin != 1 or a.dtype.kind not in "fiub" for a in inputs + outputs):
             continue
         if re.fullmatch("test_qlinearmatmul_.D_int8_.*", case.name):
-            # Its last sum is -236. The specification saturates that, and so do these tests after onnx 1.21.
-            outputs[0] = outputs[0].copy()
-            outputs[0][..., -1, -1] = -128
+            outputs = [saturated(inputs, outputs[0])]
         in_scope = operators_of(case.model.graph) <= OPERATORS
         if in_scope or everything:
             yield case, inputs, outputs, in_scope
