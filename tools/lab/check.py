@@ -66,7 +66,8 @@ def shortfalls(score: Score, floor: Score) -> list[str]:
 
 def check(lab: Lab, name: str, precision: str, own: list[Program], options: argparse.Namespace) -> bool:
     target, floor = TARGETS[name], FLOORS.get((name, precision))
-    traces = [trace_model(lab, target, options.tool, model, precision) for model in options.models]
+    models = options.models if floor or not options.floors else []
+    traces = [trace_model(lab, target, options.tool, model, precision) for model in models]
     builds = lab.build_all(name, [*own, *(each for trace in traces for each in trace.programs)], options.keep)
     figures = {program: build.figures for program, build in builds.items() if build.figures}
     private = {program for program, each in figures.items() if each.private_bytes}
@@ -90,7 +91,7 @@ def main() -> int:
     parser.add_argument("tool", metavar="TOOL", help="the dlprim program")
     parser.add_argument("models", type=Path, nargs="*", metavar="MODEL", help="an ONNX file that takes one picture")
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=DEFAULT_TARGETS)
-    parser.add_argument("--floors", action="store_true", help="also fail under the scores that tests/networks reach")
+    parser.add_argument("--floors", action="store_true", help="hold tests/networks to their scores, where those are set")
     parser.add_argument("--verbose", action="store_true", help="list each program")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write the sources and listings here")
     options = parser.parse_args()

@@ -37,7 +37,7 @@ ALWAYS_INLINE void multiply_line(const uint8_t *line, const float *input, int32_
     EACH_PANEL_VECTOR raised[v] =
         (uints)line_vector(line, v * FLOAT_LANES) ^ (bits == 4 ? 0x88888888U : 0x80808080U);
     UNROLLED
-    for (int32_t i = 0; i < WORD_VALUES(bits); i++)
+    for (int32_t i = 0, end = WORD_VALUES(bits); i < end; i++)
         EACH_PANEL_VECTOR {
             raised[v] >>= i == per_half ? 16 : 0;
             const uints values = raised[v] & ((1U << bits) - 1) << i % per_half * bits;
@@ -117,7 +117,7 @@ ALWAYS_INLINE void dequantize_lines(const weight_format *format, const uint8_t *
                     format->has_zero_points ? header_zero_points(header, lane) : ints_splat(0);
                 const floats scales = floats_load((const float *)header + lane);
                 UNROLLED
-                for (ptrdiff_t i = 0; i < WORD_VALUES(bits); i++)
+                for (ptrdiff_t i = 0, end = WORD_VALUES(bits); i < end; i++)
                     floats_store(
                         to + i * PANEL_COLUMNS + lane,
                         floats_mul(floats_from_ints(unpack_values(words, i, bits) - zero_points), scales));
