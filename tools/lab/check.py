@@ -91,7 +91,7 @@ def main() -> int:
     parser.add_argument("tool", metavar="TOOL", help="the dlprim program")
     parser.add_argument("models", type=Path, nargs="*", metavar="MODEL", help="an ONNX file that takes one picture")
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=DEFAULT_TARGETS)
-    parser.add_argument("--floors", action="store_true", help="hold tests/networks to their scores, where those are set")
+    parser.add_argument("--floors", action="store_true", help="hold tests/networks to the scores that are set")
     parser.add_argument("--verbose", action="store_true", help="list each program")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write the sources and listings here")
     options = parser.parse_args()
