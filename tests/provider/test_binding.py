@@ -4,6 +4,7 @@ import numpy as np
 import onnxruntime as ort
 import pytest
 from graphs import assert_close, build, normal, over
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 from sessions import check, open_session
 
 VENDOR = 0x646C70
@@ -66,12 +67,13 @@ def test_an_output_of_the_wrong_shape():
         run_bound(open_session(STEP, "device memory"), on_device(X), on_device(X[:2]))
 
 
-@pytest.mark.parametrize("side", ["input 'x'", "output 'y'"])
-def test_device_memory_is_refused_by_the_other_provider(side):
+def test_device_memory_is_refused_by_the_other_provider():
     open_session(STEP, "device memory")
-    values = on_device(X), ort.OrtValue.ortvalue_from_numpy(X.copy())
-    with pytest.raises(RuntimeError, match=f"{side}: it lies in the device memory of another provider"):
-        run_bound(open_session(STEP), *(values if "input" in side else values[::-1]))
+    session, cause = open_session(STEP), "it lies in the device memory of another provider"
+    with pytest.raises(InvalidArgument, match=f"input 'x': {cause}"):
+        session.run(None, {"x": on_device(X)})
+    with pytest.raises(RuntimeError, match=f"output 'y': {cause}"):
+        run_bound(session, ort.OrtValue.ortvalue_from_numpy(X), on_device(X))
 
 
 def test_an_output_over_its_input():
