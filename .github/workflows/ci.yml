@@ -15,9 +15,12 @@ jobs:
     container: debian:12
     timeout-minutes: 60
     steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
+      - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
       - run: .ci/run
 
   android:

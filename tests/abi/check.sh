@@ -18,6 +18,7 @@ for library in build-abi/src/libdlprim.so build-abi/src/model/libdlprim_onnx.so;
     present=build-abi/$(basename "$recorded")
     abidw --headers-dir include/dlprim --drop-private-types --exported-interfaces-only --suppressions tests/abi/private.supp \
         --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --no-parameter-names --out-file "$present" "$library"
+    sed --in-place "s|path='$PWD/|path='|" "$present"
     changes=$(abidiff --suppressions tests/abi/private.supp --no-added-syms --leaf-changes-only "$recorded" "$present") && changes=""
     if [[ ${1:-} != --record ]]; then
         [[ $changes ]] || continue
