@@ -5,7 +5,6 @@
 #include "base/shape.h"
 #include "ops/conv_geometry.h"
 #include "ops/gemm.h"
-#include "ops/quantized_weights.h"
 
 /* With fewer channels than this, planes are read and written where they lie. */
 #define LEAST_COPIED_CHANNELS 8
@@ -54,16 +53,6 @@ static dlp_status find_axes(const dlp_tensor *tensor, const void *untyped, dlp_w
     weights->columns = depthwise ? across_groups : outputs;
     weights->batches[0] = depthwise ? outputs : across_groups;
     return DLP_OK;
-}
-
-static dlp_status borrow(const dlp_context *context, const dlp_tensor *tensor, const dlp_conv_params *params,
-                         dlp_weights *weights) {
-    TRY(dlpi_within("weights", dlpi_weights_borrow(context, tensor, role_of(params), weights)));
-    return find_axes(tensor, params, weights);
-}
-
-static quantized_weights quantized_filters(const dlp_tensor *tensor, const dlp_conv_params *params) {
-    return (quantized_weights){tensor, &params->quantized->weights, role_of(params), find_axes, params};
 }
 
 static dlp_status check_call(const dlp_context *context, const dlp_conv_params *params) {
@@ -289,15 +278,14 @@ static dlp_status conv(dlp_context *context, const dlp_tensor *input, const dlp_
                        const dlp_conv_params *params, dlp_tensor *output) {
     TRY(check_call(context, params));
     dlp_weights weights;
-    if (!params->quantized) {
-        TRY(borrow(context, tensor, params, &weights));
-        return convolve(context, input, &weights, params, output);
-    }
-    const quantized_weights given = quantized_filters(tensor, params);
-    dlp_status status = dlpi_within("weights", dlpi_submit_packing(context, &given, &weights));
+    dlp_status status = dlpi_within(
+        "weights",
+        dlpi_weights_take(context,
+                          &(given_weights){tensor, params->quantized, role_of(params), find_axes, params},
+                          &weights));
     if (status == DLP_OK)
         status = convolve(context, input, &weights, params, output);
-    dlp_tensor_release(&weights.source.tensor);
+    dlpi_weights_drop(&weights);
     return status;
 }
 
@@ -306,13 +294,10 @@ static dlp_status conv_pack(dlp_context *context, const dlp_tensor *tensor, cons
     REQUIRE_POINTER(packed);
     *packed = NULL;
     TRY(check_call(context, params));
-    if (params->quantized) {
-        const quantized_weights given = quantized_filters(tensor, params);
-        return dlpi_within("weights", dlpi_pack_quantized(context, &given, packed));
-    }
-    dlp_weights weights;
-    TRY(borrow(dlpi_weights_owner(context, tensor), tensor, params, &weights));
-    return dlpi_weights_pack(context, &weights, packed);
+    return dlpi_within("weights", dlpi_weights_pack(context,
+                                                    &(given_weights){tensor, params->quantized,
+                                                                     role_of(params), find_axes, params},
+                                                    packed));
 }
 
 static dlp_status conv_packed(dlp_context *context, const dlp_tensor *input, const dlp_weights *weights,

@@ -4,7 +4,6 @@
 #include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/gemm.h"
-#include "ops/quantized_weights.h"
 
 /* Which axes of an operand are summed over and kept. A vector keeps none: -1. */
 typedef struct matrix_axes {
@@ -66,16 +65,6 @@ static dlp_status find_axes(const dlp_tensor *b, const void *params, dlp_weights
     if (axes.kept >= 0)
         weights->columns = dlpi_tensor_axis(b, axes.kept);
     return DLP_OK;
-}
-
-static dlp_status borrow(const dlp_context *context, const dlp_tensor *b, const dlp_matmul_params *params,
-                         dlp_weights *weights) {
-    TRY(dlpi_weights_borrow(context, b, role_of(params), weights));
-    return find_axes(b, params, weights);
-}
-
-static quantized_weights quantized_b(const dlp_tensor *b, const dlp_matmul_params *params) {
-    return (quantized_weights){b, &params->quantized->weights, role_of(params), find_axes, params};
 }
 
 static dlp_status check_call(const dlp_context *context, const dlp_matmul_params *params) {
@@ -149,15 +138,13 @@ static dlp_status matmul(dlp_context *context, const dlp_tensor *a, const dlp_te
                          const dlp_matmul_params *params, dlp_tensor *output) {
     TRY(check_call(context, params));
     dlp_weights weights;
-    if (!params->quantized) {
-        TRY(dlpi_within("b", borrow(context, b, params, &weights)));
-        return multiply(context, a, &weights, params, output);
-    }
-    const quantized_weights given = quantized_b(b, params);
-    dlp_status status = dlpi_within("b", dlpi_submit_packing(context, &given, &weights));
+    dlp_status status = dlpi_within(
+        "b",
+        dlpi_weights_take(context, &(given_weights){b, params->quantized, role_of(params), find_axes, params},
+                          &weights));
     if (status == DLP_OK)
         status = multiply(context, a, &weights, params, output);
-    dlp_tensor_release(&weights.source.tensor);
+    dlpi_weights_drop(&weights);
     return status;
 }
 
@@ -166,13 +153,10 @@ static dlp_status matmul_pack(dlp_context *context, const dlp_tensor *b, const d
     REQUIRE_POINTER(packed);
     *packed = NULL;
     TRY(check_call(context, params));
-    if (params->quantized) {
-        const quantized_weights given = quantized_b(b, params);
-        return dlpi_within("b", dlpi_pack_quantized(context, &given, packed));
-    }
-    dlp_weights weights;
-    TRY(dlpi_within("b", borrow(dlpi_weights_owner(context, b), b, params, &weights)));
-    return dlpi_weights_pack(context, &weights, packed);
+    return dlpi_within(
+        "b",
+        dlpi_weights_pack(context, &(given_weights){b, params->quantized, role_of(params), find_axes, params},
+                          packed));
 }
 
 static dlp_status matmul_packed(dlp_context *context, const dlp_tensor *a, const dlp_weights *b,

@@ -35,7 +35,7 @@ static void take_axis(weight_axis axis, int32_t source, packing_axis *to) {
     to->strides[source] = axis.stride;
 }
 
-static dlp_status take_axes(const quantized_weights *given, const dlp_tensor *view, int32_t source,
+static dlp_status take_axes(const given_weights *given, const dlp_tensor *view, int32_t source,
                             dlp_weights *weights, packing_shape *shape) {
     TRY(given->find_axes(view, given->params, weights));
     for (int32_t i = 0; i < PACK_BATCH_AXES; i++)
@@ -52,9 +52,9 @@ static bool varies(const packing_axis *axis) {
 }
 
 /* Sets *block_depth to the values of a column that share a scale. */
-static dlp_status check_blocks(const quantized_weights *given, const quantization_views *views,
+static dlp_status check_blocks(const given_weights *given, const quantization_views *views,
                                const packing_shape *shape, dlp_weights *weights, int64_t *block_depth) {
-    const int64_t block_size = given->quantization->block_size;
+    const int64_t block_size = given->quantized->weights.block_size;
     dlp_tensor along_blocks = {.dtype = DLP_UINT8, .shape = views->scales.shape};
     along_blocks.strides[views->axis] = 1;
     TRY(given->find_axes(&along_blocks, given->params, weights));
@@ -101,9 +101,9 @@ static dlp_status lay_out(int64_t block_depth, packing_job *job, dlp_weights *we
 }
 
 /* Checks the sources, which belong to `owner`, and makes the weights' buffer on `context`. */
-static dlp_status start(dlp_context *context, const dlp_context *owner, const quantized_weights *given,
+static dlp_status start(dlp_context *context, const dlp_context *owner, const given_weights *given,
                         packing *work, dlp_weights *weights) {
-    const dlp_quantization *quantization = given->quantization;
+    const dlp_quantization *quantization = &given->quantized->weights;
     *work = (packing){0};
     *weights = dlpi_weights_of_one(given->role);
     TRY(dlpi_accept_input(owner, given->values, &work->sources[PACK_VALUES]));
@@ -183,7 +183,7 @@ static dlp_status fetch_and_pack(const packing *work, dlp_weights *weights) {
     return status;
 }
 
-dlp_status dlpi_pack_quantized(dlp_context *context, const quantized_weights *given, dlp_weights **packed) {
+dlp_status dlpi_pack_quantized(dlp_context *context, const given_weights *given, dlp_weights **packed) {
     dlp_weights *made = malloc(sizeof *made);
     if (!made)
         return NO_HOST_MEMORY("the weights");
@@ -199,7 +199,7 @@ dlp_status dlpi_pack_quantized(dlp_context *context, const quantized_weights *gi
     return status;
 }
 
-dlp_status dlpi_submit_packing(dlp_context *context, const quantized_weights *given, dlp_weights *packed) {
+dlp_status dlpi_submit_packing(dlp_context *context, const given_weights *given, dlp_weights *packed) {
     packing work;
     TRY(start(context, context, given, &work, packed));
     dlp_tensor *output = &packed->source.tensor;

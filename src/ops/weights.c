@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/integer.h"
 #include "base/shape.h"
+#include "ops/quantized_weights.h"
 
 #include <dlprim/expression.h>
 
@@ -25,15 +26,24 @@ dlp_weights dlpi_weights_of_one(weight_role role) {
     return weights;
 }
 
-dlp_status dlpi_weights_borrow(const dlp_context *context, const dlp_tensor *tensor, weight_role role,
-                               dlp_weights *weights) {
-    *weights = dlpi_weights_of_one(role);
+static dlp_status borrow(const dlp_context *context, const given_weights *given, dlp_weights *weights) {
+    const dlp_tensor *tensor = given->values;
+    *weights = dlpi_weights_of_one(given->role);
     TRY(dlpi_accept_input(context, tensor, &weights->source));
     if (tensor->dtype != DLP_FLOAT32 && tensor->dtype != DLP_FLOAT16)
         return FAIL(DLP_UNSUPPORTED,
                     "it is %s, not float32 or float16, and the parameters have no `quantized`",
                     dlp_dtype_name(tensor->dtype));
-    return DLP_OK;
+    return given->find_axes(tensor, given->params, weights);
+}
+
+dlp_status dlpi_weights_take(dlp_context *context, const given_weights *given, dlp_weights *weights) {
+    return given->quantized ? dlpi_submit_packing(context, given, weights) : borrow(context, given, weights);
+}
+
+void dlpi_weights_drop(dlp_weights *weights) {
+    if (weights->packed)
+        dlp_tensor_release(&weights->source.tensor);
 }
 
 bool dlpi_stack_axes(weight_axis *axes, int32_t count, int64_t *bytes) {
@@ -175,7 +185,7 @@ const dlp_context *dlpi_weights_owner(const dlp_context *context, const dlp_tens
     return context && tensor && tensor->buffer ? tensor->buffer->context : context;
 }
 
-dlp_status dlpi_weights_pack(dlp_context *context, const dlp_weights *borrowed, dlp_weights **packed) {
+static dlp_status pack_floats(dlp_context *context, const dlp_weights *borrowed, dlp_weights **packed) {
     dlp_weights *made = malloc(sizeof *made);
     if (!made)
         return NO_HOST_MEMORY("the weights");
@@ -260,4 +270,12 @@ void dlp_weights_release(dlp_weights *weights) {
     if (weights)
         dlp_buffer_release(weights->source.tensor.buffer);
     free(weights);
+}
+
+dlp_status dlpi_weights_pack(dlp_context *context, const given_weights *given, dlp_weights **packed) {
+    if (given->quantized)
+        return dlpi_pack_quantized(context, given, packed);
+    dlp_weights weights;
+    TRY(borrow(dlpi_weights_owner(context, given->values), given, &weights));
+    return pack_floats(context, &weights, packed);
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/operand.h"
 
+#include <dlprim/quantize.h>
 #include <dlprim/weights.h>
 
 /* The host tells a source's owner each time that it has read about this much. */
@@ -42,14 +43,27 @@ dlp_status dlpi_fetch_view(const operand *view, const uint8_t **first, uint8_t *
 /* The size and the stride of an axis; the stride is 0 where it is never taken. */
 weight_axis dlpi_tensor_axis(const dlp_tensor *tensor, int32_t axis);
 
-/* Checks `tensor`, and gives dlpi_weights_of_one over it. */
-dlp_status dlpi_weights_borrow(const dlp_context *context, const dlp_tensor *tensor, weight_role role,
-                               dlp_weights *weights);
+/* Sets the weights' axes from a tensor of their shape, as an operator with those parameters sees it. */
+typedef dlp_status axis_finder(const dlp_tensor *tensor, const void *params, dlp_weights *weights);
+
+/* Weights as a caller passes them. */
+typedef struct given_weights {
+    const dlp_tensor *values;
+    const dlp_quantized_layer *quantized; /* NULL for floats */
+    weight_role role;
+    axis_finder *find_axes;
+    const void *params;
+} given_weights;
+
+/* For one call: floats are borrowed where they lie, and quantised weights are packed on the device. Call
+ * dlpi_weights_drop afterwards, even after a failure. */
+dlp_status dlpi_weights_take(dlp_context *context, const given_weights *given, dlp_weights *weights);
+void dlpi_weights_drop(dlp_weights *weights);
+
+dlp_status dlpi_weights_pack(dlp_context *context, const given_weights *given, dlp_weights **packed);
 
 /* The context to borrow a tensor from for packing, which the host does: its own, whichever that is. */
 const dlp_context *dlpi_weights_owner(const dlp_context *context, const dlp_tensor *tensor);
-
-dlp_status dlpi_weights_pack(dlp_context *context, const dlp_weights *borrowed, dlp_weights **packed);
 
 /* A copy of packed weights for each row of `gates`, in its type, with every channel multiplied by its gate.
  * The copies lie along the last batch axis. Release the result's tensor, even after a failure. */

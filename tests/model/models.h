@@ -33,6 +33,21 @@ static inline dlp_tensor new_tensor(dlp_context *context, dlp_dtype dtype, dlp_s
     return tensor;
 }
 
+/* Runs external.onnx, or a copy of it, whose weights in another file are added to its input. */
+static inline void expect_external_weights(const char *path) {
+    dlp_model *model = load_model(reference_context(), path);
+    dlp_tensor input = new_tensor(reference_context(), DLP_FLOAT32, DLP_SHAPE(3), (float[]){10, 20, 30});
+    dlp_tensor output = {0};
+    EXPECT_OK(dlp_model_run(model, &input, &output));
+    static const float wanted[] = {11, 22, 33};
+    float got[3];
+    EXPECT_OK(dlp_tensor_download(&output, got, sizeof got));
+    ck_assert_mem_eq(got, wanted, sizeof got);
+    dlp_tensor_release(&input);
+    dlp_tensor_release(&output);
+    dlp_model_release(model);
+}
+
 /* Eighths from -1 to 1.75, as in make_files.py. */
 static inline dlp_tensor patterned_tensor(dlp_context *context, dlp_shape shape) {
     const int64_t count = dlp_shape_total_size(shape);

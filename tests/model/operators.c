@@ -84,17 +84,7 @@ static dlp_status load_with_folder(const char *path, const char *folder) {
 }
 
 START_TEST(external_weights_come_from_the_models_own_folder) {
-    dlp_model *model = load_model(reference_context(), MODEL_FILE("external.onnx"));
-    dlp_tensor input = new_tensor(reference_context(), DLP_FLOAT32, DLP_SHAPE(3), (float[]){10, 20, 30});
-    dlp_tensor output = {0};
-    EXPECT_OK(dlp_model_run(model, &input, &output));
-    static const float wanted[] = {11, 22, 33};
-    float got[3];
-    EXPECT_OK(dlp_tensor_download(&output, got, sizeof got));
-    ck_assert_mem_eq(got, wanted, sizeof got);
-    dlp_tensor_release(&input);
-    dlp_tensor_release(&output);
-    dlp_model_release(model);
+    expect_external_weights(MODEL_FILE("external.onnx"));
 
     EXPECT_OK(load_with_folder(MODEL_FILE("external.onnx"), MODELS_DIR));
     EXPECT_INVALID(load_with_folder(MODEL_FILE("external.onnx"), NULL), "external.bin", "no folder");

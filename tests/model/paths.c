@@ -40,17 +40,7 @@ START_TEST(a_model_and_its_weights_load_from_any_names) {
     int64_t bytes = 0;
     uint8_t *weights = read_file(MODEL_FILE(LOCATION), &bytes);
     write_file(FOLDER "/\u91cd\u307f\u00e9.bin", weights, bytes);
-    dlp_model *model = load_model(reference_context(), MODEL);
-    dlp_tensor input = new_tensor(reference_context(), DLP_FLOAT32, DLP_SHAPE(3), (float[]){10, 20, 30});
-    dlp_tensor output = {0};
-    EXPECT_OK(dlp_model_run(model, &input, &output));
-    static const float wanted[] = {11, 22, 33};
-    float got[3];
-    EXPECT_OK(dlp_tensor_download(&output, got, sizeof got));
-    ck_assert_mem_eq(got, wanted, sizeof got);
-    dlp_tensor_release(&input);
-    dlp_tensor_release(&output);
-    dlp_model_release(model);
+    expect_external_weights(MODEL);
     if (is_windows)
         EXPECT_OK(attempt(FOLDER "\\r\u00e9seau.onnx"));
 }

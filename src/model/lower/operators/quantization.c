@@ -154,7 +154,7 @@ static graph_value *between_conversions(const operator_call *call, int32_t first
                                dlpi_quantized_input(call, ABSENT, result), type_of(call->inputs[first]));
 }
 
-/* Any inputs that are not quantised come first. */
+/* Each operand takes three inputs, so what is left over before the result's scale is Where's condition. */
 static graph_value *lower_linear(const operator_call *call) {
     return between_conversions(call, call->node->op->variant % 3, call->node->op->variant / 3);
 }

@@ -9,7 +9,8 @@ static bool is_single_byte(const ir_value *zero_point) {
            (!zero_point->constant || dlpi_dtype_is_byte(zero_point->constant->dtype));
 }
 
-/* Only a product that came from floats can go back to them. */
+/* Packing is final, so the input must be known to have one scale and one zero point. A joined MatMul needs no
+ * such proof, because its packed weights also take a dequantised input. */
 static bool can_take_input(const ir_node *node) {
     const ir_value *scale = node->inputs[QUANTIZED_INPUT_SCALE];
     const ir_value *zero_point = node->inputs[QUANTIZED_INPUT_ZERO_POINT];
