@@ -39,10 +39,9 @@ static inline void expect_external_weights(const char *path) {
     dlp_tensor input = new_tensor(reference_context(), DLP_FLOAT32, DLP_SHAPE(3), (float[]){10, 20, 30});
     dlp_tensor output = {0};
     EXPECT_OK(dlp_model_run(model, &input, &output));
-    static const float wanted[] = {11, 22, 33};
     float got[3];
     EXPECT_OK(dlp_tensor_download(&output, got, sizeof got));
-    ck_assert_mem_eq(got, wanted, sizeof got);
+    EXPECT(got[0] == 11 && got[1] == 22 && got[2] == 33, "it gave %g, %g and %g", got[0], got[1], got[2]);
     dlp_tensor_release(&input);
     dlp_tensor_release(&output);
     dlp_model_release(model);
