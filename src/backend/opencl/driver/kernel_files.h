@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-#define MAX_KERNEL_FILES 128
+#define MAX_KERNEL_FILES 192
 #define KERNEL_WORDS 128
 
 typedef struct kernel_file {
