@@ -105,7 +105,7 @@ typedef struct dlp_stats {
     int64_t programs_compiled; /* from source */
     int64_t programs_loaded;   /* from the disk cache */
     int64_t device_bytes;      /* buffers and tables that the library holds on the device now */
-    int64_t peak_device_bytes;
+    int64_t peak_device_bytes; /* freed memory that a host context keeps for reuse also fits under this */
     const char *last_kernel; /* the static name of the last loop or kernel launched, such as "neon shuffle" */
     int64_t fallback_launches;  /* of plainer kernels, in place of one that the driver could not build */
     const char *refused_kernel; /* the static name of the last such one, or NULL */

@@ -1,15 +1,13 @@
 #include "base/region.h"
 
+#include "base/sanitizer.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#ifndef __has_feature
-#define __has_feature(feature) 0
-#endif
-
 /* Larger items get blocks of their own. A sanitizer sees only the ends of blocks, so for it all items do. */
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#if HAS_ADDRESS_SANITIZER
 #define LEAST_LARGE_BYTES 1
 #else
 #define LEAST_LARGE_BYTES (REGION_BLOCK_BYTES / 8)

@@ -2,6 +2,7 @@
 #ifndef DLPRIM_PRIMITIVE_BACKEND_H
 #define DLPRIM_PRIMITIVE_BACKEND_H
 
+#include "base/block_cache.h"
 #include "base/build_policy.h"
 #include "base/disk_cache.h"
 #include "base/error.h"
@@ -186,6 +187,7 @@ struct dlpi_device {
     dlp_stats stats; /* but for these two: */
     _Atomic int64_t bytes, peak_bytes;
     int64_t max_bytes; /* 0 for no budget */
+    block_cache freed; /* on the host; the context closes it */
     build_policy policy;
     disk_cache cache; /* the context opens and closes it */
     /* Where launches are only queued: FAULT_RECORDS of fault_record, made with the first launch that may

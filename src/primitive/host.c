@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Freed blocks take at most one part in so many of the memory. */
+#define FREED_SHARE 32
+
 static dlp_status wrap_host(dlpi_device *device, void *host, int64_t bytes, dlpi_memory **memory) {
     (void)device;
     *memory = malloc(sizeof **memory);
@@ -18,10 +21,16 @@ static dlp_status wrap_host(dlpi_device *device, void *host, int64_t bytes, dlpi
     return DLP_OK;
 }
 
+/* Freed blocks never take the device past its budget, nor past what it has held before. */
+static int64_t room_for_freed(const dlpi_device *device, int64_t new_bytes) {
+    const int64_t peak = device->peak_bytes;
+    return (device->max_bytes > 0 ? min_i64(peak, device->max_bytes) : peak) - device->bytes - new_bytes;
+}
+
 static dlp_status allocate(dlpi_device *device, int64_t bytes, bool for_mapping, dlpi_memory **memory) {
     (void)for_mapping;
     TRY(dlpi_check_budget(device, bytes));
-    void *host = dlpi_os_allocate((size_t)bytes);
+    void *host = dlpi_block_allocate(&device->freed, bytes, room_for_freed(device, bytes));
     if (!host)
         return FAIL(DLP_OUT_OF_MEMORY, "no host memory for a buffer of %" PRId64 " bytes", bytes);
     const dlp_status status = wrap_host(device, host, bytes, memory);
@@ -37,7 +46,8 @@ static dlp_status allocate(dlpi_device *device, int64_t bytes, bool for_mapping,
 static void release(dlpi_device *device, dlpi_memory *memory) {
     if (!memory->borrowed) {
         dlpi_count_bytes(device, -memory->bytes);
-        dlpi_os_free(memory->host);
+        dlpi_block_free(&device->freed, memory->host, memory->bytes,
+                        device->info.max_buffer_bytes / FREED_SHARE);
     }
     free(memory);
 }

@@ -179,6 +179,7 @@ void dlpi_context_drop(dlp_context *context) {
         dlp_context *original = context->original;
         dlpi_fault_log_free(&context->faults);
         dlpi_cache_close(&context->device->cache);
+        dlpi_block_cache_close(&context->device->freed);
         context->device->backend->destroy(context->device);
         free(context->tunings.own.entries);
         free(context->tunings.shipped.entries);
@@ -196,6 +197,7 @@ void dlp_context_release(dlp_context *context) {
     context->is_released = true;
     dlp_finish(context);
     dlpi_poll_loans(context, true);
+    dlpi_block_cache_close(&context->device->freed);
     dlpi_context_drop(context);
 }
 

@@ -70,6 +70,10 @@ void dlp_private_set_budget(dlp_context *context, int64_t max_bytes) {
     context->device->max_bytes = max_bytes;
 }
 
+void dlp_private_trim(dlp_context *context) {
+    dlpi_block_cache_clear(&context->device->freed);
+}
+
 bool dlp_private_is_write_only(const dlp_tensor *tensor) {
     return tensor->buffer && tensor->buffer->memory->write_only;
 }

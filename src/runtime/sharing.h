@@ -28,6 +28,9 @@ DLPI_SHARED void dlp_private_forgive(const dlp_tensor *tensor);
 /* While this is positive, an allocation that would take the context's device past it is refused. */
 DLPI_SHARED void dlp_private_set_budget(dlp_context *context, int64_t max_bytes);
 
+/* Gives the system the freed blocks that a host context keeps for its next buffers. */
+DLPI_SHARED void dlp_private_trim(dlp_context *context);
+
 /* dlp_plan_run. A host device looks at the flag before each launch, and if it is set, clears it and stops. */
 DLPI_SHARED dlp_status dlp_private_plan_run(dlp_plan *plan, _Atomic bool *is_cancelled);
 

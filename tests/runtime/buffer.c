@@ -138,6 +138,41 @@ START_TEST(opencl_does_not_wrap) {
 }
 END_TEST
 
+static uint8_t *map_new_buffer(dlp_context *context, int64_t bytes, dlp_buffer **buffer) {
+    void *data = NULL;
+    EXPECT_OK(dlp_buffer_create(context, bytes, buffer));
+    EXPECT_OK(dlp_buffer_map(*buffer, DLP_MAP_OVERWRITE, &data));
+    return data;
+}
+
+START_TEST(reused_memory_is_counted_once_and_may_outlive_its_context) {
+    enum {
+        COUNT = 40,
+        BYTES = 100 << 10
+    };
+    dlp_context *context = NULL;
+    dlp_buffer *buffers[COUNT];
+    uint8_t *data[COUNT];
+    EXPECT_OK(dlp_context_create(&(dlp_context_options){.device = "cpu"}, &context));
+    for (int32_t round = 0; round < 3; round++) {
+        for (int32_t i = 0; i < COUNT; i++) {
+            data[i] = map_new_buffer(context, BYTES + (i + round) % 2, &buffers[i]);
+            memset(data[i], i, BYTES);
+        }
+        for (int32_t i = 0; i < COUNT; i++) {
+            ck_assert(data[i][0] == i && data[i][BYTES - 1] == i);
+            dlp_buffer_release(buffers[i]);
+        }
+        ck_assert_int_eq(dlp_context_stats(context).device_bytes, 0);
+        ck_assert_int_eq(dlp_context_stats(context).peak_device_bytes, COUNT * BYTES + COUNT / 2);
+    }
+    data[0] = map_new_buffer(context, BYTES, &buffers[0]);
+    dlp_context_release(context);
+    memset(data[0], 0, BYTES);
+    dlp_buffer_release(buffers[0]);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_target_test(tests, uploads_and_downloads_any_range);
     add_target_test(tests, refuses_ranges_outside_the_buffer);
@@ -146,6 +181,7 @@ void add_tests(TCase *tests) {
     add_target_test(tests, maps_for_each_kind_of_access);
     add_target_test(tests, a_map_waits_for_earlier_work);
     add_target_test(tests, a_mapped_buffer_has_no_other_use);
+    tcase_add_test(tests, reused_memory_is_counted_once_and_may_outlive_its_context);
     add_backend_test(tests, wraps_the_callers_memory_in_place, DLP_BACKEND_REFERENCE);
     add_backend_test(tests, wraps_the_callers_memory_in_place, DLP_BACKEND_CPU);
     add_backend_test(tests, opencl_does_not_wrap, DLP_BACKEND_OPENCL);

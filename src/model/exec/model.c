@@ -1,6 +1,7 @@
 #include "model/exec/model.h"
 
 #include "model/exec/inspect.h"
+#include "model/exec/plan_cache.h"
 #include "model/exec/session.h"
 #include "model/passes/load/prepare.h"
 #include "runtime/sharing.h"
@@ -20,6 +21,7 @@ static dlp_status load(dlp_model *model, dlp_context *context, model_importer *i
         status = dlpi_describe_model(&model->ir, &model->info);
     if (status == DLP_OK)
         status = dlpi_prepare_model(&model->ir, &devices, &model->info.weight_bytes);
+    dlpi_trim_devices(&devices);
     if (status != DLP_OK) {
         dlpi_release_host(&devices);
         return status;
@@ -64,6 +66,8 @@ void dlpi_model_drop(dlp_model *model) {
     if (--model->holders > 0)
         return;
     dlpi_ir_free(&model->ir);
+    if (model->anchor)
+        dlp_private_trim(dlp_buffer_context(model->anchor));
     dlp_buffer_release(model->anchor);
     free(model);
 }

@@ -13,6 +13,11 @@ static void forget(dlp_session *session, segment_plan **link) {
     dlpi_plan_release(plan);
 }
 
+void dlpi_trim_devices(const model_devices *devices) {
+    dlp_private_trim(devices->device);
+    dlp_private_trim(devices->host);
+}
+
 void dlp_session_trim(dlp_session *session) {
     if (!session)
         return;
@@ -22,6 +27,7 @@ void dlp_session_trim(dlp_session *session) {
     dlp_buffer_release(session->arena);
     session->arena = NULL;
     dlpi_region_pool_free(&session->graph_memory);
+    dlpi_trim_devices(&session->devices);
 }
 
 /* Leaves room for one more in a segment's list. If this run has used them all, it is a loop that the next run
@@ -102,5 +108,6 @@ dlp_status dlpi_ready_plan(dlp_session *session, segment_plan *plan, bool wants_
     const int64_t bytes_before = device_bytes(session);
     const dlp_status status = dlpi_record_with_spares(session, plan, wants_best, keeps_graph);
     charge(session, plan, device_bytes(session) - bytes_before);
+    dlpi_trim_devices(&session->devices);
     return status;
 }

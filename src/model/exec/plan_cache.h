@@ -12,4 +12,7 @@ dlp_status dlpi_find_plan(dlp_session *session, const model_step *step, output_r
 /* Records it unless that is done, and binds the arena to it. */
 dlp_status dlpi_ready_plan(dlp_session *session, segment_plan *plan, bool wants_best, bool keeps_graph);
 
+/* After loading or planning, whose freed memory no run will ask for. */
+void dlpi_trim_devices(const model_devices *devices);
+
 #endif
