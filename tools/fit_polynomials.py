@@ -29,14 +29,21 @@ def fit(name: str, function: Function, weight: Function, low: float, high: float
     print(f"{name}, error {np.abs(rest).max():.1e}:", ", ".join(f"{c:.9g}F" for c in fixed))
 
 
+def tails(x: float) -> float:
+    return math.erfc(x * 0.5**0.5)
+
+
 def main() -> None:
     reach = 0.3467  # ln(2) / 2, and a margin for rounding
     fit("expm1", lambda x: (math.expm1(x) - x) / x**2, lambda x: x**2 / abs(math.expm1(x)), -reach, reach, 4)
     fit("log", lambda x: (math.log1p(x) - x) / x**2, lambda x: x**2 / abs(math.log1p(x)), -0.293, 0.4143, 8)
     fit("log1p", lambda x: (math.log1p(x) - x) / x**2, lambda x: x**2 / math.log1p(x), 0, 1, 8)
     fit("sin", lambda s: (math.sin(s**0.5) / s**0.5 - 1) / s, lambda s: s**1.5 / math.sin(s**0.5), 0, 1.573**2, 3)
-    # The relative error of erf, with a floor that keeps GELU's tail good to a few digits.
-    fit("log erfc", lambda x: math.log(math.erfc(x)) / x, lambda x: x * (math.erfc(x) / math.erf(x) + 1e-4), 0, 4, 9)
+    fit("exp", lambda x: math.expm1(x) / x, lambda x: abs(x) / math.exp(x), -reach, reach, 4)
+    fit("exp2", lambda x: (2**x - 1) / x, lambda x: abs(x) / 2**x, -0.5, 0.5, 4)
+    fit("log erfc", lambda x: math.log(math.erfc(x)) / x, lambda x: x * math.erfc(x) / math.erf(x), 0, 4, 7)
+    # The absolute error of GELU, with floors that keep it good to a few digits near 0 and in the tail.
+    fit("gelu", lambda x: math.log2(tails(x)) / x, lambda x: x * (tails(x) / 2 * (x + 0.05) * 0.693 + 1e-8), 0, 6, 6)
 
 
 if __name__ == "__main__":

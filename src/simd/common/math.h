@@ -15,8 +15,9 @@
 /* The high part is short, so that its product with an exponent is exact. */
 #define LN2_HIGH 0x1.62e4p-1F
 #define LN2_LOW 0x1.7f7d1cp-20F
-/* From here on, erf rounds to 1. */
+/* From here on, erf and GELU's gate round to 1. */
 #define ERF_REACH 4.0F
+#define GELU_REACH 5.75F
 
 MATH_FUNCTION m_floats m_horner(m_floats sum, m_floats x, float coefficient) {
     return m_fma(sum, x, m_splat(coefficient));
@@ -43,60 +44,78 @@ MATH_FUNCTION m_floats m_clamp(m_floats x, float low, float high) {
     return m_min(m_splat(high), m_max(m_splat(low), x));
 }
 
-/* 2^n for n from -126 to 127, and 0 for -127. Only the low 9 bits of n count. */
-MATH_FUNCTION m_floats m_power_of_two(m_ints n) {
-    return m_from_bits(m_shift_left(n + 127, 23));
+/* The float whose biased exponent is in the low 9 bits: 0 for 0, and infinity for 255. */
+MATH_FUNCTION m_floats m_from_exponent(m_ints biased) {
+    return m_from_bits(m_shift_left(biased, 23));
 }
 
-/* exp(x) is 2^n * (1 + the result), where `shifted` is n + ROUNDING_SHIFT. */
-MATH_FUNCTION m_floats m_exp_parts(m_floats x, m_floats *shifted) {
-    *shifted = m_horner(x, m_splat(0x1.715476p0F), ROUNDING_SHIFT);
-    const m_floats n = m_sub(*shifted, m_splat(ROUNDING_SHIFT));
-    const m_floats r = m_fma(n, m_splat(-LN2_LOW), m_fma(n, m_splat(-LN2_HIGH), x));
+/* x less the nearest multiple n of log(2). The low bits of `exponent` are n + bias. */
+MATH_FUNCTION m_floats m_exp_reduce(m_floats x, float bias, m_ints *exponent) {
+    const m_floats shifted = m_horner(x, m_splat(0x1.715476p0F), ROUNDING_SHIFT + bias);
+    const m_floats n = m_sub(shifted, m_splat(ROUNDING_SHIFT + bias));
+    *exponent = m_bits(shifted);
+    return m_fma(n, m_splat(-LN2_LOW), m_fma(n, m_splat(-LN2_HIGH), x));
+}
+
+/* exp(x) is 2^n * (1 + the result). */
+MATH_FUNCTION m_floats m_exp_parts(m_floats x, float bias, m_ints *exponent) {
+    const m_floats r = m_exp_reduce(x, bias, exponent);
     m_floats sum = m_horner(m_splat(0.00138706458F), r, 0.00836625881F);
     sum = m_horner(m_horner(m_horner(sum, r, 0.0416674353F), r, 0.166665465F), r, 0.49999997F);
     return m_fma(sum, m_mul(r, r), r);
 }
 
-/* exp(x) for x up to 88, and 0 below about -87.7. The quicker form, for a softmax. */
+/* exp(x) for x up to 88, and 0 below about -87.7. */
+MATH_FUNCTION m_floats m_exp_normal(m_floats x) {
+    m_ints exponent;
+    const m_floats rest = m_exp_parts(m_max(m_splat(-88.0F), x), 127.0F, &exponent);
+    return m_fma(rest, m_from_exponent(exponent), m_from_exponent(exponent));
+}
+
+/* The same to 3 ulp, which is enough for a softmax. */
 MATH_FUNCTION m_floats floats_exp_bounded(m_floats x) {
-    m_floats shifted;
-    const m_floats rest = m_exp_parts(m_max(m_splat(-88.0F), x), &shifted);
-    return m_mul(m_add(rest, m_splat(1.0F)), m_power_of_two(m_bits(shifted) & 0x1ff));
+    m_ints exponent;
+    const m_floats r = m_exp_reduce(m_max(m_splat(-88.0F), x), 127.0F, &exponent);
+    m_floats sum = m_horner(m_horner(m_splat(0.00828948431F), r, 0.0418981574F), r, 0.166676506F);
+    sum = m_horner(m_horner(sum, r, 0.499991477F), r, 0.999999702F);
+    return m_mul(m_horner(sum, r, 1.0F), m_from_exponent(exponent));
 }
 
 MATH_FUNCTION m_floats floats_exp(m_floats x) {
-    m_floats shifted;
-    const m_floats rest = m_exp_parts(m_clamp(x, -104.0F, 89.0F), &shifted);
     /* Two factors reach the denormals and infinity. */
-    const m_ints n = m_bits(m_abs(shifted)) - m_bits(m_splat(ROUNDING_SHIFT));
-    return m_mul(m_mul(m_add(rest, m_splat(1.0F)), m_power_of_two(n >> 1)), m_power_of_two(n - (n >> 1)));
+    m_ints both;
+    const m_floats rest = m_exp_parts(m_clamp(x, -104.0F, 89.0F), 254.0F, &both);
+    const m_floats first = m_from_exponent(both >> 1);
+    return m_mul(m_fma(rest, first, first), m_from_exponent(both - (both >> 1)));
 }
 
-/* exp(x) - 1, for x up to 0. */
+/* exp(x) - 1, for x from -87 to 0. */
 MATH_FUNCTION m_floats m_expm1(m_floats x) {
-    m_floats shifted;
-    const m_floats rest = m_exp_parts(m_max(m_splat(-20.0F), x), &shifted);
-    const m_floats scale = m_power_of_two(m_bits(shifted) & 0x1ff);
-    return m_fma(scale, rest, m_sub(scale, m_splat(1.0F)));
+    m_ints exponent;
+    const m_floats rest = m_exp_parts(x, 127.0F, &exponent);
+    return m_fma(m_from_exponent(exponent), rest, m_sub(m_from_exponent(exponent), m_splat(1.0F)));
+}
+
+/* log(x * 2^-k) for a positive, normal x, where `shift` is ROUNDING_SHIFT + k. */
+MATH_FUNCTION m_floats m_log_normal(m_floats x, m_floats shift) {
+    /* x is 2^n * (1 + f), with 1 + f between the roots of 1/2 and 2. */
+    const m_ints exponent = (m_bits(x) - 0x3f3504f3) >> 23;
+    const m_floats f = m_sub(m_from_bits(m_bits(x) - m_shift_left(exponent, 23)), m_splat(1.0F));
+    const m_floats n = m_sub(m_from_bits(exponent + m_bits(m_splat(ROUNDING_SHIFT))), shift);
+    m_floats sum = m_horner(m_horner(m_splat(-0.0762317032F), f, 0.129147291F), f, -0.132475004F);
+    sum = m_horner(m_horner(m_horner(sum, f, 0.141805962F), f, -0.166084304F), f, 0.200020134F);
+    sum = m_horner(m_horner(m_horner(sum, f, -0.250016093F), f, 0.333333254F), f, -0.499999881F);
+    return m_fma(n, m_splat(LN2_HIGH), m_add(m_fma(sum, m_mul(f, f), m_mul(n, m_splat(LN2_LOW))), f));
 }
 
 MATH_FUNCTION m_floats floats_log(m_floats x) {
     /* A denormal's bits count units of 2^-149, which makes it a normal float with no denormal arithmetic. */
     const m_ints size = m_bits(m_abs(x));
     const m_floats units = m_sub(m_from_bits(size | m_bits(m_splat(0x1p23F))), m_splat(0x1p23F));
-    const m_ints bits = m_bits(m_select(size < 0x800000, units, m_abs(x)));
-    /* x is 2^n * (1 + f), with 1 + f between the roots of 1/2 and 2. */
-    const m_ints exponent = (bits - 0x3f3504f3) >> 23;
-    const m_floats f = m_sub(m_from_bits(bits - m_shift_left(exponent, 23)), m_splat(1.0F));
-    const m_floats n =
-        m_sub(m_from_bits(exponent + m_bits(m_splat(ROUNDING_SHIFT))),
-              m_select(size < 0x800000, m_splat(ROUNDING_SHIFT + 149), m_splat(ROUNDING_SHIFT)));
-    m_floats sum = m_horner(m_horner(m_splat(-0.0762317032F), f, 0.129147291F), f, -0.132475004F);
-    sum = m_horner(m_horner(m_horner(sum, f, 0.141805962F), f, -0.166084304F), f, 0.200020134F);
-    sum = m_horner(m_horner(m_horner(sum, f, -0.250016093F), f, 0.333333254F), f, -0.499999881F);
-    const m_floats small = m_add(m_fma(sum, m_mul(f, f), m_mul(n, m_splat(LN2_LOW))), f);
-    const m_floats usual = m_select(size < 0x7f800000, m_fma(n, m_splat(LN2_HIGH), small), x);
+    const m_floats finite =
+        m_log_normal(m_select(size < 0x800000, units, m_abs(x)),
+                     m_select(size < 0x800000, m_splat(ROUNDING_SHIFT + 149), m_splat(ROUNDING_SHIFT)));
+    const m_floats usual = m_select(size < 0x7f800000, finite, x);
     return m_select(size == 0, m_splat(-INFINITY), m_select(m_bits(x) < 0, m_splat(NAN), usual));
 }
 
@@ -108,17 +127,11 @@ MATH_FUNCTION m_floats m_log1p(m_floats x) {
     return m_fma(sum, m_mul(x, x), x);
 }
 
-/* log(erfc(x)), for x from 0 to ERF_REACH. It is smooth enough that one polynomial serves erf and GELU. */
+/* log(erfc(x)), for x from 0 to ERF_REACH. It is smooth enough for one polynomial. */
 MATH_FUNCTION m_floats m_log_erfc(m_floats x) {
-    /* Two short chains, which a processor runs side by side. */
-    const m_floats square = m_mul(x, x);
-    m_floats odd =
-        m_horner(m_horner(m_splat(1.31208208e-06F), square, 1.02601443e-05F), square, -0.00106509367F);
-    m_floats even =
-        m_horner(m_horner(m_splat(-1.20885197e-05F), square, 0.00025560116F), square, -0.000368392764F);
-    odd = m_horner(m_horner(odd, square, 0.0193989966F), square, -0.636615038F);
-    even = m_horner(even, square, -0.10283199F);
-    return m_fma(m_fma(even, x, odd), square, m_mul(x, m_splat(-1.12837923F)));
+    m_floats sum = m_horner(m_horner(m_splat(-3.48196372e-05F), x, 0.00034351385F), x, -0.00116145413F);
+    sum = m_horner(m_horner(m_horner(sum, x, -0.000309220457F), x, 0.0193799324F), x, -0.10282924F);
+    return m_mul(m_horner(m_horner(sum, x, -0.636615157F), x, -1.12837923F), x);
 }
 
 MATH_FUNCTION m_floats floats_erf(m_floats x) {
@@ -126,7 +139,8 @@ MATH_FUNCTION m_floats floats_erf(m_floats x) {
 }
 
 MATH_FUNCTION m_floats floats_tanh(m_floats x) {
-    const m_floats less_one = m_expm1(m_mul(m_abs(x), m_splat(-2.0F)));
+    const m_floats size = m_max(m_splat(-10.0F), m_minus_abs(x));
+    const m_floats less_one = m_expm1(m_add(size, size));
     return m_copy_sign(m_div(less_one, m_add(less_one, m_splat(2.0F))), x);
 }
 
@@ -139,19 +153,28 @@ MATH_FUNCTION m_floats m_sigmoid_divisor(m_floats x) {
     const m_floats r = m_fma(n, m_splat(LN2_LOW), m_fma(n, m_splat(LN2_HIGH), bounded));
     m_floats sum = m_horner(m_horner(m_splat(0.00138706458F), r, -0.00836625881F), r, 0.0416674353F);
     sum = m_horner(m_horner(m_horner(m_horner(sum, r, -0.166665465F), r, 0.49999997F), r, -1.0F), r, 1.0F);
-    return m_horner(sum, m_from_bits(m_shift_left(m_bits(shifted), 23)), 1.0F);
+    return m_horner(sum, m_from_exponent(m_bits(shifted)), 1.0F);
 }
 
 MATH_FUNCTION m_floats floats_sigmoid(m_floats x) {
     return m_div(m_splat(1.0F), m_sigmoid_divisor(x));
 }
 
+/* The gate is the normal distribution's tail below 0, and 1 less the tail above. The tail is 2^(p - 1), for a
+ * polynomial p of |x|. In base 2, the whole part of p comes off exactly and with no product. */
 MATH_FUNCTION m_floats m_gelu(m_floats x) {
-    const m_floats size = m_mul(m_abs(x), m_splat(0x1.6a09e6p-1F));
-    const m_floats erfc = floats_exp_bounded(m_log_erfc(m_min(m_splat(ERF_REACH), size)));
-    const m_floats tail =
-        m_select(m_less(size, m_splat(ERF_REACH)), m_mul(erfc, m_splat(0.5F)), m_splat(0.0F));
-    return m_mul(x, m_select(m_less(x, m_splat(0.0F)), tail, m_sub(m_splat(1.0F), tail)));
+    const m_floats size = m_min(m_splat(GELU_REACH), m_abs(x));
+    m_floats p = m_horner(m_horner(m_splat(4.54493693e-06F), size, -1.57097165e-05F), size, -0.000563417736F);
+    p = m_horner(m_horner(m_horner(p, size, 0.00764490385F), size, -0.0529207699F), size, -0.459058225F);
+    p = m_mul(m_horner(p, size, -1.15112424F), size);
+    const m_floats shifted = m_add(p, m_splat(ROUNDING_SHIFT + 126));
+    const m_floats r = m_sub(p, m_sub(shifted, m_splat(ROUNDING_SHIFT + 126)));
+    m_floats sum = m_horner(m_horner(m_splat(-0.00132694072F), r, -0.00967129413F), r, -0.0555071123F);
+    sum = m_horner(m_horner(m_horner(sum, r, -0.240222469F), r, -0.693147004F), r, -1.0F);
+    const m_floats scale =
+        m_select(m_less(size, m_splat(GELU_REACH)), m_from_exponent(m_bits(shifted)), m_splat(0.0F));
+    const m_floats step = m_from_bits(~(m_bits(x) >> 31) & m_bits(m_splat(1.0F)));
+    return m_mul(x, m_abs(m_fma(sum, scale, step)));
 }
 
 /* (1 + tanh(u)) / 2 is sigmoid(2 * u). */
@@ -161,13 +184,14 @@ MATH_FUNCTION m_floats m_gelu_tanh(m_floats x) {
 
 /* tanh(log(1 + e)) is n / (n + 2), for n = e * (e + 2). */
 MATH_FUNCTION m_floats m_mish(m_floats x) {
-    const m_floats e = floats_exp_bounded(m_min(m_splat(20.0F), x));
+    const m_floats e = m_exp_normal(m_min(m_splat(20.0F), x));
     const m_floats n = m_mul(e, m_add(e, m_splat(2.0F)));
     return m_mul(x, m_div(n, m_add(n, m_splat(2.0F))));
 }
 
 MATH_FUNCTION m_floats m_elu(m_floats x, m_floats alpha) {
-    return m_select(m_less(x, m_splat(0.0F)), m_mul(alpha, m_expm1(m_minus_abs(x))), x);
+    return m_select(m_less(x, m_splat(0.0F)), m_mul(alpha, m_expm1(m_max(m_splat(-20.0F), m_minus_abs(x)))),
+                    x);
 }
 
 /* A dlp_activation. With a constant `kind`, only its own code is left. */
@@ -194,7 +218,7 @@ MATH_FUNCTION m_floats floats_activate(dlp_activation_kind kind, m_floats x, m_f
     case DLP_TANH:
         return floats_tanh(x);
     case DLP_SOFTPLUS:
-        return m_add(m_max(m_splat(0.0F), x), m_log1p(floats_exp_bounded(m_minus_abs(x))));
+        return m_add(m_max(m_splat(0.0F), x), m_log1p(m_exp_normal(m_minus_abs(x))));
     case DLP_MISH:
         return m_mish(x);
     case DLP_GELU:
