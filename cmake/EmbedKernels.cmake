@@ -1,7 +1,10 @@
 # Run with cmake -P. Writes OUTPUT, which defines the tables of backend/opencl/driver/kernel_files.h for SOURCES. Each
 # file goes by the name that includes it: its path from ROOT, without any src/.
-set(files "")
-set(words "")
+cmake_minimum_required(VERSION 3.21)
+
+set(texts "")
+set(rows "")
+set(bytes 0)
 foreach(source IN LISTS SOURCES)
   file(RELATIVE_PATH name "${ROOT}" "${source}")
   string(REGEX REPLACE "^src/" "" name "${name}")
@@ -19,46 +22,35 @@ foreach(source IN LISTS SOURCES)
     string(REGEX REPLACE "  +" " " text "${text}")
     string(REGEX REPLACE "([,;{]|[^\\]\n) " "\\1" text "${text}")
   endif()
-  list(APPEND files ${name})
-  set(text_${name} "${text}")
-  string(REGEX MATCHALL "[A-Za-z_#][A-Za-z_0-9]+| [-+*/<=?:&]+ |    " found "${text}")
-  list(APPEND words ${found})
+  if(NOT text MATCHES "\n$")
+    string(APPEND text "\n")
+  endif()
+  string(LENGTH "${text}" length)
+  string(APPEND texts "${text}")
+  string(APPEND rows "    {\"${name}\", ${bytes}, ${length}},\n")
+  math(EXPR bytes "${bytes} + ${length}")
 endforeach()
 
-# Each byte from 128 up stands for one of the words that take the most room.
-foreach(word IN LISTS words)
-  string(LENGTH "${word}" length)
-  math(EXPR "saved_${word}" "${saved_${word}} + ${length} - 1")
-endforeach()
-list(REMOVE_DUPLICATES words)
-set(ranking "")
-foreach(word IN LISTS words)
-  list(APPEND ranking "${saved_${word}},${word}")
-endforeach()
-list(SORT ranking COMPARE NATURAL ORDER DESCENDING)
-list(SUBLIST ranking 0 128 words)
-list(TRANSFORM words REPLACE "^[0-9]+," "")
-# A word goes before those that it starts with.
-list(SORT words ORDER DESCENDING)
+# Windows would write each line's end as two bytes.
+file(CONFIGURE OUTPUT ${OUTPUT}.txt CONTENT "@texts@" @ONLY NEWLINE_STYLE LF)
+file(ARCHIVE_CREATE OUTPUT ${OUTPUT}.gz PATHS ${OUTPUT}.txt FORMAT raw COMPRESSION GZip COMPRESSION_LEVEL 9)
+file(READ ${OUTPUT}.gz stream HEX)
+file(SIZE ${OUTPUT}.txt room)
+file(REMOVE ${OUTPUT}.txt ${OUTPUT}.gz)
 
-set(texts "")
-set(rows "")
-foreach(name IN LISTS files)
-  set(text "${text_${name}}")
-  set(code 128)
-  foreach(word IN LISTS words)
-    string(ASCII ${code} byte)
-    string(REPLACE "${word}" "${byte}" text "${text}")
-    math(EXPR code "${code} + 1")
-  endforeach()
-  # As bytes, because C limits the length of a string literal.
-  string(HEX "${text}" bytes)
-  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
-  string(MAKE_C_IDENTIFIER ${name} array)
-  string(APPEND texts "static const uint8_t ${array}[] = {${bytes}0};\n")
-  string(APPEND rows "    {\"${name}\", ${array}},\n")
-endforeach()
-list(JOIN words "\", \"" words)
-file(WRITE "${OUTPUT}" "#include \"backend/opencl/driver/kernel_files.h\"\n${texts}"
-                       "const char *const dlpi_kernel_words[KERNEL_WORDS] = {\"${words}\"};\n"
+# gzip's header has ten bytes, which hold the time, and then perhaps a name.
+string(REGEX REPLACE "(..)" "0x\\1," stream "${stream}")
+string(SUBSTRING "${stream}" 15 4 flags)
+string(SUBSTRING "${stream}" 50 -1 stream)
+if(flags STREQUAL "0x08")
+  string(FIND "${stream}" "0x00," name_end)
+  math(EXPR name_end "${name_end} + 5")
+  string(SUBSTRING "${stream}" ${name_end} -1 stream)
+elseif(NOT flags STREQUAL "0x00")
+  message(FATAL_ERROR "CMake wrote a gzip header with the flags ${flags}, which this script cannot skip.")
+endif()
+
+file(WRITE "${OUTPUT}" "#include \"backend/opencl/driver/kernel_files.h\"\n"
+                       "const uint8_t dlpi_deflated_kernels[] = {${stream}};\n"
+                       "char dlpi_inflated_kernels[${room} + 1];\n"
                        "const kernel_file dlpi_kernel_files[MAX_KERNEL_FILES] = {\n${rows}};\n")

@@ -81,7 +81,7 @@ function(dlprim_add_pytests path)
   endforeach()
 endfunction()
 
-dlprim_add_suites(base dtype shape status)
+dlprim_add_suites(base dtype inflate shape status)
 dlprim_add_suites(runtime buffer context device dlpack plan reserved tensor)
 dlprim_add_suites(ops normalize pool reduce)
 dlprim_add_suites(ops elementwise elementwise_recorded elementwise_values gather)
@@ -112,6 +112,8 @@ if(default_targets MATCHES opencl)
 endif()
 target_link_libraries(runtime_dlpack PRIVATE dlpack_header)
 target_compile_definitions(base_status PRIVATE PROJECT_VERSION="${PROJECT_VERSION}")
+target_include_directories(base_inflate PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_sources(base_inflate PRIVATE ${PROJECT_SOURCE_DIR}/src/base/inflate.c) # a shared library hides it
 
 # These reach the self-test's cases, or replace functions that dlprim calls, which only a static link allows.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING AND NOT BUILD_SHARED_LIBS)

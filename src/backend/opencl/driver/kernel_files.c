@@ -1,5 +1,8 @@
 #include "backend/opencl/driver/kernel_files.h"
 
+#include "base/inflate.h"
+#include "base/os/os.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -30,20 +33,6 @@ static const kernel_file *included_file(const expansion *state, const char *line
     return name ? find_file(name) : NULL;
 }
 
-static text_builder spell_out(const uint8_t *text) {
-    const uint8_t first_word = UINT8_MAX + 1 - KERNEL_WORDS;
-    text_builder plain = {0};
-    while (*text) {
-        const uint8_t *start = text;
-        while (*text && *text < first_word)
-            text++;
-        dlpi_text_add_bytes(&plain, start, (size_t)(text - start));
-        const char *word = *text ? dlpi_kernel_words[*text++ - first_word] : "";
-        dlpi_text_add_bytes(&plain, word, strlen(word));
-    }
-    return plain;
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): each file is entered once
 static void add_file(expansion *state, const kernel_file *file) {
     assert(file);
@@ -51,10 +40,9 @@ static void add_file(expansion *state, const kernel_file *file) {
         return;
     state->is_added[file - dlpi_kernel_files] = true;
     dlpi_text_add(state->program, "#line 1 \"%s\"\n", file->name);
-    text_builder plain = spell_out(file->text);
-    state->program->failed |= plain.failed;
-    const char *line = plain.text ? plain.text : "";
-    for (int32_t number = 1; *line; number++) {
+    const char *line = dlpi_inflated_kernels + file->start;
+    const char *end = line + file->length;
+    for (int32_t number = 1; line < end; number++) {
         const size_t length = strcspn(line, "\n");
         const kernel_file *included = included_file(state, line);
         if (included) {
@@ -64,12 +52,15 @@ static void add_file(expansion *state, const kernel_file *file) {
             dlpi_text_add_bytes(state->program, line, length);
         }
         dlpi_text_add_bytes(state->program, "\n", 1);
-        line += length + (line[length] != '\0');
+        line += length + 1;
     }
-    dlpi_text_free(&plain);
 }
 
 void dlpi_add_kernel_text(text_builder *program, const kernel_source *source) {
+    dlpi_os_lock();
+    if (!dlpi_inflated_kernels[0])
+        dlpi_inflate(dlpi_deflated_kernels, dlpi_inflated_kernels);
+    dlpi_os_unlock();
     expansion state = {program, .loop_file = source->loop_file};
     add_file(&state, find_file("kernels/common/prelude.cl"));
     add_file(&state, find_file(source->file));

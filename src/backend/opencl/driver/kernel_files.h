@@ -5,15 +5,15 @@
 #include "base/text.h"
 
 #define MAX_KERNEL_FILES 192
-#define KERNEL_WORDS 128
 
 typedef struct kernel_file {
     const char *name;
-    const uint8_t
-        *text; /* ASCII, in which the last KERNEL_WORDS values of a byte stand for the words below */
+    int32_t start, length; /* in the inflated text */
 } kernel_file;
 
-extern const char *const dlpi_kernel_words[KERNEL_WORDS];
+/* All files as one DEFLATE stream, and room for its text, which the first program fills. */
+extern const uint8_t dlpi_deflated_kernels[];
+extern char dlpi_inflated_kernels[];
 
 /* The rows after the last file are zero. */
 extern const kernel_file dlpi_kernel_files[MAX_KERNEL_FILES];
