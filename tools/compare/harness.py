@@ -1,4 +1,4 @@
-"""What the comparison scripts share: running the tool, timing a peer, and the table of results."""
+"""What the comparison scripts share: running the tool, timing a peer, and comparing results."""
 
 import argparse
 import json
@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,10 @@ WARM_UP_RUNS = 5
 
 # Taken before any peer is imported: OpenCV puts its own libraries, an OpenCL loader among them, on the search path.
 TOOL_ENVIRONMENT = dict(os.environ)
+
+
+class RefusedError(Exception):
+    """dlprim does not do this job, for the reason given."""
 
 
 @dataclass(frozen=True)
@@ -60,19 +64,6 @@ class Tool:
             return [np.load(Path(folder, f"output_{i}.npy")) for i in range(len(report["outputs"]))], report
 
 
-@dataclass(frozen=True)
-class Race:
-    """One job as the tool and each peer do it. The tool's output must be within `tolerance` of `wanted`."""
-
-    name: str
-    verb: str
-    data: Array
-    options: Sequence[str]
-    peers: Mapping[str, Callable[[], object]]
-    wanted: Array
-    tolerance: float
-
-
 def tool_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--tool", type=Path, default=Path(__file__).parents[2] / "build" / "dlprim")
@@ -106,30 +97,3 @@ def median_ms(job: Callable[[], object], repeat: int) -> float:
         job()
         times.append(time.perf_counter() - start)
     return statistics.median(times[WARM_UP_RUNS:]) * 1e3
-
-
-def race_main(description: str | None, peers: Sequence[str], races: Iterable[Race]) -> int:
-    """Prints a Markdown table of median milliseconds. Fails on a wrong result, or on too low a mean."""
-    parser = tool_parser(description)
-    parser.add_argument("pattern", nargs="?", default="", help="run only the jobs whose name has this text")
-    parser.add_argument("--repeat", type=int, default=30)
-    parser.add_argument("--mean", type=float, default=0, help="fail under this geometric-mean speed-up")
-    options = parser.parse_args()
-    tool = Tool(options.tool, options.device)
-    print(f"| Job | {' | '.join(peers)} | dlprim | Speed-up |\n|---|{'---:|' * (len(peers) + 2)}")
-    speedups, wrong = [], 0
-    for race in (race for race in races if options.pattern in race.name):
-        times = {name: median_ms(job, options.repeat) for name, job in race.peers.items()}
-        time.sleep(0.1)
-        got, report = tool.run(race.verb, race.data, [*race.options, f"--repeat={options.repeat}"])
-        right = largest_difference(got, race.wanted) <= race.tolerance
-        wrong += not right
-        speedups.append(min(times.values()) / report["median_ms"])
-        cells = [f"{times[name]:.2f}" if name in times else "" for name in peers]
-        verdict = f"{speedups[-1]:.2f}" if right else "WRONG"
-        print(f"| {race.name} | {' | '.join(cells)} | {report['median_ms']:.2f} | {verdict} |", flush=True)
-    if not speedups:
-        parser.error(f"no job's name has '{options.pattern}'")
-    mean = statistics.geometric_mean(speedups)
-    print(f"\n{options.device}: {mean:.2f}x the fastest peer, worst {min(speedups):.2f}x, {wrong} wrong")
-    return int(wrong > 0 or mean < options.mean)
