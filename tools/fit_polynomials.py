@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Print the coefficients in src/simd/common/math.h, highest power first. Needs NumPy."""
+"""Print the coefficients in src/simd/common/math.h and src/backend/cpu/map_powers.h, highest power first.
+
+Needs NumPy.
+"""
 
 import math
 from collections.abc import Callable
@@ -33,6 +36,10 @@ def tails(x: float) -> float:
     return math.erfc(x * 0.5**0.5)
 
 
+def atanh_ratio(square: float) -> float:
+    return math.atanh(square**0.5 / 2) / (square**0.5 / 2)
+
+
 def main() -> None:
     reach = 0.3467  # ln(2) / 2, and a margin for rounding
     fit("expm1", lambda x: (math.expm1(x) - x) / x**2, lambda x: x**2 / abs(math.expm1(x)), -reach, reach, 4)
@@ -41,6 +48,8 @@ def main() -> None:
     fit("sin", lambda s: (math.sin(s**0.5) / s**0.5 - 1) / s, lambda s: s**1.5 / math.sin(s**0.5), 0, 1.573**2, 3)
     fit("exp", lambda x: math.expm1(x) / x, lambda x: abs(x) / math.exp(x), -reach, reach, 4)
     fit("exp2", lambda x: (2**x - 1) / x, lambda x: abs(x) / 2**x, -0.5, 0.5, 4)
+    fit("exp2 for pow", lambda x: (2**x - 1) / x, lambda x: abs(x) / 2**x, -0.5, 0.5, 5)
+    fit("log2 for pow", lambda s: (atanh_ratio(s) - 1) / s / math.log(2), lambda s: s, 1e-5, 0.3432**2, 2)
     fit("log erfc", lambda x: math.log(math.erfc(x)) / x, lambda x: x * math.erfc(x) / math.erf(x), 0, 4, 7)
     # The absolute error of GELU, with floors that keep it good to a few digits near 0 and in the tail.
     fit("gelu", lambda x: math.log2(tails(x)) / x, lambda x: x * (tails(x) / 2 * (x + 0.05) * 0.693 + 1e-8), 0, 6, 6)

@@ -208,7 +208,96 @@ START_TEST(every_operation) {
 }
 END_TEST
 
+/* The CPU has shorter loops for a block that holds only ordinary values, or that has one divisor. */
+typedef struct ordinary_case {
+    dlp_dtype dtype;
+    int32_t op;
+    double ranges[2][2];
+    bool is_uniform; /* the second operand */
+} ordinary_case;
+
+static const ordinary_case ordinary_cases[] = {
+    {DLP_INT32, DLP_OP_DIV, {{-0x1p31, 0x1p31}, {-3, 4}}, true},
+    {DLP_INT32, DLP_OP_DIV, {{-3000, 3000}, {-99, 99}}, true},
+    {DLP_INT32, DLP_OP_FMOD, {{-0x1p31, 0x1p31}, {-0x1p31, 0x1p31}}, true},
+    {DLP_INT32, DLP_OP_MOD, {{-3000, 3000}, {-50, 50}}, true},
+    {DLP_INT64, DLP_OP_DIV, {{-0x1p30, 0x1p30}, {-9, 9}}, true},
+    {DLP_INT64, DLP_OP_FMOD, {{-0x1p30, 0x1.004p30}, {-2000, 2000}}, true},
+    {DLP_INT64, DLP_OP_DIV, {{-0x1p30, 0x1p30}, {-9, 9}}, false},
+    {DLP_INT64, DLP_OP_FMOD, {{-0x1.004p30, 0x1p30}, {-99, 99}}, false},
+    {DLP_INT64, CASTS + DLP_FLOAT32, {{-0x1p30, 0x1.004p30}}, false},
+    {DLP_INT64, CASTS + DLP_FLOAT64, {{-0x1.004p30, 0x1p30}}, false},
+    {DLP_FLOAT32, CASTS + DLP_INT64, {{-0x1p31, 0x1.004p31}}, false},
+    {DLP_FLOAT64, CASTS + DLP_INT64, {{-0x1.004p31, 0x1p31}}, false},
+    {DLP_FLOAT32, DLP_OP_SIN, {{-8192, 8196}}, false},
+    {DLP_FLOAT32, DLP_OP_COS, {{-8196, 8192}}, false},
+    {DLP_FLOAT32, DLP_OP_POW, {{0, 4}, {0, 5}}, true},
+    {DLP_FLOAT32, DLP_OP_POW, {{0.6, 1.5}, {0, 300}}, false},
+    {DLP_FLOAT32, DLP_OP_POW, {{0, 1e-37}, {-1, 1}}, false},
+    {DLP_FLOAT64, DLP_OP_EXP, {{-750, 715}}, false},
+};
+
+static host_array ordinary_operand(random_source *random, dlp_dtype dtype, int64_t count,
+                                   const double *range) {
+    double *values = (double *)allocate_bytes(count * (int64_t)sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = i % 50 == 7 ? 0
+                                : range[0] + (range[1] - range[0]) *
+                                                 (double)random_between(random, 0, 1 << 30) * 0x1p-30;
+    const host_array array = array_of_doubles(dtype, DLP_SHAPE(count), values);
+    free(values);
+    return array;
+}
+
+START_TEST(ordinary_values) {
+    random_source random = {1};
+    for (int32_t i = 0; i < 12 * COUNT_OF(ordinary_cases); i++) {
+        const ordinary_case *one = &ordinary_cases[i % COUNT_OF(ordinary_cases)];
+        const int64_t count = random_between(&random, 1, 3000);
+        host_array inputs[2] = {ordinary_operand(&random, one->dtype, count, one->ranges[0])};
+        inputs[1] = ordinary_operand(&random, one->dtype, one->is_uniform ? 1 : count, one->ranges[1]);
+        check_rows(_i, inputs, &one->op, 1, one->op >= CASTS ? (float_margin)EXACT : (float_margin)WITHIN(4));
+        free_arrays(inputs, 2);
+    }
+}
+END_TEST
+
+static dlp_status evaluate_one(dlp_context *context, const dlp_tensor *input, const void *expression,
+                               dlp_tensor *output) {
+    return dlp_evaluate(context, input, 1, expression, output);
+}
+
+/* The CPU makes one step of a comparison between a constant and the difference of two indices. */
+START_TEST(triangles) {
+    static const dlp_op comparisons[] = {DLP_OP_LESS, DLP_OP_LESS_EQUAL, DLP_OP_GREATER,
+                                         DLP_OP_GREATER_EQUAL};
+    random_source random = {2};
+    for (int32_t i = 0; i < 200; i++) {
+        const dlp_shape shape = random_shape(&random, 3, i % 8 ? 300 : 9000);
+        const dlp_dtype counter = random_chance(&random, 50) ? DLP_INT32 : DLP_INT64;
+        const int64_t bound =
+            i % 5 ? random_between(&random, -20, 20) : awkward_integers[i / 5 % COUNT_OF(awkward_integers)];
+        host_array input = random_array(&random, i % 3 ? DLP_INT32 : DLP_INT64, shape);
+        dlp_expression e = {0};
+        const dlp_term x = dlp_term_input(&e, 0);
+        const dlp_term first = dlp_term_index(&e, counter, (int32_t)random_between(&random, 0, 2));
+        const dlp_term second = dlp_term_index(&e, counter, (int32_t)random_between(&random, 0, 2));
+        const dlp_term difference = dlp_term_binary(&e, DLP_OP_SUB, first, second);
+        const dlp_term kept =
+            dlp_term_binary(&e, comparisons[i % 4], difference,
+                            dlp_term_integer(&e, counter, counter == DLP_INT32 ? (int32_t)bound : bound));
+        dlp_term_ternary(&e, DLP_OP_SELECT, kept, x, dlp_term_integer(&e, input.dtype, 0));
+        forget_case();
+        describe_case("triangle %" PRId32, i);
+        compare_arrays(_i, &random, &(array_job){evaluate_one, &e, &input, 1}, (float_margin){0});
+        free_arrays(&input, 1);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_backend_test(tests, every_operation, DLP_BACKEND_CPU);
+    add_backend_test(tests, ordinary_values, DLP_BACKEND_CPU);
+    add_backend_test(tests, triangles, DLP_BACKEND_CPU);
     add_backend_test(tests, every_operation, DLP_BACKEND_OPENCL);
 }

@@ -314,6 +314,36 @@ START_TEST(random_cases) {
 }
 END_TEST
 
+/* The CPU takes indices in batches, and cuts a long list among its threads. */
+START_TEST(long_lists) {
+    static const dlp_dtype dtypes[] = {DLP_FLOAT32, DLP_INT64,   DLP_UINT8, DLP_FLOAT16,
+                                       DLP_INT32,   DLP_FLOAT64, DLP_INT16};
+    random_source random = {3};
+    for (int32_t i = 0; i < 56; i++) {
+        const indexing_case job = {(uint32_t)i % 4, i % 4 == SCATTER ? i / 4 % 5 : i % 4 != TUPLES};
+        const int64_t depth = job.kind >= TUPLES ? random_between(&random, 1, 3) : 1;
+        const int64_t row = random_chance(&random, 30) ? 1 : random_between(&random, 2, 60);
+        const int64_t count = random_between(&random, 300, 1500);
+        const dlp_shape shape = job.kind < TUPLES ? DLP_SHAPE(3, 90, row)
+                                : depth == 1      ? DLP_SHAPE(700, row)
+                                : depth == 2      ? DLP_SHAPE(30, 20, row)
+                                                  : DLP_SHAPE(9, 7, 8, row);
+        const dlp_shape listed = job.kind == GATHER     ? DLP_SHAPE(count)
+                                 : job.kind == ELEMENTS ? DLP_SHAPE(3, count, 1 + (row > 30))
+                                                        : DLP_SHAPE(count, depth);
+        const dlp_dtype dtype = dtypes[i % COUNT_OF(dtypes)];
+        host_array inputs[3] = {random_array(&random, dtype, shape)};
+        inputs[1] = random_indices(&random, listed, &shape.dims[job.kind < TUPLES], depth);
+        inputs[2] = random_array(&random, dtype, DLP_SHAPE(count, row));
+        forget_case();
+        describe_case("list %" PRId32, i);
+        compare_arrays(_i, random_chance(&random, 50) ? &random : NULL,
+                       &(array_job){run_case, &job, inputs, 2 + (job.kind == SCATTER)}, (float_margin){0});
+        free_arrays(inputs, 3);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_target_test(tests, examples);
     add_target_test(tests, a_bad_index_gives_zeros_and_one_error);
@@ -323,5 +353,6 @@ void add_tests(TCase *tests) {
     add_backend_test(tests, an_error_outlasts_thousands_of_later_runs, DLP_BACKEND_OPENCL);
     add_target_test(tests, an_empty_axis_has_no_valid_index);
     add_target_test(tests, random_cases);
+    add_backend_test(tests, long_lists, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals);
 }

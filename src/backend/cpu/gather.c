@@ -1,16 +1,18 @@
 #include "backend/cpu/indexing.h"
 
-#include "backend/cpu/short_copy.h"
 #include "base/error.h"
-#include "base/integer.h"
 
 #include <stdlib.h>
 
 enum {
     STREAMED_ROW_BYTES = 256,
+    SHORT_ROW_BYTES = 192, /* up to this, a row is moved as one unit */
+    TASK_UNITS = 4 << 10,
+    TASKS_PER_THREAD = 4,
     BATCH_ROWS = 64,
     PREFETCH_BYTES = 1 << 10, /* of rows to come, since no hardware can guess where they are */
     PREFETCH_ROWS = 16,
+    MOST_SWEPT_BYTES = 256 << 10, /* two of these stay in the second cache */
 };
 
 typedef struct gather_launch {
@@ -18,9 +20,13 @@ typedef struct gather_launch {
     cpu_device *device;
     indexing_job job;
     strided_loops loops;
-    ptrdiff_t width, rows_ahead;
+    index_locator locator;
+    ptrdiff_t width; /* of a unit */
+    ptrdiff_t rows_ahead;
+    ptrdiff_t swept_bytes; /* of the next line's input, prefetched with each batch */
     int64_t count, tasks;
     bool runs, streams;
+    const char *name;
 } gather_launch;
 
 /* Part of a line. The indexed view is an offset, which means nothing until the indices have been added. */
@@ -82,47 +88,45 @@ static ptrdiff_t copy_runs(const gather_launch *launch, gather_line line, int64_
         stream_row(&launch->device->loops.remap.stream, line.to + i * strides[VIEW_LISTED], rows[i],
                    rows[i + launch->rows_ahead], bytes);
     if (!launch->streams)
-        launch->device->loops.map->copy_rows(line.to, (ptrdiff_t)strides[VIEW_LISTED], rows,
-                                             rows + launch->rows_ahead, moved, bytes);
+        launch->device->loops.map->indexing.copy_rows(line.to, (ptrdiff_t)strides[VIEW_LISTED], rows,
+                                                      rows + launch->rows_ahead, moved, bytes);
     return moved;
 }
 
-/* Elements with one index each, up to the first that is out of range. Returns how many it moved. */
-static inline __attribute__((always_inline)) ptrdiff_t pick_valid(const gather_launch *launch,
-                                                                  gather_line line, size_t width, bool wide) {
-    const int64_t *strides = launch->loops.axes[0].strides;
-    const ptrdiff_t to_stride = (ptrdiff_t)strides[VIEW_LISTED];
-    const ptrdiff_t from_stride = (ptrdiff_t)strides[VIEW_INDEXED];
-    const ptrdiff_t index_stride = (ptrdiff_t)strides[VIEW_INDICES];
-    const ptrdiff_t step = (ptrdiff_t)launch->job.steps[0];
-    const int64_t limit = launch->job.limits[0];
-    const uint8_t *from = view_origin(&launch->job, VIEW_INDEXED) + line.from;
-    for (ptrdiff_t i = 0; i < line.count; i++) {
-        const uint64_t place = from_start(read_index(line.indices + i * index_stride, wide), limit);
-        if (place >= (uint64_t)limit)
-            return i;
-        memcpy(line.to + i * to_stride, from + (i * from_stride + (ptrdiff_t)place * step), width);
-    }
-    return line.count;
-}
-
-static void pick_elements(const gather_launch *launch, gather_line line, index_fault *fault) {
-    const bool wide = launch->job.views[VIEW_INDICES].dtype == DLP_INT64;
-    ptrdiff_t done = 0;
-#define PICK(bytes) (wide ? pick_valid(launch, line, bytes, true) : pick_valid(launch, line, bytes, false))
-    if (launch->job.depth == 1)
-        done = launch->width == 4   ? PICK(4)
-               : launch->width == 8 ? PICK(8)
-               : launch->width == 2 ? PICK(2)
-                                    : PICK(1);
-#undef PICK
+static void pick_one_by_one(const gather_launch *launch, gather_line line, index_fault *fault) {
     const int64_t *strides = launch->loops.axes[0].strides;
     const uint8_t *origin = view_origin(&launch->job, VIEW_INDEXED);
-    for (ptrdiff_t i = done; i < line.count; i++) {
+    for (ptrdiff_t i = 0; i < line.count; i++) {
         const int64_t chosen = chosen_offset(&launch->job, line.indices + i * strides[VIEW_INDICES], fault);
-        copy_short(line.to + i * strides[VIEW_LISTED],
-                   chosen == OUT_OF_RANGE ? zeros : origin + (line.from + i * strides[VIEW_INDEXED] + chosen),
-                   launch->width);
+        uint8_t *to = line.to + i * strides[VIEW_LISTED];
+        if (chosen == OUT_OF_RANGE)
+            memset(to, 0, (size_t)launch->width);
+        else
+            copy_short(to, origin + (line.from + i * strides[VIEW_INDEXED] + chosen), launch->width);
+    }
+}
+
+/* A line of units with a set of indices each. `ahead` is the next line's input, or NULL. */
+static void pick_units(const gather_launch *launch, gather_line line, const uint8_t *ahead,
+                       index_fault *fault) {
+    const int64_t *strides = launch->loops.axes[0].strides;
+    _Alignas(CACHE_LINE_BYTES) int32_t offsets[INDEX_BATCH];
+    for (ptrdiff_t done = 0, swept = 0; done < line.count; done += launch->locator.batch) {
+        const gather_line batch = {line.to + done * strides[VIEW_LISTED],
+                                   line.indices + done * strides[VIEW_INDICES],
+                                   line.from + done * strides[VIEW_INDEXED],
+                                   (ptrdiff_t)min_i64(launch->locator.batch, line.count - done)};
+        const int64_t end = ahead ? min_i64(swept + launch->swept_bytes, launch->locator.span) : 0;
+        for (; swept < end; swept += CACHE_LINE_BYTES)
+            __builtin_prefetch(ahead + swept, 0, 2);
+        if (locate_batch(&launch->locator, &launch->job, batch.indices, (ptrdiff_t)strides[VIEW_INDICES],
+                         batch.count, offsets))
+            launch->device->loops.map->indexing.gather_units(
+                batch.to, (ptrdiff_t)strides[VIEW_LISTED],
+                view_origin(&launch->job, VIEW_INDEXED) + batch.from, (ptrdiff_t)strides[VIEW_INDEXED],
+                offsets, batch.count, launch->width);
+        else
+            pick_one_by_one(launch, batch, fault);
     }
 }
 
@@ -148,9 +152,15 @@ static void run_task(const void *user, int64_t task) {
                 launch->runs && column == 0
                     ? copy_runs(launch, line, min_i64(axes[1].size - row, left / axes[0].size))
                     : 0;
-            if (runs == 0)
-                (axes[0].strides[VIEW_INDICES] == 0 ? copy_row : pick_elements)(launch, line,
-                                                                                &run->faults[task]);
+            const bool sweeps = launch->swept_bytes > 0 && column == 0 && row + 1 < axes[1].size;
+            const uint8_t *ahead =
+                sweeps ? view_origin(&launch->job, VIEW_INDEXED) +
+                             (line.from + axes[1].strides[VIEW_INDEXED] + launch->locator.least)
+                       : NULL;
+            if (axes[0].strides[VIEW_INDICES] != 0)
+                pick_units(launch, line, ahead, &run->faults[task]);
+            else if (runs == 0)
+                copy_row(launch, line, &run->faults[task]);
             row += max_i64(runs, 1);
             left -= line.count * max_i64(runs, 1);
         }
@@ -161,13 +171,31 @@ static void run_task(const void *user, int64_t task) {
 
 static dlp_status run(dlpi_launch *base) {
     const gather_launch *launch = (gather_launch *)base;
-    dlpi_count_launch(&launch->device->base,
-                      launch->loops.axes[0].strides[VIEW_INDICES] == 0 ? "gather rows" : "gather elements");
+    dlpi_count_launch(&launch->device->base, launch->name);
     return run_indexing_tasks(launch->device, launch->tasks, run_task, launch);
 }
 
 static void destroy(dlpi_launch *launch) {
     free(launch);
+}
+
+/* The line goes, and the next axis takes its place. */
+static void make_rows_units(gather_launch *launch) {
+    strided_loops *loops = &launch->loops;
+    launch->width *= (ptrdiff_t)loops->axes[0].size;
+    loops->rank--;
+    memmove(loops->axes, loops->axes + 1, (size_t)loops->rank * sizeof *loops->axes);
+    loops->axes[loops->rank] = (strided_axis){.size = 1};
+}
+
+/* A line that picks from most cache lines of its input runs faster if those have been fetched in order. */
+static ptrdiff_t count_swept_bytes(const gather_launch *launch) {
+    const strided_axis *axes = launch->loops.axes;
+    const index_locator *locator = &launch->locator;
+    if (!locator->loop || axes[0].strides[VIEW_INDEXED] != 0 || axes[1].strides[VIEW_INDEXED] == 0 ||
+        locator->span > MOST_SWEPT_BYTES || locator->span / CACHE_LINE_BYTES > axes[0].size)
+        return 0;
+    return (ptrdiff_t)ceil_div(locator->span, ceil_div(axes[0].size, locator->batch));
 }
 
 dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_launch **launch) {
@@ -179,13 +207,20 @@ dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_laun
                             .job = *job,
                             .width = dlp_dtype_size(job->views[VIEW_LISTED].dtype)};
     dlpi_strided_loops(&job->shape, 0, job->shape.rank, job->views, INDEXING_VIEWS, true, &made->loops);
+    made->name = made->loops.axes[0].strides[VIEW_INDICES] == 0 ? "gather rows" : "gather elements";
+    prepare_locator(made->device, job, &made->locator);
+    if (made->locator.loop && dlpi_gathers_runs(&made->loops, made->width) &&
+        made->loops.axes[0].size * made->width <= SHORT_ROW_BYTES &&
+        made->loops.axes[1].strides[VIEW_INDICES] != 0)
+        make_rows_units(made);
+    made->swept_bytes = count_swept_bytes(made);
     made->count = dlpi_strided_count(&made->loops);
     const strided_axis *line = &made->loops.axes[0];
     const int64_t bytes = made->count * made->width;
     const int64_t row_bytes = line->size * made->width;
     const bool runs = dlpi_gathers_runs(&made->loops, made->width);
-    made->tasks =
-        clamp_i64(bytes / (runs ? INDEXING_TASK_BYTES : INDEXING_TASK_BYTES / 4), 1, INDEXING_MAX_TASKS);
+    made->tasks = clamp_i64(max_i64(bytes / INDEXING_TASK_BYTES, runs ? 0 : made->count / TASK_UNITS), 1,
+                            min_i64((int64_t)made->device->threads * TASKS_PER_THREAD, INDEXING_MAX_TASKS));
     made->streams = runs && made->device->loops.remap.stream.write && row_bytes >= STREAMED_ROW_BYTES &&
                     bytes >= UNCACHED_JOB_BYTES / 2;
     made->runs = runs;

@@ -3,6 +3,8 @@
 #define DLPRIM_BACKEND_CPU_INDEXING_H
 
 #include "backend/cpu/device.h"
+#include "backend/cpu/short_copy.h"
+#include "base/integer.h"
 #include "schedule/gather/runs.h"
 
 #include <string.h>
@@ -46,6 +48,56 @@ static inline int64_t chosen_offset(const indexing_job *job, const uint8_t *at, 
         offset += (int64_t)place * job->steps[k];
     }
     return offset;
+}
+
+/* Turns batches of indices into offsets, by the level's loops. */
+typedef struct index_locator {
+    index_rule rule;
+    locate_loop *loop;   /* NULL if an offset needs more than 32 bits, or if there is none */
+    ptrdiff_t batch;     /* the most offsets at once */
+    int64_t least, span; /* of the offsets */
+} index_locator;
+
+static inline void prepare_locator(const cpu_device *device, const indexing_job *job,
+                                   index_locator *locator) {
+    const indexing_loops *loops = &device->loops.map->indexing;
+    *locator = (index_locator){.rule.depth = job->depth, .batch = INDEX_BATCH, .span = 1};
+    bool fits = job->depth > 0;
+    for (int32_t k = 0; k < job->depth && fits; k++) {
+        fits = job->limits[k] > 0 && job->limits[k] <= INT32_MAX && abs_i64(job->steps[k]) <= INT32_MAX;
+        const int64_t reach = fits ? (job->limits[k] - 1) * job->steps[k] : 0;
+        locator->least += min_i64(reach, 0);
+        locator->span += abs_i64(reach);
+        fits &= locator->span <= INT32_MAX;
+        for (int32_t i = k; fits && i < INDEX_BATCH; i += job->depth) {
+            locator->rule.limits[i] = (int32_t)job->limits[k];
+            locator->rule.steps[i] = (int32_t)job->steps[k];
+        }
+    }
+    if (fits) {
+        locator->loop =
+            job->views[VIEW_INDICES].dtype == DLP_INT64 ? loops->locate_int64 : loops->locate_int32;
+        locator->batch = INDEX_BATCH / job->depth;
+    }
+}
+
+/* For sets of indices that lie `stride` apart. Where this fails, chosen_offset must take them one by one. */
+static inline bool locate_batch(const index_locator *locator, const indexing_job *job, const uint8_t *indices,
+                                ptrdiff_t stride, ptrdiff_t count, int32_t offsets[INDEX_BATCH]) {
+    if (!locator->loop)
+        return false;
+    const ptrdiff_t width = job->views[VIEW_INDICES].dtype == DLP_INT64 ? 8 : 4;
+    const ptrdiff_t depth = locator->rule.depth;
+    if (stride == depth * width && (depth == 1 || job->index_stride == width))
+        return locator->loop(offsets, indices, &locator->rule, count);
+    union {
+        int64_t wide[INDEX_BATCH];
+        int32_t narrow[INDEX_BATCH];
+    } dense;
+    for (ptrdiff_t k = 0; k < depth; k++)
+        copy_strided((uint8_t *)&dense + k * width, depth * width, indices + k * job->index_stride, stride,
+                     count, width);
+    return locator->loop(offsets, &dense, &locator->rule, count);
 }
 
 /* One run of a launch. Each task has a fault of its own. */

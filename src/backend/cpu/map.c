@@ -59,9 +59,15 @@ typedef struct map_worker {
     ptrdiff_t rows, columns; /* of this block */
     int64_t offsets[STRIDED_MAX_VIEWS];
     map_block loaded[STRIDED_MAX_VIEWS]; /* what each input's array holds, so that one that repeats stays */
+    int64_t counted[STRIDED_MAX_VIEWS];  /* and the first value in each index's */
     rows_at values[MAX_REGISTERS];
     output_stream stream;
 } worker;
+
+static rows_at row_of(rows_at rows, ptrdiff_t row) {
+    rows.data += row * rows.row_stride;
+    return rows;
+}
 
 static rows_at own_array(worker *work, const cpu_step *step) {
     return (rows_at){work->scratch + step->place * work->launch->register_bytes, work->columns * step->width,
@@ -83,8 +89,13 @@ static bool is_dense(const map_block *block) {
 }
 
 static bool is_usable_in_place(const map_block *block) {
-    return is_dense(block) || (block->column_stride == block->width && block->row_stride != 0 &&
-                               block->columns >= LONG_ROW && block->columns % MAP_GRANULE == 0);
+    return is_dense(block) ||
+           (block->column_stride == block->width && block->row_stride != 0 && block->columns >= LONG_ROW);
+}
+
+/* Whether an array that was filled for `loaded` serves a block which starts at the same place. */
+static bool covers(const map_block *loaded, ptrdiff_t rows, ptrdiff_t columns) {
+    return rows == 1 ? loaded->columns >= columns : loaded->columns == columns && loaded->rows >= rows;
 }
 
 static rows_at read_input(worker *work, const cpu_step *step) {
@@ -93,9 +104,7 @@ static rows_at read_input(worker *work, const cpu_step *step) {
         return (rows_at){block.data, block.row_stride, block.width};
     const rows_at array = own_array(work, step);
     map_block *loaded = &work->loaded[step->view];
-    const bool fits = block.rows == 1 ? loaded->columns >= block.columns
-                                      : loaded->columns == block.columns && loaded->rows >= block.rows;
-    if (loaded->data != block.data || !fits) {
+    if (loaded->data != block.data || !covers(loaded, block.rows, block.columns)) {
         work->launch->loops->load(array.data, &block);
         *loaded = block;
     }
@@ -105,27 +114,54 @@ static rows_at read_input(worker *work, const cpu_step *step) {
 static rows_at count_index(worker *work, const cpu_step *step) {
     const strided_axis *axes = work->launch->axes.axes;
     const rows_at array = own_array(work, step);
-    const ptrdiff_t columns = work->columns;
-    const int64_t stride = axes[0].strides[step->view];
-    for (ptrdiff_t row = 0; row < work->rows; row++) {
-        const int64_t first = work->offsets[step->view] + row * axes[1].strides[step->view];
-        void *to = array.data + row * array.row_stride;
-        for (int32_t i = 0; step->width == 4 && i < (int32_t)columns; i++)
-            ((int32_t *)to)[i] = (int32_t)first + i * (int32_t)stride;
-        for (ptrdiff_t i = 0; step->width == 8 && i < columns; i++)
-            ((int64_t *)to)[i] = first + i * stride;
+    const int64_t first = work->offsets[step->view];
+    map_block *loaded = &work->loaded[step->view];
+    if (!covers(loaded, work->rows, work->columns) || work->counted[step->view] != first) {
+        *loaded = (map_block){array.data,
+                              work->rows,
+                              work->columns,
+                              (ptrdiff_t)axes[1].strides[step->view],
+                              (ptrdiff_t)axes[0].strides[step->view],
+                              step->width};
+        work->counted[step->view] = first;
+        work->launch->loops->count(loaded, first);
     }
     return array;
 }
 
-/* What is left after the last granule goes through arrays that are long enough for one. */
-static void run_tail(worker *work, const cpu_step *step, rows_at to, ptrdiff_t done, ptrdiff_t count) {
-    for (int32_t k = 0; k < 3; k++) {
-        const rows_at *from = &work->values[step->operands[k]];
-        copy_short(work->tails[k], from->data + done * from->width, count * from->width);
+/* Along a row the index moves by 1, -1 or not at all, so the mask has one edge at most. */
+static rows_at mark_below(worker *work, const cpu_step *step) {
+    const strided_axis *axes = work->launch->axes.axes;
+    const rows_at array = own_array(work, step);
+    const int64_t stride = axes[0].strides[step->view];
+    int64_t room = (int64_t)step->bits - work->offsets[step->view];
+    for (ptrdiff_t row = 0; row < work->rows; row++, room -= axes[1].strides[step->view]) {
+        const ptrdiff_t edge = stride == 0
+                                   ? work->columns
+                                   : (ptrdiff_t)clamp_i64(stride > 0 ? room : 1 - room, 0, work->columns);
+        uint8_t *to = row_of(array, row).data;
+        const bool starts_below = stride == 0 ? room > 0 : stride > 0;
+        memset(to, starts_below, (size_t)edge);
+        memset(to + edge, !starts_below, (size_t)(work->columns - edge));
     }
+    return array;
+}
+
+/* What is left after the last whole granule. It steps back over that one, unless the line is too short or is
+ * overwritten in place. Then it goes through arrays that are long enough. */
+static void run_tail(worker *work, const cpu_step *step, rows_at to, const rows_at *from, ptrdiff_t count) {
+    if (count > MAP_GRANULE && to.data != from[0].data && to.data != from[1].data &&
+        to.data != from[2].data) {
+        const ptrdiff_t at = count - MAP_GRANULE;
+        step->loop(to.data + at * to.width, from[0].data + at * from[0].width,
+                   from[1].data + at * from[1].width, from[2].data + at * from[2].width, MAP_GRANULE);
+        return;
+    }
+    const ptrdiff_t tail = count % MAP_GRANULE;
+    for (int32_t k = 0; k < 3; k++)
+        copy_short(work->tails[k], from[k].data + (count - tail) * from[k].width, tail * from[k].width);
     step->loop(work->tails[3], work->tails[0], work->tails[1], work->tails[2], MAP_GRANULE);
-    copy_short(to.data + done * to.width, work->tails[3], count * to.width);
+    copy_short(to.data + (count - tail) * to.width, work->tails[3], tail * to.width);
 }
 
 static void run_step(worker *work, const cpu_step *step, rows_at to) {
@@ -133,24 +169,25 @@ static void run_step(worker *work, const cpu_step *step, rows_at to) {
     const rows_at b = work->values[step->operands[1]];
     const rows_at c = work->values[step->operands[2]];
     const ptrdiff_t columns = work->columns;
-    if (to.row_stride == columns * to.width && a.row_stride == columns * a.width &&
-        b.row_stride == columns * b.width && c.row_stride == columns * c.width) {
-        const ptrdiff_t count = work->rows * columns;
-        const ptrdiff_t tail = count % MAP_GRANULE;
-        step->loop(to.data, a.data, b.data, c.data, count - tail);
-        if (tail > 0)
-            run_tail(work, step, to, count - tail, tail);
-        return;
+    const bool is_one_line = to.row_stride == columns * to.width && a.row_stride == columns * a.width &&
+                             b.row_stride == columns * b.width && c.row_stride == columns * c.width;
+    const ptrdiff_t lines = is_one_line ? 1 : work->rows;
+    const ptrdiff_t count = is_one_line ? work->rows * columns : columns;
+    for (ptrdiff_t i = 0; i < lines; i++) {
+        if (count >= MAP_GRANULE)
+            step->loop(row_of(to, i).data, row_of(a, i).data, row_of(b, i).data, row_of(c, i).data,
+                       count - count % MAP_GRANULE);
+        if (count % MAP_GRANULE != 0)
+            run_tail(work, step, row_of(to, i), (const rows_at[]){row_of(a, i), row_of(b, i), row_of(c, i)},
+                     count);
     }
-    for (ptrdiff_t row = 0; row < work->rows; row++)
-        step->loop(to.data + row * to.row_stride, a.data + row * a.row_stride, b.data + row * b.row_stride,
-                   c.data + row * c.row_stride, columns);
 }
 
 static void evaluate(worker *work, const cpu_step *step) {
-    const rows_at value = step->op == DLP_OP_INPUT   ? read_input(work, step)
-                          : step->op == DLP_OP_INDEX ? count_index(work, step)
-                                                     : own_array(work, step);
+    const rows_at value = step->op == DLP_OP_INPUT      ? read_input(work, step)
+                          : step->op == DLP_OP_INDEX    ? count_index(work, step)
+                          : step->op == MAP_INDEX_BELOW ? mark_below(work, step)
+                                                        : own_array(work, step);
     if (step->loop)
         run_step(work, step, value);
     work->values[step->place] = value;
@@ -252,6 +289,13 @@ static void destroy(dlpi_launch *launch) {
     free(launch);
 }
 
+static bool is_uniform(const map_program *program, const map_step *step) {
+    bool uniform = step->op == DLP_OP_CONSTANT || step->op == DLP_OP_INPUT;
+    for (int32_t i = 0; step->op == DLP_OP_INPUT && i < program->loops.rank; i++)
+        uniform &= program->loops.axes[i].strides[step->choice] == 0;
+    return uniform;
+}
+
 static map_loop *find_loop(const map_loops *loops, const map_program *program, const map_step *step) {
     if (dlpi_step_arity(step) == 0)
         return NULL;
@@ -260,6 +304,9 @@ static map_loop *find_loop(const map_loops *loops, const map_program *program, c
     const dlp_dtype type = program->steps[step->operands[dlpi_step_arity(step) - 1]].type;
     if (step->op == DLP_OP_ACTIVATE)
         return loops->activations[step->choice][type == DLP_FLOAT64];
+    if ((step->op == DLP_OP_DIV || step->op == DLP_OP_FMOD) && (type == DLP_INT32 || type == DLP_INT64) &&
+        is_uniform(program, &program->steps[step->operands[1]]))
+        return loops->by_one_divisor[step->op == DLP_OP_FMOD][type == DLP_INT64];
     return step->op == DLP_OP_CAST ? loops->casts[type][step->type] : loops->operations[step->op][type];
 }
 

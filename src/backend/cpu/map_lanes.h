@@ -3,8 +3,8 @@
 #ifndef DLPRIM_BACKEND_CPU_MAP_LANES_H
 #define DLPRIM_BACKEND_CPU_MAP_LANES_H
 
+#include "backend/cpu/map_doubles.h"
 #include "backend/cpu/map_loops.h"
-#include "base/activation.h"
 #include "base/os/sine.h"
 
 #include <math.h>
@@ -31,6 +31,20 @@
 #define TEST_LOOP(name, type, result) LANE_LOOP(name, uint8_t, type, type, result)
 #define CAST_LOOP(name, to_type, type, result) LANE_LOOP(name, to_type, type, type, result)
 
+/* Takes the loop `shortcut` if `excess`, which is made of a and b, is 0 for all the elements, and `general`
+ * if not. The two must agree wherever the shortcut holds. */
+#define SHORTCUT_LOOP(name, type, excess_type, excess, shortcut, general)                                    \
+    static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
+        excess_type any = 0;                                                                                 \
+        _Pragma("omp simd reduction(| : any)") for (ptrdiff_t i = 0; i < (count & -MAP_GRANULE); i++) {      \
+            const type a = ((const type *)as)[i];                                                            \
+            const type b = ((const type *)bs)[i];                                                            \
+            (void)a, (void)b;                                                                                \
+            any |= (excess_type)(excess);                                                                    \
+        }                                                                                                    \
+        (any ? general : shortcut)(to, as, bs, cs, count);                                                   \
+    }
+
 /* Signs make no difference to these. `wide` keeps C from promoting a product to a signed int. */
 #define WIDTH_LOOPS(bits, type, wide)                                                                        \
     SAME_LOOP(add_##bits, type, a + b)                                                                       \
@@ -38,19 +52,26 @@
     SAME_LOOP(mul_##bits, type, (wide)a *b)                                                                  \
     SAME_LOOP(and_##bits, type, a &b)                                                                        \
     SAME_LOOP(or_##bits, type, a | b)                                                                        \
-    SAME_LOOP(xor_##bits, type, a ^ b)                                                                       \
+    SAME_LOOP(xor_##bits, type, a ^ b)
+
+/* These have masks of bytes. The other widths are in map_masks.h. */
+#define MASK_LOOPS(bits, type)                                                                               \
     TEST_LOOP(equal_##bits, type, a == b)                                                                    \
-    TEST_LOOP(not_equal_##bits, type, a != b)                                                                \
-    LANE_LOOP(select_##bits, type, uint8_t, type, a ? b : c)
+    TEST_LOOP(not_equal_##bits, type, a != b)
 
 WIDTH_LOOPS(8, uint8_t, uint32_t)
 WIDTH_LOOPS(16, uint16_t, uint32_t)
 WIDTH_LOOPS(32, uint32_t, uint32_t)
 WIDTH_LOOPS(64, uint64_t, uint64_t)
+MASK_LOOPS(8, uint8_t)
+MASK_LOOPS(16, uint16_t)
+MASK_LOOPS(64, uint64_t)
+LANE_LOOP(select_8, uint8_t, uint8_t, uint8_t, a ? b : c)
+LANE_LOOP(select_16, uint16_t, uint8_t, uint16_t, a ? b : c)
 
 /* No vector divides integers, but the quotient of `exact`, a wider float, has the right whole part.
  * Dividing by -1 is set apart because it can overflow. */
-#define INTEGER_LOOPS(name, type, bits, exact, is_signed)                                                    \
+#define DIVISION_LOOPS(name, type, bits, exact, is_signed)                                                   \
     static inline type quotient_##name(type a, type b) {                                                     \
         const bool negates = (is_signed) & (b == (type)-1);                                                  \
         const type divisor = (negates | (b == 0)) ? 1 : b;                                                   \
@@ -60,20 +81,72 @@ WIDTH_LOOPS(64, uint64_t, uint64_t)
     SAME_LOOP(div_##name, type, quotient_##name(a, b))                                                       \
     SAME_LOOP(fmod_##name, type,                                                                             \
               (type)((uint##bits##_t)a - 1U * (uint##bits##_t)quotient_##name(a, b) * (uint##bits##_t)b) &   \
-                  (type) - (b != 0))                                                                         \
-    SAME_LOOP(min_##name, type, a < b ? a : b)                                                               \
-    SAME_LOOP(max_##name, type, a > b ? a : b)                                                               \
+                  (type) - (b != 0))
+
+DIVISION_LOOPS(i8, int8_t, 8, float, true)
+DIVISION_LOOPS(i16, int16_t, 16, float, true)
+DIVISION_LOOPS(i32, int32_t, 32, double, true)
+DIVISION_LOOPS(long, int64_t, 64, int64_t, true)
+DIVISION_LOOPS(u8, uint8_t, 8, float, false)
+DIVISION_LOOPS(u16, uint16_t, 16, float, false)
+DIVISION_LOOPS(u32, uint32_t, 32, double, false)
+DIVISION_LOOPS(u64, uint64_t, 64, uint64_t, false)
+
+/* Most int64 elements are sizes and indices. Those from -2^30 to below 2^30 give 0 here, and can take the
+ * vector instructions that only int32 has. */
+static inline uint64_t excess_bits(int64_t a) {
+    return ((uint64_t)a + (UINT64_C(1) << 30)) >> 31;
+}
+
+SAME_LOOP(div_short, int64_t, quotient_i32((int32_t)a, (int32_t)b))
+SAME_LOOP(fmod_short, int64_t,
+          ((int32_t)a - quotient_i32((int32_t)a, (int32_t)b) * (int32_t)b) & -((int32_t)b != 0))
+SHORTCUT_LOOP(div_i64, int64_t, uint64_t, excess_bits(a) | excess_bits(b), div_short, div_long)
+SHORTCUT_LOOP(fmod_i64, int64_t, uint64_t, excess_bits(a) | excess_bits(b), fmod_short, fmod_long)
+
+/* `result` is made of a, b and their quotient. The reciprocal is a little too large, which lifts an exact
+ * quotient above its whole part, and no other to the next. */
+#define RECIPROCAL_LOOP(name, type, result, general)                                                         \
+    static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
+        const type divisor = *(const type *)bs;                                                              \
+        if (divisor == 0 || divisor == -1 || excess_bits(divisor)) {                                         \
+            general(to, as, bs, cs, count);                                                                  \
+            return;                                                                                          \
+        }                                                                                                    \
+        const int32_t b = (int32_t)divisor;                                                                  \
+        const double reciprocal = (1 + 0x1p-40) / b;                                                         \
+        for (ptrdiff_t at = 0; at < count; at += MAP_GRANULE) {                                              \
+            EACH_OF_GRANULE {                                                                                \
+                const int32_t a = (int32_t)((const type *)as)[at + i];                                       \
+                const int32_t quotient = (int32_t)(a * reciprocal);                                          \
+                ((type *)to)[at + i] = (result);                                                             \
+            }                                                                                                \
+        }                                                                                                    \
+    }
+
+RECIPROCAL_LOOP(div_i32_by_one, int32_t, quotient, div_i32)
+RECIPROCAL_LOOP(fmod_i32_by_one, int32_t, a - quotient * b, fmod_i32)
+RECIPROCAL_LOOP(div_short_by_one, int64_t, quotient, div_long)
+RECIPROCAL_LOOP(fmod_short_by_one, int64_t, a - quotient * b, fmod_long)
+SHORTCUT_LOOP(div_i64_by_one, int64_t, uint64_t, excess_bits(a), div_short_by_one, div_long)
+SHORTCUT_LOOP(fmod_i64_by_one, int64_t, uint64_t, excess_bits(a), fmod_short_by_one, fmod_long)
+
+#define EXTREME_LOOPS(name, type)                                                                            \
+    SAME_LOOP(minimum_##name, type, a < b ? a : b)                                                           \
+    SAME_LOOP(maximum_##name, type, a > b ? a : b)
+#define ORDER_LOOPS(name, type)                                                                              \
+    EXTREME_LOOPS(name, type)                                                                                \
     TEST_LOOP(less_##name, type, a < b)                                                                      \
     TEST_LOOP(less_equal_##name, type, a <= b)
 
-INTEGER_LOOPS(i8, int8_t, 8, float, true)
-INTEGER_LOOPS(i16, int16_t, 16, float, true)
-INTEGER_LOOPS(i32, int32_t, 32, double, true)
-INTEGER_LOOPS(i64, int64_t, 64, int64_t, true)
-INTEGER_LOOPS(u8, uint8_t, 8, float, false)
-INTEGER_LOOPS(u16, uint16_t, 16, float, false)
-INTEGER_LOOPS(u32, uint32_t, 32, double, false)
-INTEGER_LOOPS(u64, uint64_t, 64, uint64_t, false)
+ORDER_LOOPS(i8, int8_t)
+ORDER_LOOPS(i16, int16_t)
+EXTREME_LOOPS(i32, int32_t)
+ORDER_LOOPS(i64, int64_t)
+ORDER_LOOPS(u8, uint8_t)
+ORDER_LOOPS(u16, uint16_t)
+EXTREME_LOOPS(u32, uint32_t)
+ORDER_LOOPS(u64, uint64_t)
 
 static inline uint64_t whole_power(uint64_t base, uint64_t exponent) {
     uint64_t power = 1;
@@ -90,12 +163,12 @@ SAME_LOOP(mul_f64, double, a *b)
 SAME_LOOP(div_f64, double, a / b)
 SAME_LOOP(fmod_f64, double, fmod(a, b))
 SAME_LOOP(pow_f64, double, pow(a, b))
-SAME_LOOP(min_f64, double, ((a < b) | (a != a)) ? a : b)
-SAME_LOOP(max_f64, double, ((a > b) | (a != a)) ? a : b)
+SAME_LOOP(minimum_f64, double, ((a < b) | (a != a)) ? a : b)
+SAME_LOOP(maximum_f64, double, ((a > b) | (a != a)) ? a : b)
 SAME_LOOP(neg_f64, double, -a)
 SAME_LOOP(abs_f64, double, fabs(a))
 SAME_LOOP(sqrt_f64, double, sqrt(a))
-SAME_LOOP(exp_f64, double, exp(a))
+SAME_LOOP(exp_f64, double, double_exp(a))
 SAME_LOOP(log_f64, double, log(a))
 SAME_LOOP(sin_f64, double, dlpi_os_sin(a))
 SAME_LOOP(cos_f64, double, dlpi_os_cos(a))
@@ -113,8 +186,7 @@ TEST_LOOP(less_equal_f64, double, a <= b)
     CAST_LOOP(name##_to_8, uint8_t, type, a)                                                                 \
     CAST_LOOP(name##_to_16, uint16_t, type, a)                                                               \
     CAST_LOOP(name##_to_32, uint32_t, type, a)                                                               \
-    CAST_LOOP(name##_to_64, uint64_t, type, a)                                                               \
-    CAST_LOOP(name##_to_f64, double, type, a)
+    CAST_LOOP(name##_to_64, uint64_t, type, a)
 
 /* The test comes before the conversion, which C leaves undefined out of range. */
 #define SATURATING_CAST(name, type, real, least, most, end)                                                  \
@@ -126,25 +198,54 @@ TEST_LOOP(less_equal_f64, double, a <= b)
     CAST_LOOP(name, type, real, saturate_##name(a))
 
 #define CASTS(name, type, least, most, end)                                                                  \
-    INTEGER_CASTS(name, type)                                                                                \
+    CAST_LOOP(name##_to_f32, float, type, a)                                                                 \
+    CAST_LOOP(name##_to_f64, double, type, a)                                                                \
     SATURATING_CAST(f32_to_##name, type, float, least, most, end)                                            \
     SATURATING_CAST(f64_to_##name, type, double, least, most, end)
 
-CASTS(i8, int8_t, INT8_MIN, INT8_MAX, 0x1p7F)
+INTEGER_CASTS(i8, int8_t)
+INTEGER_CASTS(i16, int16_t)
+INTEGER_CASTS(i32, int32_t)
+INTEGER_CASTS(i64, int64_t)
+INTEGER_CASTS(u8, uint8_t)
+INTEGER_CASTS(u16, uint16_t)
+INTEGER_CASTS(u32, uint32_t)
+INTEGER_CASTS(u64, uint64_t)
 CASTS(i16, int16_t, INT16_MIN, INT16_MAX, 0x1p15F)
 CASTS(i32, int32_t, INT32_MIN, INT32_MAX, 0x1p31F)
-CASTS(i64, int64_t, INT64_MIN, INT64_MAX, 0x1p63F)
-CASTS(u8, uint8_t, 0, UINT8_MAX, 0x1p8F)
+CASTS(long, int64_t, INT64_MIN, INT64_MAX, 0x1p63F)
 CASTS(u16, uint16_t, 0, UINT16_MAX, 0x1p16F)
 CASTS(u32, uint32_t, 0, UINT32_MAX, 0x1p32F)
 CASTS(u64, uint64_t, 0, UINT64_MAX, 0x1p64F)
-CAST_LOOP(i8_to_f32, float, int8_t, a)
-CAST_LOOP(i16_to_f32, float, int16_t, a)
-CAST_LOOP(i32_to_f32, float, int32_t, a)
-CAST_LOOP(i64_to_f32, float, int64_t, a)
-CAST_LOOP(u16_to_f32, float, uint16_t, a)
-CAST_LOOP(u32_to_f32, float, uint32_t, a)
-CAST_LOOP(u64_to_f32, float, uint64_t, a)
+
+/* Between bytes and float32, map_vector.h has the casts. */
+CAST_LOOP(i8_to_f64, double, int8_t, a)
+CAST_LOOP(u8_to_f64, double, uint8_t, a)
+SATURATING_CAST(f64_to_i8, int8_t, double, INT8_MIN, INT8_MAX, 0x1p7F)
+SATURATING_CAST(f64_to_u8, uint8_t, double, 0, UINT8_MAX, 0x1p8F)
+
+CAST_LOOP(short_to_f64, double, int64_t, (int32_t)a)
+CAST_LOOP(f32_to_short, int64_t, float, (int32_t)a)
+CAST_LOOP(f64_to_short, int64_t, double, (int32_t)a)
+SHORTCUT_LOOP(i64_to_f64, int64_t, uint64_t, excess_bits(a), short_to_f64, long_to_f64)
+/* These read the bits, and add enough to carry into the sign from a size of 2^31 on. */
+SHORTCUT_LOOP(f32_to_i64, uint32_t, uint32_t, ((a & INT32_MAX) + 0x31000000) >> 31, f32_to_short, f32_to_long)
+SHORTCUT_LOOP(f64_to_i64, uint64_t, uint64_t, ((a & INT64_MAX) + (UINT64_C(0x3e2) << 52)) >> 63, f64_to_short,
+              f64_to_long)
+
+/* The result cannot be the same array, so this can convert first and check on the way. */
+static void i64_to_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
+    uint64_t excess = 0;
+#pragma omp simd reduction(| : excess)
+    for (ptrdiff_t i = 0; i < (count & -MAP_GRANULE); i++) {
+        const int64_t a = ((const int64_t *)from)[i];
+        excess |= excess_bits(a);
+        ((float *)to)[i] = (float)(int32_t)a;
+    }
+    if (excess)
+        long_to_f32(to, from, b, c, count);
+}
+
 CAST_LOOP(f32_to_f64, double, float, a)
 CAST_LOOP(f64_to_f32, float, double, a)
 CAST_LOOP(bf16_to_f32, uint32_t, uint16_t, (uint32_t)a << 16)

@@ -2,6 +2,8 @@
 #ifndef DLPRIM_BACKEND_CPU_MAP_LOOPS_H
 #define DLPRIM_BACKEND_CPU_MAP_LOOPS_H
 
+#include "backend/cpu/indexing_loops.h"
+
 #include <dlprim/elementwise.h>
 
 /* A loop's count is a multiple of this, so no loop has a tail. */
@@ -16,7 +18,7 @@ typedef struct map_block {
     ptrdiff_t rows, columns, row_stride, column_stride, width;
 } map_block;
 
-/* A load may write this far past the end of its array. */
+/* A load or a count may write this far past the end of its array. */
 #define MAP_LOAD_SLACK 64
 
 typedef struct map_loops {
@@ -25,12 +27,14 @@ typedef struct map_loops {
     map_loop *activations[DLP_GELU_TANH + 1][2];         /* float32, then float64 */
     map_loop *casts[DLP_DTYPE_COUNT][DLP_DTYPE_COUNT];   /* from, to */
     map_loop *multiply_add;
+    map_loop *by_one_divisor[2][2]; /* DIV, then FMOD; int32, then int64. Only the first divisor is read */
     bool (*overflows_fp16)(const float *values, ptrdiff_t count); /* for any count */
-    /* For gathers. While it copies a row, it prefetches the one at the same place in `later`. */
-    void (*copy_rows)(uint8_t *to, ptrdiff_t stride, const uint8_t *const *rows, const uint8_t *const *later,
-                      ptrdiff_t count, ptrdiff_t bytes);
     void (*load)(uint8_t *dense, const map_block *block);
     void (*store)(const map_block *block, const uint8_t *dense);
+    /* Fills the dense array at block->data with indices from `first` on, whose steps are the block's strides.
+     */
+    void (*count)(const map_block *block, int64_t first);
+    indexing_loops indexing;
 } map_loops;
 
 extern const map_loops dlpi_map_portable, dlpi_map_neon, dlpi_map_avx2, dlpi_map_avx512;

@@ -1,5 +1,7 @@
 /* The map loops of one level, as MAP_LOOPS. Include the level's float wrappers first. */
-#include "backend/cpu/map_doubles.h"
+#include "backend/cpu/indexing_vector.h"
+#include "backend/cpu/map_masks.h"
+#include "backend/cpu/map_powers.h"
 #include "backend/cpu/short_copy.h"
 #include "base/os/sine.h"
 #include "simd/c/bytes.h"
@@ -22,8 +24,8 @@ FLOAT_LOOP(add_f32, floats_add(a, b))
 FLOAT_LOOP(sub_f32, floats_sub(a, b))
 FLOAT_LOOP(mul_f32, floats_mul(a, b))
 FLOAT_LOOP(div_f32, floats_div(a, b))
-FLOAT_LOOP(min_f32, floats_select(floats_equal(a, a), floats_min(a, b), a))
-FLOAT_LOOP(max_f32, floats_select(floats_equal(a, a), floats_max(a, b), a))
+FLOAT_LOOP(minimum_f32, floats_select(floats_equal(a, a), floats_min(a, b), a))
+FLOAT_LOOP(maximum_f32, floats_select(floats_equal(a, a), floats_max(a, b), a))
 FLOAT_LOOP(neg_f32, floats_negate(a))
 FLOAT_LOOP(abs_f32, floats_abs(a))
 FLOAT_LOOP(sqrt_f32, floats_sqrt(a))
@@ -63,23 +65,21 @@ HALF_LOOP(sub_f16, floats_sub(a, b))
 HALF_LOOP(mul_f16, floats_mul(a, b))
 HALF_LOOP(div_f16, floats_div(a, b))
 
-/* The rare large arguments go to the C library. */
+/* The rare large arguments are stored as they are, and then go to the C library. */
 ALWAYS_INLINE void sines(float *to, const float *from, ptrdiff_t count, float phase, float (*exact)(float)) {
-    for (ptrdiff_t at = 0; at < count; at += MAP_GRANULE) {
-        float xs[MAP_GRANULE];
-        int32_t missed[MAP_GRANULE];
-#pragma GCC unroll 4
-        for (ptrdiff_t i = 0; i < MAP_GRANULE; i += FLOAT_LANES) {
-            const floats x = floats_load(from + at + i);
-            floats_store(xs + i, x);
-            ints_store(missed + i, floats_less_equal(floats_splat(SINE_REACH), floats_abs(x)));
-            floats_store(to + at + i, m_sine(x, phase));
-        }
-        const bool any_missed = any_of_granule(missed);
-        for (ptrdiff_t i = 0; any_missed && i < MAP_GRANULE; i++)
-            if (missed[i])
-                to[at + i] = exact(xs[i]);
+    ints any_far = {0};
+#pragma GCC unroll 2
+    for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES) {
+        const floats x = floats_load(from + i);
+        const ints is_far = ((ints)floats_splat(SINE_REACH) - 1 - (ints)floats_abs(x)) >> 31;
+        any_far |= is_far;
+        floats_store(to + i, floats_select(is_far, x, m_sine(x, phase)));
     }
+    if (floats_sum(floats_from_ints(any_far)) == 0)
+        return;
+    for (ptrdiff_t i = 0; i < count; i++)
+        if (fabsf(to[i]) >= SINE_REACH)
+            to[i] = exact(to[i]);
 }
 
 static void sin_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
@@ -92,26 +92,22 @@ static void cos_f32(void *to, const void *from, const void *b, const void *c, pt
     sines(to, from, count, 0.5F, dlpi_os_cosf);
 }
 
-#ifdef __arm__
-/* Compilers leave plain float code scalar on ARMv7. */
-#define FLOAT_TEST_LOOP(name, test, mask)                                                                    \
-    VECTOR_LOOP(name, floats_store_u8((uint8_t *)to + i, (floats)((mask) & (ints)floats_splat(1))))
-#else
-#define FLOAT_TEST_LOOP(name, test, mask) TEST_LOOP(name, float, test)
-#endif
+/* Every picture takes these casts, and the compiler's own vectors for them are narrow. */
+#define BYTE_CASTS(name, flip)                                                                               \
+    static void name##_to_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {   \
+        (void)b, (void)c;                                                                                    \
+        _Pragma("GCC unroll 2") for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES) floats_store(             \
+            (float *)to + i, floats_from_ints(levels_load((const uint8_t *)from + i, flip) - (flip)));       \
+    }                                                                                                        \
+    BYTE_LOOP(f32_to_##name, floats, truncate_short(a) + (flip), flip)
 
-FLOAT_TEST_LOOP(equal_f32, a == b, floats_equal(a, b))
-FLOAT_TEST_LOOP(not_equal_f32, a != b, ~floats_equal(a, b))
-FLOAT_TEST_LOOP(less_f32, a < b, floats_less(a, b))
-FLOAT_TEST_LOOP(less_equal_f32, a <= b, floats_less_equal(a, b))
-
-/* Every picture takes this cast, and the compiler's own vectors for it are narrow. */
-static void u8_to_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
-    (void)b, (void)c;
-#pragma GCC unroll 2
-    for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES)
-        floats_store((float *)to + i, floats_load_u8((const uint8_t *)from + i));
+/* Towards 0, and exact as far as a byte reaches. A NaN gives 0. */
+static inline ints truncate_short(floats x) {
+    return __builtin_convertvector(floats_clamp((floats)((ints)x & floats_equal(x, x)), -256, 256), ints);
 }
+
+BYTE_CASTS(u8, 0)
+BYTE_CASTS(i8, SIGN_FLIP)
 
 static void f16_to_f32(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
     (void)b, (void)c;
@@ -151,7 +147,7 @@ QUANTIZING_LOOPS(i8, SIGN_FLIP)
 
 #define ACTIVATION_LOOPS(name, kind)                                                                         \
     FLOAT_LOOP(name##_f32, floats_activate(kind, a, b, c))                                                   \
-    SAME_LOOP(name##_f64, double, dlpi_activate((dlp_activation){kind, (float)b, (float)c}, a))
+    SAME_LOOP(name##_f64, double, double_activate(kind, a, b, c))
 
 EACH_ACTIVATION(ACTIVATION_LOOPS)
 
@@ -197,21 +193,26 @@ static void store_block(const map_block *given, const uint8_t *dense) {
                      block.columns, block.width);
 }
 
-static void copy_rows(uint8_t *to, ptrdiff_t stride, const uint8_t *const *rows, const uint8_t *const *later,
-                      ptrdiff_t count, ptrdiff_t bytes) {
-    for (ptrdiff_t row = 0; row < count; row++, to += stride) {
-        const uint8_t *from = rows[row];
-        const uint8_t *next = later[row];
-        ptrdiff_t at = 0;
-        for (; at + 64 <= bytes; at += 64) {
-            __builtin_prefetch(next + at);
+static void count_block(const map_block *given, int64_t first) {
+    typedef uint64_t pairs __attribute__((vector_size(sizeof(ints))));
+    const map_block block = *given;
+    const ptrdiff_t bytes = block.columns * block.width;
+    const ptrdiff_t vector_bytes = sizeof(ints);
+    const uints words = (uints)lane_numbers();
+    const pairs longs = (pairs)ints_load((const int64_t[]){0, 1, 2, 3, 4, 5, 6, 7});
+    for (ptrdiff_t row = 0; row < block.rows; row++, first += block.row_stride) {
+        uint8_t *to = block.data + row * bytes;
+        if (block.width == 4) {
+            const uint32_t step = (uint32_t)block.column_stride;
+            uints next = words * step + (uint32_t)first;
 #pragma GCC unroll 4
-            for (ptrdiff_t i = 0; i < 64; i += (ptrdiff_t)sizeof(ints))
-                ints_store(to + at + i, ints_load(from + at + i));
-        }
-        if (at < bytes) {
-            __builtin_prefetch(next + at);
-            copy_short(to + at, from + at, bytes - at);
+            for (ptrdiff_t i = 0; i < (bytes + vector_bytes - 1) / vector_bytes; i++)
+                ints_store(to + i * vector_bytes, (ints)next), next += FLOAT_LANES * step;
+        } else {
+            const uint64_t step = (uint64_t)block.column_stride;
+            pairs next = longs * step + (uint64_t)first;
+            for (ptrdiff_t at = 0; at < bytes; at += vector_bytes, next += FLOAT_LANES / 2 * step)
+                ints_store(to + at, (ints)next);
         }
     }
 }
@@ -246,8 +247,8 @@ const map_loops MAP_LOOPS = {
             [DLP_OP_DIV] = {[DLP_FLOAT16] = div_f16, FLOATS(div), INTEGERS(div)},
             [DLP_OP_FMOD] = {FLOATS(fmod), INTEGERS(fmod)},
             [DLP_OP_POW] = {FLOATS(pow), [DLP_UINT64] = pow_u64},
-            [DLP_OP_MIN] = {FLOATS(min), INTEGERS(min)},
-            [DLP_OP_MAX] = {FLOATS(max), INTEGERS(max)},
+            [DLP_OP_MIN] = {FLOATS(minimum), INTEGERS(minimum)},
+            [DLP_OP_MAX] = {FLOATS(maximum), INTEGERS(maximum)},
             [DLP_OP_EQUAL] = {FLOATS(equal), WIDTHS(equal)},
             [DLP_OP_NOT_EQUAL] = {FLOATS(not_equal), WIDTHS(not_equal)},
             [DLP_OP_LESS] = {FLOATS(less), INTEGERS(less)},
@@ -279,8 +280,10 @@ const map_loops MAP_LOOPS = {
             [DLP_UINT64] = {FLOATS(u64_to), WIDTHS(u64_to)},
         },
     .multiply_add = multiply_add_f32,
+    .by_one_divisor = {{div_i32_by_one, div_i64_by_one}, {fmod_i32_by_one, fmod_i64_by_one}},
     .overflows_fp16 = overflows_fp16,
-    .copy_rows = copy_rows,
     .load = load_block,
     .store = store_block,
+    .count = count_block,
+    .indexing = {locate_int32, locate_int64, gather_units, scatter_units, copy_rows},
 };

@@ -2,9 +2,8 @@
  * to one place keep their order on any number of threads. */
 #include "backend/cpu/indexing.h"
 
-#include "backend/cpu/short_copy.h"
+#include "backend/cpu/scatter_elements.h"
 #include "base/error.h"
-#include "base/integer.h"
 #include "base/scalar.h"
 
 #include <stdlib.h>
@@ -22,6 +21,10 @@ typedef struct scatter_launch {
     ptrdiff_t width;
     int64_t lines, tasks;
     map_loop *reduce, *widen, *narrow; /* NULL where there is nothing to do */
+    element_reduction *reduce_elements;
+    index_locator locator;
+    bool has_units;               /* each slice is one piece, and the locator finds it */
+    int32_t sources[INDEX_BATCH]; /* the offsets of a batch's updates */
 } scatter_launch;
 
 typedef struct piece_arrays {
@@ -80,22 +83,79 @@ static void update_slice(const scatter_launch *launch, int64_t task, int64_t cho
     }
 }
 
+/* A task owns a range of offsets. That is about the range which its thread has just copied from the input,
+ * and so has in its cache. Returns how many it keeps. */
+static ptrdiff_t keep_owned(const scatter_launch *launch, int64_t task, int32_t *offsets, int32_t *sources,
+                            ptrdiff_t count) {
+    const int64_t start = share_start(launch->locator.span, task, launch->tasks);
+    const uint32_t length = (uint32_t)(share_start(launch->locator.span, task + 1, launch->tasks) - start);
+    const uint32_t first = (uint32_t)(launch->locator.least + start);
+    ptrdiff_t kept = 0;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        const int32_t offset = offsets[i];
+        offsets[kept] = offset;
+        sources[kept] = sources[i];
+        kept += (uint32_t)offset - first < length;
+    }
+    return kept;
+}
+
+static void update_units(const scatter_launch *launch, int64_t task, const uint8_t *indices,
+                         const uint8_t *from, ptrdiff_t count, index_fault *fault, piece_arrays *arrays) {
+    const ptrdiff_t stride = (ptrdiff_t)launch->list.axes[0].strides[VIEW_INDICES];
+    _Alignas(CACHE_LINE_BYTES) int32_t offsets[INDEX_BATCH];
+    _Alignas(CACHE_LINE_BYTES) int32_t sources[INDEX_BATCH];
+    memcpy(sources, launch->sources, (size_t)count * sizeof *sources);
+    if (!locate_batch(&launch->locator, &launch->job, indices, stride, count, offsets)) {
+        ptrdiff_t valid = 0;
+        for (ptrdiff_t i = 0; i < count; i++) {
+            const int64_t chosen = chosen_offset(&launch->job, indices + i * stride, fault);
+            offsets[valid] = (int32_t)chosen;
+            sources[valid] = sources[i];
+            valid += chosen != OUT_OF_RANGE;
+        }
+        count = valid;
+    }
+    if (launch->tasks > 1)
+        count = keep_owned(launch, task, offsets, sources, count);
+    uint8_t *to = view_origin(&launch->job, VIEW_INDEXED);
+    const strided_axis *unit = &launch->slice.axes[0];
+    const bool is_dense = unit->size == 1 || (unit->strides[VIEW_INDEXED] == launch->width &&
+                                              unit->strides[VIEW_LISTED] == launch->width);
+    if (!launch->reduce && is_dense)
+        launch->device->loops.map->indexing.scatter_units(to, offsets, from, sources, count,
+                                                          (ptrdiff_t)unit->size * launch->width);
+    else if (launch->reduce_elements)
+        for (int64_t k = 0; k < unit->size; k++)
+            launch->reduce_elements(to + k * unit->strides[VIEW_INDEXED], offsets,
+                                    from + k * unit->strides[VIEW_LISTED], sources, count);
+    else
+        for (ptrdiff_t i = 0; i < count; i++)
+            update_piece(launch, to + offsets[i], from + sources[i], (ptrdiff_t)unit->size, arrays);
+}
+
 static void run_task(const void *user, int64_t task) {
     const indexing_run *run = user;
     const scatter_launch *launch = run->launch;
     const strided_axis *line = &launch->list.axes[0];
     const int64_t lines = dlpi_strided_count(&launch->list) / line->size;
+    const int64_t batch = launch->has_units ? launch->locator.batch : 1;
     piece_arrays arrays = {0};
     for (int64_t i = 0; i < lines; i++) {
         int64_t offsets[INDEXING_VIEWS] = {0};
         dlpi_strided_locate(&launch->list, 1, i, offsets);
-        const uint8_t *indices = view_origin(&launch->job, VIEW_INDICES) + offsets[VIEW_INDICES];
-        for (int64_t k = 0; k < line->size; k++) {
-            const int64_t chosen =
-                chosen_offset(&launch->job, indices + k * line->strides[VIEW_INDICES], &run->faults[task]);
+        for (int64_t k = 0; k < line->size; k += batch) {
+            const uint8_t *indices = view_origin(&launch->job, VIEW_INDICES) +
+                                     (offsets[VIEW_INDICES] + k * line->strides[VIEW_INDICES]);
+            const int64_t listed = offsets[VIEW_LISTED] + k * line->strides[VIEW_LISTED];
+            if (launch->has_units) {
+                update_units(launch, task, indices, view_origin(&launch->job, VIEW_LISTED) + listed,
+                             (ptrdiff_t)min_i64(batch, line->size - k), &run->faults[task], &arrays);
+                continue;
+            }
+            const int64_t chosen = chosen_offset(&launch->job, indices, &run->faults[task]);
             if (chosen != OUT_OF_RANGE)
-                update_slice(launch, task, chosen, offsets[VIEW_LISTED] + k * line->strides[VIEW_LISTED],
-                             &arrays);
+                update_slice(launch, task, chosen, listed, &arrays);
         }
     }
 }
@@ -131,6 +191,13 @@ dlp_status dlpi_cpu_scatter(dlpi_device *base, const indexing_job *job, dlpi_lau
                        &made->slice);
     const int64_t slice = dlpi_strided_count(&made->slice);
     made->lines = slice / made->slice.axes[0].size;
+    const int64_t source_stride = made->list.axes[0].strides[VIEW_LISTED];
+    prepare_locator(device, job, &made->locator);
+    made->has_units = made->locator.loop && made->lines == 1 && slice <= PIECE &&
+                      abs_i64(source_stride) <= INT32_MAX / INDEX_BATCH;
+    for (int32_t i = 0; made->has_units && i < INDEX_BATCH; i++)
+        made->sources[i] = i * (int32_t)source_stride;
+    made->reduce_elements = slice < MAP_GRANULE ? find_element_reduction(dtype, job->reduction) : NULL;
     const int64_t bytes = slice * made->width * dlpi_strided_count(&made->list);
     made->tasks =
         slice * made->width < SHARED_SLICE_BYTES

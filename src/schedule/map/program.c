@@ -3,6 +3,7 @@
 #include "base/activation.h"
 #include "base/element.h"
 #include "base/error.h"
+#include "base/integer.h"
 #include "base/scalar.h"
 
 #include <math.h>
@@ -295,10 +296,43 @@ static void fuse_halves(const map_program *program, map_step *step) {
     *step = fused;
 }
 
+/* The axis of a step that is an int32 index, perhaps widened, or -1. */
+static int32_t index_axis(const map_program *program, value a) {
+    const map_step *step = &program->steps[a];
+    if (step->op == DLP_OP_CAST && step->type == DLP_INT64)
+        step = &program->steps[step->operands[0]];
+    return step->op == DLP_OP_INDEX && step->type == DLP_INT32 ? step->choice : -1;
+}
+
+/* A triangle's mask, which compares the difference of two indices with a constant. Until keep_needed gives it
+ * a view, its operands are the axis that adds and the axis that subtracts. */
+static bool fuse_triangle(const map_program *program, map_step *step) {
+    for (int32_t k = 0; k < 2 && (step->op == DLP_OP_LESS || step->op == DLP_OP_LESS_EQUAL); k++) {
+        const map_step *difference = &program->steps[step->operands[k]];
+        const map_step *bound = &program->steps[step->operands[1 - k]];
+        if (difference->op != DLP_OP_SUB || bound->op != DLP_OP_CONSTANT)
+            continue;
+        const int32_t adds = index_axis(program, difference->operands[k]);
+        const int32_t subtracts = index_axis(program, difference->operands[1 - k]);
+        if (adds < 0 || subtracts < 0)
+            continue;
+        const int64_t limit = clamp_i64((int64_t)dlpi_scalar_read(bound->type, &bound->bits).whole, INT32_MIN,
+                                        -(int64_t)INT32_MIN);
+        *step = (map_step){MAP_INDEX_BELOW, DLP_UINT8, .operands = {adds, subtracts},
+                           .bits = (uint64_t)((k == 0 ? limit : -limit) + (step->op == DLP_OP_LESS_EQUAL))};
+        return true;
+    }
+    return false;
+}
+
 static int32_t add_view(map_program *program, const map_job *job, const map_step *step) {
     strided_view *view = &program->views[program->view_count];
     if (step->op == DLP_OP_INPUT) {
         *view = job->inputs[step->choice];
+    } else if (step->op == MAP_INDEX_BELOW) {
+        *view = (strided_view){.dtype = step->type};
+        view->strides[step->operands[0]]++;
+        view->strides[step->operands[1]]--;
     } else {
         *view = (strided_view){.dtype = step->type};
         view->strides[step->choice] = 1;
@@ -324,7 +358,7 @@ static void keep_needed(map_program *program, const map_job *job, value result) 
         map_step step = program->steps[i];
         for (int32_t k = 0; k < dlpi_step_arity(&step); k++)
             step.operands[k] = moved_to[step.operands[k]];
-        if (step.op == DLP_OP_INPUT || step.op == DLP_OP_INDEX)
+        if (step.op == DLP_OP_INPUT || step.op == DLP_OP_INDEX || step.op == MAP_INDEX_BELOW)
             step.choice = add_view(program, job, &step);
         moved_to[i] = program->step_count;
         program->steps[program->step_count++] = step;
@@ -358,7 +392,9 @@ dlp_status dlpi_map_compile(const map_job *job, bool fuse, map_program **program
             values[i] = lower_operation(made, term, job->types[i], operands[0], operands[1], operands[2]);
     }
     const value result = convert(made, values[job->expression->count - 1], stored_dtype(job->output.dtype));
+    int32_t spare_views = DLP_MAX_RANK - job->shape.rank;
     for (value i = 0; fuse && i <= result; i++) {
+        spare_views -= spare_views > 0 && fuse_triangle(made, &made->steps[i]);
         fuse_multiply_add(made, &made->steps[i]);
         if (!job->checks_overflow)
             fuse_halves(made, &made->steps[i]);

@@ -17,6 +17,8 @@
 #define MAP_MAX_STEPS (24 * DLP_MAX_EXPRESSION_TERMS)
 
 #define MAP_MULTIPLY_ADD ((dlp_op)DLP_OP_COUNT)
+/* A leaf that gives 1 where its view, which counts like an index's, is below its `bits` as an int64. */
+#define MAP_INDEX_BELOW ((dlp_op)(DLP_OP_COUNT + 1))
 
 typedef struct map_step {
     dlp_op op;
@@ -39,12 +41,12 @@ typedef struct map_program {
 } map_program;
 
 /* The caller frees the program. Where each step is a pass over memory, `fuse` saves some, with more kinds
- * of step: ADD to DIV on float16, MAP_MULTIPLY_ADD on float32, and QUANTIZE and DEQUANTIZE between float32
- * and bytes. None changes a result. */
+ * of step: ADD to DIV on float16, MAP_MULTIPLY_ADD on float32, MAP_INDEX_BELOW, and QUANTIZE and DEQUANTIZE
+ * between float32 and bytes. None changes a result. */
 dlp_status dlpi_map_compile(const map_job *job, bool fuse, map_program **program);
 
 static inline int32_t dlpi_step_arity(const map_step *step) {
-    return step->op == DLP_OP_ACTIVATE ? 3 : dlpi_op_arity(step->op);
+    return step->op == MAP_INDEX_BELOW ? 0 : step->op == DLP_OP_ACTIVATE ? 3 : dlpi_op_arity(step->op);
 }
 
 #endif

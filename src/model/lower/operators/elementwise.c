@@ -2,6 +2,7 @@
 #include "model/lower/call.h"
 
 #include "base/element.h"
+#include "base/integer.h"
 #include "model/graph/range.h"
 
 #include <float.h>
@@ -236,12 +237,18 @@ static graph_value *lower_trilu(const operator_call *call) {
     if (rank < 2 || (call->inputs[1] && value_elements(call->inputs[1]) != 1))
         return REFUSE(call, "it takes matrices and one diagonal, not %s",
                       dlp_shape_print(input_shape(call, rank >= 2)).text);
+    graph_value *given = call->inputs[1] ? call->inputs[1] : dlpi_graph_scalar(g, DLP_INT64, 0);
+    /* Every device counts faster in 32 bits. */
+    const int64_t *dims = x->tensor.shape.dims + rank - 2;
+    if (given->constant && type_of(given) == DLP_INT64 && dims[0] <= INT32_MAX && dims[1] <= INT32_MAX)
+        given = dlpi_graph_scalar(g, DLP_INT32,
+                                  (double)clamp_i64(dlpi_call_int_input(call, 1, 0), -INT32_MAX, INT32_MAX));
+    const dlp_dtype counter = type_of(given) == DLP_INT32 ? DLP_INT32 : DLP_INT64;
     map_builder map = {0};
     dlp_expression *e = &map.expression;
-    const dlp_term diagonal = dlp_term_binary(e, DLP_OP_SUB, dlp_term_index(e, DLP_INT64, rank - 1),
-                                              dlp_term_index(e, DLP_INT64, rank - 2));
-    const dlp_term k =
-        dlpi_map_operand(g, &map, call->inputs[1] ? call->inputs[1] : dlpi_graph_scalar(g, DLP_INT64, 0));
+    const dlp_term diagonal = dlp_term_binary(e, DLP_OP_SUB, dlp_term_index(e, counter, rank - 1),
+                                              dlp_term_index(e, counter, rank - 2));
+    const dlp_term k = dlpi_map_operand(g, &map, given);
     const dlp_term kept = dlp_term_binary(
         e, dlpi_call_int(call, "upper", 1) ? DLP_OP_GREATER_EQUAL : DLP_OP_LESS_EQUAL, diagonal, k);
     const dlp_term element = dlpi_map_operand(g, &map, x);

@@ -1,0 +1,108 @@
+/* The indexing loops of one level. Include the level's float wrappers first. */
+#ifndef DLPRIM_BACKEND_CPU_INDEXING_VECTOR_H
+#define DLPRIM_BACKEND_CPU_INDEXING_VECTOR_H
+
+#include "backend/cpu/indexing_loops.h"
+#include "backend/cpu/short_copy.h"
+#include "simd/c/floats.h"
+
+static void add_tuples(int32_t *offsets, const uint32_t *terms, ptrdiff_t depth, ptrdiff_t count) {
+    if (depth == 2) {
+#pragma omp simd
+        for (ptrdiff_t i = 0; i < count; i++)
+            offsets[i] = (int32_t)(terms[2 * i] + terms[2 * i + 1]);
+        return;
+    }
+    for (ptrdiff_t i = 0; i < count; i++, terms += depth) {
+        uint32_t sum = terms[0] + terms[1] + terms[2];
+        for (ptrdiff_t k = 3; k < depth; k++)
+            sum += terms[k];
+        offsets[i] = (int32_t)sum;
+    }
+}
+
+ALWAYS_INLINE bool locate(int32_t *offsets, const void *indices, const index_rule *rule, ptrdiff_t count,
+                          bool wide) {
+    uint32_t parts[INDEX_BATCH];
+    uint32_t *terms = rule->depth == 1 ? (uint32_t *)offsets : parts;
+    const ptrdiff_t total = count * rule->depth;
+    uint32_t faults = 0;
+#pragma omp simd reduction(| : faults)
+    for (ptrdiff_t i = 0; i < total; i++) {
+        const int32_t low = wide ? (int32_t)((const int64_t *)indices)[i] : ((const int32_t *)indices)[i];
+        const int32_t high = wide ? (int32_t)(((const uint64_t *)indices)[i] >> 32) : low >> 31;
+        const int32_t place = low + (low >> 31 & rule->limits[i]);
+        faults |= (uint32_t)((high ^ low >> 31) | place >> 31 | -(place >= rule->limits[i]));
+        terms[i] = (uint32_t)place * (uint32_t)rule->steps[i];
+    }
+    if (rule->depth > 1)
+        add_tuples(offsets, parts, rule->depth, count);
+    return faults == 0;
+}
+
+static bool locate_int32(int32_t *offsets, const void *indices, const index_rule *rule, ptrdiff_t count) {
+    return locate(offsets, indices, rule, count, false);
+}
+
+static bool locate_int64(int32_t *offsets, const void *indices, const index_rule *rule, ptrdiff_t count) {
+    return locate(offsets, indices, rule, count, true);
+}
+
+/* At least one vector. The last one moves back, to end with the unit. */
+ALWAYS_INLINE void copy_in_vectors(uint8_t *to, const uint8_t *from, ptrdiff_t bytes) {
+    const ptrdiff_t last = bytes - (ptrdiff_t)sizeof(ints);
+    for (ptrdiff_t at = 0; at < last; at += (ptrdiff_t)sizeof(ints))
+        ints_store(to + at, ints_load(from + at));
+    ints_store(to + last, ints_load(from + last));
+}
+
+/* Copies `count` units of `bytes`, from `source` to `target`, which are made of i. */
+#define MOVE_ELEMENTS(target, source, width)                                                                 \
+    _Pragma("GCC unroll 4") for (ptrdiff_t i = 0; i < count; i++) memcpy(target, source, width)
+#define MOVE_UNITS(target, source)                                                                           \
+    if (bytes == 4) {                                                                                        \
+        MOVE_ELEMENTS(target, source, 4);                                                                    \
+    } else if (bytes == 8) {                                                                                 \
+        MOVE_ELEMENTS(target, source, 8);                                                                    \
+    } else if (bytes == 2) {                                                                                 \
+        MOVE_ELEMENTS(target, source, 2);                                                                    \
+    } else if (bytes == 1) {                                                                                 \
+        MOVE_ELEMENTS(target, source, 1);                                                                    \
+    } else if (bytes >= (ptrdiff_t)sizeof(ints)) {                                                           \
+        for (ptrdiff_t i = 0; i < count; i++)                                                                \
+            copy_in_vectors(target, source, bytes);                                                          \
+    } else {                                                                                                 \
+        for (ptrdiff_t i = 0; i < count; i++)                                                                \
+            copy_short(target, source, bytes);                                                               \
+    }
+
+static void gather_units(uint8_t *to, ptrdiff_t to_stride, const uint8_t *from, ptrdiff_t from_stride,
+                         const int32_t *offsets, ptrdiff_t count, ptrdiff_t bytes) {
+    MOVE_UNITS(to + i * to_stride, from + i * from_stride + offsets[i])
+}
+
+static void scatter_units(uint8_t *to, const int32_t *offsets, const uint8_t *from, const int32_t *sources,
+                          ptrdiff_t count, ptrdiff_t bytes) {
+    MOVE_UNITS(to + offsets[i], from + sources[i])
+}
+
+static void copy_rows(uint8_t *to, ptrdiff_t stride, const uint8_t *const *rows, const uint8_t *const *later,
+                      ptrdiff_t count, ptrdiff_t bytes) {
+    for (ptrdiff_t row = 0; row < count; row++, to += stride) {
+        const uint8_t *from = rows[row];
+        const uint8_t *next = later[row];
+        ptrdiff_t at = 0;
+        for (; at + 64 <= bytes; at += 64) {
+            __builtin_prefetch(next + at);
+#pragma GCC unroll 4
+            for (ptrdiff_t i = 0; i < 64; i += (ptrdiff_t)sizeof(ints))
+                ints_store(to + at + i, ints_load(from + at + i));
+        }
+        if (at < bytes) {
+            __builtin_prefetch(next + at);
+            copy_short(to + at, from + at, bytes - at);
+        }
+    }
+}
+
+#endif
