@@ -262,8 +262,11 @@ static host_array random_indices(random_source *random, dlp_shape shape, const i
     int64_t limit = limits[0];
     for (int64_t k = 1; k < depth; k++)
         limit = limits[k] < limit ? limits[k] : limit;
-    for (int64_t i = dlp_shape_total_size(shape) - 1; i >= 0; i--) {
-        const int64_t index = random_between(random, -limit, limit - 1);
+    /* The CPU has a shorter loop until it meets a negative index. */
+    const int64_t count = dlp_shape_total_size(shape);
+    const int64_t plain = random_between(random, -count / 2, count);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t index = random_between(random, i < plain ? 0 : -limit, limit - 1);
         memcpy(array.data + i * width, &index, (size_t)width);
     }
     return array;
@@ -314,15 +317,45 @@ START_TEST(random_cases) {
 }
 END_TEST
 
+START_TEST(a_bad_index_in_a_long_list) {
+    enum {
+        COUNT = 600,
+        BAD = 301,
+    };
+    dlp_context *context = target_context(_i);
+    int64_t indices[COUNT];
+    int32_t values[COUNT];
+    for (int32_t i = 0; i < COUNT; i++)
+        indices[i] = i == BAD ? (INT64_C(1) << 32) + BAD : COUNT - 1 - i;
+    dlp_tensor t[] = {counting_tensor(context, DLP_SHAPE(COUNT)),
+                      index_tensor(context, DLP_SHAPE(COUNT, 1), indices),
+                      counting_tensor(context, DLP_SHAPE(COUNT)), counting_tensor(context, DLP_SHAPE(COUNT))};
+    EXPECT_INVALID(dlp_gather_nd(context, &t[0], &t[1], &(dlp_gather_nd_params){0}, &t[2]),
+                   "index 4294967597 ");
+    EXPECT_INVALID(dlp_scatter_nd(context, &t[3], &t[1], &t[0], &(dlp_scatter_nd_params){0}, &t[3]),
+                   "index 4294967597 ");
+    for (int32_t k = 2; k < 4; k++) {
+        dlp_tensor wrapped = second_wrapping(&t[k]);
+        EXPECT_OK(dlp_tensor_download(&wrapped, values, sizeof values));
+        for (int32_t i = 0; i < COUNT; i++)
+            ck_assert_int_eq(values[i], k == 2 && i == BAD               ? 0
+                                        : k == 3 && i == COUNT - 1 - BAD ? i
+                                                                         : COUNT - 1 - i);
+        dlp_tensor_release(&wrapped);
+    }
+    release_all(t, COUNT_OF(t));
+}
+END_TEST
+
 /* The CPU takes indices in batches, and cuts a long list among its threads. */
 START_TEST(long_lists) {
     static const dlp_dtype dtypes[] = {DLP_FLOAT32, DLP_INT64,   DLP_UINT8, DLP_FLOAT16,
                                        DLP_INT32,   DLP_FLOAT64, DLP_INT16};
     random_source random = {3};
-    for (int32_t i = 0; i < 56; i++) {
+    for (int32_t i = 0; i < 140; i++) {
         const indexing_case job = {(uint32_t)i % 4, i % 4 == SCATTER ? i / 4 % 5 : i % 4 != TUPLES};
         const int64_t depth = job.kind >= TUPLES ? random_between(&random, 1, 3) : 1;
-        const int64_t row = random_chance(&random, 30) ? 1 : random_between(&random, 2, 60);
+        const int64_t row = random_chance(&random, 50) ? 1 : random_between(&random, 2, 60);
         const int64_t count = random_between(&random, 300, 1500);
         const dlp_shape shape = job.kind < TUPLES ? DLP_SHAPE(3, 90, row)
                                 : depth == 1      ? DLP_SHAPE(700, row)
@@ -354,5 +387,6 @@ void add_tests(TCase *tests) {
     add_target_test(tests, an_empty_axis_has_no_valid_index);
     add_target_test(tests, random_cases);
     add_backend_test(tests, long_lists, DLP_BACKEND_CPU);
+    add_backend_test(tests, a_bad_index_in_a_long_list, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals);
 }

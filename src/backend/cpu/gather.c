@@ -9,10 +9,10 @@ enum {
     SHORT_ROW_BYTES = 192, /* up to this, a row is moved as one unit */
     TASK_UNITS = 4 << 10,
     TASKS_PER_THREAD = 4,
+    LOOK_UP_RUN = 4,
     BATCH_ROWS = 64,
     PREFETCH_BYTES = 1 << 10, /* of rows to come, since no hardware can guess where they are */
     PREFETCH_ROWS = 16,
-    MOST_SWEPT_BYTES = 256 << 10, /* two of these stay in the second cache */
 };
 
 typedef struct gather_launch {
@@ -23,9 +23,8 @@ typedef struct gather_launch {
     index_locator locator;
     ptrdiff_t width; /* of a unit */
     ptrdiff_t rows_ahead;
-    ptrdiff_t swept_bytes; /* of the next line's input, prefetched with each batch */
     int64_t count, tasks;
-    bool runs, streams;
+    bool runs, streams, looks_up;
     const char *name;
 } gather_launch;
 
@@ -106,19 +105,65 @@ static void pick_one_by_one(const gather_launch *launch, gather_line line, index
     }
 }
 
-/* A line of units with a set of indices each. `ahead` is the next line's input, or NULL. */
-static void pick_units(const gather_launch *launch, gather_line line, const uint8_t *ahead,
-                       index_fault *fault) {
+/* The commonest line of elements, for which one scalar pass beats two: all is dense, and the last of one or
+ * two indices steps by an element. It stops at an index that is negative or out of range, and returns how
+ * many it moved. */
+static inline __attribute__((always_inline)) ptrdiff_t look_up(const gather_launch *launch, gather_line line,
+                                                               size_t width, bool wide, bool has_rows) {
+    const ptrdiff_t index_bytes = wide ? 8 : 4;
+    const uint64_t rows = (uint64_t)launch->job.limits[0];
+    const uint64_t columns = (uint64_t)launch->job.limits[has_rows];
+    const ptrdiff_t row_step = (ptrdiff_t)launch->job.steps[0];
+    const uint8_t *from = view_origin(&launch->job, VIEW_INDEXED) + line.from;
+    ptrdiff_t done = 0;
+    for (; done + LOOK_UP_RUN <= line.count; done += LOOK_UP_RUN) {
+#pragma GCC unroll 4
+        for (ptrdiff_t k = 0; k < LOOK_UP_RUN; k++) {
+            const uint8_t *indices = line.indices + (done + k) * index_bytes * (1 + has_rows);
+            const uint64_t row = has_rows ? (uint64_t)read_index(indices, wide) : 0;
+            const uint64_t column = (uint64_t)read_index(indices + has_rows * index_bytes, wide);
+            if (column >= columns || (has_rows && row >= rows))
+                return done;
+            memcpy(line.to + (size_t)(done + k) * width, from + (ptrdiff_t)row * row_step + column * width,
+                   width);
+        }
+    }
+    return done;
+}
+
+static __attribute__((noinline)) ptrdiff_t look_up_line(const gather_launch *launch, gather_line line) {
+    const bool wide = launch->job.views[VIEW_INDICES].dtype == DLP_INT64;
+#define LOOK_UP(bytes, has_rows)                                                                             \
+    (wide ? look_up(launch, line, bytes, true, has_rows) : look_up(launch, line, bytes, false, has_rows))
+    return launch->job.depth == 2 ? LOOK_UP(4, true)
+           : launch->width == 4   ? LOOK_UP(4, false)
+           : launch->width == 8   ? LOOK_UP(8, false)
+           : launch->width == 2   ? LOOK_UP(2, false)
+                                  : LOOK_UP(1, false);
+#undef LOOK_UP
+}
+
+static bool can_look_up(const gather_launch *launch) {
+    const indexing_job *job = &launch->job;
+    const int64_t *strides = launch->loops.axes[0].strides;
+    const int64_t index_bytes = dlp_dtype_size(job->views[VIEW_INDICES].dtype);
+    const ptrdiff_t width = launch->width;
+    const bool has_loop = job->depth == 1 ? width <= 2 || width == 4 || width == 8
+                                          : job->depth == 2 && width == 4 && job->index_stride == index_bytes;
+    return has_loop && job->steps[job->depth - 1] == width && strides[VIEW_LISTED] == width &&
+           strides[VIEW_INDEXED] == 0 && strides[VIEW_INDICES] == job->depth * index_bytes;
+}
+
+/* A line of units with a set of indices each. */
+static void pick_units(const gather_launch *launch, gather_line line, index_fault *fault) {
     const int64_t *strides = launch->loops.axes[0].strides;
     _Alignas(CACHE_LINE_BYTES) int32_t offsets[INDEX_BATCH];
-    for (ptrdiff_t done = 0, swept = 0; done < line.count; done += launch->locator.batch) {
+    for (ptrdiff_t done = launch->looks_up ? look_up_line(launch, line) : 0; done < line.count;
+         done += launch->locator.batch) {
         const gather_line batch = {line.to + done * strides[VIEW_LISTED],
                                    line.indices + done * strides[VIEW_INDICES],
                                    line.from + done * strides[VIEW_INDEXED],
                                    (ptrdiff_t)min_i64(launch->locator.batch, line.count - done)};
-        const int64_t end = ahead ? min_i64(swept + launch->swept_bytes, launch->locator.span) : 0;
-        for (; swept < end; swept += CACHE_LINE_BYTES)
-            __builtin_prefetch(ahead + swept, 0, 2);
         if (locate_batch(&launch->locator, &launch->job, batch.indices, (ptrdiff_t)strides[VIEW_INDICES],
                          batch.count, offsets))
             launch->device->loops.map->indexing.gather_units(
@@ -152,13 +197,8 @@ static void run_task(const void *user, int64_t task) {
                 launch->runs && column == 0
                     ? copy_runs(launch, line, min_i64(axes[1].size - row, left / axes[0].size))
                     : 0;
-            const bool sweeps = launch->swept_bytes > 0 && column == 0 && row + 1 < axes[1].size;
-            const uint8_t *ahead =
-                sweeps ? view_origin(&launch->job, VIEW_INDEXED) +
-                             (line.from + axes[1].strides[VIEW_INDEXED] + launch->locator.least)
-                       : NULL;
             if (axes[0].strides[VIEW_INDICES] != 0)
-                pick_units(launch, line, ahead, &run->faults[task]);
+                pick_units(launch, line, &run->faults[task]);
             else if (runs == 0)
                 copy_row(launch, line, &run->faults[task]);
             row += max_i64(runs, 1);
@@ -188,16 +228,6 @@ static void make_rows_units(gather_launch *launch) {
     loops->axes[loops->rank] = (strided_axis){.size = 1};
 }
 
-/* A line that picks from most cache lines of its input runs faster if those have been fetched in order. */
-static ptrdiff_t count_swept_bytes(const gather_launch *launch) {
-    const strided_axis *axes = launch->loops.axes;
-    const index_locator *locator = &launch->locator;
-    if (!locator->loop || axes[0].strides[VIEW_INDEXED] != 0 || axes[1].strides[VIEW_INDEXED] == 0 ||
-        locator->span > MOST_SWEPT_BYTES || locator->span / CACHE_LINE_BYTES > axes[0].size)
-        return 0;
-    return (ptrdiff_t)ceil_div(locator->span, ceil_div(axes[0].size, locator->batch));
-}
-
 dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_launch **launch) {
     gather_launch *made = malloc(sizeof *made);
     if (!made)
@@ -213,7 +243,7 @@ dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_laun
         made->loops.axes[0].size * made->width <= SHORT_ROW_BYTES &&
         made->loops.axes[1].strides[VIEW_INDICES] != 0)
         make_rows_units(made);
-    made->swept_bytes = count_swept_bytes(made);
+    made->looks_up = can_look_up(made);
     made->count = dlpi_strided_count(&made->loops);
     const strided_axis *line = &made->loops.axes[0];
     const int64_t bytes = made->count * made->width;
