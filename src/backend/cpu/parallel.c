@@ -9,9 +9,10 @@ enum {
     MAX_SHARES = 64
 };
 
+/* A thread claims one of the tasks that are `left`, and then takes it from either end. */
 typedef struct task_share {
-    _Alignas(CACHE_LINE_BYTES) _Atomic ptrdiff_t next;
-    ptrdiff_t end;
+    _Alignas(CACHE_LINE_BYTES) _Atomic ptrdiff_t left;
+    _Atomic ptrdiff_t first, end;
 } task_share;
 
 typedef struct parallel_job {
@@ -28,16 +29,17 @@ int32_t dlpi_thread_number(void) {
 }
 
 /* A thread starts on the same share every time, whose data its caches may still hold. Then it helps with the
- * others, because cores differ in speed and some threads come late or never. */
+ * others, because cores differ in speed and some threads come late or never. It does so from their
+ * ends, so that two threads do not take turns at neighbouring tasks, which may share cache lines. */
 static void work(void *untyped, int32_t number) {
     USE_DEFAULT_FLOAT_MODE();
     parallel_job *job = untyped;
     thread_number = number;
     for (int32_t i = 0; i < job->share_count; i++) {
         task_share *share = &job->shares[(number + i) % job->share_count];
-        for (ptrdiff_t task = atomic_fetch_add(&share->next, 1); task < share->end;
-             task = atomic_fetch_add(&share->next, 1))
-            job->body(job->user, task);
+        while (atomic_fetch_sub(&share->left, 1) > 0)
+            job->body(job->user,
+                      i == 0 ? atomic_fetch_add(&share->first, 1) : atomic_fetch_sub(&share->end, 1) - 1);
     }
     thread_number = 0;
 }
@@ -62,8 +64,11 @@ void dlpi_parallel_for(cpu_device *device, int64_t tasks, task_body *body, const
     job.body = body;
     job.user = user;
     for (int32_t i = 0; i < job.share_count; i++) {
-        atomic_init(&job.shares[i].next, (ptrdiff_t)share_start(tasks, i, job.share_count));
-        job.shares[i].end = (ptrdiff_t)share_start(tasks, i + 1, job.share_count);
+        const ptrdiff_t first = (ptrdiff_t)share_start(tasks, i, job.share_count);
+        const ptrdiff_t end = (ptrdiff_t)share_start(tasks, i + 1, job.share_count);
+        atomic_init(&job.shares[i].left, end - first);
+        atomic_init(&job.shares[i].first, first);
+        atomic_init(&job.shares[i].end, end);
     }
     if (device->parallel)
         device->parallel(device->parallel_user, threads, work, &job);
