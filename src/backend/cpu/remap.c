@@ -36,7 +36,7 @@ static void fill_line(const remap_line *line) {
     const remap_walk *walk = line->walk;
     const bool dense = walk->line.along.dst_stride == walk->item_bytes;
     const ptrdiff_t runs = dense ? 1 : line->count;
-    for (ptrdiff_t row = 0; row < line->cross_count; row++)
+    for (ptrdiff_t row = 0; row < line->cross_count * walk->repeats; row++)
         for (ptrdiff_t i = 0; i < runs; i++)
             dlpi_fill_bytes(line->dst + row * walk->cross.along.dst_stride + i * walk->line.along.dst_stride,
                             walk->fill, (size_t)(dense ? line->count * walk->item_bytes : walk->item_bytes));
@@ -45,6 +45,19 @@ static void fill_line(const remap_line *line) {
 static ptrdiff_t stretch_size(const remap_walk *walk, const walk_cut *cut, const int64_t *index) {
     const bool last = cut->counter < 0 || index[cut->counter] == walk->axes[cut->counter].size - 1;
     return (ptrdiff_t)(last ? cut->last_size : cut->along.size);
+}
+
+static int64_t source_offset(const walk_axis *axis, const int64_t *data, int64_t index) {
+    return axis->table < 0 ? index * axis->src_stride : data[axis->table + index];
+}
+
+static void size_line(const int64_t *index, remap_line *line) {
+    const remap_walk *walk = line->walk;
+    line->count = stretch_size(walk, &walk->line, index);
+    line->cross_count = stretch_size(walk, &walk->cross, index);
+    if (walk->line.along.table >= 0)
+        line->table = line->data + walk->line.along.table +
+                      (walk->line.counter < 0 ? 0 : index[walk->line.counter] * walk->line.along.size);
 }
 
 /* `stream` may be NULL. */
@@ -56,33 +69,33 @@ static void move_lines(const planned_job *job, int64_t source_shift, int64_t fir
     for (int64_t axis = walk->rank - 1, rest = first; rest > 0; rest /= walk->axes[axis--].size)
         index[axis] = rest % walk->axes[axis].size;
 
+    /* Entry i sums the axes before axis i. Only those after `changed` are summed again for a line. */
+    int64_t src[WALK_MAX_RANK + 1] = {job->src_offset + source_shift};
+    int64_t dst[WALK_MAX_RANK + 1] = {job->dst_offset};
+    int64_t changed = 0;
+    const bool is_cut = walk->line.counter >= 0 || walk->cross.counter >= 0;
     remap_line line = {.walk = walk, .data = data, .cross_stride = (ptrdiff_t)walk->cross.along.dst_stride};
+    size_line(index, &line);
     for (int64_t done = first; done < end; done++) {
-        int64_t src = job->src_offset + source_shift;
-        int64_t dst = job->dst_offset;
-        for (int64_t i = 0; i < walk->rank; i++) {
-            const walk_axis *axis = &walk->axes[i];
-            src = dlpi_remap_add(src, axis->table < 0 ? index[i] * axis->src_stride
-                                                      : data[axis->table + index[i]]);
-            dst += index[i] * axis->dst_stride;
+        for (int64_t i = changed; i < walk->rank; i++) {
+            src[i + 1] = dlpi_remap_add(src[i], source_offset(&walk->axes[i], data, index[i]));
+            dst[i + 1] = dst[i] + index[i] * walk->axes[i].dst_stride;
         }
-        line.dst = job->dst->host + dst;
-        line.count = stretch_size(walk, &walk->line, index);
-        line.cross_count = stretch_size(walk, &walk->cross, index);
-        if (walk->line.along.table >= 0)
-            line.table = data + walk->line.along.table +
-                         (walk->line.counter < 0 ? 0 : index[walk->line.counter] * walk->line.along.size);
-        if (src == REMAP_FILL) {
+        if (is_cut)
+            size_line(index, &line);
+        line.dst = job->dst->host + dst[walk->rank];
+        if (src[walk->rank] == REMAP_FILL) {
             fill_line(&line);
         } else {
-            line.src = job->src->host + src;
+            line.src = job->src->host + src[walk->rank];
             if (stream)
                 dlpi_stream_line(stream, job->loop, &line);
             else
                 job->loop->move(&line);
         }
-        for (int64_t axis = walk->rank - 1; axis >= 0 && ++index[axis] == walk->axes[axis].size; axis--)
-            index[axis] = 0;
+        for (changed = walk->rank - 1; changed >= 0 && ++index[changed] == walk->axes[changed].size;
+             changed--)
+            index[changed] = 0;
     }
 }
 
@@ -150,20 +163,24 @@ static const vector_loops *widest(const remap_loops *loops, int64_t bytes) {
 }
 
 static const line_loop *choose_loop(const remap_loops *loops, const remap_walk *walk) {
-    const vector_loops *along_line =
-        widest(loops, (walk->far_source ? walk->cross : walk->line).along.size * walk->item_bytes);
+    const vector_loops *along_line = widest(loops, walk->line.along.size * walk->item_bytes);
     const vector_loops *along_item = widest(loops, walk->item_bytes);
     switch (walk->method) {
     case WALK_COPY:
         return along_line ? &along_line->copy : &loops->copy;
     case WALK_SHUFFLE:
         return &widest(loops, walk->shuffle.vector_bytes)->shuffle;
+    case WALK_PERIODIC:
+        return &loops->periodic;
+    case WALK_PADDED:
+        return &widest(loops, (walk->padding.core_end - walk->padding.core_begin) * walk->padding.item_bytes)
+                    ->padded;
     case WALK_BORDERED:
         return &loops->bordered;
     case WALK_INTERLEAVE:
         return &loops->interleave;
     case WALK_TRANSPOSE:
-        return walk->item_bytes == 3 ? &loops->triples : &along_line->transpose;
+        return &along_line->transpose;
     default:
         return along_item ? &along_item->runs : &loops->items;
     }
@@ -180,7 +197,8 @@ static dlp_status plan_job(const remap_loops *loops, const remap_job *job, plann
     planned->loop = find_pixel_loop(loops, &layout, &pixel);
     if (planned->loop)
         return dlpi_walk_plan_pixels(job, &layout, &pixel, &planned->plan);
-    TRY(dlpi_walk_plan(job, &layout, LANE_BYTES, loops->vector_bytes, &planned->plan));
+    TRY(dlpi_walk_plan(job, &layout, &(walk_abilities){loops->vector_bytes, LANE_BYTES, true},
+                       &planned->plan));
     planned->loop = choose_loop(loops, &planned->plan.walk);
     return DLP_OK;
 }

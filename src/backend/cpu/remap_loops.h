@@ -14,6 +14,7 @@ typedef struct remap_line {
     const uint8_t *src;
     ptrdiff_t count, cross_count;
     ptrdiff_t cross_stride; /* in the destination */
+    bool streams;           /* WALK_PERIODIC: the line is whole cache lines, to be written past the caches */
 } remap_line;
 
 typedef struct line_loop {
@@ -43,7 +44,7 @@ typedef struct pixel_concat_stretch {
 
 /* The loops for one vector width. Their items, blocks or lines are at least a vector long. */
 typedef struct vector_loops {
-    line_loop copy, runs, shuffle, transpose;
+    line_loop copy, runs, padded, shuffle, transpose;
     const char *pixel_concat_name;
     void (*concat)(const pixel_concat_stretch *stretch);
 } vector_loops;
@@ -57,9 +58,9 @@ typedef struct stream_loops {
 typedef struct remap_loops {
     stream_loops stream; /* NULL on most levels */
     line_loop copy, items, bordered;
-    line_loop interleave, triples; /* with the 16-byte vectors */
-    int64_t vector_bytes;          /* the widest of `vectors`, or 0 */
-    vector_loops vectors[3];       /* 16, 32 and 64 bytes wide */
+    line_loop periodic, interleave; /* with the widest vectors */
+    int64_t vector_bytes;           /* the widest of `vectors`, or 0 */
+    vector_loops vectors[3];        /* 16, 32 and 64 bytes wide */
     const pixel_loop *pixels;
     int32_t pixel_count;
 } remap_loops;

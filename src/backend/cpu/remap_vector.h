@@ -4,6 +4,8 @@
 #define DLPRIM_BACKEND_CPU_REMAP_VECTOR_H
 
 #include "backend/cpu/remap_loops.h"
+#include "backend/cpu/short_copy.h"
+#include "base/integer.h"
 #include "simd/c/ordering.h"
 
 #include <string.h>
@@ -12,6 +14,8 @@
 #define SPECIALISED static inline __attribute__((always_inline))
 /* A core that runs in order waits for each load, unless several are started before any is stored. */
 #define BATCH_VECTORS 4
+#define WRITE_PREFETCH_BYTES (4 << 10)
+#define TRANSPOSE_STAGE_BYTES (24 << 10)
 
 /* The address may lie outside the buffer, where a pointer may not go. */
 SPECIALISED void prefetch(const uint8_t *from, ptrdiff_t ahead) {
@@ -19,7 +23,18 @@ SPECIALISED void prefetch(const uint8_t *from, ptrdiff_t ahead) {
         (const void *)((uintptr_t)from + (uintptr_t)ahead)); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* The last vector moves back to end in place. */
+/* For a vector or more. The last vector moves back to end in place. */
+SPECIALISED void copy_vectors(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
+    const ptrdiff_t last = bytes - VECTOR_BYTES;
+    for (ptrdiff_t at = 0; at < last; at += VECTOR_BYTES) {
+        vector_store(dst + at, vector_load(src + at));
+        /* Or the compiler makes a call of the loop. */
+        __asm__("" : "+r"(at));
+    }
+    vector_store(dst + last, vector_load(src + last));
+}
+
+/* The same for runs that may be long. */
 SPECIALISED void copy_run(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, ptrdiff_t ahead) {
     const ptrdiff_t last = bytes - VECTOR_BYTES;
     ptrdiff_t at = 0;
@@ -64,93 +79,228 @@ static void move_runs(const remap_line *line) {
     }
 }
 
-SPECIALISED vector shuffle_vector(const uint8_t *src, const int64_t *offsets, const uint8_t *controls,
-                                  ptrdiff_t windows) {
-    vector result = vector_shuffle(vector_load_lanes(src, offsets), vector_load(controls));
-#pragma GCC unroll 3
-    for (ptrdiff_t i = 1; i < windows; i++)
-        result = vector_or(result, vector_shuffle(vector_load_lanes(src, offsets + i * LANES),
-                                                  vector_load(controls + i * VECTOR_BYTES)));
-    return result;
-}
-
-SPECIALISED vector shuffle_numbered(const remap_line *at, const walk_shuffle *shuffle, const uint8_t *src,
-                                    ptrdiff_t number, ptrdiff_t windows, bool has_fills) {
-    const uint8_t *controls =
-        (const uint8_t *)(at->data + shuffle->controls) + number * windows * VECTOR_BYTES;
-    const vector result =
-        shuffle_vector(src, at->data + shuffle->offsets + number * windows * LANES, controls, windows);
-    return has_fills
-               ? vector_or(result,
-                           vector_load((const uint8_t *)(at->data + shuffle->fills) + number * VECTOR_BYTES))
-               : result;
-}
-
-SPECIALISED void shuffle_blocks(const remap_line *line, ptrdiff_t windows, bool has_fills) {
+SPECIALISED void pad_rows_of(const remap_line *line, ptrdiff_t item_bytes) {
     const remap_line at = *line;
     const walk_axis along = at.walk->line.along;
-    const walk_shuffle shuffle = at.walk->shuffle;
-    const ptrdiff_t ahead = (ptrdiff_t)at.walk->prefetch;
-    const ptrdiff_t last_block = at.count - (ptrdiff_t)shuffle.block_items;
-    const ptrdiff_t last_vector = (ptrdiff_t)shuffle.vectors - 1;
-    uint8_t padded[LANE_BYTES] = {0};
-    for (ptrdiff_t next = 0; next < at.count; next += (ptrdiff_t)shuffle.block_items) {
-        const ptrdiff_t first = next < last_block ? next : last_block;
-        uint8_t *dst = at.dst + first * (ptrdiff_t)along.dst_stride;
-        const int64_t offset = at.table ? at.table[first] : first * along.src_stride;
+    const walk_padding padding = at.walk->padding;
+    const int64_t *table = at.data + padding.table;
+    const ptrdiff_t core_offset = (ptrdiff_t)table[padding.core_begin];
+    const int64_t fill[] = {at.walk->fill, at.walk->fill};
+    for (ptrdiff_t row = 0; row < at.count; row++) {
+        uint8_t *dst = at.dst + row * (ptrdiff_t)along.dst_stride;
+        const int64_t offset = at.table ? at.table[row] : row * along.src_stride;
         if (offset == REMAP_FILL) {
-            dlpi_fill_bytes(dst, at.walk->fill, (size_t)shuffle.block_bytes);
+            dlpi_fill_bytes(dst, fill[0], (size_t)(padding.items * item_bytes));
             continue;
         }
-        const uint8_t *src = at.src + (ptrdiff_t)(offset + shuffle.span_start);
-        if (shuffle.span_bytes < LANE_BYTES)
-            src = memcpy(padded, src, (size_t)shuffle.span_bytes);
-        ptrdiff_t i = 0;
-#ifdef ORDERS_LOOPS
-        for (; windows == 1 && i + BATCH_VECTORS <= last_vector; i += BATCH_VECTORS) {
-            vector batch[BATCH_VECTORS];
-#pragma GCC unroll 4
-            for (ptrdiff_t k = 0; k < BATCH_VECTORS; k++)
-                batch[k] = shuffle_numbered(&at, &shuffle, src, i + k, 1, has_fills);
-            prefetch(src + at.data[shuffle.offsets + i], ahead);
-#pragma GCC unroll 4
-            for (ptrdiff_t k = 0; k < BATCH_VECTORS; k++)
-                vector_store(dst + (i + k) * VECTOR_BYTES, batch[k]);
-        }
-#endif
-        for (; i < last_vector; i++) {
-            prefetch(src + at.data[shuffle.offsets + (int64_t)i * windows * LANES], ahead);
-            vector_store(dst + i * VECTOR_BYTES, shuffle_numbered(&at, &shuffle, src, i, windows, has_fills));
-        }
-        vector_store(dst + shuffle.block_bytes - VECTOR_BYTES,
-                     shuffle_numbered(&at, &shuffle, src, last_vector, windows, has_fills));
+        const uint8_t *src = at.src + (ptrdiff_t)offset;
+        for (ptrdiff_t i = 0; i < padding.core_begin; i++)
+            copy_short(dst + i * item_bytes, table[i] == REMAP_FILL ? (const uint8_t *)fill : src + table[i],
+                       item_bytes);
+        copy_vectors(dst + padding.core_begin * item_bytes, src + core_offset,
+                     (ptrdiff_t)(padding.core_end - padding.core_begin) * item_bytes);
+        for (ptrdiff_t i = (ptrdiff_t)padding.core_end; i < padding.items; i++)
+            copy_short(dst + i * item_bytes, table[i] == REMAP_FILL ? (const uint8_t *)fill : src + table[i],
+                       item_bytes);
     }
 }
 
-static void shuffle_line(const remap_line *line) {
-    const ptrdiff_t windows = (ptrdiff_t)line->walk->shuffle.windows;
-    if (line->walk->shuffle.fills >= 0) {
-        if (windows == 1)
-            shuffle_blocks(line, 1, true);
-        else
-            shuffle_blocks(line, windows, true);
+static void pad_rows(const remap_line *line) {
+    if (line->walk->padding.item_bytes == 4)
+        pad_rows_of(line, 4);
+    else
+        pad_rows_of(line, (ptrdiff_t)line->walk->padding.item_bytes);
+}
+
+SPECIALISED vector shuffle_window(const uint8_t *src, const int64_t *offsets, const uint8_t *control) {
+    return vector_shuffle(vector_load_lanes(src, offsets), vector_load(control));
+}
+
+/* Where a periodic shuffle puts each result: in `repeats` rows, and past the caches if it `streams`. */
+typedef struct period_output {
+    ptrdiff_t repeats, stride;
+    bool streams;
+} period_output;
+
+/* `count` periods of `vectors` vectors each. The compiler keeps the controls and offsets in registers. */
+SPECIALISED void shuffle_period(uint8_t *dst, period_output output, const uint8_t *src, ptrdiff_t src_step,
+                                const int64_t *offsets, const vector *controls, ptrdiff_t count,
+                                ptrdiff_t vectors, ptrdiff_t windows) {
+    const ptrdiff_t end = count * vectors;
+    vector results[BATCH_VECTORS];
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < end; i++) {
+#pragma GCC unroll 4
+        for (ptrdiff_t window = 0; window < windows; window++) {
+            const ptrdiff_t at = i % vectors * windows + window;
+            const vector part = vector_shuffle(
+                vector_load_lanes(src + i / vectors * src_step, offsets + at * LANES), controls[at]);
+            results[i] = window == 0 ? part : vector_or(results[i], part);
+        }
+    }
+#ifdef HAS_VECTOR_STREAM
+    if (output.streams) {
+#pragma GCC unroll 4
+        for (ptrdiff_t i = 0; i < end; i++)
+            vector_stream(dst + i * VECTOR_BYTES, results[i]);
         return;
     }
-    switch (windows) {
-    case 1:
-        shuffle_blocks(line, 1, false);
-        break;
-    case 2:
-        shuffle_blocks(line, 2, false);
-        break;
-    case 3:
-        shuffle_blocks(line, 3, false);
-        break;
-    case 4:
-        shuffle_blocks(line, 4, false);
-        break;
-    default:
-        shuffle_blocks(line, windows, false);
+#endif
+    for (ptrdiff_t left = output.repeats;; dst += output.stride) {
+#pragma GCC unroll 4
+        for (ptrdiff_t i = 0; i < end; i++)
+            vector_store(dst + i * VECTOR_BYTES, results[i]);
+        if (__builtin_expect(--left == 0, 1))
+            return;
+    }
+}
+
+SPECIALISED void shuffle_periods(const remap_line *line, ptrdiff_t vectors, ptrdiff_t windows) {
+    const remap_walk *walk = line->walk;
+    const walk_shuffle *shuffle = &walk->shuffle;
+    const ptrdiff_t shuffles = vectors * windows;
+    const ptrdiff_t loads = shuffles * LANES;
+    vector controls[PERIOD_MAX_SHUFFLES];
+    int64_t offsets[PERIOD_MAX_SHUFFLES * LANES];
+#pragma GCC unroll 9
+    for (ptrdiff_t i = 0; i < shuffles; i++)
+        controls[i] = vector_load((const uint8_t *)(line->data + shuffle->controls) + i * VECTOR_BYTES);
+#pragma GCC unroll 36
+    for (ptrdiff_t i = 0; i < loads; i++)
+        offsets[i] = line->data[shuffle->offsets + i];
+
+    const ptrdiff_t together = vectors == 1 ? 2 : 1;
+    const ptrdiff_t step = (ptrdiff_t)(shuffle->block_items * walk->line.along.src_stride);
+    const ptrdiff_t ahead = (ptrdiff_t)walk->prefetch;
+    const ptrdiff_t last_item = line->count - together * (ptrdiff_t)shuffle->block_items;
+    const ptrdiff_t last_src = last_item * (ptrdiff_t)walk->line.along.src_stride;
+    const ptrdiff_t last_dst = last_item * (ptrdiff_t)walk->item_bytes;
+    const ptrdiff_t reach = 2 * windows * VECTOR_BYTES; /* about what a turn of the loop reads */
+    const period_output output = {(ptrdiff_t)walk->repeats, line->cross_stride, line->streams};
+    for (ptrdiff_t row = 0; row < line->cross_count; row++) {
+        const uint8_t *row_src =
+            line->src + (ptrdiff_t)(shuffle->span_start + row * walk->cross.along.src_stride);
+        const uint8_t *src = row_src;
+        uint8_t *dst = line->dst + row * output.repeats * output.stride;
+        uint8_t *end = dst + last_dst;
+        for (; dst < end; dst += together * vectors * VECTOR_BYTES, src += together * step) {
+#pragma GCC unroll 4
+            for (ptrdiff_t at = 0; at < reach; at += CACHE_LINE_BYTES)
+                prefetch(src, ahead + at);
+            shuffle_period(dst, output, src, step, offsets, controls, together, vectors, windows);
+        }
+        shuffle_period(end, output, row_src + last_src, step, offsets, controls, together, vectors, windows);
+    }
+}
+
+static void periodic_line(const remap_line *line) {
+    const walk_shuffle *shuffle = &line->walk->shuffle;
+    if (shuffle->vectors == 3 && shuffle->windows == 1)
+        shuffle_periods(line, 3, 1);
+    else if (shuffle->vectors == 3 && shuffle->windows == 2)
+        shuffle_periods(line, 3, 2);
+    else if (shuffle->vectors == 3)
+        shuffle_periods(line, 3, 3);
+    else if (shuffle->windows == 1)
+        shuffle_periods(line, 1, 1);
+    else if (shuffle->windows == 2)
+        shuffle_periods(line, 1, 2);
+    else if (shuffle->windows == 3)
+        shuffle_periods(line, 1, 3);
+    else
+        shuffle_periods(line, 1, 4);
+}
+
+/* Blocks that share each load of a control and its offsets, which would otherwise outnumber the source's. */
+typedef struct block_batch {
+    uint8_t *dst[SHUFFLE_BATCH];
+    const uint8_t *src[SHUFFLE_BATCH];
+} block_batch;
+
+SPECIALISED void shuffle_blocks(const remap_line *line, const block_batch *blocks, ptrdiff_t count,
+                                ptrdiff_t windows, bool has_fills) {
+    const block_batch at = *blocks;
+    const walk_shuffle *shuffle = &line->walk->shuffle;
+    const int64_t *offsets = line->data + shuffle->offsets;
+    const uint8_t *controls = (const uint8_t *)(line->data + shuffle->controls);
+    const uint8_t *fills = has_fills ? (const uint8_t *)(line->data + shuffle->fills) : NULL;
+    const ptrdiff_t last = (ptrdiff_t)shuffle->block_bytes - VECTOR_BYTES;
+    for (ptrdiff_t next = 0; next < last + VECTOR_BYTES; next += VECTOR_BYTES) {
+        vector results[SHUFFLE_BATCH];
+#pragma GCC unroll 4
+        for (ptrdiff_t k = 0; k < count; k++) {
+            results[k] = shuffle_window(at.src[k], offsets, controls);
+            if (has_fills)
+                results[k] = vector_or(results[k], vector_load(fills + next));
+        }
+        for (ptrdiff_t window = 1; window < windows; window++)
+#pragma GCC unroll 4
+            for (ptrdiff_t k = 0; k < count; k++)
+                results[k] = vector_or(results[k], shuffle_window(at.src[k], offsets + window * LANES,
+                                                                  controls + window * VECTOR_BYTES));
+#pragma GCC unroll 4
+        for (ptrdiff_t k = 0; k < count; k++)
+            vector_store(at.dst[k] + (next < last ? next : last), results[k]);
+        offsets += windows * LANES;
+        controls += windows * VECTOR_BYTES;
+    }
+}
+
+SPECIALISED void shuffle_batch(const remap_line *line, const block_batch *blocks, ptrdiff_t count) {
+    const walk_shuffle *shuffle = &line->walk->shuffle;
+    if (shuffle->windows > 2 || shuffle->fills >= 0)
+        shuffle_blocks(line, blocks, count, (ptrdiff_t)shuffle->windows, shuffle->fills >= 0);
+    else if (shuffle->windows == 2)
+        shuffle_blocks(line, blocks, count, 2, false);
+    else
+        shuffle_blocks(line, blocks, count, 1, false);
+}
+
+static inline bool is_repeat(const remap_line *line, ptrdiff_t i) {
+    return line->walk->shuffle.copies_repeats && i > 0 &&
+           (!line->table || line->table[i] == line->table[i - 1]);
+}
+
+/* A batch takes one block from each quarter of the line, so that the hardware sees four steady streams. */
+static void shuffle_line(const remap_line *line) {
+    const walk_axis *along = &line->walk->line.along;
+    const walk_shuffle *shuffle = &line->walk->shuffle;
+    const ptrdiff_t items = (ptrdiff_t)shuffle->block_items;
+    const ptrdiff_t last = line->count - items;
+    const ptrdiff_t quarter = (line->count + SHUFFLE_BATCH * items - 1) / (SHUFFLE_BATCH * items) * items;
+    uint8_t padded[SHUFFLE_BATCH][LANE_BYTES] = {0};
+    block_batch batch;
+    ptrdiff_t count = 0;
+    for (ptrdiff_t start = 0; start < quarter; start += items) {
+        for (ptrdiff_t next = start; next < line->count; next += quarter) {
+            const ptrdiff_t first = next < last ? next : last;
+            const int64_t offset = line->table ? line->table[first] : first * along->src_stride;
+            batch.dst[count] = line->dst + first * (ptrdiff_t)along->dst_stride;
+            if (offset == REMAP_FILL) {
+                dlpi_fill_bytes(batch.dst[count], line->walk->fill, (size_t)shuffle->block_bytes);
+                continue;
+            }
+            if (is_repeat(line, first))
+                continue;
+            batch.src[count] = line->src + (ptrdiff_t)(offset + shuffle->span_start);
+            if (shuffle->span_bytes < LANE_BYTES)
+                batch.src[count] = memcpy(padded[count], batch.src[count], (size_t)shuffle->span_bytes);
+            if (++count == SHUFFLE_BATCH) {
+                shuffle_batch(line, &batch, SHUFFLE_BATCH);
+                count = 0;
+            }
+        }
+    }
+    for (ptrdiff_t k = 0; k < count; k++)
+        shuffle_batch(line, &(block_batch){{batch.dst[k]}, {batch.src[k]}}, 1);
+    /* From the first of the equal blocks, because a load from the latest would wait for its stores. */
+    for (ptrdiff_t i = 1, original = 0; shuffle->copies_repeats && i < line->count; i++) {
+        uint8_t *dst = line->dst + i * (ptrdiff_t)along->dst_stride;
+        const uint8_t *src = line->dst + original * (ptrdiff_t)along->dst_stride;
+        if (is_repeat(line, i))
+            copy_run(dst, src, (ptrdiff_t)shuffle->block_bytes, dst - src + WRITE_PREFETCH_BYTES);
+        else
+            original = i;
     }
 }
 
@@ -167,8 +317,8 @@ SPECIALISED void pixel_concat_blocks(const pixel_concat_stretch *stretch, ptrdif
             for (ptrdiff_t k = 0; k < count; k++) {
                 const pixel_concat_source *source = &concat.sources[k];
                 parts[k] =
-                    shuffle_vector(at.src[k] + first * source->bytes, at.data + source->offsets + i * LANES,
-                                   (const uint8_t *)(at.data + source->controls) + i * VECTOR_BYTES, 1);
+                    shuffle_window(at.src[k] + first * source->bytes, at.data + source->offsets + i * LANES,
+                                   (const uint8_t *)(at.data + source->controls) + i * VECTOR_BYTES);
                 parts[0] = vector_or(parts[0], parts[k]);
             }
             vector_store(at.dst + first * concat.pixel_bytes + i * VECTOR_BYTES, parts[0]);
@@ -210,164 +360,235 @@ SPECIALISED void transpose_rows(vector *rows, int32_t width) {
     }
 }
 
-/* The lanes' squares lie side by side in the source if `wide_loads`, and in the destination if not. */
+/* Pixels of three bytes are widened to four for the transpose. */
+SPECIALISED int32_t lane_width(int32_t width) {
+    return width == 3 ? 4 : width;
+}
+
+SPECIALISED vector widen_triples(vector triples) {
+    static const uint8_t widen[LANE_BYTES] = {0, 1, 2, 0, 3, 4, 5, 0, 6, 7, 8, 0, 9, 10, 11, 0};
+    return vector_shuffle(triples, vector_load_spaced(widen, 0));
+}
+
+SPECIALISED void store_triples(uint8_t *dst, vector widened) {
+    static const uint8_t narrow[LANE_BYTES] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
+    vector_store_three_quarters(dst, vector_shuffle(widened, vector_load_spaced(narrow, 0)));
+}
+
+/* The lanes' squares lie side by side in the destination. */
 SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uint8_t *src,
-                                   ptrdiff_t src_stride, int32_t width, bool wide_loads) {
-    const ptrdiff_t side = LANE_BYTES / width;
+                                   ptrdiff_t src_stride, int32_t width) {
+    const ptrdiff_t side = LANE_BYTES / lane_width(width);
     vector rows[LANE_BYTES];
     UNROLL_SQUARE(16)
-    for (ptrdiff_t i = 0; i < side; i++)
-        rows[i] = wide_loads ? vector_load(src + i * src_stride)
-                             : vector_load_spaced(src + i * src_stride, side * src_stride);
-    transpose_rows(rows, width);
-    UNROLL_SQUARE(16)
     for (ptrdiff_t i = 0; i < side; i++) {
+        rows[i] = vector_load_spaced(src + i * src_stride, side * src_stride);
+        if (width == 3)
+            rows[i] = widen_triples(rows[i]);
+    }
+    transpose_rows(rows, lane_width(width));
+    UNROLL_SQUARE(16)
+    for (ptrdiff_t i = 0; i < side; i++, dst += dst_stride) {
 #if defined(ORDERS_LOOPS) && defined(__clang__)
         /* Otherwise the last zips become slow interleaving stores, whose addresses spill. */
         keep_in_order(rows[i]);
-        vector_store(dst, rows[i]);
-        dst += dst_stride;
         keep_stepping(dst);
-#else
-        if (wide_loads)
-            vector_store_spaced(dst + i * dst_stride, side * dst_stride, rows[i]);
-        else
-            vector_store(dst + i * dst_stride, rows[i]);
 #endif
+        if (width == 3)
+            store_triples(dst, rows[i]);
+        else
+            vector_store(dst, rows[i]);
     }
 }
 
-/* The inner loop runs along rows of the destination, or of a far source. */
-SPECIALISED void transpose_tile(const remap_line *line, int32_t width, bool far_source) {
-    const remap_line at = *line;
-    const ptrdiff_t src_stride = (ptrdiff_t)at.walk->line.along.src_stride;
-    const ptrdiff_t ahead = (ptrdiff_t)at.walk->prefetch;
-    const ptrdiff_t side = LANE_BYTES / width;
-    const ptrdiff_t last_outer = (far_source ? at.count : at.cross_count) - side;
-    const ptrdiff_t last_inner = (far_source ? at.cross_count : at.count) - side * LANES;
-    for (ptrdiff_t next_outer = 0; next_outer < last_outer + side; next_outer += side) {
-        const ptrdiff_t outer = next_outer < last_outer ? next_outer : last_outer;
-        for (ptrdiff_t next_inner = 0; next_inner < last_inner + side * LANES; next_inner += side * LANES) {
-            const ptrdiff_t inner = next_inner < last_inner ? next_inner : last_inner;
-            const ptrdiff_t row = far_source ? inner : outer;
-            const ptrdiff_t column = far_source ? outer : inner;
-            const uint8_t *src = at.src + column * src_stride + row * width;
-            if (ahead != 0 && row == 0)
-                for (ptrdiff_t i = 0; i < (far_source ? side : side * LANES); i++)
-                    prefetch(src + i * src_stride, ahead);
-            transpose_squares(at.dst + row * at.cross_stride + column * width, at.cross_stride, src,
-                              src_stride, width, far_source);
+/* `rows` and `columns` are the source's. */
+typedef struct transposed_tile {
+    uint8_t *dst;
+    const uint8_t *src, *unstaged;
+    ptrdiff_t dst_stride, src_stride, rows, columns;
+    ptrdiff_t ahead; /* how far to prefetch in the unstaged source, or 0 */
+} transposed_tile;
+
+/* The inner loop runs along rows of the destination. A tile has more rows than the hardware can follow, so
+ * each step prefetches its share of the next one. */
+SPECIALISED void transpose_items(const transposed_tile *tile, const remap_walk *walk, int32_t width) {
+    const transposed_tile at = *tile;
+    const ptrdiff_t side = LANE_BYTES / lane_width(width);
+    const ptrdiff_t share = (side * LANES + 3) / 4;
+    const ptrdiff_t last_column = at.columns - side;
+    const ptrdiff_t last_row = at.rows - side * LANES;
+    const ptrdiff_t far_stride = (ptrdiff_t)walk->line.along.src_stride;
+    for (ptrdiff_t next_column = 0; next_column < at.columns; next_column += side) {
+        const ptrdiff_t column = next_column < last_column ? next_column : last_column;
+        const ptrdiff_t shared_ahead =
+            at.ahead + next_column / side % 4 * share * far_stride + column * width;
+        for (ptrdiff_t next_row = 0; next_row < at.rows; next_row += side * LANES) {
+            const ptrdiff_t row = next_row < last_row ? next_row : last_row;
+            uint8_t *dst = at.dst + column * at.dst_stride + row * width;
+            if (at.ahead != 0)
+                UNROLL_SQUARE(16)
+            for (ptrdiff_t i = 0; i < share; i++)
+                prefetch(at.unstaged, shared_ahead + (row + i) * far_stride);
+            transpose_squares(dst, at.dst_stride, at.src + row * at.src_stride + column * width,
+                              at.src_stride, width);
         }
     }
 }
 
-SPECIALISED void transpose_width(const remap_line *line, int32_t width) {
-    if (line->walk->far_source)
-        transpose_tile(line, width, true);
-    else
-        transpose_tile(line, width, false);
+__attribute__((noinline)) static void transpose_tile(const transposed_tile *tile, const remap_walk *walk) {
+    switch (walk->item_bytes) {
+    case 1:
+        transpose_items(tile, walk, 1);
+        break;
+    case 2:
+        transpose_items(tile, walk, 2);
+        break;
+    case 3:
+        transpose_items(tile, walk, 3);
+        break;
+    case 4:
+        transpose_items(tile, walk, 4);
+        break;
+    default:
+        transpose_items(tile, walk, 8);
+    }
+}
+
+/* Copies the source to a stage first, whose rows cannot evict each other and may be read past their ends. */
+__attribute__((noinline)) static void transpose_staged(const transposed_tile *whole, const remap_walk *walk) {
+    _Alignas(CACHE_LINE_BYTES) uint8_t stage[TRANSPOSE_STAGE_BYTES];
+    const ptrdiff_t width = (ptrdiff_t)walk->item_bytes;
+    const ptrdiff_t side = LANE_BYTES / lane_width((int32_t)width);
+    const ptrdiff_t most_rows = side * (width == 1 ? 4 : 8);
+    const ptrdiff_t pitch =
+        TRANSPOSE_STAGE_BYTES / most_rows / (2 * CACHE_LINE_BYTES) * 2 * CACHE_LINE_BYTES - CACHE_LINE_BYTES;
+    const ptrdiff_t most_columns = (pitch - CACHE_LINE_BYTES) / LANE_BYTES * side;
+    for (ptrdiff_t next_row = 0; next_row < whole->rows; next_row += most_rows)
+        for (ptrdiff_t next_column = 0; next_column < whole->columns; next_column += most_columns) {
+            const ptrdiff_t row = (ptrdiff_t)min_i64(next_row, whole->rows - side * LANES);
+            const ptrdiff_t column = (ptrdiff_t)min_i64(next_column, whole->columns - side);
+            const transposed_tile part = {.dst = whole->dst + column * whole->dst_stride + row * width,
+                                          .src = stage,
+                                          .unstaged = whole->src + row * whole->src_stride + column * width,
+                                          .dst_stride = whole->dst_stride,
+                                          .src_stride = pitch,
+                                          .rows = (ptrdiff_t)min_i64(whole->rows - row, most_rows),
+                                          .columns =
+                                              (ptrdiff_t)min_i64(whole->columns - column, most_columns),
+                                          .ahead = whole->ahead};
+            const ptrdiff_t bytes = part.columns * width;
+            for (ptrdiff_t i = 0; i < part.rows; i++)
+                if (bytes >= VECTOR_BYTES)
+                    copy_vectors(stage + i * pitch, part.unstaged + i * whole->src_stride, bytes);
+                else
+                    copy_short(stage + i * pitch, part.unstaged + i * whole->src_stride, bytes);
+            transpose_tile(&part, walk);
+        }
 }
 
 static void transpose_line(const remap_line *line) {
-    switch (line->walk->item_bytes) {
-    case 1:
-        transpose_width(line, 1);
-        break;
-    case 2:
-        transpose_width(line, 2);
-        break;
-    case 4:
-        transpose_width(line, 4);
-        break;
-    default:
-        transpose_width(line, 8);
+    const remap_walk *walk = line->walk;
+    transposed_tile tile = {.dst = line->dst,
+                            .src = line->src,
+                            .unstaged = line->src,
+                            .dst_stride = line->cross_stride,
+                            .src_stride = (ptrdiff_t)walk->line.along.src_stride,
+                            .rows = line->count,
+                            .columns = line->cross_count,
+                            .ahead = (ptrdiff_t)walk->prefetch};
+    /* A narrow tile has too few steps to share its rows out. */
+    if (tile.ahead != 0 && tile.columns * walk->item_bytes < CACHE_LINE_BYTES) {
+        for (ptrdiff_t row = 0; row < tile.rows; row++)
+            prefetch(tile.src + row * tile.src_stride, tile.ahead);
+        tile.ahead = 0;
+    }
+    if (walk->far_source || walk->item_bytes == 3)
+        transpose_staged(&tile, walk);
+    else
+        transpose_tile(&tile, walk);
+}
+
+SPECIALISED void interleave_vectors(uint8_t *dst, const uint8_t *src, ptrdiff_t plane_stride,
+                                    const vector *controls, ptrdiff_t ways, bool to_pixels) {
+    vector in[INTERLEAVE_MAX_WAYS];
+#pragma GCC unroll 4
+    for (ptrdiff_t j = 0; j < ways; j++)
+        in[j] = to_pixels ? vector_load(src + j * plane_stride)
+                          : vector_load_spaced(src + j * LANE_BYTES, ways * LANE_BYTES);
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < ways; i++) {
+#ifdef ORDERS_LOOPS
+        const vector out = vector_shuffle_many(in, ways, vector_join_controls(controls + i * ways, ways));
+#else
+        vector out = vector_shuffle(in[0], controls[i * ways]);
+#pragma GCC unroll 3
+        for (ptrdiff_t j = 1; j < ways; j++)
+            out = vector_or(out, vector_shuffle(in[j], controls[i * ways + j]));
+#endif
+        if (to_pixels)
+            vector_store_spaced(dst + i * LANE_BYTES, ways * LANE_BYTES, out);
+        else
+            vector_store(dst + i * plane_stride, out);
     }
 }
 
-#if LANES == 1
-SPECIALISED void interleave_lanes(const remap_line *line, ptrdiff_t ways) {
+SPECIALISED void interleave_ways(const remap_line *line, ptrdiff_t ways, bool to_pixels) {
     const remap_line at = *line;
     const walk_axis along = at.walk->line.along;
     const walk_interleave interleave = at.walk->interleave;
-    const ptrdiff_t dst_spacing = at.cross_count > 1 ? at.cross_stride : LANE_BYTES;
+    const ptrdiff_t plane_stride = to_pixels ? (ptrdiff_t)interleave.src_spacing : at.cross_stride;
     const ptrdiff_t ahead = (ptrdiff_t)at.walk->prefetch;
-    const ptrdiff_t last = at.count - (ptrdiff_t)interleave.lane_items;
+    const ptrdiff_t items = (ptrdiff_t)interleave.lane_items * LANES;
+    const ptrdiff_t last = at.count - items;
+    const ptrdiff_t pairs = ways * ways;
     vector controls[INTERLEAVE_MAX_WAYS * INTERLEAVE_MAX_WAYS];
 #pragma GCC unroll 16
-    for (ptrdiff_t i = 0; i < ways * ways; i++)
-        controls[i] = vector_load((const uint8_t *)(at.data + interleave.controls) + i * LANE_BYTES);
-    for (ptrdiff_t next = 0; next < at.count; next += (ptrdiff_t)interleave.lane_items) {
+    for (ptrdiff_t i = 0; i < pairs; i++)
+        controls[i] =
+            vector_load_spaced((const uint8_t *)(at.data + interleave.controls) + i * LANE_BYTES, 0);
+    for (ptrdiff_t next = 0; next < at.count; next += items) {
         const ptrdiff_t first = next < last ? next : last;
-        const uint8_t *src = at.src + first * along.src_stride;
-        vector in[INTERLEAVE_MAX_WAYS];
+        const uint8_t *src = at.src + first * (ptrdiff_t)along.src_stride;
         prefetch(src, ahead);
-#pragma GCC unroll 4
-        for (ptrdiff_t j = 0; j < ways; j++)
-            in[j] = vector_load(src + j * interleave.src_spacing);
-#pragma GCC unroll 4
-        for (ptrdiff_t i = 0; i < ways; i++) {
-#ifdef ORDERS_LOOPS
-            const vector out = vector_shuffle_many(in, ways, vector_join_controls(controls + i * ways, ways));
-#else
-            vector out = vector_shuffle(in[0], controls[i * ways]);
-#pragma GCC unroll 3
-            for (ptrdiff_t j = 1; j < ways; j++)
-                out = vector_or(out, vector_shuffle(in[j], controls[i * ways + j]));
-#endif
-            vector_store(at.dst + first * along.dst_stride + i * dst_spacing, out);
-        }
+        interleave_vectors(at.dst + first * (ptrdiff_t)along.dst_stride, src, plane_stride, controls, ways,
+                           to_pixels);
     }
 }
 
-/* Pixels of three bytes are widened to four for the transpose. */
-static void transpose_triples(const remap_line *line) {
-    static const uint8_t widen[LANE_BYTES] = {0, 1, 2, 0x80, 3, 4, 5, 0x80, 6, 7, 8, 0x80, 9, 10, 11, 0x80};
-    static const uint8_t narrow[LANE_BYTES] = {0,  1,  2,  4,  5,    6,    8,    9,
-                                               10, 12, 13, 14, 0x80, 0x80, 0x80, 0x80};
-    const remap_line at = *line;
-    const ptrdiff_t src_stride = (ptrdiff_t)at.walk->line.along.src_stride;
-    for (ptrdiff_t next_row = 0; next_row < at.cross_count; next_row += 4) {
-        const ptrdiff_t row = next_row < at.cross_count - 4 ? next_row : at.cross_count - 4;
-        for (ptrdiff_t next_column = 0; next_column < at.count; next_column += 4) {
-            const ptrdiff_t column = next_column < at.count - 4 ? next_column : at.count - 4;
-            vector rows[LANE_BYTES];
-#pragma GCC unroll 4
-            for (ptrdiff_t i = 0; i < 4; i++)
-                rows[i] = vector_shuffle(lane_load_twelve(at.src + (column + i) * src_stride + row * 3),
-                                         vector_load(widen));
-            transpose_rows(rows, 4);
-#pragma GCC unroll 4
-            for (ptrdiff_t i = 0; i < 4; i++)
-                lane_store_twelve(at.dst + (row + i) * at.cross_stride + column * 3,
-                                  vector_shuffle(rows[i], vector_load(narrow)));
-        }
-    }
+SPECIALISED void interleave_towards(const remap_line *line, bool to_pixels) {
+    if (line->walk->interleave.ways == 2)
+        interleave_ways(line, 2, to_pixels);
+    else if (line->walk->interleave.ways == 3)
+        interleave_ways(line, 3, to_pixels);
+    else
+        interleave_ways(line, 4, to_pixels);
 }
 
 static void interleave_line(const remap_line *line) {
-    if (line->walk->interleave.ways == 2)
-        interleave_lanes(line, 2);
-    else if (line->walk->interleave.ways == 3)
-        interleave_lanes(line, 3);
+    if (line->cross_count == 1)
+        interleave_towards(line, true);
     else
-        interleave_lanes(line, 4);
+        interleave_towards(line, false);
 }
-#endif
 
 static void install_remap(remap_loops *loops) {
-#if LANES == 1
-    loops->interleave = (line_loop){LEVEL_NAME " interleave", interleave_line};
-    loops->triples = (line_loop){LEVEL_NAME " triples", transpose_triples};
-#endif
     loops->vector_bytes = VECTOR_BYTES;
     loops->vectors[LANES / 2] = (vector_loops){
         .copy = {LEVEL_NAME " copy", copy_line},
         .runs = {LEVEL_NAME " runs", move_runs},
+        .padded = {LEVEL_NAME " padded rows", pad_rows},
         .shuffle = {LEVEL_NAME " shuffle", shuffle_line},
         .transpose = {LEVEL_NAME " transpose", transpose_line},
         .pixel_concat_name = LEVEL_NAME " pixel concat",
         .concat = pixel_concat_pixels,
     };
+}
+
+/* The loops that only a level's widest vectors need. */
+static inline void install_widest_remap(remap_loops *loops) {
+    install_remap(loops);
+    loops->periodic = (line_loop){LEVEL_NAME " periodic shuffle", periodic_line};
+    loops->interleave = (line_loop){LEVEL_NAME " interleave", interleave_line};
 }
 
 #endif

@@ -97,6 +97,14 @@ void dlpi_stream_line(output_stream *stream, const line_loop *loop, const remap_
     }
     const ptrdiff_t usual = (ptrdiff_t)walk->stream_items;
     remap_line piece = *line;
+    /* Vectors that fall on cache lines need no stage. */
+    piece.streams =
+        walk->method == WALK_PERIODIC &&
+        ((uintptr_t)line->dst | (uintptr_t)(line->count * walk->item_bytes)) % CACHE_LINE_BYTES == 0;
+    if (piece.streams) {
+        loop->move(&piece);
+        return;
+    }
     for (ptrdiff_t done = 0; done < line->count; done += piece.count) {
         piece.count = line->count - done < 2 * usual ? line->count - done : usual;
         piece.dst = line->dst + done * walk->item_bytes;

@@ -14,11 +14,15 @@ enum {
     TABLE_BLOCK_BYTES = 96 << 10, /* a table has no period, so its block is all of it */
     BLOCK_USES = 6,               /* compiling a block costs about as much as moving it by items this often */
     SHUFFLE_JOB_BYTES = 2 << 10,
-    TILE_SOURCE_BYTES = 512, /* the runs that a tile reads and writes */
+    PERIODIC_LINE_VECTORS = 3, /* the most that one turn of its loop writes */
+    TILE_SOURCE_BYTES = 512,   /* the runs that a tile reads and writes */
     TILE_DESTINATION_BYTES = 128,
     STREAMED_TILE_ROWS = 128,
     CACHE_SET_PERIOD = 1 << 10, /* rows a multiple of this apart compete for a few sets of the first cache */
+    CACHE_WAY_BYTES = 4 << 10,
+    CACHE_WAYS = 8,
     PREFETCH_BYTES = 2 << 10,
+    PREFETCHED_JOB_BYTES = 1 << 20, /* a smaller transpose may well be in the second cache */
     CORE_BYTES = 1 << 10,
     STREAM_JOB_BYTES =
         44 << 20, /* see outgrows_caches; for a copy, about the largest cache that a core sees */
@@ -42,6 +46,11 @@ dlp_status dlpi_walk_reserve(walk_plan *plan, int64_t count, int64_t *place) {
     *place = plan->data_count;
     plan->data_count += count;
     return DLP_OK;
+}
+
+/* A plan starts as a copy, and no other job is one. */
+static bool is_planned(const walk_plan *plan) {
+    return plan->walk.method != WALK_COPY;
 }
 
 static dlp_status store_axis(walk_plan *plan, const remap_axis *axis, walk_axis *stored) {
@@ -109,8 +118,8 @@ static void plan_streaming(const remap_layout *layout, int64_t least, remap_walk
     const int64_t run = line->size * walk->item_bytes * (rows_adjoin ? walk->cross.along.size : 1);
     /* A shuffle that expands is busy enough to hide ordinary stores, and staging would only add to its work.
      */
-    const bool expands =
-        walk->method == WALK_SHUFFLE && walk->shuffle.block_bytes > 4 * walk->shuffle.span_bytes;
+    const bool expands = (walk->method == WALK_SHUFFLE || walk->method == WALK_PERIODIC) &&
+                         walk->shuffle.block_bytes > 4 * walk->shuffle.span_bytes;
     if (dense && !expands && run >= BLOCK_BYTES && staged <= WALK_STAGE_BYTES - 2 * CACHE_LINE_BYTES &&
         outgrows_caches(layout))
         walk->stream_items = piece;
@@ -142,6 +151,30 @@ static dlp_status lay_out_lines(const remap_layout *layout, const inner_loop *in
     return DLP_OK;
 }
 
+/* Short lines cost much to start, so the periodic loop takes several at once, as rows along `cross`. */
+static dlp_status lay_out_rows(const remap_layout *layout, const inner_loop *inner, walk_plan *plan) {
+    remap_walk *walk = &plan->walk;
+    const int64_t row_bytes = inner->line.size * walk->item_bytes;
+    int32_t outer = inner->outer_rank - 1;
+    const remap_axis *axes = layout->axes;
+    const bool repeats = outer > 0 && !axes[outer].table && axes[outer].src_stride == 0 &&
+                         axes[outer - 1].dst_stride == axes[outer].size * axes[outer].dst_stride;
+    outer -= repeats;
+    const int64_t rows = repeats ? axes[outer + 1].size : 1;
+    if (outer < 0 || axes[outer].table || row_bytes * rows > STRETCH_BYTES || outgrows_caches(layout))
+        return lay_out_lines(layout, inner, plan);
+    walk->repeats = rows;
+    TRY(add_outer_axes(plan, layout, outer, -1));
+    TRY(cut_axis(plan, &axes[outer], STRETCH_BYTES / (row_bytes * rows), &walk->cross));
+    TRY(cut_axis(plan, &inner->line, inner->line.size, &walk->line));
+    walk->cross.along.dst_stride /= rows;
+    count_tasks(layout, walk);
+    /* The hardware follows one long run, but not from row to row. */
+    walk->prefetch = axes[outer].src_stride *
+                     ceil_div(PREFETCH_BYTES, max_i64(abs_i64(inner->line.src_stride) * inner->line.size, 1));
+    return DLP_OK;
+}
+
 static dlp_status plan_copy(const remap_job *job, const remap_layout *layout, walk_plan *plan) {
     plan->walk.method = WALK_COPY;
     plan->walk.item_bytes = job->width;
@@ -167,22 +200,35 @@ static dlp_status plan_items(const remap_layout *layout, walk_plan *plan) {
     return lay_out_lines(layout, &(inner_loop){last, layout->axes[last], 1}, plan);
 }
 
-static dlp_status plan_transpose(const remap_layout *layout, walk_plan *plan) {
+/* Whether `count` rows, `stride` apart, need more ways of a set than the first cache has. */
+static bool rows_collide(int64_t count, int64_t stride) {
+    return count * gcd_i64(abs_i64(stride), CACHE_WAY_BYTES) > (int64_t)CACHE_WAYS * CACHE_WAY_BYTES;
+}
+
+static dlp_status plan_transpose(const remap_layout *layout, const walk_abilities *can, walk_plan *plan) {
     remap_walk *walk = &plan->walk;
     const remap_axis *line = &layout->axes[layout->rank - 1];
     const remap_axis *cross = &layout->axes[layout->cross];
+    const int64_t width = layout->item_bytes == 3 ? 4 : layout->item_bytes; /* in a vector */
+    int64_t rows = outgrows_caches(layout) ? STREAMED_TILE_ROWS : TILE_DESTINATION_BYTES / width;
+    int64_t columns = (can->is_native ? TILE_SOURCE_BYTES / 2 : TILE_SOURCE_BYTES) / width;
     walk->method = WALK_TRANSPOSE;
     walk->item_bytes = layout->item_bytes;
-    walk->far_source =
-        line->src_stride % CACHE_SET_PERIOD == 0 && abs_i64(line->src_stride) > abs_i64(cross->dst_stride);
+    walk->far_source = can->is_native ? rows_collide(min_i64(rows, line->size), line->src_stride)
+                                      : line->src_stride % CACHE_SET_PERIOD == 0 &&
+                                            abs_i64(line->src_stride) > abs_i64(cross->dst_stride);
     TRY(add_outer_axes(plan, layout, layout->rank - 1, layout->cross));
     if (outgrows_caches(layout)) {
         /* One cache line of each source row, and runs long enough to stream. */
-        TRY(cut_axis(plan, line, STREAMED_TILE_ROWS, &walk->line));
+        TRY(cut_axis(plan, line, rows, &walk->line));
         TRY(cut_axis(plan, cross, CACHE_LINE_BYTES / layout->item_bytes, &walk->cross));
     } else {
-        TRY(cut_axis(plan, cross, TILE_SOURCE_BYTES / layout->item_bytes, &walk->cross));
-        TRY(cut_axis(plan, line, TILE_DESTINATION_BYTES / layout->item_bytes, &walk->line));
+        if (can->is_native && rows_collide(min_i64(columns, cross->size) / 2, cross->dst_stride)) {
+            rows *= 2;
+            columns /= 2;
+        }
+        TRY(cut_axis(plan, cross, columns, &walk->cross));
+        TRY(cut_axis(plan, line, rows, &walk->line));
     }
     count_tasks(layout, walk);
     plan_streaming(layout, walk->line.last_size, walk);
@@ -190,11 +236,28 @@ static dlp_status plan_transpose(const remap_layout *layout, walk_plan *plan) {
     const bool long_rows = cross->size * layout->item_bytes > 2 * (int64_t)TILE_SOURCE_BYTES;
     if (walk->stream_items > 0)
         walk->prefetch = long_rows ? 3 * (int64_t)CACHE_LINE_BYTES : STREAMED_TILE_ROWS * line->src_stride;
+    else if (!can->is_native || layout_bytes(layout) < PREFETCHED_JOB_BYTES)
+        walk->prefetch = 0;
+    else if (cross->size * layout->item_bytes <= CACHE_LINE_BYTES)
+        walk->prefetch = CACHE_LINE_BYTES;
+    else if (walk->line.counter >= 0 && (walk->far_source || !rows_collide(2 * rows, line->src_stride)))
+        walk->prefetch = rows * line->src_stride;
     return DLP_OK;
 }
 
+static dlp_status plan_padded(const remap_layout *layout, int64_t core_begin, int64_t core_end,
+                              walk_plan *plan) {
+    remap_walk *walk = &plan->walk;
+    walk_axis row;
+    TRY(store_axis(plan, &layout->axes[layout->rank - 1], &row));
+    walk->method = WALK_PADDED;
+    walk->item_bytes = row.size * layout->item_bytes;
+    walk->padding = (walk_padding){row.size, layout->item_bytes, row.table, core_begin, core_end};
+    return lay_out_lines(layout, &(inner_loop){layout->rank - 2, layout->axes[layout->rank - 2], 1}, plan);
+}
+
 /* Leaves the plan's method alone unless most of the innermost table is one contiguous run. */
-static dlp_status try_bordered(const remap_layout *layout, walk_plan *plan) {
+static dlp_status try_bordered(const remap_layout *layout, const walk_abilities *can, walk_plan *plan) {
     const remap_axis *line = &layout->axes[layout->rank - 1];
     const int64_t middle = line->size / 2;
     if (!line->table || line->dst_stride != layout->item_bytes || line->table[middle] == REMAP_FILL)
@@ -205,9 +268,13 @@ static dlp_status try_bordered(const remap_layout *layout, walk_plan *plan) {
         begin--;
     while (end < line->size && line->table[end] == line->table[end - 1] + layout->item_bytes)
         end++;
+    const int64_t core_bytes = (end - begin) * layout->item_bytes;
+    const int64_t border = line->size - (end - begin);
+    if (can->is_native && can->vector_bytes > 0 && layout->rank > 1 && layout->item_bytes < LANE_BYTES &&
+        core_bytes >= max_i64(border, 1) * LANE_BYTES && core_bytes <= REVISIT_BYTES)
+        return plan_padded(layout, begin, end, plan);
     /* Each item outside the core costs about as much as a cache line inside it. */
-    if ((end - begin) * layout->item_bytes <
-        max_i64(CORE_BYTES, (line->size - (end - begin)) * CACHE_LINE_BYTES))
+    if (core_bytes < max_i64(CORE_BYTES, border * CACHE_LINE_BYTES))
         return DLP_OK;
     remap_walk *walk = &plan->walk;
     walk->method = WALK_BORDERED;
@@ -249,13 +316,15 @@ static dlp_status try_interleave(const remap_layout *layout, walk_plan *plan) {
     return DLP_OK;
 }
 
-/* Gathers dense inner axes into the block of a shuffle. Returns the outermost one taken whole. */
-static int32_t absorb_axes(const remap_layout *layout, int64_t *bytes) {
+/* Gathers dense inner axes into the block of a shuffle, and any that is too short for a `batch` of blocks.
+ * Returns the outermost one taken whole. */
+static int32_t absorb_axes(const remap_layout *layout, int64_t batch, int64_t *bytes) {
     const int64_t affordable = layout_bytes(layout) / BLOCK_USES;
     int32_t first = layout->rank;
-    for (*bytes = layout->item_bytes; first > 0 && *bytes < BLOCK_BYTES;
-         *bytes *= layout->axes[--first].size) {
+    for (*bytes = layout->item_bytes; first > 0; *bytes *= layout->axes[--first].size) {
         const remap_axis *axis = &layout->axes[first - 1];
+        if (*bytes >= BLOCK_BYTES && axis->size >= batch)
+            break;
         const int64_t limit = min_i64(affordable, axis->table ? TABLE_BLOCK_BYTES : WHOLE_AXIS_BYTES);
         if (axis->dst_stride != *bytes || (axis->table && *bytes >= CACHE_LINE_BYTES) ||
             *bytes * axis->size > limit)
@@ -272,33 +341,70 @@ static int64_t block_items(int64_t item_bytes, int64_t line_size) {
     return min_i64(round_up(ceil_div(BLOCK_BYTES, item_bytes), period), line_size);
 }
 
+/* A block is `items` indices of `line`, each of which writes the axes from `first` on. */
+static dlp_status compile_block(const remap_layout *layout, int32_t first, remap_axis items,
+                                int64_t vector_bytes, int64_t max_windows, walk_plan *plan) {
+    remap_axis block[LAYOUT_MAX_RANK + 1] = {items};
+    memcpy(block + 1, layout->axes + first, (size_t)(layout->rank - first) * sizeof *block);
+    /* A load for each item is no better than moving items, unless their lines are too short for that. */
+    if (layout->axes[layout->rank - 1].size >= LANE_BYTES)
+        max_windows = min_i64(max_windows, ceil_div(LANE_BYTES, layout->item_bytes) - 1);
+    TRY(dlpi_shuffle_compile(block, layout->rank - first + 1, layout->item_bytes, vector_bytes, max_windows,
+                             plan));
+    plan->walk.item_bytes = items.dst_stride;
+    plan->walk.shuffle.block_items = items.size;
+    return DLP_OK;
+}
+
+/* Leaves the plan's method alone unless a long line repeats its pattern every one or three vectors. */
+static dlp_status try_periodic(const remap_layout *layout, int64_t vector_bytes, walk_plan *plan) {
+    int64_t bytes = layout->item_bytes;
+    for (int32_t axis = layout->rank - 1; axis >= 0 && layout->axes[axis].dst_stride == bytes;
+         bytes *= layout->axes[axis--].size) {
+        const remap_axis *line = &layout->axes[axis];
+        const int64_t vectors = bytes / gcd_i64(bytes, vector_bytes);
+        if (line->table || (vectors != 1 && vectors != 3) ||
+            line->size * bytes < PERIODIC_LINE_VECTORS * vector_bytes)
+            continue;
+        const remap_axis period = {vectors * vector_bytes / bytes, line->src_stride, bytes, NULL};
+        TRY(compile_block(layout, axis + 1, period, vector_bytes,
+                          min_i64(PERIOD_MAX_SHUFFLES / vectors, PERIOD_MAX_WINDOWS), plan));
+        const walk_shuffle *shuffle = &plan->walk.shuffle;
+        if (shuffle->windows == 0 || shuffle->fills >= 0 || shuffle->span_bytes < LANE_BYTES)
+            break;
+        plan->walk.method = WALK_PERIODIC;
+        return lay_out_rows(layout, &(inner_loop){axis, *line, 2 * period.size}, plan);
+    }
+    return DLP_OK;
+}
+
 /* Leaves the plan's method alone if shuffles would not pay. */
-static dlp_status try_shuffle(const remap_layout *layout, int64_t narrowest, int64_t vector_bytes,
-                              walk_plan *plan) {
+static dlp_status try_shuffle(const remap_layout *layout, const walk_abilities *can, walk_plan *plan) {
+    if (can->is_native)
+        TRY(try_periodic(layout, can->vector_bytes, plan));
+    if (is_planned(plan))
+        return DLP_OK;
     int64_t bytes = 0;
-    const int32_t first = absorb_axes(layout, &bytes);
+    const int64_t batch = can->is_native ? SHUFFLE_BATCH : 1;
+    const int32_t first = absorb_axes(layout, batch, &bytes);
     const bool has_line = first > 0;
     inner_loop inner = {first - has_line, has_line ? layout->axes[first - 1] : single, 1};
     if (has_line && inner.line.dst_stride == bytes && !inner.line.table)
         inner.least = block_items(bytes, inner.line.size);
     const int64_t block_bytes = inner.least * bytes;
-    if (block_bytes < narrowest)
+    if (block_bytes < can->narrowest)
         return DLP_OK;
-
-    remap_axis block[LAYOUT_MAX_RANK + 1] = {{inner.least, inner.line.src_stride, bytes, NULL}};
-    memcpy(block + 1, layout->axes + first, (size_t)(layout->rank - first) * sizeof *block);
+    int64_t vector_bytes = can->vector_bytes;
     while (vector_bytes > block_bytes)
         vector_bytes /= 2;
-    /* A load for each item is no better than moving items, unless their lines are too short for that. */
-    const bool long_lines = layout->axes[layout->rank - 1].size >= LANE_BYTES;
-    const int64_t max_windows = long_lines ? ceil_div(LANE_BYTES, layout->item_bytes) - 1 : LANE_BYTES;
-    TRY(dlpi_shuffle_compile(block, layout->rank - first + 1, layout->item_bytes, vector_bytes, max_windows,
-                             plan));
+    TRY(compile_block(layout, first, (remap_axis){inner.least, inner.line.src_stride, bytes, NULL},
+                      vector_bytes, LANE_BYTES, plan));
     if (plan->walk.shuffle.windows == 0)
         return DLP_OK;
     plan->walk.method = WALK_SHUFFLE;
-    plan->walk.item_bytes = bytes;
-    plan->walk.shuffle.block_items = inner.least;
+    plan->walk.shuffle.copies_repeats = can->is_native && inner.least == 1 && bytes >= BLOCK_BYTES &&
+                                        (inner.line.table || inner.line.src_stride == 0);
+    inner.least *= batch;
     return lay_out_lines(layout, &inner, plan);
 }
 
@@ -306,27 +412,29 @@ static void start_plan(const remap_job *job, walk_plan *plan) {
     plan->data = NULL;
     plan->data_count = 0;
     memset(&plan->walk, 0, offsetof(remap_walk, axes));
+    plan->walk.repeats = 1;
     plan->walk.fill = (int64_t)job->fill;
     plan->walk.cross = (walk_cut){{1, 0, 0, -1}, -1, 1};
 }
 
-dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, int64_t narrowest,
-                          int64_t vector_bytes, walk_plan *plan) {
+dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, const walk_abilities *can,
+                          walk_plan *plan) {
+    const int64_t vector_bytes = can->vector_bytes;
     start_plan(job, plan);
     if (layout->item_bytes >= (outgrows_caches(layout) ? STREAM_PIECE_BYTES : 2 * (int64_t)STRETCH_BYTES))
         return plan_copy(job, layout, plan);
     if (vector_bytes > 0 && (layout->pattern == PATTERN_PIXELS || layout->pattern == PATTERN_TILE))
         TRY(try_interleave(layout, plan));
-    TRY(try_bordered(layout, plan));
-    if (plan->walk.method == WALK_INTERLEAVE || plan->walk.method == WALK_BORDERED)
+    TRY(try_bordered(layout, can, plan));
+    if (is_planned(plan))
         return DLP_OK;
     if (vector_bytes > 0 && layout->pattern == PATTERN_TILE)
-        return plan_transpose(layout, plan);
+        return plan_transpose(layout, can, plan);
     const bool short_runs = layout->item_bytes < CACHE_LINE_BYTES && layout->axes[layout->rank - 1].size <= 4;
     if (vector_bytes > 0 && (layout->pattern == PATTERN_PIXELS || short_runs) &&
         layout_bytes(layout) >= SHUFFLE_JOB_BYTES)
-        TRY(try_shuffle(layout, narrowest, vector_bytes, plan));
-    return plan->walk.method == WALK_SHUFFLE ? DLP_OK : plan_items(layout, plan);
+        TRY(try_shuffle(layout, can, plan));
+    return is_planned(plan) ? DLP_OK : plan_items(layout, plan);
 }
 
 dlp_status dlpi_walk_plan_pixels(const remap_job *job, const remap_layout *layout, const remap_pixel *pixel,

@@ -16,10 +16,15 @@ typedef struct walk_plan {
     int64_t data_count;
 } walk_plan;
 
-/* `vector_bytes` is the widest vector on offer: 16, 32 or 64, or 0 for no shuffles or transposes. A shuffle
- * may use a narrower one, down to `narrowest`. */
-dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, int64_t narrowest,
-                          int64_t vector_bytes, walk_plan *plan);
+/* What a back end's loops can do. */
+typedef struct walk_abilities {
+    int64_t vector_bytes; /* the widest vector: 16, 32 or 64, or 0 for no shuffles or transposes */
+    int64_t narrowest;    /* a shuffle may use vectors down to this width */
+    bool is_native;       /* the CPU back end, which has every method, batches shuffles and stages tiles */
+} walk_abilities;
+
+dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, const walk_abilities *can,
+                          walk_plan *plan);
 
 /* A WALK_PIXELS walk along a line that has no table. */
 dlp_status dlpi_walk_plan_pixels(const remap_job *job, const remap_layout *layout, const remap_pixel *pixel,

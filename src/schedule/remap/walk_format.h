@@ -8,6 +8,9 @@
 
 #define WALK_MAX_RANK 14
 #define INTERLEAVE_MAX_WAYS 4
+#define PERIOD_MAX_SHUFFLES 9 /* vectors times windows */
+#define PERIOD_MAX_WINDOWS 4
+#define SHUFFLE_BATCH 4 /* the CPU back end shuffles this many blocks at once */
 #define CACHE_LINE_BYTES 64
 
 /* Room for the pieces of a streamed line, with a cache line on either side. */
@@ -21,6 +24,8 @@
 #define WALK_INTERLEAVE 4 /* the same where one side has pixels of 2 to 4 items and the other has planes */
 #define WALK_BORDERED 5   /* item by item, but for a long contiguous core, as in a padded row */
 #define WALK_PIXELS 6     /* by a loop that the back end has for this very pixel */
+#define WALK_PERIODIC 7   /* a shuffle whose block is one period, of 1 or 3 vectors, and stays in registers */
+#define WALK_PADDED 8     /* each index is a whole row that is short, and bordered as above */
 
 /* `table` is where the axis' table starts in the walk's data, or -1. */
 typedef struct walk_axis {
@@ -40,6 +45,7 @@ typedef struct walk_cut {
 typedef struct walk_shuffle {
     int64_t block_items, block_bytes;
     int64_t vector_bytes, vectors, windows;
+    int64_t copies_repeats;         /* a block that equals the one before it is copied from that */
     int64_t span_start, span_bytes; /* the source bytes of a block; no window leaves them */
     /* Places in the walk's data: offsets[vector][window][lane] from span_start,
      * controls[vector][window][byte] with 0x80 for "none", and fills[vector][byte], which is -1 if nothing is
@@ -56,11 +62,19 @@ typedef struct walk_interleave {
     int64_t controls;
 } walk_interleave;
 
+/* A row of `items`, whose offsets start at `table` in the walk's data. Those of the core are contiguous. */
+typedef struct walk_padding {
+    int64_t items, item_bytes, table;
+    int64_t core_begin, core_end;
+} walk_padding;
+
 typedef struct remap_walk {
     int64_t method;
     int64_t item_bytes;  /* what one index of the line writes */
     int64_t item_stride; /* WALK_PIXELS: from one part of a pixel to the next, in the source */
-    int64_t far_source;  /* WALK_TRANSPOSE: the source's rows evict each other, so follow a few at a time */
+    int64_t
+        repeats; /* WALK_PERIODIC: each index of `cross` writes this many equal rows, cross_stride apart */
+    int64_t far_source; /* WALK_TRANSPOSE: the source's rows evict each other from the first cache */
     int64_t core_begin, core_end; /* WALK_BORDERED: places in the walk's data, within the line's table */
     int64_t fill;                 /* 8 bytes of the fill value */
     int64_t lines, tasks;         /* the product of the outer axes, and how many shares to make of it */
@@ -72,6 +86,7 @@ typedef struct remap_walk {
     walk_cut line, cross;
     walk_shuffle shuffle;
     walk_interleave interleave;
+    walk_padding padding;
     int64_t rank;
     walk_axis axes[WALK_MAX_RANK];
 } remap_walk;

@@ -12,10 +12,7 @@ static void check(int32_t target, const test_job *job, dlp_dtype dtype, dlp_shap
     if (used->backend != DLP_BACKEND_CPU)
         return;
     const char *kernel = dlp_context_stats(target_context(target)).last_kernel;
-    /* These two loops work in 16 bytes at any level, so AVX-512 keeps those of AVX2. */
-    const bool is_narrow = strstr(kernel, "interleave") || strstr(kernel, "triples");
-    const char *level = is_narrow && strcmp(used->variant, "avx512") == 0 ? "avx2" : used->variant;
-    const bool is_own = strncmp(kernel, level, strlen(level)) == 0;
+    const bool is_own = strncmp(kernel, used->variant, strlen(used->variant)) == 0;
     const bool is_scalar = strstr(kernel, "items") && strcmp(used->variant, "portable") != 0;
     EXPECT(is_own && !is_scalar, "%s ran \"%s\"", used->name, kernel);
 }
@@ -79,11 +76,40 @@ START_TEST(planes_to_pixels_padding_and_joining) {
 }
 END_TEST
 
+START_TEST(transposing_rows_that_collide_in_the_cache) {
+    const test_job job = {&permute_operator, &(dlp_permute_params){DLP_INTS(1, 0)}, 1, 1};
+    check(_i, &job, DLP_UINT8, DLP_SHAPE(139, 1024));
+    check(_i, &job, DLP_FLOAT16, DLP_SHAPE(77, 1024));
+    check(_i, &job, DLP_FLOAT32, DLP_SHAPE(1024, 37));
+    check(_i, &job, DLP_INT64, DLP_SHAPE(19, 512));
+}
+END_TEST
+
+START_TEST(padding_short_rows) {
+    dlp_pad_params border = {DLP_INTS(0, 2, 1), DLP_INTS(1, 1, 2), .value = 3};
+    for (border.mode = DLP_PAD_CONSTANT; border.mode <= DLP_PAD_WRAP; border.mode++) {
+        check(_i, &(test_job){&pad_operator, &border, 1, 1}, DLP_FLOAT32, DLP_SHAPE(3, 9, 29));
+        check(_i, &(test_job){&pad_operator, &border, 1, 1}, DLP_UINT8, DLP_SHAPE(2, 7, 131));
+    }
+}
+END_TEST
+
+START_TEST(repeating_rows) {
+    const dlp_resize_params sizes[] = {{.height = 27, .width = 82, .layout = DLP_NCHW},
+                                       {.height = 61, .width = 101, .layout = DLP_NCHW}};
+    for (int32_t i = 0; i < COUNT_OF(sizes); i++)
+        check(_i, &(test_job){&resize_operator, &sizes[i], 1, 1}, DLP_FLOAT32, DLP_SHAPE(1, 3, 9, 41));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_target_test(tests, planes_to_pixels_padding_and_joining);
     add_target_test(tests, mirroring);
     add_target_test(tests, swapping_and_picking_channels);
     add_target_test(tests, taking_every_other_pixel);
     add_target_test(tests, resizing);
+    add_target_test(tests, repeating_rows);
+    add_target_test(tests, padding_short_rows);
+    add_target_test(tests, transposing_rows_that_collide_in_the_cache);
     add_target_test(tests, pixels_to_planes);
 }

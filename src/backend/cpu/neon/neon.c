@@ -12,6 +12,6 @@ void dlpi_install_neon(cpu_loops *loops) {
     loops->resample = &dlpi_resample_neon;
     loops->gemm = &dlpi_gemm_neon;
     loops->integers = (integer_multipliers){&dlpi_integers_neon, &dlpi_integers_neon};
-    install_remap(&loops->remap);
+    install_widest_remap(&loops->remap);
     dlpi_install_neon_pixels(&loops->remap);
 }

@@ -36,20 +36,15 @@ static inline vector vector_load_spaced(const uint8_t *base, ptrdiff_t spacing) 
     return vld1q_u8(base);
 }
 
-/* As two halves that overlap by four bytes. */
-static inline vector lane_load_twelve(const uint8_t *from) {
-    const uint8x8_t last = vld1_u8(from + 4);
-    return vcombine_u8(vld1_u8(from), vext_u8(last, last, 4));
-}
-
-static inline void lane_store_twelve(uint8_t *to, vector lane) {
-    vst1_u8(to, vget_low_u8(lane));
-    vst1_u8(to + 4, vext_u8(vget_low_u8(lane), vget_high_u8(lane), 4));
-}
-
 static inline void vector_store_spaced(uint8_t *base, ptrdiff_t spacing, vector value) {
     (void)spacing;
     vst1q_u8(base, value);
+}
+
+/* The first 12 bytes, as two halves that overlap by four. */
+static inline void vector_store_three_quarters(uint8_t *to, vector value) {
+    vst1_u8(to, vget_low_u8(value));
+    vst1_u8(to + 4, vext_u8(vget_low_u8(value), vget_high_u8(value), 4));
 }
 
 /* A control byte of 0x80 gives 0. */
@@ -79,6 +74,18 @@ static inline vector vector_shuffle_many(const vector *bytes, ptrdiff_t count, v
     return vqtbl4q_u8((uint8x16x4_t){{bytes[0], bytes[1], bytes[2], bytes[3]}}, control);
 }
 #endif
+
+/* Each 16 bits are the sum of two bytes' products, for weights that add up to 127 or less. */
+static inline vector vector_multiply_pairs(vector bytes, vector weights) {
+    const uint16x8_t low = vmull_u8(vget_low_u8(bytes), vget_low_u8(weights));
+    const uint16x8_t high = vmull_u8(vget_high_u8(bytes), vget_high_u8(weights));
+#ifdef __aarch64__
+    return (vector)vpaddq_u16(low, high);
+#else
+    return (vector)vcombine_u16(vpadd_u16(vget_low_u16(low), vget_high_u16(low)),
+                                vpadd_u16(vget_low_u16(high), vget_high_u16(high)));
+#endif
+}
 
 static inline vector vector_or(vector a, vector b) {
     return vorrq_u8(a, b);

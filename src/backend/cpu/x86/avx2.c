@@ -9,7 +9,7 @@
 static void stream_lines(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
 #pragma GCC unroll 4
     for (ptrdiff_t at = 0; at < bytes; at += VECTOR_BYTES)
-        _mm256_stream_si256((void *)(dst + at), vector_load(src + at));
+        vector_stream(dst + at, vector_load(src + at));
 }
 
 static void fence(void) {
@@ -23,5 +23,5 @@ void dlpi_install_avx2(cpu_loops *loops) {
     loops->gemm = &dlpi_gemm_avx2;
     loops->integers = (integer_multipliers){&dlpi_integers_avx2, &dlpi_narrow_integers_avx2};
     loops->remap.stream = (stream_loops){stream_lines, fence};
-    install_remap(&loops->remap);
+    install_widest_remap(&loops->remap);
 }

@@ -11,5 +11,5 @@ void dlpi_install_avx512(cpu_loops *loops) {
     loops->reduce = &dlpi_reduce_avx512;
     loops->resample = &dlpi_resample_avx512;
     loops->gemm = &dlpi_gemm_avx512;
-    install_remap(&loops->remap);
+    install_widest_remap(&loops->remap);
 }

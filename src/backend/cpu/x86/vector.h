@@ -35,6 +35,14 @@ static inline void vector_store(uint8_t *to, vector value) {
     WHOLE_INTRINSIC(storeu)((void *)to, value);
 }
 
+#if VECTOR_BYTES < 64 || !defined(DLPRIM_EMULATE_AVX512)
+#define HAS_VECTOR_STREAM
+/* An aligned store that bypasses the caches. */
+static inline void vector_stream(uint8_t *to, vector value) {
+    WHOLE_INTRINSIC(stream)((void *)to, value);
+}
+#endif
+
 static inline __m128i lane_load(const uint8_t *from) {
     return _mm_loadu_si128((const void *)from);
 }
@@ -63,18 +71,6 @@ static inline void lane_store(uint8_t *to, __m128i lane) {
     _mm_storeu_si128((void *)to, lane);
 }
 
-static inline __m128i lane_load_twelve(const uint8_t *from) {
-    int32_t last = 0;
-    memcpy(&last, from + 8, sizeof last);
-    return _mm_insert_epi32(_mm_loadl_epi64((const void *)from), last, 2);
-}
-
-static inline void lane_store_twelve(uint8_t *to, __m128i lane) {
-    const int32_t last = _mm_extract_epi32(lane, 2);
-    _mm_storel_epi64((void *)to, lane);
-    memcpy(to + 8, &last, sizeof last);
-}
-
 static inline void vector_store_spaced(uint8_t *base, ptrdiff_t spacing, vector value) {
 #if VECTOR_BYTES == 16
     (void)spacing;
@@ -90,9 +86,42 @@ static inline void vector_store_spaced(uint8_t *base, ptrdiff_t spacing, vector 
 #endif
 }
 
+/* The first 12 bytes of each lane, side by side. */
+static inline void vector_store_three_quarters(uint8_t *to, vector value) {
+#if VECTOR_BYTES == 16
+    const int32_t last = _mm_extract_epi32(value, 2);
+    _mm_storel_epi64((void *)to, value);
+    memcpy(to + 8, &last, sizeof last);
+#elif VECTOR_BYTES == 32
+    value = _mm256_permutevar8x32_epi32(value, _mm256_setr_epi32(0, 1, 2, 4, 2, 4, 5, 6));
+    vector_store_spaced(to, 8, value);
+#else
+    value = _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0),
+                                     value);
+    _mm256_storeu_si256((void *)to, _mm512_castsi512_si256(value));
+    lane_store(to + 32, _mm512_extracti32x4_epi32(value, 2));
+#endif
+}
+
 /* A control byte of 0x80 gives 0. */
 static inline vector vector_shuffle(vector bytes, vector control) {
     return INTRINSIC(shuffle_epi8)(bytes, control);
+}
+
+#if VECTOR_BYTES > 16
+/* Across lanes. Only a control word's low bits count. */
+static inline vector vector_permute_words(vector words, vector control) {
+#if VECTOR_BYTES == 32
+    return _mm256_permutevar8x32_epi32(words, control);
+#else
+    return _mm512_permutexvar_epi32(control, words);
+#endif
+}
+#endif
+
+/* Each 16 bits are the sum of two bytes' products, for weights that add up to 127 or less. */
+static inline vector vector_multiply_pairs(vector bytes, vector weights) {
+    return INTRINSIC(maddubs_epi16)(bytes, weights);
 }
 
 static inline vector vector_or(vector a, vector b) {

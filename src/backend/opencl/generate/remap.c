@@ -22,7 +22,8 @@ static dlp_status add_walk(const remap_job *job, const remap_layout *layout, ker
     walk_plan plan = {0};
     /* The kernel shuffles two lanes at a time, so a block that is shorter moves by items. */
     const int64_t vector_bytes = 2 * (int64_t)LANE_BYTES;
-    dlp_status status = dlpi_walk_plan(job, layout, vector_bytes, vector_bytes, &plan);
+    dlp_status status =
+        dlpi_walk_plan(job, layout, &(walk_abilities){vector_bytes, vector_bytes, false}, &plan);
     if (status == DLP_OK) {
         define_form(&plan.walk, &request->definitions);
         request->source = &walk_kernel;
