@@ -4,6 +4,9 @@
 
 #include "backend/cpu/resample_loops.h"
 #include "simd/resample/strips.h"
+#ifdef VECTOR_BYTES
+#include "backend/cpu/short_filter_vector.h"
+#endif
 
 #define SOURCE_TASK(name, source)                                                                            \
     NEVER_INLINE void name(const resample_layer *whole, int64_t task) {                                      \
@@ -30,6 +33,12 @@ static void run_task(const void *user, int64_t task) {
     tasks[work->grid.source](&whole, task);
 }
 
-const resample_loops RESAMPLE_LOOPS = {LEVEL_NAME " resample", FLOAT_LANES, run_task};
+const resample_loops RESAMPLE_LOOPS = {
+    .lanes = FLOAT_LANES,
+    .strips = {LEVEL_NAME " resample", run_task},
+#ifdef VECTOR_BYTES
+    .short_filter = {LEVEL_NAME " short filter", run_short_filter},
+#endif
+};
 
 #endif

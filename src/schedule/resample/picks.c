@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "base/integer.h"
-#include "primitive/backend.h"
 
 #include <string.h>
 
@@ -11,13 +10,7 @@ enum {
     WINDOW_BYTES = 16,
     WINDOW_LANES = 4,
     PICK_NOTHING = 0x80,
-    LEAST_TASK_TAPS = 1 << 16, /* less work than this does not pay for waking a thread */
-    TASKS_PER_THREAD = 4,
 };
-
-typedef struct byte_range {
-    int64_t low, end;
-} byte_range;
 
 typedef struct picker {
     const resample_plan *plan;
@@ -41,23 +34,6 @@ typedef struct wanted_parts {
 static bool share_rows(const resample_input *a, const resample_input *b) {
     return a->memory == b->memory && a->plane.row_stride == b->plane.row_stride &&
            a->plane.row_pair_stride == b->plane.row_pair_stride && a->plane.row_shift == b->plane.row_shift;
-}
-
-static byte_range readable_range(const resample_grid *grid, const resample_input *input, int64_t height) {
-    const int64_t step = INT64_C(1) << input->plane.row_shift;
-    const int64_t extremes[] = {step, height - 1 - step, height - 1};
-    int64_t low = 0;
-    int64_t high = 0;
-    for (int32_t i = 0; i < COUNT_OF(extremes); i++) {
-        const int64_t row = clamp_i64(extremes[i], 0, height - 1);
-        low = min_i64(low, PLANE_ROW(input->plane, row));
-        high = max_i64(high, PLANE_ROW(input->plane, row));
-    }
-    for (int64_t i = 0; i < grid->rank; i++) {
-        const int64_t reach = (grid->carried[i].size - 1) * grid->carried[i].src_stride;
-        *(reach < 0 ? &low : &high) += reach;
-    }
-    return (byte_range){-(input->offset + low), input->memory->bytes - (input->offset + high)};
 }
 
 /* Also writes the lanes' weights. Lanes past the line's end, or past their last tap, want nothing. */
@@ -166,19 +142,7 @@ static dlp_status add_picks(resample_plan *plan, picker pick, const resample_tap
     return DLP_OK;
 }
 
-static int64_t count_tasks(const resample_job *job, const resample_grid *grid, int32_t threads) {
-    double taps = 0;
-    for (int32_t i = 0; i < job->region_count; i++)
-        taps += (double)max_i64(job->regions[i].rows.weight_count, job->height) *
-                (double)max_i64(job->regions[i].columns.weight_count, job->width);
-    const double worthwhile = taps * (double)(grid->layers * grid->channels) / LEAST_TASK_TAPS;
-    const int64_t most = min_i64(grid->rows, threads > 1 ? (int64_t)threads * TASKS_PER_THREAD : 1);
-    return worthwhile < (double)most ? max_i64((int64_t)worthwhile, 1) : most;
-}
-
-dlp_status dlpi_resample_plan_strips(const resample_job *job, int32_t lanes, int32_t threads,
-                                     resample_plan *plan) {
-    TRY(dlpi_resample_plan(job, plan));
+dlp_status dlpi_resample_add_picks(const resample_job *job, int32_t lanes, resample_plan *plan) {
     const bool pixels = SAMPLE_IS_PIXEL(plan->grid.source);
     picker pick = {.plan = plan,
                    .components = pixels ? 3 : 1,
@@ -187,10 +151,9 @@ dlp_status dlpi_resample_plan_strips(const resample_job *job, int32_t lanes, int
     for (int32_t c = 0; c < pick.components; c++) {
         while (!share_rows(&plan->inputs[pick.lead[c]], &plan->inputs[c]))
             pick.lead[c]++;
-        pick.readable[c] = readable_range(&plan->grid, &plan->inputs[c], job->source_height);
+        pick.readable[c] = dlpi_resample_readable(job, plan, c);
     }
     for (int32_t i = 0; i < job->region_count; i++)
         TRY(add_picks(plan, pick, &job->regions[i].columns, i));
-    plan->grid.tasks = count_tasks(job, &plan->grid, threads);
     return DLP_OK;
 }

@@ -2,12 +2,18 @@
 
 #include "base/error.h"
 #include "base/integer.h"
+#include "primitive/backend.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define WORDS_OF(type) ((int64_t)(sizeof(type) / sizeof(int32_t)))
 #define MOST_WORDS (INT32_MAX / (int64_t)sizeof(int32_t))
+
+enum {
+    LEAST_TASK_TAPS = 1 << 16, /* less work than this does not pay for waking a thread */
+    TASKS_PER_THREAD = 4,
+};
 
 dlp_status dlpi_resample_table_grow(resample_plan *plan, int64_t words, int32_t *start) {
     const int64_t end = plan->words + round_up(words, RESAMPLE_TABLE_ALIGNMENT / sizeof(int32_t));
@@ -127,4 +133,34 @@ dlp_status dlpi_resample_plan(const resample_job *job, resample_plan *plan) {
         *dlpi_resample_region(plan, i) = region;
     }
     return DLP_OK;
+}
+
+void dlpi_resample_share(const resample_job *job, int32_t threads, resample_grid *grid) {
+    double taps = 0;
+    for (int32_t i = 0; i < job->region_count; i++)
+        taps += (double)max_i64(job->regions[i].rows.weight_count, job->height) *
+                (double)max_i64(job->regions[i].columns.weight_count, job->width);
+    const double worthwhile = taps * (double)(grid->layers * grid->channels) / LEAST_TASK_TAPS;
+    const int64_t most = min_i64(grid->rows, threads > 1 ? (int64_t)threads * TASKS_PER_THREAD : 1);
+    grid->tasks = worthwhile < (double)most ? max_i64((int64_t)worthwhile, 1) : most;
+}
+
+byte_range dlpi_resample_readable(const resample_job *job, const resample_plan *plan, int32_t component) {
+    const resample_grid *grid = &plan->grid;
+    const resample_input *input = &plan->inputs[component];
+    const int64_t height = job->source_height;
+    const int64_t step = INT64_C(1) << input->plane.row_shift;
+    const int64_t extremes[] = {step, height - 1 - step, height - 1};
+    int64_t low = 0;
+    int64_t high = 0;
+    for (int32_t i = 0; i < COUNT_OF(extremes); i++) {
+        const int64_t row = clamp_i64(extremes[i], 0, height - 1);
+        low = min_i64(low, PLANE_ROW(input->plane, row));
+        high = max_i64(high, PLANE_ROW(input->plane, row));
+    }
+    for (int64_t i = 0; i < grid->rank; i++) {
+        const int64_t reach = (grid->carried[i].size - 1) * grid->carried[i].src_stride;
+        *(reach < 0 ? &low : &high) += reach;
+    }
+    return (byte_range){-(input->offset + low), input->memory->bytes - (input->offset + high)};
 }

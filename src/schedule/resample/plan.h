@@ -18,9 +18,16 @@ typedef struct resample_plan {
 /* All that a GPU needs. */
 dlp_status dlpi_resample_plan(const resample_job *job, resample_plan *plan);
 
-/* The same with pick tables for vectors of `lanes` floats, and tasks for that many threads. */
-dlp_status dlpi_resample_plan_strips(const resample_job *job, int32_t lanes, int32_t threads,
-                                     resample_plan *plan);
+/* A processor also needs tasks for its threads, and pick tables for its vectors of `lanes` floats. */
+void dlpi_resample_share(const resample_job *job, int32_t threads, resample_grid *grid);
+dlp_status dlpi_resample_add_picks(const resample_job *job, int32_t lanes, resample_plan *plan);
+
+typedef struct byte_range {
+    int64_t low, end;
+} byte_range;
+
+/* The bytes that lie in the buffer, counted from the start of any of a component's rows. */
+byte_range dlpi_resample_readable(const resample_job *job, const resample_plan *plan, int32_t component);
 
 /* Adds zeroed words to the table, which may move, and says where they start. */
 dlp_status dlpi_resample_table_grow(resample_plan *plan, int64_t words, int32_t *start);

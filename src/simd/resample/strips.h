@@ -452,6 +452,20 @@ ALWAYS_INLINE void resample_rows(const resample_layer *layer, int32_t source, pt
     }
 }
 
+/* Moves on from the first layer of the first region. */
+ALWAYS_INLINE void go_to_layer(resample_layer *layer, int64_t number) {
+    const resample_grid *grid = layer->grid;
+    for (int64_t axis = grid->rank - 1; axis >= 0; axis--) {
+        const int64_t index = number % grid->carried[axis].size;
+        number /= grid->carried[axis].size;
+        for (int32_t c = 0; c < 3; c++)
+            layer->src[c] += index * grid->carried[axis].src_stride;
+        layer->dst += index * grid->carried[axis].dst_stride;
+    }
+    layer->dst += number * grid->dst_region_stride;
+    layer->region = (GLOBAL const region_table *)((GLOBAL const resample_colour *)layer->table + 1) + number;
+}
+
 /* Does one of grid->tasks. `whole` has the addresses of the first layer, and no region. */
 ALWAYS_INLINE void resample_task(const resample_layer *whole, int32_t source, int64_t task) {
     const resample_grid *grid = whole->grid;
@@ -460,16 +474,7 @@ ALWAYS_INLINE void resample_task(const resample_layer *whole, int32_t source, in
         resample_layer layer = *whole;
         const int64_t top = next % grid->height;
         const int64_t count = LEAST(grid->height - top, end - next);
-        int64_t rest = next / grid->height;
-        for (int64_t axis = grid->rank - 1; axis >= 0; axis--) {
-            const int64_t index = rest % grid->carried[axis].size;
-            rest /= grid->carried[axis].size;
-            for (int32_t c = 0; c < 3; c++)
-                layer.src[c] += index * grid->carried[axis].src_stride;
-            layer.dst += index * grid->carried[axis].dst_stride;
-        }
-        layer.dst += rest * grid->dst_region_stride;
-        layer.region = (GLOBAL const region_table *)((GLOBAL const resample_colour *)layer.table + 1) + rest;
+        go_to_layer(&layer, next / grid->height);
         resample_rows(&layer, source, (ptrdiff_t)top, (ptrdiff_t)(top + count));
         next += count;
     }

@@ -60,8 +60,11 @@ static void spread_quads(const opencl_device *device, const resample_job *job, r
 static dlp_status add(const opencl_device *device, const resample_job *job, resample_plan *plan,
                       dlpi_launch *launch) {
     const bool strips = device->can.schedule == SCHEDULE_CPU;
-    TRY(strips ? dlpi_resample_plan_strips(job, STRIP_LANES, device->can.compute_units, plan)
-               : dlpi_resample_plan(job, plan));
+    TRY(dlpi_resample_plan(job, plan));
+    if (strips) {
+        dlpi_resample_share(job, device->can.compute_units, &plan->grid);
+        TRY(dlpi_resample_add_picks(job, STRIP_LANES, plan));
+    }
     resample_grid *grid = &plan->grid;
     kernel_request request = {.source = &strips_kernel};
     if (!strips)
