@@ -49,17 +49,58 @@ MATH_FUNCTION m_floats m_from_exponent(m_ints biased) {
     return m_from_bits(m_shift_left(biased, 23));
 }
 
-/* x less the nearest multiple n of log(2). The low bits of `exponent` are n + bias. */
-MATH_FUNCTION m_floats m_exp_reduce(m_floats x, float bias, m_ints *exponent) {
-    const m_floats shifted = m_horner(x, m_splat(0x1.715476p0F), ROUNDING_SHIFT + bias);
-    const m_floats n = m_sub(shifted, m_splat(ROUNDING_SHIFT + bias));
-    *exponent = m_bits(shifted);
+/* x less the nearest multiple n of log(2), as finely as `shift` rounds n. */
+MATH_FUNCTION m_floats m_exp_reduce(m_floats x, float shift, m_floats *shifted) {
+    *shifted = m_horner(x, m_splat(0x1.715476p0F), shift);
+    const m_floats n = m_sub(*shifted, m_splat(shift));
     return m_fma(n, m_splat(-LN2_LOW), m_fma(n, m_splat(-LN2_HIGH), x));
 }
 
-/* exp(x) is 2^n * (1 + the result). */
+/* Where an exponential may be off by an ulp or two, it is a power of 2 times a series. `shifted` is the
+ * biased exponent plus POWER_SHIFT, and the series are those of exp(sign * r) and of -2^r. A processor that
+ * can look up eighths of the exponent in one step needs only half as many terms. */
+#ifdef HAS_LOOK_UP
+#define POWER_SHIFT (ROUNDING_SHIFT / 8)
+
+MATH_FUNCTION m_floats m_power_of_two(m_floats shifted) {
+    /* The fractions of 2^(i / 8), less the i / 8 that the shift leaves in their place. */
+    static const int32_t eighths[8] = {0, -289342, -509968, -655657, -719629, -694486, -572163, -343865};
+    return m_from_bits(m_shift_left(m_bits(shifted), 20) + ints_look_up(eighths, m_bits(shifted)));
+}
+
+MATH_FUNCTION m_floats m_exp_series(m_floats r, float sign) {
+    return m_horner(m_horner(m_horner(m_splat(sign * 0.16666843F), r, 0.500064492F), r, sign * 1.0F), r,
+                    1.0F);
+}
+
+MATH_FUNCTION m_floats m_minus_exp2_series(m_floats r) {
+    return m_horner(m_horner(m_horner(m_splat(-0.0554890037F), r, -0.240257517F), r, -0.693147242F), r,
+                    -1.0F);
+}
+#else
+#define POWER_SHIFT ROUNDING_SHIFT
+
+MATH_FUNCTION m_floats m_power_of_two(m_floats shifted) {
+    return m_from_exponent(m_bits(shifted));
+}
+
+MATH_FUNCTION m_floats m_exp_series(m_floats r, float sign) {
+    m_floats sum = m_horner(m_horner(m_splat(0.00138706458F), r, sign * 0.00836625881F), r, 0.0416674353F);
+    sum = m_horner(m_horner(sum, r, sign * 0.166665465F), r, 0.49999997F);
+    return m_horner(m_horner(sum, r, sign), r, 1.0F);
+}
+
+MATH_FUNCTION m_floats m_minus_exp2_series(m_floats r) {
+    const m_floats sum = m_horner(m_horner(m_splat(-0.00132694072F), r, -0.00967129413F), r, -0.0555071123F);
+    return m_horner(m_horner(m_horner(sum, r, -0.240222469F), r, -0.693147004F), r, -1.0F);
+}
+#endif
+
+/* exp(x) is 2^n * (1 + the result). The low bits of `exponent` are n + bias. */
 MATH_FUNCTION m_floats m_exp_parts(m_floats x, float bias, m_ints *exponent) {
-    const m_floats r = m_exp_reduce(x, bias, exponent);
+    m_floats shifted;
+    const m_floats r = m_exp_reduce(x, ROUNDING_SHIFT + bias, &shifted);
+    *exponent = m_bits(shifted);
     m_floats sum = m_horner(m_splat(0.00138706458F), r, 0.00836625881F);
     sum = m_horner(m_horner(m_horner(sum, r, 0.0416674353F), r, 0.166665465F), r, 0.49999997F);
     return m_fma(sum, m_mul(r, r), r);
@@ -74,19 +115,21 @@ MATH_FUNCTION m_floats m_exp_normal(m_floats x) {
 
 /* The same to 3 ulp, which is enough for a softmax. */
 MATH_FUNCTION m_floats floats_exp_bounded(m_floats x) {
-    m_ints exponent;
-    const m_floats r = m_exp_reduce(m_max(m_splat(-88.0F), x), 127.0F, &exponent);
-    m_floats sum = m_horner(m_horner(m_splat(0.00828948431F), r, 0.0418981574F), r, 0.166676506F);
-    sum = m_horner(m_horner(sum, r, 0.499991477F), r, 0.999999702F);
-    return m_mul(m_horner(sum, r, 1.0F), m_from_exponent(exponent));
+    m_floats shifted;
+    const m_floats r = m_exp_reduce(m_max(m_splat(-88.0F), x), POWER_SHIFT + 127, &shifted);
+    return m_mul(m_exp_series(r, 1.0F), m_power_of_two(shifted));
 }
 
 MATH_FUNCTION m_floats floats_exp(m_floats x) {
-    /* Two factors reach the denormals and infinity. */
     m_ints both;
     const m_floats rest = m_exp_parts(m_clamp(x, -104.0F, 89.0F), 254.0F, &both);
+#ifdef HAS_SCALE
+    return floats_scale(m_add(rest, m_splat(1.0F)), m_sub(m_from_bits(both), m_splat(ROUNDING_SHIFT + 254)));
+#else
+    /* Two factors reach the denormals and infinity. */
     const m_floats first = m_from_exponent(both >> 1);
     return m_mul(m_fma(rest, first, first), m_from_exponent(both - (both >> 1)));
+#endif
 }
 
 /* exp(x) - 1, for x from -87 to 0. */
@@ -144,16 +187,14 @@ MATH_FUNCTION m_floats floats_tanh(m_floats x) {
     return m_copy_sign(m_div(less_one, m_add(less_one, m_splat(2.0F))), x);
 }
 
-/* 1 + exp(-x), which is infinite below about -88.4. Sigmoids end most layers, so this saves every step it
- * can: the sign goes into the constants, and the exponent's bias into the shift. */
+/* 1 + exp(-x), which is infinite below -88.7 at the latest. Sigmoids end most layers, so this saves every
+ * step it can: the sign goes into the constants, and the exponent's bias into the shift. */
 MATH_FUNCTION m_floats m_sigmoid_divisor(m_floats x) {
-    const m_floats bounded = m_clamp(x, -89.0F, 80.0F);
-    const m_floats shifted = m_horner(bounded, m_splat(-0x1.715476p0F), ROUNDING_SHIFT + 127);
-    const m_floats n = m_sub(shifted, m_splat(ROUNDING_SHIFT + 127));
+    const m_floats bounded = m_clamp(x, -88.72F, 80.0F);
+    const m_floats shifted = m_horner(bounded, m_splat(-0x1.715476p0F), POWER_SHIFT + 127);
+    const m_floats n = m_sub(shifted, m_splat(POWER_SHIFT + 127));
     const m_floats r = m_fma(n, m_splat(LN2_LOW), m_fma(n, m_splat(LN2_HIGH), bounded));
-    m_floats sum = m_horner(m_horner(m_splat(0.00138706458F), r, -0.00836625881F), r, 0.0416674353F);
-    sum = m_horner(m_horner(m_horner(m_horner(sum, r, -0.166665465F), r, 0.49999997F), r, -1.0F), r, 1.0F);
-    return m_horner(sum, m_from_exponent(m_bits(shifted)), 1.0F);
+    return m_horner(m_exp_series(r, -1.0F), m_power_of_two(shifted), 1.0F);
 }
 
 MATH_FUNCTION m_floats floats_sigmoid(m_floats x) {
@@ -167,12 +208,10 @@ MATH_FUNCTION m_floats m_gelu(m_floats x) {
     m_floats p = m_horner(m_horner(m_splat(4.54493693e-06F), size, -1.57097165e-05F), size, -0.000563417736F);
     p = m_horner(m_horner(m_horner(p, size, 0.00764490385F), size, -0.0529207699F), size, -0.459058225F);
     p = m_mul(m_horner(p, size, -1.15112424F), size);
-    const m_floats shifted = m_add(p, m_splat(ROUNDING_SHIFT + 126));
-    const m_floats r = m_sub(p, m_sub(shifted, m_splat(ROUNDING_SHIFT + 126)));
-    m_floats sum = m_horner(m_horner(m_splat(-0.00132694072F), r, -0.00967129413F), r, -0.0555071123F);
-    sum = m_horner(m_horner(m_horner(sum, r, -0.240222469F), r, -0.693147004F), r, -1.0F);
+    const m_floats shifted = m_add(p, m_splat(POWER_SHIFT + 126));
+    const m_floats sum = m_minus_exp2_series(m_sub(p, m_sub(shifted, m_splat(POWER_SHIFT + 126))));
     const m_floats scale =
-        m_select(m_less(size, m_splat(GELU_REACH)), m_from_exponent(m_bits(shifted)), m_splat(0.0F));
+        m_select(m_less(size, m_splat(GELU_REACH)), m_power_of_two(shifted), m_splat(0.0F));
     const m_floats step = m_from_bits(~(m_bits(x) >> 31) & m_bits(m_splat(1.0F)));
     return m_mul(x, m_abs(m_fma(sum, scale, step)));
 }

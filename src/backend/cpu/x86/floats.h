@@ -41,6 +41,26 @@ static inline floats floats_max(floats a, floats b) {
     return INTRINSIC(max_ps)(a, b);
 }
 
+/* Each lane is one of eight words, chosen by its low three bits. */
+#define HAS_LOOK_UP
+static inline ints ints_look_up(const int32_t *table, ints which) {
+#if VECTOR_BYTES == 32
+    return (ints)_mm256_permutevar8x32_epi32(vector_load((const uint8_t *)table), (__m256i)which);
+#else
+    const ints twice = {table[0], table[1], table[2], table[3], table[4], table[5], table[6], table[7],
+                        table[0], table[1], table[2], table[3], table[4], table[5], table[6], table[7]};
+    return (ints)_mm512_permutexvar_epi32((__m512i)which, (__m512i)twice);
+#endif
+}
+
+#if VECTOR_BYTES == 64 && !defined(DLPRIM_EMULATE_AVX512)
+/* a * 2^n, for a whole n. */
+#define HAS_SCALE
+static inline floats floats_scale(floats a, floats n) {
+    return _mm512_scalef_ps(a, n);
+}
+#endif
+
 static inline ints ints_pick(const uint8_t *base, const int64_t *offsets, const uint8_t *control) {
     return (ints)vector_shuffle(vector_load_lanes(base, offsets), vector_load(control));
 }
