@@ -20,6 +20,7 @@
 #include <dlprim/fence.h>
 #include <dlprim/gather.h>
 #include <dlprim/matmul.h>
+#include <dlprim/nonzero.h>
 #include <dlprim/normalize.h>
 #include <dlprim/pad.h>
 #include <dlprim/plan.h>
@@ -39,5 +40,6 @@
 #include <dlprim/tensor.h>
 #include <dlprim/tune.h>
 #include <dlprim/weights.h>
+#include <dlprim/wide_matmul.h>
 
 #endif

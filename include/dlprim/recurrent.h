@@ -29,6 +29,8 @@ typedef enum dlp_cell {
     /* G is 4, for i, o, f and n. The first three are sigmoid(x + r), c = f * c + i * tanh(x[n] + r[n]), and
      * h = o * tanh(c). */
     DLP_CELL_LSTM = 2,
+    /* A GRU whose g scales h before the product, and not r[n] after it. That is ONNX's default. */
+    DLP_CELL_GRU_RESET_FIRST = 3,
 } dlp_cell;
 
 typedef struct dlp_recurrent_params {

@@ -1,5 +1,6 @@
 /* A work-group takes one direction of one item through the steps from `first` up to `end`, with its state in
- * local memory. QUADS says that every four columns of the weights are whole and aligned. */
+ * local memory. QUADS says that every four columns of the weights are whole and aligned. With RESETS_FIRST, c
+ * holds g * h, and the last gate's products are taken again from that. */
 #include "kernels/common/activation.cl"
 #include "kernels/common/elements.cl"
 #include "primitive/dense_types.h"
@@ -45,6 +46,17 @@ __kernel void recurrence(ARGUMENTS) {
             sums[j / 4] = sum;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
+#if RESETS_FIRST
+        EACH_OWN(j, hidden, 1) c[j] = reset_state(INPUT_AT(hidden), SUM_AT(hidden), h[j]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        EACH_OWN(j, hidden, 1) {
+            index_t from = weights_offset + 4 * (direction * hidden * columns + 2 * hidden + j);
+            float sum = 0;
+            for (int k = 0; k < hidden; k++, from += 4 * columns)
+                sum += c[k] * READ(float, weights, from);
+            ((__local float *)sums)[2 * hidden + j] = sum;
+        }
+#endif
         EACH_OWN(j, hidden, 1) {
             cell_gates x, r;
             cell_state next;
@@ -53,9 +65,10 @@ __kernel void recurrence(ARGUMENTS) {
             next.h = h[j];
             next.c = c[j];
             if (t < length)
-                next = step_cell(GATES, x, r, next);
+                next = step_cell(GATES, RESETS_FIRST, x, r, next);
             h[j] = next.h;
-            c[j] = next.c;
+            if (GATES == 4)
+                c[j] = next.c;
             FLOATS(output)[row * hidden + j] = t < length ? next.h : 0;
         }
     }

@@ -8,7 +8,8 @@
 
 _Static_assert(DLP_MAX_HIDDEN_SIZE == MOST_HIDDEN, "kernels cannot read the public header");
 
-static const int64_t gate_counts[] = {[DLP_CELL_RNN] = 1, [DLP_CELL_GRU] = 3, [DLP_CELL_LSTM] = 4};
+static const int64_t gate_counts[] = {
+    [DLP_CELL_RNN] = 1, [DLP_CELL_GRU] = 3, [DLP_CELL_LSTM] = 4, [DLP_CELL_GRU_RESET_FIRST] = 3};
 
 static dlp_status recurrent_rule(const dlp_shape *input, const dlp_recurrent_params *params,
                                  dlp_shape *output) {
@@ -16,7 +17,7 @@ static dlp_status recurrent_rule(const dlp_shape *input, const dlp_recurrent_par
     TRY(CHECK_RESERVED(params));
     REQUIRE_POINTER(output);
     TRY(dlpi_within("input", dlpi_shape_check(input)));
-    if ((uint32_t)params->cell > DLP_CELL_LSTM)
+    if ((uint32_t)params->cell > DLP_CELL_GRU_RESET_FIRST)
         return INVALID("cell %" PRId32 " is not a dlp_cell", (int32_t)params->cell);
     const int64_t gates = gate_counts[params->cell];
     if (input->rank != 4 || input->dims[0] < 1 || input->dims[0] > 2 || input->dims[3] % gates != 0)
@@ -41,9 +42,14 @@ static dlp_status recurrent(dlp_context *context, const dlp_tensor *input, const
     REQUIRE_POINTER(final_state);
     dlp_shape result;
     TRY(recurrent_rule(&input->shape, params, &result));
-    const recurrence_shape shape = {
-        result.dims[0],  result.dims[1],         result.dims[2], result.dims[3], gate_counts[params->cell],
-        params->reverse, params->lengths != NULL};
+    const recurrence_shape shape = {result.dims[0],
+                                    result.dims[1],
+                                    result.dims[2],
+                                    result.dims[3],
+                                    gate_counts[params->cell],
+                                    params->reverse,
+                                    params->lengths != NULL,
+                                    params->cell == DLP_CELL_GRU_RESET_FIRST};
     const int64_t columns = shape.gates * shape.hidden;
     const dlp_shape states =
         DLP_SHAPE(params->cell == DLP_CELL_LSTM ? 2 : 1, shape.directions, shape.batch, shape.hidden);

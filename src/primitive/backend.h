@@ -156,7 +156,8 @@ typedef struct backend_table {
     dlp_status (*prepare_gemm)(dlpi_device *device, const gemm_job *job, dlpi_launch **launch);
     dlp_status (*prepare_packing)(dlpi_device *device, const packing_job *job, dlpi_launch **launch);
     dlp_status (*prepare_attention)(dlpi_device *device, const attention_job *job, dlpi_launch **launch);
-    dense_preparer *prepare_gather_sum, *prepare_suppression, *prepare_recurrence;
+    dense_preparer *prepare_gather_sum, *prepare_suppression, *prepare_compaction, *prepare_wide_gemm,
+        *prepare_recurrence;
     /* The ways to run a GEMM that are worth trying; returns how many. NULL where there is one way. */
     int32_t (*gemm_variants)(const dlpi_device *device, const gemm_job *job,
                              gemm_variant variants[GEMM_MAX_VARIANTS]);

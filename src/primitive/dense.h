@@ -1,5 +1,5 @@
-/* The primitives that take only dense operands of 32-bit elements: gather-sum, suppression and recurrence.
- * Their public headers define them. */
+/* The primitives that take only dense operands: gather-sum, suppression, compaction, the wide GEMM and
+ * recurrence. Their public headers define them. */
 #ifndef DLPRIM_PRIMITIVE_DENSE_H
 #define DLPRIM_PRIMITIVE_DENSE_H
 
@@ -21,6 +21,15 @@ enum {
     SUPPRESS_OUTPUT
 };
 enum {
+    COMPACT_FLAGS,
+    COMPACT_OUTPUT
+};
+enum {
+    WIDE_A,
+    WIDE_B,
+    WIDE_OUTPUT
+};
+enum {
     RECUR_INPUT,
     RECUR_WEIGHTS,
     RECUR_BIAS,
@@ -31,6 +40,9 @@ enum {
     DENSE_OPERANDS
 };
 
+/* So many items of a recurrence's batch can share each load of the weights. */
+#define MOST_TASK_ITEMS 4
+
 /* The last output is not empty. An operand that is absent or empty has its memory, and is not touched. */
 typedef struct dense_job {
     const dlpi_memory *memory[DENSE_OPERANDS];
@@ -38,7 +50,11 @@ typedef struct dense_job {
     gather_sum_shape sum;
     suppression_shape suppression;
     float iou_threshold, score_threshold;
+    compaction_shape compaction;
+    wide_gemm_shape product;
+    dlp_dtype product_type;
     recurrence_shape recurrence;
+    int64_t task_items; /* of a recurrence's batch; the CPU back end sets it */
 } dense_job;
 
 #endif

@@ -33,6 +33,17 @@ static dlp_status suppress(dlp_context *context, const dlp_tensor *input, const 
     return dlp_suppress(context, &boxes, &scores, params, output);
 }
 
+static dlp_status compact(dlp_context *context, const dlp_tensor *input, const void *params,
+                          dlp_tensor *output) {
+    return dlp_nonzero(context, input, params, output);
+}
+
+static dlp_status square(dlp_context *context, const dlp_tensor *input, const void *unused,
+                         dlp_tensor *output) {
+    (void)unused;
+    return dlp_wide_matmul(context, input, input, output);
+}
+
 static dlp_status recur(dlp_context *context, const dlp_tensor *input, const void *untyped,
                         dlp_tensor *output) {
     const dlp_recurrent_params *params = untyped;
@@ -57,8 +68,16 @@ static const selftest_case cases[] = {
      suppress,
      &(const dlp_suppress_params){12, 0.125F, true, .score_threshold = 0.75F},
      0},
+    {"compaction", DLP_BOOL, {1, {4200}}, compact, &(const dlp_nonzero_params){.max_count = 2500}, 0},
+    {"wide matmul", DLP_INT32, {3, {2, 7, 7}}, square, NULL, 0},
     {"LSTM", DLP_FLOAT32, {1, {1024}}, recur, &(const dlp_recurrent_params){.cell = DLP_CELL_LSTM}, 1e-5},
     {"GRU", DLP_FLOAT32, {1, {1024}}, recur, &(const dlp_recurrent_params){.cell = DLP_CELL_GRU}, 1e-5},
+    {"GRU that resets first",
+     DLP_FLOAT32,
+     {1, {1024}},
+     recur,
+     &(const dlp_recurrent_params){.cell = DLP_CELL_GRU_RESET_FIRST},
+     1e-5},
 };
 
 const selftest_group dlpi_dense_checks = {cases, COUNT_OF(cases)};

@@ -78,6 +78,7 @@ START_TEST(the_gates_are_in_onnxs_order) {
                                  FLOAT_TENSOR(context, DLP_SHAPE(1, 3), 0, 0, 1),
                                  FLOAT_TENSOR(context, DLP_SHAPE(1, 1, 1, 1), 2)};
     EXPECT_GIVES(LAYER(.cell = DLP_CELL_GRU), 0.75 * 2 + 0.25 * tanh(1 + 0.8 * (1 - 2)));
+    EXPECT_GIVES(LAYER(.cell = DLP_CELL_GRU_RESET_FIRST), 0.75 * 2 + 0.25 * tanh(1 + 1 - 0.8 * 2));
     release_all(inputs);
     inputs[INPUT] = FLOAT_TENSOR(context, DLP_SHAPE(1, 1, 1, 4), logf(3), logf(4), 0, 1);
     inputs[WEIGHTS] = FLOAT_TENSOR(context, DLP_SHAPE(1, 1, 4), 0, 0, 1, -0.25F);
@@ -104,7 +105,7 @@ START_TEST(mistakes_are_named) {
     dlp_tensor in[INPUTS];
     dlp_tensor output = {0};
     make_example(context, in);
-    EXPECT_INVALID(run(context, in, &LAYER(.cell = (dlp_cell)3), &output), "dlp_cell");
+    EXPECT_INVALID(run(context, in, &LAYER(.cell = (dlp_cell)4), &output), "dlp_cell");
     EXPECT_INVALID(run(context, in, &LAYER(.gives_state = true), &in[STATE]), "overlaps the state");
     static const char *const names[] = {"input", "weights", "bias", "state", "lengths"};
     for (int32_t i = 0; i < INPUTS; i++) {
@@ -127,7 +128,7 @@ static host_array random_floats(random_source *random, dlp_shape shape, double s
 
 /* The weights are too small to magnify an error from step to step, even as a view that repeats one. */
 static void compare(int32_t target, random_source *random, const layer *l) {
-    const int64_t columns = l->hidden * (l->cell == DLP_CELL_RNN ? 1 : l->cell == DLP_CELL_GRU ? 3 : 4);
+    const int64_t columns = l->hidden * (l->cell == DLP_CELL_RNN ? 1 : l->cell == DLP_CELL_LSTM ? 4 : 3);
     const int64_t states = l->cell == DLP_CELL_LSTM ? 2 : 1;
     describe_ints("cell, D, T, N, H", (int64_t[]){l->cell, l->directions, l->steps, l->batch, l->hidden}, 5);
     host_array inputs[INPUTS];
@@ -147,10 +148,10 @@ static void compare(int32_t target, random_source *random, const layer *l) {
 static void check_random(random_case *drawn) {
     static const int64_t hidden_sizes[] = {0, 1, 2, 5, 8, 16, 19, 32, 45, 64, 131};
     random_source *random = &drawn->random;
-    layer l = {.cell = (dlp_cell)random_between(random, DLP_CELL_RNN, DLP_CELL_LSTM)};
+    layer l = {.cell = (dlp_cell)random_between(random, DLP_CELL_RNN, DLP_CELL_GRU_RESET_FIRST)};
     l.directions = random_between(random, 1, 2);
     l.steps = random_between(random, 0, 7);
-    l.batch = random_between(random, 1, 4);
+    l.batch = random_between(random, 1, random_chance(random, 70) ? 3 : 9);
     l.hidden = RANDOM_PICK(random, hidden_sizes);
     l.reverse = random_chance(random, 30);
     l.has_lengths = random_chance(random, 50);

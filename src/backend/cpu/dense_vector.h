@@ -12,6 +12,8 @@ enum {
     SUM_WIDTH = SUM_VECTORS * FLOAT_LANES,
     STEP_VECTORS = 8,
     STEP_WIDTH = STEP_VECTORS * FLOAT_LANES,
+    SHARED_VECTORS = 3,
+    SHARED_WIDTH = SHARED_VECTORS * FLOAT_LANES,
 };
 
 /* `count` vectors of one output row, from a channel on. The operands are those of its batch and row. */
@@ -74,38 +76,89 @@ typedef struct sequence_scratch {
     float x[4 * MOST_HIDDEN + FLOAT_LANES], r[4 * MOST_HIDDEN + FLOAT_LANES];
 } sequence_scratch;
 
-ALWAYS_INLINE void multiply_columns(const float *h, int64_t hidden, const float *weights, int64_t columns,
-                                    const float *bias, int32_t count, float *r) {
-    floats sums[STEP_VECTORS];
+/* One direction of a few items. */
+typedef struct sequences {
+    sequence_scratch *own;
+    int64_t count, hidden, columns;
+    const float *weights, *bias;
+} sequences;
+
+/* The product takes c in place of h if it `is_reset`. */
+ALWAYS_INLINE void multiply_columns(const sequences *s, sequence_scratch *own, bool is_reset, int64_t column,
+                                    int32_t items, int32_t count) {
+    floats sums[MOST_TASK_ITEMS][STEP_VECTORS];
+    const float *states[MOST_TASK_ITEMS];
     UNROLLED
-    for (int64_t i = 0; i < count; i++)
-        sums[i] = floats_load(bias + i * FLOAT_LANES);
-    for (int64_t k = 0; k < hidden; k++, weights += columns) {
+    for (int64_t item = 0; item < items; item++) {
+        states[item] = is_reset ? own[item].c : own[item].h;
         UNROLLED
         for (int64_t i = 0; i < count; i++)
-            sums[i] = floats_fma(floats_splat(h[k]), floats_load(weights + i * FLOAT_LANES), sums[i]);
+            sums[item][i] = floats_load(s->bias + column + i * FLOAT_LANES);
     }
-    UNROLLED
-    for (int64_t i = 0; i < count; i++)
-        floats_store(r + i * FLOAT_LANES, sums[i]);
-}
-
-/* The last block overlaps the one before it. */
-static void multiply_state(const float *h, int64_t hidden, const float *weights, int64_t columns,
-                           const float *bias, float *r) {
-    const int64_t width = columns >= STEP_WIDTH ? STEP_WIDTH : columns >= FLOAT_LANES ? FLOAT_LANES : 1;
-    for (int64_t column = 0; column < columns; column += width) {
-        const int64_t at = min_i64(column, columns - width);
-        if (width > FLOAT_LANES) {
-            multiply_columns(h, hidden, weights + at, columns, bias + at, STEP_VECTORS, r + at);
-        } else if (width > 1) {
-            multiply_columns(h, hidden, weights + at, columns, bias + at, 1, r + at);
-        } else {
-            r[at] = bias[at];
-            for (int64_t k = 0; k < hidden; k++)
-                r[at] += h[k] * weights[k * columns + at];
+    for (int64_t k = 0; k < s->hidden; k++) {
+        const float *weights = s->weights + k * s->columns + column;
+        floats row[STEP_VECTORS];
+        UNROLLED
+        for (int64_t i = 0; i < count; i++)
+            row[i] = floats_load(weights + i * FLOAT_LANES);
+        UNROLLED
+        for (int64_t item = 0; item < items; item++) {
+            UNROLLED
+            for (int64_t i = 0; i < count; i++)
+                sums[item][i] = floats_fma(floats_splat(states[item][k]), row[i], sums[item][i]);
         }
     }
+    UNROLLED
+    for (int64_t item = 0; item < items; item++) {
+        UNROLLED
+        for (int64_t i = 0; i < count; i++)
+            floats_store(own[item].r + column + i * FLOAT_LANES, sums[item][i]);
+    }
+}
+
+/* The columns of r from `first` up to `end`. The last block overlaps the one before it. */
+static void multiply_one(const sequences *s, sequence_scratch *own, bool is_reset, int64_t first,
+                         int64_t end) {
+    const int64_t width = end - first >= STEP_WIDTH     ? STEP_WIDTH
+                          : end - first >= SHARED_WIDTH ? SHARED_WIDTH
+                          : end - first >= FLOAT_LANES  ? FLOAT_LANES
+                                                        : 1;
+    for (int64_t column = first; column < end; column += width) {
+        const int64_t at = min_i64(column, end - width);
+        if (width == STEP_WIDTH && end - column > SHARED_WIDTH) {
+            multiply_columns(s, own, is_reset, at, 1, STEP_VECTORS);
+        } else if (width >= SHARED_WIDTH) {
+            multiply_columns(s, own, is_reset, min_i64(column, end - SHARED_WIDTH), 1, SHARED_VECTORS);
+        } else if (width > 1) {
+            multiply_columns(s, own, is_reset, at, 1, 1);
+        } else {
+            own->r[at] = s->bias[at];
+            for (int64_t k = 0; k < s->hidden; k++)
+                own->r[at] += (is_reset ? own->c : own->h)[k] * s->weights[k * s->columns + at];
+        }
+    }
+}
+
+static void multiply_states(const sequences *s, bool is_reset, int64_t first, int64_t end) {
+    if (s->count > 1 && end - first >= SHARED_WIDTH) {
+        for (int64_t column = first; column < end; column += SHARED_WIDTH)
+            multiply_columns(s, s->own, is_reset, min_i64(column, end - SHARED_WIDTH), MOST_TASK_ITEMS,
+                             SHARED_VECTORS);
+        return;
+    }
+    for (int64_t item = 0; item < s->count; item++)
+        multiply_one(s, s->own + item, is_reset, first, end);
+}
+
+/* A GRU has no c, so that holds g * h. */
+static void multiply_after_reset(const sequences *s) {
+    multiply_states(s, false, 0, 2 * s->hidden);
+    for (sequence_scratch *own = s->own; own < s->own + s->count; own++)
+        for (int64_t j = 0; j < s->hidden; j += FLOAT_LANES)
+            floats_store(own->c + j,
+                         reset_state(floats_load(own->x + s->hidden + j), floats_load(own->r + s->hidden + j),
+                                     floats_load(own->h + j)));
+    multiply_states(s, true, 2 * s->hidden, s->columns);
 }
 
 ALWAYS_INLINE cell_gates load_gates(const float *first, int64_t hidden) {
@@ -113,45 +166,73 @@ ALWAYS_INLINE cell_gates load_gates(const float *first, int64_t hidden) {
                         floats_load(first + 3 * hidden)};
 }
 
-static void run_sequence(const dense_work *work, int64_t sequence, void *scratch) {
+static void step_cells(const recurrence_shape *shape, sequence_scratch *own) {
+    const int64_t hidden = shape->hidden;
+    for (int64_t j = 0; j < hidden; j += FLOAT_LANES) {
+        const cell_state next = step_cell(shape->gates, shape->resets_first, load_gates(own->x + j, hidden),
+                                          load_gates(own->r + j, hidden),
+                                          (cell_state){floats_load(own->h + j), floats_load(own->c + j)});
+        floats_store(own->h + j, next.h);
+        floats_store(own->c + j, next.c);
+    }
+}
+
+static int64_t longest_of(const int32_t *lengths, int64_t count) {
+    int64_t longest = 0;
+    for (int64_t item = 0; item < count; item++)
+        longest = max_i64(longest, lengths[item]);
+    return longest;
+}
+
+static void run_sequence(const dense_work *work, int64_t task, void *scratch) {
     const recurrence_shape shape = work->job.recurrence;
     const int64_t hidden = shape.hidden;
     const int64_t columns = shape.gates * hidden;
-    const int64_t direction = sequence / shape.batch;
-    const int64_t item = sequence % shape.batch;
+    const int64_t direction = task % shape.directions;
+    const int64_t first = task / shape.directions * work->job.task_items;
+    const sequences s = {scratch,
+                         min_i64(work->job.task_items, shape.batch - first),
+                         hidden,
+                         columns,
+                         (const float *)work->operands[RECUR_WEIGHTS] + direction * hidden * columns,
+                         (const float *)work->operands[RECUR_BIAS] + direction * columns};
+    const int32_t *lengths =
+        shape.has_lengths ? (const int32_t *)work->operands[RECUR_LENGTHS] + first : NULL;
+    const int64_t longest = lengths ? longest_of(lengths, s.count) : shape.steps;
+    const int64_t start = (direction * shape.batch + first) * hidden;
     const int64_t cells = shape.gates == 4 ? shape.directions * shape.batch * hidden : 0;
-    const int64_t length =
-        shape.has_lengths ? ((const int32_t *)work->operands[RECUR_LENGTHS])[item] : shape.steps;
     const size_t bytes = (size_t)hidden * sizeof(float);
-    const float *state = (const float *)work->operands[RECUR_STATE] + sequence * hidden;
-    sequence_scratch *own = memset(scratch, 0, sizeof *own);
-    memcpy(own->h, state, bytes);
-    memcpy(own->c, state + cells, bytes);
+    memset(s.own, 0, (s.count > 1 ? MOST_TASK_ITEMS : 1) * sizeof *s.own);
+    for (int64_t item = 0; item < s.count; item++) {
+        const float *state = (const float *)work->operands[RECUR_STATE] + start + item * hidden;
+        memcpy(s.own[item].h, state, bytes);
+        memcpy(s.own[item].c, state + cells, bytes);
+    }
     for (int64_t step = 0; step < shape.steps; step++) {
         const int64_t t = direction == 1 || shape.reverses ? shape.steps - 1 - step : step;
-        const int64_t row = (direction * shape.steps + t) * shape.batch + item;
-        float *output = (float *)work->operands[RECUR_OUTPUT] + row * hidden;
-        if (t >= length) {
-            memset(output, 0, bytes);
-            continue;
+        const int64_t row = (direction * shape.steps + t) * shape.batch + first;
+        for (int64_t item = 0; item < s.count; item++)
+            memcpy(s.own[item].x, (const float *)work->operands[RECUR_INPUT] + (row + item) * columns,
+                   (size_t)shape.gates * bytes);
+        if (t < longest && shape.resets_first)
+            multiply_after_reset(&s);
+        else if (t < longest)
+            multiply_states(&s, false, 0, columns);
+        for (int64_t item = 0; item < s.count; item++) {
+            float *output = (float *)work->operands[RECUR_OUTPUT] + (row + item) * hidden;
+            if (lengths && t >= lengths[item]) {
+                memset(output, 0, bytes);
+                continue;
+            }
+            step_cells(&shape, &s.own[item]);
+            memcpy(output, s.own[item].h, bytes);
         }
-        memcpy(own->x, (const float *)work->operands[RECUR_INPUT] + row * columns,
-               (size_t)shape.gates * bytes);
-        multiply_state(own->h, hidden,
-                       (const float *)work->operands[RECUR_WEIGHTS] + direction * hidden * columns, columns,
-                       (const float *)work->operands[RECUR_BIAS] + direction * columns, own->r);
-        for (int64_t j = 0; j < hidden; j += FLOAT_LANES) {
-            const cell_state next =
-                step_cell(shape.gates, load_gates(own->x + j, hidden), load_gates(own->r + j, hidden),
-                          (cell_state){floats_load(own->h + j), floats_load(own->c + j)});
-            floats_store(own->h + j, next.h);
-            floats_store(own->c + j, next.c);
-        }
-        memcpy(output, own->h, bytes);
     }
-    float *final = (float *)work->operands[RECUR_FINAL] + sequence * hidden;
-    memcpy(final + cells, own->c, bytes);
-    memcpy(final, own->h, bytes);
+    for (int64_t item = 0; item < s.count; item++) {
+        float *final = (float *)work->operands[RECUR_FINAL] + start + item * hidden;
+        memcpy(final + cells, s.own[item].c, bytes);
+        memcpy(final, s.own[item].h, bytes);
+    }
 }
 
 #endif

@@ -56,10 +56,14 @@ static bool has_level(cpu_level level) {
 
 static void install(cpu_choice choice, cpu_loops *loops) {
     dlpi_install_portable(loops);
+#ifdef DLPRIM_LEVEL_PORTABLE
+    loops->wide_gemm = &dlpi_wide_gemm_portable;
+#endif
 #ifdef DLPRIM_LEVEL_AVX2
     if (choice.level >= AVX2) {
         dlpi_install_avx2_half(loops);
         dlpi_install_avx2(loops);
+        loops->wide_gemm = &dlpi_wide_gemm_avx2;
         if (!choice.is_plain)
             dlpi_extend_avx2(loops);
     }
@@ -67,6 +71,7 @@ static void install(cpu_choice choice, cpu_loops *loops) {
 #ifdef DLPRIM_LEVEL_AVX512
     if (choice.level == AVX512) {
         dlpi_install_avx512(loops);
+        loops->wide_gemm = &dlpi_wide_gemm_avx512;
         if (!choice.is_plain)
             dlpi_extend_avx512(loops);
     }
@@ -74,6 +79,7 @@ static void install(cpu_choice choice, cpu_loops *loops) {
 #ifdef DLPRIM_LEVEL_NEON
     if (choice.level == NEON) {
         dlpi_install_neon(loops);
+        loops->wide_gemm = &dlpi_wide_gemm_neon;
         if (!choice.is_plain)
             dlpi_extend_neon(loops);
     }
@@ -155,6 +161,8 @@ static const backend_table cpu_backend = {
     .prepare_attention = dlpi_cpu_attention,
     .prepare_gather_sum = dlpi_cpu_gather_sum,
     .prepare_suppression = dlpi_cpu_suppression,
+    .prepare_compaction = dlpi_cpu_compaction,
+    .prepare_wide_gemm = dlpi_cpu_wide_gemm,
     .prepare_recurrence = dlpi_cpu_recurrence,
     .prepare_remap = dlpi_cpu_remap,
     .prepare_resample = dlpi_cpu_resample,

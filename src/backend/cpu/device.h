@@ -7,6 +7,7 @@
 #include "backend/cpu/reduce_loops.h"
 #include "backend/cpu/remap_loops.h"
 #include "backend/cpu/resample_loops.h"
+#include "backend/cpu/wide_gemm.h"
 #include "base/thread_pool.h"
 #include "primitive/host.h"
 
@@ -17,6 +18,7 @@ typedef struct cpu_loops {
     remap_loops remap;
     const resample_loops *resample;
     const gemm_loops *gemm;
+    const wide_gemm_loop *wide_gemm;
     integer_multipliers integers;
     const gemm_loop *fp16_tiles; /* PATH_TILES in half arithmetic; NULL on most processors */
 } cpu_loops;
@@ -73,7 +75,8 @@ dlp_status dlpi_cpu_packing(dlpi_device *base, const packing_job *job, dlpi_laun
 int32_t dlpi_cpu_gemm_variants(const dlpi_device *base, const gemm_job *job,
                                gemm_variant variants[GEMM_MAX_VARIANTS]);
 dlp_status dlpi_cpu_attention(dlpi_device *base, const attention_job *job, dlpi_launch **launch);
-dense_preparer dlpi_cpu_gather_sum, dlpi_cpu_suppression, dlpi_cpu_recurrence;
+dense_preparer dlpi_cpu_gather_sum, dlpi_cpu_suppression, dlpi_cpu_compaction, dlpi_cpu_wide_gemm,
+    dlpi_cpu_recurrence;
 dlp_status dlpi_cpu_ceiling(dlpi_device *base, const ceiling_job *job, int64_t *lanes, dlpi_launch **launch);
 
 #endif

@@ -16,7 +16,8 @@ static void update(recurrence_shape shape, const float *x, const double *r, floa
         *h = (float)tanh(x[0] + r[0]);
     } else if (shape.gates == 3) {
         const double z = sigmoid(x[0] + r[0]);
-        *h = (float)(z * *h + (1 - z) * tanh(x[2 * size] + sigmoid(x[size] + r[size]) * r[2 * size]));
+        const double reset = shape.resets_first ? 1 : sigmoid(x[size] + r[size]);
+        *h = (float)(z * *h + (1 - z) * tanh(x[2 * size] + reset * r[2 * size]));
     } else {
         *c = (float)(sigmoid(x[2 * size] + r[2 * size]) * *c +
                      sigmoid(x[0] + r[0]) * tanh(x[3 * size] + r[3 * size]));
@@ -37,15 +38,17 @@ static void run_sequence(const dense_work *work, int64_t direction, int64_t item
     for (int64_t step = 0; step < shape.steps; step++) {
         const int64_t t = direction == 1 || shape.reverses ? shape.steps - 1 - step : step;
         const int64_t row = (direction * shape.steps + t) * shape.batch + item;
+        const float *x = (const float *)work->operands[RECUR_INPUT] + row * columns;
         for (int64_t j = 0; j < columns; j++) {
+            const bool is_reset = shape.resets_first && j >= 2 * shape.hidden;
             r[j] = bias[j];
             for (int64_t k = 0; k < shape.hidden; k++)
-                r[j] += (double)h[k] * weights[k * columns + j];
+                r[j] += (is_reset ? sigmoid(x[shape.hidden + k] + r[shape.hidden + k]) : 1) * h[k] *
+                        weights[k * columns + j];
         }
         for (int64_t j = 0; j < shape.hidden; j++) {
             if (t < length)
-                update(shape, (const float *)work->operands[RECUR_INPUT] + row * columns + j, r + j, h + j,
-                       c + j);
+                update(shape, x + j, r + j, h + j, c + j);
             ((float *)work->operands[RECUR_OUTPUT])[row * shape.hidden + j] = t < length ? h[j] : 0;
         }
     }

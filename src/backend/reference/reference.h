@@ -20,7 +20,8 @@ dlp_status dlpi_reference_resample(dlpi_device *device, const resample_job *job,
 dlp_status dlpi_reference_gemm(dlpi_device *device, const gemm_job *job, dlpi_launch **launch);
 dlp_status dlpi_reference_packing(dlpi_device *device, const packing_job *job, dlpi_launch **launch);
 dlp_status dlpi_reference_attention(dlpi_device *device, const attention_job *job, dlpi_launch **launch);
-dense_preparer dlpi_reference_gather_sum, dlpi_reference_suppression, dlpi_reference_recurrence;
+dense_preparer dlpi_reference_gather_sum, dlpi_reference_suppression, dlpi_reference_compaction,
+    dlpi_reference_wide_gemm, dlpi_reference_recurrence;
 dlp_status dlpi_reference_ceiling(dlpi_device *device, const ceiling_job *job, int64_t *lanes,
                                   dlpi_launch **launch);
 

@@ -118,7 +118,9 @@ typedef enum node_kind {
     NODE_BIT_CAST,   /* none */
     NODE_GATHER_SUM, /* none */
     NODE_SUPPRESS,
-    NODE_RECURRENT, /* its last input is the lengths */
+    NODE_NONZERO,
+    NODE_WIDE_MATMUL, /* none */
+    NODE_RECURRENT,   /* its last input is the lengths */
     NODE_KINDS,
 } node_kind;
 

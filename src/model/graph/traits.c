@@ -29,6 +29,13 @@ RUNNER(gather_nd, &inputs[0], &inputs[1], node->params, outputs)
 RUNNER(scatter_nd, &inputs[0], &inputs[1], &inputs[2], node->params, outputs)
 RUNNER(top_k, inputs, node->params, &outputs[0], &outputs[1])
 RUNNER(suppress, &inputs[0], &inputs[1], node->params, outputs)
+RUNNER(nonzero, inputs, node->params, outputs)
+
+static dlp_status run_wide_matmul(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
+                                  dlp_tensor *outputs) {
+    (void)node;
+    return dlp_wide_matmul(context, &inputs[0], &inputs[1], outputs);
+}
 
 static dlp_status run_gather_sum(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
                                  dlp_tensor *outputs) {
@@ -219,6 +226,10 @@ const node_traits dlpi_node_traits[NODE_KINDS] = {
     [NODE_SUPPRESS] = {"suppress", run_suppress, sizeof(dlp_suppress_params), LAYOUT_ROW_MAJOR,
                        .ranks_elements = true, .keeps_types = true, .takes_dense = true,
                        .range = dlpi_range_of_first},
+    [NODE_NONZERO] = {"nonzero", run_nonzero, sizeof(dlp_nonzero_params), LAYOUT_ROW_MAJOR,
+                      .keeps_types = true, .takes_dense = true, .range = dlpi_range_of_sums},
+    [NODE_WIDE_MATMUL] = {"wide_matmul", run_wide_matmul, 0, LAYOUT_ROW_MAJOR, .keeps_types = true,
+                          .takes_dense = true, .range = dlpi_range_of_sums},
     [NODE_RECURRENT] = {"recurrent", run_recurrent, sizeof(dlp_recurrent_params), LAYOUT_ROW_MAJOR,
                         .keeps_types = true, .takes_dense = true, .range = dlpi_unit_range},
 };

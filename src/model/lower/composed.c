@@ -6,9 +6,6 @@
 
 #include <math.h>
 
-/* The most products that a GEMM holds at once, unless its result is larger. */
-#define MOST_PRODUCTS (1 << 22)
-
 #define BINARY(op, a, b) dlpi_graph_binary(g, DLP_OP_##op, a, b)
 
 bool dlpi_needs_composing(dlp_dtype dtype) {
@@ -24,28 +21,38 @@ static graph_value *scaled(graph *g, graph_value *x, double factor) {
     return factor == 1 ? x : BINARY(MUL, x, dlpi_graph_scalar(g, x->tensor.dtype, factor));
 }
 
+/* As (B, rows, columns), where B is 1 or all of `batch`. */
+static graph_value *as_batch(graph *g, graph_value *x, dlp_shape batch) {
+    const dlp_shape shape = shape_of(x);
+    const int64_t count = dlpi_span(x, 0, shape.rank - 2) == 1 ? 1 : dlp_shape_total_size(batch);
+    const int64_t rows = batch.dims[batch.rank++] = shape.dims[shape.rank - 2];
+    const int64_t columns = batch.dims[batch.rank++] = shape.dims[shape.rank - 1];
+    x = dlp_dtype_size(type_of(x)) < 4 ? dlpi_graph_cast(g, x, DLP_INT32) : x;
+    return dlpi_graph_reshape(g, count == 1 ? x : dlpi_graph_broadcast(g, x, batch),
+                              DLP_SHAPE(count, rows, columns));
+}
+
+/* Narrow integers wrap round to the same bits in 32. */
 static graph_value *matmul(graph *g, graph_value *a, graph_value *b) {
     dlp_shape shape = {0};
-    if (!dlpi_graph_check(
-            g, dlp_matmul_shape(a->tensor.shape, b->tensor.shape, &(dlp_matmul_params){0}, &shape)))
+    if (!dlpi_graph_check(g, dlp_matmul_shape(shape_of(a), shape_of(b), &(dlp_matmul_params){0}, &shape)))
         return &g->stand_in;
-    /* As (..., M, K, 1) and (..., 1, K, N). */
-    a = dlpi_graph_unsqueeze(g, a, -1);
-    b = dlpi_graph_unsqueeze(g, b->tensor.shape.rank == 1 ? dlpi_graph_unsqueeze(g, b, -1) : b, -3);
+    if (type_of(a) != type_of(b))
+        dlpi_graph_check(
+            g, INVALID("it multiplies %s by %s", dlp_dtype_name(type_of(a)), dlp_dtype_name(type_of(b))));
+    dlp_shape batch = shape;
+    batch.rank -= (shape_of(a).rank > 1) + (shape_of(b).rank > 1);
+    graph_value *left = shape_of(a).rank == 1 ? dlpi_graph_unsqueeze(g, a, 0) : a;
+    graph_value *right = shape_of(b).rank == 1 ? dlpi_graph_unsqueeze(g, b, 1) : b;
     if (!dlpi_graph_is_sound(g))
         return &g->stand_in;
-    const int32_t a_axis = a->tensor.shape.rank - 2;
-    const int64_t depth = a->tensor.shape.dims[a_axis];
-    const int64_t stretch = max_i64(MOST_PRODUCTS / max_i64(dlp_shape_total_size(shape), 1), 1);
-    graph_value *sum = NULL;
-    for (int64_t start = 0; !sum || (start < depth && dlpi_graph_is_sound(g)); start += stretch) {
-        const int64_t length = min_i64(stretch, depth - start);
-        graph_value *products = BINARY(MUL, dlpi_graph_slice_axis(g, a, a_axis, start, length),
-                                       dlpi_graph_slice_axis(g, b, b->tensor.shape.rank - 2, start, length));
-        graph_value *part = dlpi_graph_reduce(g, DLP_REDUCE_SUM, products, DLP_INTS(-2));
-        sum = sum ? BINARY(ADD, sum, part) : part;
-    }
-    return dlpi_graph_reshape(g, sum, shape);
+    graph_value *inputs[] = {as_batch(g, left, batch), as_batch(g, right, batch)};
+    dlp_shape product = {0};
+    if (!dlpi_graph_is_sound(g) ||
+        !dlpi_graph_check(g, dlp_wide_matmul_shape(shape_of(inputs[0]), shape_of(inputs[1]), &product)))
+        return &g->stand_in;
+    return dlpi_graph_reshape(
+        g, cast_like(g, dlpi_graph_call(g, NODE_WIDE_MATMUL, NULL, inputs, 2, product), a), shape);
 }
 
 graph_value *dlpi_composed_gemm(graph *g, graph_value *a, graph_value *b, graph_value *addend,

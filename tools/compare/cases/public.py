@@ -376,6 +376,13 @@ def multiplying() -> Cases:
         of(standard.attention, "Attention"),
         lambda torch, *x: torch.nn.functional.scaled_dot_product_attention(*x),
     )
+    yield twin(
+        "dlp_wide_matmul",
+        ("float64", "int32", "int64"),
+        "x, x + 1, y",
+        of(standard.batched_product, "MatMul", 4, 128),
+        lambda _, a, b: a @ b,
+    )
     yield Case("dlp_recurrent", FLOAT32, recurrent)
 
 
@@ -391,6 +398,12 @@ def gather_sum(d: Draw) -> Job:
             )
         },
     )
+
+
+def nonzero(d: Draw) -> Job:
+    flags = d.matrix()
+    call = f"dlp_nonzero(context, x, &(dlp_nonzero_params){{{flags.sum()}}}, y)"
+    return Job([flags], call=call, peers={"numpy": lambda numpy, x: numpy.flatnonzero(x)})
 
 
 def gathering() -> Cases:
@@ -411,6 +424,7 @@ def gathering() -> Cases:
         "x, x + 1, x + 2, &(dlp_scatter_nd_params){0}, y",
         of(standard.scatter_rows, "ScatterND"),
     )
+    yield Case("dlp_nonzero", BOOL, nonzero)
     yield Case("dlp_gather_sum", FLOAT32, gather_sum)
     yield twin(
         "dlp_suppress",

@@ -15,7 +15,8 @@ int32_t dlpi_opencl_gemm_variants(const dlpi_device *base, const gemm_job *job,
                                   gemm_variant variants[GEMM_MAX_VARIANTS]);
 dlp_status dlpi_opencl_packing(dlpi_device *base, const packing_job *job, dlpi_launch **launch);
 dlp_status dlpi_opencl_attention(dlpi_device *base, const attention_job *job, dlpi_launch **launch);
-dense_preparer dlpi_opencl_gather_sum, dlpi_opencl_suppression, dlpi_opencl_recurrence;
+dense_preparer dlpi_opencl_gather_sum, dlpi_opencl_suppression, dlpi_opencl_compaction, dlpi_opencl_wide_gemm,
+    dlpi_opencl_recurrence;
 dlp_status dlpi_opencl_ceiling(dlpi_device *base, const ceiling_job *job, int64_t *lanes,
                                dlpi_launch **launch);
 

@@ -4,18 +4,15 @@
 
 #include "base/integer.h"
 
-/* Counts are int32, which every device has, unless there are too many elements. */
-static dlp_dtype count_type(const graph_value *input) {
-    return value_elements(input) < INT32_MAX ? DLP_INT32 : DLP_INT64;
-}
-
 /* In row-major order, 1 for each element that is not zero, and 0 for the others. */
 static graph_value *nonzero_flags(graph *g, graph_value *input) {
-    graph_value *flags = dlpi_graph_cast(g, dlpi_graph_cast(g, input, DLP_BOOL), count_type(input));
+    graph_value *flags = dlpi_graph_cast(g, dlpi_graph_cast(g, input, DLP_BOOL), DLP_INT32);
     return dlpi_graph_reshape(g, flags, DLP_SHAPE(value_elements(input)));
 }
 
 static graph_value *count_nonzero(graph *g, graph_value *input) {
+    dlp_shape positions;
+    dlpi_graph_check(g, dlp_nonzero_shape(shape_of(input), &(dlp_nonzero_params){0}, &positions));
     return dlpi_graph_reduce(g, DLP_REDUCE_SUM, nonzero_flags(g, input), DLP_INTS(0));
 }
 
@@ -29,22 +26,13 @@ static graph_value *placed(graph *g, graph_value *values, graph_value *places, i
                                  dlpi_graph_unsqueeze(g, places, 1), values, DLP_SCATTER_REPLACE);
 }
 
-/* The row-major positions of the `count` elements that are not zero. Each is scattered to its rank among
- * them, and all the others to a spare place at the end. */
+/* The row-major positions of the `count` elements that are not zero. */
 static graph_value *nonzero_positions(graph *g, graph_value *input, int64_t count) {
-    const dlp_dtype dtype = count_type(input);
     if (count == 0 || count == value_elements(input))
-        return dlpi_graph_cast(g, dlpi_graph_count_up(g, count), dtype);
-    graph_value *flags = nonzero_flags(g, input);
-    graph_value *ranks = dlpi_graph_cumsum(g, flags, (dlp_cumsum_params){.exclusive = true});
-    graph_value *places =
-        FORMULA(g, "flags != 0 ? ranks : count", TENSOR(flags), TENSOR(ranks), WHOLE(count));
-    map_builder positions = {.expression.shape = flags->tensor.shape};
-    dlp_term_index(&positions.expression, dtype, 0);
-    /* As a constant, the positions would take their full size in every plan. */
-    graph_value *listed =
-        placed(g, (input->constant ? dlpi_graph_map : dlpi_graph_late_map)(g, &positions), places, count + 1);
-    return dlpi_graph_slice_axis(g, listed, 0, 0, count);
+        return dlpi_graph_cast(g, dlpi_graph_count_up(g, count), DLP_INT32);
+    graph_value *flags = dlpi_graph_cast(g, input, DLP_BOOL);
+    return dlpi_graph_add(g, &(graph_node){NODE_NONZERO, &(dlp_nonzero_params){.max_count = count}, 1, &flags,
+                                           .outputs = {dlpi_graph_value(g, DLP_INT32, DLP_SHAPE(count))}});
 }
 
 static graph_value *lower_count_nonzero(const operator_call *call) {

@@ -61,7 +61,7 @@ typedef struct layer {
     int32_t direction;
     int64_t directions, steps, batch, hidden, gates;
     gate_function functions[2][3];
-    bool is_usual;
+    bool is_usual, resets_first;
     graph_value *products, *weights, *bias, *state, *lengths;
 } layer;
 
@@ -169,7 +169,7 @@ static graph_value *spell_out(const layer *l, int32_t direction, graph_value **f
               peepholes ? dlpi_graph_pick(g, peepholes, 0, direction) : NULL,
               dlpi_graph_pick(g, state, 0, 0),
               dlpi_graph_pick(g, state, 0, l->cell == DLP_CELL_LSTM)};
-    if (l->cell == DLP_CELL_GRU && !dlpi_call_int(l->call, "linear_before_reset", 0))
+    if (l->resets_first)
         p.last_weights = gate_of(l, p.weights, 2);
     graph_value **rows = dlpi_graph_keep(g, NULL, (size_t)l->steps * sizeof(graph_value *));
     for (int64_t step = 0; step < l->steps && dlpi_graph_is_sound(g); step++) {
@@ -201,7 +201,9 @@ static graph_value *run_steps(const layer *l, graph_value **final) {
         *final = dlpi_graph_value(g, DLP_FLOAT32, shape_of(l->state));
         return dlpi_graph_add(
             g, &(graph_node){
-                   NODE_RECURRENT, &(dlp_recurrent_params){l->cell, .reverse = l->direction == REVERSE},
+                   NODE_RECURRENT,
+                   &(dlp_recurrent_params){l->resets_first ? DLP_CELL_GRU_RESET_FIRST : l->cell,
+                                           .reverse = l->direction == REVERSE},
                    COUNT_OF(inputs), inputs,
                    .outputs = {dlpi_graph_value(g, DLP_FLOAT32,
                                                 DLP_SHAPE(l->directions, l->steps, l->batch, l->hidden)),
@@ -277,8 +279,8 @@ static graph_value *lower_recurrent(const operator_call *call) {
     l.directions = l.direction == BIDIRECTIONAL ? 2 : 1;
     l.gates = l.cell == DLP_CELL_LSTM ? 4 : l.cell == DLP_CELL_GRU ? 3 : 1;
     l.is_usual = !call->inputs[INPUT_PEEPHOLES] && !dlpi_ir_attribute(call->node, "clip") &&
-                 !dlpi_call_int(call, "input_forget", 0) &&
-                 (l.cell != DLP_CELL_GRU || dlpi_call_int(call, "linear_before_reset", 0));
+                 !dlpi_call_int(call, "input_forget", 0);
+    l.resets_first = l.cell == DLP_CELL_GRU && !dlpi_call_int(call, "linear_before_reset", 0);
     if (!dlpi_call_expect(call, INPUT_X, DLP_SHAPE(-1, -1, -1)) || l.hidden < 1 || l.hidden > INT32_MAX)
         return REFUSE(call, "hidden_size is %" PRId64, l.hidden);
     read_functions(&l);
