@@ -3,8 +3,7 @@
 #include "base/float_mode.h"
 #include "base/integer.h"
 #include "base/shape.h"
-#include "ops/conv_geometry.h"
-#include "ops/gemm.h"
+#include "ops/conv_parts.h"
 
 /* With fewer channels than this, planes are read and written where they lie. */
 #define LEAST_COPIED_CHANNELS 8
@@ -34,6 +33,14 @@ static bool has_narrow_groups(const conv_groups *groups, const dlp_weights *weig
            dlpi_shape_elements(shape) / shape->dims[0] <= GROUP_MAX_DEPTH;
 }
 
+/* A transposed convolution with few outputs and a long kernel may take its phases as columns. The weights lie
+ * side by side for those as they are. */
+static bool suits_phase_columns(const conv_groups *groups, const dlp_weights *weights) {
+    const dlp_shape *shape = &weights->source.tensor.shape;
+    return weights->role.transposed && !is_depthwise(groups, weights) &&
+           groups->outputs < PANEL_COLUMNS / 2 && shape->dims[shape->rank - 1] >= PANEL_COLUMNS;
+}
+
 static dlp_status find_axes(const dlp_tensor *tensor, const void *untyped, dlp_weights *weights) {
     const dlp_conv_params *params = untyped;
     conv_groups groups;
@@ -46,6 +53,7 @@ static dlp_status find_axes(const dlp_tensor *tensor, const void *untyped, dlp_w
     const weight_axis outputs = params->transposed ? dlpi_tensor_axis(tensor, 1) : in_group;
     const bool depthwise = is_depthwise(&groups, weights);
     weights->channels = params->transposed ? in_group : dlpi_tensor_axis(tensor, 1);
+    weights->keeps_order = suits_phase_columns(&groups, weights);
     if (has_narrow_groups(&groups, weights)) {
         weights->columns = first;
         return DLP_OK;
@@ -111,60 +119,12 @@ static gemm_row_axis lower_rows(const gemm_call *call, int32_t axis) {
     return rows;
 }
 
-/* Every stride-th output of a transposed convolution, from `phase` on, is an ordinary convolution with some
- * of the taps, taken backwards. */
-static void select_phase(const conv_axis *axis, int64_t phase, gemm_row_axis *rows, gemm_job *job) {
-    const int64_t common = gcd_i64(axis->stride, axis->dilation);
-    const int64_t period = axis->stride / common;
-    const int64_t position = phase + axis->pad_before;
-    int64_t tap = 0;
-    while (tap < min_i64(axis->kernel, period) && (position - tap * axis->dilation) % axis->stride != 0)
-        tap++;
-    const bool has_taps = tap < min_i64(axis->kernel, period);
-    job->operands[GEMM_WEIGHTS].offset += has_taps ? tap * rows->tap_stride : 0;
-    job->operands[GEMM_OUTPUT].offset += phase * rows->output_stride;
-    job->operands[GEMM_RESIDUAL].offset += phase * rows->residual_stride;
-    rows->size = ceil_div(axis->output - phase, axis->stride);
-    rows->first = (position - tap * axis->dilation) / axis->stride;
-    rows->taps = has_taps ? ceil_div(axis->kernel - tap, period) : 0;
-    rows->dilation = -axis->dilation / common;
-    rows->tap_stride *= period;
-    rows->output_stride *= axis->stride;
-    rows->residual_stride *= axis->stride;
-}
-
-/* How many jobs an axis of a transposed convolution takes. Phases that differ only in their offsets, as with
- * a kernel of 2 and a stride of 2, make a batch of one job. */
-static int64_t plan_phases(const conv_axis *axis, const gemm_row_axis *rows, gemm_job *job) {
-    const int64_t stride = axis->stride;
-    if (axis->dilation != 1 || axis->kernel % stride || axis->pad_before % stride || axis->output % stride)
-        return min_i64(stride, axis->output);
-    job->batches[job->batch_rank++] = (gemm_batch){stride,
-                                                   {[GEMM_WEIGHTS] = rows->tap_stride,
-                                                    [GEMM_OUTPUT] = rows->output_stride,
-                                                    [GEMM_RESIDUAL] = rows->residual_stride}};
-    return 1;
-}
-
-static dlp_status add_phases(gemm_call *call, const conv_geometry *geometry, gemm_job *whole) {
-    int64_t phases[WINDOW_AXES] = {1, 1, 1};
-    for (int32_t i = 0; i < geometry->spatial_rank; i++)
-        phases[i] = plan_phases(&geometry->axes[i], &whole->shape.rows[i + 1], whole);
-    for (int64_t index = 0; index < phases[0] * phases[1] * phases[2]; index++) {
-        gemm_job job = *whole;
-        int64_t rest = index;
-        for (int32_t i = 0; i < geometry->spatial_rank; rest /= phases[i++])
-            select_phase(&geometry->axes[i], rest % phases[i], &job.shape.rows[i + 1], &job);
-        TRY(dlpi_gemm_add(call, &job));
-    }
-    return DLP_OK;
-}
-
-static dlp_status add_gemms(gemm_call *call, const dlp_weights *weights, const dlp_conv_params *params,
-                            const conv_geometry *geometry) {
+/* The whole convolution, on the tensors that the call has now. */
+static dlp_status describe(const gemm_call *call, const dlp_weights *weights, const dlp_conv_params *params,
+                           const conv_geometry *geometry, gemm_job *job) {
     conv_groups groups;
     TRY(dlpi_conv_groups(&weights->source.tensor.shape, params, &groups));
-    gemm_job *job = &call->job;
+    *job = call->job;
     job->may_transform = params->algorithm != DLP_CONV_DIRECT && !job->is_integer;
     job->variant.method = params->algorithm == DLP_CONV_WINOGRAD ? METHOD_WINOGRAD : METHOD_USUAL;
     job->may_sum_in_fp16 = params->half_arithmetic;
@@ -191,11 +151,37 @@ static dlp_status add_gemms(gemm_call *call, const dlp_weights *weights, const d
         rows->dilation = axis->dilation;
         rows->tap_stride = weights->taps[i].stride;
     }
-    return params->transposed ? add_phases(call, geometry, job) : dlpi_gemm_add(call, job);
+    return DLP_OK;
+}
+
+static dlp_status add_gemms(gemm_call *call, const dlp_weights *weights, const dlp_conv_params *params,
+                            const conv_geometry *geometry) {
+    gemm_job job;
+    TRY(describe(call, weights, params, geometry, &job));
+    return params->transposed ? dlpi_conv_add_phases(call, geometry, &job)
+                              : dlpi_conv_add_regions(call, &job);
+}
+
+/* The call has a step afterwards if the offer was taken. */
+static dlp_status offer_stencil(gemm_call *call, const dlp_weights *weights, const dlp_conv_params *params,
+                                const conv_geometry *geometry) {
+    if (call->context->device->info.backend != DLP_BACKEND_CPU || weights->format.bits || params->gates ||
+        params->algorithm == DLP_CONV_WINOGRAD)
+        return DLP_OK;
+    gemm_job job;
+    TRY(describe(call, weights, params, geometry, &job));
+    job.offers_stencil = true;
+    job.may_transform &= !params->transposed;
+    for (int32_t i = 0; params->transposed && i < geometry->spatial_rank; i++)
+        job.upsampling[i] = geometry->axes[i].stride;
+    return dlpi_gemm_add(call, &job);
 }
 
 static dlp_status lower(gemm_call *call, const dlp_weights *weights, const dlp_conv_params *params,
                         const conv_geometry *geometry) {
+    TRY(offer_stencil(call, weights, params, geometry));
+    if (call->first)
+        return DLP_OK;
     dlp_tensor originals[COUNT_OF(copied_operands)];
     dlp_status status = DLP_OK;
     for (int32_t i = 0; i < COUNT_OF(copied_operands); i++) {

@@ -192,8 +192,8 @@ static void append(gemm_call *call, dlpi_launch *step) {
 dlp_status dlpi_gemm_add(gemm_call *call, const gemm_job *job) {
     dlp_context *context = call->context;
     dlpi_device *device = context->device;
-    const bool is_free = job->variant.method == METHOD_USUAL && !job->format.bits;
-    if (context->take_gemm)
+    const bool is_free = job->variant.method == METHOD_USUAL && !job->format.bits && !job->offers_stencil;
+    if (context->take_gemm && !job->offers_stencil)
         return is_free ? context->take_gemm(context->tuner, job) : DLP_OK;
     gemm_job tuned = *job;
     tuned.checks_overflow = context->faults.checks_overflow && job->epilogue.is_float16;
@@ -207,7 +207,8 @@ dlp_status dlpi_gemm_add(gemm_call *call, const gemm_job *job) {
         status = device->backend->prepare_gemm(device, &tuned, &step);
     }
     TRY(status);
-    append(call, step);
+    if (step)
+        append(call, step);
     return DLP_OK;
 }
 

@@ -152,7 +152,10 @@ static dlp_status pack_into(const dlp_weights *weights, const uint8_t *from, con
     dlp_buffer *buffer = packed->source.tensor.buffer;
     void *to = NULL;
     TRY(dlp_buffer_map(buffer, DLP_MAP_OVERWRITE, &to));
-    pack_values(&(packing){weights, packed, from, to});
+    if (packed->packed)
+        pack_values(&(packing){weights, packed, from, to});
+    else
+        memcpy(to, from, (size_t)dlp_buffer_size(buffer));
     return dlp_buffer_unmap(buffer);
 }
 
@@ -191,10 +194,10 @@ static dlp_status pack_floats(dlp_context *context, const dlp_weights *borrowed,
         return NO_HOST_MEMORY("the weights");
     const dlp_tensor *original = &borrowed->source.tensor;
     *made = *borrowed;
-    made->packed = true;
+    made->packed = !borrowed->keeps_order || !dlp_tensor_is_dense(original);
     made->source = (operand){.tensor = {.dtype = original->dtype, .shape = original->shape}};
-    int64_t bytes = 0;
-    dlp_status status = lay_out(made, &bytes)
+    int64_t bytes = made->packed ? 0 : dlp_tensor_bytes(original);
+    dlp_status status = !made->packed || lay_out(made, &bytes)
                             ? dlp_buffer_create_for_kernels(context, bytes, &made->source.tensor.buffer)
                             : INVALID("the packed size of %s overflows 64 bits", SHAPE_TEXT(original->shape));
     if (status == DLP_OK && bytes > 0)

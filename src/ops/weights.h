@@ -25,6 +25,7 @@ struct dlp_weights {
     operand source; /* the original's type and shape, and the buffer and offset of the values */
     weight_role role;
     bool packed;
+    bool keeps_order; /* panels would be slower, so packing only copies a dense tensor */
     weight_axis batches[GEMM_MAX_BATCH_RANK], taps[WINDOW_AXES], channels, columns;
     int64_t panel_stride;
     weight_format format;

@@ -62,6 +62,11 @@ typedef struct gemm_job {
     bool checks_overflow;  /* of a float16 output; see primitive/overflow.h */
     int64_t max_scratch_bytes;
     gemm_variant variant;
+    /* An offer of a whole convolution, as its tensors lie, for schedule/gemm/stencil.h. It is made only to
+     * the CPU back end, which may decline it with a NULL launch. A transposed convolution has its strides in
+     * `upsampling`, and its input i then reaches the rows at first + i * stride + tap * dilation. */
+    bool offers_stencil;
+    int64_t upsampling[WINDOW_AXES];
 } gemm_job;
 
 /* Lays out quantised weights. */

@@ -193,7 +193,8 @@ START_TEST(a_tuned_model_gives_the_same_results) {
     dlp_context *context = NULL;
     EXPECT_OK(dlp_context_create(&options, &context));
     dlp_model *model = load_model(context, MODEL_FILE("convnet.onnx"));
-    dlp_tensor input = patterned_tensor(context, DLP_SHAPE(1, 3, 16, 24));
+    /* With more pixels the CPU would take stencils, which have no variants. */
+    dlp_tensor input = patterned_tensor(context, DLP_SHAPE(1, 3, 2, 2));
     dlp_tensor outputs[2][2] = {{{0}}};
     int32_t layers = 0;
     EXPECT_OK(dlp_model_run(model, &input, outputs[0]));

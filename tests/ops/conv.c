@@ -104,6 +104,21 @@ START_TEST(each_kind_of_layer_takes_its_own_loop) {
 }
 END_TEST
 
+START_TEST(a_filter_on_planes_runs_as_a_stencil) {
+    static const float zeros[2 * 8 * 16];
+    dlp_context *context = target_context(_i);
+    dlp_tensor x = float_tensor(context, DLP_SHAPE(1, 2, 8, 16), zeros);
+    dlp_tensor w = float_tensor(context, DLP_SHAPE(2, 1, 3, 3), zeros);
+    dlp_tensor y = {0};
+    EXPECT_OK(dlp_conv(context, &x, &w, &(dlp_conv_params){.groups = 2}, &y));
+    const char *name = dlp_context_stats(context).last_kernel;
+    EXPECT(strstr(name, "stencil"), "%s ran", name);
+    dlp_tensor_release(&x);
+    dlp_tensor_release(&w);
+    dlp_tensor_release(&y);
+}
+END_TEST
+
 static dlp_status validate(dlp_shape input, dlp_shape weights, dlp_conv_params params) {
     return dlp_conv_shape(input, weights, &params, &(dlp_shape){0});
 }
@@ -190,6 +205,17 @@ static int64_t draw_size(random_source *random, int64_t limit, int64_t *work) {
     return size;
 }
 
+static void describe_params(const dlp_conv_params *params) {
+    const int32_t rank = params->strides.count;
+    describe_case("groups %" PRId64 ", transposed %d, channels_last %d", params->groups, params->transposed,
+                  params->layout == DLP_NHWC);
+    describe_ints("strides", params->strides.values, rank);
+    describe_ints("dilations", params->dilations.values, rank);
+    describe_ints("pad_before", params->pad_before.values, rank);
+    describe_ints("pad_after", params->pad_after.values, rank);
+    describe_ints("output_padding", params->output_padding.values, params->output_padding.count);
+}
+
 static void check_random(random_case *drawn) {
     random_source *random = &drawn->random;
     int64_t work = 4 * drawn->elements * dlp_dtype_size(drawn->dtype);
@@ -226,19 +252,75 @@ static void check_random(random_case *drawn) {
     for (int32_t i = rank - 1; i >= 0; i--)
         input.dims[i + (channels_last ? 1 : 2)] =
             least_size(&params, i, weights.dims[2 + i]) - 1 + draw_size(random, rank == 1 ? 900 : 40, &work);
-    describe_case("groups %" PRId64 ", transposed %d, channels_last %d", params.groups, params.transposed,
-                  channels_last);
-    describe_ints("strides", params.strides.values, rank);
-    describe_ints("dilations", params.dilations.values, rank);
-    describe_ints("pad_before", params.pad_before.values, rank);
-    describe_ints("pad_after", params.pad_after.values, rank);
-    describe_ints("output_padding", params.output_padding.values, params.output_padding.count);
+    describe_params(&params);
     gemm_test test = {.conv = &params, .shapes = {input, weights}};
     compare_random_gemm(drawn, &test, &params.epilogue, channel_axis);
 }
 
 START_TEST(random_cases) {
     for_each_random_case(_i, "conv", check_random);
+}
+END_TEST
+
+/* Few outputs in a group, on lines long enough for vectors of pixels. Some strides are long enough for their
+ * phases to be the columns. */
+static void check_few_outputs(random_case *drawn) {
+    random_source *random = &drawn->random;
+    int64_t work = 4 * drawn->elements * dlp_dtype_size(drawn->dtype);
+    const int32_t rank = (int32_t)random_between(random, 1, random_chance(random, 70) ? 2 : 3);
+    dlp_conv_params params = {.transposed = random_chance(random, 40)};
+    dlp_shape weights = {.rank = 2 + rank};
+    const bool pointwise = random_chance(random, 10);
+    for (int32_t i = 0; i < rank; i++)
+        weights.dims[2 + i] = draw_window(random, pointwise, &params);
+    if (random_chance(random, 30)) {
+        weights.dims[1 + rank] = random_between(random, 8, 80);
+        if (params.transposed)
+            params.strides.values[rank - 1] = random_between(random, 4, 80);
+    }
+    for (int32_t i = 0; i < rank; i++)
+        work /= weights.dims[2 + i];
+    params.groups = draw_size(random, random_chance(random, 50) ? 40 : 1, &work);
+    const int64_t inputs = draw_size(random, params.groups > 1 ? 2 : 40, &work);
+    const int64_t outputs = draw_size(random, random_chance(random, 80) ? 3 : 20, &work);
+    weights.dims[0] = params.groups * (params.transposed ? inputs : outputs);
+    weights.dims[1] = params.transposed ? outputs : inputs;
+    dlp_shape input = {.rank = 2 + rank, .dims = {random_between(random, 1, 2), params.groups * inputs}};
+    work += 20;
+    for (int32_t i = rank - 1; i >= 0; i--)
+        input.dims[2 + i] = least_size(&params, i, weights.dims[2 + i]) - 1 + draw_size(random, 300, &work);
+    describe_params(&params);
+    gemm_test test = {
+        .conv = &params, .shapes = {input, weights}, .prefers_planes = random_chance(random, 60)};
+    params.algorithm = DLP_CONV_DIRECT;
+    compare_random_gemm(drawn, &test, &params.epilogue, 1);
+}
+
+START_TEST(random_cases_with_few_outputs) {
+    for_some_random_cases(_i, "conv with few outputs", 0.5, check_few_outputs);
+}
+END_TEST
+
+/* Layers that are large enough to be cut into regions, each with the taps that it needs. */
+static void check_wide_padding(random_case *drawn) {
+    random_source *random = &drawn->random;
+    const int64_t dilation = random_between(random, 6, 10);
+    const int64_t padding = random_between(random, dilation, dilation + 2);
+    dlp_conv_params params = {.transposed = random_chance(random, 30),
+                              .strides = DLP_INTS(1, random_between(random, 1, 2)),
+                              .dilations = DLP_INTS(dilation, dilation),
+                              .pad_before = DLP_INTS(dilation, padding),
+                              .pad_after = DLP_INTS(padding, dilation)};
+    describe_params(&params);
+    gemm_test test = {
+        .conv = &params,
+        .shapes = {DLP_SHAPE(1, 48, random_between(random, 9, 12), random_between(random, 12, 16)),
+                   DLP_SHAPE(48, 48, 3, 3)}};
+    compare_random_gemm(drawn, &test, &params.epilogue, 1);
+}
+
+START_TEST(random_cases_with_wide_padding) {
+    for_some_random_cases(_i, "conv with wide padding", 0.02, check_wide_padding);
 }
 END_TEST
 
@@ -274,7 +356,10 @@ void add_tests(TCase *tests) {
     add_target_test(tests, packed_weights_serve_any_size);
     add_backend_test(tests, the_workspace_is_as_reported, DLP_BACKEND_CPU);
     add_backend_test(tests, each_kind_of_layer_takes_its_own_loop, DLP_BACKEND_CPU);
+    add_backend_test(tests, a_filter_on_planes_runs_as_a_stencil, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
     add_target_test(tests, recorded_cases);
     add_target_test(tests, random_cases);
+    add_target_test(tests, random_cases_with_few_outputs);
+    add_backend_test(tests, random_cases_with_wide_padding, DLP_BACKEND_CPU);
 }

@@ -248,6 +248,51 @@ START_TEST(random_rows) {
 }
 END_TEST
 
+/* Small matrices, which are tall or many, and small results of long sums. */
+static void check_thin(random_case *drawn) {
+    random_source *random = &drawn->random;
+    const bool is_deep = random_chance(random, 20);
+    const int64_t side = random_chance(random, 70) ? 4 : 16;
+    const int64_t channels = is_deep ? random_between(random, 2048, 7000) : random_between(random, 1, side);
+    const int64_t columns = random_between(random, 1, side);
+    const int64_t most = is_deep ? 6 : 1 + drawn->elements / (channels * columns);
+    const int64_t rows = random_between(random, 1, is_deep || random_chance(random, 40) ? most : side);
+    const int64_t matrices = is_deep ? 1 : random_between(random, 1, 1 + most / rows);
+    dlp_matmul_params params = {.transpose_b = random_chance(random, 20), .alpha = 0.5F, .beta = -2};
+    params.scaled = random_chance(random, 15);
+    gemm_test test = {.matmul = &params,
+                      .shapes = {DLP_SHAPE(matrices, rows, channels),
+                                 params.transpose_b ? DLP_SHAPE(matrices, columns, channels)
+                                                    : DLP_SHAPE(matrices, channels, columns)}};
+    compare_random_gemm(drawn, &test, &params.epilogue, 2);
+}
+
+START_TEST(random_thin_products) {
+    for_some_random_cases(_i, "thin matmul", 0.5, check_thin);
+}
+END_TEST
+
+static void expect_loop(dlp_context *context, dlp_shape a_shape, dlp_shape b_shape, const char *loop) {
+    static const float zeros[4096];
+    dlp_tensor a = float_tensor(context, a_shape, zeros);
+    dlp_tensor b = float_tensor(context, b_shape, zeros);
+    dlp_tensor y = {0};
+    EXPECT_OK(dlp_matmul(context, &a, &b, &(dlp_matmul_params){0}, &y));
+    const char *name = dlp_context_stats(context).last_kernel;
+    EXPECT(strstr(name, loop), "%s ran, not %s", name, loop);
+    dlp_tensor_release(&a);
+    dlp_tensor_release(&b);
+    dlp_tensor_release(&y);
+}
+
+START_TEST(each_thin_product_takes_its_own_loop) {
+    expect_loop(target_context(_i), DLP_SHAPE(100, 3), DLP_SHAPE(3, 3), "small");
+    expect_loop(target_context(_i), DLP_SHAPE(50, 4, 4), DLP_SHAPE(50, 4, 4), "small");
+    expect_loop(target_context(_i), DLP_SHAPE(2, 2048), DLP_SHAPE(2048, 2), "deep");
+    expect_loop(target_context(_i), DLP_SHAPE(2, 1, 32), DLP_SHAPE(2, 32, 40), "row");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_target_test(tests, multiplies_matrices_and_vectors);
     add_target_test(tests, the_epilogue_runs_in_order_and_keeps_nan);
@@ -258,4 +303,6 @@ void add_tests(TCase *tests) {
     add_target_test(tests, recorded_cases);
     add_target_test(tests, random_cases);
     add_backend_test(tests, random_rows, DLP_BACKEND_CPU);
+    add_backend_test(tests, random_thin_products, DLP_BACKEND_CPU);
+    add_backend_test(tests, each_thin_product_takes_its_own_loop, DLP_BACKEND_CPU);
 }

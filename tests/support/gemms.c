@@ -178,7 +178,8 @@ static view_layout draw_layout(random_case *drawn, const gemm_test *test, int32_
         test->conv && (operand == TEST_INPUT || operand == TEST_OUTPUT || operand == TEST_RESIDUAL);
     const dlp_dtype dtype = operand == TEST_WEIGHTS && test->has_fp16_weights ? DLP_FLOAT16 : test->dtype;
     if (usual || random_chance(random, 40))
-        return interleaved_layout(dtype, shape, has_pixels ? column_axis : shape.rank - 1,
+        return interleaved_layout(dtype, shape,
+                                  has_pixels && !test->prefers_planes ? column_axis : shape.rank - 1,
                                   random_chance(random, 70) ? 0 : 4 * random_between(random, 1, 3));
     return operand == TEST_OUTPUT ? random_output_layout(random, dtype, shape)
                                   : random_input_layout(random, dtype, shape);

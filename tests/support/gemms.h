@@ -22,6 +22,7 @@ typedef struct gemm_test {
     const dlp_matmul_params *matmul;
     const dlp_conv_params *conv;
     bool packed, has_fp16_weights;
+    bool prefers_planes; /* the usual views of a convolution are row-major */
     dlp_dtype dtype;
     double sum_error; /* how far a sum may be from the exact one */
     dlp_shape shapes[TEST_OPERANDS];

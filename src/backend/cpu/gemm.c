@@ -13,6 +13,8 @@ typedef struct gemm_launch {
     gemm_loop loop;
     host_operand operands[GEMM_OPERANDS], input_quantization[2];
     gemm_work work;
+    int64_t blocks, tasks;
+    void *table; /* the plan's */
     _Atomic bool has_overflowed;
     bool checks_overflow;
 } gemm_launch;
@@ -33,11 +35,9 @@ void *dlpi_thread_scratch(const cpu_device *device) {
 
 static void run_task(const void *user, int64_t task) {
     gemm_launch *launch = (gemm_launch *)user;
-    const gemm_grid *grid = &launch->work.plan.grid;
-    const int64_t blocks = grid->batch_count * grid->row_blocks * grid->column_blocks;
     void *scratch = dlpi_thread_scratch(launch->device);
-    const int64_t end = share_start(blocks, task + 1, grid->tasks);
-    for (int64_t block = share_start(blocks, task, grid->tasks); block < end; block++)
+    const int64_t end = share_start(launch->blocks, task + 1, launch->tasks);
+    for (int64_t block = share_start(launch->blocks, task, launch->tasks); block < end; block++)
         if (launch->loop.run_block(&launch->work, block, scratch))
             launch->has_overflowed = true;
 }
@@ -60,14 +60,18 @@ static dlp_status run(dlpi_launch *base) {
     for (int32_t i = 0; i < GEMM_OPERANDS; i++)
         launch->work.operands[i] = dlpi_host_address(launch->operands[i]);
     launch->has_overflowed = false;
-    dlpi_parallel_for(launch->device, launch->work.plan.grid.tasks, run_task, launch);
+    dlpi_parallel_for(launch->device, launch->tasks, run_task, launch);
+    if (launch->work.partial_sums)
+        launch->has_overflowed =
+            launch->device->loops.gemm->add_deep_parts(&launch->work, dlpi_thread_scratch(launch->device));
     dlpi_count_launch(&launch->device->base, launch->loop.name);
     return dlpi_report_overflow(launch->checks_overflow && launch->has_overflowed);
 }
 
 static void destroy(dlpi_launch *base) {
-    free(((gemm_launch *)base)->work.plan.table);
+    free(((gemm_launch *)base)->table);
     free(((gemm_launch *)base)->work.integers);
+    free(((gemm_launch *)base)->work.partial_sums);
     free(base);
 }
 
@@ -93,6 +97,40 @@ static dlp_status add_integer_work(const cpu_loops *loops, const gemm_job *job, 
     return DLP_OK;
 }
 
+static dlp_status plan_stencil(const gemm_job *job, gemm_launch *launch) {
+    stencil_plan *plan = &launch->work.stencil;
+    TRY(dlpi_stencil_plan(job, launch->device->loops.gemm->lanes, launch->device->threads, plan));
+    launch->table = plan->chains;
+    launch->blocks = plan->blocks;
+    launch->tasks = plan->tasks;
+    return DLP_OK;
+}
+
+static dlp_status plan_product(const gemm_job *job, gemm_launch *launch, gemm_path *path) {
+    const cpu_device *device = launch->device;
+    gemm_work *work = &launch->work;
+    const thin_plan *thin = &work->thin;
+    *path = dlpi_thin_plan(job, device->loops.gemm->lanes, device->threads, &work->thin);
+    if (*path == PATH_DEEP) {
+        work->partial_sums =
+            malloc((size_t)(thin->parts * thin->rows.size * thin->columns.size) * sizeof(float));
+        if (!work->partial_sums)
+            return NO_HOST_MEMORY("a launch");
+    }
+    if (*path != PATH_TILES) {
+        launch->blocks = thin->blocks;
+        launch->tasks = thin->tasks;
+        return DLP_OK;
+    }
+    work->plan = (gemm_plan){0};
+    const dlp_status status = dlpi_gemm_plan_blocks(job, device->threads, &work->plan, path);
+    const gemm_grid *grid = &work->plan.grid;
+    launch->table = work->plan.table;
+    launch->blocks = grid->batch_count * grid->row_blocks * grid->column_blocks;
+    launch->tasks = grid->tasks;
+    return status;
+}
+
 dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch) {
     cpu_device *device = (cpu_device *)base;
     gemm_launch *made = dlpi_reserve_scratch(device) ? malloc(sizeof *made) : NULL;
@@ -102,8 +140,13 @@ dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **l
         .base = {.run = run, .destroy = destroy}, .device = device, .checks_overflow = job->checks_overflow};
     for (int32_t i = 0; i < GEMM_OPERANDS; i++)
         made->operands[i] = (host_operand){job->operands[i].memory, job->operands[i].offset};
-    gemm_path path = PATH_TILES;
-    dlp_status status = dlpi_gemm_plan_blocks(job, device->threads, &made->work.plan, &path);
+    gemm_path path = PATH_STENCIL;
+    dlp_status status = job->offers_stencil ? plan_stencil(job, made) : plan_product(job, made, &path);
+    if (status == DLP_OK && job->offers_stencil && !made->table) {
+        destroy(&made->base);
+        *launch = NULL;
+        return DLP_OK;
+    }
     made->loop = device->loops.gemm->paths[path];
     if (path == PATH_TILES && job->may_sum_in_fp16 && job->epilogue.is_float16 && device->loops.fp16_tiles)
         made->loop = *device->loops.fp16_tiles;

@@ -6,7 +6,8 @@
 #include "backend/cpu/quantized/multiplier.h"
 #include "primitive/host.h"
 #include "schedule/attention/format.h"
-#include "schedule/gemm/plan.h"
+#include "schedule/gemm/stencil.h"
+#include "schedule/gemm/thin.h"
 
 /* The input's scale and zero point are those of this run. */
 typedef struct integer_work {
@@ -21,7 +22,12 @@ typedef struct integer_work {
 } integer_work;
 
 typedef struct gemm_work {
-    gemm_plan plan;
+    union { /* as the path says */
+        gemm_plan plan;
+        stencil_plan stencil;
+        thin_plan thin;
+    };
+    float *partial_sums; /* of PATH_DEEP */
     weight_format format;
     integer_work *integers; /* NULL for floats */
     uint8_t *operands[GEMM_OPERANDS];
@@ -36,6 +42,7 @@ typedef struct gemm_loop {
 typedef struct gemm_loops {
     size_t scratch_bytes;
     gemm_loop paths[PATH_COUNT];
+    bool (*add_deep_parts)(const gemm_work *work, void *scratch); /* after the blocks of PATH_DEEP */
     /* The work of primitive/ceiling.h on one vector, from `start`. Gives the sum of the chains. */
     int32_t lanes;
     float (*multiply_adds)(int64_t rounds, float start);

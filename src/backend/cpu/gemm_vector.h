@@ -15,6 +15,8 @@
 #include "backend/cpu/quantized/depthwise.h"
 #include "backend/cpu/quantized/float_input.h"
 #include "backend/cpu/quantized/integer_tiles.h"
+#include "backend/cpu/stencil_vector.h"
+#include "backend/cpu/thin_vector.h"
 
 NEVER_INLINE gemm_block open_work(const gemm_work *work, int64_t index, void *scratch) {
     return open_block(&work->plan.grid, (const gemm_batch *)work->plan.table, work->operands, index, scratch);
@@ -98,6 +100,8 @@ static void attend(const attention_grid *grid, const int64_t *starts, uint8_t *c
 }
 
 _Static_assert(sizeof(sequence_scratch) <= sizeof(winograd_scratch), "the two share their memory");
+_Static_assert(sizeof(stencil_scratch) <= sizeof(winograd_scratch), "the two share their memory");
+_Static_assert(sizeof(thin_scratch) <= sizeof(winograd_scratch), "the two share their memory");
 
 const gemm_loops GEMM_LOOPS = {
     sizeof(winograd_scratch),
@@ -106,10 +110,15 @@ const gemm_loops GEMM_LOOPS = {
      [PATH_DEPTHWISE] = {LEVEL_NAME " depthwise", run_depthwise},
      [PATH_GROUPS] = {LEVEL_NAME " gemm groups", run_groups},
      [PATH_WINOGRAD] = {LEVEL_NAME " gemm winograd", run_winograd},
+     [PATH_STENCIL] = {LEVEL_NAME " stencil", run_stencil},
+     [PATH_SMALL] = {LEVEL_NAME " gemm small", run_small},
+     [PATH_DEEP] = {LEVEL_NAME " gemm deep", run_deep},
+     [PATH_ROW] = {LEVEL_NAME " gemv row", run_row},
      [PATH_QUANTIZED_TILES] = {LEVEL_NAME " quantised gemm tiles", run_quantized_tiles},
      [PATH_QUANTIZED_GEMV] = {LEVEL_NAME " quantised gemv", run_quantized_gemv},
      [PATH_INTEGER_TILES] = {NULL, run_integer_gemm},
      [PATH_INTEGER_DEPTHWISE] = {LEVEL_NAME " integer depthwise", run_integer_depthwise}},
+    add_deep_parts,
     FLOAT_LANES,
     multiply_adds,
     LEVEL_NAME " attention",

@@ -7,12 +7,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool is_plain(const gemm_row_axis *axis) {
+enum {
+    MOST_TASKS_PER_THREAD = 32,
+    /* In multiplications: a few microseconds, which is what waking a thread costs. */
+    LEAST_TASK_WORK = 1 << 17,
+};
+
+bool dlpi_rows_are_plain(const gemm_row_axis *axis) {
     return axis->taps == 1 && axis->first == 0 && axis->step == 1 && axis->size <= axis->extent;
 }
 
-static bool continues(const gemm_row_axis *outer, const gemm_row_axis *inner) {
-    return is_plain(outer) && is_plain(inner) && outer->input_stride == inner->size * inner->input_stride &&
+bool dlpi_rows_continue(const gemm_row_axis *outer, const gemm_row_axis *inner) {
+    return dlpi_rows_are_plain(outer) && dlpi_rows_are_plain(inner) &&
+           outer->input_stride == inner->size * inner->input_stride &&
            outer->output_stride == inner->size * inner->output_stride &&
            outer->residual_stride == inner->size * inner->residual_stride;
 }
@@ -23,9 +30,9 @@ static void merge_rows(gemm_row_axis rows[ROW_AXES]) {
     for (int32_t i = ROW_AXES - 1; i >= 0; i--) {
         const gemm_row_axis axis = rows[i];
         rows[i] = dlpi_plain_rows(1);
-        if (is_plain(&axis) && axis.size == 1)
+        if (dlpi_rows_are_plain(&axis) && axis.size == 1)
             continue;
-        if (kept < ROW_AXES && continues(&axis, &rows[kept]))
+        if (kept < ROW_AXES && dlpi_rows_continue(&axis, &rows[kept]))
             rows[kept].extent = rows[kept].size *= axis.size;
         else
             rows[--kept] = axis;
@@ -40,12 +47,20 @@ static void find_inside(const gemm_row_axis *axis, int64_t *begin, int64_t *end)
     *end = ceil_div(max_i64(axis->extent - high, 0), axis->step);
 }
 
-static void simplify_activation(gemm_epilogue *epilogue) {
-    if (epilogue->activation != DLP_IDENTITY && epilogue->activation != DLP_RELU)
-        return;
-    epilogue->alpha = epilogue->activation == DLP_RELU ? 0 : -INFINITY;
-    epilogue->beta = INFINITY;
-    epilogue->activation = DLP_CLIP;
+gemm_epilogue dlpi_simplify_epilogue(gemm_epilogue epilogue) {
+    if (epilogue.activation == DLP_IDENTITY || epilogue.activation == DLP_RELU) {
+        epilogue.alpha = epilogue.activation == DLP_RELU ? 0 : -INFINITY;
+        epilogue.beta = INFINITY;
+        epilogue.activation = DLP_CLIP;
+    }
+    return epilogue;
+}
+
+int64_t dlpi_gemm_tasks(double work, int64_t threads) {
+    const int64_t most = threads * MOST_TASKS_PER_THREAD;
+    if (threads == 1 || work < 2.0 * LEAST_TASK_WORK)
+        return 1;
+    return work < (double)most * LEAST_TASK_WORK ? (int64_t)(work / LEAST_TASK_WORK) : most;
 }
 
 static gemm_tap locate_tap(const gemm_shape *shape, int64_t index) {
@@ -61,10 +76,11 @@ static gemm_tap locate_tap(const gemm_shape *shape, int64_t index) {
 }
 
 dlp_status dlpi_gemm_plan(const gemm_job *job, size_t zeros, gemm_plan *plan) {
-    *plan = (gemm_plan){
-        .grid = {.epilogue = job->epilogue, .shape = job->shape, .batch_count = 1, .row_count = 1}};
+    *plan = (gemm_plan){.grid = {.epilogue = dlpi_simplify_epilogue(job->epilogue),
+                                 .shape = job->shape,
+                                 .batch_count = 1,
+                                 .row_count = 1}};
     gemm_grid *grid = &plan->grid;
-    simplify_activation(&grid->epilogue);
     merge_rows(grid->shape.rows);
     grid->tap_count = job->shape.channels > 0;
     for (int32_t i = 0; i < ROW_AXES; i++) {

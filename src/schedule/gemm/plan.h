@@ -11,8 +11,19 @@ typedef struct gemm_plan {
     size_t table_count;
 } gemm_plan;
 
-/* Merges axes, turns the activations that are clips into DLP_CLIP, and lists the taps. `zeros` more entries
- * of the table are 0. */
+/* Turns the activations that are clips into DLP_CLIP. */
+gemm_epilogue dlpi_simplify_epilogue(gemm_epilogue epilogue);
+
+/* Whether an axis of rows has no window. */
+bool dlpi_rows_are_plain(const gemm_row_axis *axis);
+
+/* Whether two axes of rows can merge. */
+bool dlpi_rows_continue(const gemm_row_axis *outer, const gemm_row_axis *inner);
+
+/* How many tasks a processor should make of so many multiplications. */
+int64_t dlpi_gemm_tasks(double work, int64_t threads);
+
+/* Simplifies the epilogue, merges axes and lists the taps. `zeros` more entries of the table are 0. */
 dlp_status dlpi_gemm_plan(const gemm_job *job, size_t zeros, gemm_plan *plan);
 
 /* Whether no row reads padding. */
@@ -30,7 +41,11 @@ typedef enum gemm_path {
     PATH_DEPTHWISE, /* vectors of columns, each with an input of its own */
     PATH_GROUPS,    /* vectors of columns, with an input for each four or eight */
     PATH_WINOGRAD,  /* vectors of columns, at the points of patches */
-    /* The rest are for quantised weights, and only the CPU back end has them. */
+    /* Only the CPU back end has the rest. */
+    PATH_STENCIL,         /* vectors of pixels */
+    PATH_SMALL,           /* vectors of several short rows */
+    PATH_DEEP,            /* vectors of several channels' few columns, in parts of a long depth */
+    PATH_ROW,             /* vectors of columns, for one row and weights that are not packed */
     PATH_QUANTIZED_TILES, /* PATH_TILES, on a slice of them that has become floats */
     PATH_QUANTIZED_GEMV,  /* vectors of columns, for a row or two of floats */
     PATH_INTEGER_TILES,

@@ -32,8 +32,13 @@ ALWAYS_INLINE int32_t int_lane_of(ints value, int32_t lane) {
     return value[lane];
 }
 
+/* GCC would build an array of 16 on the stack, and fold nothing that depends on it. */
 ALWAYS_INLINE ints lane_numbers(void) {
-    return ints_load((const int32_t[]){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});
+#if FLOAT_LANES == 16
+    return (ints){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+#else
+    return ints_load((const int32_t[]){0, 1, 2, 3, 4, 5, 6, 7});
+#endif
 }
 
 /* Lane i is lane which[i] of `a` and then `b`. The compiler must be able to work `which` out. */

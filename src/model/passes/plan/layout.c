@@ -10,7 +10,10 @@
 
 /* A shorter run is written too slowly through a concat's strides. */
 enum {
-    LEAST_RUN_BYTES = 32
+    LEAST_RUN_BYTES = 32,
+    /* Fewer output channels do not fill a vector, and fewer pixels in a line do not fill enough of them. */
+    LEAST_INTERLEAVED = 8,
+    LEAST_PLANAR_LINE = 12,
 };
 
 /* Where strides tie, an axis of size 1 is the inner. One that repeats says nothing, and keeps its place. */
@@ -104,6 +107,19 @@ static void feed_channels_last(graph *g, graph_node *conv) {
     dlpi_node_set_input(conv, LAYER_INPUT, input->channels_last);
 }
 
+/* The CPU runs its vectors along the pixels where a group has few outputs. Planes then stay planes, and a
+ * result of few channels becomes them. */
+static bool prefers_planes(const graph *g, const graph_node *conv) {
+    const dlp_tensor *input = &conv->inputs[LAYER_INPUT]->tensor;
+    const dlp_shape *output = &conv->outputs[0]->tensor.shape;
+    const int32_t last = output->rank - 1;
+    const int64_t groups = max_i64(((const layer_params *)conv->params)->conv.groups, 1);
+    return dlp_context_device(g->devices.device)->backend == DLP_BACKEND_CPU &&
+           !dlpi_is_integer_layer(conv) && output->dims[1] / groups < LEAST_INTERLEAVED &&
+           output->dims[last] >= LEAST_PLANAR_LINE &&
+           (output->dims[1] < LEAST_INTERLEAVED || input->strides[last] == 1);
+}
+
 static void feed_dense(graph *g, graph_node *node) {
     g->cursor = node;
     for (int32_t i = 0; i < node->input_count; i++) {
@@ -158,7 +174,9 @@ static void choose_layouts(graph *g) {
     for (graph_node *node = g->first; node; node = node->next) {
         if (place_view(node))
             continue;
-        if (node->kind == NODE_CONV)
+        if (node->kind == NODE_CONV && prefers_planes(g, node))
+            give_layout(node->outputs[0], row_major());
+        else if (node->kind == NODE_CONV)
             feed_channels_last(g, node);
         if (traits_of(node)->takes_dense)
             feed_dense(g, node);

@@ -1,0 +1,27 @@
+/* Plans the matrix products whose sides are too short for tiles. Only the CPU back end has their loops. */
+#ifndef DLPRIM_SCHEDULE_GEMM_THIN_H
+#define DLPRIM_SCHEDULE_GEMM_THIN_H
+
+#include "schedule/gemm/plan.h"
+
+enum {
+    /* Of a block's sums, and of a small block's input. */
+    THIN_BLOCK_FLOATS = 4096,
+    DEEP_MAX_ROWS = 32,
+};
+
+/* A block has one place in `batches`, and a part of so many matrices and rows (PATH_SMALL), channels
+ * (PATH_DEEP) or columns (PATH_ROW). Strides are in bytes. */
+typedef struct thin_plan {
+    gemm_epilogue epilogue;
+    int32_t batch_rank;
+    gemm_batch batches[GEMM_MAX_BATCH_RANK];
+    gemm_batch matrices, rows, channels, columns;
+    int64_t block_matrices, block_length, parts;
+    int64_t blocks, tasks;
+} thin_plan;
+
+/* Gives PATH_TILES if the product is not thin. */
+gemm_path dlpi_thin_plan(const gemm_job *job, int64_t lanes, int64_t threads, thin_plan *plan);
+
+#endif
