@@ -65,6 +65,8 @@ dlp_status dlpi_cpu_pool(dlpi_device *base, const pool_job *job, dlpi_launch **l
 
 dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch);
 
+dlp_status dlpi_cpu_pixel_split(cpu_device *device, const remap_job *jobs, const remap_layout *joined,
+                                const walk_abilities *can, dlpi_launch **launch);
 dlp_status dlpi_cpu_pixel_concat(cpu_device *device, const vector_loops *loops, const remap_job *jobs,
                                  const pixel_concat *concat, dlpi_launch **launch);
 

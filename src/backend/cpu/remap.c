@@ -3,12 +3,13 @@
 #include "backend/cpu/stream.h"
 #include "base/error.h"
 #include "base/integer.h"
+#include "base/os/threads.h"
 
 #include <stdlib.h>
 
-/* This many jobs advance together, so that pieces of one tensor share its cache lines. */
 enum {
-    JOBS_IN_STEP = 16
+    JOBS_IN_STEP = 16, /* they advance together, so that pieces of one tensor share its cache lines */
+    LONGEST_RACED_TABLE = 1 << 14,
 };
 
 typedef struct planned_job {
@@ -22,6 +23,8 @@ typedef struct remap_launch {
     dlpi_launch base;
     cpu_device *device;
     int32_t count;
+    bool has_rival; /* `count` more jobs follow, which are the same with the other kind of stores */
+    store_race race;
     planned_job jobs[];
 } remap_launch;
 
@@ -120,22 +123,32 @@ static void run_task(const void *user, int64_t task) {
     }
 }
 
-static dlp_status run(dlpi_launch *base) {
-    const remap_launch *launch = (remap_launch *)base;
+static void run_jobs(const remap_launch *launch, const planned_job *jobs) {
     for (int32_t first = 0; first < launch->count; first += JOBS_IN_STEP) {
-        job_group group = {launch->jobs + first, (int32_t)min_i64(launch->count - first, JOBS_IN_STEP), 1,
-                           base->source_shift, &launch->device->loops.remap.stream};
+        job_group group = {jobs + first, (int32_t)min_i64(launch->count - first, JOBS_IN_STEP), 1,
+                           launch->base.source_shift, &launch->device->loops.remap.stream};
         for (int32_t i = 0; i < group.count; i++)
             group.tasks += group.jobs[i].plan.walk.tasks - 1;
         dlpi_parallel_for(launch->device, group.tasks, run_task, &group);
     }
-    dlpi_count_launch(&launch->device->base, launch->jobs[launch->count - 1].loop->name);
+    dlpi_count_launch(&launch->device->base, jobs[launch->count - 1].loop->name);
+}
+
+static dlp_status run(dlpi_launch *base) {
+    remap_launch *launch = (remap_launch *)base;
+    if (!launch->has_rival) {
+        run_jobs(launch, launch->jobs);
+        return DLP_OK;
+    }
+    const double start = dlpi_os_seconds();
+    run_jobs(launch, launch->jobs + (launch->race.takes_rival ? launch->count : 0));
+    dlpi_race_record(&launch->race, dlpi_os_seconds() - start);
     return DLP_OK;
 }
 
 static void destroy(dlpi_launch *base) {
     remap_launch *launch = (remap_launch *)base;
-    for (int32_t i = 0; i < launch->count; i++)
+    for (int32_t i = 0; i < launch->count * (launch->has_rival ? 2 : 1); i++)
         free(launch->jobs[i].plan.data);
     free(launch);
 }
@@ -186,7 +199,8 @@ static const line_loop *choose_loop(const remap_loops *loops, const remap_walk *
     }
 }
 
-static dlp_status plan_job(const remap_loops *loops, const remap_job *job, planned_job *planned) {
+static dlp_status plan_job(const remap_loops *loops, const remap_job *job, const walk_abilities *can,
+                           planned_job *planned) {
     remap_layout layout;
     dlpi_remap_normalise(job, &layout);
     planned->src = job->src;
@@ -197,23 +211,63 @@ static dlp_status plan_job(const remap_loops *loops, const remap_job *job, plann
     planned->loop = find_pixel_loop(loops, &layout, &pixel);
     if (planned->loop)
         return dlpi_walk_plan_pixels(job, &layout, &pixel, &planned->plan);
-    TRY(dlpi_walk_plan(job, &layout, &(walk_abilities){loops->vector_bytes, LANE_BYTES, true},
-                       &planned->plan));
+    TRY(dlpi_walk_plan(job, &layout, can, &planned->plan));
     planned->loop = choose_loop(loops, &planned->plan.walk);
     return DLP_OK;
 }
 
-dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch) {
-    pixel_concat concat;
-    const vector_loops *vectors = widest(&((cpu_device *)device)->loops.remap, INT64_MAX);
-    if (vectors && dlpi_pixel_concat_find(jobs, count, &concat))
-        return dlpi_cpu_pixel_concat((cpu_device *)device, vectors, jobs, &concat, launch);
-    remap_launch *made = malloc(sizeof *made + (size_t)count * sizeof made->jobs[0]);
+static int64_t count_traffic(const remap_job *jobs, int32_t count) {
+    int64_t traffic = 0;
+    for (int32_t i = 0; i < count; i++) {
+        remap_layout layout;
+        dlpi_remap_normalise(&jobs[i], &layout);
+        traffic = saturating_add(traffic, dlpi_walk_traffic(&layout));
+    }
+    return traffic;
+}
+
+/* A table that is long beside the job is not worth having twice. */
+static bool has_long_table(const remap_job *jobs, int32_t count) {
+    for (const remap_job *job = jobs; job < jobs + count; job++)
+        for (int32_t i = 0; i < job->rank; i++)
+            if (job->axes[i].table && job->axes[i].size > LONGEST_RACED_TABLE)
+                return true;
+    return false;
+}
+
+static dlp_status walk_jobs(cpu_device *device, const remap_job *jobs, int32_t count, walk_abilities can,
+                            dlpi_launch **launch) {
+    const remap_loops *loops = &device->loops.remap;
+    const int64_t traffic = count_traffic(jobs, count);
+    const bool has_rival =
+        loops->stream.write && traffic >= WALK_STREAMED_TRAFFIC / 2 && !has_long_table(jobs, count);
+    const int32_t plans = has_rival ? 2 * count : count;
+    remap_launch *made = malloc(sizeof *made + (size_t)plans * sizeof made->jobs[0]);
     if (!made)
         return NO_HOST_MEMORY("a launch");
-    *made = (remap_launch){.base = {.run = run, .destroy = destroy}, .device = (cpu_device *)device};
+    *made = (remap_launch){
+        .base = {.run = run, .destroy = destroy}, .device = device, .count = count, .has_rival = has_rival};
+    for (int32_t i = 0; i < plans; i++)
+        made->jobs[i].plan.data = NULL;
     dlp_status status = DLP_OK;
-    for (; status == DLP_OK && made->count < count; made->count++)
-        status = plan_job(&made->device->loops.remap, &jobs[made->count], &made->jobs[made->count]);
+    for (int32_t i = 0; status == DLP_OK && i < plans; i++) {
+        can.bypasses_caches = (traffic >= WALK_STREAMED_TRAFFIC) != (i >= count);
+        status = plan_job(loops, &jobs[i % count], &can, &made->jobs[i]);
+    }
     return dlpi_launch_settle(&made->base, status, launch);
+}
+
+dlp_status dlpi_cpu_remap(dlpi_device *base, const remap_job *jobs, int32_t count, dlpi_launch **launch) {
+    cpu_device *device = (cpu_device *)base;
+    const vector_loops *vectors = widest(&device->loops.remap, INT64_MAX);
+    const walk_abilities can = {
+        .vector_bytes = device->loops.remap.vector_bytes, .narrowest = LANE_BYTES, .is_native = true};
+    pixel_concat concat;
+    if (vectors && dlpi_pixel_concat_find(jobs, count, &concat))
+        return dlpi_cpu_pixel_concat(device, vectors, jobs, &concat, launch);
+    remap_layout joined;
+    if (vectors && count > 1 && count <= INTERLEAVE_MAX_WAYS && dlpi_remap_join_split(jobs, count, &joined) &&
+        joined.axes[1].size >= CACHE_LINE_BYTES)
+        return dlpi_cpu_pixel_split(device, jobs, &joined, &can, launch);
+    return walk_jobs(device, jobs, count, can, launch);
 }

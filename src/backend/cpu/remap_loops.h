@@ -11,6 +11,7 @@ typedef struct remap_line {
     const int64_t *data;  /* the walk's */
     const int64_t *table; /* this stretch of the line's table, or NULL */
     uint8_t *dst;
+    uint8_t *const *planes; /* WALK_INTERLEAVE: if not NULL, these stand for `dst` and `cross_stride` */
     const uint8_t *src;
     ptrdiff_t count, cross_count;
     ptrdiff_t cross_stride; /* in the destination */

@@ -116,6 +116,17 @@ SPECIALISED vector shuffle_window(const uint8_t *src, const int64_t *offsets, co
     return vector_shuffle(vector_load_lanes(src, offsets), vector_load(control));
 }
 
+SPECIALISED vector period_window(const uint8_t *src, const int64_t *offsets, const vector *controls,
+                                 ptrdiff_t at, bool whole) {
+#if VECTOR_BYTES == 64
+    if (whole)
+        return vector_shuffle(vector_permute_words(vector_load(src + offsets[at]), controls[2 * at]),
+                              controls[2 * at + 1]);
+#endif
+    (void)whole;
+    return vector_shuffle(vector_load_lanes(src, offsets + at * LANES), controls[at]);
+}
+
 /* Where a periodic shuffle puts each result: in `repeats` rows, and past the caches if it `streams`. */
 typedef struct period_output {
     ptrdiff_t repeats, stride;
@@ -125,7 +136,7 @@ typedef struct period_output {
 /* `count` periods of `vectors` vectors each. The compiler keeps the controls and offsets in registers. */
 SPECIALISED void shuffle_period(uint8_t *dst, period_output output, const uint8_t *src, ptrdiff_t src_step,
                                 const int64_t *offsets, const vector *controls, ptrdiff_t count,
-                                ptrdiff_t vectors, ptrdiff_t windows) {
+                                ptrdiff_t vectors, ptrdiff_t windows, bool whole) {
     const ptrdiff_t end = count * vectors;
     vector results[BATCH_VECTORS];
 #pragma GCC unroll 4
@@ -133,8 +144,7 @@ SPECIALISED void shuffle_period(uint8_t *dst, period_output output, const uint8_
 #pragma GCC unroll 4
         for (ptrdiff_t window = 0; window < windows; window++) {
             const ptrdiff_t at = i % vectors * windows + window;
-            const vector part = vector_shuffle(
-                vector_load_lanes(src + i / vectors * src_step, offsets + at * LANES), controls[at]);
+            const vector part = period_window(src + i / vectors * src_step, offsets, controls, at, whole);
             results[i] = window == 0 ? part : vector_or(results[i], part);
         }
     }
@@ -155,14 +165,14 @@ SPECIALISED void shuffle_period(uint8_t *dst, period_output output, const uint8_
     }
 }
 
-SPECIALISED void shuffle_periods(const remap_line *line, ptrdiff_t vectors, ptrdiff_t windows) {
+SPECIALISED void shuffle_periods(const remap_line *line, ptrdiff_t vectors, ptrdiff_t windows, bool whole) {
     const remap_walk *walk = line->walk;
     const walk_shuffle *shuffle = &walk->shuffle;
-    const ptrdiff_t shuffles = vectors * windows;
-    const ptrdiff_t loads = shuffles * LANES;
-    vector controls[PERIOD_MAX_SHUFFLES];
+    const ptrdiff_t shuffles = vectors * windows * (whole ? 2 : 1);
+    const ptrdiff_t loads = vectors * windows * (whole ? 1 : LANES);
+    vector controls[2 * PERIOD_MAX_SHUFFLES];
     int64_t offsets[PERIOD_MAX_SHUFFLES * LANES];
-#pragma GCC unroll 9
+#pragma GCC unroll 12
     for (ptrdiff_t i = 0; i < shuffles; i++)
         controls[i] = vector_load((const uint8_t *)(line->data + shuffle->controls) + i * VECTOR_BYTES);
 #pragma GCC unroll 36
@@ -175,7 +185,8 @@ SPECIALISED void shuffle_periods(const remap_line *line, ptrdiff_t vectors, ptrd
     const ptrdiff_t last_item = line->count - together * (ptrdiff_t)shuffle->block_items;
     const ptrdiff_t last_src = last_item * (ptrdiff_t)walk->line.along.src_stride;
     const ptrdiff_t last_dst = last_item * (ptrdiff_t)walk->item_bytes;
-    const ptrdiff_t reach = 2 * windows * VECTOR_BYTES; /* about what a turn of the loop reads */
+    const ptrdiff_t reach =
+        (whole && vectors == 3 ? 3 : 2 * windows) * VECTOR_BYTES; /* about what a turn of the loop reads */
     const period_output output = {(ptrdiff_t)walk->repeats, line->cross_stride, line->streams};
     for (ptrdiff_t row = 0; row < line->cross_count; row++) {
         const uint8_t *row_src =
@@ -187,28 +198,43 @@ SPECIALISED void shuffle_periods(const remap_line *line, ptrdiff_t vectors, ptrd
 #pragma GCC unroll 4
             for (ptrdiff_t at = 0; at < reach; at += CACHE_LINE_BYTES)
                 prefetch(src, ahead + at);
-            shuffle_period(dst, output, src, step, offsets, controls, together, vectors, windows);
+            shuffle_period(dst, output, src, step, offsets, controls, together, vectors, windows, whole);
         }
-        shuffle_period(end, output, row_src + last_src, step, offsets, controls, together, vectors, windows);
+        shuffle_period(end, output, row_src + last_src, step, offsets, controls, together, vectors, windows,
+                       whole);
     }
+}
+
+SPECIALISED void shuffle_whole_windows(const remap_line *line) {
+    const walk_shuffle *shuffle = &line->walk->shuffle;
+    if (shuffle->vectors == 3 && shuffle->windows == 1)
+        shuffle_periods(line, 3, 1, true);
+    else if (shuffle->vectors == 3)
+        shuffle_periods(line, 3, 2, true);
+    else if (shuffle->windows == 1)
+        shuffle_periods(line, 1, 1, true);
+    else
+        shuffle_periods(line, 1, 2, true);
 }
 
 static void periodic_line(const remap_line *line) {
     const walk_shuffle *shuffle = &line->walk->shuffle;
-    if (shuffle->vectors == 3 && shuffle->windows == 1)
-        shuffle_periods(line, 3, 1);
+    if (VECTOR_BYTES == 64 && shuffle->whole_windows)
+        shuffle_whole_windows(line);
+    else if (shuffle->vectors == 3 && shuffle->windows == 1)
+        shuffle_periods(line, 3, 1, false);
     else if (shuffle->vectors == 3 && shuffle->windows == 2)
-        shuffle_periods(line, 3, 2);
+        shuffle_periods(line, 3, 2, false);
     else if (shuffle->vectors == 3)
-        shuffle_periods(line, 3, 3);
+        shuffle_periods(line, 3, 3, false);
     else if (shuffle->windows == 1)
-        shuffle_periods(line, 1, 1);
+        shuffle_periods(line, 1, 1, false);
     else if (shuffle->windows == 2)
-        shuffle_periods(line, 1, 2);
+        shuffle_periods(line, 1, 2, false);
     else if (shuffle->windows == 3)
-        shuffle_periods(line, 1, 3);
+        shuffle_periods(line, 1, 3, false);
     else
-        shuffle_periods(line, 1, 4);
+        shuffle_periods(line, 1, 4, false);
 }
 
 /* Blocks that share each load of a control and its offsets, which would otherwise outnumber the source's. */
@@ -508,8 +534,9 @@ static void transpose_line(const remap_line *line) {
         transpose_tile(&tile, walk);
 }
 
-SPECIALISED void interleave_vectors(uint8_t *dst, const uint8_t *src, ptrdiff_t plane_stride,
-                                    const vector *controls, ptrdiff_t ways, bool to_pixels) {
+SPECIALISED void interleave_vectors(uint8_t *const *dst, ptrdiff_t offset, const uint8_t *src,
+                                    ptrdiff_t plane_stride, const vector *controls, ptrdiff_t ways,
+                                    bool to_pixels) {
     vector in[INTERLEAVE_MAX_WAYS];
 #pragma GCC unroll 4
     for (ptrdiff_t j = 0; j < ways; j++)
@@ -526,9 +553,9 @@ SPECIALISED void interleave_vectors(uint8_t *dst, const uint8_t *src, ptrdiff_t 
             out = vector_or(out, vector_shuffle(in[j], controls[i * ways + j]));
 #endif
         if (to_pixels)
-            vector_store_spaced(dst + i * LANE_BYTES, ways * LANE_BYTES, out);
+            vector_store_spaced(dst[0] + offset + i * LANE_BYTES, ways * LANE_BYTES, out);
         else
-            vector_store(dst + i * plane_stride, out);
+            vector_store(dst[i] + offset, out);
     }
 }
 
@@ -536,11 +563,15 @@ SPECIALISED void interleave_ways(const remap_line *line, ptrdiff_t ways, bool to
     const remap_line at = *line;
     const walk_axis along = at.walk->line.along;
     const walk_interleave interleave = at.walk->interleave;
-    const ptrdiff_t plane_stride = to_pixels ? (ptrdiff_t)interleave.src_spacing : at.cross_stride;
+    const ptrdiff_t plane_stride = (ptrdiff_t)interleave.src_spacing;
     const ptrdiff_t ahead = (ptrdiff_t)at.walk->prefetch;
     const ptrdiff_t items = (ptrdiff_t)interleave.lane_items * LANES;
     const ptrdiff_t last = at.count - items;
     const ptrdiff_t pairs = ways * ways;
+    uint8_t *dst[INTERLEAVE_MAX_WAYS];
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < ways; i++)
+        dst[i] = to_pixels ? at.dst : at.planes ? at.planes[i] : at.dst + i * at.cross_stride;
     vector controls[INTERLEAVE_MAX_WAYS * INTERLEAVE_MAX_WAYS];
 #pragma GCC unroll 16
     for (ptrdiff_t i = 0; i < pairs; i++)
@@ -550,7 +581,7 @@ SPECIALISED void interleave_ways(const remap_line *line, ptrdiff_t ways, bool to
         const ptrdiff_t first = next < last ? next : last;
         const uint8_t *src = at.src + first * (ptrdiff_t)along.src_stride;
         prefetch(src, ahead);
-        interleave_vectors(at.dst + first * (ptrdiff_t)along.dst_stride, src, plane_stride, controls, ways,
+        interleave_vectors(dst, first * (ptrdiff_t)along.dst_stride, src, plane_stride, controls, ways,
                            to_pixels);
     }
 }

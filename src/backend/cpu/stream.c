@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+enum {
+    TURN_RUNS = 4, /* the first ones only fill or empty the caches */
+    TURNS_BETWEEN_TRIALS = 64,
+};
+
 void dlpi_stream_open(output_stream *stream, const stream_loops *loops) {
     stream->loops = loops;
     stream->dst = NULL;
@@ -121,4 +126,13 @@ void dlpi_stream_line(output_stream *stream, const line_loop *loop, const remap_
 void dlpi_stream_close(output_stream *stream) {
     drain(stream);
     stream->loops->fence();
+}
+
+void dlpi_race_record(store_race *race, double seconds) {
+    double *best = &race->best[race->takes_rival];
+    if (race->runs % TURN_RUNS == 0 || seconds < *best)
+        *best = seconds;
+    race->runs = (race->runs + 1) % (TURN_RUNS * TURNS_BETWEEN_TRIALS);
+    if (race->runs % TURN_RUNS == 0)
+        race->takes_rival = race->runs == TURN_RUNS ? !race->takes_rival : race->best[1] < race->best[0];
 }

@@ -151,6 +151,25 @@ void dlpi_remap_normalise(const remap_job *job, remap_layout *layout) {
     name_pattern(layout);
 }
 
+bool dlpi_remap_join_split(const remap_job *jobs, int32_t count, remap_layout *joined) {
+    remap_axis line = {0};
+    for (int32_t i = 0; i < count; i++) {
+        dlpi_remap_normalise(&jobs[i], joined);
+        const remap_axis *own = joined->axes;
+        const int64_t item = joined->item_bytes;
+        line = i == 0 ? *own : line;
+        if (joined->rank != 1 || joined->pattern != PATTERN_PIXELS || LANE_BYTES % item != 0 || own->table ||
+            own->size != line.size || item != line.dst_stride || own->src_stride != count * item ||
+            jobs[i].src != jobs->src || joined->src_offset != jobs->src_offset + i * item ||
+            joined->dst_offset != jobs[i].dst_offset)
+            return false;
+    }
+    joined->axes[0] = (remap_axis){count, line.dst_stride, line.size * line.dst_stride, NULL};
+    joined->axes[joined->rank++] = line;
+    joined->cross = 0;
+    return true;
+}
+
 remap_pixel dlpi_remap_pixel(const remap_layout *layout) {
     const int32_t last = layout->rank - 1;
     const remap_axis *inner = &layout->axes[last];

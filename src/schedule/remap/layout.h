@@ -32,6 +32,11 @@ typedef struct remap_layout {
 /* The layout borrows the job's tables. */
 void dlpi_remap_normalise(const remap_job *job, remap_layout *layout);
 
+/* Whether the jobs cut each pixel of one source into equal pieces that a vector holds whole, and write each
+ * piece densely. `joined` is then their layout as one job, but for the stride from one destination to the
+ * next. */
+bool dlpi_remap_join_split(const remap_job *jobs, int32_t count, remap_layout *joined);
+
 /* PATTERN_PIXELS seen as a line of pixels: `items` items each, `item_stride` apart in the source. */
 typedef struct remap_pixel {
     int64_t items, item_stride;

@@ -48,7 +48,7 @@ dlp_status dlpi_pixel_concat_compile(pixel_concat *concat, int64_t vector_bytes,
                 i >= source->start && i < source->start + source->bytes ? i - source->start : REMAP_FILL;
         const remap_axis block[] = {{concat->block_pixels, source->bytes, concat->pixel_bytes, NULL},
                                     {concat->pixel_bytes, 0, 1, within_pixel}};
-        TRY(dlpi_shuffle_compile(block, COUNT_OF(block), 1, vector_bytes, 1, plan));
+        TRY(dlpi_shuffle_compile(block, COUNT_OF(block), 1, vector_bytes, 1, false, plan));
         source->offsets = plan->walk.shuffle.offsets;
         source->controls = plan->walk.shuffle.controls;
     }

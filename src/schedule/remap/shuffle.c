@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/integer.h"
+#include "schedule/common/windows.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -98,8 +99,39 @@ static dlp_status emit(const int64_t *sources, bool fills, walk_plan *plan) {
     return DLP_OK;
 }
 
+/* Loading lane by lane is what limits the widest vectors, so they take whole windows if that needs no more.
+ */
+static bool takes_whole_windows(const int64_t *sources, const window_rule *rule,
+                                const walk_shuffle *shuffle) {
+    if (shuffle->vector_bytes < WINDOW_MOST_BYTES || shuffle->span_bytes < shuffle->vector_bytes ||
+        shuffle->windows > PERIOD_MAX_WHOLE_WINDOWS)
+        return false;
+    for (int64_t at = 0; at < shuffle->block_bytes; at += shuffle->vector_bytes)
+        if (dlpi_windows_needed(rule, sources + at, (int32_t)shuffle->windows) > shuffle->windows)
+            return false;
+    return true;
+}
+
+static dlp_status emit_whole_windows(int64_t *sources, const window_rule *rule, walk_plan *plan) {
+    walk_shuffle *shuffle = &plan->walk.shuffle;
+    const int64_t windows = shuffle->vectors * shuffle->windows;
+    const int64_t entries = WINDOW_MOST_CONTROLS * shuffle->vector_bytes / (int64_t)sizeof *plan->data;
+    TRY(dlpi_walk_reserve(plan, windows * (entries + 1), &shuffle->controls));
+    shuffle->whole_windows = true;
+    shuffle->fills = -1;
+    shuffle->offsets = shuffle->controls + windows * entries;
+    for (int64_t i = 0; i < windows; i++) {
+        int64_t *offset = plan->data + shuffle->offsets + i;
+        int32_t controls[WINDOW_MOST_CONTROLS * WINDOW_MOST_BYTES / sizeof(int32_t)];
+        dlpi_take_window(rule, sources + i / shuffle->windows * shuffle->vector_bytes, offset, controls);
+        memcpy(plan->data + shuffle->controls + i * entries, controls, sizeof controls);
+        *offset -= shuffle->span_start;
+    }
+    return DLP_OK;
+}
+
 dlp_status dlpi_shuffle_compile(const remap_axis *axes, int32_t count, int64_t item_bytes,
-                                int64_t vector_bytes, int64_t max_windows, walk_plan *plan) {
+                                int64_t vector_bytes, int64_t max_windows, bool is_period, walk_plan *plan) {
     walk_shuffle *shuffle = &plan->walk.shuffle;
     *shuffle = (walk_shuffle){.block_bytes = item_bytes, .vector_bytes = vector_bytes};
     for (int32_t i = 0; i < count; i++)
@@ -113,7 +145,12 @@ dlp_status dlpi_shuffle_compile(const remap_axis *axes, int32_t count, int64_t i
     const bool fills = measure(sources, shuffle);
     if (shuffle->windows > max_windows)
         shuffle->windows = 0;
-    const dlp_status status = shuffle->windows > 0 ? emit(sources, fills, plan) : DLP_OK;
+    const window_rule rule = {(int32_t)vector_bytes, 1, shuffle->span_start + shuffle->span_bytes};
+    dlp_status status = DLP_OK;
+    if (shuffle->windows > 0)
+        status = is_period && !fills && takes_whole_windows(sources, &rule, shuffle)
+                     ? emit_whole_windows(sources, &rule, plan)
+                     : emit(sources, fills, plan);
     free(sources);
     return status;
 }

@@ -24,8 +24,6 @@ enum {
     PREFETCH_BYTES = 2 << 10,
     PREFETCHED_JOB_BYTES = 1 << 20, /* a smaller transpose may well be in the second cache */
     CORE_BYTES = 1 << 10,
-    STREAM_JOB_BYTES =
-        44 << 20, /* see outgrows_caches; for a copy, about the largest cache that a core sees */
     STREAM_PIECE_BYTES = 1 << 10, /* short, so that reading and writing overlap */
 };
 
@@ -98,17 +96,20 @@ static void count_tasks(const remap_layout *layout, remap_walk *walk) {
     walk->tasks = clamp_i64(layout_bytes(layout) / WALK_TASK_BYTES, 1, walk->lines);
 }
 
-static bool outgrows_caches(const remap_layout *layout) {
+int64_t dlpi_walk_traffic(const remap_layout *layout) {
     int64_t read = layout->item_bytes;
     for (int32_t i = 0; i < layout->rank; i++)
         read *= layout->axes[i].table || layout->axes[i].src_stride != 0 ? layout->axes[i].size : 1;
-    /* Streaming has a top speed of its own, which a job that mostly writes reaches first, so reads count
-     * double. */
-    return 2 * read + layout_bytes(layout) >= STREAM_JOB_BYTES;
+    /* Whole cache lines are read, whatever part of them is wanted. */
+    const int64_t step = abs_i64(layout->axes[layout->rank - 1].src_stride);
+    if (layout->cross < 0 && step > layout->item_bytes && step < CACHE_LINE_BYTES)
+        read = read / layout->item_bytes * step;
+    return 2 * read + layout_bytes(layout);
 }
 
 /* `least` is the shortest piece that the line's loop takes. */
-static void plan_streaming(const remap_layout *layout, int64_t least, remap_walk *walk) {
+static void plan_streaming(int64_t least, walk_plan *plan) {
+    remap_walk *walk = &plan->walk;
     const walk_axis *line = &walk->line.along;
     const int64_t piece = round_up(ceil_div(STREAM_PIECE_BYTES, walk->item_bytes), least);
     const int64_t staged =
@@ -121,7 +122,7 @@ static void plan_streaming(const remap_layout *layout, int64_t least, remap_walk
     const bool expands = (walk->method == WALK_SHUFFLE || walk->method == WALK_PERIODIC) &&
                          walk->shuffle.block_bytes > 4 * walk->shuffle.span_bytes;
     if (dense && !expands && run >= BLOCK_BYTES && staged <= WALK_STAGE_BYTES - 2 * CACHE_LINE_BYTES &&
-        outgrows_caches(layout))
+        plan->bypasses_caches)
         walk->stream_items = piece;
 }
 
@@ -140,7 +141,7 @@ static dlp_status lay_out_lines(const remap_layout *layout, const inner_loop *in
     if (revisits)
         TRY(store_axis(plan, &layout->axes[layout->cross], &walk->axes[walk->rank++]));
     count_tasks(layout, walk);
-    plan_streaming(layout, inner->least, walk);
+    plan_streaming(inner->least, plan);
     /* The hardware follows one long run, but not from row to row. */
     const int64_t ahead = ceil_div(PREFETCH_BYTES, max_i64(min_i64(step, walk->item_bytes), 1));
     walk->prefetch = inner->line.src_stride * ahead;
@@ -161,7 +162,7 @@ static dlp_status lay_out_rows(const remap_layout *layout, const inner_loop *inn
                          axes[outer - 1].dst_stride == axes[outer].size * axes[outer].dst_stride;
     outer -= repeats;
     const int64_t rows = repeats ? axes[outer + 1].size : 1;
-    if (outer < 0 || axes[outer].table || row_bytes * rows > STRETCH_BYTES || outgrows_caches(layout))
+    if (outer < 0 || axes[outer].table || row_bytes * rows > STRETCH_BYTES || plan->bypasses_caches)
         return lay_out_lines(layout, inner, plan);
     walk->repeats = rows;
     TRY(add_outer_axes(plan, layout, outer, -1));
@@ -210,7 +211,7 @@ static dlp_status plan_transpose(const remap_layout *layout, const walk_abilitie
     const remap_axis *line = &layout->axes[layout->rank - 1];
     const remap_axis *cross = &layout->axes[layout->cross];
     const int64_t width = layout->item_bytes == 3 ? 4 : layout->item_bytes; /* in a vector */
-    int64_t rows = outgrows_caches(layout) ? STREAMED_TILE_ROWS : TILE_DESTINATION_BYTES / width;
+    int64_t rows = plan->bypasses_caches ? STREAMED_TILE_ROWS : TILE_DESTINATION_BYTES / width;
     int64_t columns = (can->is_native ? TILE_SOURCE_BYTES / 2 : TILE_SOURCE_BYTES) / width;
     walk->method = WALK_TRANSPOSE;
     walk->item_bytes = layout->item_bytes;
@@ -218,7 +219,7 @@ static dlp_status plan_transpose(const remap_layout *layout, const walk_abilitie
                                       : line->src_stride % CACHE_SET_PERIOD == 0 &&
                                             abs_i64(line->src_stride) > abs_i64(cross->dst_stride);
     TRY(add_outer_axes(plan, layout, layout->rank - 1, layout->cross));
-    if (outgrows_caches(layout)) {
+    if (plan->bypasses_caches) {
         /* One cache line of each source row, and runs long enough to stream. */
         TRY(cut_axis(plan, line, rows, &walk->line));
         TRY(cut_axis(plan, cross, CACHE_LINE_BYTES / layout->item_bytes, &walk->cross));
@@ -231,7 +232,7 @@ static dlp_status plan_transpose(const remap_layout *layout, const walk_abilitie
         TRY(cut_axis(plan, line, rows, &walk->line));
     }
     count_tasks(layout, walk);
-    plan_streaming(layout, walk->line.last_size, walk);
+    plan_streaming(walk->line.last_size, plan);
     /* A streamed tile reads more rows than the hardware can follow: a few tiles on, or else the next rows. */
     const bool long_rows = cross->size * layout->item_bytes > 2 * (int64_t)TILE_SOURCE_BYTES;
     if (walk->stream_items > 0)
@@ -311,7 +312,7 @@ static dlp_status try_interleave(const remap_layout *layout, walk_plan *plan) {
     if (!to_pixels)
         TRY(cut_axis(plan, cross, cross->size, &walk->cross));
     count_tasks(layout, walk);
-    plan_streaming(layout, CACHE_LINE_BYTES, walk);
+    plan_streaming(CACHE_LINE_BYTES, plan);
     walk->prefetch = PREFETCH_BYTES / 2;
     return DLP_OK;
 }
@@ -343,14 +344,14 @@ static int64_t block_items(int64_t item_bytes, int64_t line_size) {
 
 /* A block is `items` indices of `line`, each of which writes the axes from `first` on. */
 static dlp_status compile_block(const remap_layout *layout, int32_t first, remap_axis items,
-                                int64_t vector_bytes, int64_t max_windows, walk_plan *plan) {
+                                int64_t vector_bytes, int64_t max_windows, bool is_period, walk_plan *plan) {
     remap_axis block[LAYOUT_MAX_RANK + 1] = {items};
     memcpy(block + 1, layout->axes + first, (size_t)(layout->rank - first) * sizeof *block);
     /* A load for each item is no better than moving items, unless their lines are too short for that. */
     if (layout->axes[layout->rank - 1].size >= LANE_BYTES)
         max_windows = min_i64(max_windows, ceil_div(LANE_BYTES, layout->item_bytes) - 1);
     TRY(dlpi_shuffle_compile(block, layout->rank - first + 1, layout->item_bytes, vector_bytes, max_windows,
-                             plan));
+                             is_period, plan));
     plan->walk.item_bytes = items.dst_stride;
     plan->walk.shuffle.block_items = items.size;
     return DLP_OK;
@@ -368,7 +369,7 @@ static dlp_status try_periodic(const remap_layout *layout, int64_t vector_bytes,
             continue;
         const remap_axis period = {vectors * vector_bytes / bytes, line->src_stride, bytes, NULL};
         TRY(compile_block(layout, axis + 1, period, vector_bytes,
-                          min_i64(PERIOD_MAX_SHUFFLES / vectors, PERIOD_MAX_WINDOWS), plan));
+                          min_i64(PERIOD_MAX_SHUFFLES / vectors, PERIOD_MAX_WINDOWS), true, plan));
         const walk_shuffle *shuffle = &plan->walk.shuffle;
         if (shuffle->windows == 0 || shuffle->fills >= 0 || shuffle->span_bytes < LANE_BYTES)
             break;
@@ -398,7 +399,7 @@ static dlp_status try_shuffle(const remap_layout *layout, const walk_abilities *
     while (vector_bytes > block_bytes)
         vector_bytes /= 2;
     TRY(compile_block(layout, first, (remap_axis){inner.least, inner.line.src_stride, bytes, NULL},
-                      vector_bytes, LANE_BYTES, plan));
+                      vector_bytes, LANE_BYTES, false, plan));
     if (plan->walk.shuffle.windows == 0)
         return DLP_OK;
     plan->walk.method = WALK_SHUFFLE;
@@ -411,6 +412,7 @@ static dlp_status try_shuffle(const remap_layout *layout, const walk_abilities *
 static void start_plan(const remap_job *job, walk_plan *plan) {
     plan->data = NULL;
     plan->data_count = 0;
+    plan->bypasses_caches = false;
     memset(&plan->walk, 0, offsetof(remap_walk, axes));
     plan->walk.repeats = 1;
     plan->walk.fill = (int64_t)job->fill;
@@ -421,7 +423,8 @@ dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, cons
                           walk_plan *plan) {
     const int64_t vector_bytes = can->vector_bytes;
     start_plan(job, plan);
-    if (layout->item_bytes >= (outgrows_caches(layout) ? STREAM_PIECE_BYTES : 2 * (int64_t)STRETCH_BYTES))
+    plan->bypasses_caches = can->bypasses_caches;
+    if (layout->item_bytes >= (plan->bypasses_caches ? STREAM_PIECE_BYTES : 2 * (int64_t)STRETCH_BYTES))
         return plan_copy(job, layout, plan);
     if (vector_bytes > 0 && (layout->pattern == PATTERN_PIXELS || layout->pattern == PATTERN_TILE))
         TRY(try_interleave(layout, plan));

@@ -14,6 +14,7 @@ typedef struct walk_plan {
     remap_walk walk;
     int64_t *data; /* tables and shuffles; owned, also after a failure; NULL if there are none */
     int64_t data_count;
+    bool bypasses_caches;
 } walk_plan;
 
 /* What a back end's loops can do. */
@@ -21,7 +22,15 @@ typedef struct walk_abilities {
     int64_t vector_bytes; /* the widest vector: 16, 32 or 64, or 0 for no shuffles or transposes */
     int64_t narrowest;    /* a shuffle may use vectors down to this width */
     bool is_native;       /* the CPU back end, which has every method, batches shuffles and stages tiles */
+    bool bypasses_caches; /* for this job */
 } walk_abilities;
+
+/* The bytes that a job moves. Streaming has a top speed of its own, which a job that mostly writes reaches
+ * first, so reads count double. */
+int64_t dlpi_walk_traffic(const remap_layout *layout);
+
+/* The traffic from which to stream: for a copy, about the largest cache that a core sees. */
+#define WALK_STREAMED_TRAFFIC (44 << 20)
 
 dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, const walk_abilities *can,
                           walk_plan *plan);
@@ -36,7 +45,7 @@ dlp_status dlpi_walk_reserve(walk_plan *plan, int64_t count, int64_t *place);
 /* Compiles the block that dense `axes` write into plan->walk.shuffle. Leaves its `windows` at 0 if that would
  * take more than `max_windows`. */
 dlp_status dlpi_shuffle_compile(const remap_axis *axes, int32_t count, int64_t item_bytes,
-                                int64_t vector_bytes, int64_t max_windows, walk_plan *plan);
+                                int64_t vector_bytes, int64_t max_windows, bool is_period, walk_plan *plan);
 
 /* Writes the controls of plan->walk.interleave, from planes to pixels or back. */
 dlp_status dlpi_interleave_compile(bool to_pixels, walk_plan *plan);

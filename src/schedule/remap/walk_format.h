@@ -10,6 +10,7 @@
 #define INTERLEAVE_MAX_WAYS 4
 #define PERIOD_MAX_SHUFFLES 9 /* vectors times windows */
 #define PERIOD_MAX_WINDOWS 4
+#define PERIOD_MAX_WHOLE_WINDOWS 2
 #define SHUFFLE_BATCH 4 /* the CPU back end shuffles this many blocks at once */
 #define CACHE_LINE_BYTES 64
 
@@ -45,6 +46,8 @@ typedef struct walk_cut {
 typedef struct walk_shuffle {
     int64_t block_items, block_bytes;
     int64_t vector_bytes, vectors, windows;
+    int64_t
+        whole_windows; /* WALK_PERIODIC: a window has one offset and two controls, as in common/windows.h */
     int64_t copies_repeats;         /* a block that equals the one before it is copied from that */
     int64_t span_start, span_bytes; /* the source bytes of a block; no window leaves them */
     /* Places in the walk's data: offsets[vector][window][lane] from span_start,

@@ -2,15 +2,13 @@
 
 #include "base/error.h"
 #include "base/integer.h"
+#include "schedule/common/windows.h"
 
 #include <math.h>
 #include <string.h>
 
 enum {
     WORD_BYTES = 4,
-    LANE_WORDS = 4,
-    MOST_VECTOR_BYTES = 64,
-    PICK_NOTHING = 0x80,
     MOST_COLUMN_BITS = 6, /* a weight is a signed byte */
     MOST_WINDOWS = 4,
     LONGEST_PERIOD = 24,         /* in vectors */
@@ -18,15 +16,11 @@ enum {
     MOST_LENGTH = 1 << 20,
 };
 
-#define NO_TAP INT64_MAX
-
 typedef struct term_planner {
     const resample_plan *plan;
     const resample_taps *columns;
-    byte_range readable;
-    int32_t vector_bytes, element_bytes;
+    window_rule rule;
     int32_t sums; /* in a vector */
-    int32_t window_controls;
     float column_scale;
 } term_planner;
 
@@ -46,16 +40,17 @@ static int32_t fraction_bits(const resample_taps *taps) {
 static void list_taps(const term_planner *planner, int64_t first, int32_t term, int64_t *taps,
                       uint8_t *weights) {
     const resample_grid *grid = &planner->plan->grid;
-    const bool is_pair = planner->element_bytes == 1;
+    const bool is_pair = planner->rule.element_bytes == 1;
     int64_t column = first / grid->channels;
     int64_t channel = first % grid->channels;
     for (int32_t sum = 0; sum < planner->sums; sum++) {
         const tap_span *span = &planner->columns->spans[column];
-        for (int32_t tap = term; tap <= term + is_pair; tap++, taps++, weights += planner->element_bytes) {
+        for (int32_t tap = term; tap <= term + is_pair;
+             tap++, taps++, weights += planner->rule.element_bytes) {
             const float weight = tap < span->count ? planner->columns->weights[span->weights + tap] : 0;
             *taps = tap < span->count ? PLANE_COLUMN(grid->planes[0], span->first + tap) +
                                             channel * grid->src_channel_stride
-                                      : NO_TAP;
+                                      : WINDOW_WANTS_NOTHING;
             if (is_pair)
                 *weights = (uint8_t)(weight * planner->column_scale);
             else
@@ -68,48 +63,6 @@ static void list_taps(const term_planner *planner, int64_t first, int32_t term, 
     }
 }
 
-/* The place of a window's word among those that a lane has chosen, or -1 if the lane is full. */
-static int32_t choose_word(int32_t *chosen, int32_t word) {
-    for (int32_t i = 0; i < LANE_WORDS; i++)
-        if (chosen[i] < 0 || chosen[i] == word) {
-            chosen[i] = word;
-            return i;
-        }
-    return -1;
-}
-
-/* Places a window over the lowest tap, and moves those that it can serve from `taps` to `controls`. Returns
- * whether any are left. */
-static bool take_window(const term_planner *planner, int64_t *taps, int32_t *offset, int32_t *controls) {
-    const int32_t count = planner->vector_bytes / planner->element_bytes;
-    const bool is_wide = planner->vector_bytes > LANE_WORDS * WORD_BYTES;
-    int64_t start = planner->readable.end - planner->vector_bytes;
-    for (int32_t i = 0; i < count; i++)
-        start = min_i64(start, taps[i]);
-    *offset = (int32_t)start;
-    memset(controls, PICK_NOTHING, (size_t)planner->window_controls * (size_t)planner->vector_bytes);
-    uint8_t *bytes = (uint8_t *)controls + (ptrdiff_t)(planner->window_controls - 1) * planner->vector_bytes;
-    bool any_left = false;
-    for (int32_t i = 0; i < count; i++) {
-        int32_t at = taps[i] < start + planner->vector_bytes ? (int32_t)(taps[i] - start) : -1;
-        if (at >= 0 && is_wide && planner->element_bytes == 1) {
-            const int32_t place = choose_word(controls + (i / WORD_BYTES & -LANE_WORDS), at / WORD_BYTES);
-            at = place < 0 ? -1 : place * WORD_BYTES + at % WORD_BYTES;
-        }
-        if (at < 0) {
-            any_left |= taps[i] != NO_TAP;
-            continue;
-        }
-        taps[i] = NO_TAP;
-        if (is_wide && planner->element_bytes == WORD_BYTES)
-            controls[i] = at / WORD_BYTES;
-        else
-            for (int32_t byte = 0; byte < planner->element_bytes; byte++)
-                bytes[i * planner->element_bytes + byte] = (uint8_t)(at + byte);
-    }
-    return any_left;
-}
-
 static int64_t first_sum(const term_planner *planner, const short_filter *filter, int64_t vector) {
     return min_i64(vector * planner->sums, filter->length - planner->sums);
 }
@@ -119,21 +72,17 @@ static int32_t count_windows(const term_planner *planner, const short_filter *fi
     int32_t most = 1;
     for (int32_t vector = 0; vector < filter->vectors && most <= MOST_WINDOWS; vector++)
         for (int32_t term = 0; term < filter->terms; term++) {
-            int64_t taps[MOST_VECTOR_BYTES] = {0};
-            int32_t record[2 * MOST_VECTOR_BYTES / WORD_BYTES];
-            int32_t offset = 0;
-            int32_t windows = 1;
-            list_taps(planner, first_sum(planner, filter, vector), term, taps, (uint8_t *)record);
-            while (windows <= MOST_WINDOWS && take_window(planner, taps, &offset, record))
-                windows++;
-            most = (int32_t)max_i64(most, windows);
+            int64_t taps[WINDOW_MOST_BYTES] = {0};
+            uint8_t weights[WINDOW_MOST_BYTES];
+            list_taps(planner, first_sum(planner, filter, vector), term, taps, weights);
+            most = (int32_t)max_i64(most, dlpi_windows_needed(&planner->rule, taps, MOST_WINDOWS));
         }
     return most;
 }
 
 /* Returns how many words of terms it kept. Whole ratios repeat after a few vectors, and so need few. */
 static int32_t write_terms(const term_planner *planner, const short_filter *filter, int32_t start) {
-    const ptrdiff_t vector_words = planner->vector_bytes / WORD_BYTES;
+    const ptrdiff_t vector_words = planner->rule.vector_bytes / WORD_BYTES;
     int32_t *table = planner->plan->table;
     int32_t *place = table + filter->places;
     int32_t end = start;
@@ -141,11 +90,15 @@ static int32_t write_terms(const term_planner *planner, const short_filter *filt
         int32_t *own = place++;
         int32_t *next = table + end;
         for (int32_t term = 0; term < filter->terms; term++) {
-            int64_t taps[MOST_VECTOR_BYTES] = {0};
+            int64_t taps[WINDOW_MOST_BYTES] = {0};
             list_taps(planner, first_sum(planner, filter, vector), term, taps, (uint8_t *)next);
             next += vector_words;
-            for (int32_t i = 0; i < filter->windows; i++, next += planner->window_controls * vector_words)
-                take_window(planner, taps, place++, next);
+            for (int32_t i = 0; i < filter->windows;
+                 i++, next += window_controls(&planner->rule) * vector_words) {
+                int64_t offset = 0;
+                dlpi_take_window(&planner->rule, taps, &offset, next);
+                *place++ = (int32_t)offset;
+            }
         }
         const int32_t words = (int32_t)(next - table) - end;
         *own = (int32_t)max_i64(start, end - LONGEST_PERIOD * words);
@@ -158,14 +111,15 @@ static int32_t write_terms(const term_planner *planner, const short_filter *filt
 
 static dlp_status add_terms(const term_planner *planner, resample_plan *plan, short_filter *filter) {
     const int64_t vectors = filter->vectors;
-    const int64_t vector_words = planner->vector_bytes / WORD_BYTES;
-    const int64_t words = filter->terms * vector_words * (1 + filter->windows * planner->window_controls);
+    const int64_t vector_words = planner->rule.vector_bytes / WORD_BYTES;
+    const int64_t words =
+        filter->terms * vector_words * (1 + filter->windows * window_controls(&planner->rule));
     int32_t start = 0;
     TRY(dlpi_resample_table_grow(plan, vectors * (1 + filter->terms * filter->windows), &filter->places));
     TRY(dlpi_resample_table_grow(plan, vectors * words, &start));
     const int64_t kept = write_terms(planner, filter, start);
     plan->words = start + kept;
-    const int64_t strips = max_i64(ceil_div(vectors * planner->vector_bytes, SHORT_FILTER_LINE_BYTES),
+    const int64_t strips = max_i64(ceil_div(vectors * planner->rule.vector_bytes, SHORT_FILTER_LINE_BYTES),
                                    ceil_div(kept * WORD_BYTES, STRIP_TERM_BYTES));
     filter->strip_vectors = (int32_t)ceil_div(vectors, strips);
     return DLP_OK;
@@ -212,20 +166,18 @@ dlp_status dlpi_short_filter_plan(const resample_job *job, int32_t vector_bytes,
     const bool is_float = job->source == SAMPLE_FLOAT32;
     term_planner planner = {.plan = plan,
                             .columns = &job->regions->columns,
-                            .readable = dlpi_resample_readable(job, plan, 0),
-                            .vector_bytes = vector_bytes,
-                            .element_bytes = SAMPLE_BYTES(job->source),
-                            .sums = vector_bytes / (is_float ? WORD_BYTES : 2),
-                            .window_controls = !is_float && vector_bytes > LANE_WORDS * WORD_BYTES ? 2 : 1};
+                            .rule = {vector_bytes, SAMPLE_BYTES(job->source), 0},
+                            .sums = vector_bytes / (is_float ? WORD_BYTES : 2)};
+    const byte_range readable = dlpi_resample_readable(job, plan, 0);
     /* Windows stay within the reach of a row's own taps where they can, so their offsets have 32 bits. */
     const tap_span *spans = planner.columns->spans;
     const int64_t last_column = max_i64(spans[0].first, spans[job->width - 1].first) + SHORT_FILTER_TAPS;
     const int64_t reach = abs_i64(plan->grid.planes[0].column_stride) * last_column +
                           abs_i64(plan->grid.src_channel_stride) * plan->grid.channels + vector_bytes;
-    planner.readable.end = min_i64(planner.readable.end, reach) & -(int64_t)planner.element_bytes;
+    planner.rule.source_end = min_i64(readable.end, reach) & -(int64_t)planner.rule.element_bytes;
     short_filter made = {.length = job->width * plan->grid.channels};
     if (made.length < planner.sums || made.length > MOST_LENGTH || reach > INT32_MAX ||
-        planner.readable.end - planner.readable.low < vector_bytes)
+        planner.rule.source_end - readable.low < vector_bytes)
         return DLP_OK;
     if (!is_float) {
         const int32_t bits = fraction_bits(planner.columns);

@@ -15,11 +15,7 @@
  * with the row. Each is summed from `terms` vectors of weighted taps: one tap for each float, or a pair of
  * bytes.
  *
- * A term is a vector of weights, and then the controls of its windows. A window is a vector of the source
- * row. If it is wider than 16 bytes, a first control permutes its 32-bit words. A control then shuffles the
- * bytes of each 16-byte lane, unless the words were all that had to move. The top bit of a control's word or
- * byte stands for zero.
- *
+ * A term is a vector of weights, and then the controls of its windows, as schedule/common/windows.h has them.
  * For each vector, `places` says where its terms are, in words from the table's start, and then where each of
  * their windows is in the row, in bytes. Vectors with equal terms share them. */
 typedef struct short_filter {

@@ -61,6 +61,16 @@ START_TEST(pixels_to_planes) {
 }
 END_TEST
 
+START_TEST(splitting_pixels_into_equal_pieces) {
+    for (int32_t count = 2; count <= 4; count++) {
+        const test_job job = {&split_operator, &(dlp_split_params){.axis = 1, .count = count}, 1, count};
+        check(_i, &job, DLP_UINT8, DLP_SHAPE(70001, count));
+        check(_i, &job, DLP_FLOAT16, DLP_SHAPE(64, count));
+        check(_i, &job, DLP_FLOAT32, DLP_SHAPE(333, 2 * count));
+    }
+}
+END_TEST
+
 START_TEST(planes_to_pixels_padding_and_joining) {
     const dlp_permute_params to_pixels = {DLP_INTS(1, 2, 0)};
     const dlp_pad_params border = {DLP_INTS(1, 2, 0), DLP_INTS(2, 1, 0), .value = 3};
@@ -108,6 +118,7 @@ void add_tests(TCase *tests) {
     add_target_test(tests, swapping_and_picking_channels);
     add_target_test(tests, taking_every_other_pixel);
     add_target_test(tests, resizing);
+    add_target_test(tests, splitting_pixels_into_equal_pieces);
     add_target_test(tests, repeating_rows);
     add_target_test(tests, padding_short_rows);
     add_target_test(tests, transposing_rows_that_collide_in_the_cache);

@@ -32,12 +32,45 @@ START_TEST(transposes) {
 }
 END_TEST
 
+/* A plan's first runs take turns with and without streaming. */
+START_TEST(every_run_of_a_plan_gives_the_same) {
+    enum {
+        COUNT = 1 << 20,
+        RUNS = 9
+    };
+    static int64_t numbers[COUNT];
+    dlp_context *context = target_context(_i);
+    dlp_tensor input = {0};
+    dlp_tensor output = {0};
+    dlp_plan *plan = NULL;
+    EXPECT_OK(dlp_tensor_create(context, DLP_INT64, DLP_SHAPE(COUNT), NULL, &input));
+    EXPECT_OK(dlp_plan_begin(context));
+    EXPECT_OK(dlp_flip(context, &input, &(dlp_flip_params){DLP_INTS(0)}, &output));
+    EXPECT_OK(dlp_plan_end(context, &plan));
+    for (int64_t run = 0; run < RUNS; run++) {
+        for (int64_t i = 0; i < COUNT; i++)
+            numbers[i] = run + i;
+        EXPECT_OK(dlp_tensor_upload(&input, numbers, sizeof numbers));
+        EXPECT_OK(dlp_plan_run(plan));
+        EXPECT_OK(dlp_tensor_download(&output, numbers, sizeof numbers));
+        int64_t right = 0;
+        for (int64_t i = 0; i < COUNT; i++)
+            right += numbers[COUNT - 1 - i] == run + i;
+        ck_assert_int_eq(right, COUNT);
+    }
+    dlp_plan_release(plan);
+    dlp_tensor_release(&input);
+    dlp_tensor_release(&output);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     for (int32_t target = 0; target < target_count(); target++) {
         const char *variant = target_at(target)->variant;
         if (variant && (strcmp(variant, "cpu") == 0 || strncmp(variant, "avx", 3) == 0)) {
             tcase_add_loop_test(tests, runs_and_shuffles, target, target + 1);
             tcase_add_loop_test(tests, transposes, target, target + 1);
+            tcase_add_loop_test(tests, every_run_of_a_plan_gives_the_same, target, target + 1);
         }
     }
 }

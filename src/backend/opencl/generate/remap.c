@@ -22,8 +22,10 @@ static dlp_status add_walk(const remap_job *job, const remap_layout *layout, ker
     walk_plan plan = {0};
     /* The kernel shuffles two lanes at a time, so a block that is shorter moves by items. */
     const int64_t vector_bytes = 2 * (int64_t)LANE_BYTES;
-    dlp_status status =
-        dlpi_walk_plan(job, layout, &(walk_abilities){vector_bytes, vector_bytes, false}, &plan);
+    const walk_abilities can = {.vector_bytes = vector_bytes,
+                                .narrowest = vector_bytes,
+                                .bypasses_caches = dlpi_walk_traffic(layout) >= WALK_STREAMED_TRAFFIC};
+    dlp_status status = dlpi_walk_plan(job, layout, &can, &plan);
     if (status == DLP_OK) {
         define_form(&plan.walk, &request->definitions);
         request->source = &walk_kernel;
