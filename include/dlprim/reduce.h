@@ -1,9 +1,10 @@
 /* Reductions, arg-max, cumulative sums and top-k, with ONNX's rules for NaN, ties and empty axes.
  *
- * They take float32, float16 and every integer type; those that only compare also take bool. Floats are
- * accumulated in float32, in an order that depends on the device and the views but not on the run or on the
- * number of threads. Sums and squares must fit float32. Integers are accumulated in 64 bits, and wrap. In a
- * comparison, 0 and -0 are equal. */
+ * They take float32, float16, every integer type and, on a device that has doubles, float64; those that only
+ * compare also take bool. Float16 is accumulated in float32, and the other floats in their own type, in an
+ * order that depends on the device and the views but not on the run or on the number of threads. Sums and
+ * squares must fit that type. Integers are accumulated in 64 bits, and wrap. In a comparison, 0 and -0 are
+ * equal. */
 #ifndef DLPRIM_REDUCE_H
 #define DLPRIM_REDUCE_H
 
@@ -31,8 +32,6 @@ typedef struct dlp_reduce_params {
     bool empty_means_none;
 } dlp_reduce_params;
 
-/* This one also takes float64, on a device that has doubles. That needs a copy of the input, and a launch for
- * each halving of an axis. */
 DLP_API dlp_status dlp_reduce_shape(dlp_shape input, const dlp_reduce_params *params, dlp_shape *output);
 DLP_API dlp_status dlp_reduce(dlp_context *context, const dlp_tensor *input, const dlp_reduce_params *params,
                               dlp_tensor *output);

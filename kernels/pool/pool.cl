@@ -2,7 +2,7 @@
 #include "kernels/common/shared_names.cl"
 
 #include "kernels/common/lanes.cl"
-#include "simd/pool/lines.h"
+#include "simd/pool/planes.h"
 
 __kernel UNIT_GROUPS void pool(ARGUMENTS) {
     pool_work work = {grid, spans, ADDRESS_OF(src, src_offset), dst + dst_offset, indices + indices_offset};
@@ -13,11 +13,13 @@ __kernel UNIT_GROUPS void pool(ARGUMENTS) {
     work.grid.block = FLOAT_LANES;
     work.grid.strip = work.grid.band = 1;
 #endif
-    const pool_style style = {LAYOUT, AVERAGE, PLAIN};
+    const pool_style style = {AVERAGE, PLAIN};
     FOR_EACH_UNIT(unit) {
         if (LAYOUT == POOL_WINDOWS)
             pool_windows(&work, unit);
+        else if (LAYOUT == POOL_PIXELS)
+            pool_pixels(style, &work, unit);
         else
-            pool_lines(style, &work, unit);
+            pool_planes(style, &work, unit);
     }
 }

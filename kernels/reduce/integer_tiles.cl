@@ -1,4 +1,8 @@
-/* An integer reduction, in any schedule. */
+/* A reduction of integers, or with DOUBLES of those, in any schedule. */
+#if DOUBLES
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
 #include "kernels/reduce/work.cl"
 #include "simd/reduce/integers.h"
 

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "base/shape.h"
-#include "ops/reduce_doubles.h"
 #include "ops/reduction.h"
 
 static dlp_status mark_axis(const dlp_shape *input, int32_t axis, reduce_job *job, int32_t *resolved) {
@@ -79,24 +78,6 @@ static dlp_status reduce(dlp_context *context, const dlp_tensor *input, const dl
     return dlpi_reduction_output(made, OPERAND_DST, "output", output, input->dtype, &shape);
 }
 
-static dlp_status reduce_doubles(dlp_context *context, const dlp_tensor *input,
-                                 const dlp_reduce_params *params, dlp_tensor *output) {
-    operand from;
-    operand to;
-    reduce_job job = {0};
-    dlp_shape shape;
-    REQUIRE_POINTER(context);
-    TRY(dlpi_within("input", dlpi_accept_input(context, input, &from)));
-    TRY(reduce_rule(&input->shape, params, &job, &shape));
-    TRY(dlpi_within("output", dlpi_accept_output(context, output, DLP_FLOAT64, &shape, &to)));
-    const dlp_status status =
-        !to.created && dlpi_operands_meet(&from, &to)
-            ? INVALID("the output overlaps the input")
-            : dlpi_reduce_doubles(context, &from.tensor, params->op, job.reduced, &to.tensor);
-    dlpi_settle_output(&to, status, output);
-    return status;
-}
-
 static dlp_status arg_max(dlp_context *context, const dlp_tensor *input, const dlp_arg_max_params *params,
                           dlp_tensor *output, reduction *made) {
     dlp_shape shape;
@@ -142,10 +123,6 @@ dlp_status dlp_reduce_shape(dlp_shape input, const dlp_reduce_params *params, dl
 dlp_status dlp_reduce(dlp_context *context, const dlp_tensor *input, const dlp_reduce_params *params,
                       dlp_tensor *output) {
     USE_DEFAULT_FLOAT_MODE();
-    if (!input)
-        return INVALID("reduce: input is NULL");
-    if (input->dtype == DLP_FLOAT64)
-        return dlpi_within("reduce", reduce_doubles(context, input, params, output));
     reduction made;
     return dlpi_within("reduce", dlpi_reduction_end(&made, reduce(context, input, params, output, &made)));
 }

@@ -22,9 +22,9 @@ dlp_shape dlpi_reduced_shape(const dlp_shape *shape, const bool *reduced, bool k
 }
 
 static dlp_status check_type(dlp_dtype dtype, type_set types) {
-    if (dtype == DLP_FLOAT64 || dtype == DLP_BFLOAT16)
-        return FAIL(DLP_UNSUPPORTED, "the floats that it takes are float32 and float16, not %s",
-                    dlp_dtype_name(dtype));
+    if (dtype == DLP_BFLOAT16 || (dtype == DLP_FLOAT64 && types == TYPES_FLOAT))
+        return FAIL(DLP_UNSUPPORTED, "the floats that it takes are %sfloat32 and float16, not %s",
+                    types == TYPES_FLOAT ? "" : "float64, ", dlp_dtype_name(dtype));
     if (types == TYPES_FLOAT && !dlpi_dtype_is_float(dtype))
         return INVALID("it must be float32 or float16, not %s", dlp_dtype_name(dtype));
     if (types == TYPES_NUMBER && dtype == DLP_BOOL)

@@ -193,6 +193,28 @@ START_TEST(pieces_match_the_reference) {
 }
 END_TEST
 
+START_TEST(short_rows_of_every_length_match_the_reference) {
+    random_case drawn = {.target = _i, .random = {1}};
+    for (int32_t length = 2; length <= 33; length++) {
+        const bool lie_across = length % 5 == 1;
+        const drawn_input list = {
+            DLP_FLOAT32, lie_across ? DLP_SHAPE(length, 1) : DLP_SHAPE(length), 1, 0.5, false, false};
+        const drawn_input inputs[] = {{DLP_FLOAT32,
+                                       lie_across ? DLP_SHAPE(2, length, 19) : DLP_SHAPE(30 + length, length),
+                                       .centre = 3, .spread = 4, .specials = length % 3 == 0},
+                                      list,
+                                      list};
+        const dlp_softmax_params softmax = {.axes = DLP_INTS(1), .log = length % 4 == 0};
+        const dlp_layer_norm_params layer = {.axes = DLP_INTS(1)};
+        const dlp_rms_norm_params rms = {.axes = DLP_INTS(1)};
+        const test_job norms[] = {{&rms_norm_operator, &rms, 2, 1}, {&layer_norm_operator, &layer, 3, 3}};
+        compare_nearly(&drawn, &(test_job){&softmax_operator, &softmax, 1, 1}, inputs, VIEWS_DENSE,
+                       softmax.log ? normalised : (tolerance){1e-30, 2e-6});
+        compare_nearly(&drawn, &norms[length % 2], inputs, VIEWS_DENSE, normalised);
+    }
+}
+END_TEST
+
 static void normalise_with_threads(int32_t target, int32_t threads, const float *data, int64_t count,
                                    void *result) {
     dlp_context_options options = target_options(target);
@@ -239,6 +261,7 @@ void add_tests(TCase *tests) {
     add_sampled_test(tests, a_large_mean_costs_nothing, "desktop, cpu");
     add_sampled_test(tests, matches_the_reference, "desktop");
     add_sampled_test(tests, pieces_match_the_reference, "desktop");
+    add_backend_test(tests, short_rows_of_every_length_match_the_reference, DLP_BACKEND_CPU);
     add_backend_test(tests, threads_and_reruns_change_no_bit, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

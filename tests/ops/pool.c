@@ -181,10 +181,36 @@ START_TEST(matches_the_reference) {
 }
 END_TEST
 
+/* Planes of several strips and bands, and of less than a vector, whose windows share rows and parts. */
+START_TEST(overlapping_windows_match_the_reference) {
+    static const struct {
+        int64_t height, width, kernel, stride, pad;
+    } cases[] = {
+        {17, 22, 13, 1, 6}, {11, 530, 9, 1, 4}, {31, 70, 11, 2, 7}, {20, 3, 8, 3, 9}, {1, 1100, 25, 1, 3}};
+    random_case drawn = {.target = _i, .random = {1}};
+    for (int32_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        const int64_t kernel = cases[i / 2].kernel;
+        const int64_t pad = cases[i / 2].pad;
+        const bool is_signal = cases[i / 2].height == 1;
+        const dlp_pool_params params = {.op = (dlp_pool_op)(i % 2),
+                                        .kernel = DLP_INTS(is_signal ? 1 : kernel, kernel),
+                                        .strides = DLP_INTS(cases[i / 2].stride, cases[i / 2].stride),
+                                        .pad_before = DLP_INTS(is_signal ? 0 : pad, pad),
+                                        .pad_after = DLP_INTS(is_signal ? 0 : pad, pad)};
+        const drawn_input input = {DLP_FLOAT32,
+                                   DLP_SHAPE(1, is_signal ? 5 : 1, cases[i / 2].height, cases[i / 2].width),
+                                   .centre = -0.5, .spread = 1, .specials = i >= 2};
+        compare_nearly(&drawn, &(test_job){&pool_operator, &params, 1, 1}, &input, VIEWS_DENSE,
+                       (tolerance){params.op == DLP_POOL_MAX ? 0 : 2e-6, 0});
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_sampled_test(tests, gives_what_pytorch_and_onnx_runtime_give, "mobile, cpu");
     add_sampled_test(tests, padding_never_wins_and_a_nan_always_does, "mobile, cpu");
     add_sampled_test(tests, channels_last_is_the_same_on_permuted_axes, "mobile");
     add_sampled_test(tests, matches_the_reference, "mobile, cpu");
+    add_sampled_test(tests, overlapping_windows_match_the_reference, "cpu");
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

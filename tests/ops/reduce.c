@@ -161,7 +161,8 @@ START_TEST(refusals_name_the_argument_and_its_value) {
     dlp_tensor made = {0};
     EXPECT_OK(dlp_tensor_create(context, DLP_FLOAT64, DLP_SHAPE(2), NULL, &doubles));
     EXPECT_INVALID(dlp_reduce(context, &flags, &(dlp_reduce_params){0}, &made), "input", "bool");
-    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_cumsum(context, &doubles, &(dlp_cumsum_params){0}, &made), "float64");
+    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_softmax(context, &doubles, &(dlp_softmax_params){0}, &made),
+                   "float64");
     EXPECT_INVALID(dlp_reduce(context, &doubles, &(dlp_reduce_params){.empty_means_none = true}, &doubles),
                    "overlaps");
     EXPECT_INVALID(dlp_cumsum(context, &counts, &(dlp_cumsum_params){0}, &counts), "overlaps");
@@ -176,12 +177,12 @@ START_TEST(refusals_name_the_argument_and_its_value) {
 END_TEST
 
 static drawn_input random_input(random_case *drawn, bool compares) {
-    static const dlp_dtype integers[] = {DLP_INT8,   DLP_INT16,  DLP_INT32,  DLP_INT64, DLP_UINT8,
-                                         DLP_UINT16, DLP_UINT32, DLP_UINT64, DLP_BOOL};
+    static const dlp_dtype others[] = {DLP_INT8,   DLP_INT16,  DLP_INT32,  DLP_INT64,   DLP_UINT8,
+                                       DLP_UINT16, DLP_UINT32, DLP_UINT64, DLP_FLOAT64, DLP_BOOL};
     random_source *random = &drawn->random;
     drawn_input input = {.dtype = random_float_type(drawn), .spread = 1};
-    if (random_chance(random, 35))
-        input.dtype = integers[random_between(random, 0, COUNT_OF(integers) - (compares ? 1 : 2))];
+    if (random_chance(random, 45))
+        input.dtype = others[random_between(random, 0, COUNT_OF(others) - (compares ? 1 : 2))];
     input.shape = random_shape(random, (int32_t)fmax(random_rank(random), 1), drawn->elements);
     input.ties = random_chance(random, 40);
     input.specials = random_chance(random, 25);
@@ -199,15 +200,12 @@ static tolerance sum_tolerance(int64_t count) {
     return (tolerance){5e-7 * sqrt((double)count), 1e-6};
 }
 
-static void check_fold(random_case *drawn) {
-    dlp_reduce_params params = {.op = (dlp_reduce_op)random_between(&drawn->random, 0, DLP_REDUCE_SUM_SQUARE),
-                                .keep_dims = random_chance(&drawn->random, 50),
-                                .empty_means_none = random_chance(&drawn->random, 20)};
-    const bool compares = params.op == DLP_REDUCE_MAX || params.op == DLP_REDUCE_MIN;
-    drawn_input input = random_input(drawn, compares);
-    for (int32_t axis = 0; axis < input.shape.rank; axis++)
-        if (random_chance(&drawn->random, 50))
-            params.axes.values[params.axes.count++] = axis;
+static bool op_compares(dlp_reduce_op op) {
+    return op == DLP_REDUCE_MAX || op == DLP_REDUCE_MIN;
+}
+
+static void compare_fold(random_case *drawn, dlp_reduce_params params, drawn_input input, view_style style) {
+    const bool compares = op_compares(params.op);
     describe_case("op %d, keep_dims %d, empty_means_none %d", params.op, params.keep_dims,
                   params.empty_means_none);
     describe_ints("axes", params.axes.values, params.axes.count);
@@ -216,13 +214,27 @@ static void check_fold(random_case *drawn) {
     const int64_t count =
         dlp_shape_total_size(input.shape) / (int64_t)fmax((double)dlp_shape_total_size(output), 1);
     tolerance allowed = compares ? (tolerance){0} : sum_tolerance(params.op == DLP_REDUCE_MEAN ? 1 : count);
+    /* The reference's own sums of doubles round at every step. */
+    if (input.dtype == DLP_FLOAT64 && !compares)
+        allowed.relative *= sqrt((double)count + 1);
     if (params.op == DLP_REDUCE_PRODUCT) {
         /* Factors near 1 keep the product in range; each may add half a unit of error. */
         input.centre = 1;
         input.spread = 1 / ((double)count + 1);
         allowed = (tolerance){1e-30, 6e-8 * (double)(count + 1)};
     }
-    compare_nearly(drawn, &(test_job){&reduce_operator, &params, 1, 1}, &input, random_style(drawn), allowed);
+    compare_nearly(drawn, &(test_job){&reduce_operator, &params, 1, 1}, &input, style, allowed);
+}
+
+static void check_fold(random_case *drawn) {
+    dlp_reduce_params params = {.op = (dlp_reduce_op)random_between(&drawn->random, 0, DLP_REDUCE_SUM_SQUARE),
+                                .keep_dims = random_chance(&drawn->random, 50),
+                                .empty_means_none = random_chance(&drawn->random, 20)};
+    const drawn_input input = random_input(drawn, op_compares(params.op));
+    for (int32_t axis = 0; axis < input.shape.rank; axis++)
+        if (random_chance(&drawn->random, 50))
+            params.axes.values[params.axes.count++] = axis;
+    compare_fold(drawn, params, input, random_style(drawn));
 }
 
 static void check_arg_max(random_case *drawn) {
@@ -289,6 +301,50 @@ START_TEST(pieces_match_the_reference) {
 }
 END_TEST
 
+/* One of each kind of operation on axis 1 of a dense tensor. `turn` picks their settings. */
+static void check_each_kind(random_case *drawn, dlp_dtype dtype, dlp_shape shape, int32_t turn) {
+    const drawn_input input = {dtype, shape, .spread = 1, .ties = turn % 3 == 0, .specials = turn % 5 < 2};
+    const dlp_arg_max_params best = {.axis = 1, .smallest = turn & 1, .last_wins = turn & 2};
+    const dlp_cumsum_params sums = {.axis = 1, .exclusive = turn % 3 == 1};
+    const dlp_top_k_params top = {.axis = 1, .k = 1 + turn * 37 % shape.dims[1], .smallest = turn & 2};
+    compare_fold(drawn, (dlp_reduce_params){.op = (dlp_reduce_op)(turn % 8), .axes = DLP_INTS(1)}, input,
+                 VIEWS_DENSE);
+    compare_nearly(drawn, &(test_job){&arg_max_operator, &best, 1, 1}, &input, VIEWS_DENSE, (tolerance){0});
+    compare_nearly(drawn, &(test_job){&cumsum_operator, &sums, 1, 1}, &input, VIEWS_DENSE,
+                   sum_tolerance(shape.dims[1]));
+    compare_nearly(drawn, &(test_job){&top_k_operator, &top, 1, 2}, &input, VIEWS_DENSE, (tolerance){0});
+}
+
+START_TEST(short_rows_of_every_length_match_the_reference) {
+    random_case drawn = {.target = _i, .random = {1}};
+    for (int32_t length = 2; length <= 33; length++) {
+        check_each_kind(&drawn, DLP_FLOAT32, DLP_SHAPE(30 + length, length), length);
+        if (length % 3 == 0)
+            check_each_kind(&drawn, DLP_FLOAT32, DLP_SHAPE(2, length, 19), length / 3);
+    }
+}
+END_TEST
+
+/* Lines with whole vectors and a tail, lines side by side, and pixels of a few channels. */
+START_TEST(every_type_matches_the_reference) {
+    static const dlp_dtype types[] = {DLP_UINT8, DLP_INT8,   DLP_INT16,   DLP_UINT32,  DLP_INT32,
+                                      DLP_INT64, DLP_UINT64, DLP_FLOAT64, DLP_FLOAT32, DLP_FLOAT16};
+    const dlp_shape shapes[] = {DLP_SHAPE(2, 333), DLP_SHAPE(1, 11, 71), DLP_SHAPE(1, 701, 3)};
+    random_case drawn = {.target = _i, .random = {1}};
+    for (int32_t type = 0; type < COUNT_OF(types); type++)
+        for (int32_t turn = 0; turn < 8 && (draws_everything(&drawn) || types[type] == DLP_FLOAT64); turn++)
+            check_each_kind(&drawn, types[type], shapes[(type + turn) % COUNT_OF(shapes)], turn);
+}
+END_TEST
+
+START_TEST(a_wide_scan_in_strips_matches_the_reference) {
+    random_case drawn = {.target = _i, .random = {1}};
+    const drawn_input wide = {.dtype = DLP_FLOAT32, .shape = DLP_SHAPE(503, 270), .spread = 1, .ties = true};
+    compare_nearly(&drawn, &(test_job){&cumsum_operator, &(dlp_cumsum_params){.axis = 0}, 1, 1}, &wide,
+                   VIEWS_DENSE, (tolerance){0});
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_sampled_test(tests, gives_what_pytorch_gives, "desktop, cpu");
     add_sampled_test(tests, a_nan_spreads_and_an_infinity_stays, "desktop, cpu");
@@ -301,5 +357,8 @@ void add_tests(TCase *tests) {
     add_sampled_test(tests, long_rows_stay_accurate, "desktop");
     add_sampled_test(tests, matches_the_reference, "desktop");
     add_sampled_test(tests, pieces_match_the_reference, "desktop");
+    add_backend_test(tests, short_rows_of_every_length_match_the_reference, DLP_BACKEND_CPU);
+    add_sampled_test(tests, every_type_matches_the_reference, "desktop");
+    add_backend_test(tests, a_wide_scan_in_strips_matches_the_reference, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

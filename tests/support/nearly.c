@@ -14,7 +14,7 @@ typedef struct host_view {
 } host_view;
 
 static bool is_float(dlp_dtype dtype) {
-    return dtype == DLP_FLOAT32 || dtype == DLP_FLOAT16;
+    return dtype == DLP_FLOAT64 || dtype == DLP_FLOAT32 || dtype == DLP_FLOAT16;
 }
 
 static double number_at(dlp_dtype dtype, const uint8_t *element) {
@@ -68,8 +68,10 @@ static bool is_near(dlp_dtype dtype, double got, double wanted, tolerance allowe
         return false;
     /* Two values that are nearly the same may round to neighbours. */
     const double rounding = dtype == DLP_FLOAT16 ? fmax(0x1p-10 * fabs(wanted), 0x1p-24) : 0;
+    /* Tolerances are stated for float32, and a double has 29 more bits. */
+    const double scale = dtype == DLP_FLOAT64 ? 0x1p-29 : 1;
     return isfinite(wanted) &&
-           fabs(got - wanted) <= allowed.absolute + allowed.relative * fabs(wanted) + rounding;
+           fabs(got - wanted) <= scale * (allowed.absolute + allowed.relative * fabs(wanted)) + rounding;
 }
 
 static uint8_t *draw_values(random_source *random, const drawn_input *input) {

@@ -41,7 +41,9 @@ static void destroy(dlpi_launch *base) {
 static const named_loop *loop_for(const reduce_loops *loops, const reduce_grid *grid) {
     if (grid->op == REDUCE_TOP_K)
         return &loops->top_k;
-    return grid->is_float ? &loops->floats[grid->mode] : &loops->integers;
+    if (grid->mode & MODE_SHORT)
+        return &loops->short_rows;
+    return grid->is_float ? &loops->floats[grid->mode] : &loops->typed;
 }
 
 dlp_status dlpi_cpu_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch **launch) {
@@ -49,7 +51,7 @@ dlp_status dlpi_cpu_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch
     if (!made)
         return NO_HOST_MEMORY("a launch");
     *made = (reduce_launch){.base = {.run = run, .destroy = destroy}, .device = (cpu_device *)base};
-    dlpi_reduce_plan(job, NULL, FORM_FASTEST, &made->plan);
+    dlpi_reduce_plan(job, NULL, FORM_NATIVE, &made->plan);
     made->loop = loop_for(made->device->loops.reduce, &made->plan.phases[0]);
     for (int32_t slot = 0; slot < REDUCE_OPERANDS; slot++)
         made->operands[slot] = (host_operand){job->operands[slot].memory, job->operands[slot].offset};

@@ -13,7 +13,9 @@ typedef struct named_loop {
 
 typedef struct reduce_loops {
     named_loop floats[(MODE_ACROSS | MODE_PLAIN) + 1]; /* by mode */
-    named_loop integers, top_k;
+    named_loop short_rows;
+    named_loop typed; /* for integers and doubles */
+    named_loop top_k;
     named_loop pool[POOL_PLANES + 1]; /* by layout */
 } reduce_loops;
 

@@ -4,10 +4,11 @@
 
 #include "backend/cpu/pool_bytes.h"
 #include "backend/cpu/reduce_loops.h"
-#include "simd/pool/lines.h"
-#include "simd/reduce/integers.h"
+#include "backend/cpu/reduce_typed.h"
+#include "backend/cpu/short_rows.h"
+#include "backend/cpu/top_k.h"
+#include "simd/pool/planes.h"
 #include "simd/reduce/steps.h"
-#include "simd/reduce/top_k.h"
 
 /* Defines a task that runs `statement` for each `unit` of its share. */
 #define TASK(name, work_type, statement)                                                                     \
@@ -24,33 +25,42 @@ TASK(along_any, reduce_work, reduce_floats(0, work, &alone, unit))
 TASK(across_any, reduce_work, reduce_floats(MODE_ACROSS, work, &alone, unit))
 TASK(along_plain, reduce_work, reduce_floats(MODE_PLAIN, work, &alone, unit))
 TASK(across_plain, reduce_work, reduce_floats(MODE_ACROSS | MODE_PLAIN, work, &alone, unit))
-TASK(integers, reduce_work, reduce_integers(work, unit))
 TASK(top_k, reduce_work,
-     work->grid.mode &MODE_PACKED
-         ? top_k_by_heap(MODE_PACKED | (work->grid.mode & MODE_PLAIN), work, unit, task)
-         : top_k_by_heap(0, work, unit, task))
+     work->grid.mode &MODE_PACKED ? top_k_by_threshold(work, unit, task) : top_k_by_heap(0, work, unit, task))
 TASK(windows, pool_work, pool_windows(work, unit))
 
-ALWAYS_INLINE void pool_lines_as_planned(pool_layout layout, const pool_work *work, int64_t unit) {
-    if (!work->grid.plain)
-        pool_lines((pool_style){layout, work->grid.average, false}, work, unit);
-    else if (work->grid.average)
-        pool_lines((pool_style){layout, true, true}, work, unit);
-    else
-        pool_lines((pool_style){layout, false, true}, work, unit);
+static void typed(const void *user, int64_t task) {
+    const reduce_work *work = user;
+    typed_unit unit;
+    start_typed(&work->grid, &unit);
+    const int64_t end = share_start(work->grid.units, task + 1, work->grid.tasks);
+    for (int64_t number = share_start(work->grid.units, task, work->grid.tasks); number < end; number++)
+        reduce_typed(work, number, &unit);
 }
 
-TASK(pixels, pool_work,
-     pools_runs_of_bytes(&work->grid) ? pool_bytes(work, unit)
-                                      : pool_lines_as_planned(POOL_PIXELS, work, unit))
-TASK(planes, pool_work, pool_lines_as_planned(POOL_PLANES, work, unit))
+static void short_rows(const void *user, int64_t task) {
+    const reduce_work work = *(const reduce_work *)user; /* which no store can change */
+    const row_shuffles shuffles = shuffles_for((int32_t)work.grid.length);
+    const int64_t end = share_start(work.grid.units, task + 1, work.grid.tasks);
+    for (int64_t unit = share_start(work.grid.units, task, work.grid.tasks); unit < end; unit++)
+        reduce_short_rows(&work, &shuffles, unit);
+}
+
+#define IN_STYLE(pool)                                                                                       \
+    (!work->grid.plain    ? pool((pool_style){work->grid.average, false}, work, unit)                        \
+     : work->grid.average ? pool((pool_style){true, true}, work, unit)                                       \
+                          : pool((pool_style){false, true}, work, unit))
+
+TASK(pixels, pool_work, pools_runs_of_bytes(&work->grid) ? pool_bytes(work, unit) : IN_STYLE(pool_pixels))
+TASK(planes, pool_work, IN_STYLE(pool_planes))
 
 const reduce_loops REDUCE_LOOPS = {
     .floats = {{LEVEL_NAME "_reduce_along_any", along_any},
                {LEVEL_NAME "_reduce_across_any", across_any},
                {LEVEL_NAME "_reduce_along", along_plain},
                {LEVEL_NAME "_reduce_across", across_plain}},
-    .integers = {LEVEL_NAME "_reduce_integers", integers},
+    .short_rows = {LEVEL_NAME "_reduce_short_rows", short_rows},
+    .typed = {LEVEL_NAME "_reduce_typed", typed},
     .top_k = {LEVEL_NAME "_top_k", top_k},
     .pool = {{LEVEL_NAME "_pool_windows", windows},
              {LEVEL_NAME "_pool_pixels", pixels},

@@ -82,19 +82,12 @@ graph_value *dlpi_graph_reduce(graph *g, dlp_reduce_op op, graph_value *x, dlp_i
 graph_value *dlpi_graph_arg_max(graph *g, graph_value *x, dlp_arg_max_params params) {
     dlp_shape shape = {0};
     dlpi_graph_check(g, dlp_arg_max_shape(shape_of(x), &params, &shape));
-    if (type_of(x) == DLP_FLOAT64) {
-        graph_value *best =
-            dlpi_graph_reduce(g, params.smallest ? DLP_REDUCE_MIN : DLP_REDUCE_MAX, x, DLP_INTS(params.axis));
-        x = FORMULA(g, "x == best | x != x", TENSOR(x), TENSOR(best));
-        params.smallest = false;
-    }
     return dlpi_graph_add(
         g, &(graph_node){NODE_ARG_MAX, &params, 1, &x, .outputs = {dlpi_graph_value(g, DLP_INT64, shape)}});
 }
 
 graph_value *dlpi_graph_cumsum(graph *g, graph_value *x, dlp_cumsum_params params) {
-    return type_of(x) == DLP_FLOAT64 ? dlpi_composed_scan(g, DLP_OP_ADD, x, params)
-                                     : cumsum_node(g, x, params);
+    return cumsum_node(g, x, params);
 }
 
 graph_value *dlpi_graph_softmax(graph *g, graph_value *x, dlp_softmax_params params) {

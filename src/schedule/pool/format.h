@@ -5,13 +5,14 @@
 #include "primitive/pool_types.h"
 
 enum {
-    POOL_LINE_FLOATS = 4096, /* a processor's line buffer, which stays in the first cache */
+    POOL_LINE_FLOATS = 4096,   /* a processor's line buffer, which stays in the first cache */
+    POOL_STRIP_COLUMNS = 1024, /* the most, in POOL_PLANES */
 };
 
 typedef enum pool_layout {
     POOL_WINDOWS, /* one window at a time, with vectors along the channels: for any job */
     POOL_PIXELS,  /* a line at a time, with vectors along the channels */
-    POOL_PLANES,  /* a line at a time, with vectors along the line */
+    POOL_PLANES,  /* a band of lines at a time, with vectors along them */
 } pool_layout;
 
 /* One output's taps along one axis: `count` of them lie in the input, from index `first`. */
@@ -29,6 +30,7 @@ typedef struct pool_grid {
     index_t plain;        /* every vector is float32 and contiguous */
     index_t block, strip; /* the channels and the output columns that fill a line buffer */
     index_t band;         /* the output rows of a unit of work */
+    index_t part;         /* POOL_PLANES first pools this many taps of the width, which windows then share */
     index_t units, tasks;
     index_t channels_first; /* neighbouring windows differ in channel, not in column */
 } pool_grid;

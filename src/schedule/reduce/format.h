@@ -28,14 +28,20 @@ enum {
     MODE_ACROSS = 1, /* a vector holds one element each of several rows, not several elements of one */
     MODE_PLAIN = 2,  /* every vector is float32 and contiguous */
     MODE_PACKED = 4, /* top-k: an element and its index fit 64 bits together */
+    MODE_SHORT = 8,  /* on the CPU back end, a vector of short float32 rows takes all its passes at once */
 };
 
 enum {
     REDUCE_TILE_ROWS = 512, /* the most, on a processor */
     REDUCE_INTEGER_TILE_ROWS = 64,
+    SHORT_ROW_LENGTH = 32, /* the longest, in MODE_SHORT */
     REDUCE_MAX_TEAM = 256,
     REDUCE_STATE_BYTES = 16,
+    TOP_K_BLOCK = 32, /* the elements that are tried against the worst candidate at once */
 };
+
+/* The candidates that the CPU back end's top-k may hold. */
+#define TOP_K_ROOM(grid) (LEAST(2 * (grid)->k, (grid)->length) + 2 * (index_t)TOP_K_BLOCK)
 
 typedef struct reduce_axis {
     index_t size, strides[REDUCE_OPERANDS];
@@ -44,9 +50,9 @@ typedef struct reduce_axis {
 /* A table holds the other axes: first the `outer_rows` kept ones, then the `outer_lines` reduced ones. */
 typedef struct reduce_grid {
     index_t op, family, phase, mode;
-    index_t widths[REDUCE_OPERANDS]; /* of an element; 0 for an operand that is absent */
-    index_t is_float, is_signed;
-    index_t value_bits; /* of an integer, without its sign: 1 for bool */
+    index_t widths[REDUCE_OPERANDS];        /* of an element; 0 for an operand that is absent */
+    index_t is_float, is_double, is_signed; /* the first is for float32 and float16 */
+    index_t value_bits;                     /* of an integer, without its sign: 1 for bool */
     index_t smallest, last_wins, exclusive, k, epsilon_bits;
     reduce_axis row, line; /* the innermost kept axis, and the innermost reduced one */
     index_t outer_rows, outer_lines;

@@ -12,6 +12,7 @@ enum {
     FIRST_CACHE_ELEMENTS = 3200,   /* of a tile that is read again, with room for its output */
     SECOND_CACHE_ELEMENTS = 32768, /* likewise; also the least that is worth a piece */
     TASK_ELEMENTS = 16384,
+    SCAN_STRIP_BYTES = 512,
     ENOUGH_TILES = 8,
     MAX_TASKS = 256,
     MAX_GPU_PIECES = 1024,
@@ -95,10 +96,11 @@ static reduce_grid describe(const reduce_job *job, reduce_form form, reduce_axis
     axis_list kept = list_axes(job, false);
     axis_list reduced = list_axes(job, true);
     const int64_t siblings =
-        family_of(job->op) == FAMILY_NORMALIZE && form == FORM_FASTEST ? take_siblings(&kept, &reduced) : 1;
+        family_of(job->op) == FAMILY_NORMALIZE && form <= FORM_FASTEST ? take_siblings(&kept, &reduced) : 1;
     reduce_grid grid = {.op = job->op,
                         .family = family_of(job->op),
-                        .is_float = dlpi_dtype_is_float(dtype),
+                        .is_float = dtype == DLP_FLOAT32 || dtype == DLP_FLOAT16,
+                        .is_double = dtype == DLP_FLOAT64,
                         .is_signed = is_signed,
                         .value_bits = dtype == DLP_BOOL ? 1 : 8 * dlp_dtype_size(dtype) - is_signed,
                         .smallest = job->smallest,
@@ -136,6 +138,15 @@ static bool goes_across(const reduce_grid *grid) {
     return across != along ? across > along : reach(&grid->row) < reach(&grid->line);
 }
 
+/* The typed loops have vectors only for contiguous lines, and copy any others an element at a time. */
+static bool typed_goes_across(const reduce_grid *grid) {
+    const int64_t width = grid->widths[OPERAND_SRC];
+    if (grid->line.strides[OPERAND_SRC] == width && grid->line.size >= WIDEST_VECTOR / 2)
+        return grid->line.size * width < WIDEST_VECTOR && grid->row.size > grid->line.size;
+    return (grid->row.strides[OPERAND_SRC] == width && grid->row.size > 1) ||
+           grid->row.size >= min_i64(grid->line.size, 4 * (int64_t)WIDEST_VECTOR);
+}
+
 static bool is_plain(const reduce_grid *grid) {
     const reduce_axis *axis = grid->mode & MODE_ACROSS ? &grid->row : &grid->line;
     const bool writes_rows = grid->family >= FAMILY_SOFTMAX;
@@ -146,6 +157,20 @@ static bool is_plain(const reduce_grid *grid) {
             grid->widths[slot] == 0 || (grid->widths[slot] == 4 && (repeats || axis->strides[slot] == 4));
     }
     return plain;
+}
+
+/* Whether short rows of float32 follow each other, or lie side by side. */
+static bool has_short_rows(const reduce_grid *grid) {
+    bool suits = grid->is_float && grid->outer_lines == 0 && grid->siblings == 1 && grid->length >= 2 &&
+                 grid->length <= SHORT_ROW_LENGTH && grid->row.size >= WIDEST_VECTOR;
+    for (int32_t slot = OPERAND_SRC; slot <= (grid->family >= FAMILY_SOFTMAX ? OPERAND_BIAS : OPERAND_SRC);
+         slot++) {
+        const int64_t stride = grid->row.strides[slot];
+        const bool follow = grid->line.strides[slot] == 4 && stride == 4 * grid->length;
+        suits &= grid->widths[slot] == 0 ||
+                 (grid->widths[slot] == 4 && (slot >= OPERAND_SCALE ? stride == 0 : follow || stride == 4));
+    }
+    return suits;
 }
 
 static void set_tiles(reduce_grid *grid, int64_t tile_rows) {
@@ -160,14 +185,14 @@ static int64_t along_tile_rows(int64_t length) {
     return fitting < WIDEST_VECTOR ? fitting : fitting / WIDEST_VECTOR * WIDEST_VECTOR;
 }
 
-static int64_t processor_tile_rows(const reduce_grid *grid) {
+static int64_t processor_tile_rows(const reduce_grid *grid, reduce_form form) {
     const int64_t length = max_i64(grid->length, 1);
+    if (!grid->is_float && form != FORM_NATIVE)
+        return grid->mode & MODE_ACROSS ? REDUCE_INTEGER_TILE_ROWS : 1;
     if (!(grid->mode & MODE_ACROSS))
-        return grid->is_float ? along_tile_rows(length) : 1;
-    if (!grid->is_float)
-        return REDUCE_INTEGER_TILE_ROWS;
+        return along_tile_rows(grid->is_float ? length : ceil_div(length, 4));
     /* Wide tiles stream best. One that is read again narrows to stay in the cache, unless it will be cut. */
-    const bool reads_once = grid->family == FAMILY_FOLD || grid->family == FAMILY_SCAN;
+    const bool reads_once = !grid->is_float || grid->family == FAMILY_FOLD || grid->family == FAMILY_SCAN;
     const int64_t fitting = SECOND_CACHE_ELEMENTS / length;
     const int64_t most =
         reads_once || fitting < WIDEST_VECTOR ? REDUCE_TILE_ROWS : clamp_i64(fitting, 64, REDUCE_TILE_ROWS);
@@ -176,16 +201,29 @@ static int64_t processor_tile_rows(const reduce_grid *grid) {
 }
 
 /* Both return the pieces wanted. */
-static int64_t cut_for_processor(reduce_grid *grid) {
-    grid->mode = goes_across(grid) ? MODE_ACROSS : 0;
+static int64_t cut_for_processor(reduce_form form, reduce_grid *grid) {
+    if (form == FORM_NATIVE && has_short_rows(grid)) {
+        grid->mode = MODE_SHORT;
+        set_tiles(grid, round_up(TASK_ELEMENTS / 2 / grid->length, WIDEST_VECTOR));
+        return 1;
+    }
+    const bool is_typed = form == FORM_NATIVE && !grid->is_float;
+    grid->mode = (is_typed ? typed_goes_across : goes_across)(grid) ? MODE_ACROSS : 0;
     grid->mode |= is_plain(grid) ? MODE_PLAIN : 0;
-    set_tiles(grid, processor_tile_rows(grid));
+    set_tiles(grid, processor_tile_rows(grid, form));
     const int64_t pieces = min_i64(grid->tile_rows, grid->row.size) * grid->length / SECOND_CACHE_ELEMENTS;
     if (pieces < 4)
         return 1;
+    /* A scan in pieces reads its input twice, so it is rather cut into narrower tiles. */
+    const int64_t strips = grid->row.size * grid->widths[OPERAND_SRC] / SCAN_STRIP_BYTES;
+    if (grid->family == FAMILY_SCAN && (grid->mode & MODE_ACROSS) && strips >= 2) {
+        const int64_t tiles = round_up(max_i64(grid->tiles_per_run, 2), 2);
+        set_tiles(grid, round_up(ceil_div(grid->row.size, tiles), WIDEST_VECTOR));
+        return 1;
+    }
     /* Pieces also keep the second fold of a normalisation in the cache. */
     const bool spills = grid->family == FAMILY_NORMALIZE && pieces >= 16;
-    return grid->tiles < ENOUGH_TILES || spills ? min_i64(pieces, MAX_TASKS) : 1;
+    return grid->tiles < ENOUGH_TILES || spills ? min_i64(round_up(pieces, 4), MAX_TASKS) : 1;
 }
 
 static int64_t cut_for_gpu(const team_rules *rules, reduce_form form, reduce_grid *grid) {
@@ -219,14 +257,15 @@ static void add_phase(reduce_plan *plan, reduce_grid grid, reduce_phase phase) {
     plan->phases[plan->phase_count++] = grid;
 }
 
-static void plan_top_k(reduce_grid grid, bool on_gpu, reduce_plan *plan) {
+static void plan_top_k(reduce_grid grid, bool on_gpu, reduce_form form, reduce_plan *plan) {
     const bool packed = grid.widths[OPERAND_SRC] <= 4 && grid.length <= UINT32_MAX;
     grid.mode = !packed ? 0 : MODE_PACKED | (!on_gpu && is_plain(&grid) ? MODE_PLAIN : 0);
     grid.pieces = 1;
     grid.piece_length = grid.length;
     set_tiles(&grid, 1);
     add_phase(plan, grid, PHASE_WHOLE);
-    plan->workspace_bytes = (on_gpu ? grid.rows : plan->phases[0].tasks) * grid.k * (packed ? 8 : 16);
+    const int64_t room = packed && form == FORM_NATIVE ? 2 * TOP_K_ROOM(&grid) : grid.k;
+    plan->workspace_bytes = (on_gpu ? grid.rows : plan->phases[0].tasks) * room * (packed ? 8 : 16);
 }
 
 void dlpi_reduce_plan(const reduce_job *job, const team_rules *gpu, reduce_form form, reduce_plan *plan) {
@@ -234,17 +273,17 @@ void dlpi_reduce_plan(const reduce_job *job, const team_rules *gpu, reduce_form 
     plan->workspace_bytes = 0;
     reduce_grid grid = describe(job, form, plan->axes);
     if (job->op == REDUCE_TOP_K) {
-        plan_top_k(grid, gpu != NULL, plan);
+        plan_top_k(grid, gpu != NULL, form, plan);
         return;
     }
-    int64_t pieces = gpu ? cut_for_gpu(gpu, form, &grid) : cut_for_processor(&grid);
-    pieces = form == FORM_FASTEST ? pieces : 1;
+    int64_t pieces = gpu ? cut_for_gpu(gpu, form, &grid) : cut_for_processor(form, &grid);
+    pieces = form <= FORM_FASTEST ? pieces : 1;
     if (job->op == REDUCE_ARG_MAX)
         pieces = max_i64(pieces, ceil_div(grid.length, FLOAT_POSITIONS));
     grid.piece_length = round_up(max_i64(ceil_div(grid.length, pieces), 1), WIDEST_VECTOR);
     grid.pieces = max_i64(ceil_div(grid.length, grid.piece_length), 1);
+    grid.reuses_dst = job->op == REDUCE_SOFTMAX && !job->operands[OPERAND_DST].memory->write_only;
     if (grid.pieces == 1 && grid.siblings == 1) {
-        grid.reuses_dst = job->op == REDUCE_SOFTMAX && !job->operands[OPERAND_DST].memory->write_only;
         add_phase(plan, grid, PHASE_WHOLE);
         return;
     }

@@ -23,6 +23,7 @@ typedef struct reduce_plan {
 
 /* The later ones give up speed so that more sizes share a program. */
 typedef enum reduce_form {
+    FORM_NATIVE, /* for the loops that only the CPU back end has */
     FORM_FASTEST,
     FORM_WHOLE, /* rows are not cut into pieces */
     FORM_ALONG, /* nor does a GPU's vector span rows */

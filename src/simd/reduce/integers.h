@@ -1,14 +1,14 @@
-/* Reductions of integers, in 64 bits. This file is both C and OpenCL C.
+/* Reductions of integers and doubles, in 64 bits. This file is both C and OpenCL C.
  *
  * A processor widens a block of elements at a time, so that each loop is one that its compiler turns into
- * vectors. On a GPU a block is one element, and the work-items are the lanes. */
+ * vectors. On a GPU a block is one element, and the work-items are the lanes. The CPU back end has
+ * loops of its own, and shares only the rules. */
 #ifndef DLPRIM_SIMD_REDUCE_INTEGERS_H
 #define DLPRIM_SIMD_REDUCE_INTEGERS_H
 
 #include "simd/reduce/walk.h"
 
 #define INTEGER_LANES (ON_PROCESSOR ? REDUCE_INTEGER_TILE_ROWS : 1)
-#define TOP_BIT ((uint64_t)1 << 63)
 
 /* Comparisons hold keys, which are ordered as signed numbers with the best last. */
 typedef struct integer_state {
@@ -21,26 +21,86 @@ typedef struct integer_lanes {
     int64_t indices[INTEGER_LANES];
 } integer_lanes;
 
+#ifdef __OPENCL_VERSION__
+#define IS_DOUBLE(grid) DOUBLES
+#else
+#define IS_DOUBLE(grid) ((grid)->is_double)
+#endif
+
+#if !defined(__OPENCL_VERSION__) || DOUBLES
+typedef union double_bits {
+    uint64_t bits;
+    double real;
+} double_bits;
+
+ALWAYS_INLINE double real_of(uint64_t bits) {
+    const double_bits both = {bits};
+    return both.real;
+}
+
+ALWAYS_INLINE uint64_t bits_of(double real) {
+    double_bits both;
+    both.real = real;
+    return both.bits;
+}
+
+#define IF_DOUBLE(grid, real, whole) (IS_DOUBLE(grid) ? bits_of(real) : (whole))
+#else
+#define IF_DOUBLE(grid, real, whole) (whole)
+#endif
+
+ALWAYS_INLINE uint64_t bits_added(const reduce_grid *grid, uint64_t a, uint64_t b) {
+    (void)grid;
+    return IF_DOUBLE(grid, real_of(a) + real_of(b), a + b);
+}
+
+ALWAYS_INLINE uint64_t bits_multiplied(const reduce_grid *grid, uint64_t a, uint64_t b) {
+    (void)grid;
+    return IF_DOUBLE(grid, real_of(a) * real_of(b), a * b);
+}
+
 ALWAYS_INLINE bool compares(const reduce_grid *grid) {
     return grid->op == REDUCE_MAX || grid->op == REDUCE_MIN || grid->op == REDUCE_ARG_MAX;
 }
 
-/* Turns a value into a key, and back. */
-ALWAYS_INLINE uint64_t key_mask(const reduce_grid *grid) {
-    return (grid->is_signed ? 0 : TOP_BIT) ^ (grid->smallest ? ~(uint64_t)0 : 0);
+/* Makes values compare as signed numbers, and undoes that. */
+ALWAYS_INLINE uint64_t ordered(const reduce_grid *grid, uint64_t bits) {
+    if (IS_DOUBLE(grid))
+        return bits & TOP_BIT ? bits ^ ~TOP_BIT : bits;
+    return grid->is_signed ? bits : bits ^ TOP_BIT;
+}
+
+ALWAYS_INLINE uint64_t best_last(const reduce_grid *grid, uint64_t bits) {
+    return grid->smallest ? ~bits : bits;
+}
+
+/* A NaN is the best, and for an arg-max the zeros are equal. */
+ALWAYS_INLINE uint64_t key_of(const reduce_grid *grid, uint64_t bits) {
+    if (IS_DOUBLE(grid) && (bits & ~TOP_BIT) > DOUBLE_INFINITY)
+        return ~TOP_BIT;
+    return best_last(
+        grid, ordered(grid, IS_DOUBLE(grid) && grid->op == REDUCE_ARG_MAX && bits == TOP_BIT ? 0 : bits));
+}
+
+/* The result for no elements, before a mean's division. */
+ALWAYS_INLINE uint64_t neutral_bits(const reduce_grid *grid) {
+    const uint64_t highest = IS_DOUBLE(grid) ? DOUBLE_INFINITY : ~(uint64_t)0 >> (64 - grid->value_bits);
+    const uint64_t lowest = IS_DOUBLE(grid) ? TOP_BIT | highest : grid->is_signed ? ~highest : 0;
+    if (compares(grid))
+        return grid->smallest ? highest : lowest;
+    return grid->op == REDUCE_PRODUCT ? IF_DOUBLE(grid, 1, 1) : 0;
 }
 
 ALWAYS_INLINE integer_state empty_integers(const reduce_grid *grid, index_t first_index) {
-    const uint64_t highest = ~(uint64_t)0 >> (64 - grid->value_bits);
-    const uint64_t worst = grid->smallest ? highest : grid->is_signed ? ~highest : 0;
-    const integer_state empty = {compares(grid) ? worst ^ key_mask(grid) : grid->op == REDUCE_PRODUCT,
+    const integer_state empty = {compares(grid) ? key_of(grid, neutral_bits(grid)) : neutral_bits(grid),
                                  first_index};
     return empty;
 }
 
 ALWAYS_INLINE integer_state integers_joined(const reduce_grid *grid, integer_state a, integer_state b) {
     if (!compares(grid))
-        a.value = grid->op == REDUCE_PRODUCT ? a.value * b.value : a.value + b.value;
+        a.value = grid->op == REDUCE_PRODUCT ? bits_multiplied(grid, a.value, b.value)
+                                             : bits_added(grid, a.value, b.value);
     else if (a.value == b.value ? (b.index > a.index) == (grid->last_wins != 0)
                                 : (int64_t)b.value > (int64_t)a.value)
         a = b;
@@ -74,10 +134,10 @@ SLOW_PATH void widen(const reduce_grid *grid, GLOBAL const uint8_t *from, index_
 SLOW_PATH void fold_integers(const reduce_grid *grid, const uint64_t *block, int32_t count, int64_t index,
                              int64_t step, integer_lanes *lanes) {
     if (compares(grid)) {
-        const uint64_t mask = key_mask(grid);
+        const reduce_grid rules = *grid;
         const bool last_wins = grid->last_wins;
         for (int32_t i = 0; i < count; i++, index += step) {
-            const int64_t key = (int64_t)(block[i] ^ mask);
+            const int64_t key = (int64_t)key_of(&rules, block[i]);
             const int64_t best = (int64_t)lanes->values[i];
             const uint64_t wins = -(uint64_t)((key > best) | (last_wins & (key == best)));
             lanes->values[i] ^= (uint64_t)(key ^ best) & wins;
@@ -85,10 +145,14 @@ SLOW_PATH void fold_integers(const reduce_grid *grid, const uint64_t *block, int
         }
     } else if (grid->op == REDUCE_PRODUCT) {
         for (int32_t i = 0; i < count; i++)
-            lanes->values[i] *= block[i];
+            lanes->values[i] = bits_multiplied(grid, lanes->values[i], block[i]);
     } else if (grid->op == REDUCE_L2 || grid->op == REDUCE_SUM_SQUARE) {
         for (int32_t i = 0; i < count; i++)
-            lanes->values[i] += block[i] * block[i];
+            lanes->values[i] = bits_added(grid, lanes->values[i], bits_multiplied(grid, block[i], block[i]));
+    } else if (IS_DOUBLE(grid)) {
+        const uint64_t kept = grid->op == REDUCE_L1 ? ~TOP_BIT : ~(uint64_t)0;
+        for (int32_t i = 0; i < count; i++)
+            lanes->values[i] = bits_added(grid, lanes->values[i], block[i] & kept);
     } else {
         const uint64_t drops_sign = grid->op == REDUCE_L1 && grid->is_signed;
         for (int32_t i = 0; i < count; i++) {
@@ -146,14 +210,19 @@ ALWAYS_INLINE void scan_integers(const reduce_work *work, const reduce_tile *til
         for (int32_t i = 0; i < rows; i++) {
             const reduce_place place = place_moved(place_moved(stretch.start, &line, step), &row, i);
             const uint64_t before = lanes->values[i];
-            lanes->values[i] += bits_at(PLACE_OF(work, place, OPERAND_SRC), width);
+            lanes->values[i] = bits_added(grid, before, bits_at(PLACE_OF(work, place, OPERAND_SRC), width));
             put_bits(PLACE_OF(work, place, OPERAND_DST), width, exclusive ? before : lanes->values[i]);
         }
 }
 
 ALWAYS_INLINE uint64_t integer_result(const reduce_grid *grid, integer_state state) {
     if (compares(grid))
-        return grid->op == REDUCE_ARG_MAX ? (uint64_t)state.index : state.value ^ key_mask(grid);
+        return grid->op == REDUCE_ARG_MAX ? (uint64_t)state.index
+                                          : ordered(grid, best_last(grid, state.value));
+    if (IS_DOUBLE(grid) && grid->op == REDUCE_MEAN)
+        return IF_DOUBLE(grid, real_of(state.value) / (double)grid->length, 0);
+    if (IS_DOUBLE(grid) && grid->op == REDUCE_L2)
+        return IF_DOUBLE(grid, sqrt(real_of(state.value)), 0);
     if (grid->op == REDUCE_MEAN && grid->length > 0)
         return grid->is_signed ? (uint64_t)((int64_t)state.value / grid->length)
                                : state.value / (uint64_t)grid->length;

@@ -9,6 +9,7 @@ enum {
     ALONG_BLOCK = 128 * FLOAT_LANES,
     ACROSS_BLOCK = 8, /* more lines at once would outrun the hardware's prefetchers */
     SCAN_BLOCK = 32 * FLOAT_LANES,
+    SCAN_LINES = 4,
 };
 
 /* A processor's thread has a unit to itself. */
@@ -185,6 +186,20 @@ ALWAYS_INLINE void scan_row(int32_t mode, const vector_run *run, index_t count, 
     }
 }
 
+/* The running sums down `steps` lines, for the `count` rows of vector `v`. The second of `total` holds its
+ * error. */
+ALWAYS_INLINE void scan_lines(int32_t mode, vector_run run, const reduce_axis *line, index_t v, int32_t count,
+                              index_t steps, bool exclusive, fold_pair *total) {
+    const m_floats before = total->first;
+    m_floats within = m_splat(0.0F);
+    for (index_t step = 0; step < steps; step++, run = run_moved(run, line, 1)) {
+        const m_floats sum = m_add(within, run_load(&run, mode, OPERAND_SRC, v * FLOAT_LANES, count));
+        run_store(&run, mode, v * FLOAT_LANES, count, m_add(before, exclusive ? within : sum));
+        within = sum;
+    }
+    total->first = add_carefully(before, &total->second, within);
+}
+
 /* Writes the running sums of a piece. The state's totals are those of the pieces before it. */
 ALWAYS_INLINE void scan_tile(int32_t mode, const reduce_work *work, const reduce_team *team,
                              const reduce_tile *tile, tile_state *state) {
@@ -202,17 +217,16 @@ ALWAYS_INLINE void scan_tile(int32_t mode, const reduce_work *work, const reduce
         }
         return;
     }
-    /* The second of each pair is free to hold the error. */
-    for (index_t step = 0; step < stretch.count; step++) {
-        const vector_run run = run_moved(start, &grid->line, step);
-        for (index_t v = 0; v < VECTORS_OF(tile); v++) {
-            const int32_t lanes = LANES_OF(tile->rows - v * FLOAT_LANES);
-            fold_pair *total = &state->totals[v];
-            const m_floats before = total->first;
-            total->first = add_carefully(before, &total->second,
-                                         run_load(&run, mode, OPERAND_SRC, v * FLOAT_LANES, lanes));
-            run_store(&run, mode, v * FLOAT_LANES, lanes, exclusive ? before : total->first);
-        }
+    const reduce_axis line = grid->line;
+    for (index_t step = 0; step < stretch.count; step += SCAN_LINES) {
+        const vector_run run = run_moved(start, &line, step);
+        const index_t steps = LEAST(SCAN_LINES, stretch.count - step);
+        index_t v = 0;
+        for (; (mode & MODE_PLAIN) && steps == SCAN_LINES && !exclusive && v < tile->rows / FLOAT_LANES; v++)
+            scan_lines(mode, run, &line, v, FLOAT_LANES, SCAN_LINES, false, &state->totals[v]);
+        for (; v < VECTORS_OF(tile); v++)
+            scan_lines(mode, run, &line, v, LANES_OF(tile->rows - v * FLOAT_LANES), steps, exclusive,
+                       &state->totals[v]);
     }
 }
 

@@ -172,17 +172,17 @@ ALWAYS_INLINE void store_rows(const reduce_work *work, const reduce_tile *tile, 
                     (int32_t)grid->widths[slot], values);
 }
 
+ALWAYS_INLINE m_floats fold_result(const reduce_grid *grid, m_floats total) {
+    if (grid->op == REDUCE_MEAN)
+        return m_div(total, m_splat((float)grid->length));
+    if (grid->op == REDUCE_L2)
+        return m_sqrt(total);
+    return grid->op == REDUCE_MIN ? m_from_bits(m_bits(total) ^ SIGN_BIT) : total;
+}
+
 ALWAYS_INLINE void finish_fold(const reduce_work *work, const reduce_tile *tile, const tile_state *state) {
-    const reduce_grid *grid = &work->grid;
     EACH_VECTOR(tile) {
-        m_floats result = state->totals[v].first;
-        if (grid->op == REDUCE_MEAN)
-            result = m_div(result, m_splat((float)grid->length));
-        else if (grid->op == REDUCE_L2)
-            result = m_sqrt(result);
-        else if (grid->op == REDUCE_MIN)
-            result = m_from_bits(m_bits(result) ^ SIGN_BIT);
-        store_rows(work, tile, OPERAND_DST, v, result);
+        store_rows(work, tile, OPERAND_DST, v, fold_result(&work->grid, state->totals[v].first));
     }
 }
 
@@ -226,6 +226,13 @@ ALWAYS_INLINE row_terms terms_of_state(const reduce_grid *grid, m_floats pivot, 
     return terms;
 }
 
+ALWAYS_INLINE void store_statistics(const reduce_work *work, const reduce_tile *tile, index_t v,
+                                    row_terms terms) {
+    const m_ints finite = m_less(m_abs(terms.pivot), m_splat(INFINITY));
+    store_rows(work, tile, OPERAND_MEAN, v, m_select(finite, m_add(terms.pivot, terms.offset), terms.pivot));
+    store_rows(work, tile, OPERAND_DEVIATION, v, terms.factor);
+}
+
 ALWAYS_INLINE void epilogue_rows(int32_t mode, const reduce_work *work, const reduce_team *team,
                                  const reduce_tile *tile, const tile_state *state) {
     const reduce_grid *grid = &work->grid;
@@ -239,10 +246,13 @@ ALWAYS_INLINE void epilogue_rows(int32_t mode, const reduce_work *work, const re
             totals.second = load_state(work, tile, v, grid->pieces, PLANE_SECOND, 0);
         }
         terms[v] = terms_of_state(grid, pivot, totals);
-        if (FAMILY_OF(grid) == FAMILY_NORMALIZE && tile->piece == 0 && team->member == 0) {
-            const m_ints finite = m_less(m_abs(pivot), m_splat(INFINITY));
-            store_rows(work, tile, OPERAND_MEAN, v, m_select(finite, m_add(pivot, terms[v].offset), pivot));
-            store_rows(work, tile, OPERAND_DEVIATION, v, terms[v].factor);
+        if (FAMILY_OF(grid) == FAMILY_NORMALIZE && tile->piece == 0 && team->member == 0)
+            store_statistics(work, tile, v, terms[v]);
+        /* A piece left its exponentials about its own maximum. */
+        if (FAMILY_OF(grid) == FAMILY_SOFTMAX && PHASE_OF(grid) == PHASE_APPLY && (mode & MODE_PLAIN) &&
+            grid->reuses_dst) {
+            const m_floats own = load_state(work, tile, v, tile->piece, PLANE_PIVOT, 0);
+            terms[v].factor = m_mul(terms[v].factor, floats_exp_bounded(m_sub(own, pivot)));
         }
     }
     if (FAMILY_OF(grid) == FAMILY_NORMALIZE || grid->op == REDUCE_LOG_SOFTMAX)

@@ -7,10 +7,6 @@
 
 #include "simd/reduce/walk.h"
 
-enum {
-    SKIPPED_BLOCK = 32
-};
-
 typedef struct candidate {
     uint64_t high, low;
 } candidate;
@@ -21,6 +17,11 @@ ALWAYS_INLINE uint32_t float_key(uint32_t bits, uint32_t sign, uint32_t infinity
     return size > infinity ? 2 * sign - 1 : bits & sign ? sign - size : sign + size;
 }
 
+ALWAYS_INLINE uint64_t double_key(uint64_t bits) {
+    const uint64_t size = bits & ~TOP_BIT;
+    return size > DOUBLE_INFINITY ? ~(uint64_t)0 : bits & TOP_BIT ? TOP_BIT - size : TOP_BIT + size;
+}
+
 ALWAYS_INLINE candidate candidate_at(int32_t mode, const reduce_grid *grid, GLOBAL const uint8_t *row,
                                      index_t index) {
     const index_t width = grid->widths[OPERAND_SRC];
@@ -28,6 +29,8 @@ ALWAYS_INLINE candidate candidate_at(int32_t mode, const reduce_grid *grid, GLOB
     if (grid->is_float)
         key = width == 4 ? float_key((uint32_t)key, 0x80000000U, 0x7f800000)
                          : float_key((uint32_t)key, 0x8000, 0x7c00);
+    else if (!(mode & MODE_PACKED) && grid->is_double)
+        key = double_key(key);
     else
         key ^= (uint64_t)grid->is_signed << (8 * width - 1);
     candidate made = {(grid->smallest ? ~key : key) << (64 - 8 * width), ~(uint64_t)index};
@@ -89,7 +92,7 @@ ALWAYS_INLINE void sift_down(int32_t mode, GLOBAL uint64_t *heap, index_t size, 
 ALWAYS_INLINE bool block_competes(const reduce_grid *grid, GLOBAL const uint32_t *block, candidate worst) {
     const uint32_t flip = grid->smallest ? ~0U : 0;
     uint32_t competes = 0;
-    for (int32_t i = 0; i < SKIPPED_BLOCK; i++)
+    for (int32_t i = 0; i < TOP_K_BLOCK; i++)
         competes |= (float_key(block[i], 0x80000000U, 0x7f800000) ^ flip) > (uint32_t)(worst.high >> 32);
     return competes != 0;
 }
@@ -101,11 +104,11 @@ ALWAYS_INLINE void top_k_by_heap(int32_t mode, const reduce_work *work, index_t 
     GLOBAL uint64_t *heap = room_of(mode, work, task);
     for (index_t i = grid.k - 1; i >= 0; i--)
         sift_down(mode, heap, grid.k, i, candidate_at(mode, &grid, src, i));
-    for (index_t at = grid.k; at < grid.length; at += SKIPPED_BLOCK) {
-        if ((mode & MODE_PLAIN) && at + SKIPPED_BLOCK <= grid.length &&
+    for (index_t at = grid.k; at < grid.length; at += TOP_K_BLOCK) {
+        if ((mode & MODE_PLAIN) && at + TOP_K_BLOCK <= grid.length &&
             !block_competes(&grid, (GLOBAL const uint32_t *)src + at, kept_at(mode, heap, 0)))
             continue;
-        for (index_t i = at; i < LEAST(at + SKIPPED_BLOCK, grid.length); i++) {
+        for (index_t i = at; i < LEAST(at + TOP_K_BLOCK, grid.length); i++) {
             const candidate one = candidate_at(mode, &grid, src, i);
             if (is_better(one, kept_at(mode, heap, 0)))
                 sift_down(mode, heap, grid.k, 0, one);

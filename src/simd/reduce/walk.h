@@ -8,6 +8,9 @@
 
 #include "schedule/reduce/format.h"
 
+#define TOP_BIT ((uint64_t)1 << 63)
+#define DOUBLE_INFINITY ((uint64_t)0x7ff << 52)
+
 typedef struct reduce_tile {
     reduce_place start;
     index_t first_row, rows;

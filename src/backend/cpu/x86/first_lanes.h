@@ -1,4 +1,4 @@
-/* Masked accesses to the first lanes of a vector, for simd/c/lanes.h. */
+/* Masked accesses to the first lanes of a vector, for simd/c/lanes.h, and masks as bits. */
 #ifndef DLPRIM_BACKEND_CPU_X86_FIRST_LANES_H
 #define DLPRIM_BACKEND_CPU_X86_FIRST_LANES_H
 
@@ -9,6 +9,10 @@
 
 static inline floats first_lanes_load(const float *from, int32_t count) {
     return _mm256_maskload_ps(from, (__m256i)((ints){0, 1, 2, 3, 4, 5, 6, 7} < count));
+}
+
+static inline uint32_t lanes_mask(ints mask) {
+    return (uint32_t)_mm256_movemask_ps((__m256)mask);
 }
 
 /* A masked store is microcode on AMD's processors before Zen 4. */
@@ -30,6 +34,10 @@ static inline void first_lanes_store(float *to, int32_t count, floats value) {
 
 static inline floats first_lanes_load(const float *from, int32_t count) {
     return _mm512_maskz_loadu_ps((__mmask16)((1 << count) - 1), from);
+}
+
+static inline uint32_t lanes_mask(ints mask) {
+    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
 }
 
 static inline void first_lanes_store(float *to, int32_t count, floats value) {

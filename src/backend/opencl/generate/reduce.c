@@ -109,6 +109,8 @@ static dlp_status add_phase(opencl_device *device, const reduce_job *job, reduce
     /* One program serves all integer reductions, and one each mode of top-k. */
     dlpi_text_add(&request.definitions, "#define ON_PROCESSOR %d\n#define MODE %" PRId64 "\n", on_processor,
                   request.source == &integers_kernel ? 0 : grid->mode);
+    if (request.source == &integers_kernel)
+        dlpi_text_add(&request.definitions, "#define DOUBLES %" PRId64 "\n", grid->is_double);
     if (request.source == &tiles_kernel || request.source == &teams_kernel)
         dlpi_text_add(&request.definitions,
                       "#define FAMILY %" PRId64 "\n#define PHASE %" PRId64 "\n#define WIDTH %" PRId64 "\n",
@@ -131,6 +133,8 @@ static dlp_status add_phase(opencl_device *device, const reduce_job *job, reduce
 dlp_status dlpi_add_reduce(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     const reduce_job *job = untyped;
     const bool on_processor = device->can.schedule == SCHEDULE_CPU;
+    if (job->operands[OPERAND_SRC].dtype == DLP_FLOAT64)
+        TRY(dlpi_opencl_require_doubles(device));
     reduce_plan plan;
     dlpi_reduce_plan(job, on_processor ? NULL : &gpu_rules[device->can.schedule],
                      device->choice == CHOICE_BEST      ? FORM_FASTEST
