@@ -234,6 +234,7 @@ static const ordinary_case ordinary_cases[] = {
     {DLP_FLOAT32, DLP_OP_POW, {{0, 4}, {0, 5}}, true},
     {DLP_FLOAT32, DLP_OP_POW, {{0.6, 1.5}, {0, 300}}, false},
     {DLP_FLOAT32, DLP_OP_POW, {{0, 1e-37}, {-1, 1}}, false},
+    {DLP_UINT64, DLP_OP_POW, {{2, 2}, {0, 80}}, false},
     {DLP_FLOAT64, DLP_OP_EXP, {{-750, 715}}, false},
 };
 
@@ -241,9 +242,10 @@ static host_array ordinary_operand(random_source *random, dlp_dtype dtype, int64
                                    const double *range) {
     double *values = (double *)allocate_bytes(count * (int64_t)sizeof *values);
     for (int64_t i = 0; i < count; i++)
-        values[i] = i % 50 == 7 ? 0
-                                : range[0] + (range[1] - range[0]) *
-                                                 (double)random_between(random, 0, 1 << 30) * 0x1p-30;
+        values[i] =
+            i % 50 == 7 && range[0] < range[1]
+                ? 0
+                : range[0] + (range[1] - range[0]) * (double)random_between(random, 0, 1 << 30) * 0x1p-30;
     const host_array array = array_of_doubles(dtype, DLP_SHAPE(count), values);
     free(values);
     return array;

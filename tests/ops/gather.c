@@ -357,12 +357,15 @@ START_TEST(long_lists) {
         const int64_t depth = job.kind >= TUPLES ? random_between(&random, 1, 3) : 1;
         const int64_t row = random_chance(&random, 50) ? 1 : random_between(&random, 2, 60);
         const int64_t count = random_between(&random, 300, 1500);
-        const dlp_shape shape = job.kind < TUPLES ? DLP_SHAPE(3, 90, row)
+        const bool picks_few = job.kind < TUPLES && random_chance(&random, 40);
+        const int64_t batches = picks_few ? count : 3;
+        const int64_t picks = picks_few ? random_between(&random, 2, 5) : count;
+        const dlp_shape shape = job.kind < TUPLES ? DLP_SHAPE(batches, picks_few ? 4 : 90, row)
                                 : depth == 1      ? DLP_SHAPE(700, row)
                                 : depth == 2      ? DLP_SHAPE(30, 20, row)
                                                   : DLP_SHAPE(9, 7, 8, row);
-        const dlp_shape listed = job.kind == GATHER     ? DLP_SHAPE(count)
-                                 : job.kind == ELEMENTS ? DLP_SHAPE(3, count, 1 + (row > 30))
+        const dlp_shape listed = job.kind == GATHER     ? DLP_SHAPE(picks)
+                                 : job.kind == ELEMENTS ? DLP_SHAPE(batches, picks, 1 + (row > 30))
                                                         : DLP_SHAPE(count, depth);
         const dlp_dtype dtype = dtypes[i % COUNT_OF(dtypes)];
         host_array inputs[3] = {random_array(&random, dtype, shape)};

@@ -10,6 +10,8 @@ enum {
     TASK_UNITS = 4 << 10,
     TASKS_PER_THREAD = 4,
     LOOK_UP_RUN = 4,
+    SHORT_LINE = 24,
+    BAND_ROWS = 256,
     BATCH_ROWS = 64,
     PREFETCH_BYTES = 1 << 10, /* of rows to come, since no hardware can guess where they are */
     PREFETCH_ROWS = 16,
@@ -20,6 +22,7 @@ typedef struct gather_launch {
     cpu_device *device;
     indexing_job job;
     strided_loops loops;
+    strided_axis across; /* a short axis that was taken out of the loops, or of size 0 */
     index_locator locator;
     ptrdiff_t width; /* of a unit */
     ptrdiff_t rows_ahead;
@@ -35,6 +38,12 @@ typedef struct gather_line {
     int64_t from;
     ptrdiff_t count;
 } gather_line;
+
+/* The `count` places that start `steps` further along an axis. */
+static gather_line advance(gather_line line, const int64_t *strides, ptrdiff_t steps, ptrdiff_t count) {
+    return (gather_line){line.to + steps * strides[VIEW_LISTED], line.indices + steps * strides[VIEW_INDICES],
+                         line.from + steps * strides[VIEW_INDEXED], count};
+}
 
 static const uint8_t zeros[8];
 
@@ -160,10 +169,8 @@ static void pick_units(const gather_launch *launch, gather_line line, index_faul
     _Alignas(CACHE_LINE_BYTES) int32_t offsets[INDEX_BATCH];
     for (ptrdiff_t done = launch->looks_up ? look_up_line(launch, line) : 0; done < line.count;
          done += launch->locator.batch) {
-        const gather_line batch = {line.to + done * strides[VIEW_LISTED],
-                                   line.indices + done * strides[VIEW_INDICES],
-                                   line.from + done * strides[VIEW_INDEXED],
-                                   (ptrdiff_t)min_i64(launch->locator.batch, line.count - done)};
+        const gather_line batch =
+            advance(line, strides, done, (ptrdiff_t)min_i64(launch->locator.batch, line.count - done));
         if (locate_batch(&launch->locator, &launch->job, batch.indices, (ptrdiff_t)strides[VIEW_INDICES],
                          batch.count, offsets))
             launch->device->loops.map->indexing.gather_units(
@@ -172,6 +179,19 @@ static void pick_units(const gather_launch *launch, gather_line line, index_faul
                 offsets, batch.count, launch->width);
         else
             pick_one_by_one(launch, batch, fault);
+    }
+}
+
+/* The line at each place of the short axis, in bands that stay in the cache. */
+static void pick_across(const gather_launch *launch, gather_line line, index_fault *fault) {
+    const int64_t *strides = launch->loops.axes[0].strides;
+    const bool is_element = launch->width == dlp_dtype_size(launch->job.views[VIEW_LISTED].dtype);
+    for (ptrdiff_t done = 0; done < line.count; done += BAND_ROWS) {
+        const gather_line band =
+            advance(line, strides, done, (ptrdiff_t)min_i64(BAND_ROWS, line.count - done));
+        for (ptrdiff_t k = 0; k < launch->across.size; k++)
+            (is_element && strides[VIEW_INDICES] == 0 ? copy_row : pick_units)(
+                launch, advance(band, launch->across.strides, k, band.count), fault);
     }
 }
 
@@ -197,7 +217,9 @@ static void run_task(const void *user, int64_t task) {
                 launch->runs && column == 0
                     ? copy_runs(launch, line, min_i64(axes[1].size - row, left / axes[0].size))
                     : 0;
-            if (axes[0].strides[VIEW_INDICES] != 0)
+            if (launch->across.size > 0)
+                pick_across(launch, line, &run->faults[task]);
+            else if (axes[0].strides[VIEW_INDICES] != 0)
                 pick_units(launch, line, &run->faults[task]);
             else if (runs == 0)
                 copy_row(launch, line, &run->faults[task]);
@@ -219,13 +241,24 @@ static void destroy(dlpi_launch *launch) {
     free(launch);
 }
 
-/* The line goes, and the next axis takes its place. */
-static void make_rows_units(gather_launch *launch) {
-    strided_loops *loops = &launch->loops;
-    launch->width *= (ptrdiff_t)loops->axes[0].size;
+/* The next axis takes the line's place. */
+static strided_axis take_line(strided_loops *loops) {
+    const strided_axis line = loops->axes[0];
     loops->rank--;
     memmove(loops->axes, loops->axes + 1, (size_t)loops->rank * sizeof *loops->axes);
     loops->axes[loops->rank] = (strided_axis){.size = 1};
+    return line;
+}
+
+/* Each line has a cost of its own, so a short one becomes a unit if it is a dense row, or is walked across.
+ */
+static void lengthen_lines(gather_launch *launch) {
+    const strided_axis *axes = launch->loops.axes;
+    if (launch->locator.loop && dlpi_gathers_runs(&launch->loops, launch->width) &&
+        axes[0].size * launch->width <= SHORT_ROW_BYTES && axes[1].strides[VIEW_INDICES] != 0)
+        launch->width *= (ptrdiff_t)take_line(&launch->loops).size;
+    if (axes[0].strides[VIEW_INDICES] != 0 && axes[0].size <= SHORT_LINE && axes[1].size > 2 * axes[0].size)
+        launch->across = take_line(&launch->loops);
 }
 
 dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_launch **launch) {
@@ -239,17 +272,15 @@ dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_laun
     dlpi_strided_loops(&job->shape, 0, job->shape.rank, job->views, INDEXING_VIEWS, true, &made->loops);
     made->name = made->loops.axes[0].strides[VIEW_INDICES] == 0 ? "gather rows" : "gather elements";
     prepare_locator(made->device, job, &made->locator);
-    if (made->locator.loop && dlpi_gathers_runs(&made->loops, made->width) &&
-        made->loops.axes[0].size * made->width <= SHORT_ROW_BYTES &&
-        made->loops.axes[1].strides[VIEW_INDICES] != 0)
-        make_rows_units(made);
+    lengthen_lines(made);
     made->looks_up = can_look_up(made);
     made->count = dlpi_strided_count(&made->loops);
     const strided_axis *line = &made->loops.axes[0];
-    const int64_t bytes = made->count * made->width;
+    const int64_t units = made->count * max_i64(made->across.size, 1);
+    const int64_t bytes = units * made->width;
     const int64_t row_bytes = line->size * made->width;
-    const bool runs = dlpi_gathers_runs(&made->loops, made->width);
-    made->tasks = clamp_i64(max_i64(bytes / INDEXING_TASK_BYTES, runs ? 0 : made->count / TASK_UNITS), 1,
+    const bool runs = made->across.size == 0 && dlpi_gathers_runs(&made->loops, made->width);
+    made->tasks = clamp_i64(max_i64(bytes / INDEXING_TASK_BYTES, runs ? 0 : units / TASK_UNITS), 1,
                             min_i64((int64_t)made->device->threads * TASKS_PER_THREAD, INDEXING_MAX_TASKS));
     made->streams = runs && made->device->loops.remap.stream.write && row_bytes >= STREAMED_ROW_BYTES &&
                     bytes >= UNCACHED_JOB_BYTES / 2;

@@ -76,7 +76,8 @@ static rows_at own_array(worker *work, const cpu_step *step) {
 
 static map_block block_of(const worker *work, int32_t view, ptrdiff_t width) {
     const strided_axis *axes = work->launch->axes.axes;
-    return (map_block){dlpi_host_address(work->launch->origins[view]) + work->offsets[view],
+    const host_operand origin = work->launch->origins[view];
+    return (map_block){origin.memory->host + (origin.offset + work->offsets[view]),
                        work->rows,
                        work->columns,
                        work->rows > 1 ? (ptrdiff_t)axes[1].strides[view] : work->columns * width,
@@ -150,8 +151,8 @@ static rows_at mark_below(worker *work, const cpu_step *step) {
 /* What is left after the last whole granule. It steps back over that one, unless the line is too short or is
  * overwritten in place. Then it goes through arrays that are long enough. */
 static void run_tail(worker *work, const cpu_step *step, rows_at to, const rows_at *from, ptrdiff_t count) {
-    if (count > MAP_GRANULE && to.data != from[0].data && to.data != from[1].data &&
-        to.data != from[2].data) {
+    const bool is_apart = to.data != from[0].data && to.data != from[1].data && to.data != from[2].data;
+    if (count > MAP_GRANULE && is_apart) {
         const ptrdiff_t at = count - MAP_GRANULE;
         step->loop(to.data + at * to.width, from[0].data + at * from[0].width,
                    from[1].data + at * from[1].width, from[2].data + at * from[2].width, MAP_GRANULE);

@@ -56,27 +56,46 @@ LANE_FUNCTION double double_exp(double x) {
     return (1 + rest) * double_from_exponent(both >> 1) * double_from_exponent(both - (both >> 1));
 }
 
-LANE_FUNCTION double double_tanh(double x) {
+/* exp(x) - 1, for x up to 0. */
+LANE_FUNCTION double double_expm1(double x) {
     uint64_t exponent = 0;
-    const double rest = double_exp_parts(fabs(x) > 20 ? -40 : -2 * fabs(x), 1023, &exponent);
-    const double less_one =
-        double_fma(double_from_exponent(exponent), rest, double_from_exponent(exponent) - 1);
-    return copysign(less_one / (less_one + 2), x);
+    const double rest = double_exp_parts(x < -40 ? -40 : x, 1023, &exponent);
+    return double_fma(double_from_exponent(exponent), rest, double_from_exponent(exponent) - 1);
+}
+
+LANE_FUNCTION double double_clip(double x, double low, double high) {
+    const double raised = x < low ? low : x;
+    return raised > high ? high : raised;
 }
 
 /* With a constant `kind`, only its own code is left. */
 LANE_FUNCTION double double_activate(dlp_activation_kind kind, double x, double alpha, double beta) {
-    if (kind == DLP_RELU)
+    switch (kind) {
+    case DLP_RELU:
         return x < 0 ? 0 : x;
-    if (kind == DLP_CLIP) {
-        const double raised = x < alpha ? alpha : x;
-        return raised > beta ? beta : raised;
+    case DLP_CLIP:
+        return double_clip(x, alpha, beta);
+    case DLP_LEAKY_RELU:
+        return x < 0 ? alpha * x : x;
+    case DLP_ELU:
+    case DLP_SELU: {
+        const double below = alpha * double_expm1(-fabs(x));
+        return (kind == DLP_SELU ? beta : 1) * (x < 0 ? below : x);
     }
-    if (kind == DLP_TANH)
-        return double_tanh(x);
-    if (kind == DLP_SIGMOID || kind == DLP_SILU)
+    case DLP_HARD_SIGMOID:
+        return double_clip(alpha * x + beta, 0, 1);
+    case DLP_HARD_SWISH:
+        return x * double_clip((x + 3) / 6, 0, 1);
+    case DLP_SIGMOID:
+    case DLP_SILU:
         return (kind == DLP_SILU ? x : 1) / (1 + double_exp(-x));
-    return dlpi_activate((dlp_activation){kind, (float)alpha, (float)beta}, x);
+    case DLP_TANH: {
+        const double less_one = double_expm1(-2 * fabs(x));
+        return copysign(less_one / (less_one + 2), x);
+    }
+    default:
+        return dlpi_activate((dlp_activation){kind, (float)alpha, (float)beta}, x);
+    }
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include "backend/cpu/map_doubles.h"
 #include "backend/cpu/map_loops.h"
 #include "base/os/sine.h"
+#include "simd/c/floats.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,18 +16,29 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses, bugprone-signed-char-misuse, cert-str34-c): types and int8_t */
 
 /* `result` is made of a, b and c. Those that it does not name are not read. */
-#define LANE_LOOP(name, to_type, a_type, type, result)                                                       \
-    static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
-        for (ptrdiff_t at = 0; at < count; at += MAP_GRANULE) {                                              \
-            EACH_OF_GRANULE {                                                                                \
-                const a_type a = ((const a_type *)as)[at + i];                                               \
-                const type b = ((const type *)bs)[at + i];                                                   \
-                const type c = ((const type *)cs)[at + i];                                                   \
-                (void)b, (void)c;                                                                            \
-                ((to_type *)to)[at + i] = (to_type)(result);                                                 \
-            }                                                                                                \
+#define LANE_RUNS(run, to_type, a_type, type, result)                                                        \
+    for (; at + (run) <= count; at += (run)) {                                                               \
+        _Pragma("omp simd") for (ptrdiff_t i = 0; i < (run); i++) {                                          \
+            const a_type a = ((const a_type *)as)[at + i];                                                   \
+            const type b = ((const type *)bs)[at + i];                                                       \
+            const type c = ((const type *)cs)[at + i];                                                       \
+            (void)b, (void)c;                                                                                \
+            ((to_type *)to)[at + i] = (to_type)(result);                                                     \
         }                                                                                                    \
     }
+
+/* It starts with runs of `run`, if those are longer than a granule. */
+#define RUN_LOOP(name, run, to_type, a_type, type, result)                                                   \
+    static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
+        ptrdiff_t at = 0;                                                                                    \
+        if ((run) > MAP_GRANULE)                                                                             \
+            LANE_RUNS(run, to_type, a_type, type, result)                                                    \
+        LANE_RUNS(MAP_GRANULE, to_type, a_type, type, result)                                                \
+    }
+/* A granule of bytes may be less than a vector. */
+#define LANE_LOOP(name, to_type, a_type, type, result)                                                       \
+    RUN_LOOP(name, sizeof(to_type) + sizeof(type) == 2 ? (ptrdiff_t)sizeof(ints) : 1, to_type, a_type, type, \
+             result)
 #define SAME_LOOP(name, type, result) LANE_LOOP(name, type, type, type, result)
 #define TEST_LOOP(name, type, result) LANE_LOOP(name, uint8_t, type, type, result)
 #define CAST_LOOP(name, to_type, type, result) LANE_LOOP(name, to_type, type, type, result)
@@ -78,10 +90,10 @@ LANE_LOOP(select_16, uint16_t, uint8_t, uint16_t, a ? b : c)
         const type quotient = (type)((exact)a / (exact)divisor);                                             \
         return b == 0 ? 0 : negates ? (type)(0 - (uint##bits##_t)a) : quotient;                              \
     }                                                                                                        \
-    SAME_LOOP(div_##name, type, quotient_##name(a, b))                                                       \
-    SAME_LOOP(fmod_##name, type,                                                                             \
-              (type)((uint##bits##_t)a - 1U * (uint##bits##_t)quotient_##name(a, b) * (uint##bits##_t)b) &   \
-                  (type) - (b != 0))
+    RUN_LOOP(div_##name, 1, type, type, type, quotient_##name(a, b))                                         \
+    RUN_LOOP(fmod_##name, 1, type, type, type,                                                               \
+             (type)((uint##bits##_t)a - 1U * (uint##bits##_t)quotient_##name(a, b) * (uint##bits##_t)b) &    \
+                 (type) - (b != 0))
 
 DIVISION_LOOPS(i8, int8_t, 8, float, true)
 DIVISION_LOOPS(i16, int16_t, 16, float, true)
@@ -155,7 +167,10 @@ static inline uint64_t whole_power(uint64_t base, uint64_t exponent) {
     return power;
 }
 
-SAME_LOOP(pow_u64, uint64_t, whole_power(a, b))
+SAME_LOOP(any_power_u64, uint64_t, whole_power(a, b))
+/* A shift is a product with a power of 2. */
+SAME_LOOP(power_of_two_u64, uint64_t, (uint64_t)(b < 64 ? a / 2 : 0) << (b & 63))
+SHORTCUT_LOOP(pow_u64, uint64_t, uint64_t, a ^ 2, power_of_two_u64, any_power_u64)
 
 SAME_LOOP(add_f64, double, a + b)
 SAME_LOOP(sub_f64, double, a - b)

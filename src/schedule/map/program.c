@@ -101,6 +101,12 @@ static value magnitude(map_program *program, value a) {
 }
 
 static value sign(map_program *program, value a) {
+    if (!dlpi_dtype_is_float(type_of(program, a))) {
+        const value capped = with_literal(program, DLP_OP_MIN, a, 1);
+        return dlpi_dtype_is_signed_integer(type_of(program, a))
+                   ? with_literal(program, DLP_OP_MAX, capped, -1)
+                   : capped;
+    }
     const value positive = binary(program, DLP_OP_LESS, literal(program, a, 0), a);
     const value upper = choose(program, positive, literal(program, a, 1), a);
     const value negative = is_negative(program, a);
