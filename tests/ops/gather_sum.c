@@ -71,7 +71,7 @@ static host_array random_eighths(random_source *random, dlp_shape shape) {
 }
 
 static void check_random(random_case *drawn) {
-    static const int64_t channel_counts[] = {0, 1, 3, 4, 8, 13, 16, 32, 37, 64, 100, 260};
+    static const int64_t channel_counts[] = {0, 1, 2, 3, 4, 6, 8, 13, 16, 32, 37, 64, 100, 260};
     random_source *random = &drawn->random;
     const int64_t batch = random_between(random, 1, 3);
     const int64_t rows = random_between(random, 0, 20);

@@ -16,57 +16,81 @@ enum {
     SHARED_WIDTH = SHARED_VECTORS * FLOAT_LANES,
 };
 
-/* `count` vectors of one output row, from a channel on. The operands are those of its batch and row. */
+/* `count` vectors of one output row, from a channel on, of which the last may overlap the others. The
+ * operands are those of its batch and row. */
 ALWAYS_INLINE void sum_vectors(gather_sum_shape shape, const float *table, const int32_t *indices,
-                               const float *weights, int32_t count, float *output) {
+                               const float *weights, int64_t channel, int32_t count, float *output) {
     floats sums[SUM_VECTORS] = {0};
+    int64_t starts[SUM_VECTORS];
+    UNROLLED
+    for (int64_t i = 0; i < count; i++)
+        starts[i] = min_i64(channel + i * FLOAT_LANES, shape.channels - FLOAT_LANES);
     for (int64_t term = 0; term < shape.terms * shape.rows; term += shape.rows) {
         if (indices[term] < 0 || indices[term] >= shape.table_rows)
             continue;
         const float *row = table + indices[term] * shape.channels;
         UNROLLED
         for (int64_t i = 0; i < count; i++)
-            sums[i] = floats_fma(floats_splat(weights[term]), floats_load(row + i * FLOAT_LANES), sums[i]);
+            sums[i] = floats_fma(floats_splat(weights[term]), floats_load(row + starts[i]), sums[i]);
     }
     UNROLLED
     for (int64_t i = 0; i < count; i++)
-        floats_store(output + i * FLOAT_LANES, sums[i]);
+        floats_store(output + starts[i], sums[i]);
 }
 
-/* For fewer channels than a vector has lanes. */
-static void sum_few_channels(gather_sum_shape shape, const float *table, const int32_t *indices,
-                             const float *weights, float *output) {
-    for (int64_t channel = 0; channel < shape.channels; channel++) {
-        float sum = 0;
-        for (int64_t term = 0; term < shape.terms * shape.rows; term += shape.rows)
-            if (indices[term] >= 0 && indices[term] < shape.table_rows)
-                sum += weights[term] * table[indices[term] * shape.channels + channel];
-        output[channel] = sum;
+typedef float channel_quad __attribute__((vector_size(4 * sizeof(float))));
+
+/* The same for up to four channels, where there are fewer than a vector has lanes. */
+ALWAYS_INLINE void sum_quad(gather_sum_shape shape, const float *table, const int32_t *indices,
+                            const float *weights, int32_t count, float *output) {
+    channel_quad sum = {0};
+    for (int64_t term = 0; term < shape.terms * shape.rows; term += shape.rows) {
+        if (indices[term] < 0 || indices[term] >= shape.table_rows)
+            continue;
+        const float *row = table + indices[term] * shape.channels;
+        sum += weights[term] *
+               (channel_quad){row[0], count > 1 ? row[1] : 0, count > 2 ? row[2] : 0, count > 3 ? row[3] : 0};
+    }
+    UNROLLED
+    for (int32_t i = 0; i < count; i++)
+        output[i] = sum[i];
+}
+
+ALWAYS_INLINE void sum_row(gather_sum_shape shape, const float *table, const int32_t *indices,
+                           const float *weights, float *output) {
+    if (shape.channels == 1) {
+        sum_quad(shape, table, indices, weights, 1, output);
+    } else if (shape.channels == 2) {
+        sum_quad(shape, table, indices, weights, 2, output);
+    } else if (shape.channels == 3) {
+        sum_quad(shape, table, indices, weights, 3, output);
+    } else if (shape.channels < FLOAT_LANES) {
+        for (int64_t channel = 0; channel < shape.channels; channel += 4) {
+            const int64_t start = min_i64(channel, shape.channels - 4);
+            sum_quad(shape, table + start, indices, weights, 4, output + start);
+        }
+    } else {
+        for (int64_t channel = 0; channel < shape.channels; channel += SUM_WIDTH) {
+            if (shape.channels - channel > SUM_WIDTH / 2)
+                sum_vectors(shape, table, indices, weights, channel, SUM_VECTORS, output);
+            else
+                sum_vectors(shape, table, indices, weights, channel, SUM_VECTORS / 2, output);
+        }
     }
 }
 
 static void sum_rows(const dense_work *work, int64_t first, int64_t end) {
     const gather_sum_shape shape = work->job.sum;
-    for (int64_t at = first, batch = first / shape.rows, row = first % shape.rows; at < end; at++) {
+    for (int64_t batch = first / shape.rows; batch * shape.rows < end; batch++) {
+        const int64_t top = batch * shape.rows;
         const float *table =
             (const float *)work->operands[SUM_TABLE] + batch * shape.table_rows * shape.channels;
-        const int64_t term = batch * shape.terms * shape.rows + row;
-        const int32_t *indices = (const int32_t *)work->operands[SUM_INDICES] + term;
-        const float *weights = (const float *)work->operands[SUM_WEIGHTS] + term;
-        float *output = (float *)work->operands[SUM_OUTPUT] + at * shape.channels;
-        batch += ++row == shape.rows;
-        row = row == shape.rows ? 0 : row;
-        if (shape.channels < FLOAT_LANES) {
-            sum_few_channels(shape, table, indices, weights, output);
-            continue;
-        }
-        int64_t channel = 0;
-        for (; channel + SUM_WIDTH <= shape.channels; channel += SUM_WIDTH)
-            sum_vectors(shape, table + channel, indices, weights, SUM_VECTORS, output + channel);
-        for (; channel < shape.channels; channel += FLOAT_LANES) {
-            const int64_t start = min_i64(channel, shape.channels - FLOAT_LANES);
-            sum_vectors(shape, table + start, indices, weights, 1, output + start);
-        }
+        const int32_t *indices = (const int32_t *)work->operands[SUM_INDICES] + top * shape.terms;
+        const float *weights = (const float *)work->operands[SUM_WEIGHTS] + top * shape.terms;
+        float *output = (float *)work->operands[SUM_OUTPUT] + top * shape.channels;
+        const int64_t last = min_i64(end - top, shape.rows);
+        for (int64_t row = max_i64(first - top, 0); row < last; row++)
+            sum_row(shape, table, indices + row, weights + row, output + row * shape.channels);
     }
 }
 

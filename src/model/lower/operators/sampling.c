@@ -143,6 +143,18 @@ static graph_value *lower_grid_sample(const operator_call *call) {
     return as_picture(g, gather_taps(g, as_table(g, call->inputs[0]), all, flat), samples);
 }
 
+/* Joins the coordinates of a row of points into the last axis, which would be too short for vectors. */
+static graph_value *as_rows(graph *g, graph_value *points, int64_t width) {
+    dlp_shape shape = shape_of(points);
+    if (!dlpi_graph_is_sound(g))
+        return &g->stand_in;
+    shape.dims[shape.rank - 2] = width;
+    points = dlpi_graph_broadcast(g, points, shape);
+    shape.dims[shape.rank - 1] = dlpi_span(points, shape.rank - 2, shape.rank);
+    shape.dims[shape.rank - 2] = 1;
+    return dlpi_graph_reshape(g, points, shape);
+}
+
 static graph_value *lower_affine_grid(const operator_call *call) {
     graph *g = call->g;
     const dlp_ints size = dlpi_call_short(call, NULL, 1);
@@ -151,21 +163,24 @@ static graph_value *lower_affine_grid(const operator_call *call) {
         return REFUSE(call, "its size has %" PRId32 " entries, not 4 or 5", size.count);
     if (!dlpi_call_expect(call, 0, DLP_SHAPE(size.values[0], axes, axes + 1)))
         return &g->stand_in;
-    dlp_shape spread = dlpi_line_shape(size.count, 0, input_shape(call, 0).dims[0]);
+    dlp_shape spread = dlpi_line_shape(size.count, 0, size.values[0]);
     spread.dims[axes + 1] = axes;
+    dlp_shape whole = spread;
     graph_value *grid = dlpi_graph_reshape(g, dlpi_graph_pick(g, call->inputs[0], 2, axes), spread);
-    for (int32_t axis = 1; axis <= axes; axis++) {
-        const int64_t count = size.values[axis + 1];
+    for (int32_t axis = axes; axis >= 1; axis--) {
+        const int64_t count = whole.dims[axis] = size.values[axis + 1];
         graph_value *factor =
             dlpi_graph_reshape(g, dlpi_graph_pick(g, call->inputs[0], 2, axes - axis), spread);
+        factor = axis < axes ? as_rows(g, factor, whole.dims[axes]) : factor;
         const bool aligns = dlpi_call_int(call, "align_corners", 0);
         const double step = aligns ? 2 / (double)max_i64(count - 1, 1) : 2 / (double)count;
         const double first = aligns ? -1 : step / 2 - 1;
-        grid =
-            FORMULA(g, "grid + factor * (index(axis) * step + first)", TENSOR(grid), TENSOR(factor),
-                    WHOLE(axis), REAL(step), REAL(first), SHAPED(dlpi_line_shape(size.count, axis, count)));
+        graph_value *place = FORMULA(g, "index(axis) * step + first", WHOLE(axis), REAL(step), REAL(first),
+                                     SHAPED(dlpi_line_shape(size.count, axis, count)), TENSOR(factor));
+        grid = FORMULA(g, "grid + factor * place", TENSOR(grid), TENSOR(factor), TENSOR(place));
+        grid = axis == axes ? as_rows(g, grid, count) : grid;
     }
-    return cast_like(g, grid, call->inputs[0]);
+    return dlpi_graph_reshape(g, cast_like(g, grid, call->inputs[0]), whole);
 }
 
 /* A list with an entry for each axis, or none. */
@@ -415,6 +430,14 @@ static taps whole_taps(const operator_call *call, regions rois, int32_t axis, in
     return (taps){merge_taps(g, pixel), dlpi_graph_filled(g, type_of(bin), dlpi_line_shape(4, 0, most), 1)};
 }
 
+/* With one axis for all samples, as the bins' own are too short for vectors. */
+static taps flattened(graph *g, taps along, dlp_shape samples) {
+    const dlp_shape flat = DLP_SHAPE(shape_of(along.index).dims[0], dlp_shape_total_size(samples));
+    const dlp_shape whole = DLP_SHAPE(flat.dims[0], samples.dims[0], samples.dims[1], samples.dims[2]);
+    return (taps){dlpi_graph_reshape(g, dlpi_graph_broadcast(g, along.index, whole), flat),
+                  dlpi_graph_reshape(g, dlpi_graph_broadcast(g, along.weight, whole), flat)};
+}
+
 /* MaxRoiPool, and as its variant RoiAlign. */
 static graph_value *lower_roi_pool(const operator_call *call) {
     graph *g = call->g;
@@ -446,17 +469,17 @@ static graph_value *lower_roi_pool(const operator_call *call) {
     picture = dlpi_graph_reshape(g, picture, dlpi_line_shape(4, 1, samples.dims[0]));
     along[0].index =
         FORMULA(g, "row < 0 ? -1 : picture * height + row", TENSOR(row), TENSOR(picture), WHOLE(height));
-    taps all = combine(g, along[0], along[1], shape.dims[3]);
+    taps all = combine(g, flattened(g, along[0], samples), flattened(g, along[1], samples), shape.dims[3]);
+    const int64_t bins = dlp_shape_total_size(samples);
     graph_value *table = as_table(g, call->inputs[0]);
     table = dlpi_graph_reshape(g, table, DLP_SHAPE(1, dlpi_span(table, 0, 2), shape.dims[1]));
     if (averages)
-        return as_picture(g, gather_taps(g, table, all, samples), samples);
-    const dlp_shape each =
-        DLP_SHAPE(shape_of(all.index).dims[0], samples.dims[0], samples.dims[1], samples.dims[2]);
+        return as_picture(g, gather_taps(g, table, all, DLP_SHAPE(bins)), samples);
+    const dlp_shape each = DLP_SHAPE(shape_of(all.index).dims[0], bins);
     graph_value *rows = gather_taps(
         g, table, (taps){dlpi_graph_unsqueeze(g, all.index, 0), dlpi_graph_unsqueeze(g, all.weight, 0)},
         each);
-    rows = dlpi_graph_reshape(g, rows, DLP_SHAPE(each.dims[0], dlp_shape_total_size(samples), shape.dims[1]));
+    rows = dlpi_graph_reshape(g, rows, DLP_SHAPE(each.dims[0], bins, shape.dims[1]));
     return as_picture(g, dlpi_graph_reduce(g, DLP_REDUCE_MAX, rows, DLP_INTS(0)), samples);
 }
 
