@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Print the coefficients in src/simd/common/math.h and src/backend/cpu/map_powers.h, highest power first.
+"""Print the coefficients of the library's polynomials, highest power first.
 
+They are in src/simd/common/math.h, src/backend/cpu/map_powers.h and src/model/lower/operators/functions.c.
 Needs NumPy.
 """
 
@@ -52,6 +53,8 @@ def main() -> None:
     print("eighths:", ", ".join(str(round((2 ** (i / 8) - 1 - i / 8) * 2**23)) for i in range(8)))
     fit("exp2 for pow", lambda x: (2**x - 1) / x, lambda x: abs(x) / 2**x, -0.5, 0.5, 5)
     fit("log2 for pow", lambda s: (atanh_ratio(s) - 1) / s / math.log(2), lambda s: s, 1e-5, 0.3432**2, 2)
+    fit("asin", lambda s: (math.asin(s**0.5) / s**0.5 - 1) / s, lambda s: s, 1e-5, 0.25, 4)
+    fit("atan", lambda s: (math.atan(s**0.5) / s**0.5 - 1) / s, lambda s: s**1.5 / math.atan(s**0.5), 1e-5, 1, 7)
     fit("log erfc", lambda x: math.log(math.erfc(x)) / x, lambda x: x * math.erfc(x) / math.erf(x), 0, 4, 7)
     # The absolute error of GELU, with floors that keep it good to a few digits near 0 and in the tail.
     fit("gelu", lambda x: math.log2(tails(x)) / x, lambda x: x * (tails(x) / 2 * (x + 0.05) * 0.693 + 1e-8), 0, 6, 6)

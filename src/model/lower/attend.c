@@ -107,6 +107,9 @@ graph_value *dlpi_attend(const operator_call *call, attention_call attention) {
                            DLP_SHAPE(query.dims[0], query.dims[1], query.dims[2], value.dims[3]));
 }
 
+/* Fewer elements are not worth the further launches. */
+#define LEAST_ROTATED_AS_ROWS (1 << 14)
+
 static graph_value *angles_of(graph *g, graph_value *table, const rotary_tables *tables, dlp_shape wanted) {
     const int64_t pairs = wanted.dims[2];
     table = tables->positions ? dlpi_graph_gather(g, table, tables->positions, 0) : table;
@@ -118,6 +121,26 @@ static graph_value *angles_of(graph *g, graph_value *table, const rotary_tables 
     return dlpi_graph_reshape(g, dlpi_graph_slice_axis(g, table, 2, 0, pairs),
                               tables->is_interleaved ? DLP_SHAPE(shape.dims[0], 1, shape.dims[1], pairs, 1)
                                                      : DLP_SHAPE(shape.dims[0], 1, shape.dims[1], 1, pairs));
+}
+
+/* As dlpi_graph_rotate, but with each head's pairs as one row. The copies cost less than rows so short. */
+static graph_value *rotate_rows(graph *g, graph_value *pairs, int32_t axis, graph_value *cosines,
+                                graph_value *sines) {
+    dlp_shape angles = shape_of(sines);
+    angles.dims[axis] = 2;
+    const dlp_shape shape = shape_of(pairs);
+    const dlp_shape rows =
+        DLP_SHAPE(shape.dims[0], shape.dims[1], shape.dims[2], shape.dims[3] * shape.dims[4]);
+    const dlp_shape tokens = DLP_SHAPE(angles.dims[0], 1, rows.dims[2], rows.dims[3]);
+    graph_value *x = dlpi_graph_reshape(g, pairs, rows);
+    graph_value *swapped = dlpi_graph_reshape(g, dlpi_graph_flip(g, pairs, axis), rows);
+    graph_value *cosine = dlpi_graph_reshape(g, dlpi_graph_broadcast(g, cosines, angles), tokens);
+    graph_value *sine = dlpi_graph_reshape(
+        g, dlpi_graph_join(g, dlpi_graph_unary(g, DLP_OP_NEG, sines), sines, axis), tokens);
+    return cast_like(
+        g,
+        FORMULA(g, "x * cosine + swapped * sine", TENSOR(x), TENSOR(cosine), TENSOR(swapped), TENSOR(sine)),
+        x);
 }
 
 graph_value *dlpi_rotate_heads(graph *g, graph_value *x, rotary_tables tables) {
@@ -135,9 +158,9 @@ graph_value *dlpi_rotate_heads(graph *g, graph_value *x, rotary_tables tables) {
                                tables.is_interleaved ? 2 : pairs}};
     const dlp_shape angles = DLP_SHAPE(shape.dims[0], shape.dims[2], pairs);
     graph_value *turned = dlpi_graph_reshape(g, dlpi_graph_slice_axis(g, x, 3, 0, 2 * pairs), paired);
-    turned =
-        dlpi_graph_rotate(g, turned, 3 + tables.is_interleaved, angles_of(g, tables.cosines, &tables, angles),
-                          angles_of(g, tables.sines, &tables, angles));
+    turned = (value_elements(turned) < LEAST_ROTATED_AS_ROWS ? dlpi_graph_rotate : rotate_rows)(
+        g, turned, 3 + tables.is_interleaved, angles_of(g, tables.cosines, &tables, angles),
+        angles_of(g, tables.sines, &tables, angles));
     shape.dims[3] = 2 * pairs;
     turned = dlpi_graph_reshape(g, turned, shape);
     return 2 * pairs == all

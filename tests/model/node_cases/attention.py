@@ -60,6 +60,8 @@ def rotary():
         yield f"{order}", fused(tokens(), places, COS, SIN, interleaved=order)
         yield f"offset {order}", fused(split(), [7], COS, SIN, interleaved=order)
         yield f"part {order}", fused(tokens(), places, COS[:, :4], SIN[:, :4], **part)
+        yield f"long {order}", turn(normal(2, 15, 37, SIZE), COS, SIN, integers(0, 40, 2, 37), interleaved=order)
+        yield f"long part {order}", fused(normal(64, 12, HEADS * SIZE), [7], COS[:, :4], SIN[:, :4], **part)
     yield "one token", fused(tokens(1, batch=1), [[9]], COS, SIN)
 
 

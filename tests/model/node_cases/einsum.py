@@ -48,5 +48,6 @@ def cases():
         yield dtype, node("Einsum", *operands, equation="bii,ij->j", oracle=einsum)
     matrices = {"batch": normal(2, 3, 5, 5), "one": normal(1, 1), "none": normal(0, 2, 2), "empty": normal(2, 0, 0)}
     matrices |= {"swaps": np.eye(4, dtype="float32")[[1, 2, 3, 0]], "singular": np.ones((3, 3), "float32")}
+    matrices |= {"two rows": normal(7, 2, 2), "three rows": normal(2, 5, 3, 3), "flat": np.ones((4, 4), "float32")}
     for name, x in matrices.items():
         yield name, node("Det", x, oracle=lambda case: [np.linalg.det(*case.inputs)])

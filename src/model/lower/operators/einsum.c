@@ -203,7 +203,34 @@ static graph_value *lower_einsum(const operator_call *call) {
     return dlpi_graph_permute(g, product.value, result);
 }
 
-/* Gaussian elimination, which takes the largest pivot of each column. */
+static graph_value *entry_of(graph *g, graph_value *matrices, int64_t row, int64_t column) {
+    return dlpi_graph_pick(g, dlpi_graph_pick(g, matrices, 2, column), 1, row);
+}
+
+/* That of the last two rows, in these columns. */
+static graph_value *minor_of(graph *g, graph_value *matrices, int64_t left, int64_t right) {
+    const int64_t top = shape_of(matrices).dims[1] - 2;
+    graph_value *a = entry_of(g, matrices, top, left);
+    graph_value *b = entry_of(g, matrices, top, right);
+    graph_value *c = entry_of(g, matrices, top + 1, left);
+    graph_value *d = entry_of(g, matrices, top + 1, right);
+    return FORMULA(g, "a * d - b * c", TENSOR(a), TENSOR(b), TENSOR(c), TENSOR(d));
+}
+
+/* For two or three rows, which are too few for vectors to go along. */
+static graph_value *expand_by_minors(graph *g, graph_value *matrices) {
+    if (shape_of(matrices).dims[1] == 2)
+        return minor_of(g, matrices, 0, 1);
+    graph_value *sum = NULL;
+    for (int64_t column = 0; column < 3; column++) {
+        graph_value *term = dlpi_graph_binary(g, DLP_OP_MUL, entry_of(g, matrices, 0, column),
+                                              minor_of(g, matrices, (column + 1) % 3, (column + 2) % 3));
+        sum = sum ? dlpi_graph_binary(g, DLP_OP_ADD, sum, term) : term;
+    }
+    return sum;
+}
+
+/* Otherwise Gaussian elimination, which takes the largest pivot of each column. */
 static graph_value *lower_det(const operator_call *call) {
     graph *g = call->g;
     dlp_shape shape = input_shape(call, 0);
@@ -215,6 +242,8 @@ static graph_value *lower_det(const operator_call *call) {
     const int64_t batch = dlp_shape_total_size(shape);
     const int64_t size = shape.dims[shape.rank];
     graph_value *rest = dlpi_graph_reshape(g, as_real(g, call->inputs[0]), DLP_SHAPE(batch, size, size));
+    if (size == 2 || size == 3)
+        return dlpi_graph_reshape(g, cast_like(g, expand_by_minors(g, rest), call->inputs[0]), shape);
     graph_value *product = dlpi_graph_filled(g, type_of(rest), DLP_SHAPE(batch, 1, 1), 1);
     for (int64_t left = size - 1; left >= 0 && dlpi_graph_is_sound(g); left--) {
         graph_value *column = dlpi_graph_unary(g, DLP_OP_ABS, dlpi_graph_slice_axis(g, rest, 2, 0, 1));

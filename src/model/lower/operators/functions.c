@@ -26,6 +26,12 @@ typedef enum function_kind {
 #define LOG_AFTER_ONE "v = 1 + u; l = v == 1 ? u : log(v) * (u / (v - 1)); "
 #define LOG_OF_2 "0.6931471805599453"
 
+/* In float32, the arc sine r of |x| up to a half, and past that half of its arc cosine. */
+#define HALF_ARC_SINE                                                                                        \
+    "a = abs(x); s = min(a * a, 0.5 - 0.5 * a); t = a > 0.5 ? sqrt(s) : a;"                                  \
+    "p = (((0.0422117971 * s + 0.0241520926) * s + 0.0454760417) * s + 0.0749525204) * s + 0.166667536;"     \
+    "r = p * s * t + t; "
+
 static const char *const formulas[] = {
     [CELU] = "u = x / alpha; max(x, 0) + min(0, alpha * (u < 0 ? elu(u) : exp(u) - 1))",
     /* By halves, so that it overflows no sooner than its result. */
@@ -47,15 +53,16 @@ static const char *const formulas[] = {
     [ATANH] = "a = abs(x); u = 2 * a / (1 - a); " LOG_AFTER_ONE "a == 1 ? x / 0 : 0.5 * sign(x) * l",
 };
 
-/* Halves the angle twice, so that five terms of its series are enough for float32. A step of Newton's method
- * makes them enough for float64. */
+/* The coefficients are from tools/fit_polynomials.py. A step of Newton's method makes them enough for
+ * float64. */
 static graph_value *arc_tangent(graph *g, graph_value *x) {
-    graph_value *angle = FORMULA(g,
-                                 "a = abs(x); t = a > 1 ? 1 / a : a; t = t / (1 + sqrt(1 + t * t)); t = t / "
-                                 "(1 + sqrt(1 + t * t)); s = t * t;"
-                                 "r = t * (4 - s * (4 / 3 - s * (4 / 5 - s * (4 / 7 - s * (4 / 9))))); "
-                                 "sign(x) * (a > 1 ? pi / 2 - r : r)",
-                                 TENSOR(x));
+    graph_value *angle =
+        FORMULA(g,
+                "a = abs(x); t = min(a, 1 / a); s = t * t;"
+                "p = ((0.00292035984 * s - 0.0163665209) * s + 0.0432094261) * s - 0.0755199343;"
+                "p = (((p * s + 0.106658928) * s - 0.142110243) * s + 0.199937686) * s - 0.333331525;"
+                "r = p * s * t + t; sign(x) * (a > 1 ? pi / 2 - r : r)",
+                TENSOR(x));
     const double most = FLT_MAX;
     return type_of(x) != DLP_FLOAT64 ? angle
                                      : FORMULA(g,
@@ -77,6 +84,14 @@ static graph_value *lower_function(const operator_call *call) {
     x = dlpi_dtype_is_float(type_of(x)) || dlp_dtype_size(type_of(x)) < 4
             ? x
             : dlpi_graph_cast(g, x, DLP_FLOAT64);
+    if ((kind == ACOS || kind == ASIN) && type_of(x) != DLP_FLOAT64)
+        return cast_like(g,
+                         FORMULA(g,
+                                 kind == ASIN ? HALF_ARC_SINE "sign(x) * (a > 0.5 ? pi / 2 - 2 * r : r)"
+                                              : HALF_ARC_SINE
+                                     "r = sign(x) * r; a > 0.5 ? 2 * r + (x < 0 ? pi : 0) : pi / 2 - r",
+                                 TENSOR(x)),
+                         x);
     graph_value *y = FORMULA(g, formulas[kind], TENSOR(x), REAL(alpha), REAL(bias), REAL(lambd));
     y = kind >= ACOS && kind <= ATAN ? arc_tangent(g, y) : y;
     return cast_like(g, kind == ACOS ? FORMULA(g, "2 * y", TENSOR(y)) : y, call->inputs[0]);
