@@ -17,6 +17,15 @@
 #define WRITE_PREFETCH_BYTES (4 << 10)
 #define TRANSPOSE_STAGE_BYTES (24 << 10)
 
+/* Given a count, clang unrolls a loop before inlining has made its length a constant, and its arrays spill.
+ */
+#if defined(ORDERS_LOOPS) && defined(__clang__)
+#define UNROLL_FULLY(most) _Pragma("clang loop unroll(full)")
+#else
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL_FULLY(most) PRAGMA(GCC unroll most)
+#endif
+
 /* The address may lie outside the buffer, where a pointer may not go. */
 SPECIALISED void prefetch(const uint8_t *from, ptrdiff_t ahead) {
     __builtin_prefetch(
@@ -139,9 +148,9 @@ SPECIALISED void shuffle_period(uint8_t *dst, period_output output, const uint8_
                                 ptrdiff_t vectors, ptrdiff_t windows, bool whole) {
     const ptrdiff_t end = count * vectors;
     vector results[BATCH_VECTORS];
-#pragma GCC unroll 4
+    UNROLL_FULLY(4)
     for (ptrdiff_t i = 0; i < end; i++) {
-#pragma GCC unroll 4
+        UNROLL_FULLY(4)
         for (ptrdiff_t window = 0; window < windows; window++) {
             const ptrdiff_t at = i % vectors * windows + window;
             const vector part = period_window(src + i / vectors * src_step, offsets, controls, at, whole);
@@ -150,14 +159,14 @@ SPECIALISED void shuffle_period(uint8_t *dst, period_output output, const uint8_
     }
 #ifdef HAS_VECTOR_STREAM
     if (output.streams) {
-#pragma GCC unroll 4
+        UNROLL_FULLY(4)
         for (ptrdiff_t i = 0; i < end; i++)
             vector_stream(dst + i * VECTOR_BYTES, results[i]);
         return;
     }
 #endif
     for (ptrdiff_t left = output.repeats;; dst += output.stride) {
-#pragma GCC unroll 4
+        UNROLL_FULLY(4)
         for (ptrdiff_t i = 0; i < end; i++)
             vector_store(dst + i * VECTOR_BYTES, results[i]);
         if (__builtin_expect(--left == 0, 1))
@@ -172,10 +181,10 @@ SPECIALISED void shuffle_periods(const remap_line *line, ptrdiff_t vectors, ptrd
     const ptrdiff_t loads = vectors * windows * (whole ? 1 : LANES);
     vector controls[2 * PERIOD_MAX_SHUFFLES];
     int64_t offsets[PERIOD_MAX_SHUFFLES * LANES];
-#pragma GCC unroll 12
+    UNROLL_FULLY(12)
     for (ptrdiff_t i = 0; i < shuffles; i++)
         controls[i] = vector_load((const uint8_t *)(line->data + shuffle->controls) + i * VECTOR_BYTES);
-#pragma GCC unroll 36
+    UNROLL_FULLY(36)
     for (ptrdiff_t i = 0; i < loads; i++)
         offsets[i] = line->data[shuffle->offsets + i];
 
@@ -195,7 +204,7 @@ SPECIALISED void shuffle_periods(const remap_line *line, ptrdiff_t vectors, ptrd
         uint8_t *dst = line->dst + row * output.repeats * output.stride;
         uint8_t *end = dst + last_dst;
         for (; dst < end; dst += together * vectors * VECTOR_BYTES, src += together * step) {
-#pragma GCC unroll 4
+            UNROLL_FULLY(4)
             for (ptrdiff_t at = 0; at < reach; at += CACHE_LINE_BYTES)
                 prefetch(src, ahead + at);
             shuffle_period(dst, output, src, step, offsets, controls, together, vectors, windows, whole);
@@ -361,26 +370,18 @@ static void pixel_concat_pixels(const pixel_concat_stretch *stretch) {
         pixel_concat_blocks(stretch, 4);
 }
 
-/* Given a count, clang unrolls a loop before inlining has made its length a constant, and the rows spill. */
-#if defined(ORDERS_LOOPS) && defined(__clang__)
-#define UNROLL_SQUARE(most) _Pragma("clang loop unroll(full)")
-#else
-#define PRAGMA(text) _Pragma(#text)
-#define UNROLL_SQUARE(most) PRAGMA(GCC unroll most)
-#endif
-
 /* Transposes one square in each lane: log2(side) perfect shuffles of the rows. */
 SPECIALISED void transpose_rows(vector *rows, int32_t width) {
     const ptrdiff_t side = LANE_BYTES / width;
     vector zipped[LANE_BYTES];
-    UNROLL_SQUARE(4)
+    UNROLL_FULLY(4)
     for (ptrdiff_t done = 1; done < side; done *= 2) {
-        UNROLL_SQUARE(8)
+        UNROLL_FULLY(8)
         for (ptrdiff_t i = 0; i < side / 2; i++) {
             zipped[2 * i] = vector_zip_low(rows[i], rows[i + side / 2], width);
             zipped[2 * i + 1] = vector_zip_high(rows[i], rows[i + side / 2], width);
         }
-        UNROLL_SQUARE(16)
+        UNROLL_FULLY(16)
         for (ptrdiff_t i = 0; i < side; i++)
             rows[i] = zipped[i];
     }
@@ -406,20 +407,18 @@ SPECIALISED void transpose_squares(uint8_t *dst, ptrdiff_t dst_stride, const uin
                                    ptrdiff_t src_stride, int32_t width) {
     const ptrdiff_t side = LANE_BYTES / lane_width(width);
     vector rows[LANE_BYTES];
-    UNROLL_SQUARE(16)
+    UNROLL_FULLY(16)
     for (ptrdiff_t i = 0; i < side; i++) {
         rows[i] = vector_load_spaced(src + i * src_stride, side * src_stride);
         if (width == 3)
             rows[i] = widen_triples(rows[i]);
     }
     transpose_rows(rows, lane_width(width));
-    UNROLL_SQUARE(16)
+    UNROLL_FULLY(16)
     for (ptrdiff_t i = 0; i < side; i++, dst += dst_stride) {
-#if defined(ORDERS_LOOPS) && defined(__clang__)
         /* Otherwise the last zips become slow interleaving stores, whose addresses spill. */
         keep_in_order(rows[i]);
         keep_stepping(dst);
-#endif
         if (width == 3)
             store_triples(dst, rows[i]);
         else
@@ -452,7 +451,7 @@ SPECIALISED void transpose_items(const transposed_tile *tile, const remap_walk *
             const ptrdiff_t row = next_row < last_row ? next_row : last_row;
             uint8_t *dst = at.dst + column * at.dst_stride + row * width;
             if (at.ahead != 0)
-                UNROLL_SQUARE(16)
+                UNROLL_FULLY(16)
             for (ptrdiff_t i = 0; i < share; i++)
                 prefetch(at.unstaged, shared_ahead + (row + i) * far_stride);
             transpose_squares(dst, at.dst_stride, at.src + row * at.src_stride + column * width,

@@ -70,6 +70,13 @@ ALWAYS_INLINE vector row_weight(const short_filter *filter, float weight, bool i
                     : (vector)((shorts){0} + (uint16_t)(weight * filter->row_scale));
 }
 
+ALWAYS_INLINE void store_levels(uint8_t *to, shorts sum) {
+    /* Ties go to even, as a float's do. */
+    sum += (sum >> SHORT_FILTER_FRACTION_BITS & 1) + ((1 << (SHORT_FILTER_FRACTION_BITS - 1)) - 1);
+    const short_bytes levels = __builtin_convertvector(sum >> SHORT_FILTER_FRACTION_BITS, short_bytes);
+    memcpy(to, &levels, sizeof levels);
+}
+
 ALWAYS_INLINE void blend_vector(uint8_t *to, const uint8_t *const *lines, ptrdiff_t at, const vector *weights,
                                 ptrdiff_t count, bool is_float) {
     if (is_float) {
@@ -84,10 +91,7 @@ ALWAYS_INLINE void blend_vector(uint8_t *to, const uint8_t *const *lines, ptrdif
     UNROLLED
     for (ptrdiff_t tap = 0; tap < count; tap++)
         sum += (shorts)vector_load(lines[tap] + at) * (shorts)weights[tap];
-    /* Ties go to even, as a float's do. */
-    sum += (sum >> SHORT_FILTER_FRACTION_BITS & 1) + ((1 << (SHORT_FILTER_FRACTION_BITS - 1)) - 1);
-    const short_bytes levels = __builtin_convertvector(sum >> SHORT_FILTER_FRACTION_BITS, short_bytes);
-    memcpy(to, &levels, sizeof levels);
+    store_levels(to, sum);
 }
 
 /* Source row i is kept in line i % SHORT_FILTER_TAPS. */
@@ -134,6 +138,39 @@ ALWAYS_INLINE void filter_row(const short_filter *filter, const filter_strip *st
     blend_vector(dst + strip->last, lines, last, spread, count, is_float);
 }
 
+/* Two rows of bytes that no other output row reads need no ring, and share each load of a control. */
+ALWAYS_INLINE void shrink_windows(const filter_strip *strip, const uint8_t *upper, const uint8_t *lower,
+                                  const vector *weights, uint8_t *dst, ptrdiff_t windows) {
+    const filter_strip at = *strip;
+    const shorts upper_weight = (shorts)weights[0];
+    const shorts lower_weight = (shorts)weights[1];
+    const int32_t *place = at.places;
+    for (ptrdiff_t next = at.first; next < at.last + VECTOR_BYTES / 2; next += VECTOR_BYTES / 2) {
+        const uint8_t *term = (const uint8_t *)(at.table + *place++);
+        vector above = (vector)ints_splat(0);
+        vector below = above;
+        for (ptrdiff_t i = 0; i < windows; i++, place++) {
+            const uint8_t *controls = term + VECTOR_BYTES + i * window_control_bytes(false);
+            above = vector_or(above, pick_window(upper + *place, controls, false));
+            below = vector_or(below, pick_window(lower + *place, controls, false));
+        }
+        store_levels(dst + LEAST(next, at.last),
+                     (shorts)vector_multiply_pairs(above, vector_load(term)) * upper_weight +
+                         (shorts)vector_multiply_pairs(below, vector_load(term)) * lower_weight);
+    }
+}
+
+NEVER_INLINE void shrink_rows(const short_filter *filter, const filter_strip *strip, const uint8_t *src,
+                              ptrdiff_t src_stride, const float *weights, uint8_t *dst) {
+    const vector spread[] = {row_weight(filter, weights[0], false), row_weight(filter, weights[1], false)};
+    if (strip->windows == 1)
+        shrink_windows(strip, src, src + src_stride, spread, dst, 1);
+    else if (strip->windows == 2)
+        shrink_windows(strip, src, src + src_stride, spread, dst, 2);
+    else
+        shrink_windows(strip, src, src + src_stride, spread, dst, strip->windows);
+}
+
 ALWAYS_INLINE void filter_rows(const resample_layer *layer, const short_filter *filter,
                                const filter_strip *strip, ptrdiff_t top, ptrdiff_t bottom, bool is_float) {
     const tap_span *spans = (const tap_span *)(layer->table + layer->region->rows.spans);
@@ -147,12 +184,15 @@ ALWAYS_INLINE void filter_rows(const resample_layer *layer, const short_filter *
         const tap_span span = spans[y];
         const float *weights = all_weights + span.weights;
         uint8_t *dst = layer->dst + y * dst_stride;
-        if (span.count == 2)
+        const bool is_held = ring.holds[span.first & (SHORT_FILTER_TAPS - 1)] == span.first;
+        if (!is_float && span.count == 2 && !is_held &&
+            (y + 1 == bottom || spans[y + 1].first > span.first + 1))
+            shrink_rows(filter, strip, src + span.first * src_stride, src_stride, weights, dst);
+        else if (span.count == 2)
             filter_row(filter, strip, &ring, src, src_stride, span.first, weights, dst, 2, is_float);
         else if (span.count == SHORT_FILTER_TAPS && is_float)
             filter_row(filter, strip, &ring, src, src_stride, span.first, weights, dst, 4, is_float);
-        else if (span.count == 1 && is_float && filter->terms > 0 &&
-                 ring.holds[span.first & (SHORT_FILTER_TAPS - 1)] != span.first)
+        else if (span.count == 1 && is_float && filter->terms > 0 && !is_held)
             sum_strip(strip, src + span.first * src_stride, dst + strip->first, strip->last - strip->first,
                       filter->terms);
         else
