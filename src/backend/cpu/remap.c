@@ -257,17 +257,17 @@ static dlp_status walk_jobs(cpu_device *device, const remap_job *jobs, int32_t c
     return dlpi_launch_settle(&made->base, status, launch);
 }
 
-dlp_status dlpi_cpu_remap(dlpi_device *base, const remap_job *jobs, int32_t count, dlpi_launch **launch) {
-    cpu_device *device = (cpu_device *)base;
-    const vector_loops *vectors = widest(&device->loops.remap, INT64_MAX);
+dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch) {
+    cpu_device *cpu = (cpu_device *)device;
+    const vector_loops *vectors = widest(&cpu->loops.remap, INT64_MAX);
     const walk_abilities can = {
-        .vector_bytes = device->loops.remap.vector_bytes, .narrowest = LANE_BYTES, .is_native = true};
+        .vector_bytes = cpu->loops.remap.vector_bytes, .narrowest = LANE_BYTES, .is_native = true};
     pixel_concat concat;
     if (vectors && dlpi_pixel_concat_find(jobs, count, &concat))
-        return dlpi_cpu_pixel_concat(device, vectors, jobs, &concat, launch);
+        return dlpi_cpu_pixel_concat(cpu, vectors, jobs, &concat, launch);
     remap_layout joined;
     if (vectors && count > 1 && count <= INTERLEAVE_MAX_WAYS && dlpi_remap_join_split(jobs, count, &joined) &&
         joined.axes[1].size >= CACHE_LINE_BYTES)
-        return dlpi_cpu_pixel_split(device, jobs, &joined, &can, launch);
-    return walk_jobs(device, jobs, count, can, launch);
+        return dlpi_cpu_pixel_split(cpu, jobs, &joined, &can, launch);
+    return walk_jobs(cpu, jobs, count, can, launch);
 }

@@ -268,11 +268,12 @@ SPECIALISED void shuffle_blocks(const remap_line *line, const block_batch *block
             if (has_fills)
                 results[k] = vector_or(results[k], vector_load(fills + next));
         }
-        for (ptrdiff_t window = 1; window < windows; window++)
+        for (ptrdiff_t window = 1; window < windows; window++) {
 #pragma GCC unroll 4
             for (ptrdiff_t k = 0; k < count; k++)
                 results[k] = vector_or(results[k], shuffle_window(at.src[k], offsets + window * LANES,
                                                                   controls + window * VECTOR_BYTES));
+        }
 #pragma GCC unroll 4
         for (ptrdiff_t k = 0; k < count; k++)
             vector_store(at.dst[k] + (next < last ? next : last), results[k]);
@@ -485,8 +486,9 @@ __attribute__((noinline)) static void transpose_staged(const transposed_tile *wh
     const ptrdiff_t width = (ptrdiff_t)walk->item_bytes;
     const ptrdiff_t side = LANE_BYTES / lane_width((int32_t)width);
     const ptrdiff_t most_rows = side * (width == 1 ? 4 : 8);
+    /* An odd number of cache lines, so that the rows spread over all sets. */
     const ptrdiff_t pitch =
-        TRANSPOSE_STAGE_BYTES / most_rows / (2 * CACHE_LINE_BYTES) * 2 * CACHE_LINE_BYTES - CACHE_LINE_BYTES;
+        ((TRANSPOSE_STAGE_BYTES / CACHE_LINE_BYTES / most_rows - 1) | 1) * CACHE_LINE_BYTES;
     const ptrdiff_t most_columns = (pitch - CACHE_LINE_BYTES) / LANE_BYTES * side;
     for (ptrdiff_t next_row = 0; next_row < whole->rows; next_row += most_rows)
         for (ptrdiff_t next_column = 0; next_column < whole->columns; next_column += most_columns) {

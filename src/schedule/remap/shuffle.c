@@ -122,7 +122,7 @@ static dlp_status emit_whole_windows(int64_t *sources, const window_rule *rule, 
     shuffle->offsets = shuffle->controls + windows * entries;
     for (int64_t i = 0; i < windows; i++) {
         int64_t *offset = plan->data + shuffle->offsets + i;
-        int32_t controls[WINDOW_MOST_CONTROLS * WINDOW_MOST_BYTES / sizeof(int32_t)];
+        int32_t controls[WINDOW_MOST_BYTES / sizeof(int32_t) * WINDOW_MOST_CONTROLS];
         dlpi_take_window(rule, sources + i / shuffle->windows * shuffle->vector_bytes, offset, controls);
         memcpy(plan->data + shuffle->controls + i * entries, controls, sizeof controls);
         *offset -= shuffle->span_start;

@@ -121,7 +121,7 @@ static dlp_status add_terms(const term_planner *planner, resample_plan *plan, sh
     plan->words = start + kept;
     const int64_t strips = max_i64(ceil_div(vectors * planner->rule.vector_bytes, SHORT_FILTER_LINE_BYTES),
                                    ceil_div(kept * WORD_BYTES, STRIP_TERM_BYTES));
-    filter->strip_vectors = (int32_t)ceil_div(vectors, strips);
+    filter->strip_vectors = (int32_t)ceil_div(vectors, max_i64(strips, 1));
     return DLP_OK;
 }
 

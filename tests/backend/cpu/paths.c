@@ -66,7 +66,7 @@ START_TEST(splitting_pixels_into_equal_pieces) {
         const test_job job = {&split_operator, &(dlp_split_params){.axis = 1, .count = count}, 1, count};
         check(_i, &job, DLP_UINT8, DLP_SHAPE(70001, count));
         check(_i, &job, DLP_FLOAT16, DLP_SHAPE(64, count));
-        check(_i, &job, DLP_FLOAT32, DLP_SHAPE(333, 2 * count));
+        check(_i, &job, DLP_FLOAT32, DLP_SHAPE(333, INT64_C(2) * count));
     }
 }
 END_TEST
