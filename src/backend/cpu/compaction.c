@@ -8,6 +8,7 @@
 #define LEAST_TASK_FLAGS (1 << 17)
 #define MOST_TASKS 64
 #define GROUP 4
+#define WORD_FLAGS 8
 
 /* For each set of a group's flags, where its true ones are. */
 static const int32_t positions[1 << GROUP][GROUP] = {
@@ -59,7 +60,7 @@ static void list_share(const void *user, int64_t task) {
     int32_t *output = job->output + min_i64(job->starts[task], job->shape.places);
     const int32_t *limit = job->output + min_i64(job->starts[task + 1], job->shape.places);
     int32_t at = (int32_t)(task * job->share);
-    for (; end - at >= 2 * GROUP && limit - output >= 2 * GROUP; at += 2 * GROUP) {
+    for (; end - at >= WORD_FLAGS && limit - output >= WORD_FLAGS; at += WORD_FLAGS) {
         const uint64_t word = read_word(flags + at);
         output = list_group((uint32_t)word, at, output);
         output = list_group((uint32_t)(word >> 32), at + GROUP, output);

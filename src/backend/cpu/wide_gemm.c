@@ -108,7 +108,7 @@ static void multiply(const dense_work *work) {
                  shape.columns,
                  .panel_columns = device->loops.wide_gemm->row_bytes / width};
     /* Vectors go along the rows, if the columns are too few to fill them. */
-    if (shape.columns <= WIDE_TILE_ROWS && shape.rows > 2 * WIDE_TILE_ROWS) {
+    if (shape.columns <= WIDE_TILE_ROWS && shape.rows / 2 > WIDE_TILE_ROWS) {
         p.a = transposed(b);
         p.b = transposed(a);
         p.c = transposed(c);

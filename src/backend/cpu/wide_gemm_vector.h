@@ -5,6 +5,7 @@
 
 #include "backend/cpu/wide_gemm.h"
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `i`
 #define EACH(i, count) _Pragma("GCC unroll 4") for (int64_t i = 0; i < (count); i++)
 
 #define MULTIPLY(type)                                                                                       \
@@ -12,16 +13,16 @@
         typedef type vector __attribute__((vector_size(VECTOR_BYTES), may_alias));                           \
         vector sums[WIDE_TILE_ROWS * WIDE_TILE_VECTORS];                                                     \
         EACH(row, WIDE_TILE_ROWS)                                                                            \
-        EACH(i, WIDE_TILE_VECTORS) sums[row * WIDE_TILE_VECTORS + i] =                                       \
-            ((const vector *)tile)[row * WIDE_TILE_VECTORS + i];                                             \
+        EACH(i, WIDE_TILE_VECTORS)                                                                           \
+        sums[row * WIDE_TILE_VECTORS + i] = ((const vector *)tile)[row * WIDE_TILE_VECTORS + i];             \
         for (int64_t k = 0; k < depth; k++)                                                                  \
             EACH(row, WIDE_TILE_ROWS)                                                                        \
-            EACH(i, WIDE_TILE_VECTORS) sums[row * WIDE_TILE_VECTORS + i] +=                                  \
-                *(const type *)(rows[row] + k * depth_stride) *                                              \
-                ((const vector *)panel)[k * WIDE_TILE_VECTORS + i];                                          \
+        EACH(i, WIDE_TILE_VECTORS)                                                                           \
+        sums[row * WIDE_TILE_VECTORS + i] += *(const type *)(rows[row] + k * depth_stride) *                 \
+                                             ((const vector *)panel)[k * WIDE_TILE_VECTORS + i];             \
         EACH(row, WIDE_TILE_ROWS)                                                                            \
-        EACH(i, WIDE_TILE_VECTORS)((vector *)tile)[row * WIDE_TILE_VECTORS + i] =                            \
-            sums[row * WIDE_TILE_VECTORS + i];                                                               \
+        EACH(i, WIDE_TILE_VECTORS)                                                                           \
+        ((vector *)tile)[row * WIDE_TILE_VECTORS + i] = sums[row * WIDE_TILE_VECTORS + i];                   \
     } while (0)
 
 static void multiply(dlp_dtype dtype, const uint8_t *const rows[WIDE_TILE_ROWS], int64_t depth_stride,
