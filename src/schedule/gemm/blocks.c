@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    /* Blocks are cut at multiples of the widest tile of any level. */
+    /* The widest tile of any level. */
     COLUMN_GRAIN = 64,
     /* Copied weights come in shallower blocks, which are then wider. */
     STAGED_DEPTH = 256,
@@ -19,6 +19,9 @@ enum {
     FAR_DEPTH = 16,
     /* Integer weights are read where they lie, and a block's stay in the second-level cache. */
     INTEGER_BLOCK_BYTES = 256 << 10,
+    /* A block of fewer rows would spend its time waiting for the weights, and so would a thread. */
+    LEAST_TILED_ROWS = 8 * TILE_ROWS,
+    LEAST_THREAD_ROWS = 64,
     TASKS_PER_THREAD = 4,
     MOST_TASKS_PER_THREAD = 32,
     /* In multiplications: a few microseconds, which is what waking a thread costs. */
@@ -88,9 +91,17 @@ static void choose_access(const gemm_job *job, gemm_grid *grid) {
                              (job->packed || stays_cached);
 }
 
-/* The size of the fewest equal parts that are multiples of `grain` and no larger than `limit`. */
+/* The fewest parts that are multiples of `grain` and no larger than `limit`. */
+static int64_t fewest_parts(int64_t size, int64_t limit, int64_t grain) {
+    return ceil_div(size, limit / grain * grain);
+}
+
+static int64_t largest_part(int64_t size, int64_t parts, int64_t grain) {
+    return round_up(ceil_div(size, parts), grain);
+}
+
 static int64_t even_part(int64_t size, int64_t limit, int64_t grain) {
-    return round_up(ceil_div(size, ceil_div(size, limit / grain * grain)), grain);
+    return largest_part(size, fewest_parts(size, limit, grain), grain);
 }
 
 static bool goes_in_strips(gemm_path path) {
@@ -115,6 +126,16 @@ static int64_t bounded(int64_t most, int64_t wanted) {
     return wanted > 0 ? min_i64(most, wanted) : most;
 }
 
+static void cut_rows(gemm_grid *grid, int64_t parts) {
+    grid->row_blocks = min_i64(parts, ceil_div(grid->row_count, grid->row_grain));
+    grid->block_rows = largest_part(grid->row_count, grid->row_blocks, grid->row_grain);
+}
+
+static void cut_columns(gemm_grid *grid, int64_t parts) {
+    grid->column_blocks = min_i64(parts, ceil_div(grid->shape.columns, grid->column_grain));
+    grid->block_columns = largest_part(grid->shape.columns, grid->column_blocks, grid->column_grain);
+}
+
 static void fit_caches(gemm_path path, const gemm_variant *variant, gemm_grid *grid) {
     const int64_t depth = max_i64(grid->tap_count * grid->shape.channels, 1);
     int64_t most_rows = max_i64(bounded(BLOCK_MAX_ROWS, variant->rows), row_grain(path, grid));
@@ -129,16 +150,15 @@ static void fit_caches(gemm_path path, const gemm_variant *variant, gemm_grid *g
         most_columns = clamp_i64(INTEGER_BLOCK_BYTES / depth, COLUMN_GRAIN, most_columns);
     } else if (path != PATH_GEMV && path != PATH_QUANTIZED_GEMV)
         most_columns = min_i64(most_columns, BLOCK_WEIGHT_FLOATS / grid->block_depth);
-    grid->block_columns = even_part(grid->shape.columns, most_columns,
-                                    most_columns >= COLUMN_GRAIN ? COLUMN_GRAIN : PANEL_COLUMNS);
+    grid->column_grain = most_columns >= COLUMN_GRAIN ? COLUMN_GRAIN : PANEL_COLUMNS;
+    cut_columns(grid, fewest_parts(grid->shape.columns, most_columns, grid->column_grain));
     if ((grid->block_depth < depth && path != PATH_INTEGER_TILES) || path == PATH_GEMV)
         most_rows = min_i64(most_rows, BLOCK_SUM_FLOATS / grid->block_columns);
-    grid->block_rows = even_part(grid->row_count, most_rows, row_grain(path, grid));
+    grid->row_grain = row_grain(path, grid);
+    cut_rows(grid, fewest_parts(grid->row_count, most_rows, grid->row_grain));
 }
 
-static int64_t count_blocks(gemm_grid *grid) {
-    grid->row_blocks = ceil_div(grid->row_count, grid->block_rows);
-    grid->column_blocks = ceil_div(grid->shape.columns, grid->block_columns);
+static int64_t count_blocks(const gemm_grid *grid) {
     return grid->batch_count * grid->row_blocks * grid->column_blocks;
 }
 
@@ -152,28 +172,34 @@ static int64_t wanted_tasks(const gemm_grid *grid, int64_t threads) {
     return work < (double)most * LEAST_TASK_WORK ? (int64_t)(work / LEAST_TASK_WORK) : most;
 }
 
-/* Shrinks the blocks' longer side, since a square block reads the least for its work. */
+/* An axis that has `parts` gets more, up to `most`, until there are `wanted` blocks. */
+static int64_t more_parts(const gemm_grid *grid, int64_t parts, int64_t most, int64_t wanted) {
+    return max_i64(parts, min_i64(ceil_div(wanted * parts, count_blocks(grid)), most));
+}
+
+/* Each thread gets an equal stretch of the outer axis. That is the rows if there are enough, because a thread
+ * then reads what it wrote itself in the layer before. Otherwise each reads only its own part of the weights.
+ */
 static void share_out(gemm_path path, int64_t threads, int64_t per_thread, gemm_grid *grid) {
     const int64_t tasks = wanted_tasks(grid, threads);
     const int64_t wanted = min_i64(tasks, threads * per_thread);
-    int64_t blocks = count_blocks(grid);
-    for (; blocks < wanted || (blocks < 2 * wanted && wanted > 1 && blocks % threads != 0);
-         blocks = count_blocks(grid)) {
-        const bool can_narrow = grid->block_columns > COLUMN_GRAIN;
-        const bool can_shorten = grid->block_rows > row_grain(path, grid);
-        /* A depthwise block shares no input between columns, but does share the search for it. */
-        const bool is_wide = !goes_in_strips(path) && grid->block_columns >= grid->block_rows;
-        if (can_narrow && (is_wide || !can_shorten))
-            grid->block_columns = even_part(grid->shape.columns, grid->block_columns - 1, COLUMN_GRAIN);
-        else if (can_shorten &&
-                 (blocks < threads || grid->block_rows > 10 * (int64_t)TILE_ROWS || path != PATH_TILES))
-            grid->block_rows = even_part(grid->row_count, grid->block_rows - 1, row_grain(path, grid));
-        else
-            break;
+    const int64_t sharers = min_i64(threads / gcd_i64(threads, grid->batch_count), wanted);
+    const int64_t most_across = ceil_div(grid->shape.columns, COLUMN_GRAIN);
+    const int64_t most_down = path == PATH_TILES ? grid->row_count / LEAST_TILED_ROWS : grid->row_count;
+    grid->columns_outermost =
+        grid->shape.columns > grid->row_count && grid->row_count < threads * LEAST_THREAD_ROWS;
+    if (grid->columns_outermost) {
+        if (path == PATH_TILES || path == PATH_DEPTHWISE)
+            grid->column_grain = PANEL_COLUMNS;
+        cut_columns(grid, round_up(more_parts(grid, grid->column_blocks, most_across, wanted), sharers));
+        cut_rows(grid, more_parts(grid, grid->row_blocks, most_down, wanted));
+    } else {
+        cut_rows(grid, round_up(more_parts(grid, grid->row_blocks, most_down, wanted), sharers));
+        cut_columns(grid, more_parts(grid, grid->column_blocks, most_across, wanted));
     }
-    grid->tasks = min_i64(blocks, max_i64(tasks, wanted > 1 ? 2 * wanted : 1));
-    /* Each thread then reads only its own part of the larger operand. */
-    grid->columns_outermost = !goes_in_strips(path) && grid->shape.columns > grid->row_count;
+    /* No thread stays idle for the sake of larger blocks. */
+    cut_rows(grid, more_parts(grid, grid->row_blocks, grid->row_count, min_i64(threads, wanted)));
+    grid->tasks = min_i64(count_blocks(grid), wanted > 1 ? round_up(max_i64(tasks, 2 * wanted), threads) : 1);
 }
 
 /* Sets *suits to whether the plan has been made. */
@@ -184,6 +210,10 @@ static dlp_status try_winograd(const gemm_job *job, int64_t threads, gemm_plan *
     *suits = share < (job->variant.method == METHOD_WINOGRAD ? INFINITY : 0.9);
     if (*suits) {
         choose_access(job, grid);
+        grid->row_grain = grid->block_rows;
+        grid->column_grain = grid->block_columns;
+        cut_rows(grid, ceil_div(grid->row_count, grid->block_rows));
+        cut_columns(grid, ceil_div(grid->shape.columns, grid->block_columns));
         grid->tasks = min_i64(count_blocks(grid), wanted_tasks(grid, threads));
     } else {
         free(plan->table);

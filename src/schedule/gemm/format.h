@@ -50,8 +50,13 @@ typedef struct gemm_grid {
                      from it */
     /* The rest is for processors. A kernel that has no room for it among its arguments leaves it out. */
 #ifndef SHORT_GRID
-    index_t tasks, columns_outermost;
-    index_t is_packed, input_in_place, weights_in_place, output_runs, epilogue_in_registers;
+    index_t tasks;
+    /* The blocks share the rows and the columns evenly in these units, so the sizes above are their limits.
+     */
+    index_t row_grain, column_grain;
+    index_t first_row; /* not 0 in a band of a chain */
+    int32_t columns_outermost, is_packed, input_in_place, weights_in_place, output_runs,
+        epilogue_in_registers;
 #endif
 } gemm_grid;
 

@@ -120,14 +120,21 @@ NEVER_INLINE void stage_columns(const gemm_block *block, GLOBAL const uint8_t *f
                                       : floats_splat(otherwise));
 }
 
+ALWAYS_INLINE index_t part_start(index_t size, index_t grain, index_t part, index_t parts) {
+    return LEAST((size + grain - 1) / grain * part / parts * grain, size);
+}
+
 ALWAYS_INLINE gemm_block open_block(const gemm_grid *grid, GLOBAL const gemm_batch *batches,
                                     GLOBAL uint8_t *const *operands, index_t index, gemm_scratch *scratch) {
     const index_t per_batch = grid->row_blocks * grid->column_blocks;
     const index_t within = index % per_batch;
-    const index_t row = grid->block_rows *
-                        (grid->columns_outermost ? within % grid->row_blocks : within / grid->column_blocks);
-    const index_t column = grid->block_columns * (grid->columns_outermost ? within / grid->row_blocks
-                                                                          : within % grid->column_blocks);
+    const index_t down = grid->columns_outermost ? within % grid->row_blocks : within / grid->column_blocks;
+    const index_t across = grid->columns_outermost ? within / grid->row_blocks : within % grid->column_blocks;
+    const index_t row = part_start(grid->row_count, grid->row_grain, down, grid->row_blocks);
+    const index_t row_end = part_start(grid->row_count, grid->row_grain, down + 1, grid->row_blocks);
+    const index_t column = part_start(grid->shape.columns, grid->column_grain, across, grid->column_blocks);
+    const index_t column_end =
+        part_start(grid->shape.columns, grid->column_grain, across + 1, grid->column_blocks);
     GLOBAL uint8_t *at[GEMM_OPERANDS];
     for (int32_t k = 0; k < GEMM_OPERANDS; k++)
         at[k] = operands[k] + (k == GEMM_WEIGHTS ? WEIGHT_COLUMN(grid->shape, column)
@@ -145,10 +152,10 @@ ALWAYS_INLINE gemm_block open_block(const gemm_grid *grid, GLOBAL const gemm_bat
                               at[GEMM_WEIGHTS],
                               at[GEMM_RESIDUAL],
                               at[GEMM_OUTPUT],
-                              (ptrdiff_t)LEAST(grid->block_rows, grid->row_count - row),
-                              (ptrdiff_t)LEAST(grid->block_columns, grid->shape.columns - column)};
+                              (ptrdiff_t)(row_end - row),
+                              (ptrdiff_t)(column_end - column)};
     scratch_store(scratch->peaks, floats_splat(0.0F));
-    locate_rows(grid, row, block.rows, scratch->rows);
+    locate_rows(grid, grid->first_row + row, block.rows, scratch->rows);
     stage_columns(&block, at[GEMM_BIAS], (ptrdiff_t)grid->shape.column_strides[GEMM_BIAS],
                   grid->epilogue.has_bias, 0.0F, scratch->bias);
     stage_columns(&block, at[GEMM_SLOPES], (ptrdiff_t)grid->shape.column_strides[GEMM_SLOPES],

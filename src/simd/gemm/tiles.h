@@ -322,7 +322,7 @@ ALWAYS_INLINE void plan_prefetch(const gemm_block *block, index_t start, depth_s
     if (!slice->is_last)
         slice->next_weights = slice->depth * line;
     else if (moves_across && grid->column_blocks > 1)
-        slice->next_weights = (ptrdiff_t)(WEIGHT_COLUMN(grid->shape, grid->block_columns) - start * line);
+        slice->next_weights = (ptrdiff_t)(WEIGHT_COLUMN(grid->shape, (index_t)block->columns) - start * line);
     else
         return;
     slice->prefetch_step = shares > 2 ? (2 * line + shares - 1) / shares : line;
