@@ -227,16 +227,8 @@ static dlp_status run_sequence(dlpi_launch *base) {
     return DLP_OK;
 }
 
-static void destroy_steps(dlpi_launch *step) {
-    while (step) {
-        dlpi_launch *next = step->next;
-        step->destroy(step);
-        step = next;
-    }
-}
-
 static void destroy_sequence(dlpi_launch *base) {
-    destroy_steps(base->steps);
+    dlpi_destroy_launches(base->steps);
     free(base);
 }
 
@@ -261,7 +253,7 @@ static dlp_status submit(gemm_call *call) {
 dlp_status dlpi_gemm_end(gemm_call *call, dlp_status status, dlp_tensor *output) {
     if (status == DLP_OK && call->first)
         status = submit(call);
-    destroy_steps(call->first);
+    dlpi_destroy_launches(call->first);
     for (int32_t i = 0; i < COUNT_OF(call->workspace); i++)
         dlp_tensor_release(&call->workspace[i]);
     dlpi_settle_output(&call->operands[GEMM_OUTPUT], status, output);

@@ -63,6 +63,14 @@ struct dlpi_launch {
     dlpi_launch *next;    /* for the plan that holds it */
 };
 
+static inline void dlpi_destroy_launches(dlpi_launch *first) {
+    while (first) {
+        dlpi_launch *next = first->next;
+        first->destroy(first);
+        first = next;
+    }
+}
+
 /* Ends the making of a launch: hands it over after a success, and destroys it after a failure. */
 static inline dlp_status dlpi_launch_settle(dlpi_launch *made, dlp_status status, dlpi_launch **launch) {
     if (status == DLP_OK)
@@ -158,6 +166,10 @@ typedef struct backend_table {
     dlp_status (*prepare_attention)(dlpi_device *device, const attention_job *job, dlpi_launch **launch);
     dense_preparer *prepare_gather_sum, *prepare_suppression, *prepare_compaction, *prepare_wide_gemm,
         *prepare_recurrence;
+    /* One launch that takes over this list of them, or NULL if they are better apart. Each reads the output
+     * of the one before, which nothing else needs, and the last output overlaps no input. The slot may be
+     * NULL. */
+    dlpi_launch *(*chain)(dlpi_device *device, dlpi_launch *first);
     /* The ways to run a GEMM that are worth trying; returns how many. NULL where there is one way. */
     int32_t (*gemm_variants)(const dlpi_device *device, const gemm_job *job,
                              gemm_variant variants[GEMM_MAX_VARIANTS]);

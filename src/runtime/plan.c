@@ -9,7 +9,8 @@
 struct dlp_plan {
     dlp_context *context;
     dlpi_launch *first, *last;
-    buffer_use *uses; /* each holds its buffer */
+    dlpi_launch **chain_start; /* the link to the first launch of a chain that is being recorded */
+    buffer_use *uses;          /* each holds its buffer */
     size_t use_count, use_capacity;
     void *replay; /* the back end's */
 };
@@ -86,6 +87,22 @@ dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *us
     const dlp_status status = run_launches(context, launch, uses, (size_t)count, NULL, NULL);
     launch->destroy(launch);
     return status;
+}
+
+void dlp_private_begin_chain(dlp_context *context) {
+    dlp_plan *plan = context->recording;
+    plan->chain_start = plan->last ? &plan->last->next : &plan->first;
+}
+
+void dlp_private_end_chain(dlp_context *context, int32_t count) {
+    dlp_plan *plan = context->recording;
+    dlpi_device *device = context->device;
+    for (const dlpi_launch *launch = *plan->chain_start; launch; launch = launch->next)
+        count--;
+    dlpi_launch *chain =
+        count == 0 && device->backend->chain ? device->backend->chain(device, *plan->chain_start) : NULL;
+    if (chain)
+        *plan->chain_start = plan->last = chain;
 }
 
 const dlpi_launch *dlpi_first_launch(const dlp_plan *plan) {
@@ -197,11 +214,7 @@ void dlp_plan_release(dlp_plan *plan) {
         return;
     if (plan->replay)
         plan->context->device->backend->replays->release(plan->context->device, plan->replay);
-    while (plan->first) {
-        dlpi_launch *launch = plan->first;
-        plan->first = launch->next;
-        launch->destroy(launch);
-    }
+    dlpi_destroy_launches(plan->first);
     for (size_t i = 0; i < plan->use_count; i++)
         dlp_buffer_release(plan->uses[i].buffer);
     dlpi_context_drop(plan->context);

@@ -34,6 +34,12 @@ DLPI_SHARED void dlp_private_trim(dlp_context *context);
 /* dlp_plan_run. A host device looks at the flag before each launch, and if it is set, clears it and stops. */
 DLPI_SHARED dlp_status dlp_private_plan_run(dlp_plan *plan, _Atomic bool *is_cancelled);
 
+/* While a plan is recorded, these go around `count` calls of which each reads the output of the one before.
+ * Nothing else may need those outputs, and the last must overlap none of the calls' other inputs. The device
+ * may run them as one. */
+DLPI_SHARED void dlp_private_begin_chain(dlp_context *context);
+DLPI_SHARED void dlp_private_end_chain(dlp_context *context, int32_t count);
+
 DLPI_SHARED void dlp_private_set_build_policy(dlp_context *context, build_policy policy);
 
 /* While this is set, the products, convolutions and expressions that are recorded check their float16

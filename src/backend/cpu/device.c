@@ -136,6 +136,7 @@ static void destroy(dlpi_device *device) {
     dlpi_pool_release(((cpu_device *)device)->pool);
     dlpi_os_free(((cpu_device *)device)->gemm_scratch);
     dlpi_os_free(((cpu_device *)device)->map_workers);
+    dlpi_os_free(((cpu_device *)device)->chain_workers);
     free(device);
 }
 
@@ -168,6 +169,7 @@ static const backend_table cpu_backend = {
     .prepare_resample = dlpi_cpu_resample,
     .prepare_gemm = dlpi_cpu_gemm,
     .prepare_packing = dlpi_cpu_packing,
+    .chain = dlpi_cpu_chain,
     .gemm_variants = dlpi_cpu_gemm_variants,
     .prepare_ceiling = dlpi_cpu_ceiling,
 };

@@ -44,6 +44,8 @@ typedef struct cpu_device {
     uint8_t *gemm_scratch; /* for all threads; NULL until the first GEMM */
     struct map_worker
         *map_workers; /* one for each thread, being too large for a stack; NULL until the first map */
+    struct chain_worker *chain_workers; /* likewise, until the first chain */
+    uint64_t chain_runs;
 } cpu_device;
 
 /* Calls body(user, task) for each task below `tasks`. A single task stays on the caller's thread. */
@@ -73,6 +75,7 @@ dlp_status dlpi_cpu_pixel_concat(cpu_device *device, const vector_loops *loops, 
 dlp_status dlpi_cpu_resample(dlpi_device *base, const resample_job *job, dlpi_launch **launch);
 
 dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **launch);
+dlpi_launch *dlpi_cpu_chain(dlpi_device *base, dlpi_launch *first);
 dlp_status dlpi_cpu_packing(dlpi_device *base, const packing_job *job, dlpi_launch **launch);
 int32_t dlpi_cpu_gemm_variants(const dlpi_device *base, const gemm_job *job,
                                gemm_variant variants[GEMM_MAX_VARIANTS]);

@@ -1,4 +1,4 @@
-#include "backend/cpu/device.h"
+#include "backend/cpu/gemm_launch.h"
 
 #include "base/element.h"
 #include "base/error.h"
@@ -6,18 +6,6 @@
 #include "base/os/os.h"
 
 #include <stdlib.h>
-
-typedef struct gemm_launch {
-    dlpi_launch base;
-    cpu_device *device;
-    gemm_loop loop;
-    host_operand operands[GEMM_OPERANDS], input_quantization[2];
-    gemm_work work;
-    int64_t blocks, tasks;
-    void *table; /* the plan's */
-    _Atomic bool has_overflowed;
-    bool checks_overflow;
-} gemm_launch;
 
 static int64_t scratch_stride(const cpu_device *device) {
     return round_up((int64_t)device->loops.gemm->scratch_bytes, CACHE_LINE_BYTES);
@@ -53,19 +41,30 @@ static void read_input_quantization(const gemm_launch *launch, integer_work *wor
                                        dlpi_host_address(launch->input_quantization[1]));
 }
 
-static dlp_status run(dlpi_launch *base) {
-    gemm_launch *launch = (gemm_launch *)base;
+void dlpi_gemm_bind(gemm_launch *launch) {
     if (launch->work.integers)
         read_input_quantization(launch, launch->work.integers);
+    /* A needless store would take the line from every other core's cache. */
     for (int32_t i = 0; i < GEMM_OPERANDS; i++)
-        launch->work.operands[i] = dlpi_host_address(launch->operands[i]);
-    launch->has_overflowed = false;
+        if (launch->work.operands[i] != dlpi_host_address(launch->operands[i]))
+            launch->work.operands[i] = dlpi_host_address(launch->operands[i]);
+    if (launch->has_overflowed)
+        launch->has_overflowed = false;
+}
+
+static dlp_status run(dlpi_launch *base) {
+    gemm_launch *launch = (gemm_launch *)base;
+    dlpi_gemm_bind(launch);
     dlpi_parallel_for(launch->device, launch->tasks, run_task, launch);
     if (launch->work.partial_sums)
         launch->has_overflowed =
             launch->device->loops.gemm->add_deep_parts(&launch->work, dlpi_thread_scratch(launch->device));
     dlpi_count_launch(&launch->device->base, launch->loop.name);
     return dlpi_report_overflow(launch->checks_overflow && launch->has_overflowed);
+}
+
+gemm_launch *dlpi_as_gemm(dlpi_launch *launch) {
+    return launch->run == run ? (gemm_launch *)launch : NULL;
 }
 
 static void destroy(dlpi_launch *base) {
@@ -147,6 +146,7 @@ dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **l
         *launch = NULL;
         return DLP_OK;
     }
+    made->path = path;
     made->loop = device->loops.gemm->paths[path];
     if (path == PATH_TILES && job->may_sum_in_fp16 && job->epilogue.is_float16 && device->loops.fp16_tiles)
         made->loop = *device->loops.fp16_tiles;

@@ -278,11 +278,20 @@ static dlp_status bound_tensor(void *untyped, graph_value *value, dlp_tensor *te
 
 dlp_status dlpi_plan_work(void *user, dlp_context *context) {
     const plan_work *work = user;
+    int32_t chain_length = 0;
+    int32_t chained = 0;
     for (const graph_node *node = work->first; node != work->end; node = node->next) {
+        if (node->chain_length > 0) {
+            dlp_private_begin_chain(context);
+            chain_length = node->chain_length;
+            chained = 0;
+        }
         dlp_private_check_overflow(context, node->checks_overflow);
         const dlp_status status = dlpi_node_call(context, node, bound_tensor, (void *)work->plan, NULL);
         dlp_private_check_overflow(context, false);
         TRY(dlpi_within(dlpi_node_name(node), status));
+        if (++chained == chain_length)
+            dlp_private_end_chain(context, chain_length);
     }
     return DLP_OK;
 }

@@ -132,6 +132,7 @@ struct graph_node {
     graph_value *outputs[NODE_MAX_OUTPUTS]; /* NULL after the last */
     int32_t output_count;
     bool checks_overflow;
+    int32_t chain_length; /* in nodes, of the chain that starts here; usually 0 */
     graph_node *previous, *next;
     const dlp_term_definition *operation; /* of a map, once the patterns have found that it has only one */
     int32_t source_count;

@@ -136,19 +136,22 @@ static void cut_columns(gemm_grid *grid, int64_t parts) {
     grid->block_columns = largest_part(grid->shape.columns, grid->column_blocks, grid->column_grain);
 }
 
+/* The order of the sums follows from this, so it does not depend on the threads. */
+static int64_t slice_depth(gemm_path path, const gemm_variant *variant, const gemm_grid *grid) {
+    const int64_t depth = max_i64(grid->tap_count * grid->shape.channels, 1);
+    return path == PATH_TILES             ? even_part(depth, bounded(most_depth(grid), variant->depth), 1)
+           : path == PATH_QUANTIZED_TILES ? even_part(depth, STAGED_DEPTH, WORD_VALUES(4))
+           : path == PATH_INTEGER_TILES   ? even_part(depth, INTEGER_SLICE, LINE_BYTES)
+                                          : depth;
+}
+
 static void fit_caches(gemm_path path, const gemm_variant *variant, gemm_grid *grid) {
     const int64_t depth = max_i64(grid->tap_count * grid->shape.channels, 1);
     int64_t most_rows = max_i64(bounded(BLOCK_MAX_ROWS, variant->rows), row_grain(path, grid));
     int64_t most_columns = bounded(BLOCK_MAX_COLUMNS, variant->columns);
-    grid->block_depth = depth;
-    if (path == PATH_TILES)
-        grid->block_depth = even_part(depth, bounded(most_depth(grid), variant->depth), 1);
-    if (path == PATH_QUANTIZED_TILES)
-        grid->block_depth = even_part(depth, STAGED_DEPTH, WORD_VALUES(4));
-    if (path == PATH_INTEGER_TILES) {
-        grid->block_depth = even_part(depth, INTEGER_SLICE, LINE_BYTES);
+    if (path == PATH_INTEGER_TILES)
         most_columns = clamp_i64(INTEGER_BLOCK_BYTES / depth, COLUMN_GRAIN, most_columns);
-    } else if (path != PATH_GEMV && path != PATH_QUANTIZED_GEMV)
+    else if (path != PATH_GEMV && path != PATH_QUANTIZED_GEMV)
         most_columns = min_i64(most_columns, BLOCK_WEIGHT_FLOATS / grid->block_depth);
     grid->column_grain = most_columns >= COLUMN_GRAIN ? COLUMN_GRAIN : PANEL_COLUMNS;
     cut_columns(grid, fewest_parts(grid->shape.columns, most_columns, grid->column_grain));
@@ -237,9 +240,20 @@ dlp_status dlpi_gemm_plan_blocks(const gemm_job *job, int64_t threads, gemm_plan
     TRY(dlpi_gemm_plan(job, zeros, plan));
     *path = choose_path(job, &plan->grid);
     choose_access(job, &plan->grid);
+    plan->grid.block_depth = slice_depth(*path, variant, &plan->grid);
     fit_caches(*path, variant, &plan->grid);
     share_out(*path, threads, variant->group ? variant->group : TASKS_PER_THREAD, &plan->grid);
     return DLP_OK;
+}
+
+int64_t dlpi_gemm_cut_band(gemm_path path, int64_t first_row, int64_t end_row, gemm_grid *grid) {
+    if (first_row == end_row)
+        return 0;
+    grid->first_row = first_row;
+    grid->row_count = end_row - first_row;
+    grid->columns_outermost = false;
+    fit_caches(path, &(gemm_variant){0}, grid);
+    return count_blocks(grid);
 }
 
 int32_t dlpi_gemm_block_variants(const gemm_job *job, gemm_variant variants[GEMM_MAX_VARIANTS]) {

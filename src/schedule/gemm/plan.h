@@ -56,6 +56,9 @@ typedef enum gemm_path {
 /* dlpi_gemm_plan for a processor: it also chooses the loop, and cuts the work into blocks and tasks. */
 dlp_status dlpi_gemm_plan_blocks(const gemm_job *job, int64_t threads, gemm_plan *plan, gemm_path *path);
 
+/* Narrows such a plan's grid to some rows, which one thread takes. Returns the number of its blocks. */
+int64_t dlpi_gemm_cut_band(gemm_path path, int64_t first_row, int64_t end_row, gemm_grid *grid);
+
 /* Cuts a grid of patches into blocks. Returns the time that they should take, as a share of a direct sum's.
  */
 double dlpi_winograd_cut_blocks(const gemm_job *job, int64_t threads, gemm_grid *grid);

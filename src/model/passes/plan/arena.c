@@ -39,6 +39,7 @@ static size_t find_lifetimes(graph *g, tenant *tenants) {
             root->last_step = g->step_count;
         }
     }
+    dlpi_graph_find_chains(g);
     for (size_t i = 0; i < count; i++)
         tenants[i].last_step = tenants[i].root->last_step;
     return count;

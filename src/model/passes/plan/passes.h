@@ -31,6 +31,9 @@ void dlpi_graph_place_state(graph *g);
 /* Gives every value its strides and its root. Afterwards only the nodes that run are left. */
 void dlpi_graph_lay_out(graph *g);
 
+/* Marks the chains, and lengthens the lives of their inputs. The next pass calls it once it knows those. */
+void dlpi_graph_find_chains(graph *g);
+
 /* Gives every root its offset in the arena. */
 void dlpi_graph_allocate(graph *g);
 
