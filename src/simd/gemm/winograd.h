@@ -23,6 +23,7 @@
 #else
 #define PREFETCHES_APART false
 #endif
+#define PATCHES_AHEAD 3
 #define EACH_OF(i, count) UNROLLED for (ptrdiff_t i = 0; (i) < (count); (i)++)
 
 /* Each holds a plane for every point. Inputs run through strips of TILE_ROWS patches, vectors of channels and
@@ -53,79 +54,98 @@ NEVER_INLINE floats load_some(GLOBAL const uint8_t *from, ptrdiff_t stride, ptrd
 }
 
 /* Where each of a patch's inputs lies: in the tensor, or in the row of zeros. */
-ALWAYS_INLINE void list_patch(const gemm_block *block, const gemm_row *patch) {
+NEVER_INLINE void list_patch(const gemm_block *block, const gemm_row *patch) {
     GLOBAL const uint8_t **sources = block->scratch->path.sources;
     const gemm_row_axis *axes = block->grid->shape.rows;
-    const ptrdiff_t down = (ptrdiff_t)axes[2].input_stride;
     const ptrdiff_t across = (ptrdiff_t)axes[3].input_stride;
+    const index_t left = patch->corner[2];
     GLOBAL const uint8_t *input = block->input;
-    const ptrdiff_t corner = patch->input;
-    if (!patch->reads_padding) {
-        EACH_OF(i, PATCH_POINTS) {
-            sources[i] = input + (corner + i / PATCH_SIDE * down + i % PATCH_SIDE * across);
-        }
-        return;
-    }
-    for (ptrdiff_t y = 0; y < PATCH_SIDE; y++) {
+    GLOBAL const uint8_t *zeros = row_of_zeros(block);
+    for (ptrdiff_t y = 0; y < PATCH_SIDE; y++, sources += PATCH_SIDE) {
         const bool inside =
             is_within(patch->corner[0], axes[1].extent) && is_within(patch->corner[1] + y, axes[2].extent);
-        for (ptrdiff_t x = 0; x < PATCH_SIDE; x++)
-            *sources++ = inside && is_within(patch->corner[2] + x, axes[3].extent)
-                             ? input + (corner + y * down + x * across)
-                             : row_of_zeros(block);
-    }
-}
-
-/* `halfway` has been transformed down its columns. */
-ALWAYS_INLINE void store_inputs(const floats *halfway, float *to) {
-    for (ptrdiff_t y = 0; y < PATCH_SIDE; y++) {
-        floats points[PATCH_SIDE];
-        spread_inputs(halfway + y, PATCH_SIDE, points);
+        const index_t width = inside ? axes[3].extent : 0;
+        const ptrdiff_t line = patch->input + y * (ptrdiff_t)axes[2].input_stride;
         EACH_OF(x, PATCH_SIDE) {
-            scratch_store(to + (y * PATCH_SIDE + x) * INPUT_PLANE, points[x]);
+            sources[x] = is_within(left + x, width) ? input + (line + x * across) : zeros;
         }
     }
 }
 
-ALWAYS_INLINE void transform_patch(const gemm_block *block, float *to, bool is_float16) {
+/* `halfway` has been transformed along its rows. */
+ALWAYS_INLINE void store_inputs(const floats *halfway, float *to) {
+    for (ptrdiff_t x = 0; x < PATCH_SIDE; x++) {
+        floats points[PATCH_SIDE];
+        spread_inputs(halfway + x, PATCH_SIDE, points);
+        EACH_OF(y, PATCH_SIDE) {
+            scratch_store(to + (y * PATCH_SIDE + x) * INPUT_PLANE, points[y]);
+        }
+    }
+}
+
+/* The rows go first, because the inputs of a column often share a cache set. A patch that is not listed has
+ * no padding and no short vector. */
+ALWAYS_INLINE void transform_patch(const gemm_block *block, const gemm_row *patch, float *to, bool is_listed,
+                                   bool is_float16) {
     GLOBAL const uint8_t *const *sources = block->scratch->path.sources;
     const ptrdiff_t channels = (ptrdiff_t)block->grid->shape.channels;
+    const ptrdiff_t down = (ptrdiff_t)block->grid->shape.rows[2].input_stride;
+    const ptrdiff_t across = (ptrdiff_t)block->grid->shape.rows[3].input_stride;
     const ptrdiff_t bytes = is_float16 ? 2 : 4;
-    /* Six rows at once are more streams than the hardware follows well. */
-    const size_t ahead = (size_t)(block->grid->shape.rows[3].input_stride * 2 * PATCH_STEP);
+    GLOBAL const uint8_t *corner = block->input + (is_listed ? 0 : patch->input);
     for (ptrdiff_t c = 0; c < channels; c += FLOAT_LANES) {
         floats halfway[PATCH_POINTS];
         floats line[PATCH_SIDE];
-        for (ptrdiff_t i = 0; PREFETCHES_APART && c * bytes % 64 == 0 && i < PATCH_POINTS; i++)
-            prefetch_line((size_t)(sources[i] + c * bytes) + ahead);
-        for (ptrdiff_t x = 0; c + FLOAT_LANES <= channels && x < PATCH_SIDE; x++) {
-            EACH_OF(y, PATCH_SIDE) {
-                GLOBAL const uint8_t *from = sources[y * PATCH_SIDE + x] + c * bytes;
-                line[y] = load_run(from, is_float16);
-                if (!PREFETCHES_APART)
-                    prefetch_line((size_t)from + ahead);
+        const bool is_whole = !is_listed || c + FLOAT_LANES <= channels;
+        for (ptrdiff_t y = 0; is_whole && y < PATCH_SIDE; y++) {
+            EACH_OF(x, PATCH_SIDE) {
+                GLOBAL const uint8_t *from =
+                    (is_listed ? sources[y * PATCH_SIDE + x] : corner + (y * down + x * across)) + c * bytes;
+                line[x] = load_run(from, is_float16);
+                /* Six rows at once are more streams than the hardware follows well. */
+                if (x < PATCH_STEP && !PREFETCHES_APART)
+                    prefetch_line((size_t)from + (size_t)(PATCHES_AHEAD * PATCH_STEP * across));
             }
-            spread_inputs(line, 1, halfway + x * PATCH_SIDE);
+            spread_inputs(line, 1, halfway + y * PATCH_SIDE);
         }
-        for (ptrdiff_t x = 0; c + FLOAT_LANES > channels && x < PATCH_SIDE; x++) {
+        for (ptrdiff_t y = 0; !is_whole && y < PATCH_SIDE; y++) {
             floats rest[PATCH_SIDE];
-            for (ptrdiff_t y = 0; y < PATCH_SIDE; y++)
-                rest[y] = load_some(sources[y * PATCH_SIDE + x] + c * bytes, bytes, channels - c, is_float16);
-            spread_inputs(rest, 1, halfway + x * PATCH_SIDE);
+            for (ptrdiff_t x = 0; x < PATCH_SIDE; x++)
+                rest[x] = load_some(sources[y * PATCH_SIDE + x] + c * bytes, bytes, channels - c, is_float16);
+            spread_inputs(rest, 1, halfway + y * PATCH_SIDE);
         }
         store_inputs(halfway, to + c * TILE_ROWS);
     }
 }
 
+ALWAYS_INLINE void prefetch_patch(const gemm_block *block, const gemm_row *patch) {
+    const gemm_shape *shape = &block->grid->shape;
+    for (index_t y = 0; y < PATCH_SIDE; y++)
+        for (index_t x = 0; x < PATCH_STEP; x++)
+            for (index_t at = 0; at < shape->channels * ELEMENT_BYTES(block->grid); at += 64)
+                prefetch_line((size_t)block->input +
+                              (size_t)(patch->input + y * shape->rows[2].input_stride +
+                                       (PATCHES_AHEAD * PATCH_STEP + x) * shape->rows[3].input_stride + at));
+}
+
 /* An odd count of patches is made even by the repeated last row. */
 NEVER_INLINE void transform_patches(const gemm_block *block, winograd_scratch *scratch) {
     for (ptrdiff_t r = 0; r < block->rows + block->rows % 2; r++) {
+        const gemm_row *patch = &block->scratch->rows[r];
         float *to = scratch->inputs + r / TILE_ROWS * strip_floats(block) + r % TILE_ROWS * FLOAT_LANES;
-        list_patch(block, &block->scratch->rows[r]);
-        if (IS_FLOAT16(block->grid))
-            transform_patch(block, to, true);
+        const bool is_listed = patch->reads_padding || block->grid->shape.channels % FLOAT_LANES != 0;
+        if (PREFETCHES_APART)
+            prefetch_patch(block, patch);
+        if (is_listed)
+            list_patch(block, patch);
+        if (IS_FLOAT16(block->grid) && is_listed)
+            transform_patch(block, patch, to, true, true);
+        else if (IS_FLOAT16(block->grid))
+            transform_patch(block, patch, to, false, true);
+        else if (is_listed)
+            transform_patch(block, patch, to, true, false);
         else
-            transform_patch(block, to, false);
+            transform_patch(block, patch, to, false, false);
     }
 }
 
@@ -185,8 +205,12 @@ NEVER_INLINE void transform_filters(const gemm_block *block, const winograd_part
         transform_slice(block, part, to, true, false);
 }
 
-ALWAYS_INLINE void multiply_patches(const float *inputs, const float *filters, ptrdiff_t channels, bool adds,
-                                    float *kept, ptrdiff_t height, ptrdiff_t width) {
+/* A tile of two strips finds its second one `strip` floats on. */
+#define PATCH_IN_TILE(r) ((r) / TILE_ROWS * strip + (r) % TILE_ROWS * FLOAT_LANES)
+
+ALWAYS_INLINE void multiply_patches(const float *inputs, ptrdiff_t strip, const float *filters,
+                                    ptrdiff_t channels, bool adds, float *kept, ptrdiff_t height,
+                                    ptrdiff_t width) {
     floats sums[TILE_SUMS];
     EACH_SUM {
         sums[r * width + v] = floats_splat(0.0F);
@@ -198,7 +222,7 @@ ALWAYS_INLINE void multiply_patches(const float *inputs, const float *filters, p
         const float *first = inputs + (c & -FLOAT_LANES) * (TILE_ROWS - 1) + c;
         const float *rows[TILE_ROWS];
         EACH_OF(r, height) {
-            rows[r] = first + r * FLOAT_LANES;
+            rows[r] = first + PATCH_IN_TILE(r);
         }
         multiply_step(rows, 0, filters, PANEL_COLUMNS, sums, height, width);
         multiply_step(rows, 1, filters + BAND_COLUMNS, PANEL_COLUMNS, sums, height, width);
@@ -207,7 +231,7 @@ ALWAYS_INLINE void multiply_patches(const float *inputs, const float *filters, p
     for (ptrdiff_t c = 0; c < channels; c += FLOAT_LANES, inputs += (ptrdiff_t)(TILE_ROWS - 1) * FLOAT_LANES)
         for (const float *end = inputs + FLOAT_LANES; inputs != end; inputs += 4, filters += 4 * BAND_COLUMNS)
             EACH_OF(k, 4) EACH_SUM {
-                sums[r * width + v] = floats_fma(floats_splat(inputs[r * FLOAT_LANES + k]),
+                sums[r * width + v] = floats_fma(floats_splat(inputs[PATCH_IN_TILE(r) + k]),
                                                  scratch_load(filters + k * BAND_COLUMNS + v * FLOAT_LANES),
                                                  sums[r * width + v]);
             }
@@ -240,12 +264,16 @@ ALWAYS_INLINE void multiply_points(const gemm_block *block, winograd_scratch *sc
         const float *filters = scratch->filters + point * FILTER_PLANE;
         float *kept = scratch->sums + point * SUM_PLANE;
         ptrdiff_t left = block->rows;
+        /* Six sums are too few to keep the multipliers busy. */
+        for (; width == 1 && left >= 2 * TILE_ROWS;
+             left -= 2 * TILE_ROWS, inputs += 2 * strip, kept += 2 * TILE_ROWS * BAND_COLUMNS)
+            multiply_patches(inputs, strip, filters, part->channels, adds, kept, 2 * TILE_ROWS, 1);
         for (; left > 4; left -= TILE_ROWS, inputs += strip, kept += TILE_ROWS * BAND_COLUMNS)
-            multiply_patches(inputs, filters, part->channels, adds, kept, TILE_ROWS, width);
+            multiply_patches(inputs, strip, filters, part->channels, adds, kept, TILE_ROWS, width);
         if (left > 2)
-            multiply_patches(inputs, filters, part->channels, adds, kept, 4, width);
+            multiply_patches(inputs, strip, filters, part->channels, adds, kept, 4, width);
         else if (left > 0)
-            multiply_patches(inputs, filters, part->channels, adds, kept, 2, width);
+            multiply_patches(inputs, strip, filters, part->channels, adds, kept, 2, width);
     }
 }
 
@@ -260,8 +288,26 @@ NEVER_INLINE AS_WRITTEN void multiply_half_band(const gemm_block *block, winogra
     multiply_points(block, scratch, part, next, BAND_VECTORS / 2);
 }
 
-/* Puts a patch's outputs for one vector of columns in `to`, and returns their sum. */
-ALWAYS_INLINE floats transform_sums(const float *from, float *to, ptrdiff_t row_stride) {
+/* The least and the largest magnitudes among a patch's outputs, for each column of a vector. */
+typedef struct output_range {
+    floats least, most;
+} output_range;
+
+ALWAYS_INLINE output_range widen_range(output_range range, floats output) {
+    const output_range wider = {m_min(range.least, m_abs(output)), m_max(range.most, m_abs(output))};
+    return wider;
+}
+
+/* 1 for a column with an output that drowns, 0 for a column of zeros, and -1 for any other. */
+ALWAYS_INLINE floats vote_on_range(output_range range) {
+    const floats against =
+        m_select(m_less(floats_splat(0.0F), range.most), floats_splat(-1.0F), floats_splat(0.0F));
+    return m_select(m_less(range.least, floats_mul(range.most, floats_splat(DROWNED_SHARE))),
+                    floats_splat(1.0F), against);
+}
+
+/* Puts a patch's outputs for one vector of columns in `to`. Returns their sum. `range` may be NULL. */
+ALWAYS_INLINE floats transform_sums(const float *from, float *to, ptrdiff_t row_stride, output_range *range) {
     floats halfway[PATCH_SIDE * PATCH_STEP];
     floats total = floats_splat(0.0F);
     for (ptrdiff_t x = 0; x < PATCH_SIDE; x++) {
@@ -277,6 +323,10 @@ ALWAYS_INLINE floats transform_sums(const float *from, float *to, ptrdiff_t row_
         spill_tile(to + y * PATCH_STEP * row_stride, row_stride, outputs, PATCH_STEP, 1);
         total = floats_add(
             total, floats_add(floats_add(outputs[0], outputs[1]), floats_add(outputs[2], outputs[3])));
+        EACH_OF(x, PATCH_STEP) {
+            if (range)
+                *range = widen_range(*range, outputs[x]);
+        }
     }
     return total;
 }
@@ -297,20 +347,12 @@ ALWAYS_INLINE bool has_extreme_range(const gemm_grid *grid, const gemm_row *patc
     const ptrdiff_t width = patch_width(grid, patch);
     float votes = 0;
     for (ptrdiff_t i = 0; i < columns && votes == 0; i += FLOAT_LANES) {
-        floats least = floats_splat(INFINITY);
-        floats most = floats_splat(0.0F);
-        for (ptrdiff_t y = 0; y < height; y++) {
-            for (ptrdiff_t x = 0; x < width; x++) {
-                const floats size =
-                    m_abs(scratch_load(outputs + (y * PATCH_STEP + x) * grid->block_columns + i));
-                least = m_min(least, size);
-                most = m_max(most, size);
-            }
-        }
-        const floats against =
-            m_select(m_less(floats_splat(0.0F), most), floats_splat(-1.0F), floats_splat(0.0F));
-        votes = floats_sum(m_select(m_less(least, floats_mul(most, floats_splat(DROWNED_SHARE))),
-                                    floats_splat(1.0F), against));
+        output_range range = {floats_splat(INFINITY), floats_splat(0.0F)};
+        for (ptrdiff_t y = 0; y < height; y++)
+            for (ptrdiff_t x = 0; x < width; x++)
+                range = widen_range(range,
+                                    scratch_load(outputs + (y * PATCH_STEP + x) * grid->block_columns + i));
+        votes = floats_sum(vote_on_range(range));
     }
     return votes > 0;
 }
@@ -337,22 +379,25 @@ NEVER_INLINE void sum_patch_directly(const gemm_block *block, const gemm_row *pa
     }
 }
 
-/* Finishes the outputs that lie inside the picture. */
-ALWAYS_INLINE void epilogue_patch(const gemm_block *band, const gemm_row *patch, ptrdiff_t column) {
-    const gemm_grid *grid = band->grid;
+/* Where a patch's outputs lie from its first. */
+ALWAYS_INLINE void locate_pixels(const gemm_grid *grid, gemm_row *pixels) {
     const gemm_row_axis *down = &grid->shape.rows[2];
     const gemm_row_axis *across = &grid->shape.rows[3];
+    for (ptrdiff_t i = 0; i < PATCH_OUTPUTS; i++) {
+        const ptrdiff_t y = i / PATCH_STEP;
+        const ptrdiff_t x = i % PATCH_STEP;
+        pixels[i].output = (ptrdiff_t)(y * down->output_stride + x * across->output_stride) / PATCH_STEP;
+        pixels[i].residual =
+            (ptrdiff_t)(y * down->residual_stride + x * across->residual_stride) / PATCH_STEP;
+    }
+}
+
+/* Finishes the outputs that lie inside the picture. `band` starts at the first. */
+ALWAYS_INLINE void epilogue_patch(const gemm_block *band, const gemm_row *patch, const gemm_row *pixels,
+                                  ptrdiff_t column) {
+    const gemm_grid *grid = band->grid;
     const ptrdiff_t height = patch_height(grid, patch);
     const ptrdiff_t width = patch_width(grid, patch);
-    gemm_row pixels[PATCH_OUTPUTS];
-    EACH_OF(y, PATCH_STEP) EACH_OF(x, PATCH_STEP) {
-        pixels[y * PATCH_STEP + x].output =
-            patch->output +
-            (ptrdiff_t)(y * (down->output_stride / PATCH_STEP) + x * (across->output_stride / PATCH_STEP));
-        pixels[y * PATCH_STEP + x].residual =
-            patch->residual + (ptrdiff_t)(y * (down->residual_stride / PATCH_STEP) +
-                                          x * (across->residual_stride / PATCH_STEP));
-    }
     const ptrdiff_t lines = width == PATCH_STEP ? height : 1;
     for (ptrdiff_t y = 0; y < height; y += lines)
         epilogue_rows(band, pixels + y * PATCH_STEP, lines * width,
@@ -365,17 +410,24 @@ NEVER_INLINE void band_epilogue(const gemm_block *block, const winograd_scratch 
     float *outputs = block->scratch->sums + part->column;
     gemm_block band = *block;
     band.columns = part->column + part->columns;
+    gemm_row pixels[PATCH_OUTPUTS];
+    locate_pixels(block->grid, pixels);
     for (ptrdiff_t r = 0; r < block->rows; r++) {
-        floats total = floats_splat(0.0F);
-        for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES)
-            total = floats_add(total,
-                               transform_sums(scratch->sums + r * BAND_COLUMNS + i, outputs + i, row_stride));
+        const gemm_row *patch = &block->scratch->rows[r];
+        const float *sums = scratch->sums + r * BAND_COLUMNS;
+        output_range range = {floats_splat(INFINITY), floats_splat(0.0F)};
+        floats total = transform_sums(sums, outputs, row_stride, &range);
+        for (ptrdiff_t i = FLOAT_LANES; i < part->columns; i += FLOAT_LANES)
+            total = floats_add(total, transform_sums(sums + i, outputs + i, row_stride, 0));
+        /* One sum clears most patches. It is NaN if an output is not finite. */
+        const float votes = floats_sum(floats_fma(total, floats_splat(0.0F), vote_on_range(range)));
         const bool is_spoilt =
-            floats_sum(floats_mul(total, floats_splat(0.0F))) != 0 ||
-            has_extreme_range(block->grid, &block->scratch->rows[r], outputs, part->columns);
+            !(votes < 0) && (isnan(votes) || has_extreme_range(block->grid, patch, outputs, part->columns));
         for (ptrdiff_t i = 0; is_spoilt && i < part->columns; i += FLOAT_LANES)
-            sum_patch_directly(block, &block->scratch->rows[r], part->column + i, outputs + i);
-        epilogue_patch(&band, &block->scratch->rows[r], part->column);
+            sum_patch_directly(block, patch, part->column + i, outputs + i);
+        band.output = block->output + patch->output;
+        band.residual = block->residual + patch->residual;
+        epilogue_patch(&band, patch, pixels, part->column);
     }
 }
 
