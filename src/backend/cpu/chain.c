@@ -76,6 +76,8 @@ static void run_band(const void *user, int64_t band) {
 
 static dlp_status run(dlpi_launch *base) {
     const chain_launch *chain = (chain_launch *)base;
+    for (dlpi_launch *step = chain->calls->steps; step->next; step = step->next)
+        TRY(step->run(step));
     for (int32_t i = 0; i < chain->plan.stage_count; i++)
         dlpi_gemm_bind(chain->stages[i]);
     dlpi_parallel_for(chain->device, chain->plan.bands, run_band,
@@ -101,6 +103,14 @@ static bool reserve_workers(cpu_device *device) {
     return device->chain_workers != NULL;
 }
 
+/* The first call may copy its input before its GEMM. */
+static gemm_launch *only_gemm(const dlpi_launch *call, bool is_first) {
+    dlpi_launch *step = call->steps;
+    while (is_first && step && step->next && !dlpi_as_gemm(step))
+        step = step->next;
+    return step && !step->next ? dlpi_as_gemm(step) : NULL;
+}
+
 /* The output of the stage before is then the whole of this one's input. */
 static bool follows(const gemm_launch *stage, const gemm_launch *before) {
     return stage->operands[GEMM_INPUT].memory == before->operands[GEMM_OUTPUT].memory &&
@@ -112,7 +122,7 @@ dlpi_launch *dlpi_cpu_chain(dlpi_device *base, dlpi_launch *first) {
         .base = {.run = run, .destroy = destroy}, .device = (cpu_device *)base, .calls = first};
     chain_plan *plan = &chain.plan;
     for (dlpi_launch *launch = first; launch; launch = launch->next) {
-        gemm_launch *stage = launch->steps && !launch->steps->next ? dlpi_as_gemm(launch->steps) : NULL;
+        gemm_launch *stage = only_gemm(launch, launch == first);
         const int32_t place = plan->stage_count++;
         if (!stage || place == CHAIN_MAX_STAGES || (place > 0 && !follows(stage, chain.stages[place - 1])))
             return NULL;
