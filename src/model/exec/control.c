@@ -78,17 +78,16 @@ static dlp_status run_if(const execution *run, const control_call *call) {
 }
 
 /* A body may declare the trip's number and the condition as lists of one. */
-static dlp_status give_scalar(const control_call *call, int32_t input, dlp_dtype dtype, const void *scalar) {
-    const ir_graph *body = body_of(call);
-    const dlp_shape shape = body->input_ports[input].shape.rank == 1 ? DLP_SHAPE(1) : (dlp_shape){0};
-    return dlpi_slot_of_elements(&call->session->devices, dtype, shape, scalar,
-                                 &call->session->slots[body->inputs[input]->slot]);
+static dlp_status make_scalar(const control_call *call, int32_t input, dlp_dtype dtype, const void *scalar,
+                              value_slot *slot) {
+    const dlp_shape shape = body_of(call)->input_ports[input].shape.rank == 1 ? DLP_SHAPE(1) : (dlp_shape){0};
+    return dlpi_slot_of_elements(&call->session->devices, dtype, shape, scalar, slot);
 }
 
 /* One trip of a Loop or a Scan, whose other inputs are in their slots. `stacks` starts with the values that
  * go round. A Loop's body has two inputs and one output before those. */
-static dlp_status make_trip(const execution *run, const control_call *call, int64_t trip, int32_t carried,
-                            value_slot *stacks) {
+static dlp_status make_trip(const execution *run, const control_call *call, int64_t trip, int64_t trips,
+                            int32_t carried, value_slot *stacks) {
     const ir_graph *body = body_of(call);
     const int32_t skipped = body->output_count - call->node->output_count;
     TRY(dlpi_check_cancelled(call->session));
@@ -101,7 +100,7 @@ static dlp_status make_trip(const execution *run, const control_call *call, int6
             stacks[i] = dlpi_slot_copy(result);
         else
             TRY(dlpi_name_port("scan output", body->output_ports[skipped + i].name,
-                               dlpi_push_row(call->session, result, trip, &stacks[i])));
+                               dlpi_push_row(call->session, result, trip, trips, &stacks[i])));
         dlpi_slot_clear(result);
     }
     return DLP_OK;
@@ -124,11 +123,17 @@ static dlp_status run_loop(const execution *run, const control_call *call) {
     TRY(read_input(call, 1, "condition", DLP_BOOL, &goes_on));
     for (int32_t i = 0; i < carried; i++)
         call->outputs[i] = dlpi_slot_copy(&call->inputs[2 + i]);
+    /* The body's condition is true on every trip, so one serves them all. */
+    value_slot *condition = &call->spare[body_of(call)->output_count];
+    TRY(make_scalar(call, 1, DLP_BOOL, &(uint8_t){1}, condition));
     int64_t trip = 0;
     for (; goes_on && trip < most_trips; trip++) {
-        TRY(give_scalar(call, 0, DLP_INT64, &trip));
-        TRY(give_scalar(call, 1, DLP_BOOL, &(uint8_t){1}));
-        TRY(make_trip(run, call, trip, carried, call->outputs));
+        value_slot given = {0};
+        TRY(make_scalar(call, 0, DLP_INT64, &trip, &given));
+        give_input(call, 0, &given);
+        given = dlpi_slot_copy(condition);
+        give_input(call, 1, &given);
+        TRY(make_trip(run, call, trip, 0, carried, call->outputs));
         TRY(read_scalar(call->session, &call->spare[0], "body's condition", DLP_BOOL, &goes_on));
     }
     return trip == 0 ? make_empty_stacks(call, carried, call->outputs) : DLP_OK;
@@ -194,7 +199,7 @@ static dlp_status scan(const execution *run, const control_call *call, value_slo
             value_slot row = dlpi_slot_part(&inputs[i], 0, trip, -1);
             give_input(call, i, &row);
         }
-        TRY(make_trip(run, call, trip, carried, results));
+        TRY(make_trip(run, call, trip, trips, carried, results));
     }
     TRY(trips == 0 ? make_empty_stacks(call, carried, results) : DLP_OK);
     for (int32_t i = carried; i < call->node->output_count; i++)
@@ -220,7 +225,8 @@ static dlp_status scan_each_item(const execution *run, const control_call *call)
             dlpi_slot_put(&inputs[i], dlpi_slot_part(&call->inputs[1 + i], 0, item, -1));
         TRY(scan(run, call, inputs, results));
         for (int32_t i = 0; i < call->node->output_count; i++) {
-            TRY(dlpi_push_row(call->session, &results[i], item, &call->outputs[i]));
+            TRY(dlpi_push_row(call->session, &results[i], item, call->inputs[1].tensor.shape.dims[0],
+                              &call->outputs[i]));
             dlpi_slot_clear(&results[i]);
         }
     }
@@ -291,7 +297,7 @@ static dlp_status dispatch(const execution *run, const control_call *call) {
 }
 
 dlp_status dlpi_run_control(const execution *run, const ir_node *node) {
-    const int32_t count = 2 * node->input_count + 3 * node->output_count + 1;
+    const int32_t count = 2 * node->input_count + 3 * node->output_count + 2;
     value_slot *slots = calloc((size_t)count, sizeof *slots);
     if (!slots)
         return NO_HOST_MEMORY("its operands");

@@ -10,7 +10,7 @@ typedef struct control_call {
     dlp_session *session;
     const ir_node *node;
     value_slot *inputs, *outputs;
-    value_slot *spare; /* as many as the inputs and twice the outputs, and one more */
+    value_slot *spare; /* as many as the inputs and twice the outputs, and two more */
 } control_call;
 
 static inline bool has_input(const control_call *call, int32_t input) {

@@ -16,7 +16,8 @@ static dlp_status reserve_rows(dlp_context *context, dlp_tensor *stack, int64_t 
     return status;
 }
 
-dlp_status dlpi_push_row(const dlp_session *session, value_slot *row, int64_t trip, value_slot *stack) {
+dlp_status dlpi_push_row(const dlp_session *session, value_slot *row, int64_t trip, int64_t trips,
+                         value_slot *stack) {
     dlp_tensor *rows = &stack->tensor;
     dlp_shape shape;
     TRY(dlpi_slot_to_device(&session->devices, row));
@@ -28,8 +29,8 @@ dlp_status dlpi_push_row(const dlp_session *session, value_slot *row, int64_t tr
     if (stack->dtype != row->dtype || !dlp_shape_equal(rows->shape, shape))
         return INVALID("it is %s%s on trip %" PRId64 ", unlike on the trips before",
                        dlp_dtype_name(row->dtype), dlp_shape_print(row->tensor.shape).text, trip);
-    if ((trip & (trip - 1)) == 0)
-        TRY(reserve_rows(session->devices.device, rows, max_i64(2 * trip, 1)));
+    if (trips > 0 ? trip == 0 : (trip & (trip - 1)) == 0)
+        TRY(reserve_rows(session->devices.device, rows, max_i64(2 * trip, max_i64(trips, 1))));
     dlp_tensor place;
     TRY(dlp_tensor_view(rows->buffer, dlp_tensor_bytes(rows), rows->dtype, row->tensor.shape, NULL, &place));
     rows->shape.dims[0]++;

@@ -4,8 +4,10 @@
 
 #include "model/exec/session.h"
 
-/* The stack's room doubles, so each row is copied about twice. */
-dlp_status dlpi_push_row(const dlp_session *session, value_slot *row, int64_t trip, value_slot *stack);
+/* If the number of `trips` is not known, it is 0. The stack's room then doubles, so each row is copied about
+ * twice. */
+dlp_status dlpi_push_row(const dlp_session *session, value_slot *row, int64_t trip, int64_t trips,
+                         value_slot *stack);
 
 /* With no trip, only the body's declaration says what a row would have been. */
 dlp_status dlpi_make_empty_stack(const dlp_session *session, const dlp_port *port, value_slot *stack);
