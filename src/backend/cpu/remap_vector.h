@@ -10,6 +10,11 @@
 
 #include <string.h>
 
+#ifndef CAN_STREAM
+#define CAN_STREAM false
+#define vector_stream vector_store
+#endif
+
 #define LANES (VECTOR_BYTES / LANE_BYTES)
 #define SPECIALISED static inline __attribute__((always_inline))
 /* A core that runs in order waits for each load, unless several are started before any is stored. */
@@ -157,18 +162,16 @@ SPECIALISED void shuffle_period(uint8_t *dst, period_output output, const uint8_
             results[i] = window == 0 ? part : vector_or(results[i], part);
         }
     }
-#ifdef HAS_VECTOR_STREAM
-    if (output.streams) {
-        UNROLL_FULLY(4)
-        for (ptrdiff_t i = 0; i < end; i++)
-            vector_stream(dst + i * VECTOR_BYTES, results[i]);
-        return;
-    }
-#endif
     for (ptrdiff_t left = output.repeats;; dst += output.stride) {
-        UNROLL_FULLY(4)
-        for (ptrdiff_t i = 0; i < end; i++)
-            vector_store(dst + i * VECTOR_BYTES, results[i]);
+        if (CAN_STREAM && output.streams) {
+            UNROLL_FULLY(4)
+            for (ptrdiff_t i = 0; i < end; i++)
+                vector_stream(dst + i * VECTOR_BYTES, results[i]);
+        } else {
+            UNROLL_FULLY(4)
+            for (ptrdiff_t i = 0; i < end; i++)
+                vector_store(dst + i * VECTOR_BYTES, results[i]);
+        }
         if (__builtin_expect(--left == 0, 1))
             return;
     }

@@ -102,11 +102,11 @@ void dlpi_stream_line(output_stream *stream, const line_loop *loop, const remap_
     }
     const ptrdiff_t usual = (ptrdiff_t)walk->stream_items;
     remap_line piece = *line;
-    /* Vectors that fall on cache lines need no stage. */
-    piece.streams =
-        walk->method == WALK_PERIODIC &&
-        ((uintptr_t)line->dst | (uintptr_t)(line->count * walk->item_bytes)) % CACHE_LINE_BYTES == 0;
-    if (piece.streams) {
+    /* Vectors that fall on cache lines need no stage, and several rows at once cannot use it. */
+    const uintptr_t ends =
+        (uintptr_t)line->dst | (uintptr_t)(line->count * walk->item_bytes) | (uintptr_t)line->cross_stride;
+    piece.streams = walk->method == WALK_PERIODIC && ends % CACHE_LINE_BYTES == 0;
+    if (piece.streams || (walk->method == WALK_PERIODIC && line->cross_count * walk->repeats > 1)) {
         loop->move(&piece);
         return;
     }
@@ -133,6 +133,9 @@ void dlpi_race_record(store_race *race, double seconds) {
     if (race->runs % TURN_RUNS == 0 || seconds < *best)
         *best = seconds;
     race->runs = (race->runs + 1) % (TURN_RUNS * TURNS_BETWEEN_TRIALS);
-    if (race->runs % TURN_RUNS == 0)
-        race->takes_rival = race->runs == TURN_RUNS ? !race->takes_rival : race->best[1] < race->best[0];
+    if (race->runs % TURN_RUNS != 0)
+        return;
+    /* A trial goes there and back, because a launch's first turn is slow for other reasons. */
+    const int32_t turn = race->runs / TURN_RUNS;
+    race->takes_rival = turn == 1 || turn == 2 ? !race->takes_rival : race->best[1] < race->best[0];
 }

@@ -162,13 +162,16 @@ static dlp_status lay_out_rows(const remap_layout *layout, const inner_loop *inn
                          axes[outer - 1].dst_stride == axes[outer].size * axes[outer].dst_stride;
     outer -= repeats;
     const int64_t rows = repeats ? axes[outer + 1].size : 1;
-    if (outer < 0 || axes[outer].table || row_bytes * rows > STRETCH_BYTES || plan->bypasses_caches)
+    const bool needs_stage = plan->bypasses_caches && row_bytes % CACHE_LINE_BYTES != 0;
+    if (outer < 0 || axes[outer].table || row_bytes * rows > STRETCH_BYTES || needs_stage)
         return lay_out_lines(layout, inner, plan);
     walk->repeats = rows;
     TRY(add_outer_axes(plan, layout, outer, -1));
     TRY(cut_axis(plan, &axes[outer], STRETCH_BYTES / (row_bytes * rows), &walk->cross));
     TRY(cut_axis(plan, &inner->line, inner->line.size, &walk->line));
     walk->cross.along.dst_stride /= rows;
+    walk->stream_items =
+        plan->bypasses_caches ? round_up(ceil_div(STREAM_PIECE_BYTES, walk->item_bytes), inner->least) : 0;
     count_tasks(layout, walk);
     /* The hardware follows one long run, but not from row to row. */
     walk->prefetch = axes[outer].src_stride *

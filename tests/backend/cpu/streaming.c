@@ -18,6 +18,8 @@ START_TEST(runs_and_shuffles) {
     check(_i, DLP_INT32, DLP_SHAPE(1001, 1333, 3), (dlp_chain_step){.flip = &(dlp_flip_params){DLP_INTS(1)}});
     /* Rows that are whole cache lines skip the stage. */
     check(_i, DLP_INT64, DLP_SHAPE(1400, 1400), (dlp_chain_step){.flip = &(dlp_flip_params){DLP_INTS(1)}});
+    check(_i, DLP_INT64, DLP_SHAPE(1, 2, 1000, 480),
+          (dlp_chain_step){.resize = &(dlp_resize_params){2000, 960, .layout = DLP_NCHW}});
     check(_i, DLP_INT64, DLP_SHAPE(1500, 1401),
           (dlp_chain_step){.pad = &(dlp_pad_params){DLP_INTS(3, 1), DLP_INTS(2, 5), .value = 9}});
 }

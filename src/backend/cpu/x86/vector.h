@@ -36,7 +36,7 @@ static inline void vector_store(uint8_t *to, vector value) {
 }
 
 #if VECTOR_BYTES < 64 || !defined(DLPRIM_EMULATE_AVX512)
-#define HAS_VECTOR_STREAM
+#define CAN_STREAM true
 /* An aligned store that bypasses the caches. */
 static inline void vector_stream(uint8_t *to, vector value) {
     WHOLE_INTRINSIC(stream)((void *)to, value);
