@@ -27,7 +27,7 @@ static void drop_idle_taps(gemm_job *job, int32_t axis) {
     const int64_t high = rows->extent - 1 - rows->first;
     const int64_t nearest = rows->dilation > 0 ? low : -high;
     const int64_t farthest = rows->dilation > 0 ? high : -low;
-    const int64_t gap = abs_i64(rows->dilation);
+    const int64_t gap = max_i64(abs_i64(rows->dilation), 1);
     const int64_t begin = min_i64(ceil_div(max_i64(nearest, 0), gap), rows->taps - 1);
     const int64_t end = max_i64(min_i64(farthest / gap + 1, rows->taps), begin + 1);
     if (end - begin >= rows->taps)

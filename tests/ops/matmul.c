@@ -272,6 +272,26 @@ START_TEST(random_thin_products) {
 }
 END_TEST
 
+/* A matrix by a few vectors, on either side of it. */
+static void check_few_vectors(random_case *drawn) {
+    random_source *random = &drawn->random;
+    const int64_t few = random_between(random, 1, 4);
+    const int64_t channels = 4 * few + random_length(random, 300);
+    const int64_t many = 16 + random_between(random, 0, drawn->elements / channels);
+    const int64_t matrices = random_between(random, 1, 2);
+    dlp_matmul_params params = {.transpose_b = random_chance(random, 50)};
+    gemm_test test = {.matmul = &params,
+                      .shapes = {DLP_SHAPE(matrices, params.transpose_b ? few : many, channels),
+                                 params.transpose_b ? DLP_SHAPE(matrices, many, channels)
+                                                    : DLP_SHAPE(matrices, channels, few)}};
+    compare_random_gemm(drawn, &test, &params.epilogue, 2);
+}
+
+START_TEST(random_products_with_few_vectors) {
+    for_some_random_cases(_i, "matmul of few vectors", 0.25, check_few_vectors);
+}
+END_TEST
+
 static void expect_loop(dlp_context *context, dlp_shape a_shape, dlp_shape b_shape, const char *loop) {
     static const float zeros[4096];
     dlp_tensor a = float_tensor(context, a_shape, zeros);
@@ -290,6 +310,7 @@ START_TEST(each_thin_product_takes_its_own_loop) {
     expect_loop(target_context(_i), DLP_SHAPE(50, 4, 4), DLP_SHAPE(50, 4, 4), "small");
     expect_loop(target_context(_i), DLP_SHAPE(2, 2048), DLP_SHAPE(2048, 2), "deep");
     expect_loop(target_context(_i), DLP_SHAPE(2, 1, 32), DLP_SHAPE(2, 32, 40), "row");
+    expect_loop(target_context(_i), DLP_SHAPE(40, 33), DLP_SHAPE(33, 2), "dots");
 }
 END_TEST
 
@@ -304,5 +325,6 @@ void add_tests(TCase *tests) {
     add_target_test(tests, random_cases);
     add_backend_test(tests, random_rows, DLP_BACKEND_CPU);
     add_backend_test(tests, random_thin_products, DLP_BACKEND_CPU);
+    add_backend_test(tests, random_products_with_few_vectors, DLP_BACKEND_CPU);
     add_backend_test(tests, each_thin_product_takes_its_own_loop, DLP_BACKEND_CPU);
 }

@@ -113,6 +113,7 @@ const gemm_loops GEMM_LOOPS = {
      [PATH_STENCIL] = {LEVEL_NAME " stencil", run_stencil},
      [PATH_SMALL] = {LEVEL_NAME " gemm small", run_small},
      [PATH_DEEP] = {LEVEL_NAME " gemm deep", run_deep},
+     [PATH_DOTS] = {LEVEL_NAME " gemv dots", run_dots},
      [PATH_ROW] = {LEVEL_NAME " gemv row", run_row},
      [PATH_QUANTIZED_TILES] = {LEVEL_NAME " quantised gemm tiles", run_quantized_tiles},
      [PATH_QUANTIZED_GEMV] = {LEVEL_NAME " quantised gemv", run_quantized_gemv},

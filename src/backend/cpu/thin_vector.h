@@ -5,16 +5,19 @@
 #include "backend/cpu/gemm_lines.h"
 #include "backend/cpu/gemm_loops.h"
 
+#include <math.h>
+
 #define UNROLL_SHORT _Pragma("GCC unroll 4")
 
 enum {
     DEEP_ROWS = 4,
+    DOT_STREAMS = 4,
     ROW_CHANNELS = 8,
 };
 
 /* A last vector may run over into the spare floats. */
 typedef struct thin_scratch {
-    float input[THIN_BLOCK_FLOATS + 2 * PANEL_COLUMNS], sums[THIN_BLOCK_FLOATS + 2 * PANEL_COLUMNS];
+    float input[DOTS_MAX_FLOATS], sums[THIN_BLOCK_FLOATS + 2 * PANEL_COLUMNS];
     float bias[THIN_BLOCK_FLOATS + PANEL_COLUMNS], slopes[THIN_BLOCK_FLOATS + PANEL_COLUMNS];
 } thin_scratch;
 
@@ -39,12 +42,13 @@ NEVER_INLINE thin_block open_thin(const gemm_work *work, int64_t index, void *sc
     return block;
 }
 
-/* Finishes `count` sums that lie side by side, in rows of `columns`. `joined` rows make a line, which the
- * outputs must allow. Returns whether a float16 output has overflowed. */
-NEVER_INLINE bool finish_thin(const thin_block *block, ptrdiff_t count, ptrdiff_t columns, ptrdiff_t joined) {
+/* Finishes `count` sums that lie side by side, in rows of `columns`. Returns whether a float16 output has
+ * overflowed. */
+NEVER_INLINE bool finish_thin(const thin_block *block, ptrdiff_t count, ptrdiff_t columns) {
     const thin_plan *plan = block->plan;
     const gemm_epilogue *epilogue = &plan->epilogue;
     thin_scratch *scratch = block->scratch;
+    const ptrdiff_t joined = plan->joins_rows ? FLOAT_LANES : 1;
     const bool has_columns = epilogue->has_bias || epilogue->has_slopes;
     const ptrdiff_t length = has_columns || joined == 1 ? joined * columns : count;
     for (int32_t i = 0; i < 2; i++) {
@@ -84,28 +88,15 @@ NEVER_INLINE bool finish_thin(const thin_block *block, ptrdiff_t count, ptrdiff_
     return floats_overflow_fp16(peaks);
 }
 
-/* Lane i is lane which[i] of `value`, for numbers that are known only as the loop runs. */
-ALWAYS_INLINE floats lanes_permute(floats value, ints which) {
-#ifdef __clang__
-    floats picked = value;
-    UNROLL
-    for (int32_t i = 0; i < FLOAT_LANES; i++)
-        picked[i] = value[which[i]];
-    return picked;
-#else
-    return __builtin_shuffle(value, which);
-#endif
-}
-
 /* The lanes' numbers, divided. */
 static inline ints lane_quotients(ptrdiff_t by) {
     return lane_numbers() * (int32_t)((UINT8_MAX + by) / by) >> 8;
 }
 
 /* A vector holds the outputs of several rows, and each of its lanes picks its own input and weight. What it
- * has beyond those rows, the next one covers. */
+ * has beyond those rows, the next one covers. Unless it `finishes` the outputs, it leaves sums. */
 ALWAYS_INLINE void multiply_small(const thin_block *block, const float *input, ptrdiff_t matrices,
-                                  ptrdiff_t rows, ptrdiff_t channels) {
+                                  ptrdiff_t rows, ptrdiff_t channels, bool finishes) {
     const thin_plan *plan = block->plan;
     const ptrdiff_t columns = (ptrdiff_t)plan->columns.size;
     const ptrdiff_t step = FLOAT_LANES / (columns > channels ? columns : channels);
@@ -117,24 +108,37 @@ ALWAYS_INLINE void multiply_small(const thin_block *block, const float *input, p
     const ints column_of_lane = lane_numbers() - row_of_lane * (int32_t)columns;
     const ints first_input = row_of_lane * (int32_t)channels & (row_of_lane < (int32_t)step);
     const uint8_t *weights = block->at[GEMM_WEIGHTS];
-    float *sums = block->scratch->sums;
+    float *sums = finishes ? (float *)block->at[GEMM_OUTPUT] : block->scratch->sums;
+    const float *end = sums + matrices * rows * columns;
+    const floats low = floats_splat(finishes ? plan->epilogue.alpha : -INFINITY);
+    const floats high = floats_splat(finishes ? plan->epilogue.beta : INFINITY);
+    floats bias = floats_splat(0.0F);
+    if (finishes && plan->epilogue.has_bias)
+        bias = floats_permute(
+            lanes_gather(block->at[GEMM_BIAS], plan->columns.strides[GEMM_BIAS], (int32_t)columns, 4),
+            column_of_lane);
     floats filter[FLOAT_LANES] = {0};
     for (ptrdiff_t m = 0; m < matrices; m++, input += rows * channels, sums += rows * columns) {
         UNROLL_SHORT
         for (ptrdiff_t k = 0; k < channels; k++) {
             const uint8_t *from = weights + m * matrix_stride + k * channel_stride;
-            filter[k] = lanes_permute(column_stride == 4 && format == 4
-                                          ? plain_load(from, (int32_t)columns)
-                                          : lanes_gather(from, column_stride, (int32_t)columns, format),
-                                      column_of_lane);
+            filter[k] = floats_permute(column_stride == 4 && format == 4
+                                           ? plain_load(from, (int32_t)columns)
+                                           : lanes_gather(from, column_stride, (int32_t)columns, format),
+                                       column_of_lane);
         }
         for (ptrdiff_t r = 0; r < rows; r += step) {
             const floats values = floats_load(input + r * channels);
-            floats sum = floats_mul(lanes_permute(values, first_input), filter[0]);
+            floats sum = floats_fma(floats_permute(values, first_input), filter[0], bias);
             UNROLL_SHORT
             for (ptrdiff_t k = 1; k < channels; k++)
-                sum = floats_fma(lanes_permute(values, first_input + (int32_t)k), filter[k], sum);
-            scratch_store(sums + r * columns, sum);
+                sum = floats_fma(floats_permute(values, first_input + (int32_t)k), filter[k], sum);
+            float *to = sums + r * columns;
+            sum = floats_activate(DLP_CLIP, sum, low, high);
+            if (__builtin_expect(end - to >= FLOAT_LANES, 1))
+                floats_store(to, sum);
+            else
+                first_lanes_store(to, (int32_t)(end - to), sum);
         }
     }
 }
@@ -159,13 +163,16 @@ static bool run_small(const gemm_work *work, int64_t index, void *scratch) {
         input = block.scratch->input;
         stage_lines(block.at[GEMM_INPUT], &all, plan->epilogue.is_float16, block.scratch->input);
     }
+    const gemm_epilogue *epilogue = &plan->epilogue;
+    const bool finishes = epilogue->activation == DLP_CLIP && epilogue->sum_scale == 1 &&
+                          !epilogue->is_float16 && !epilogue->residual_first && !epilogue->residual_last;
     if (channels == 3)
-        multiply_small(&block, input, matrices, rows, 3);
+        multiply_small(&block, input, matrices, rows, 3, finishes);
     else if (channels == 4)
-        multiply_small(&block, input, matrices, rows, 4);
+        multiply_small(&block, input, matrices, rows, 4, finishes);
     else
-        multiply_small(&block, input, matrices, rows, channels);
-    return finish_thin(&block, matrices * rows * columns, columns, FLOAT_LANES);
+        multiply_small(&block, input, matrices, rows, channels, finishes);
+    return !finishes && finish_thin(&block, matrices * rows * columns, columns);
 }
 
 /* A vector holds the weights of several channels, and each of its lanes picks its own input. */
@@ -200,7 +207,7 @@ static bool run_deep(const gemm_work *work, int64_t part, void *scratch) {
             UNROLLED
             for (ptrdiff_t r = 0; r < DEEP_ROWS; r++)
                 sums[r] =
-                    floats_fma(lanes_permute(load_run(inputs[r] + k * width, is_float16), channel_of_lane),
+                    floats_fma(floats_permute(load_run(inputs[r] + k * width, is_float16), channel_of_lane),
                                weight, sums[r]);
         }
         float *lanes = block.scratch->sums;
@@ -232,7 +239,70 @@ static bool add_deep_parts(const gemm_work *work, void *scratch) {
             total += work->partial_sums[part * count + i];
         block.scratch->sums[i] = total;
     }
-    return finish_thin(&block, count, (ptrdiff_t)plan->columns.size, 1);
+    return finish_thin(&block, count, (ptrdiff_t)plan->columns.size);
+}
+
+/* Gives each stream's dot product with `factors`. The last vector steps back, and counts only its new lanes.
+ */
+ALWAYS_INLINE void dot_streams(const uint8_t *const *streams, const float *factors, ptrdiff_t length,
+                               bool is_float16, float *totals) {
+    const ptrdiff_t width = is_float16 ? 2 : 4;
+    const ptrdiff_t last = length - FLOAT_LANES;
+    const floats zero = floats_splat(0.0F);
+    floats sums[DOT_STREAMS] = {0};
+    ptrdiff_t k = 0;
+    for (; k < last; k += FLOAT_LANES) {
+        const floats value = scratch_load(factors + k);
+        UNROLLED
+        for (ptrdiff_t i = 0; i < DOT_STREAMS; i++)
+            sums[i] = floats_fma(value, load_run(streams[i] + k * width, is_float16), sums[i]);
+    }
+    const ints is_new = lane_numbers() >= (int32_t)(k - last);
+    UNROLLED
+    for (ptrdiff_t i = 0; i < DOT_STREAMS; i++) {
+        const floats products =
+            floats_mul(scratch_load(factors + last), load_run(streams[i] + last * width, is_float16));
+        totals[i] = floats_sum(floats_add(sums[i], floats_select(is_new, products, zero)));
+    }
+}
+
+/* Each stream goes through its own part of the matrix, and so is long. */
+static bool run_dots(const gemm_work *work, int64_t index, void *scratch) {
+    const thin_plan *plan = &work->thin;
+    thin_block block = open_thin(work, index, scratch);
+    const gemm_batch *few = plan->has_few_rows ? &plan->rows : &plan->columns;
+    const gemm_batch *many = plan->has_few_rows ? &plan->columns : &plan->rows;
+    const int32_t staged = plan->has_few_rows ? GEMM_INPUT : GEMM_WEIGHTS;
+    const int32_t matrix = plan->has_few_rows ? GEMM_WEIGHTS : GEMM_INPUT;
+    int64_t first = 0;
+    const ptrdiff_t count = take_part(&index, many->size, plan->block_length, &first);
+    move_along(&block, many, first);
+    const ptrdiff_t length = (ptrdiff_t)plan->channels.size;
+    const line_set vectors = {(ptrdiff_t)few->size, length, (ptrdiff_t)plan->channels.strides[staged],
+                              (ptrdiff_t)few->strides[staged], (ptrdiff_t)round_up(length, FLOAT_LANES)};
+    stage_lines(block.at[staged], &vectors, dlpi_gemm_width(&plan->epilogue, staged) == 2,
+                block.scratch->input);
+    const ptrdiff_t share = (count + DOT_STREAMS - 1) / DOT_STREAMS;
+    for (ptrdiff_t turn = 0; turn < share; turn++) {
+        const uint8_t *streams[DOT_STREAMS];
+        UNROLLED
+        for (ptrdiff_t i = 0; i < DOT_STREAMS; i++)
+            streams[i] = block.at[matrix] + LEAST(i * share + turn, count - 1) * many->strides[matrix];
+        for (ptrdiff_t v = 0; v < vectors.count; v++) {
+            const float *factors = block.scratch->input + v * vectors.pitch;
+            float totals[DOT_STREAMS];
+            if (dlpi_gemm_width(&plan->epilogue, matrix) == 2)
+                dot_streams(streams, factors, length, true, totals);
+            else
+                dot_streams(streams, factors, length, false, totals);
+            UNROLLED
+            for (ptrdiff_t i = 0; i < DOT_STREAMS; i++) {
+                const ptrdiff_t at = LEAST(i * share + turn, count - 1);
+                block.scratch->sums[plan->has_few_rows ? v * count + at : at * vectors.count + v] = totals[i];
+            }
+        }
+    }
+    return finish_thin(&block, count * vectors.count, plan->has_few_rows ? count : vectors.count);
 }
 
 /* Adds `count` channels from `first` on. The last vector steps back in the weights, but not in the sums. */
@@ -277,7 +347,7 @@ static bool run_row(const gemm_work *work, int64_t index, void *scratch) {
     for (; k < plan->channels.size; k++)
         add_channels(&block, k, 1, columns, plan->epilogue.has_fp16_weights);
     scratch_store(sums + columns - FLOAT_LANES, scratch_load(sums + last));
-    return finish_thin(&block, columns, columns, 1);
+    return finish_thin(&block, columns, columns);
 }
 
 #endif

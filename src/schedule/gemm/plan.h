@@ -45,6 +45,7 @@ typedef enum gemm_path {
     PATH_STENCIL,         /* vectors of pixels */
     PATH_SMALL,           /* vectors of several short rows */
     PATH_DEEP,            /* vectors of several channels' few columns, in parts of a long depth */
+    PATH_DOTS,            /* vectors of channels, for a few rows or a few columns */
     PATH_ROW,             /* vectors of columns, for one row and weights that are not packed */
     PATH_QUANTIZED_TILES, /* PATH_TILES, on a slice of them that has become floats */
     PATH_QUANTIZED_GEMV,  /* vectors of columns, for a row or two of floats */

@@ -261,6 +261,8 @@ static bool find_axes(const gemm_job *job, stencil_plan *plan) {
         const gemm_row_axis *axis = &job->shape.rows[i];
         const int64_t own = min_i64(max_i64(job->upsampling[i - 1], 1), STENCIL_MAX_PHASES + 1);
         plan->phases *= own;
+        if (axis->step > STENCIL_MAX_FLOATS)
+            return false;
         if (axis->size == 1 && axis->extent == 1 && axis->taps == 1 && axis->first == 0)
             continue;
         if (kept < ROW_AXES && own * phases[kept] == 1 && dlpi_rows_continue(axis, &rows[kept])) {
@@ -291,7 +293,7 @@ static dlp_status fill_table(const gemm_job *job, int64_t lanes, int64_t taps, a
                              stencil_plan *plan) {
     const size_t chain_bytes =
         (size_t)round_up(plan->phases * (int64_t)sizeof *plan->chains, sizeof(int64_t));
-    plan->chains = malloc(chain_bytes + (size_t)(taps * (plan->slice + 1)) * sizeof *plan->table);
+    plan->chains = calloc(1, chain_bytes + (size_t)(taps * (plan->slice + 1)) * sizeof *plan->table);
     if (!plan->chains)
         return NO_HOST_MEMORY("the table of taps");
     plan->table = (ptrdiff_t *)((uint8_t *)plan->chains + chain_bytes);

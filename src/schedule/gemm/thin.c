@@ -7,6 +7,9 @@
 enum {
     LEAST_DEEP_PART = 2048,
     MOST_DEEP_PARTS = 64,
+    MOST_DOT_VECTORS = 4,
+    LEAST_DOTS = 16,
+    DOT_BLOCKS_PER_THREAD = 4,
     /* Fetching a float from memory takes about as long as this many multiplications. */
     FETCH_WORK = 8,
 };
@@ -52,30 +55,34 @@ static bool steps_by(const gemm_batch *axis, int32_t operand, int64_t elements, 
     return axis->size == 1 || axis->strides[operand] == elements * dlpi_gemm_width(&plan->epilogue, operand);
 }
 
-/* Whether the axis goes through the input and the outputs in so many whole rows at a time. */
-static bool is_dense(const gemm_batch *axis, int64_t rows, const thin_plan *plan) {
+static bool steps_outputs_by(const gemm_batch *axis, int64_t elements, const thin_plan *plan) {
     const bool has_residual = plan->epilogue.residual_first || plan->epilogue.residual_last;
-    return steps_by(axis, GEMM_INPUT, rows * plan->channels.size, plan) &&
-           steps_by(axis, GEMM_OUTPUT, rows * plan->columns.size, plan) &&
-           (!has_residual || steps_by(axis, GEMM_RESIDUAL, rows * plan->columns.size, plan));
+    return steps_by(axis, GEMM_OUTPUT, elements, plan) &&
+           (!has_residual || steps_by(axis, GEMM_RESIDUAL, elements, plan));
+}
+
+static bool outputs_are_dense(const thin_plan *plan) {
+    return steps_outputs_by(&plan->columns, 1, plan) &&
+           steps_outputs_by(&plan->rows, plan->columns.size, plan);
 }
 
 static bool cut_small(thin_plan *plan, int64_t lanes) {
-    const bool has_residual = plan->epilogue.residual_first || plan->epilogue.residual_last;
-    const int64_t side = max_i64(plan->channels.size, plan->columns.size);
-    if (side > lanes || !is_dense(&plan->rows, 1, plan) || !steps_by(&plan->channels, GEMM_INPUT, 1, plan) ||
-        !steps_by(&plan->columns, GEMM_OUTPUT, 1, plan) ||
-        (has_residual && !steps_by(&plan->columns, GEMM_RESIDUAL, 1, plan)))
+    const int64_t channels = plan->channels.size;
+    const int64_t side = max_i64(channels, plan->columns.size);
+    if (side > lanes || !outputs_are_dense(plan) || !steps_by(&plan->channels, GEMM_INPUT, 1, plan) ||
+        !steps_by(&plan->rows, GEMM_INPUT, channels, plan))
         return false;
     /* With one row in a vector, tiles are as good once they have a few strips. */
     if (2 * side > lanes && plan->columns.size == lanes && plan->rows.size > 4 * (int64_t)TILE_ROWS)
         return false;
     const gemm_batch *inner = &plan->batches[0];
-    if (plan->batch_rank > 0 && is_dense(inner, plan->rows.size, plan) && !inner->strides[GEMM_BIAS] &&
+    if (plan->batch_rank > 0 && steps_by(inner, GEMM_INPUT, plan->rows.size * channels, plan) &&
+        steps_outputs_by(inner, plan->rows.size * plan->columns.size, plan) && !inner->strides[GEMM_BIAS] &&
         !inner->strides[GEMM_SLOPES]) {
         plan->matrices = *inner;
         plan->batches[0].size = 1;
     }
+    plan->joins_rows = true;
     plan->block_length = min_i64(plan->rows.size, THIN_BLOCK_FLOATS / side / lanes * lanes);
     plan->block_matrices =
         plan->block_length < plan->rows.size ? 1 : THIN_BLOCK_FLOATS / side / plan->block_length;
@@ -94,6 +101,22 @@ static bool cut_deep(thin_plan *plan, int64_t lanes) {
         return false;
     plan->block_length = max_i64(LEAST_DEEP_PART, ceil_div(plan->channels.size, MOST_DEEP_PARTS));
     plan->parts = ceil_div(plan->channels.size, plan->block_length);
+    return true;
+}
+
+/* The few rows or columns are staged, and the many are read once, where they lie. */
+static bool cut_dots(thin_plan *plan, int64_t lanes, int64_t wanted) {
+    const bool has_few_rows = plan->rows.size < plan->columns.size;
+    const int64_t few = min_i64(plan->rows.size, plan->columns.size);
+    const int64_t many = max_i64(plan->rows.size, plan->columns.size);
+    if (few > MOST_DOT_VECTORS || many < LEAST_DOTS || plan->channels.size < few * lanes ||
+        plan->channels.size > DOTS_MAX_FLOATS / few - lanes ||
+        !steps_by(&plan->channels, has_few_rows ? GEMM_WEIGHTS : GEMM_INPUT, 1, plan))
+        return false;
+    plan->has_few_rows = has_few_rows;
+    plan->joins_rows = !has_few_rows && outputs_are_dense(plan);
+    plan->block_length = clamp_i64(ceil_div(many, wanted), LEAST_DOTS, THIN_BLOCK_FLOATS / few);
+    plan->parts = ceil_div(many, plan->block_length);
     return true;
 }
 
@@ -122,10 +145,15 @@ gemm_path dlpi_thin_plan(const gemm_job *job, int64_t lanes, int64_t threads, th
     const int64_t tasks = dlpi_gemm_tasks(
         (double)batches * FETCH_WORK * (rows * (channels + columns) + channels * columns), threads);
     const int64_t sharers = batches % threads == 0 || batches > 4 * threads ? 1 : min_i64(tasks, threads);
-    const gemm_path path = cut_small(plan, lanes)                          ? PATH_SMALL
-                           : cut_deep(plan, lanes)                         ? PATH_DEEP
-                           : !job->packed && cut_row(plan, lanes, sharers) ? PATH_ROW
-                                                                           : PATH_TILES;
+    gemm_path path = PATH_TILES;
+    if (cut_small(plan, lanes))
+        path = PATH_SMALL;
+    else if (cut_deep(plan, lanes))
+        path = PATH_DEEP;
+    else if (cut_dots(plan, lanes, ceil_div(min_i64(tasks, threads * DOT_BLOCKS_PER_THREAD), batches)))
+        path = PATH_DOTS;
+    else if (!job->packed && cut_row(plan, lanes, sharers))
+        path = PATH_ROW;
     plan->blocks = batches / plan->matrices.size * plan->parts;
     plan->tasks = min_i64(tasks, plan->blocks);
     return path;

@@ -8,16 +8,21 @@ enum {
     /* Of a block's sums, and of a small block's input. */
     THIN_BLOCK_FLOATS = 4096,
     DEEP_MAX_ROWS = 32,
+    /* Of the few rows or columns of PATH_DOTS together. */
+    DOTS_MAX_FLOATS = 32768,
 };
 
 /* A block has one place in `batches`, and a part of so many matrices and rows (PATH_SMALL), channels
- * (PATH_DEEP) or columns (PATH_ROW). Strides are in bytes. */
+ * (PATH_DEEP), columns (PATH_ROW) or whichever of rows and columns are many (PATH_DOTS). Strides are in
+ * bytes. */
 typedef struct thin_plan {
     gemm_epilogue epilogue;
     int32_t batch_rank;
     gemm_batch batches[GEMM_MAX_BATCH_RANK];
     gemm_batch matrices, rows, channels, columns;
     int64_t block_matrices, block_length, parts;
+    bool has_few_rows;
+    bool joins_rows; /* the outputs of successive rows make one run */
     int64_t blocks, tasks;
 } thin_plan;
 

@@ -16,6 +16,7 @@
  *   ints_store_u8(to, vectors, flip)             16 lanes, saturated to bytes, each XORed with `flip`
  *   floats_load_f16, _store_f16
  *   floats_store_triples(to, a, b, c)            a[0], b[0], c[0], a[1] and so on
+ *   floats_permute(value, which)                 value[which[i]], where `which` is known only at run time
  *   ints_pick(base, offsets, control)            bytes out of 16 at base + offsets[i], for each four lanes i;
  *                                                a control byte of 0x80 gives 0
  *

@@ -69,6 +69,10 @@ static inline void floats_store_triples(float *to, floats a, floats b, floats c)
     }
 }
 
+static inline floats floats_permute(floats value, ints which) {
+    return (floats){value[which[0]], value[which[1]], value[which[2]], value[which[3]]};
+}
+
 /* Sixteen byte moves, which would swell every loop that they were inlined in. */
 static __attribute__((noinline, unused)) ints ints_pick(const uint8_t *base, const int64_t *offsets,
                                                         const uint8_t *control) {

@@ -17,6 +17,10 @@ ALWAYS_INLINE floats load_lanes(GLOBAL const uint8_t *from, ptrdiff_t stride, pt
                                 bool is_float16) {
     if (count >= FLOAT_LANES && stride == (is_float16 ? 2 : 4))
         return load_run(from, is_float16);
+#ifdef HAS_FIRST_LANES
+    if (count > 0 && stride == 4 && !is_float16)
+        return first_lanes_load((const float *)from, (int32_t)count);
+#endif
     float lanes[FLOAT_LANES];
     scratch_store(lanes, floats_splat(0.0F));
     for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)
@@ -30,6 +34,12 @@ ALWAYS_INLINE void store_lanes(GLOBAL uint8_t *to, ptrdiff_t stride, ptrdiff_t c
         store_run(to, value, is_float16);
         return;
     }
+#ifdef HAS_FIRST_LANES
+    if (count > 0 && stride == 4 && !is_float16) {
+        first_lanes_store((float *)to, (int32_t)count, value);
+        return;
+    }
+#endif
     float lanes[FLOAT_LANES];
     scratch_store(lanes, value);
     for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)

@@ -130,6 +130,10 @@ static inline void floats_store_triples(float *to, floats a, floats b, floats c)
     vst3q_f32(to, triples);
 }
 
+static inline floats floats_permute(floats value, ints which) {
+    return (floats)vector_shuffle((vector)value, (vector)(which * 0x04040404 + 0x03020100));
+}
+
 static inline ints ints_pick(const uint8_t *base, const int64_t *offsets, const uint8_t *control) {
     return (ints)vector_shuffle(vector_load_lanes(base, offsets), vector_load(control));
 }

@@ -41,6 +41,14 @@ static inline floats floats_max(floats a, floats b) {
     return INTRINSIC(max_ps)(a, b);
 }
 
+static inline floats floats_permute(floats value, ints which) {
+#if VECTOR_BYTES == 32
+    return _mm256_permutevar8x32_ps(value, (__m256i)which);
+#else
+    return (floats)_mm512_permutexvar_epi32((__m512i)which, (__m512i)value);
+#endif
+}
+
 /* Each lane is one of eight words, chosen by its low three bits. */
 #define HAS_LOOK_UP
 static inline ints ints_look_up(const int32_t *table, ints which) {
