@@ -23,7 +23,7 @@ typedef struct remap_launch {
     dlpi_launch base;
     cpu_device *device;
     int32_t count;
-    bool has_rival; /* `count` more jobs follow, which are the same with the other kind of stores */
+    bool has_rival; /* `count` more jobs follow, which are the same with ordinary stores */
     store_race race;
     planned_job jobs[];
 } remap_launch;
@@ -141,7 +141,7 @@ static dlp_status run(dlpi_launch *base) {
         return DLP_OK;
     }
     const double start = dlpi_os_seconds();
-    run_jobs(launch, launch->jobs + (launch->race.takes_rival ? launch->count : 0));
+    run_jobs(launch, launch->jobs + (launch->race.is_cached ? launch->count : 0));
     dlpi_race_record(&launch->race, dlpi_os_seconds() - start);
     return DLP_OK;
 }
@@ -238,9 +238,8 @@ static bool has_long_table(const remap_job *jobs, int32_t count) {
 static dlp_status walk_jobs(cpu_device *device, const remap_job *jobs, int32_t count, walk_abilities can,
                             dlpi_launch **launch) {
     const remap_loops *loops = &device->loops.remap;
-    const int64_t traffic = count_traffic(jobs, count);
-    const bool has_rival =
-        loops->stream.write && traffic >= WALK_STREAMED_TRAFFIC / 2 && !has_long_table(jobs, count);
+    const bool streams = count_traffic(jobs, count) >= WALK_STREAMED_TRAFFIC;
+    const bool has_rival = loops->stream.write && streams && !has_long_table(jobs, count);
     const int32_t plans = has_rival ? 2 * count : count;
     remap_launch *made = malloc(sizeof *made + (size_t)plans * sizeof made->jobs[0]);
     if (!made)
@@ -251,7 +250,7 @@ static dlp_status walk_jobs(cpu_device *device, const remap_job *jobs, int32_t c
         made->jobs[i].plan.data = NULL;
     dlp_status status = DLP_OK;
     for (int32_t i = 0; status == DLP_OK && i < plans; i++) {
-        can.bypasses_caches = (traffic >= WALK_STREAMED_TRAFFIC) != (i >= count);
+        can.bypasses_caches = streams && i < count;
         status = plan_job(loops, &jobs[i % count], &can, &made->jobs[i]);
     }
     return dlpi_launch_settle(&made->base, status, launch);

@@ -5,8 +5,9 @@
 #include <string.h>
 
 enum {
-    TURN_RUNS = 4, /* the first ones only fill or empty the caches */
-    TURNS_BETWEEN_TRIALS = 64,
+    TURN_RUNS = 4,
+    TRIAL_TURNS = 2, /* of each kind of store; the first only fills or empties the caches */
+    TURNS_BETWEEN_TRIALS = 128,
 };
 
 void dlpi_stream_open(output_stream *stream, const stream_loops *loops) {
@@ -129,13 +130,14 @@ void dlpi_stream_close(output_stream *stream) {
 }
 
 void dlpi_race_record(store_race *race, double seconds) {
-    double *best = &race->best[race->takes_rival];
+    double *best = race->is_cached ? &race->cached_seconds : &race->streamed_seconds;
     if (race->runs % TURN_RUNS == 0 || seconds < *best)
         *best = seconds;
     race->runs = (race->runs + 1) % (TURN_RUNS * TURNS_BETWEEN_TRIALS);
     if (race->runs % TURN_RUNS != 0)
         return;
-    /* A trial goes there and back, because a launch's first turn is slow for other reasons. */
+    /* Streaming must win clearly, because it also slows whatever reads the output next. */
     const int32_t turn = race->runs / TURN_RUNS;
-    race->takes_rival = turn == 1 || turn == 2 ? !race->takes_rival : race->best[1] < race->best[0];
+    race->is_cached =
+        turn < 2 * TRIAL_TURNS ? turn >= TRIAL_TURNS : race->streamed_seconds > 0.9 * race->cached_seconds;
 }

@@ -22,12 +22,12 @@ void dlpi_stream_line(output_stream *stream, const line_loop *loop, const remap_
 void dlpi_stream_close(output_stream *stream);
 
 /* Whether streaming pays depends on how much of a shared cache the job really gets, which no query tells. So
- * a launch that runs again and again tries its usual stores and their rival now and then, and keeps the
- * faster. It starts zeroed. */
+ * a streamed launch that runs again and again tries ordinary stores now and then, and keeps the faster kind.
+ * A race starts zeroed. */
 typedef struct store_race {
     int32_t runs;
-    bool takes_rival; /* in the next run */
-    double best[2];   /* seconds in the latest turn of the usual stores, and of the rival */
+    bool is_cached;                          /* the next run takes ordinary stores */
+    double streamed_seconds, cached_seconds; /* the best of each kind's latest turn */
 } store_race;
 
 void dlpi_race_record(store_race *race, double seconds);

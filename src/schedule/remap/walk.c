@@ -170,8 +170,7 @@ static dlp_status lay_out_rows(const remap_layout *layout, const inner_loop *inn
     TRY(cut_axis(plan, &axes[outer], STRETCH_BYTES / (row_bytes * rows), &walk->cross));
     TRY(cut_axis(plan, &inner->line, inner->line.size, &walk->line));
     walk->cross.along.dst_stride /= rows;
-    walk->stream_items =
-        plan->bypasses_caches ? round_up(ceil_div(STREAM_PIECE_BYTES, walk->item_bytes), inner->least) : 0;
+    walk->stream_items = plan->bypasses_caches ? inner->line.size : 0;
     count_tasks(layout, walk);
     /* The hardware follows one long run, but not from row to row. */
     walk->prefetch = axes[outer].src_stride *

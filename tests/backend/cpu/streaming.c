@@ -37,8 +37,8 @@ END_TEST
 /* A plan's first runs take turns with and without streaming. */
 START_TEST(every_run_of_a_plan_gives_the_same) {
     enum {
-        COUNT = 1 << 20,
-        RUNS = 9
+        COUNT = 1 << 21,
+        RUNS = 10
     };
     static int64_t numbers[COUNT];
     dlp_context *context = target_context(_i);
