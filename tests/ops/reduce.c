@@ -337,9 +337,37 @@ START_TEST(every_type_matches_the_reference) {
 }
 END_TEST
 
-START_TEST(a_wide_scan_in_strips_matches_the_reference) {
+START_TEST(interleaved_rows_match_the_reference) {
+    const dlp_shape shapes[] = {DLP_SHAPE(2, 331, 3), DLP_SHAPE(1, 200, 17), DLP_SHAPE(1, 129, 64)};
     random_case drawn = {.target = _i, .random = {1}};
-    const drawn_input wide = {.dtype = DLP_FLOAT32, .shape = DLP_SHAPE(503, 270), .spread = 1, .ties = true};
+    for (int32_t op = 0; op <= DLP_REDUCE_SUM_SQUARE; op++) {
+        const drawn_input input = {
+            DLP_FLOAT32, op == DLP_REDUCE_MEAN ? DLP_SHAPE(1, 26301, 5) : shapes[op % COUNT_OF(shapes)],
+            .spread = 1, .specials = op % 2 == 0};
+        compare_fold(&drawn, (dlp_reduce_params){.op = (dlp_reduce_op)op, .axes = DLP_INTS(1)}, input,
+                     VIEWS_DENSE);
+    }
+}
+END_TEST
+
+/* Rows that outrun the sample that sets the first threshold, and fill the list of candidates. */
+START_TEST(top_k_of_long_rows_matches_the_reference) {
+    static const dlp_dtype types[] = {DLP_FLOAT32, DLP_FLOAT16, DLP_FLOAT32, DLP_UINT8, DLP_INT32};
+    static const int64_t counts[] = {1, 17, 64, 65};
+    random_case drawn = {.target = _i, .random = {1}};
+    for (int32_t turn = 0; turn < 20; turn++) {
+        const drawn_input input = {types[turn % 5], DLP_SHAPE(turn < 5 ? 6001 : 700), .spread = 1,
+                                   .ties = turn % 3 == 2, .specials = turn % 7 < 3};
+        const dlp_top_k_params params = {.k = counts[turn % 4], .smallest = turn >= 10};
+        compare_nearly(&drawn, &(test_job){&top_k_operator, &params, 1, 2}, &input, VIEWS_DENSE,
+                       (tolerance){0});
+    }
+}
+END_TEST
+
+START_TEST(a_wide_scan_in_pieces_matches_the_reference) {
+    random_case drawn = {.target = _i, .random = {1}};
+    const drawn_input wide = {.dtype = DLP_FLOAT32, .shape = DLP_SHAPE(523, 270), .spread = 1, .ties = true};
     compare_nearly(&drawn, &(test_job){&cumsum_operator, &(dlp_cumsum_params){.axis = 0}, 1, 1}, &wide,
                    VIEWS_DENSE, (tolerance){0});
 }
@@ -359,6 +387,8 @@ void add_tests(TCase *tests) {
     add_sampled_test(tests, pieces_match_the_reference, "desktop");
     add_backend_test(tests, short_rows_of_every_length_match_the_reference, DLP_BACKEND_CPU);
     add_sampled_test(tests, every_type_matches_the_reference, "desktop");
-    add_backend_test(tests, a_wide_scan_in_strips_matches_the_reference, DLP_BACKEND_CPU);
+    add_backend_test(tests, interleaved_rows_match_the_reference, DLP_BACKEND_CPU);
+    add_backend_test(tests, top_k_of_long_rows_matches_the_reference, DLP_BACKEND_CPU);
+    add_backend_test(tests, a_wide_scan_in_pieces_matches_the_reference, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

@@ -2,6 +2,7 @@
 #ifndef DLPRIM_BACKEND_CPU_REDUCE_VECTOR_H
 #define DLPRIM_BACKEND_CPU_REDUCE_VECTOR_H
 
+#include "backend/cpu/interleaved_rows.h"
 #include "backend/cpu/pool_bytes.h"
 #include "backend/cpu/reduce_loops.h"
 #include "backend/cpu/reduce_typed.h"
@@ -24,9 +25,11 @@ static const reduce_team alone = {0, 1, true};
 TASK(along_any, reduce_work, reduce_floats(0, work, &alone, unit))
 TASK(across_any, reduce_work, reduce_floats(MODE_ACROSS, work, &alone, unit))
 TASK(along_plain, reduce_work, reduce_floats(MODE_PLAIN, work, &alone, unit))
-TASK(across_plain, reduce_work, reduce_floats(MODE_ACROSS | MODE_PLAIN, work, &alone, unit))
+TASK(across_plain, reduce_work,
+     folds_interleaved_rows(&work->grid) ? reduce_interleaved_rows(work, unit)
+                                         : reduce_floats(MODE_ACROSS | MODE_PLAIN, work, &alone, unit))
 TASK(top_k, reduce_work,
-     work->grid.mode &MODE_PACKED ? top_k_by_threshold(work, unit, task) : top_k_by_heap(0, work, unit, task))
+     work->grid.mode &MODE_PACKED ? top_k_by_threshold(work, unit, task) : top_k_unpacked(work, unit, task))
 TASK(windows, pool_work, pool_windows(work, unit))
 
 static void typed(const void *user, int64_t task) {

@@ -6,6 +6,7 @@
 #define DLPRIM_BACKEND_CPU_SHORT_ROWS_H
 
 #include "backend/cpu/transposed_rows.h"
+#include "backend/cpu/typed_lanes.h"
 #include "simd/reduce/steps.h"
 
 enum {
@@ -36,11 +37,32 @@ ALWAYS_INLINE floats fold_short_rows(const reduce_grid *grid, const vector_run *
                                  : fold_columns(TERM_PRODUCT, run, grid->length, zero).first);
 }
 
-ALWAYS_INLINE void search_short_rows(const reduce_grid *grid, const vector_run *run, int32_t rows,
-                                     uint8_t *to) {
+/* The columns are searched from the end that wins a tie. A NaN is rare, and takes a second pass. */
+ALWAYS_INLINE ints best_columns(const reduce_grid *grid, const floats *columns) {
+    const int32_t flip = grid->smallest ? SIGN_BIT : 0;
+    const int32_t length = (int32_t)grid->length;
+    const int32_t step = grid->last_wins ? -1 : 1;
+    const int32_t first = grid->last_wins ? length - 1 : 0;
+    const int32_t end = first + step * length;
+    floats best = floats_splat(-INFINITY);
+    ints are_numbers = ints_splat(-1);
+    ints number = ints_splat(first);
+    ints found = number;
+    for (int32_t column = first; column != end; column += step, number += step) {
+        const floats x = (floats)((ints)columns[column] ^ flip);
+        found = (ints)floats_select(floats_less(best, x), (floats)number, (floats)found);
+        best = floats_max(x, best);
+        are_numbers &= floats_equal(x, x);
+    }
+    if (lanes_mask(~are_numbers))
+        for (int32_t column = end - step; column != first - step; column -= step)
+            found = (ints)floats_select(lanes_are_nan(columns[column]), (floats)ints_splat(column),
+                                        (floats)found);
+    return found;
+}
+
+ALWAYS_INLINE void store_best_columns(const reduce_grid *grid, ints found, int32_t rows, uint8_t *to) {
     typedef int64_t indices __attribute__((vector_size(2 * sizeof(ints))));
-    const floats peak = fold_columns(TERM_MAX, run, grid->length, floats_splat(0)).first;
-    const ints found = floats_round(floats_abs(fold_columns(TERM_FIND, run, grid->length, peak).first));
     const indices wide = __builtin_convertvector(found, indices);
     const index_t stride = grid->row.strides[OPERAND_DST];
     if (rows == FLOAT_LANES && stride == sizeof(int64_t))
@@ -100,7 +122,7 @@ static inline void reduce_short_rows(const reduce_work *work, const row_shuffles
         if (grid->family == FAMILY_FOLD)
             store_rows(work, &tile, OPERAND_DST, v, fold_short_rows(grid, &run));
         else if (grid->family == FAMILY_ARG_MAX)
-            search_short_rows(grid, &run, rows, to);
+            store_best_columns(grid, best_columns(grid, columns), rows, to);
         else if (grid->family == FAMILY_SOFTMAX)
             softmax_of_columns(grid, run);
         else if (grid->family == FAMILY_NORMALIZE)

@@ -1,7 +1,7 @@
 /* Top-k of one row of packed candidates, in linear time.
  *
- * Elements that beat a threshold join a list. When that has about 2k, the best k stay, and the worst of those
- * is the new threshold. Candidates with equal keys are always in the order of their indices. */
+ * Elements that reach a threshold join a list. When that has about 2k, the best k stay, and the worst of
+ * those is the new threshold. Candidates with equal keys are always in the order of their indices. */
 #ifndef DLPRIM_BACKEND_CPU_TOP_K_H
 #define DLPRIM_BACKEND_CPU_TOP_K_H
 
@@ -11,6 +11,8 @@
 enum {
     RANKED_CANDIDATES = 128, /* more are sorted by radix */
     DIGITS = 256,
+    BLOCK_VECTORS = TOP_K_BLOCK / FLOAT_LANES,
+    SAMPLED_ELEMENTS = 4096,
 };
 
 static inline int32_t signed_key(uint64_t packed) {
@@ -101,72 +103,122 @@ static inline uint64_t keep_best(uint64_t *list, index_t count, index_t k, uint6
     return worst;
 }
 
-/* A bit for each of a block of floats that may beat `threshold`. `flip` makes the smallest the largest. */
-ALWAYS_INLINE uint32_t floats_competing(const uint8_t *block, int32_t flip, floats threshold) {
-    ints loses[TOP_K_BLOCK / FLOAT_LANES];
-    ints all_lose = ints_splat(-1);
+ALWAYS_INLINE void gather_block(index_t width, const uint8_t *from, index_t stride, int32_t count,
+                                uint32_t *bits) {
+    if (stride == width && count == TOP_K_BLOCK) {
+        _Pragma("omp simd") for (int32_t i = 0; i < TOP_K_BLOCK; i++) bits[i] =
+            (uint32_t)bits_at(from + i * width, width) << (32 - 8 * width);
+        return;
+    }
+    memset(bits, 0, TOP_K_BLOCK * sizeof *bits);
+    for (int32_t i = 0; i < count; i++)
+        bits[i] = (uint32_t)bits_at(from + i * stride, width) << (32 - 8 * width);
+}
+
+/* The keys of a block's first `count` elements, as signed numbers that are larger for the better. */
+SLOW_PATH void find_keys(const reduce_grid *grid, const uint8_t *from, int32_t count, ints *keys) {
+    const index_t width = grid->widths[OPERAND_SRC];
+    const index_t stride = grid->line.strides[OPERAND_SRC];
+    const bool is_float = grid->is_float;
+    const int32_t infinity = width == 4 ? 0x7f800000 : 0x7c000000;
+    const int32_t flip = (grid->is_signed || is_float ? 0 : INT32_MIN) ^ -(int32_t)grid->smallest;
+    uint32_t gathered[TOP_K_BLOCK];
+    const uint8_t *words = (const uint8_t *)gathered;
+    if (width == 4 && stride == 4 && count == TOP_K_BLOCK)
+        words = from;
+    else if (width == 4)
+        gather_block(4, from, stride, count, gathered);
+    else if (width == 2)
+        gather_block(2, from, stride, count, gathered);
+    else
+        gather_block(1, from, stride, count, gathered);
     UNROLL
-    for (int32_t v = 0; v < TOP_K_BLOCK / FLOAT_LANES; v++) {
-        loses[v] = floats_less_equal((floats)(ints_load(block + (size_t)v * sizeof(ints)) ^ flip), threshold);
-        all_lose &= loses[v];
+    for (size_t v = 0; v < BLOCK_VECTORS; v++) {
+        const ints bits = ints_load(words + v * sizeof(ints));
+        const ints size = bits & INT32_MAX;
+        const ints real =
+            typed_select(size > infinity, ints_splat(INT32_MAX), (size ^ bits >> 31) - (bits >> 31));
+        keys[v] = (is_float ? real : bits) ^ flip;
     }
-    uint32_t bits = 0;
-    if (lanes_mask(all_lose) != (1U << FLOAT_LANES) - 1) {
+}
+
+/* A key that k elements reach, and few more: the k-th best of the maxima of about 2k groups. */
+SLOW_PATH int32_t first_threshold(const reduce_grid *grid, const uint8_t *src) {
+    const int32_t groups = (int32_t)round_up(LEAST(2 * grid->k, RANKED_CANDIDATES + 1), TOP_K_BLOCK);
+    if (groups > RANKED_CANDIDATES || grid->length < groups)
+        return INT32_MIN;
+    ints peaks[RANKED_CANDIDATES / FLOAT_LANES];
+    const int32_t vectors = groups / FLOAT_LANES;
+    for (index_t at = 0, v = 0; at + TOP_K_BLOCK <= LEAST(grid->length, SAMPLED_ELEMENTS);
+         at += TOP_K_BLOCK) {
+        ints keys[BLOCK_VECTORS];
+        find_keys(grid, src + at * grid->line.strides[OPERAND_SRC], TOP_K_BLOCK, keys);
         UNROLL
-        for (int32_t v = 0; v < TOP_K_BLOCK / FLOAT_LANES; v++)
-            bits |= lanes_mask(~loses[v]) << (v * FLOAT_LANES);
+        for (int32_t i = 0; i < BLOCK_VECTORS; i++, v++)
+            peaks[v] = at < groups ? keys[i] : typed_max(LANE_32, peaks[v], keys[i]);
+        v = v < vectors ? v : 0;
     }
-    return bits;
+    int32_t threshold = INT32_MAX;
+    for (int32_t v = 0; v < vectors; v++) {
+        ints better = {0};
+        for (int32_t i = 0; i < groups; i++)
+            better -= ints_splat(((const int32_t *)peaks)[i]) > peaks[v];
+        const ints among_best = typed_select(better < (int32_t)grid->k, peaks[v], ints_splat(INT32_MAX));
+        for (int32_t lane = 0; lane < FLOAT_LANES; lane++)
+            threshold = LEAST(threshold, among_best[lane]);
+    }
+    return threshold;
 }
 
-/* Adds those of the elements from `at` to `end` that beat `worst`, and returns the list's new end. */
-ALWAYS_INLINE uint64_t *admit_at_width(index_t width, bool is_float, reduce_grid grid, const uint8_t *src,
-                                       index_t at, index_t end, uint64_t worst, uint64_t *last) {
-    grid.widths[OPERAND_SRC] = width;
-    grid.is_float = is_float;
-    for (; at < end; at++) {
-        const uint64_t one = candidate_at(MODE_PACKED, &grid, src, at).high;
-        *last = one;
-        last += one >= worst;
+/* Steps over the blocks of contiguous float32 that have no key of `threshold` or more, without making keys.
+ */
+static inline index_t skip_losers(const reduce_grid *grid, const uint8_t *src, index_t at,
+                                  int32_t threshold) {
+    const int32_t flip = grid->smallest ? INT32_MIN : 0;
+    const uint32_t key = (uint32_t)threshold + (uint32_t)grid->smallest;
+    const floats least = (floats)ints_splat((int32_t)(key >> 31 ? -key | 1U << 31 : key));
+    for (; at + TOP_K_BLOCK <= grid->length; at += TOP_K_BLOCK) {
+        ints lose = ints_splat(-1);
+        UNROLL
+        for (index_t v = 0; v < BLOCK_VECTORS; v++)
+            lose &= floats_less((floats)(ints_load(src + 4 * (at + v * FLOAT_LANES)) ^ flip), least);
+        if (lanes_mask(~lose))
+            break;
     }
-    return last;
-}
-
-static inline uint64_t *admit(const reduce_grid *grid, const uint8_t *src, index_t at, index_t end,
-                              uint64_t worst, uint64_t *last) {
-    if (grid->widths[OPERAND_SRC] == 4)
-        return grid->is_float ? admit_at_width(4, true, *grid, src, at, end, worst, last)
-                              : admit_at_width(4, false, *grid, src, at, end, worst, last);
-    return admit_at_width(grid->widths[OPERAND_SRC] == 2 ? 2 : 1, grid->is_float, *grid, src, at, end, worst,
-                          last);
+    return at;
 }
 
 static inline void top_k_by_threshold(const reduce_work *work, index_t unit, index_t task) {
     const reduce_grid *grid = &work->grid;
-    const index_t length = grid->length;
     const reduce_place row = tile_of(work, unit).start;
     const uint8_t *src = PLACE_OF(work, row, OPERAND_SRC);
     uint64_t *list = (uint64_t *)work->workspace + 2 * task * TOP_K_ROOM(grid);
     uint64_t *spare = list + TOP_K_ROOM(grid);
-    const uint64_t *full = spare - TOP_K_BLOCK;
-    const int32_t flip = grid->smallest ? INT32_MIN : 0;
-    index_t at = LEAST(full - list, length);
-    uint64_t *last = admit(grid, src, 0, at, 0, list);
-    while (at < length) {
-        const uint64_t worst = keep_best(list, last - list, grid->k, spare);
-        last = list + grid->k;
-        if (grid->mode & MODE_PLAIN) {
-            const floats threshold =
-                (floats)(ints_splat(*(const int32_t *)(src + 4 * (index_t)(uint32_t)~worst)) ^ flip);
-            for (; at + TOP_K_BLOCK <= length && last < full; at += TOP_K_BLOCK)
-                for (uint32_t bits = floats_competing(src + 4 * at, flip, threshold); bits;
-                     bits &= bits - 1) {
-                    const index_t index = at + __builtin_ctz(bits);
-                    last = admit_at_width(4, true, *grid, src, index, index + 1, worst, last);
-                }
+    uint64_t *last = list;
+    int32_t threshold = first_threshold(grid, src);
+    for (index_t at = 0; at < grid->length; at += TOP_K_BLOCK) {
+        if (last >= spare - TOP_K_BLOCK) {
+            const int32_t worst = signed_key(keep_best(list, last - list, grid->k, spare));
+            last = list + grid->k;
+            if (worst == INT32_MAX)
+                break;
+            threshold = worst + 1;
         }
-        for (; at < length && last < full; at += TOP_K_BLOCK)
-            last = admit(grid, src, at, LEAST(at + TOP_K_BLOCK, length), worst, last);
+        if ((grid->mode & MODE_PLAIN) && threshold > INT32_MIN && threshold < INT32_MAX)
+            at = skip_losers(grid, src, at, threshold);
+        const int32_t count = (int32_t)LEAST(grid->length - at, TOP_K_BLOCK);
+        if (count == 0)
+            break;
+        ints keys[BLOCK_VECTORS];
+        find_keys(grid, src + at * grid->line.strides[OPERAND_SRC], count, keys);
+        uint32_t losers = 0;
+        UNROLL
+        for (int32_t v = 0; v < BLOCK_VECTORS; v++)
+            losers |= lanes_mask(keys[v] < threshold) << (v * FLOAT_LANES);
+        for (uint32_t bits = ~losers & UINT32_MAX >> (TOP_K_BLOCK - count); bits; bits &= bits - 1) {
+            const int32_t i = __builtin_ctz(bits);
+            *last++ = ((uint64_t)((const uint32_t *)keys)[i] << 32 ^ TOP_BIT) | (uint32_t) ~(at + i);
+        }
     }
     if (last - list > max_i64(grid->k + grid->k / 4, TOP_K_BLOCK)) {
         keep_best(list, last - list, grid->k, spare);
@@ -176,6 +228,18 @@ static inline void top_k_by_threshold(const reduce_work *work, index_t unit, ind
     const reduce_work copy = *work; /* which no store can change */
     for (index_t rank = 0; rank < copy.grid.k; rank++)
         write_winner(MODE_PACKED, &copy, row, rank, (candidate){sorted[rank], 0});
+}
+
+/* The heap takes what does not pack. Its loop is several times faster when the compiler knows the type. */
+static inline void top_k_unpacked(const reduce_work *work, index_t unit, index_t task) {
+    if (work->grid.widths[OPERAND_SRC] != 8 || work->grid.is_double) {
+        top_k_by_heap(0, work, unit, task);
+        return;
+    }
+    reduce_work known = *work;
+    known.grid.widths[OPERAND_SRC] = 8;
+    known.grid.is_float = known.grid.is_double = false;
+    top_k_by_heap(0, &known, unit, task);
 }
 
 #endif

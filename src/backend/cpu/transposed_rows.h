@@ -8,6 +8,11 @@
 
 #include "schedule/reduce/format.h"
 #include "simd/common/lanes.h"
+#include "simd/common/prefetch.h"
+
+enum {
+    COLUMN_AHEAD_BYTES = 256
+};
 
 typedef struct row_shuffles {
     ints spread, pack; /* the lanes that add the padding, and those that remove it */
@@ -159,8 +164,10 @@ ALWAYS_INLINE void load_columns(const row_shuffles *shuffles, const uint8_t *fro
     if (rows == FLOAT_LANES && !lies_across)
         load_transposed(shuffles, (const float *)from, columns);
     else if (rows == FLOAT_LANES)
-        for (index_t column = 0; column < length; column++)
+        for (index_t column = 0; column < length; column++) {
+            fetch_ahead(from, column * stride + COLUMN_AHEAD_BYTES);
             columns[column] = plain_load(from + column * stride, FLOAT_LANES);
+        }
     else
         for (index_t column = 0; column < length; column++)
             columns[column] = lanes_gather(from + column * stride, lies_across ? 4 : 4 * length, rows, 4);
@@ -172,8 +179,10 @@ ALWAYS_INLINE void store_columns(const row_shuffles *shuffles, const floats *col
     if (rows == FLOAT_LANES && !lies_across)
         store_transposed(shuffles, columns, (float *)to);
     else if (rows == FLOAT_LANES)
-        for (index_t column = 0; column < length; column++)
+        for (index_t column = 0; column < length; column++) {
+            fetch_ahead(to, column * stride + COLUMN_AHEAD_BYTES);
             plain_store(to + column * stride, FLOAT_LANES, columns[column]);
+        }
     else
         for (index_t column = 0; column < length; column++)
             lanes_scatter(to + column * stride, lies_across ? 4 : 4 * length, rows, 4, columns[column]);

@@ -76,6 +76,10 @@ ALWAYS_INLINE ints typed_select(ints mask, ints chosen, ints otherwise) {
 
 /* NaN if either is. */
 ALWAYS_INLINE ints typed_max(lane_type type, ints a, ints b) {
+#ifdef HAS_INTEGER_MAX
+    if (type <= LANE_32)
+        return integer_max(1 << type, a, b);
+#endif
     return typed_select(typed_greater(type, b, a), b, a) | typed_are_nan(type, b);
 }
 

@@ -12,7 +12,6 @@ enum {
     FIRST_CACHE_ELEMENTS = 3200,   /* of a tile that is read again, with room for its output */
     SECOND_CACHE_ELEMENTS = 32768, /* likewise; also the least that is worth a piece */
     TASK_ELEMENTS = 16384,
-    SCAN_STRIP_BYTES = 512,
     ENOUGH_TILES = 8,
     MAX_TASKS = 256,
     MAX_GPU_PIECES = 1024,
@@ -200,6 +199,10 @@ static int64_t processor_tile_rows(const reduce_grid *grid, reduce_form form) {
     return round_up(ceil_div(grid->row.size, tiles), WIDEST_VECTOR);
 }
 
+static bool has_wide_lines(const reduce_grid *grid) {
+    return (grid->mode & MODE_ACROSS) && grid->tile_rows >= 8 * (int64_t)WIDEST_VECTOR;
+}
+
 /* Both return the pieces wanted. */
 static int64_t cut_for_processor(reduce_form form, reduce_grid *grid) {
     if (form == FORM_NATIVE && has_short_rows(grid)) {
@@ -214,13 +217,9 @@ static int64_t cut_for_processor(reduce_form form, reduce_grid *grid) {
     const int64_t pieces = min_i64(grid->tile_rows, grid->row.size) * grid->length / SECOND_CACHE_ELEMENTS;
     if (pieces < 4)
         return 1;
-    /* A scan in pieces reads its input twice, so it is rather cut into narrower tiles. */
-    const int64_t strips = grid->row.size * grid->widths[OPERAND_SRC] / SCAN_STRIP_BYTES;
-    if (grid->family == FAMILY_SCAN && (grid->mode & MODE_ACROSS) && strips >= 2) {
-        const int64_t tiles = round_up(max_i64(grid->tiles_per_run, 2), 2);
-        set_tiles(grid, round_up(ceil_div(grid->row.size, tiles), WIDEST_VECTOR));
-        return 1;
-    }
+    /* A scan reads all its pieces but the last twice, so it takes few if its lines can be shared out. */
+    if (grid->family == FAMILY_SCAN && has_wide_lines(grid) && grid->tiles < ENOUGH_TILES)
+        return clamp_i64(pieces / 16 * 2, 2, MAX_TASKS);
     /* Pieces also keep the second fold of a normalisation in the cache. */
     const bool spills = grid->family == FAMILY_NORMALIZE && pieces >= 16;
     return grid->tiles < ENOUGH_TILES || spills ? min_i64(round_up(pieces, 4), MAX_TASKS) : 1;
@@ -251,7 +250,11 @@ static void add_phase(reduce_plan *plan, reduce_grid grid, reduce_phase phase) {
         grid.tiles_per_run = ceil_div(grid.row.size, grid.tile_rows);
         grid.tiles = runs * grid.tiles_per_run;
     }
-    grid.units = grid.tiles * (phase == PHASE_MERGE ? 1 : grid.pieces);
+    /* Nothing comes after a scan's last piece, so its total is not needed. */
+    const bool skips_last = phase == PHASE_GATHER && grid.family == FAMILY_SCAN;
+    if (skips_last && has_wide_lines(&grid) && grid.tiles % 2 == 1)
+        set_tiles(&grid, round_up(ceil_div(grid.row.size, grid.tiles_per_run + 1), WIDEST_VECTOR));
+    grid.units = grid.tiles * (phase == PHASE_MERGE ? 1 : grid.pieces - skips_last);
     const int64_t elements = grid.rows * (phase == PHASE_MERGE ? grid.pieces : grid.length);
     grid.tasks = clamp_i64(elements / TASK_ELEMENTS, 1, min_i64(grid.units, MAX_TASKS));
     plan->phases[plan->phase_count++] = grid;

@@ -117,7 +117,7 @@ SLOW_PATH void pool_run(bool average, pool_taps some, pool_taps more, index_t le
 }
 
 /* Each float becomes the window that starts there. A wide one is made of parts of about its width's root. */
-ALWAYS_INLINE void pool_band_along(bool average, const pool_grid *grid, index_t length, float *lines) {
+SLOW_PATH void pool_band_along(bool average, const pool_grid *grid, index_t length, float *lines) {
     const pool_axis *width = &grid->width;
     const index_t step = width->dilation;
     const index_t windows = length - (width->taps - 1) * step;
@@ -139,15 +139,19 @@ ALWAYS_INLINE void pool_band_along(bool average, const pool_grid *grid, index_t 
         pool_run(average, some, more, windows, lines);
 }
 
+SLOW_PATH m_floats pick_strided(const float *from, index_t stride, int32_t lanes) {
+    m_floats picked = m_splat(0.0F);
+    for (int32_t lane = 0; lane < lanes; lane++)
+        ((float *)&picked)[lane] = from[lane * stride];
+    return picked;
+}
+
 ALWAYS_INLINE m_floats pick_windows(const float *from, index_t stride, int32_t lanes) {
     if (stride == 1)
         return private_load(from);
     if (stride == 2)
         return lanes_pick(private_load(from), private_load(from + FLOAT_LANES), lane_numbers() * 2);
-    float picked[FLOAT_LANES] = {0};
-    for (int32_t lane = 0; lane < lanes; lane++)
-        picked[lane] = from[lane * stride];
-    return private_load(picked);
+    return pick_strided(from, stride, lanes);
 }
 
 ALWAYS_INLINE void store_line(pool_style style, const pool_rows *rows, const float *line, index_t stride,
@@ -166,8 +170,7 @@ ALWAYS_INLINE void store_line(pool_style style, const pool_rows *rows, const flo
     }
 }
 
-ALWAYS_INLINE void list_divisors(GLOBAL const pool_span *spans, index_t count, index_t taps,
-                                 m_floats *divisors) {
+SLOW_PATH void list_divisors(GLOBAL const pool_span *spans, index_t count, index_t taps, m_floats *divisors) {
     for (index_t x = 0; x < count; x += FLOAT_LANES) {
         const int32_t lanes = LANES_OF(count - x);
         divisors[x / FLOAT_LANES] =

@@ -3,6 +3,7 @@
 #ifndef DLPRIM_SIMD_REDUCE_PASSES_H
 #define DLPRIM_SIMD_REDUCE_PASSES_H
 
+#include "simd/common/prefetch.h"
 #include "simd/reduce/terms.h"
 
 enum {
@@ -49,31 +50,36 @@ ALWAYS_INLINE fold_pair fold_row(reduce_term term, int32_t mode, const vector_ru
 }
 
 /* Halves the lanes that each of two folds takes up, and interleaves them in runs of `width`. */
-ALWAYS_INLINE fold_pair folds_interleaved(reduce_term term, fold_pair a, fold_pair b, int32_t width) {
+ALWAYS_INLINE m_floats folds_interleaved(reduce_term term, m_floats a, m_floats b, int32_t width) {
     const m_ints own = lane_numbers() + (((lane_numbers() & width) != 0) & FLOAT_LANES);
-    const fold_pair near = {lanes_pick(a.first, b.first, own), lanes_pick(a.second, b.second, own)};
-    const fold_pair far = {lanes_pick(a.first, b.first, own ^ width),
-                           lanes_pick(a.second, b.second, own ^ width)};
-    return folds_joined(term, near, far);
+    const fold_pair near = {lanes_pick(a, b, own), a};
+    const fold_pair far = {lanes_pick(a, b, own ^ width), a};
+    return folds_joined(term, near, far).first;
 }
 
-ALWAYS_INLINE void halve_folds(reduce_term term, fold_pair *folds, int32_t width) {
+ALWAYS_INLINE void halve_folds(reduce_term term, const m_floats *folds, int32_t width, m_floats *halved) {
     UNROLL
     for (int32_t i = 0; i < width; i++)
-        folds[i] = folds_interleaved(term, folds[i], folds[i + width], width);
+        halved[i] = folds_interleaved(term, folds[i], folds[i + width], width);
+}
+
+ALWAYS_INLINE m_floats rows_joined_by(reduce_term term, const m_floats *folds) {
+    m_floats halved[FLOAT_LANES / 2];
+    halve_folds(term, folds, FLOAT_LANES / 2, halved);
+#if FLOAT_LANES > 8
+    halve_folds(term, halved, 4, halved);
+#endif
+#if FLOAT_LANES > 4
+    halve_folds(term, halved, 2, halved);
+#endif
+    return folds_interleaved(term, halved[0], halved[1], 1);
 }
 
 /* Lane i gets the fold of all lanes of folds[i], for a third of the cost of taking them one by one. */
-ALWAYS_INLINE fold_pair rows_joined(reduce_term term, fold_pair *folds) {
-#if FLOAT_LANES > 8
-    halve_folds(term, folds, 8);
-#endif
-#if FLOAT_LANES > 4
-    halve_folds(term, folds, 4);
-#endif
-    halve_folds(term, folds, 2);
-    halve_folds(term, folds, 1);
-    return folds[0];
+ONCE_A_PASS m_floats rows_joined(reduce_term term, const m_floats *folds) {
+    if (is_maximum(term))
+        return rows_joined_by(TERM_MAX, folds);
+    return term == TERM_PRODUCT ? rows_joined_by(TERM_PRODUCT, folds) : rows_joined_by(TERM_SUM, folds);
 }
 
 /* One block of `steps` elements, for the `count` rows of vector `v`. */
@@ -83,20 +89,32 @@ ALWAYS_INLINE fold_pair fold_block(reduce_term term, int32_t mode, const reduce_
     fold_pair block = empty_fold(term);
     if (mode & MODE_ACROSS) {
         const reduce_axis line = grid->line;
-        for (index_t step = 0; step < steps; step++, run = run_moved(run, &line, 1))
+        for (index_t step = 0; step < steps; step++, run = run_moved(run, &line, 1)) {
+            if ((mode & MODE_PLAIN) && term <= TERM_PEAK)
+                fetch_ahead(run.at[OPERAND_SRC],
+                            4 * v * FLOAT_LANES + ACROSS_BLOCK * line.strides[OPERAND_SRC]);
             block = fold_vector(term, mode, &run, v * FLOAT_LANES, count, *pivots, position + step, block);
+        }
         return block;
     }
     const reduce_axis row = grid->row;
-    fold_pair folds[FLOAT_LANES];
+    m_floats firsts[FLOAT_LANES];
+    m_floats seconds[FLOAT_LANES];
     run = run_moved(run, &row, v * FLOAT_LANES);
     ROLLED
-    for (int32_t lane = 0; lane < count; lane++, run = run_moved(run, &row, 1))
-        folds[lane] = fold_row(term, mode, &run, steps, m_splat(((const float *)pivots)[lane]), position);
-    ROLLED
-    for (int32_t lane = count; lane < FLOAT_LANES; lane++)
-        folds[lane] = block;
-    return rows_joined(term, folds);
+    for (int32_t lane = 0; lane < FLOAT_LANES; lane++) {
+        fold_pair one = block;
+        if (lane < count) {
+            one = fold_row(term, mode, &run, steps, m_splat(((const float *)pivots)[lane]), position);
+            run = run_moved(run, &row, 1);
+        }
+        firsts[lane] = one.first;
+        seconds[lane] = one.second;
+    }
+    block.first = rows_joined(term, firsts);
+    if (term == TERM_MOMENTS)
+        block.second = rows_joined(term, seconds);
+    return block;
 }
 
 ALWAYS_INLINE void fold_tile(reduce_term term, int32_t mode, const reduce_work *work, const reduce_team *team,

@@ -180,13 +180,13 @@ ALWAYS_INLINE m_floats fold_result(const reduce_grid *grid, m_floats total) {
     return grid->op == REDUCE_MIN ? m_from_bits(m_bits(total) ^ SIGN_BIT) : total;
 }
 
-ALWAYS_INLINE void finish_fold(const reduce_work *work, const reduce_tile *tile, const tile_state *state) {
+BRIEF_PASS void finish_fold(const reduce_work *work, const reduce_tile *tile, const tile_state *state) {
     EACH_VECTOR(tile) {
         store_rows(work, tile, OPERAND_DST, v, fold_result(&work->grid, state->totals[v].first));
     }
 }
 
-ALWAYS_INLINE void finish_arg_max(const reduce_work *work, const reduce_tile *tile, const tile_state *state) {
+BRIEF_PASS void finish_arg_max(const reduce_work *work, const reduce_tile *tile, const tile_state *state) {
     const reduce_grid *grid = &work->grid;
     EACH_VECTOR(tile) {
         const m_floats found = m_abs(state->totals[v].first);
@@ -233,10 +233,9 @@ ALWAYS_INLINE void store_statistics(const reduce_work *work, const reduce_tile *
     store_rows(work, tile, OPERAND_DEVIATION, v, terms.factor);
 }
 
-ALWAYS_INLINE void epilogue_rows(int32_t mode, const reduce_work *work, const reduce_team *team,
-                                 const reduce_tile *tile, const tile_state *state) {
+BRIEF_PASS void find_terms(bool rescales, const reduce_work *work, const reduce_team *team,
+                           const reduce_tile *tile, const tile_state *state, row_terms *terms) {
     const reduce_grid *grid = &work->grid;
-    row_terms terms[TILE_VECTORS];
     EACH_VECTOR(tile) {
         m_floats pivot = state->pivots[v];
         fold_pair totals = state->totals[v];
@@ -249,15 +248,22 @@ ALWAYS_INLINE void epilogue_rows(int32_t mode, const reduce_work *work, const re
         if (FAMILY_OF(grid) == FAMILY_NORMALIZE && tile->piece == 0 && team->member == 0)
             store_statistics(work, tile, v, terms[v]);
         /* A piece left its exponentials about its own maximum. */
-        if (FAMILY_OF(grid) == FAMILY_SOFTMAX && PHASE_OF(grid) == PHASE_APPLY && (mode & MODE_PLAIN) &&
-            grid->reuses_dst) {
+        if (FAMILY_OF(grid) == FAMILY_SOFTMAX && PHASE_OF(grid) == PHASE_APPLY && rescales) {
             const m_floats own = load_state(work, tile, v, tile->piece, PLANE_PIVOT, 0);
             terms[v].factor = m_mul(terms[v].factor, floats_exp_bounded(m_sub(own, pivot)));
         }
     }
+}
+
+ALWAYS_INLINE void epilogue_rows(int32_t mode, const reduce_work *work, const reduce_team *team,
+                                 const reduce_tile *tile, const tile_state *state) {
+    const reduce_grid *grid = &work->grid;
+    const bool rescales = (mode & MODE_PLAIN) && grid->reuses_dst;
+    row_terms terms[TILE_VECTORS];
+    find_terms(rescales, work, team, tile, state, terms);
     if (FAMILY_OF(grid) == FAMILY_NORMALIZE || grid->op == REDUCE_LOG_SOFTMAX)
         write_tile(WRITE_AFFINE, mode, work, team, tile, terms);
-    else if ((mode & MODE_PLAIN) && grid->reuses_dst)
+    else if (rescales)
         write_tile(WRITE_RESCALED, mode, work, team, tile, terms);
     else
         write_tile(WRITE_EXP, mode, work, team, tile, terms);

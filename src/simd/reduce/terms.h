@@ -89,6 +89,10 @@ ALWAYS_INLINE m_floats run_load(const vector_run *run, int32_t mode, int32_t slo
 #endif
     if (slot >= OPERAND_SCALE && run->strides[slot] == 0 && ((mode & MODE_PLAIN) || run->formats[slot] == 4))
         return m_splat(*(GLOBAL const float *)run->at[slot]);
+#ifndef __OPENCL_VERSION__
+    if (slot >= OPERAND_SCALE && run->strides[slot] == 0)
+        return floats_from_halves(ints_splat(*(const uint16_t *)run->at[slot]));
+#endif
     if (mode & MODE_PLAIN)
         return plain_load(run->at[slot] + 4 * index, count);
     return lanes_load(run->at[slot] + index * run->strides[slot], run->strides[slot], count,

@@ -110,7 +110,8 @@ ALWAYS_INLINE void top_k_by_heap(int32_t mode, const reduce_work *work, index_t 
             continue;
         for (index_t i = at; i < LEAST(at + TOP_K_BLOCK, grid.length); i++) {
             const candidate one = candidate_at(mode, &grid, src, i);
-            if (is_better(one, kept_at(mode, heap, 0)))
+            /* It comes later, so it loses a tie. */
+            if (one.high > heap[0])
                 sift_down(mode, heap, grid.k, 0, one);
         }
     }

@@ -8,6 +8,13 @@
 
 #include "schedule/reduce/format.h"
 
+/* The CPU back end has dozens of passes, each of which would hold a copy. */
+#ifdef __OPENCL_VERSION__
+#define ONCE_A_PASS ALWAYS_INLINE
+#else
+#define ONCE_A_PASS SLOW_PATH
+#endif
+
 #define TOP_BIT ((uint64_t)1 << 63)
 #define DOUBLE_INFINITY ((uint64_t)0x7ff << 52)
 
@@ -42,7 +49,7 @@ ALWAYS_INLINE reduce_place place_within(reduce_place place, GLOBAL const reduce_
     return place;
 }
 
-ALWAYS_INLINE reduce_tile tile_of(const reduce_work *work, index_t unit) {
+ONCE_A_PASS reduce_tile tile_of(const reduce_work *work, index_t unit) {
     const reduce_grid *grid = &work->grid;
     const index_t piece = grid->pieces > 1 ? unit / grid->tiles : 0;
     const index_t number = unit - piece * grid->tiles;
@@ -58,7 +65,7 @@ ALWAYS_INLINE reduce_tile tile_of(const reduce_work *work, index_t unit) {
     return tile;
 }
 
-ALWAYS_INLINE reduce_stretch stretch_at(const reduce_work *work, const reduce_tile *tile, index_t index) {
+ONCE_A_PASS reduce_stretch stretch_at(const reduce_work *work, const reduce_tile *tile, index_t index) {
     const reduce_grid *grid = &work->grid;
     const index_t line = grid->outer_lines > 0 ? index / grid->line.size : 0;
     const index_t step = index - line * grid->line.size;
