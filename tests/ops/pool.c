@@ -181,12 +181,13 @@ START_TEST(matches_the_reference) {
 }
 END_TEST
 
-/* Planes of several strips and bands, and of less than a vector, whose windows share rows and parts. */
-START_TEST(overlapping_windows_match_the_reference) {
+/* Planes of several strips and bands, and of less than a vector, whose windows share rows and parts, or are
+ * pairs. */
+START_TEST(planes_match_the_reference) {
     static const struct {
         int64_t height, width, kernel, stride, pad;
-    } cases[] = {
-        {17, 22, 13, 1, 6}, {11, 530, 9, 1, 4}, {31, 70, 11, 2, 7}, {20, 3, 8, 3, 9}, {1, 1100, 25, 1, 3}};
+    } cases[] = {{17, 22, 13, 1, 6},  {11, 530, 9, 1, 4}, {31, 70, 11, 2, 7}, {20, 3, 8, 3, 9},
+                 {1, 1100, 25, 1, 3}, {7, 107, 2, 2, 0},  {5, 40, 2, 2, 1}};
     random_case drawn = {.target = _i, .random = {1}};
     for (int32_t i = 0; i < 2 * COUNT_OF(cases); i++) {
         const int64_t kernel = cases[i / 2].kernel;
@@ -211,6 +212,6 @@ void add_tests(TCase *tests) {
     add_sampled_test(tests, padding_never_wins_and_a_nan_always_does, "mobile, cpu");
     add_sampled_test(tests, channels_last_is_the_same_on_permuted_axes, "mobile");
     add_sampled_test(tests, matches_the_reference, "mobile, cpu");
-    add_sampled_test(tests, overlapping_windows_match_the_reference, "cpu");
+    add_sampled_test(tests, planes_match_the_reference, "cpu");
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

@@ -180,21 +180,58 @@ SLOW_PATH void list_divisors(GLOBAL const pool_span *spans, index_t count, index
     }
 }
 
+/* Windows that halve the width lie within a pair of vectors, so they need no line. */
+ALWAYS_INLINE void pool_pairs(pool_style style, const pool_axis *height, pool_rows rows, float layers_divisor,
+                              pool_band band, GLOBAL const uint8_t *from, index_t count, GLOBAL uint8_t *to) {
+    const m_floats empty = empty_window(style.average, 4);
+    const m_ints even = lane_numbers() * 2;
+    const index_t src_stride = height->src_stride;
+    const index_t dst_stride = height->dst_stride;
+    for (index_t y = 0; y < band.count; y++, to += dst_stride) {
+        const pool_span span = band.spans[y];
+        const m_floats divisors = m_splat(2 * layers_divisor * span.divisor);
+        for (index_t x = 0; x < count; x += FOUR_VECTORS / 2) {
+            const index_t first = 2 * LEAST(x, count - FLOAT_LANES);
+            const index_t second = 2 * LEAST(x + FLOAT_LANES, count - FLOAT_LANES);
+            const index_t at[4] = {first, first + FLOAT_LANES, second, second + FLOAT_LANES};
+            m_floats values[4] = {empty, empty, empty, empty};
+            for (index_t row = 0; row < span.count; row++)
+                add_row(style, &rows, from + span.first * src_stride, row, at, 4, FLOAT_LANES, values);
+            UNROLL
+            for (int32_t v = 0; v < 4; v += 2)
+                store_pooled(style, &rows, to, at[v] >> 1, FLOAT_LANES,
+                             pooled(style.average, lanes_pick(values[v], values[v + 1], even),
+                                    lanes_pick(values[v], values[v + 1], even + 1)),
+                             divisors);
+        }
+    }
+}
+
 ALWAYS_INLINE void pool_planes(pool_style style, const pool_work *work, index_t number) {
     const pool_grid *grid = &work->grid;
     const pool_unit unit = pool_unit_of(grid, number);
     const pool_strip strip = strip_of(grid, unit);
     const pool_span layers = work->spans[grid->depth.spans + unit.z];
     pool_rows rows = rows_under(grid, &grid->width, layers, work->spans[grid->height.spans + unit.y]);
-    /* Each line has padding, then the input's columns from `start`, then padding again. */
+    /* Each line has padding, then the input's columns from `start`, then padding again. That may run on into
+     * the next line's. */
     const index_t start = LEAST(strip.start > 0 ? strip.start : 0, strip.end);
     const index_t columns = LEAST(strip.end, grid->width.size) - start;
     const index_t before = start - strip.start;
     const index_t used = strip.end - strip.start;
-    const index_t written = used > before + FLOAT_LANES ? used : before + FLOAT_LANES;
+    const index_t filled = before + (columns > FLOAT_LANES ? columns : FLOAT_LANES);
+    const index_t written = used - before > filled ? used - before : filled;
     const pool_band band = {work->spans + grid->height.spans + unit.y,
                             LEAST(grid->band, grid->height.count - unit.y),
                             (written + FLOAT_LANES - 1) / FLOAT_LANES * FLOAT_LANES};
+    GLOBAL const uint8_t *from =
+        pool_source(work, unit) + layers.first * grid->depth.src_stride + start * grid->width.src_stride;
+    GLOBAL uint8_t *to = work->dst + OUTPUT_OFFSET(grid, unit, dst_stride);
+    if (style.plain && grid->width.taps == 2 && grid->width.stride == 2 && columns == used &&
+        used == 2 * strip.count && strip.count >= FLOAT_LANES) {
+        pool_pairs(style, &grid->height, rows, layers.divisor, band, from, strip.count, to);
+        return;
+    }
     const index_t vectors = band.pitch / FLOAT_LANES;
     const m_floats empty = empty_window(style.average, rows.format);
     m_floats lines[LINE_VECTORS];
@@ -202,20 +239,17 @@ ALWAYS_INLINE void pool_planes(pool_style style, const pool_work *work, index_t 
         if (v * FLOAT_LANES < before || (v + 1) * FLOAT_LANES > before + columns)
             for (index_t y = 0; y < band.count; y++)
                 lines[y * vectors + v] = empty;
-    for (index_t v = 0; v < 4; v++)
-        lines[band.count * vectors + v] = empty;
+    const index_t length = (band.count - 1) * band.pitch + used;
+    for (index_t v = band.count * vectors; v * FLOAT_LANES < length + FOUR_VECTORS; v++)
+        lines[v] = empty;
 
     if (columns > 0)
-        pool_band_down(style, &grid->height, rows, band,
-                       pool_source(work, unit) + layers.first * grid->depth.src_stride +
-                           start * grid->width.src_stride,
-                       columns, (float *)lines + before);
-    pool_band_along(style.average, grid, (band.count - 1) * band.pitch + used, (float *)lines);
+        pool_band_down(style, &grid->height, rows, band, from, columns, (float *)lines + before);
+    pool_band_along(style.average, grid, length, (float *)lines);
 
     m_floats divisors[POOL_STRIP_COLUMNS / FLOAT_LANES];
     if (style.average)
         list_divisors(work->spans + grid->width.spans + strip.first, strip.count, grid->width.taps, divisors);
-    GLOBAL uint8_t *to = work->dst + OUTPUT_OFFSET(grid, unit, dst_stride);
     const index_t stride = grid->width.stride;
     for (index_t y = 0; y < band.count; y++) {
         rows.divisor = layers.divisor * band.spans[y].divisor;
