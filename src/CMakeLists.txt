@@ -144,6 +144,14 @@ dlprim_release_options("-O2;-ftree-vectorize" backend/cpu/*.c backend/cpu/*/*.c)
 dlprim_release_options(-fno-tree-vectorize backend/cpu/*/*gemm.c)
 dlprim_release_options(-O3 backend/cpu/remap.c backend/cpu/stream.c backend/cpu/x86/avx2.c backend/cpu/x86/avx2_half.c
                            backend/cpu/x86/avx512.c backend/cpu/neon/neon.c backend/cpu/neon/pixels.c)
+if(CMAKE_BUILD_TYPE STREQUAL MinSizeRel AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # These passes copy much of the loops' code, and gain little. The last two go only where the vectors are written
+  # out, since the vectoriser needs them.
+  dlprim_release_options("-fno-thread-jumps;-fno-ipa-cp;-fno-partial-inlining;-fno-align-loops;-freorder-blocks-algorithm=simple"
+                         backend/cpu/*.c backend/cpu/*/*.c)
+  dlprim_release_options("-fno-tree-ch;-fno-tree-pre"
+                         backend/cpu/*/*gemm.c backend/cpu/*/*reduce.c)
+endif()
 if(DLPRIM_EMULATE_AVX512)
   file(GLOB files CONFIGURE_DEPENDS backend/cpu/device.c backend/cpu/extensions.c backend/cpu/${avx512_files}
                                     backend/cpu/x86/vnni*.c)
