@@ -215,6 +215,37 @@ START_TEST(short_rows_of_every_length_match_the_reference) {
 }
 END_TEST
 
+static dlp_tensor normalise_transposed(dlp_context *context, dlp_shape shape, const double *values,
+                                       bool is_softmax) {
+    dlp_tensor input = tensor_of(context, DLP_FLOAT32, shape, values);
+    dlp_tensor view;
+    dlp_tensor output = {0};
+    EXPECT_OK(dlp_permute_view(&input, &(dlp_permute_params){DLP_INTS(1, 0)}, &view));
+    EXPECT_OK(is_softmax ? dlp_softmax(context, &view, &(dlp_softmax_params){.log = false}, &output)
+                         : dlp_layer_norm(context, &view, &(dlp_layer_norm_params){.epsilon = 0}, &output));
+    dlp_tensor_release(&input);
+    return output;
+}
+
+START_TEST(a_transposed_input_gives_a_dense_output) {
+    const dlp_shape shape = DLP_SHAPE(41, 37);
+    double values[41 * 37];
+    float answers[COUNT_OF(values)];
+    random_source random = {1};
+    for (int32_t is_softmax = 0; is_softmax < 2; is_softmax++) {
+        for (int32_t i = 0; i < COUNT_OF(values); i++)
+            values[i] = (double)random_between(&random, -999, 999) / 256;
+        dlp_tensor got = normalise_transposed(target_context(_i), shape, values, is_softmax);
+        dlp_tensor wanted = normalise_transposed(reference_context(), shape, values, is_softmax);
+        EXPECT_OK(dlp_tensor_download(&wanted, answers, sizeof answers));
+        dlp_tensor_release(&wanted);
+        for (int32_t i = 0; i < COUNT_OF(values); i++)
+            values[i] = answers[i];
+        expect_numbers(HERE, &got, values, COUNT_OF(values), normalised);
+    }
+}
+END_TEST
+
 static void normalise_with_threads(int32_t target, int32_t threads, const float *data, int64_t count,
                                    void *result) {
     dlp_context_options options = target_options(target);
@@ -262,6 +293,7 @@ void add_tests(TCase *tests) {
     add_sampled_test(tests, matches_the_reference, "desktop");
     add_sampled_test(tests, pieces_match_the_reference, "desktop");
     add_backend_test(tests, short_rows_of_every_length_match_the_reference, DLP_BACKEND_CPU);
+    add_backend_test(tests, a_transposed_input_gives_a_dense_output, DLP_BACKEND_CPU);
     add_backend_test(tests, threads_and_reruns_change_no_bit, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

@@ -7,6 +7,7 @@
 #define DLPRIM_BACKEND_CPU_TRANSPOSED_ROWS_H
 
 #include "schedule/reduce/format.h"
+#include "simd/c/transpose.h"
 #include "simd/common/lanes.h"
 #include "simd/common/prefetch.h"
 
@@ -41,25 +42,6 @@ ALWAYS_INLINE floats lanes_permuted(floats x, ints which) {
 #else
     return __builtin_shuffle(x, which);
 #endif
-}
-
-/* Swaps the corners of every square of twice `width`. */
-ALWAYS_INLINE void swap_corners(floats *square, int32_t width) {
-    const ints low = lane_numbers() + (((lane_numbers() & width) != 0) & (FLOAT_LANES - width));
-    UNROLL
-    for (int32_t i = 0; i < FLOAT_LANES; i++)
-        if (width < FLOAT_LANES && !(i & width)) {
-            const floats upper = square[i];
-            square[i] = lanes_pick(upper, square[i + width], low);
-            square[i + width] = lanes_pick(upper, square[i + width], low + width);
-        }
-}
-
-ALWAYS_INLINE void transpose_square(floats *square) {
-    swap_corners(square, 8);
-    swap_corners(square, 4);
-    swap_corners(square, 2);
-    swap_corners(square, 1);
 }
 
 /* Puts the even elements of `count` vectors before the odd ones, or undoes that. */

@@ -16,7 +16,8 @@ typedef enum lane_type {
     LANE_TYPES,
 } lane_type;
 
-#define LANES(element) __typeof__(element __attribute__((vector_size(sizeof(ints)))))
+#define LANES(element)                                                                                       \
+    __typeof__(element __attribute__((vector_size(sizeof(ints))))) /* NOLINT(bugprone-macro-parentheses) */
 #define AS_LANES(element, a, op, b) ((ints)((LANES(element))(a)op(LANES(element))(b)))
 /* `family` is int or uint. */
 #define BY_TYPE(type, family, a, op, b)                                                                      \

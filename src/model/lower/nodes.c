@@ -107,19 +107,7 @@ graph_value *dlpi_graph_matmul(graph *g, graph_value *a, graph_value *b) {
     return dlpi_graph_layer(g, NODE_MATMUL, &(layer_params){0}, (graph_value *[LAYER_OPERANDS]){a, b});
 }
 
-/* An int64 for each float64, in the same order. Both zeros are one, and NaN comes last. */
-static graph_value *sort_keys(graph *g, graph_value *x) {
-    const double least = -0x1p63;
-    const double last = 0x1p63 - 0x1p10;
-    graph_value *bits =
-        dlpi_graph_add(g, &(graph_node){NODE_BIT_CAST, NULL, 1, &x,
-                                        .outputs = {dlpi_graph_value(g, DLP_INT64, shape_of(x))}});
-    return FORMULA(g, "x != x ? last : bits < 0 ? least - bits : bits", TENSOR(x), TENSOR(bits), WHOLE(least),
-                   WHOLE(last));
-}
-
 graph_value *dlpi_graph_sort(graph *g, graph_value *list) {
-    list = type_of(list) == DLP_FLOAT64 ? sort_keys(g, list) : list;
     const graph_node node = {NODE_TOP_K, &(dlp_top_k_params){0, value_elements(list), true}, 1, &list,
                              .outputs = {dlpi_graph_value(g, type_of(list), shape_of(list)),
                                          dlpi_graph_value(g, DLP_INT64, shape_of(list))}};

@@ -19,7 +19,11 @@ ALWAYS_INLINE m_ints lanes_are_nan(m_floats x) {
 
 /* NaN if either is. */
 ALWAYS_INLINE m_floats lanes_max(m_floats so_far, m_floats x) {
+#ifdef FLOATS_MAX_KEEPS_NAN
+    return m_max(x, so_far);
+#else
     return m_from_bits(m_bits(m_max(x, so_far)) | lanes_are_nan(x));
+#endif
 }
 
 /* Each lane moves up `by` places, and zeros come in. */

@@ -3,6 +3,10 @@
 #ifndef DLPRIM_SIMD_REDUCE_PASSES_H
 #define DLPRIM_SIMD_REDUCE_PASSES_H
 
+#ifndef __OPENCL_VERSION__
+#include "simd/c/transpose.h"
+#endif
+
 #include "simd/common/prefetch.h"
 #include "simd/reduce/terms.h"
 
@@ -163,6 +167,30 @@ ALWAYS_INLINE row_terms terms_of_lane(const row_terms *terms, index_t row) {
     return one;
 }
 
+#ifndef __OPENCL_VERSION__
+/* For vectors that are read across the rows, and an output that runs along them. */
+SLOW_PATH void write_transposed(write_kind kind, const reduce_work *work, index_t rows,
+                                reduce_stretch stretch, const row_terms *terms) {
+    const reduce_axis line = work->grid.line;
+    const index_t row_stride = work->grid.row.strides[OPERAND_DST];
+    for (index_t row = 0; row < rows; row += FLOAT_LANES) {
+        const int32_t lanes = LANES_OF(rows - row);
+        vector_run run = run_from(work, MODE_ACROSS, stretch.start);
+        floats square[FLOAT_LANES] = {0};
+        for (index_t done = 0; done < stretch.count; done += FLOAT_LANES) {
+            const int32_t steps = LANES_OF(stretch.count - done);
+            uint8_t *to = run.at[OPERAND_DST] + row * row_stride;
+            for (int32_t step = 0; step < steps; step++, run = run_moved(run, &line, 1))
+                square[step] = vector_to_write(kind, MODE_ACROSS, &run, row, lanes, terms[row / FLOAT_LANES]);
+            transpose_square(square);
+            for (int32_t lane = 0; lane < lanes; lane++)
+                lanes_store(to + lane * row_stride, line.strides[OPERAND_DST], steps,
+                            run.formats[OPERAND_DST], square[lane]);
+        }
+    }
+}
+#endif
+
 ALWAYS_INLINE void write_tile(write_kind kind, int32_t mode, const reduce_work *work, const reduce_team *team,
                               const reduce_tile *tile, const row_terms *terms) {
     (void)team;
@@ -170,6 +198,14 @@ ALWAYS_INLINE void write_tile(write_kind kind, int32_t mode, const reduce_work *
     const bool across = mode & MODE_ACROSS;
     for (index_t at = tile->begin; at < tile->end;) {
         const reduce_stretch stretch = stretch_at(work, tile, at);
+        at += stretch.count;
+#ifndef __OPENCL_VERSION__
+        if (mode == MODE_ACROSS && grid->line.strides[OPERAND_DST] == grid->widths[OPERAND_DST] &&
+            stretch.count >= FLOAT_LANES) {
+            write_transposed(kind, work, tile->rows, stretch, terms);
+            continue;
+        }
+#endif
         const index_t count = across ? tile->rows : stretch.count;
         for (index_t i = 0; i < (across ? stretch.count : tile->rows); i++) {
             const vector_run run =
@@ -183,7 +219,6 @@ ALWAYS_INLINE void write_tile(write_kind kind, int32_t mode, const reduce_work *
                 write_vector(kind, mode, &run, v * FLOAT_LANES, (int32_t)(count - v * FLOAT_LANES),
                              across ? terms[v] : own);
         }
-        at += stretch.count;
     }
 }
 

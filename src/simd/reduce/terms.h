@@ -200,8 +200,8 @@ typedef enum write_kind {
     WRITE_RESCALED,
 } write_kind;
 
-ALWAYS_INLINE void write_vector(write_kind kind, int32_t mode, const vector_run *run, index_t index,
-                                int32_t count, row_terms terms) {
+ALWAYS_INLINE m_floats vector_to_write(write_kind kind, int32_t mode, const vector_run *run, index_t index,
+                                       int32_t count, row_terms terms) {
     m_floats x = kind == WRITE_RESCALED ? run_load(run, mode, OPERAND_DST, index, count)
                                         : m_sub(run_load(run, mode, OPERAND_SRC, index, count), terms.pivot);
     if (kind != WRITE_RESCALED)
@@ -211,7 +211,12 @@ ALWAYS_INLINE void write_vector(write_kind kind, int32_t mode, const vector_run 
         x = m_mul(x, run_load(run, mode, OPERAND_SCALE, index, count));
     if (kind == WRITE_AFFINE && run->formats[OPERAND_BIAS] != 0)
         x = m_add(x, run_load(run, mode, OPERAND_BIAS, index, count));
-    run_store(run, mode, index, count, x);
+    return x;
+}
+
+ALWAYS_INLINE void write_vector(write_kind kind, int32_t mode, const vector_run *run, index_t index,
+                                int32_t count, row_terms terms) {
+    run_store(run, mode, index, count, vector_to_write(kind, mode, run, index, count, terms));
 }
 
 #endif

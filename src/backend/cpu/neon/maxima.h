@@ -1,11 +1,13 @@
-/* The maximum of signed lanes of 1, 2 or 4 bytes, for backend/cpu/typed_lanes.h. */
-#ifndef DLPRIM_BACKEND_CPU_NEON_INTEGER_MAX_H
-#define DLPRIM_BACKEND_CPU_NEON_INTEGER_MAX_H
+/* What NEON's maxima offer to simd/common/lanes.h and backend/cpu/typed_lanes.h. */
+#ifndef DLPRIM_BACKEND_CPU_NEON_MAXIMA_H
+#define DLPRIM_BACKEND_CPU_NEON_MAXIMA_H
 
 #include "backend/cpu/neon/floats.h"
 
+#define FLOATS_MAX_KEEPS_NAN
 #define HAS_INTEGER_MAX
 
+/* Of signed lanes of 1, 2 or 4 bytes. */
 ALWAYS_INLINE ints integer_max(int32_t width, ints a, ints b) {
     if (width == 1)
         return (ints)vmaxq_s8((int8x16_t)a, (int8x16_t)b);
