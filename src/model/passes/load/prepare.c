@@ -27,8 +27,11 @@ dlp_status dlpi_prepare_model(ir_model *model, const model_devices *devices, int
     TRY(dlpi_fold_constants(model, devices, false));
     TRY(dlpi_join_quantized(model));
     TRY(dlpi_fold_constants(model, devices, true));
-    if (dlp_context_device(devices->device)->backend != DLP_BACKEND_REFERENCE)
+    if (dlp_context_device(devices->device)->backend != DLP_BACKEND_REFERENCE) {
         TRY(dlpi_fold_batch_norms(model, devices));
+        if (model->options.precision != DLP_PRECISION_FP16)
+            TRY(dlpi_fold_affine_steps(model, devices));
+    }
     dlpi_find_host_values(model);
     dlpi_find_handed_weights(model);
     TRY(dlpi_pack_weights(model, devices));

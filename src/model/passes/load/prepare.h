@@ -18,6 +18,9 @@ dlp_status dlpi_add_forerunners(ir_model *model);
 /* Runs the nodes whose inputs are all constants. Those that unpack or dequantise wait for `is_joined`. */
 dlp_status dlpi_fold_constants(ir_model *model, const model_devices *devices, bool is_joined);
 
+/* Whether the inputs from `first` on are constants or absent. */
+bool dlpi_is_constant_from(const ir_node *node, int32_t first);
+
 /* Makes layers and gathers read quantised values, in place of what a DequantizeLinear makes of them. */
 dlp_status dlpi_join_quantized(ir_model *model);
 
@@ -26,6 +29,10 @@ bool dlpi_is_known_single(const ir_value *value);
 
 /* Puts each batch norm that follows a convolution into its weights and bias. */
 dlp_status dlpi_fold_batch_norms(ir_model *model, const model_devices *devices);
+
+/* The same for a Mul or an Add by a constant, after a layer or before an unpadded convolution. It is not for
+ * float16, whose range the scaled weights could leave. */
+dlp_status dlpi_fold_affine_steps(ir_model *model, const model_devices *devices);
 
 /* Finds the values whose elements planning needs, and which of those the host can work out by itself. */
 void dlpi_find_host_values(ir_model *model);
