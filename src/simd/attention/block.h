@@ -12,6 +12,7 @@
 
 enum {
     PRODUCT_ROWS = 6,
+    FEWER_ROWS = 4, /* with which a product ends, where that wastes less */
     ROW_SUMS = 4,
     QUERY_TILE = TILE_VECTORS * FLOAT_LANES,
     HEAD_ROWS = ATTENTION_MAX_HEAD + PRODUCT_ROWS
@@ -30,7 +31,7 @@ typedef struct attention_unit {
     const attention_shape *shape;
     attention_scratch *scratch;
     GLOBAL uint8_t *operands[ATTENTION_OPERANDS];
-    ptrdiff_t queries, first_sight;
+    ptrdiff_t queries, first_sight, end_key;
     ptrdiff_t first_key, keys; /* of the block */
 } attention_unit;
 
@@ -45,6 +46,33 @@ ALWAYS_INLINE GLOBAL uint8_t *address_in(const attention_unit *unit, int32_t whi
                                          ptrdiff_t column) {
     return unit->operands[which] +
            (ptrdiff_t)(row * unit->shape->row_strides[which] + column * unit->shape->column_strides[which]);
+}
+
+/* Transposes FLOAT_LANES squared, each row times `factors`, or adds that to `to`. Rows past `rows` repeat the
+ * last, and only `columns` are written. */
+NEVER_INLINE void transpose_square(const float *from, ptrdiff_t pitch, ptrdiff_t rows, floats factors,
+                                   float *to, ptrdiff_t to_pitch, ptrdiff_t columns, bool adds) {
+    floats lines[FLOAT_LANES];
+    UNROLLED
+    for (int32_t i = 0; i < FLOAT_LANES; i++)
+        lines[i] = m_mul(scratch_load(from + LEAST(i, rows - 1) * pitch), factors);
+    UNROLLED
+    for (int32_t round = 0; round < LANE_BITS; round++) {
+        floats next[FLOAT_LANES];
+        UNROLLED
+        for (ptrdiff_t i = 0; i < FLOAT_LANES / 2; i++) {
+            next[i] = even_lanes(lines[2 * i], lines[2 * i + 1]);
+            next[i + FLOAT_LANES / 2] = odd_lanes(lines[2 * i], lines[2 * i + 1]);
+        }
+        UNROLLED
+        for (int32_t i = 0; i < FLOAT_LANES; i++)
+            lines[i] = next[i];
+    }
+    UNROLLED
+    for (int32_t i = 0; i < FLOAT_LANES; i++)
+        if (i < columns)
+            scratch_store(to + i * to_pitch,
+                          adds ? m_add(scratch_load(to + i * to_pitch), lines[i]) : lines[i]);
 }
 
 typedef struct float_rows {
@@ -65,19 +93,29 @@ NEVER_INLINE float_rows stage_rows(const attention_unit *unit, int32_t which, pt
         address_in(unit, which, first_row, which == ATTENTION_MASK ? unit->first_key : 0);
     if (CAN_READ_IN_PLACE && may_stay && bytes == 4 && whole == size)
         return (float_rows){IN_PLACE(from), pitch / 4};
+    float *staged = unit->scratch->staged;
+    const bool is_transposed =
+        CAN_READ_IN_PLACE && bytes == 4 && pitch == 4 && stride != 4 && rows >= FLOAT_LANES;
+    const ptrdiff_t turned = is_transposed ? size & -FLOAT_LANES : 0;
+    for (ptrdiff_t i = 0; i < turned; i += FLOAT_LANES)
+        for (ptrdiff_t next = 0; next < rows; next += FLOAT_LANES) {
+            const ptrdiff_t row = LEAST(next, rows - FLOAT_LANES);
+            transpose_square(IN_PLACE(from + i * stride) + row, stride / 4, FLOAT_LANES, m_splat(1.0F),
+                             ROWS_OF(staged, row, size) + i, WHOLE_VECTORS(size), FLOAT_LANES, false);
+        }
     for (ptrdiff_t row = 0; row < rows; row++) {
         GLOBAL const uint8_t *own = from + row * pitch;
-        float *to = ROWS_OF(unit->scratch->staged, row, size);
+        float *to = ROWS_OF(staged, row, size);
         for (ptrdiff_t i = 0; bytes == 4 && i < whole; i += FLOAT_LANES)
             scratch_store(to + i, load_run(own + 4 * i, false));
         for (ptrdiff_t i = 0; bytes == 2 && i < whole; i += FLOAT_LANES)
             scratch_store(to + i, load_run(own + 2 * i, true));
-        for (ptrdiff_t i = whole; bytes > 1 && i < size; i += FLOAT_LANES)
+        for (ptrdiff_t i = whole + turned; bytes > 1 && i < size; i += FLOAT_LANES)
             scratch_store(to + i, load_lanes(own + i * stride, stride, size - i, bytes == 2));
         for (ptrdiff_t i = 0; bytes == 1 && i < size; i++)
             to[i] = own[i * stride] ? 0.0F : -INFINITY;
     }
-    return (float_rows){unit->scratch->staged, WHOLE_VECTORS(size)};
+    return (float_rows){staged, WHOLE_VECTORS(size)};
 }
 
 /* A query's scores lie `step` apart. */

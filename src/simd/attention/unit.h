@@ -18,20 +18,21 @@ NEVER_INLINE void open_unit(const attention_unit *unit, float scale) {
     const bool has_few = has_few_queries(unit);
     const ptrdiff_t tiled = (queries + QUERY_TILE - 1) / QUERY_TILE * QUERY_TILE;
     const float_rows given = stage_rows(unit, ATTENTION_QUERY, 0, queries, depth, true);
-    float *scaled = has_few ? scratch->queries : scratch->staged;
-    for (ptrdiff_t query = 0; query < queries; query++)
+    for (ptrdiff_t query = 0; has_few && query < queries; query++)
         for (ptrdiff_t i = 0; i < depth; i += FLOAT_LANES)
-            scratch_store(ROWS_OF(scaled, query, depth) + i,
+            scratch_store(ROWS_OF(scratch->queries, query, depth) + i,
                           m_mul(scratch_load(given.first + query * given.pitch + i), m_splat(scale)));
     if (!has_few)
-        transpose_to_tiles(unit, (float_rows){scaled, WHOLE_VECTORS(depth)}, depth, scratch->queries, depth,
-                           false);
+        transpose_to_tiles(unit, given, depth, scale, scratch->queries, depth, false);
     for (ptrdiff_t i = 0; i < UNIT_QUERIES; i += FLOAT_LANES) {
         scratch_store(scratch->peaks + i, m_splat(-INFINITY));
         scratch_store(scratch->totals + i, m_splat(0.0F));
     }
-    for (ptrdiff_t i = 0; i < (has_few ? queries * WHOLE_VECTORS(width) : tiled * SUM_ROWS(unit));
-         i += FLOAT_LANES)
+    /* The first block of keys overwrites the sums of tiles. */
+    const ptrdiff_t zeros = has_few             ? queries * WHOLE_VECTORS(width)
+                            : unit->end_key > 0 ? 0
+                                                : tiled * SUM_ROWS(unit);
+    for (ptrdiff_t i = 0; i < zeros; i += FLOAT_LANES)
         scratch_store(scratch->sums + i, m_splat(0.0F));
 }
 
@@ -40,18 +41,19 @@ NEVER_INLINE void close_unit(const attention_unit *unit, float least_total) {
     const ptrdiff_t width = (ptrdiff_t)unit->shape->width;
     const ptrdiff_t stride = (ptrdiff_t)unit->shape->column_strides[ATTENTION_OUTPUT];
     const bool has_few = has_few_queries(unit);
+    const bool is_fp16 = IS_FP16(unit->shape);
     for (ptrdiff_t query = 0; !has_few && query < unit->queries; query += FLOAT_LANES)
         for (ptrdiff_t i = 0; i < width; i += FLOAT_LANES)
             transpose_square(LANE_IN(scratch->sums, query, SUM_ROWS(unit)) + i * QUERY_TILE, QUERY_TILE,
-                             width - i, ROWS_OF(scratch->staged, query, width) + i, WHOLE_VECTORS(width),
-                             FLOAT_LANES, false);
+                             width - i, m_splat(1.0F), ROWS_OF(scratch->staged, query, width) + i,
+                             WHOLE_VECTORS(width), FLOAT_LANES, false);
     for (ptrdiff_t query = 0; query < unit->queries; query++) {
         const float *row = ROWS_OF(has_few ? scratch->sums : scratch->staged, query, width);
         const floats factor =
             m_splat(1.0F / (scratch->totals[query] < least_total ? least_total : scratch->totals[query]));
+        GLOBAL uint8_t *to = address_in(unit, ATTENTION_OUTPUT, query, 0);
         for (ptrdiff_t i = 0; i < width; i += FLOAT_LANES)
-            store_lanes(address_in(unit, ATTENTION_OUTPUT, query, i), stride, width - i,
-                        m_mul(scratch_load(row + i), factor), IS_FP16(unit->shape));
+            store_lanes(to + i * stride, stride, width - i, m_mul(scratch_load(row + i), factor), is_fp16);
     }
 }
 
@@ -66,16 +68,17 @@ ALWAYS_INLINE void attend_unit(const attention_grid *grid, GLOBAL const index_t 
                            (ptrdiff_t)LEAST(shape->queries - first, UNIT_QUERIES),
                            (ptrdiff_t)(shape->first_sight + first),
                            0,
+                           0,
                            0};
     for (int32_t i = 0; i < ATTENTION_OPERANDS; i++) {
         const index_t row = i == ATTENTION_KEY || i == ATTENTION_VALUE ? 0 : first * shape->row_strides[i];
         unit.operands[i] =
             operands[i] + (ptrdiff_t)(starts[number / units_down * ATTENTION_OPERANDS + i] + row);
     }
+    unit.end_key = LEAST((ptrdiff_t)shape->keys, unit.first_sight + unit.queries - 1);
     open_unit(&unit, grid->numbers.scale);
-    const ptrdiff_t end = LEAST((ptrdiff_t)shape->keys, unit.first_sight + unit.queries - 1);
-    for (; unit.first_key < end; unit.first_key += BLOCK_KEYS) {
-        unit.keys = LEAST(end - unit.first_key, BLOCK_KEYS);
+    for (; unit.first_key < unit.end_key; unit.first_key += BLOCK_KEYS) {
+        unit.keys = LEAST(unit.end_key - unit.first_key, BLOCK_KEYS);
         if (has_few_queries(&unit))
             attend_by_rows(&unit);
         else
