@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define PREFETCH_DISTANCE 128
+
 weight_axis dlpi_tensor_axis(const dlp_tensor *tensor, int32_t axis) {
     const int64_t size = tensor->shape.dims[axis];
     const bool taken = size > 1 && dlpi_shape_elements(&tensor->shape) > 0;
@@ -95,11 +97,26 @@ static inline __attribute__((always_inline)) void pack_lines(const dlp_weights *
                                                              int64_t channels, int64_t columns, uint8_t *to,
                                                              size_t width) {
     const int64_t stride = weights->columns.stride;
+    const int64_t line_stride = weights->channels.stride;
     for (int64_t c = 0; c < channels; c++, to += PANEL_COLUMNS * width) {
-        const uint8_t *line = from + c * weights->channels.stride;
-        memset(to, 0, PANEL_COLUMNS * width);
-        for (int64_t i = 0; i < columns; i++)
-            memcpy(to + (size_t)i * width, line + i * stride, width);
+        const uint8_t *line = from + c * line_stride;
+        if (columns < PANEL_COLUMNS) {
+            memset(to, 0, PANEL_COLUMNS * width);
+            for (int64_t i = 0; i < columns; i++)
+                memcpy(to + (size_t)i * width, line + i * stride, width);
+        } else if (stride == (int64_t)width) {
+            /* Lines lie too far apart for a processor to foresee that later panels will go on along them. */
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the weights */
+            __builtin_prefetch((const void *)((uintptr_t)line + PREFETCH_DISTANCE), 0, 2);
+            memcpy(to, line, PANEL_COLUMNS * width);
+        } else {
+            /* Nothing is stored until all is read, so the compiler can gather into vectors. */
+            uint8_t gathered[PANEL_COLUMNS * sizeof(float)];
+#pragma GCC unroll 16
+            for (int64_t i = 0; i < PANEL_COLUMNS; i++)
+                memcpy(gathered + (size_t)i * width, line + i * stride, width);
+            memcpy(to, gathered, PANEL_COLUMNS * width);
+        }
     }
 }
 
