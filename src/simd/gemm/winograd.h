@@ -288,6 +288,89 @@ NEVER_INLINE AS_WRITTEN void multiply_half_band(const gemm_block *block, winogra
     multiply_points(block, scratch, part, next, BAND_VECTORS / 2);
 }
 
+/* A map of up to 8x8 has so few patches that storing its transformed filters would take longer than
+ * multiplying by them. Where a row of their points fits the registers, and inputs are broadcast as they load,
+ * the filters are never stored. */
+#define FEW_PATCHES 4
+
+/* For one vector of columns. The first and the last row of points need only one row of `taps`. */
+ALWAYS_INLINE void multiply_row_of_points(const gemm_block *block, GLOBAL const uint8_t *taps, size_t ahead,
+                                          const float *inputs, ptrdiff_t channels, float point, floats *sums,
+                                          bool is_edge) {
+    const ptrdiff_t down = (ptrdiff_t)block->grid->shape.rows[2].tap_stride;
+    const ptrdiff_t across = (ptrdiff_t)block->grid->shape.rows[3].tap_stride;
+    for (ptrdiff_t first = 0; first < channels * TILE_ROWS; first += (ptrdiff_t)TILE_ROWS * FLOAT_LANES)
+        for (ptrdiff_t c = first; c < first + FLOAT_LANES;
+             c++, taps += sizeof(floats), ahead += sizeof(floats)) {
+            floats halfway[3];
+            floats filters[PATCH_SIDE];
+            prefetch_line(ahead);
+            prefetch_line(ahead + (size_t)down);
+            EACH_OF(x, 3) {
+                GLOBAL const uint8_t *at = taps + x * across;
+                halfway[x] = load_run(at, false);
+                if (!is_edge)
+                    halfway[x] =
+                        add_times(add_times(halfway[x], point * point, load_run(at + 2 * down, false)), point,
+                                  load_run(at + down, false));
+            }
+            spread_taps(halfway, 1, filters);
+            EACH_OF(x, PATCH_SIDE) EACH_OF(r, FEW_PATCHES) {
+                sums[r * PATCH_SIDE + x] =
+                    floats_fma(floats_splat(inputs[x * INPUT_PLANE + r * FLOAT_LANES + c]), filters[x],
+                               sums[r * PATCH_SIDE + x]);
+            }
+        }
+}
+
+/* It has the bits of transform_filters and multiply_band. Meanwhile it fetches the weights that come `next`.
+ */
+NEVER_INLINE void multiply_few_patches(const gemm_block *block, winograd_scratch *scratch,
+                                       const winograd_part *part, const winograd_part *next) {
+    const gemm_shape *shape = &block->grid->shape;
+    const ptrdiff_t height = FEW_PATCHES;
+    const ptrdiff_t width = PATCH_SIDE;
+    for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES)
+        for (ptrdiff_t y = 0; y < PATCH_SIDE; y++) {
+            GLOBAL const uint8_t *taps = filter_at(block, part->column + i, part->channel);
+            const size_t ahead =
+                (size_t)block->weights + (size_t)(WEIGHT_COLUMN(*shape, next->column + i) +
+                                                  next->channel * shape->weight_channel_stride +
+                                                  block->taps[y / 3 * PATCH_SIDE + y % 3].weights);
+            const float *inputs = scratch->inputs + y * PATCH_SIDE * INPUT_PLANE + part->channel * TILE_ROWS;
+            const float point = (y < 3 ? NEAR_POINT : FAR_POINT) * (y % 2 ? 1.0F : -1.0F);
+            floats sums[FEW_PATCHES * PATCH_SIDE];
+            EACH_SUM {
+                sums[r * width + v] = floats_splat(0.0F);
+            }
+            if (y == 0 || y == PATCH_SIDE - 1)
+                multiply_row_of_points(block, taps + (y > 0 ? 2 * shape->rows[2].tap_stride : 0), ahead,
+                                       inputs, part->channels, point, sums, true);
+            else
+                multiply_row_of_points(block, taps, ahead, inputs, part->channels, point, sums, false);
+            float *kept = scratch->sums + y * PATCH_SIDE * SUM_PLANE + i;
+            EACH_SUM {
+                float *to = kept + r * BAND_COLUMNS + v * SUM_PLANE;
+                scratch_store(to, part->channel > 0 ? floats_add(sums[r * width + v], scratch_load(to))
+                                                    : sums[r * width + v]);
+            }
+        }
+}
+
+ALWAYS_INLINE void multiply_part(const gemm_block *block, winograd_scratch *scratch,
+                                 const winograd_part *part, const winograd_part *next) {
+    if (FLOAT_LANES == 16 && !HAS_FP16_WEIGHTS(block->grid) && block->grid->is_packed &&
+        block->rows + block->rows % 2 == FEW_PATCHES && part->channels % FLOAT_LANES == 0) {
+        multiply_few_patches(block, scratch, part, next);
+        return;
+    }
+    transform_filters(block, part, scratch->filters);
+    if (2 * part->columns > BAND_COLUMNS)
+        multiply_band(block, scratch, part, next);
+    else
+        multiply_half_band(block, scratch, part, next);
+}
+
 /* The least and the largest magnitudes among a patch's outputs, for each column of a vector. */
 typedef struct output_range {
     floats least, most;
@@ -445,11 +528,7 @@ ALWAYS_INLINE void winograd_block(const gemm_block *block) {
         const bool is_last = part.channel + part.channels == block->grid->shape.channels;
         const winograd_part next = is_last ? part_at(block, part.column + BAND_COLUMNS, 0)
                                            : part_at(block, part.column, part.channel + part.channels);
-        transform_filters(block, &part, scratch->filters);
-        if (2 * part.columns > BAND_COLUMNS)
-            multiply_band(block, scratch, &part, &next);
-        else
-            multiply_half_band(block, scratch, &part, &next);
+        multiply_part(block, scratch, &part, &next);
         if (is_last)
             band_epilogue(block, scratch, &part);
         part = next;
