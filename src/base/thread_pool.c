@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Long enough to bridge the gap between two launches, and short beside the one between two frames. */
-#define SPIN_SECONDS 100e-6
+/* Long enough to bridge the gap between two calls, and short beside the one between two frames. */
+#define SPIN_SECONDS 300e-6
 
 /* The pool's state is one word, so that a helper joins only the job that it has seen open. */
 enum {

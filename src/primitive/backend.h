@@ -149,6 +149,8 @@ typedef struct backend_table {
      * that has. */
     dlp_status (*fork)(const dlpi_device *original, int32_t threads, dlpi_device **device);
     void (*destroy)(dlpi_device *device);
+    /* A faster memmove for a host device's uploads and downloads. It may be NULL. */
+    void (*transfer)(dlpi_device *device, void *to, const void *from, int64_t bytes);
     /* Start, and wait for, queued work. NULL where a launch is done when it returns. */
     dlp_status (*flush)(dlpi_device *device);
     dlp_status (*finish)(dlpi_device *device);

@@ -52,17 +52,22 @@ static void release(dlpi_device *device, dlpi_memory *memory) {
     free(memory);
 }
 
+static void transfer(dlpi_device *device, void *to, const void *from, int64_t bytes) {
+    if (device->backend->transfer)
+        device->backend->transfer(device, to, from, bytes);
+    else
+        memmove(to, from, (size_t)bytes);
+}
+
 static dlp_status upload(dlpi_device *device, dlpi_memory *memory, int64_t offset, const void *data,
                          int64_t bytes) {
-    (void)device;
-    memmove(memory->host + offset, data, (size_t)bytes);
+    transfer(device, memory->host + offset, data, bytes);
     return DLP_OK;
 }
 
 static dlp_status download(dlpi_device *device, dlpi_memory *memory, int64_t offset, void *data,
                            int64_t bytes) {
-    (void)device;
-    memmove(data, memory->host + offset, (size_t)bytes);
+    transfer(device, data, memory->host + offset, bytes);
     return DLP_OK;
 }
 

@@ -154,6 +154,7 @@ static const backend_table cpu_backend = {
     .memory = &dlpi_host_memory,
     .fork = fork_device,
     .destroy = destroy,
+    .transfer = dlpi_cpu_transfer,
     .prepare_map = dlpi_cpu_map,
     .prepare_gather = dlpi_cpu_gather,
     .prepare_scatter = dlpi_cpu_scatter,

@@ -58,6 +58,8 @@ int32_t dlpi_thread_number(void);
 bool dlpi_reserve_scratch(cpu_device *device);
 void *dlpi_thread_scratch(const cpu_device *device);
 
+void dlpi_cpu_transfer(dlpi_device *base, void *to, const void *from, int64_t bytes);
+
 dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **launch);
 dlp_status dlpi_cpu_gather(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);
 dlp_status dlpi_cpu_scatter(dlpi_device *base, const indexing_job *job, dlpi_launch **launch);

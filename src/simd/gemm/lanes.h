@@ -40,6 +40,12 @@ ALWAYS_INLINE void store_lanes(GLOBAL uint8_t *to, ptrdiff_t stride, ptrdiff_t c
         return;
     }
 #endif
+#ifdef HAS_FIRST_LANES
+    if (stride == 4 && !is_float16) {
+        first_lanes_store((float *)to, (int32_t)count, value);
+        return;
+    }
+#endif
     float lanes[FLOAT_LANES];
     scratch_store(lanes, value);
     for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)

@@ -252,12 +252,16 @@ ALWAYS_INLINE bool multiply_tile(const gemm_block *block, const depth_slice *sli
 /* Whether `width` vectors from `column` on all start before the block's end. */
 #define TILE_FITS(column, width) ((column) + ((ptrdiff_t)(width)-1) * FLOAT_LANES < block->columns)
 
+/* A tile of one vector is slow, so five go as three and two. */
+#define LEAVES_ONE(column, width)                                                                            \
+    ((width) == 4 && TILE_VECTORS == 4 && TILE_FITS(column, 5) && !TILE_FITS(column, 6))
+
 /* As many tiles as fit from `column` on. Returns the next column. */
 #define TILE_LOOP(name, height, width)                                                                       \
     NEVER_INLINE AS_WRITTEN ptrdiff_t name(const gemm_block *block, const depth_slice *slice,                \
                                            const gemm_strip *strip, ptrdiff_t column, ptrdiff_t *stored) {   \
         const ptrdiff_t span = (ptrdiff_t)(width)*FLOAT_LANES;                                               \
-        for (; TILE_FITS(column, width); column += span)                                                     \
+        for (; TILE_FITS(column, width) && !LEAVES_ONE(column, width); column += span)                       \
             if (multiply_tile(block, slice, strip, column, height, width))                                   \
                 *stored = column + span;                                                                     \
         return column;                                                                                       \
@@ -266,6 +270,8 @@ ALWAYS_INLINE bool multiply_tile(const gemm_block *block, const depth_slice *sli
 TILE_LOOP(short_tiles, SHORT_ROWS, TILE_VECTORS + TILE_VECTORS)
 TILE_LOOP(full_tiles, TILE_ROWS, TILE_VECTORS)
 #if TILE_VECTORS == 4
+TILE_LOOP(short_triple_tiles, SHORT_ROWS, 3)
+TILE_LOOP(short_full_tiles, SHORT_ROWS, TILE_VECTORS)
 TILE_LOOP(triple_tiles, TILE_ROWS, 3)
 TILE_LOOP(double_tiles, TILE_ROWS, 2)
 #endif
@@ -298,6 +304,12 @@ ALWAYS_INLINE void multiply_strip(const gemm_block *block, const depth_slice *sl
 
     ptrdiff_t stored = 0;
     ptrdiff_t column = count <= SHORT_ROWS ? short_tiles(block, slice, &strip, 0, &stored) : 0;
+#if TILE_VECTORS == 4
+    if (count <= SHORT_ROWS && TILE_FITS(column, TILE_VECTORS))
+        column = short_full_tiles(block, slice, &strip, column, &stored);
+    if (count <= SHORT_ROWS && TILE_FITS(column, 3))
+        column = short_triple_tiles(block, slice, &strip, column, &stored);
+#endif
     if (TILE_FITS(column, TILE_VECTORS))
         column = full_tiles(block, slice, &strip, column, &stored);
 #if TILE_VECTORS == 4
