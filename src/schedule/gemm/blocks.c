@@ -213,7 +213,7 @@ static dlp_status try_winograd(const gemm_job *job, int64_t threads, gemm_plan *
     *suits = share < (job->variant.method == METHOD_WINOGRAD ? INFINITY : 0.9);
     if (*suits) {
         choose_access(job, grid);
-        grid->row_grain = grid->block_rows;
+        grid->row_grain = grid->block_rows % TILE_ROWS == 0 ? TILE_ROWS : 2;
         grid->column_grain = grid->block_columns;
         cut_rows(grid, ceil_div(grid->row_count, grid->block_rows));
         cut_columns(grid, ceil_div(grid->shape.columns, grid->block_columns));
