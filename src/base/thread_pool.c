@@ -7,6 +7,8 @@
 
 /* Long enough to bridge the gap between two calls, and short beside the one between two frames. */
 #define SPIN_SECONDS 300e-6
+/* A longer wait may mean that the other thread needs this very processor. */
+#define YIELD_SECONDS 10e-6
 
 /* The pool's state is one word, so that a helper joins only the job that it has seen open. */
 enum {
@@ -49,10 +51,16 @@ static void relax(void) {
 /* Returns the state once it differs from `seen` in the bits of `mask`. */
 static uint32_t await_change(thread_pool *pool, bedroom *room, uint32_t seen, uint32_t mask) {
     uint32_t state = seen;
-    for (const double end = dlpi_os_seconds() + SPIN_SECONDS; dlpi_os_seconds() < end;)
+    const double start = dlpi_os_seconds();
+    double waited = 0;
+    while (waited < SPIN_SECONDS) {
+        if (waited > YIELD_SECONDS)
+            dlpi_os_yield();
         for (int32_t i = 0; i < 16; i++, relax())
             if (((state = pool->state) ^ seen) & mask)
                 return state;
+        waited = dlpi_os_seconds() - start;
+    }
     dlpi_os_mutex_lock(room->mutex);
     room->sleepers++;
     while (!(((state = pool->state) ^ seen) & mask))

@@ -188,6 +188,25 @@ START_TEST(random_cases) {
 }
 END_TEST
 
+/* Maps of three or four patches, with whole vectors of channels. */
+static void check_small_map(random_case *drawn) {
+    random_source *random = &drawn->random;
+    dlp_conv_params params = {.algorithm = DLP_CONV_WINOGRAD, .padding = DLP_PADDING_SAME_UPPER};
+    const int64_t inputs = 16 * random_between(random, 1, 5);
+    const int64_t height = random_between(random, 3, 8);
+    const int64_t width = random_between(random, 5, 8) + (height <= 4 ? 4 : 0);
+    gemm_test test = {
+        .conv = &params,
+        .shapes = {DLP_SHAPE(1, inputs, height, width), DLP_SHAPE(random_length(random, 70), inputs, 3, 3)},
+        .sum_error = 1e-5 * sqrt(9 * (double)inputs)};
+    compare_random_gemm(drawn, &test, &params.epilogue, 1);
+}
+
+START_TEST(small_maps) {
+    for_some_random_cases(_i, "small map", 0.15, check_small_map);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_target_test(tests, infinities_and_nans_stay_in_their_windows);
     add_target_test(tests, a_huge_value_stays_in_its_windows);
@@ -197,4 +216,5 @@ void add_tests(TCase *tests) {
     add_backend_test(tests, it_is_chosen_where_it_pays, DLP_BACKEND_OPENCL);
     tcase_add_test(tests, refusals_name_the_argument);
     add_target_test(tests, random_cases);
+    add_backend_test(tests, small_maps, DLP_BACKEND_CPU);
 }

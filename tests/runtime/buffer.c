@@ -26,6 +26,25 @@ START_TEST(uploads_and_downloads_any_range) {
 }
 END_TEST
 
+START_TEST(a_large_transfer_keeps_every_byte) {
+    enum {
+        BYTES = 1000003,
+        OFFSET = 5
+    };
+    static uint8_t given[BYTES];
+    static uint8_t got[BYTES + 1];
+    for (int32_t i = 0; i < BYTES; i++)
+        given[i] = (uint8_t)(i % 251 + 1);
+    dlp_buffer *buffer = NULL;
+    EXPECT_OK(dlp_buffer_create(target_context(_i), OFFSET + BYTES, &buffer));
+    EXPECT_OK(dlp_buffer_upload(buffer, OFFSET, given, BYTES));
+    memset(got, 0, sizeof got);
+    EXPECT_OK(dlp_buffer_download(buffer, OFFSET, got, BYTES));
+    ck_assert(memcmp(got, given, BYTES) == 0 && got[BYTES] == 0);
+    dlp_buffer_release(buffer);
+}
+END_TEST
+
 START_TEST(refuses_ranges_outside_the_buffer) {
     dlp_buffer *buffer = buffer_of_letters(target_context(_i));
     char data[16] = "";
@@ -175,6 +194,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     add_target_test(tests, uploads_and_downloads_any_range);
+    add_target_test(tests, a_large_transfer_keeps_every_byte);
     add_target_test(tests, refuses_ranges_outside_the_buffer);
     add_target_test(tests, may_be_empty);
     add_target_test(tests, refuses_impossible_sizes_at_once);

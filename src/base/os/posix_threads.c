@@ -64,6 +64,10 @@ int32_t dlpi_os_processors(void) {
     return online > 0 ? (int32_t)online : 1;
 }
 
+void dlpi_os_yield(void) {
+    sched_yield();
+}
+
 int64_t dlpi_os_process(void) {
     return getpid();
 }

@@ -11,6 +11,9 @@ typedef struct os_thread os_thread;
 os_thread *dlpi_os_thread_start(thread_body *body, void *user);
 void dlpi_os_thread_join(os_thread *thread);
 
+/* Lets another thread that waits for this processor have it. */
+void dlpi_os_yield(void);
+
 /* Those that this process may run on. */
 int32_t dlpi_os_processors(void);
 

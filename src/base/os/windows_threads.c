@@ -42,6 +42,10 @@ int32_t dlpi_os_processors(void) {
                : 1;
 }
 
+void dlpi_os_yield(void) {
+    SwitchToThread();
+}
+
 int64_t dlpi_os_process(void) {
     return GetCurrentProcessId();
 }
