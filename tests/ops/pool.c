@@ -187,7 +187,7 @@ START_TEST(planes_match_the_reference) {
     static const struct {
         int64_t height, width, kernel, stride, pad;
     } cases[] = {{17, 22, 13, 1, 6},  {11, 530, 9, 1, 4}, {31, 70, 11, 2, 7}, {20, 3, 8, 3, 9},
-                 {1, 1100, 25, 1, 3}, {7, 107, 2, 2, 0},  {5, 40, 2, 2, 1}};
+                 {1, 1100, 25, 1, 3}, {7, 107, 2, 2, 0},  {5, 40, 2, 2, 1},   {9, 75, 3, 2, 1}};
     random_case drawn = {.target = _i, .random = {1}};
     for (int32_t i = 0; i < 2 * COUNT_OF(cases); i++) {
         const int64_t kernel = cases[i / 2].kernel;

@@ -306,7 +306,8 @@ static void check_each_kind(random_case *drawn, dlp_dtype dtype, dlp_shape shape
     const drawn_input input = {dtype, shape, .spread = 1, .ties = turn % 3 == 0, .specials = turn % 5 < 2};
     const dlp_arg_max_params best = {.axis = 1, .smallest = turn & 1, .last_wins = turn & 2};
     const dlp_cumsum_params sums = {.axis = 1, .exclusive = turn % 3 == 1};
-    const dlp_top_k_params top = {.axis = 1, .k = 1 + turn * 37 % shape.dims[1], .smallest = turn & 2};
+    const dlp_top_k_params top = {
+        .axis = 1, .k = 1 + (int64_t)turn * 37 % shape.dims[1], .smallest = turn & 2};
     compare_fold(drawn, (dlp_reduce_params){.op = (dlp_reduce_op)(turn % 8), .axes = DLP_INTS(1)}, input,
                  VIEWS_DENSE);
     compare_nearly(drawn, &(test_job){&arg_max_operator, &best, 1, 1}, &input, VIEWS_DENSE, (tolerance){0});
@@ -334,6 +335,14 @@ START_TEST(every_type_matches_the_reference) {
     for (int32_t type = 0; type < COUNT_OF(types); type++)
         for (int32_t turn = 0; turn < 8 && (draws_everything(&drawn) || types[type] == DLP_FLOAT64); turn++)
             check_each_kind(&drawn, types[type], shapes[(type + turn) % COUNT_OF(shapes)], turn);
+}
+END_TEST
+
+START_TEST(long_rows_of_short_lines_match_the_reference) {
+    random_case drawn = {.target = _i, .random = {1}};
+    const drawn_input input = {DLP_FLOAT32, DLP_SHAPE(150, 19, 9), .spread = 1};
+    compare_fold(&drawn, (dlp_reduce_params){.op = DLP_REDUCE_MEAN, .axes = DLP_INTS(0, 2)}, input,
+                 VIEWS_DENSE);
 }
 END_TEST
 
@@ -387,6 +396,7 @@ void add_tests(TCase *tests) {
     add_sampled_test(tests, pieces_match_the_reference, "desktop");
     add_backend_test(tests, short_rows_of_every_length_match_the_reference, DLP_BACKEND_CPU);
     add_sampled_test(tests, every_type_matches_the_reference, "desktop");
+    add_backend_test(tests, long_rows_of_short_lines_match_the_reference, DLP_BACKEND_CPU);
     add_backend_test(tests, interleaved_rows_match_the_reference, DLP_BACKEND_CPU);
     add_backend_test(tests, top_k_of_long_rows_matches_the_reference, DLP_BACKEND_CPU);
     add_backend_test(tests, a_wide_scan_in_pieces_matches_the_reference, DLP_BACKEND_CPU);

@@ -12,6 +12,8 @@ enum {
     FIRST_CACHE_ELEMENTS = 3200,   /* of a tile that is read again, with room for its output */
     SECOND_CACHE_ELEMENTS = 32768, /* likewise; also the least that is worth a piece */
     TASK_ELEMENTS = 16384,
+    LONGEST_TRANSPOSED = 20, /* a longer row fills its own vectors well enough */
+    STRETCH_ELEMENTS = 1024,
     ENOUGH_TILES = 8,
     MAX_TASKS = 256,
     MAX_GPU_PIECES = 1024,
@@ -165,7 +167,8 @@ static bool has_short_rows(const reduce_grid *grid) {
     for (int32_t slot = OPERAND_SRC; slot <= (grid->family >= FAMILY_SOFTMAX ? OPERAND_BIAS : OPERAND_SRC);
          slot++) {
         const int64_t stride = grid->row.strides[slot];
-        const bool follow = grid->line.strides[slot] == 4 && stride == 4 * grid->length;
+        const bool follow =
+            grid->length <= LONGEST_TRANSPOSED && grid->line.strides[slot] == 4 && stride == 4 * grid->length;
         suits &= grid->widths[slot] == 0 ||
                  (grid->widths[slot] == 4 && (slot >= OPERAND_SCALE ? stride == 0 : follow || stride == 4));
     }
@@ -188,8 +191,10 @@ static int64_t processor_tile_rows(const reduce_grid *grid, reduce_form form) {
     const int64_t length = max_i64(grid->length, 1);
     if (!grid->is_float && form != FORM_NATIVE)
         return grid->mode & MODE_ACROSS ? REDUCE_INTEGER_TILE_ROWS : 1;
+    /* Each line is finished by itself, so short ones need company even in a long row. */
     if (!(grid->mode & MODE_ACROSS))
-        return along_tile_rows(grid->is_float ? length : ceil_div(length, 4));
+        return max_i64(along_tile_rows(grid->is_float ? length : ceil_div(length, 4)),
+                       min_i64(STRETCH_ELEMENTS / max_i64(grid->line.size, 1), WIDEST_VECTOR));
     /* Wide tiles stream best. One that is read again narrows to stay in the cache, unless it will be cut. */
     const bool reads_once = !grid->is_float || grid->family == FAMILY_FOLD || grid->family == FAMILY_SCAN;
     const int64_t fitting = SECOND_CACHE_ELEMENTS / length;

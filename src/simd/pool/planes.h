@@ -146,26 +146,30 @@ SLOW_PATH m_floats pick_strided(const float *from, index_t stride, int32_t lanes
     return picked;
 }
 
-ALWAYS_INLINE m_floats pick_windows(const float *from, index_t stride, int32_t lanes) {
+/* With a stride of 2, this also pools `taps` neighbours. */
+ALWAYS_INLINE m_floats pick_windows(bool average, const float *from, index_t stride, index_t taps,
+                                    int32_t lanes) {
     if (stride == 1)
         return private_load(from);
-    if (stride == 2)
-        return lanes_pick(private_load(from), private_load(from + FLOAT_LANES), lane_numbers() * 2);
-    return pick_strided(from, stride, lanes);
+    if (stride != 2)
+        return pick_strided(from, stride, lanes);
+    m_floats values[2] = {private_load(from), private_load(from + FLOAT_LANES)};
+    add_taps(average, from + 1, taps - 1, 1, 2, values);
+    return lanes_pick(values[0], values[1], lane_numbers() * 2);
 }
 
 ALWAYS_INLINE void store_line(pool_style style, const pool_rows *rows, const float *line, index_t stride,
-                              index_t count, const m_floats *divisors, GLOBAL uint8_t *to) {
+                              index_t taps, index_t count, const m_floats *divisors, GLOBAL uint8_t *to) {
     const m_floats factor = m_splat(rows->divisor);
     index_t v = 0;
     for (; style.plain && (v + 1) * FLOAT_LANES <= count; v++)
         store_pooled(style, rows, to, v * FLOAT_LANES, FLOAT_LANES,
-                     pick_windows(line + v * FLOAT_LANES * stride, stride, FLOAT_LANES),
+                     pick_windows(style.average, line + v * FLOAT_LANES * stride, stride, taps, FLOAT_LANES),
                      style.average ? m_mul(factor, divisors[v]) : factor);
     for (; v * FLOAT_LANES < count; v++) {
         const int32_t lanes = LANES_OF(count - v * FLOAT_LANES);
         store_pooled(style, rows, to, v * FLOAT_LANES, lanes,
-                     pick_windows(line + v * FLOAT_LANES * stride, stride, lanes),
+                     pick_windows(style.average, line + v * FLOAT_LANES * stride, stride, taps, lanes),
                      style.average ? m_mul(factor, divisors[v]) : factor);
     }
 }
@@ -217,8 +221,11 @@ ALWAYS_INLINE void pool_planes(pool_style style, const pool_work *work, index_t 
      * the next line's. */
     const index_t start = LEAST(strip.start > 0 ? strip.start : 0, strip.end);
     const index_t columns = LEAST(strip.end, grid->width.size) - start;
-    const index_t before = start - strip.start;
-    const index_t used = strip.end - strip.start;
+    /* In long lines, more padding aligns the columns. */
+    const index_t extra =
+        columns > FOUR_VECTORS + FOUR_VECTORS ? (strip.start - start) & (FLOAT_LANES - 1) : 0;
+    const index_t before = start - strip.start + extra;
+    const index_t used = strip.end - strip.start + extra;
     const index_t filled = before + (columns > FLOAT_LANES ? columns : FLOAT_LANES);
     const index_t written = used - before > filled ? used - before : filled;
     const pool_band band = {work->spans + grid->height.spans + unit.y,
@@ -227,7 +234,7 @@ ALWAYS_INLINE void pool_planes(pool_style style, const pool_work *work, index_t 
     GLOBAL const uint8_t *from =
         pool_source(work, unit) + layers.first * grid->depth.src_stride + start * grid->width.src_stride;
     GLOBAL uint8_t *to = work->dst + OUTPUT_OFFSET(grid, unit, dst_stride);
-    if (style.plain && grid->width.taps == 2 && grid->width.stride == 2 && columns == used &&
+    if (style.plain && grid->width.taps == 2 && grid->width.stride == 2 && columns == used && before == 0 &&
         used == 2 * strip.count && strip.count >= FLOAT_LANES) {
         pool_pairs(style, &grid->height, rows, layers.divisor, band, from, strip.count, to);
         return;
@@ -245,16 +252,19 @@ ALWAYS_INLINE void pool_planes(pool_style style, const pool_work *work, index_t 
 
     if (columns > 0)
         pool_band_down(style, &grid->height, rows, band, from, columns, (float *)lines + before);
-    pool_band_along(style.average, grid, length, (float *)lines);
+    const index_t stride = grid->width.stride;
+    const index_t late_taps =
+        stride == 2 && grid->part == 1 && grid->width.dilation == 1 ? grid->width.taps : 1;
+    if (late_taps == 1)
+        pool_band_along(style.average, grid, length, (float *)lines);
 
     m_floats divisors[POOL_STRIP_COLUMNS / FLOAT_LANES];
     if (style.average)
         list_divisors(work->spans + grid->width.spans + strip.first, strip.count, grid->width.taps, divisors);
-    const index_t stride = grid->width.stride;
     for (index_t y = 0; y < band.count; y++) {
         rows.divisor = layers.divisor * band.spans[y].divisor;
-        store_line(style, &rows, (const float *)(lines + y * vectors), stride, strip.count, divisors,
-                   to + y * grid->height.dst_stride);
+        store_line(style, &rows, (const float *)(lines + y * vectors) + extra, stride, late_taps, strip.count,
+                   divisors, to + y * grid->height.dst_stride);
     }
 }
 

@@ -106,14 +106,16 @@ ALWAYS_INLINE fold_pair fold_block(reduce_term term, int32_t mode, const reduce_
     m_floats seconds[FLOAT_LANES];
     run = run_moved(run, &row, v * FLOAT_LANES);
     ROLLED
-    for (int32_t lane = 0; lane < FLOAT_LANES; lane++) {
-        fold_pair one = block;
-        if (lane < count) {
-            one = fold_row(term, mode, &run, steps, m_splat(((const float *)pivots)[lane]), position);
-            run = run_moved(run, &row, 1);
-        }
+    for (int32_t lane = 0; lane < count; lane++, run = run_moved(run, &row, 1)) {
+        const fold_pair one =
+            fold_row(term, mode, &run, steps, m_splat(((const float *)pivots)[lane]), position);
         firsts[lane] = one.first;
         seconds[lane] = one.second;
+    }
+    ROLLED
+    for (int32_t lane = count; lane < FLOAT_LANES; lane++) {
+        firsts[lane] = block.first;
+        seconds[lane] = block.second;
     }
     block.first = rows_joined(term, firsts);
     if (term == TERM_MOMENTS)
