@@ -40,6 +40,5 @@
 #include <dlprim/tensor.h>
 #include <dlprim/tune.h>
 #include <dlprim/weights.h>
-#include <dlprim/wide_matmul.h>
 
 #endif

@@ -2,7 +2,12 @@
  * run gives the same bits. `b` may be float16 when all else is float32.
  *
  * The shapes are those of NumPy's matmul: (..., M, K) times (..., K, N) gives (..., M, N), and the leading
- * axes broadcast. An `a` of rank 1 is a row and a `b` of rank 1 a column, and the result lacks that axis. */
+ * axes broadcast. An `a` of rank 1 is a row and a `b` of rank 1 a column, and the result lacks that axis.
+ *
+ * dlp_matmul also takes two operands of float64, or of one integer type of 32 or 64 bits, which wraps round.
+ * Each sum is then taken in that type, in the order of K and with no fused multiply-add, so every device
+ * gives the same numbers. An operand is copied first if it is transposed or not dense, or if it is several
+ * matrices that broadcast. Those types cannot be packed, and `scaled` or an epilogue is DLP_UNSUPPORTED. */
 #ifndef DLPRIM_MATMUL_H
 #define DLPRIM_MATMUL_H
 

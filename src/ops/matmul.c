@@ -4,6 +4,7 @@
 #include "base/float_mode.h"
 #include "base/shape.h"
 #include "ops/gemm.h"
+#include "ops/wide_matmul.h"
 
 /* Which axes of an operand are summed over and kept. A vector keeps none: -1. */
 typedef struct matrix_axes {
@@ -134,9 +135,22 @@ static dlp_status multiply(dlp_context *context, const dlp_tensor *a, const dlp_
     return dlpi_gemm_end(&call, dlpi_shape_elements(&shape) > 0 ? lower(b, params, &call) : DLP_OK, output);
 }
 
+static dlp_status multiply_wide(dlp_context *context, const dlp_tensor *a, const dlp_tensor *b,
+                                const dlp_matmul_params *params, dlp_tensor *output) {
+    REQUIRE_POINTER(output);
+    operand accepted;
+    TRY(dlpi_within("a", dlpi_accept_input(context, a, &accepted)));
+    TRY(dlpi_within("b", dlpi_accept_input(context, b, &accepted)));
+    dlp_shape shape;
+    TRY(matmul_shape(&a->shape, &b->shape, params, &shape));
+    return dlpi_wide_matmul(context, a, b, params, &shape, output);
+}
+
 static dlp_status matmul(dlp_context *context, const dlp_tensor *a, const dlp_tensor *b,
                          const dlp_matmul_params *params, dlp_tensor *output) {
     TRY(check_call(context, params));
+    if (b && dlpi_is_wide_type(b->dtype) && !params->quantized)
+        return multiply_wide(context, a, b, params, output);
     dlp_weights weights;
     dlp_status status = dlpi_within(
         "b",

@@ -41,7 +41,7 @@ static dlp_status compact(dlp_context *context, const dlp_tensor *input, const v
 static dlp_status square(dlp_context *context, const dlp_tensor *input, const void *unused,
                          dlp_tensor *output) {
     (void)unused;
-    return dlp_wide_matmul(context, input, input, output);
+    return dlp_matmul(context, input, input, &(dlp_matmul_params){0}, output);
 }
 
 static dlp_status recur(dlp_context *context, const dlp_tensor *input, const void *untyped,

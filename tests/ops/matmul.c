@@ -137,8 +137,8 @@ START_TEST(refusals_show_both_operands) {
     EXPECT_INVALID(dlp_matmul(context, &other, &a, &plain, &y), "float32(2,2)", "float16(2,2)");
     EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){.residual = &other}, y), "residual", "float16",
                    "float32");
-    other.dtype = DLP_INT32;
-    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_matmul(context, &other, &other, &plain, &y), "int32");
+    other.dtype = DLP_INT16;
+    EXPECT_FAILURE(DLP_UNSUPPORTED, dlp_matmul(context, &other, &other, &plain, &y), "int16");
     EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){.bias = &three}, y), "bias", "(3)", "2 values");
     EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){.residual = &three}, y), "residual", "(3)", "(2,2)");
     EXPECT_INVALID(with_epilogue(&a, (dlp_epilogue){.slopes = &a}, y), "slopes", "DLP_LEAKY_RELU");

@@ -34,7 +34,7 @@ RUNNER(nonzero, inputs, node->params, outputs)
 static dlp_status run_wide_matmul(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,
                                   dlp_tensor *outputs) {
     (void)node;
-    return dlp_wide_matmul(context, &inputs[0], &inputs[1], outputs);
+    return dlp_matmul(context, &inputs[0], &inputs[1], &(dlp_matmul_params){0}, outputs);
 }
 
 static dlp_status run_gather_sum(dlp_context *context, const graph_node *node, const dlp_tensor *inputs,

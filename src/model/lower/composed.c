@@ -21,7 +21,8 @@ static graph_value *scaled(graph *g, graph_value *x, double factor) {
     return factor == 1 ? x : BINARY(MUL, x, dlpi_graph_scalar(g, x->tensor.dtype, factor));
 }
 
-/* As (B, rows, columns), where B is 1 or all of `batch`. */
+/* As (B, rows, columns), where B is 1 or all of `batch`. dlp_matmul could broadcast it, but the graph's copy
+ * lies in the arena, and a constant's is made once. */
 static graph_value *as_batch(graph *g, graph_value *x, dlp_shape batch) {
     const dlp_shape shape = shape_of(x);
     const int64_t count = dlpi_span(x, 0, shape.rank - 2) == 1 ? 1 : dlp_shape_total_size(batch);
@@ -34,8 +35,9 @@ static graph_value *as_batch(graph *g, graph_value *x, dlp_shape batch) {
 
 /* Narrow integers wrap round to the same bits in 32. */
 static graph_value *matmul(graph *g, graph_value *a, graph_value *b) {
+    const dlp_matmul_params plain = {0};
     dlp_shape shape = {0};
-    if (!dlpi_graph_check(g, dlp_matmul_shape(shape_of(a), shape_of(b), &(dlp_matmul_params){0}, &shape)))
+    if (!dlpi_graph_check(g, dlp_matmul_shape(shape_of(a), shape_of(b), &plain, &shape)))
         return &g->stand_in;
     if (type_of(a) != type_of(b))
         dlpi_graph_check(
@@ -49,7 +51,7 @@ static graph_value *matmul(graph *g, graph_value *a, graph_value *b) {
     graph_value *inputs[] = {as_batch(g, left, batch), as_batch(g, right, batch)};
     dlp_shape product = {0};
     if (!dlpi_graph_is_sound(g) ||
-        !dlpi_graph_check(g, dlp_wide_matmul_shape(shape_of(inputs[0]), shape_of(inputs[1]), &product)))
+        !dlpi_graph_check(g, dlp_matmul_shape(shape_of(inputs[0]), shape_of(inputs[1]), &plain, &product)))
         return &g->stand_in;
     return dlpi_graph_reshape(
         g, cast_like(g, dlpi_graph_call(g, NODE_WIDE_MATMUL, NULL, inputs, 2, product), a), shape);

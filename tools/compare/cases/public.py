@@ -377,9 +377,9 @@ def multiplying() -> Cases:
         lambda torch, *x: torch.nn.functional.scaled_dot_product_attention(*x),
     )
     yield twin(
-        "dlp_wide_matmul",
+        "dlp_matmul/wide",
         ("float64", "int32", "int64"),
-        "x, x + 1, y",
+        "x, x + 1, &(dlp_matmul_params){0}, y",
         of(standard.batched_product, "MatMul", 4, 128),
         lambda _, a, b: a @ b,
     )
