@@ -28,6 +28,8 @@ enum {
     LEAST_TASK_WORK = 1 << 17,
     /* Storing an output, or loading a weight, takes about as long as this many multiplications. */
     ACCESS_WORK = 8,
+    /* The methods round differently, so they are compared for this many threads, whatever the device has. */
+    COMPARED_THREADS = 2,
 };
 
 static gemm_path choose_path(const gemm_job *job, const gemm_grid *grid) {
@@ -209,9 +211,10 @@ static void share_out(gemm_path path, int64_t threads, int64_t per_thread, gemm_
 static dlp_status try_winograd(const gemm_job *job, int64_t threads, gemm_plan *plan, bool *suits) {
     TRY(dlpi_winograd_plan(job, WINOGRAD_INPUT_FLOATS / TILE_ROWS * sizeof(float) / sizeof(int64_t), plan));
     gemm_grid *grid = &plan->grid;
-    const double share = dlpi_winograd_cut_blocks(job, threads, grid);
+    const double share = dlpi_winograd_cut_blocks(job, COMPARED_THREADS, grid);
     *suits = share < (job->variant.method == METHOD_WINOGRAD ? INFINITY : 0.9);
     if (*suits) {
+        dlpi_winograd_cut_blocks(job, threads, grid);
         choose_access(job, grid);
         grid->row_grain = grid->block_rows % TILE_ROWS == 0 ? TILE_ROWS : 2;
         grid->column_grain = grid->block_columns;

@@ -1,0 +1,18 @@
+"""The bits of a result do not depend on the number of threads."""
+
+import pytest
+from graphs import kernel, normal, over, run
+
+
+def assert_same_for_any_threads(tool, model, x):
+    results = []
+    for threads in (1, 2, 7):
+        tool.env["DLPRIM_THREADS"] = str(threads)
+        results.append(run(tool, model, {"x": x}, "--device=cpu")[0][0].tobytes())
+    assert results.count(results[0]) == len(results)
+
+
+@pytest.mark.parametrize(("shape", "outputs"), [((1, 89, 22, 4), 23), ((3, 89, 5, 30), 15), ((3, 51, 5, 6), 83)])
+def test_where_winograd_barely_pays(tool, shape, outputs):
+    x = normal(*shape)
+    assert_same_for_any_threads(tool, over(x, "y = Conv <pads = [1, 1, 1, 1]> (x, w)", w=kernel(outputs, shape[1])), x)
