@@ -4,7 +4,7 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,24 @@ def offers(interface: str, job: Job, layout: str) -> bool:
     if layout != "dense" and (interface in ("plugin", "tool") or not job.operands or job.operands[0].ndim < 2):
         return False
     return not job.call or {"c": True, "python": bool(job.function), "plugin": False, "tool": bool(job.verb)}[interface]
+
+
+def session_options() -> Any:
+    options = import_module("onnxruntime").SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = CORES, 4
+    return options
+
+
+def open_onnxruntime(model: bytes, feed: dict[str, Array], options: Any = None) -> Callable[[], list[Array]]:
+    session = import_module("onnxruntime").InferenceSession(model, options or session_options(), enable_fallback=False)
+    return partial(session.run, None, feed)
+
+
+def open_openvino(model: bytes, feed: dict[str, Array]) -> Callable[[], list[Array]]:
+    core = import_module("openvino").Core()
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": CORES}
+    request = core.compile_model(core.read_model(model), "CPU", settings).create_infer_request()
+    return lambda: list(request.infer(feed, share_inputs=True, share_outputs=True).values())
 
 
 @dataclass
@@ -85,11 +103,11 @@ class Engines:
         return [device for device in ort.get_ep_devices() if device.ep_name == PROVIDER][:1]
 
     def through_plugin(self, model: bytes, feed: dict[str, Array]) -> Timing:
-        options = self.session_options()
+        options = session_options()
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         options.add_provider_for_devices(self.plugin_devices, {"device": self.tool.device})
         try:
-            return self.onnxruntime(model, feed, options)
+            return self.time(open_onnxruntime(model, feed, options))
         except Exception as error:  # its errors share no other base
             raise RefusedError(error) from error
 
@@ -105,22 +123,6 @@ class Engines:
             raise RefusedError(error) from error
         return outputs, report["median_ms"]
 
-    @staticmethod
-    def session_options() -> Any:
-        options = import_module("onnxruntime").SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = CORES, 4
-        return options
-
-    def onnxruntime(self, model: bytes, feed: dict[str, Array], options: Any) -> Timing:
-        session = import_module("onnxruntime").InferenceSession(model, options, enable_fallback=False)
-        return self.time(lambda: session.run(None, feed))
-
-    def openvino(self, model: bytes, feed: dict[str, Array]) -> Timing:
-        core = import_module("openvino").Core()
-        settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": CORES}
-        request = core.compile_model(core.read_model(model), "CPU", settings).create_infer_request()
-        return self.time(lambda: list(request.infer(feed, share_inputs=True, share_outputs=True).values()))
-
     def peer(self, name: str, job: Job) -> Timing | None:
         """None if it cannot do the job. It always gets dense operands."""
         runs_model = name in ("onnxruntime", "openvino")
@@ -129,9 +131,9 @@ class Engines:
         module = import_module(name)
         try:
             if name == "onnxruntime":
-                return self.onnxruntime(job.model.SerializeToString(), dict(job.feed), self.session_options())
+                return self.time(open_onnxruntime(job.model.SerializeToString(), dict(job.feed)))
             if name == "openvino":
-                return self.openvino(job.model.SerializeToString(), dict(job.feed))
+                return self.time(open_openvino(job.model.SerializeToString(), dict(job.feed)))
             operands = [module.from_numpy(x) for x in job.operands] if name == "torch" else job.operands
             return self.time(lambda: job.peers[name](module, *operands))
         except Exception:  # each peer refuses a type in its own way

@@ -13,3 +13,5 @@ dependencies:
   - pytorch=2.10.*=cpu*
   - scikit-image
   - timm
+  - pip
+  - pip: [openvino]

@@ -1,90 +1,75 @@
 #!/usr/bin/env python3
-"""Times models beside ONNX Runtime's CPU engine, on each of the devices in --device=A,B."""
+"""Times models beside ONNX Runtime and OpenVINO, from NumPy arrays to NumPy arrays. It needs the dlprim package.
 
+The engines take turns for several rounds, and each one's figure is the median of its best round.
+"""
+
+import argparse
 import statistics
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import CORES, Tool, median_ms, relative_error, sample_inputs, tool_parser
-
-# isort: split
-import onnxruntime
+import dlprim
+from engines import open_onnxruntime, open_openvino
+from harness import CORES, Array, median_ms, relative_error, sample_inputs
 from matplotlib.figure import Figure
 
 TOLERANCE = 1e-4
+PEERS = {"ONNX Runtime": open_onnxruntime, "OpenVINO": open_openvino}
 
 
-@dataclass(frozen=True)
-class Heat:
-    theirs: float
-    ours: float
-    launches: int
-
-    @property
-    def speedup(self) -> float:
-        return self.theirs / self.ours
-
-
-def open_peer(model: Path) -> onnxruntime.InferenceSession:
-    settings = onnxruntime.SessionOptions()
-    settings.intra_op_num_threads = CORES
-    return onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
+def race(model: Path, devices: list[str], repeat: int, rounds: int) -> dict[str, float]:
+    """Each engine's milliseconds. A wrong result of dlprim's ends the program."""
+    feed = sample_inputs(model)
+    runs: dict[str, Callable[[], list[Array]]] = {name: peer(model.read_bytes(), feed) for name, peer in PEERS.items()}
+    for device in devices:
+        runs[device] = partial(dlprim.Session(model, device).run, None, feed)
+        error = max(map(relative_error, runs[device](), runs["ONNX Runtime"]()))
+        if not error <= TOLERANCE:
+            sys.exit(f"{model} on {device}: the error is {error:.1e}")
+    turns = [{name: median_ms(run, repeat) for name, run in runs.items()} for _ in range(rounds)]
+    return {name: min(turn[name] for turn in turns) for name in runs}
 
 
-def race(tool: Tool, model: Path, repeat: int) -> Heat:
-    """A wrong result ends the program."""
-    peer, inputs = open_peer(model), sample_inputs(model)
-    wanted = peer.run(None, inputs)
-    theirs = median_ms(partial(peer.run, None, inputs), repeat)
-    del peer  # its idle threads spin
-    outputs, report = tool.run_model(model, inputs, [f"--repeat={repeat}"])
-    error = max(map(relative_error, outputs, wanted))
-    if not error <= TOLERANCE:
-        sys.exit(f"{model}: the error is {error:.1e}")
-    return Heat(theirs, report["median_ms"], report["launches"])
-
-
-def plot(names: list[str], heats: dict[str, list[Heat]], path: Path) -> None:
+def plot(names: list[str], speedups: dict[str, list[float]], path: Path) -> None:
     figure = Figure(figsize=(7, 0.9 + 0.36 * len(names)), layout="constrained")
-    axes, height = figure.subplots(), 0.8 / len(heats)
-    for place, (device, row) in enumerate(heats.items()):
+    axes, height = figure.subplots(), 0.8 / len(speedups)
+    for place, (device, row) in enumerate(speedups.items()):
         tops = [index - 0.4 + (place + 0.5) * height for index in range(len(names))]
-        bars = axes.barh(tops, [heat.speedup for heat in row], height, label=device)
-        axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
+        axes.bar_label(axes.barh(tops, row, height, label=device), fmt="%.2f", padding=2, fontsize=8)
     axes.axvline(1, color="black", linewidth=1)
     axes.set_yticks(range(len(names)), names)
     axes.invert_yaxis()
-    axes.set_xlabel(f"Times as fast as ONNX Runtime {onnxruntime.__version__} on the same {CORES} cores")
+    axes.set_xlabel(f"Times as fast as the faster of {' and '.join(PEERS)}, on the same {CORES} cores")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
     figure.savefig(path, dpi=100)
 
 
 def main() -> None:
-    parser = tool_parser(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path, nargs="+")
-    parser.add_argument("--repeat", type=int, default=30)
-    parser.add_argument("--rounds", type=int, default=3, help="each row shows the round with the middle speed-up")
+    parser.add_argument("--device", default="cpu", help="one, or several with commas between")
+    parser.add_argument("--repeat", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--plot", type=Path, help="a picture to write")
     options = parser.parse_args()
-    names = [model.parent.name for model in options.models]
-    heats: dict[str, list[Heat]] = {device: [] for device in options.device.split(",")}
-    print("| Model |" + "".join(f" ONNX Runtime | `{device}` | Speed-up |" for device in heats), "Launches |")
-    print("|---|" + "---:|" * (3 * len(heats) + 1))
-    for name, model in zip(names, options.models, strict=True):
-        for device, row in heats.items():
-            rounds = [race(Tool(options.tool, device), model, options.repeat) for _ in range(options.rounds)]
-            row.append(sorted(rounds, key=lambda heat: heat.speedup)[len(rounds) // 2])
-        latest = [row[-1] for row in heats.values()]
-        cells = "".join(f" {heat.theirs:.2f} | {heat.ours:.2f} | {heat.speedup:.2f} |" for heat in latest)
-        print(f"| {name} |{cells} {latest[-1].launches} |", flush=True)
-    for device, row in heats.items():
-        speedups = [heat.speedup for heat in row]
-        print(f"\n{device}: {statistics.geometric_mean(speedups):.2f}x ONNX Runtime, worst {min(speedups):.2f}x")
+    speedups: dict[str, list[float]] = {device: [] for device in options.device.split(",")}
+    print(f"| Model | {' | '.join(PEERS)} |" + "".join(f" `{device}` | Speed-up |" for device in speedups))
+    print("|---|" + "---:|" * (len(PEERS) + 2 * len(speedups)))
+    for model in options.models:
+        times = race(model, list(speedups), options.repeat, options.rounds)
+        cells = [times[peer] for peer in PEERS]
+        for device, row in speedups.items():
+            row.append(min(times[peer] for peer in PEERS) / times[device])
+            cells += times[device], row[-1]
+        print(f"| {model.parent.name} |" + "".join(f" {cell:.2f} |" for cell in cells), flush=True)
+    for device, row in speedups.items():
+        print(f"\n{device}: {statistics.geometric_mean(row):.2f}x the fastest peer, worst {min(row):.2f}x")
     if options.plot:
-        plot(names, heats, options.plot)
+        plot([model.parent.name for model in options.models], speedups, options.plot)
 
 
 if __name__ == "__main__":

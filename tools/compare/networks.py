@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Exports the networks that the comparisons time, with seeded random weights: networks.py FOLDER
+"""Exports the networks that the comparisons time, with seeded random weights: networks.py FOLDER [NAME...]
 
+A NAME is one of timm's, and with none it takes the nine of architectures.py.
 Writes FOLDER/NAME/model.onnx, for any batch, and a sample input x.npy. Weights are rescaled on the sample so that the
 signal survives every layer; otherwise many networks give almost the same output for any input, which would hide a
 wrong kernel.
@@ -8,11 +9,13 @@ wrong kernel.
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import MagicMock
 
 import numpy as np
+import timm
 import torch
 from architectures import ARCHITECTURES
 from torch import nn
@@ -63,7 +66,7 @@ def save_onnx(model: Any, inputs: tuple[Any, ...], path: Path, **options: Any) -
 
 def export(name: str, folder: Path) -> Any:
     """Returns the network that it wrote."""
-    build, side = ARCHITECTURES[name]
+    build, side = ARCHITECTURES.get(name) or (partial(timm.create_model, name), 224)
     torch.manual_seed(0)
     model, x = build(), sample_pictures(1, side)
     with torch.no_grad():
@@ -77,6 +80,6 @@ def export(name: str, folder: Path) -> Any:
 
 
 if __name__ == "__main__":
-    for each in ARCHITECTURES:
+    for each in sys.argv[2:] or ARCHITECTURES:
         export(each, Path(sys.argv[1], each))
         print(each)
