@@ -75,6 +75,16 @@ NEVER_INLINE void transpose_square(const float *from, ptrdiff_t pitch, ptrdiff_t
                           adds ? m_add(scratch_load(to + i * to_pitch), lines[i]) : lines[i]);
 }
 
+ALWAYS_INLINE ptrdiff_t element_bytes_of(const attention_unit *unit, int32_t which) {
+    return (ptrdiff_t)(which == ATTENTION_MASK ? unit->shape->mask_bytes : unit->shape->element_bytes);
+}
+
+/* Whether vectors can be read in place down so many of an operand's rows, but not along them. */
+ALWAYS_INLINE bool is_transposed(const attention_unit *unit, int32_t which, ptrdiff_t rows) {
+    return CAN_READ_IN_PLACE && element_bytes_of(unit, which) == 4 && unit->shape->row_strides[which] == 4 &&
+           unit->shape->column_strides[which] != 4 && rows >= FLOAT_LANES;
+}
+
 typedef struct float_rows {
     const float *first;
     ptrdiff_t pitch;
@@ -84,8 +94,7 @@ typedef struct float_rows {
  */
 NEVER_INLINE float_rows stage_rows(const attention_unit *unit, int32_t which, ptrdiff_t first_row,
                                    ptrdiff_t rows, ptrdiff_t size, bool may_stay) {
-    const ptrdiff_t bytes =
-        (ptrdiff_t)(which == ATTENTION_MASK ? unit->shape->mask_bytes : unit->shape->element_bytes);
+    const ptrdiff_t bytes = element_bytes_of(unit, which);
     const ptrdiff_t stride = (ptrdiff_t)unit->shape->column_strides[which];
     const ptrdiff_t pitch = (ptrdiff_t)unit->shape->row_strides[which];
     const ptrdiff_t whole = stride == bytes && bytes > 1 ? size & -FLOAT_LANES : 0;
@@ -94,9 +103,7 @@ NEVER_INLINE float_rows stage_rows(const attention_unit *unit, int32_t which, pt
     if (CAN_READ_IN_PLACE && may_stay && bytes == 4 && whole == size)
         return (float_rows){IN_PLACE(from), pitch / 4};
     float *staged = unit->scratch->staged;
-    const bool is_transposed =
-        CAN_READ_IN_PLACE && bytes == 4 && pitch == 4 && stride != 4 && rows >= FLOAT_LANES;
-    const ptrdiff_t turned = is_transposed ? size & -FLOAT_LANES : 0;
+    const ptrdiff_t turned = is_transposed(unit, which, rows) ? size & -FLOAT_LANES : 0;
     for (ptrdiff_t i = 0; i < turned; i += FLOAT_LANES)
         for (ptrdiff_t next = 0; next < rows; next += FLOAT_LANES) {
             const ptrdiff_t row = LEAST(next, rows - FLOAT_LANES);

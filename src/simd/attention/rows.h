@@ -51,24 +51,23 @@ ALWAYS_INLINE floats score_keys(const float *query, const float *keys, ptrdiff_t
     return sums[FLOAT_LANES - 2];
 }
 
-ALWAYS_INLINE void add_values(const attention_unit *unit, ptrdiff_t query, float_rows values) {
-    const ptrdiff_t width = WHOLE_VECTORS(unit->shape->width);
-    const float *shares = unit->scratch->shares + query * BLOCK_KEYS;
-    const floats kept = m_splat(unit->scratch->kept[query]);
-    for (ptrdiff_t first = 0; first < width; first += (ptrdiff_t)ROW_SUMS * FLOAT_LANES) {
+/* The sum of `count` weighted rows, plus `kept` times what `sums` held. With `kept` their size is in whole
+ * vectors, and without it at least one. */
+NEVER_INLINE void weigh_rows(const float *weights, float_rows rows, ptrdiff_t count, ptrdiff_t size,
+                             const float *kept, float *sums) {
+    for (ptrdiff_t first = 0; first < size; first += (ptrdiff_t)ROW_SUMS * FLOAT_LANES) {
         ptrdiff_t places[ROW_SUMS];
         floats parts[ROW_SUMS];
-        float *sums = unit->scratch->sums + query * width;
         UNROLLED
         for (ptrdiff_t i = 0; i < ROW_SUMS; i++) {
-            places[i] = LEAST(first + i * FLOAT_LANES, width - FLOAT_LANES);
-            parts[i] = m_mul(scratch_load(sums + places[i]), kept);
+            places[i] = LEAST(first + i * FLOAT_LANES, size - FLOAT_LANES);
+            parts[i] = kept ? m_mul(scratch_load(sums + places[i]), m_splat(*kept)) : m_splat(0.0F);
         }
-        for (ptrdiff_t key = 0; key < unit->keys; key++) {
+        for (ptrdiff_t row = 0; row < count; row++) {
             UNROLLED
             for (int32_t i = 0; i < ROW_SUMS; i++)
-                parts[i] = m_fma(m_splat(shares[key]),
-                                 scratch_load(values.first + key * values.pitch + places[i]), parts[i]);
+                parts[i] = m_fma(m_splat(weights[row]),
+                                 scratch_load(rows.first + row * rows.pitch + places[i]), parts[i]);
         }
         UNROLLED
         for (int32_t i = 0; i < ROW_SUMS; i++)
@@ -76,16 +75,30 @@ ALWAYS_INLINE void add_values(const attention_unit *unit, ptrdiff_t query, float
     }
 }
 
-NEVER_INLINE void attend_by_rows(const attention_unit *unit) {
+ALWAYS_INLINE void score_rows(const attention_unit *unit) {
     const attention_shape *shape = unit->shape;
     attention_scratch *scratch = unit->scratch;
     const ptrdiff_t depth = (ptrdiff_t)shape->depth;
+    if (is_transposed(unit, ATTENTION_KEY, unit->keys)) {
+        const float_rows features = {IN_PLACE(address_in(unit, ATTENTION_KEY, unit->first_key, 0)),
+                                     (ptrdiff_t)shape->column_strides[ATTENTION_KEY] / 4};
+        for (ptrdiff_t query = 0; query < unit->queries; query++)
+            weigh_rows(ROWS_OF(scratch->queries, query, depth), features, depth, unit->keys, 0,
+                       scratch->shares + query * BLOCK_KEYS);
+        return;
+    }
     const float_rows keys = stage_rows(unit, ATTENTION_KEY, unit->first_key, unit->keys, depth, true);
     for (ptrdiff_t key = 0; key < unit->keys; key += FLOAT_LANES)
         for (ptrdiff_t query = 0; query < unit->queries; query++)
             scratch_store(scratch->shares + query * BLOCK_KEYS + key,
                           score_keys(ROWS_OF(scratch->queries, query, depth), keys.first + key * keys.pitch,
                                      keys.pitch, unit->keys - key, depth));
+}
+
+NEVER_INLINE void attend_by_rows(const attention_unit *unit) {
+    const attention_shape *shape = unit->shape;
+    attention_scratch *scratch = unit->scratch;
+    score_rows(unit);
     for (ptrdiff_t query = 0; query < unit->queries; query++) {
         float *scores = scratch->shares + query * BLOCK_KEYS;
         const float *mask =
@@ -98,7 +111,8 @@ NEVER_INLINE void attend_by_rows(const attention_unit *unit) {
     const float_rows values =
         stage_rows(unit, ATTENTION_VALUE, unit->first_key, unit->keys, (ptrdiff_t)shape->width, true);
     for (ptrdiff_t query = 0; query < unit->queries; query++)
-        add_values(unit, query, values);
+        weigh_rows(scratch->shares + query * BLOCK_KEYS, values, unit->keys, WHOLE_VECTORS(shape->width),
+                   scratch->kept + query, ROWS_OF(scratch->sums, query, shape->width));
 }
 
 #endif

@@ -69,7 +69,8 @@ NEVER_INLINE void multiply_queries(const tile_product *product, ptrdiff_t querie
     const ptrdiff_t vectors = WHOLE_VECTORS(queries) / FLOAT_LANES;
     for (ptrdiff_t first = 0; first < product->rows;) {
         const ptrdiff_t left = product->rows - first;
-        const bool ends = vectors >= TILE_VECTORS && (left <= FEWER_ROWS || left == 2 * FEWER_ROWS);
+        const bool ends =
+            vectors >= TILE_VECTORS && (left <= FEWER_ROWS || left == (ptrdiff_t)2 * FEWER_ROWS);
         if (ends)
             multiply_rows(product, first, FEWER_ROWS, TILE_VECTORS);
         else if (vectors >= TILE_VECTORS)
