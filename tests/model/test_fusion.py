@@ -80,6 +80,11 @@ FUSED = {
         3,
         f"{CONV} r = Relu(c) s = Mul(r, three) a = Add(s, half) z = Conv <group = 2> (a, w4, b) {LAST}",
     ),
+    "scale and shift before padding": (
+        3,
+        f"{CONV} r = Relu(c) s = Mul(r, three) a = Add(s, half) z = Conv <group = 2, pads = [1, 0, 1, 2]> (a, w4) {LAST}",
+    ),
+    "shift after an activation": (2, f"{CONV} r = Relu(c) z = Add(half, r) {LAST}"),
     "shift before a layer": (3, f"{CONV} r = Relu(c) a = Add(two, r) z = Conv(a, pointwise) {LAST}"),
     "layer scale": (1, f"{LINEAR} s = Mul(c, per_column) y = Add(s, x)"),
     "layer scale, no bias": (1, "p = MatMul(x, m) y = Mul(per_column, p)"),

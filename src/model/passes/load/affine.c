@@ -203,7 +203,7 @@ static dlp_status fold_after_matmul(ir_model *model, const model_devices *device
 static bool may_pad(const ir_node *conv) {
     const ir_attribute *pads = dlpi_ir_attribute(conv, "pads");
     const ir_attribute *rule = dlpi_ir_attribute(conv, "auto_pad");
-    bool pads_some = conv->op->variant || (rule && strncmp(rule->s, "SAME", 4) == 0);
+    bool pads_some = rule && strncmp(rule->s, "SAME", 4) == 0;
     for (int32_t i = 0; pads && i < pads->count; i++)
         pads_some |= pads->ints[i] != 0;
     return pads_some;
@@ -218,36 +218,56 @@ static affine_step uniform_step_before(const ir_node *node, int32_t input) {
                : (affine_step){0};
 }
 
-/* A shift, and any scale before it, which padding would escape. A scale alone may end an activation's
- * formula, which planning has yet to recognise. */
+/* Removes a step whose only reader is that input of a node. */
+static void bypass(affine_step step, ir_node *reader, int32_t input) {
+    dlpi_ir_set_input(reader, input, step.node->inputs[step.varying]);
+    dlpi_ir_remove(step.node);
+}
+
+/* What the weights make of a shift of all their input, added to the bias. */
+static graph_value *shifted_bias(graph *g, const ir_node *conv, graph_value *shift) {
+    graph_value *weights = dlpi_graph_constant(g, own_weights(conv));
+    const int64_t channels = weights->tensor.shape.dims[0];
+    graph_value *rows =
+        dlpi_graph_reshape(g, weights, DLP_SHAPE(channels, value_elements(weights) / channels));
+    graph_value *sums =
+        dlpi_graph_call(g, NODE_REDUCE, &(dlp_reduce_params){DLP_REDUCE_SUM, .axes = DLP_INTS(1)}, &rows, 1,
+                        DLP_SHAPE(channels));
+    graph_value *added = dlpi_graph_binary(g, DLP_OP_MUL, sums, shift);
+    model_constant *bias = dlpi_ir_constant_input(conv, 2);
+    return bias ? dlpi_graph_binary(g, DLP_OP_ADD, added, dlpi_graph_constant(g, bias)) : added;
+}
+
+/* A shift, and any scale before it. A shift before padding has to stay, since it leaves the padding as it is.
+ * A scale alone may end an activation's formula, which planning has yet to recognise. */
 static dlp_status fold_before_conv(ir_model *model, const model_devices *devices, ir_node *conv) {
-    const int64_t channels = output_channels(conv);
     const affine_step shift =
-        channels > 0 && !may_pad(conv) ? uniform_step_before(conv, 0) : (affine_step){0};
+        output_channels(conv) > 0 && !conv->op->variant ? uniform_step_before(conv, 0) : (affine_step){0};
     if (!shift.node || shift.scales)
         return DLP_OK;
     const affine_step scale = uniform_step_before(shift.node, shift.varying);
+    const bool stays = may_pad(conv);
+    if (stays && !scale.scales)
+        return DLP_OK;
     graph g;
     dlpi_graph_start(devices, &g);
-    graph_value *weights = dlpi_graph_constant(&g, own_weights(conv));
-    graph_value *rows =
-        dlpi_graph_reshape(&g, weights, DLP_SHAPE(channels, value_elements(weights) / channels));
-    graph_value *sums =
-        dlpi_graph_call(&g, NODE_REDUCE, &(dlp_reduce_params){DLP_REDUCE_SUM, .axes = DLP_INTS(1)}, &rows, 1,
-                        DLP_SHAPE(channels));
-    graph_value *bias = dlpi_graph_binary(&g, DLP_OP_MUL, sums, dlpi_graph_constant(&g, shift.operand));
-    if (dlpi_ir_constant_input(conv, 2))
-        bias = dlpi_graph_binary(&g, DLP_OP_ADD, bias, dlpi_graph_constant(&g, conv->inputs[2]->constant));
-    if (scale.scales)
-        weights = dlpi_graph_binary(&g, DLP_OP_MUL, weights, dlpi_graph_constant(&g, scale.operand));
-    if (dlpi_graph_is_sound(&g) && weights->constant && bias->constant) {
-        const affine_step first = scale.scales ? scale : shift;
+    graph_value *addend = dlpi_graph_constant(&g, shift.operand);
+    graph_value *factor = scale.scales ? dlpi_graph_constant(&g, scale.operand) : NULL;
+    const graph_value *moved =
+        stays ? dlpi_graph_binary(&g, DLP_OP_DIV, addend, factor) : shifted_bias(&g, conv, addend);
+    const graph_value *weights =
+        factor ? dlpi_graph_binary(&g, DLP_OP_MUL, dlpi_graph_constant(&g, own_weights(conv)), factor) : NULL;
+    if (!dlpi_graph_is_sound(&g) || !moved->constant || (weights && !weights->constant))
+        return finish(model, &g);
+    if (weights) {
         replace_input(model, conv, 1, weights);
-        replace_input(model, conv, 2, bias);
-        dlpi_ir_set_input(conv, 0, first.node->inputs[first.varying]);
-        dlpi_ir_remove(shift.node);
-        if (scale.scales)
-            dlpi_ir_remove(scale.node);
+        bypass(scale, shift.node, shift.varying);
+    }
+    if (stays) {
+        replace_input(model, shift.node, !shift.varying, moved);
+    } else {
+        replace_input(model, conv, 2, moved);
+        bypass(shift, conv, 0);
     }
     return finish(model, &g);
 }

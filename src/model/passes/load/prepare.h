@@ -30,7 +30,7 @@ bool dlpi_is_known_single(const ir_value *value);
 /* Puts each batch norm that follows a convolution into its weights and bias. */
 dlp_status dlpi_fold_batch_norms(ir_model *model, const model_devices *devices);
 
-/* The same for a Mul or an Add by a constant, after a layer or before an unpadded convolution. It is not for
+/* The same for a Mul or an Add by a constant, after a layer or before a convolution. It is not for
  * float16, whose range the scaled weights could leave. */
 dlp_status dlpi_fold_affine_steps(ir_model *model, const model_devices *devices);
 

@@ -4,6 +4,10 @@
 #include "model/graph/conversions.h"
 #include "model/graph/layers.h"
 #include "model/graph/maps.h"
+#include "model/graph/views.h"
+
+/* A constant of this size is always folded. */
+#define MOST_SHIFTED_CHANNELS 4096
 
 /* Copies the terms that a node's result needs into `map`, with `inner`, if not NULL, in place of its output.
  */
@@ -126,6 +130,25 @@ static bool take_conversion(graph_node *layer, const dlp_expression *expression,
     return true;
 }
 
+/* A number that is added after a float32 convolution's activation, as a residual that has it for each
+ * channel. */
+static bool take_shift(graph *g, graph_node *layer, const dlp_term_definition *addend) {
+    layer_params *params = layer->params;
+    const dlp_tensor *output = &layer->outputs[0]->tensor;
+    double number;
+    if (layer->kind != NODE_CONV || dlpi_is_integer_layer(layer) || g->uses_fp16 ||
+        output->dtype != DLP_FLOAT32 || params->activation.kind == DLP_IDENTITY ||
+        layer->inputs[LAYER_RESIDUAL] || output->shape.dims[1] > MOST_SHIFTED_CHANNELS ||
+        !dlpi_term_number(addend, &number))
+        return false;
+    dlp_shape shape = output->shape;
+    for (int32_t axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = axis == 1 ? shape.dims[axis] : 1;
+    params->residual_last = true;
+    return set_operand(layer, LAYER_RESIDUAL,
+                       dlpi_graph_broadcast(g, dlpi_graph_scalar(g, DLP_FLOAT32, number), shape));
+}
+
 static bool take_addend(graph *g, graph_node *layer, const graph_node *map, dlp_term addend) {
     const dlp_expression *expression = map->params;
     layer_params *params = layer->params;
@@ -165,8 +188,11 @@ static bool take_term(graph *g, graph_node *layer, const graph_node *map, dlp_te
         return true;
     if (params->quantized.output.dtype != DLP_FLOAT32)
         return false;
+    /* A shift is worth taking only if no map is left. */
+    const bool is_last = user == ((const dlp_expression *)map->params)->count - 1;
     if (term->op == DLP_OP_ADD)
-        return take_addend(g, layer, map, term->operands[comes_first]);
+        return take_addend(g, layer, map, term->operands[comes_first]) ||
+               (is_last && take_shift(g, layer, other));
     if (params->activation.kind != DLP_IDENTITY)
         return false;
     if (term->op == DLP_OP_ACTIVATE)
