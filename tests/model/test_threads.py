@@ -16,3 +16,12 @@ def assert_same_for_any_threads(tool, model, x):
 def test_where_winograd_barely_pays(tool, shape, outputs):
     x = normal(*shape)
     assert_same_for_any_threads(tool, over(x, "y = Conv <pads = [1, 1, 1, 1]> (x, w)", w=kernel(outputs, shape[1])), x)
+
+
+@pytest.mark.parametrize(
+    ("shape", "window"),
+    [((1, 22, 24, 21), (3, 22, 1, 9)), ((2, 45, 3, 512), (8, 45, 2, 2)), ((1, 57, 111, 30), (4, 57, 5, 1))],
+)
+def test_where_a_stencil_sums_its_channels_in_slices(tool, shape, window):
+    x = normal(*shape)
+    assert_same_for_any_threads(tool, over(x, 'y = Conv <auto_pad = "SAME_UPPER"> (x, w)', w=normal(*window)), x)

@@ -17,6 +17,7 @@ enum {
     BLOCK_OUTPUTS = 8,
     LINE_CHANNELS = 16,
     BLOCKS_PER_THREAD = 4,
+    SLICED_THREADS = 2, /* a slice suits the blocks of this many */
 };
 
 /* A tap, by its distance from the axis's `low`. `chain` is the length of the chain that it starts. */
@@ -131,33 +132,20 @@ static bool pays(const gemm_job *job, const stencil_plan *plan, int64_t lanes, d
            (depth * per_tap * saved + 8) * idle + inputs * (reads_planes ? 12 : 0) + (writes_planes ? 12 : 0);
 }
 
-/* Lengthens the blocks, from the last axis on, while they fit the caches and the threads have enough. */
-static bool cut_blocks(stencil_plan *plan, int64_t lanes, int64_t taps, int64_t least_blocks) {
-    const int64_t width = dlpi_gemm_width(&plan->epilogue, GEMM_INPUT);
-    const int64_t channels = plan->groups * plan->inputs;
-    plan->transposes_input = plan->channel_strides[GEMM_INPUT] == width && channels >= lanes;
-    plan->transposes_output = plan->channel_strides[GEMM_OUTPUT] == width && plan->phases == 1 &&
-                              plan->groups * plan->outputs >= lanes;
-    plan->block_outputs = ceil_div(plan->outputs, ceil_div(plan->outputs, BLOCK_OUTPUTS));
-    /* Neighbouring groups that share cache lines share a block. */
-    const bool shares_lines = plan->axes[X].rows.input_stride != width || plan->transposes_output;
-    plan->block_groups = shares_lines && plan->block_outputs == plan->outputs
-                             ? clamp_i64(LINE_CHANNELS / plan->inputs, 1, plan->groups)
-                             : 1;
-    const int64_t least_slice =
-        min_i64(plan->inputs, shares_lines ? LINE_CHANNELS
-                                           : clamp_i64(LEAST_DEPTH * plan->phases / taps, 4, LINE_CHANNELS));
-    const int64_t planes = plan->block_groups * least_slice;
-    const int64_t sum_planes = plan->block_groups * plan->block_outputs * plan->phases;
+static int64_t wanted_blocks(double work, int64_t threads) {
+    return min_i64(dlpi_gemm_tasks(work, threads), threads * BLOCKS_PER_THREAD);
+}
+
+static bool lay_out_grains(stencil_plan *plan, int64_t lanes, int64_t most_staged, int64_t most_sums) {
     for (int32_t i = 0; i < WINDOW_AXES; i++)
         plan->axes[i].block = plan->axes[i].grain;
-    if (taps * least_slice > STENCIL_MAX_WEIGHTS ||
-        !lay_out(plan, lanes, STENCIL_MAX_FLOATS / planes, STENCIL_MAX_FLOATS / sum_planes))
-        return false;
+    return lay_out(plan, lanes, most_staged, most_sums);
+}
 
-    const int64_t most_staged =
-        clamp_i64(4 * plan->staged_floats, SLICE_FLOATS / planes, STENCIL_MAX_FLOATS / planes);
-    const int64_t most_sums = max_i64(SUM_FLOATS / sum_planes, plan->sum_floats);
+/* From the last axis on, while they fit the caches and the threads have enough. */
+static void lengthen_blocks(stencil_plan *plan, int64_t lanes, int64_t most_staged, int64_t most_sums,
+                            int64_t least_blocks) {
+    lay_out_grains(plan, lanes, most_staged, most_sums);
     least_blocks = min_i64(least_blocks, plan->blocks);
     for (int32_t i = X; i >= 0; i--) {
         stencil_axis *axis = &plan->axes[i];
@@ -174,10 +162,41 @@ static bool cut_blocks(stencil_plan *plan, int64_t lanes, int64_t taps, int64_t 
             round_up(ceil_div(axis->positions, ceil_div(axis->positions, fits * axis->grain)), axis->grain);
     }
     lay_out(plan, lanes, most_staged, most_sums);
+}
+
+static bool cut_blocks(stencil_plan *plan, int64_t lanes, int64_t taps, double work, int64_t threads) {
+    const int64_t width = dlpi_gemm_width(&plan->epilogue, GEMM_INPUT);
+    const int64_t channels = plan->groups * plan->inputs;
+    plan->transposes_input = plan->channel_strides[GEMM_INPUT] == width && channels >= lanes;
+    plan->transposes_output = plan->channel_strides[GEMM_OUTPUT] == width && plan->phases == 1 &&
+                              plan->groups * plan->outputs >= lanes;
+    plan->block_outputs = ceil_div(plan->outputs, ceil_div(plan->outputs, BLOCK_OUTPUTS));
+    /* Neighbouring groups that share cache lines share a block. */
+    const bool shares_lines = plan->axes[X].rows.input_stride != width || plan->transposes_output;
+    plan->block_groups = shares_lines && plan->block_outputs == plan->outputs
+                             ? clamp_i64(LINE_CHANNELS / plan->inputs, 1, plan->groups)
+                             : 1;
+    const int64_t least_slice =
+        min_i64(plan->inputs, shares_lines ? LINE_CHANNELS
+                                           : clamp_i64(LEAST_DEPTH * plan->phases / taps, 4, LINE_CHANNELS));
+    const int64_t planes = plan->block_groups * least_slice;
+    const int64_t sum_planes = plan->block_groups * plan->block_outputs * plan->phases;
+    if (taps * least_slice > STENCIL_MAX_WEIGHTS ||
+        !lay_out_grains(plan, lanes, STENCIL_MAX_FLOATS / planes, STENCIL_MAX_FLOATS / sum_planes))
+        return false;
+
+    const int64_t most_staged =
+        clamp_i64(4 * plan->staged_floats, SLICE_FLOATS / planes, STENCIL_MAX_FLOATS / planes);
+    const int64_t most_sums = max_i64(SUM_FLOATS / sum_planes, plan->sum_floats);
+    /* The order of the sums follows from the slice, so it must not depend on the device's threads. */
+    lengthen_blocks(plan, lanes, most_staged, most_sums, wanted_blocks(work, SLICED_THREADS));
     plan->slice = plan->block_groups > 1
                       ? plan->inputs
                       : clamp_i64(min_i64(SLICE_FLOATS / plan->staged_floats, STENCIL_MAX_WEIGHTS / taps),
                                   least_slice, plan->inputs);
+    const int64_t least_blocks = wanted_blocks(work, threads);
+    lengthen_blocks(plan, lanes, plan->slice > least_slice ? plan->staged_floats : most_staged, most_sums,
+                    least_blocks);
     /* Small planes share a block, which would take as long to start as to sum. */
     if (!shares_lines && plan->slice == plan->inputs && plan->blocks == plan->images.size * plan->groups) {
         const int64_t fitting = min_i64(SLICE_FLOATS / (plan->staged_floats * plan->inputs),
@@ -329,11 +348,10 @@ dlp_status dlpi_stencil_plan(const gemm_job *job, int64_t lanes, int64_t threads
         measure_axis(&plan->axes[i], job->upsampling[0] > 0, lists);
         work *= (double)plan->axes[i].rows.size;
     }
-    const int64_t tasks = dlpi_gemm_tasks(work, threads);
     dlp_status status = DLP_OK;
-    if (cut_blocks(plan, lanes, taps, min_i64(tasks, threads * BLOCKS_PER_THREAD)))
+    if (cut_blocks(plan, lanes, taps, work, threads))
         status = fill_table(job, lanes, taps, lists, plan);
-    plan->tasks = min_i64(tasks, plan->blocks);
+    plan->tasks = min_i64(dlpi_gemm_tasks(work, threads), plan->blocks);
     free(lists);
     return status;
 }
