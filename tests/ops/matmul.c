@@ -252,7 +252,7 @@ END_TEST
 static void check_thin(random_case *drawn) {
     random_source *random = &drawn->random;
     const bool is_deep = random_chance(random, 20);
-    const int64_t side = random_chance(random, 70) ? 4 : 16;
+    const int64_t side = random_chance(random, 50) ? 4 : random_chance(random, 70) || is_deep ? 16 : 40;
     const int64_t channels = is_deep ? random_between(random, 2048, 7000) : random_between(random, 1, side);
     const int64_t columns = random_between(random, 1, side);
     const int64_t most = is_deep ? 6 : 1 + drawn->elements / (channels * columns);
@@ -276,7 +276,7 @@ END_TEST
 static void check_few_vectors(random_case *drawn) {
     random_source *random = &drawn->random;
     const int64_t few = random_between(random, 1, 4);
-    const int64_t channels = 4 * few + random_length(random, 300);
+    const int64_t channels = 16 * few - 1 + random_length(random, 300);
     const int64_t many = 16 + random_between(random, 0, drawn->elements / channels);
     const int64_t matrices = random_between(random, 1, 2);
     dlp_matmul_params params = {.transpose_b = random_chance(random, 50)};

@@ -10,6 +10,7 @@
 #define UNROLL_SHORT _Pragma("GCC unroll 4")
 
 enum {
+    SMALL_ROWS = 8,
     DEEP_ROWS = 4,
     DOT_STREAMS = 4,
     ROW_CHANNELS = 8,
@@ -19,6 +20,7 @@ enum {
 typedef struct thin_scratch {
     float input[DOTS_MAX_FLOATS], sums[THIN_BLOCK_FLOATS + 2 * PANEL_COLUMNS];
     float bias[THIN_BLOCK_FLOATS + PANEL_COLUMNS], slopes[THIN_BLOCK_FLOATS + PANEL_COLUMNS];
+    float weights[SMALL_MAX_VECTORS * FLOAT_LANES];
 } thin_scratch;
 
 typedef struct thin_block {
@@ -93,11 +95,37 @@ static inline ints lane_quotients(ptrdiff_t by) {
     return lane_numbers() * (int32_t)((UINT8_MAX + by) / by) >> 8;
 }
 
-/* A vector holds the outputs of several rows, and each of its lanes picks its own input and weight. What it
- * has beyond those rows, the next one covers. Unless it `finishes` the outputs, it leaves sums. */
-ALWAYS_INLINE void multiply_small(const thin_block *block, const float *input, ptrdiff_t matrices,
-                                  ptrdiff_t rows, ptrdiff_t channels, bool finishes) {
+/* Where the results of a small block go, in one run: to the output if the bias and a clip are all that they
+ * need, and otherwise to the sums. */
+typedef struct small_target {
+    float *first;
+    const float *end;
+    floats low, high;
+    bool has_bias;
+} small_target;
+
+/* What a vector has beyond its rows, the next one covers. */
+ALWAYS_INLINE void store_small(const small_target *target, float *to, floats value) {
+    value = floats_activate(DLP_CLIP, value, target->low, target->high);
+    if (__builtin_expect(target->end - to >= FLOAT_LANES, 1))
+        floats_store(to, value);
+    else
+        first_lanes_store(to, (int32_t)(target->end - to), value);
+}
+
+static inline floats small_bias(const thin_block *block, const small_target *target, ptrdiff_t column) {
+    const gemm_batch *columns = &block->plan->columns;
+    if (!target->has_bias)
+        return floats_splat(0.0F);
+    return lanes_load(block->at[GEMM_BIAS] + column * columns->strides[GEMM_BIAS],
+                      columns->strides[GEMM_BIAS], (int32_t)LEAST(columns->size, FLOAT_LANES), 4);
+}
+
+/* A vector holds the outputs of several rows, and each of its lanes picks its own input and weight. */
+ALWAYS_INLINE void multiply_tiny(const thin_block *block, const float *input, ptrdiff_t matrices,
+                                 ptrdiff_t rows, ptrdiff_t channels, const small_target *given) {
     const thin_plan *plan = block->plan;
+    const small_target target = *given;
     const ptrdiff_t columns = (ptrdiff_t)plan->columns.size;
     const ptrdiff_t step = FLOAT_LANES / (columns > channels ? columns : channels);
     const ptrdiff_t matrix_stride = (ptrdiff_t)plan->matrices.strides[GEMM_WEIGHTS];
@@ -107,18 +135,11 @@ ALWAYS_INLINE void multiply_small(const thin_block *block, const float *input, p
     const ints row_of_lane = lane_quotients(columns);
     const ints column_of_lane = lane_numbers() - row_of_lane * (int32_t)columns;
     const ints first_input = row_of_lane * (int32_t)channels & (row_of_lane < (int32_t)step);
+    const floats bias = floats_permute(small_bias(block, &target, 0), column_of_lane);
     const uint8_t *weights = block->at[GEMM_WEIGHTS];
-    float *sums = finishes ? (float *)block->at[GEMM_OUTPUT] : block->scratch->sums;
-    const float *end = sums + matrices * rows * columns;
-    const floats low = floats_splat(finishes ? plan->epilogue.alpha : -INFINITY);
-    const floats high = floats_splat(finishes ? plan->epilogue.beta : INFINITY);
-    floats bias = floats_splat(0.0F);
-    if (finishes && plan->epilogue.has_bias)
-        bias = floats_permute(
-            lanes_gather(block->at[GEMM_BIAS], plan->columns.strides[GEMM_BIAS], (int32_t)columns, 4),
-            column_of_lane);
+    float *to = target.first;
     floats filter[FLOAT_LANES] = {0};
-    for (ptrdiff_t m = 0; m < matrices; m++, input += rows * channels, sums += rows * columns) {
+    for (ptrdiff_t m = 0; m < matrices; m++, input += rows * channels, to += rows * columns) {
         UNROLL_SHORT
         for (ptrdiff_t k = 0; k < channels; k++) {
             const uint8_t *from = weights + m * matrix_stride + k * channel_stride;
@@ -129,16 +150,67 @@ ALWAYS_INLINE void multiply_small(const thin_block *block, const float *input, p
         }
         for (ptrdiff_t r = 0; r < rows; r += step) {
             const floats values = floats_load(input + r * channels);
-            floats sum = floats_fma(floats_permute(values, first_input), filter[0], bias);
+            floats sum = bias;
             UNROLL_SHORT
-            for (ptrdiff_t k = 1; k < channels; k++)
+            for (ptrdiff_t k = 0; k < channels; k++)
                 sum = floats_fma(floats_permute(values, first_input + (int32_t)k), filter[k], sum);
-            float *to = sums + r * columns;
-            sum = floats_activate(DLP_CLIP, sum, low, high);
-            if (__builtin_expect(end - to >= FLOAT_LANES, 1))
-                floats_store(to, sum);
-            else
-                first_lanes_store(to, (int32_t)(end - to), sum);
+            store_small(&target, to + r * columns, sum);
+        }
+    }
+}
+
+/* One matrix, in tiles of one vector. The last rows repeat, and the last vector steps back if it can. */
+NEVER_INLINE void multiply_small(const thin_block *block, const float *input, ptrdiff_t matrix,
+                                 ptrdiff_t rows, const small_target *given) {
+    const thin_plan *plan = block->plan;
+    const small_target target = *given;
+    const ptrdiff_t channels = (ptrdiff_t)plan->channels.size;
+    const ptrdiff_t columns = (ptrdiff_t)plan->columns.size;
+    const ptrdiff_t pitch = (columns + FLOAT_LANES - 1) / FLOAT_LANES * FLOAT_LANES;
+    float *weights = block->scratch->weights;
+    /* The idle lanes might otherwise hold denormals, which are slow. */
+    if (matrix == 0 && columns < FLOAT_LANES)
+        memset(weights, 0, (size_t)channels * sizeof(floats));
+    for (ptrdiff_t x = 0; x < columns; x += PANEL_COLUMNS)
+        stage_lines(block->at[GEMM_WEIGHTS] + (matrix * plan->matrices.strides[GEMM_WEIGHTS] +
+                                               x / PANEL_COLUMNS * plan->panel_stride),
+                    &(line_set){channels, LEAST(columns - x, PANEL_COLUMNS),
+                                (ptrdiff_t)plan->columns.strides[GEMM_WEIGHTS],
+                                (ptrdiff_t)plan->channels.strides[GEMM_WEIGHTS], pitch},
+                    plan->epilogue.has_fp16_weights, weights + x);
+    input += matrix * rows * channels;
+    for (ptrdiff_t next = 0; next < columns; next += FLOAT_LANES) {
+        const ptrdiff_t x = next > 0 ? LEAST(next, columns - FLOAT_LANES) : 0;
+        const floats bias = small_bias(block, &target, x);
+        float *to = target.first + matrix * rows * columns + x;
+        for (ptrdiff_t row = 0; row < rows; row += SMALL_ROWS) {
+            const float *inputs[SMALL_ROWS];
+            floats sums[SMALL_ROWS];
+            UNROLLED
+            for (ptrdiff_t r = 0; r < SMALL_ROWS; r++) {
+                inputs[r] = input + LEAST(row + r, rows - 1) * channels;
+                sums[r] = bias;
+            }
+            for (ptrdiff_t k = 0; k < channels; k++) {
+                const floats weight = scratch_load(weights + k * pitch + x);
+                UNROLLED
+                for (ptrdiff_t r = 0; r < SMALL_ROWS; r++)
+                    sums[r] = floats_fma(floats_splat(inputs[r][k]), weight, sums[r]);
+            }
+            float *line = to + row * columns;
+            if (row + SMALL_ROWS <= rows && target.end - line >= (SMALL_ROWS - 1) * columns + FLOAT_LANES) {
+                UNROLLED
+                for (ptrdiff_t r = 0; r < SMALL_ROWS; r++)
+                    floats_store(line + r * columns,
+                                 floats_activate(DLP_CLIP, sums[r], target.low, target.high));
+                continue;
+            }
+            float last[SMALL_ROWS][FLOAT_LANES];
+            UNROLLED
+            for (ptrdiff_t r = 0; r < SMALL_ROWS; r++)
+                scratch_store(last[r], sums[r]);
+            for (ptrdiff_t r = 0; r < LEAST(rows - row, SMALL_ROWS); r++)
+                store_small(&target, line + r * columns, scratch_load(last[r]));
         }
     }
 }
@@ -166,12 +238,20 @@ static bool run_small(const gemm_work *work, int64_t index, void *scratch) {
     const gemm_epilogue *epilogue = &plan->epilogue;
     const bool finishes = epilogue->activation == DLP_CLIP && epilogue->sum_scale == 1 &&
                           !epilogue->is_float16 && !epilogue->residual_first && !epilogue->residual_last;
-    if (channels == 3)
-        multiply_small(&block, input, matrices, rows, 3, finishes);
+    float *first = finishes ? (float *)block.at[GEMM_OUTPUT] : block.scratch->sums;
+    const small_target target = {
+        first, first + matrices * rows * columns, floats_splat(finishes ? epilogue->alpha : -INFINITY),
+        floats_splat(finishes ? epilogue->beta : INFINITY), finishes && epilogue->has_bias};
+    const ptrdiff_t side = columns > channels ? columns : channels;
+    if (side > 4 && 2 * side > FLOAT_LANES)
+        for (ptrdiff_t m = 0; m < matrices; m++)
+            multiply_small(&block, input, m, rows, &target);
+    else if (channels == 3)
+        multiply_tiny(&block, input, matrices, rows, 3, &target);
     else if (channels == 4)
-        multiply_small(&block, input, matrices, rows, 4, finishes);
+        multiply_tiny(&block, input, matrices, rows, 4, &target);
     else
-        multiply_small(&block, input, matrices, rows, channels, finishes);
+        multiply_tiny(&block, input, matrices, rows, channels, &target);
     return !finishes && finish_thin(&block, matrices * rows * columns, columns);
 }
 
@@ -242,10 +322,14 @@ static bool add_deep_parts(const gemm_work *work, void *scratch) {
     return finish_thin(&block, count, (ptrdiff_t)plan->columns.size);
 }
 
-/* Gives each stream's dot product with `factors`. The last vector steps back, and counts only its new lanes.
+ALWAYS_INLINE floats add_pairs(floats a, floats b) {
+    return floats_add(even_lanes(a, b), odd_lanes(a, b));
+}
+
+/* Lane i is stream i's dot product with `factors`. The last vector steps back, and counts only its new lanes.
  */
-ALWAYS_INLINE void dot_streams(const uint8_t *const *streams, const float *factors, ptrdiff_t length,
-                               bool is_float16, float *totals) {
+ALWAYS_INLINE floats dot_streams(const uint8_t *const *streams, const float *factors, ptrdiff_t length,
+                                 bool is_float16) {
     const ptrdiff_t width = is_float16 ? 2 : 4;
     const ptrdiff_t last = length - FLOAT_LANES;
     const floats zero = floats_splat(0.0F);
@@ -262,8 +346,13 @@ ALWAYS_INLINE void dot_streams(const uint8_t *const *streams, const float *facto
     for (ptrdiff_t i = 0; i < DOT_STREAMS; i++) {
         const floats products =
             floats_mul(scratch_load(factors + last), load_run(streams[i] + last * width, is_float16));
-        totals[i] = floats_sum(floats_add(sums[i], floats_select(is_new, products, zero)));
+        sums[i] = floats_add(sums[i], floats_select(is_new, products, zero));
     }
+    floats totals = add_pairs(add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]));
+    UNROLLED
+    for (int32_t lanes = FLOAT_LANES; lanes > DOT_STREAMS; lanes /= 2)
+        totals = add_pairs(totals, totals);
+    return totals;
 }
 
 /* Each stream goes through its own part of the matrix, and so is long. */
@@ -290,11 +379,9 @@ static bool run_dots(const gemm_work *work, int64_t index, void *scratch) {
             streams[i] = block.at[matrix] + LEAST(i * share + turn, count - 1) * many->strides[matrix];
         for (ptrdiff_t v = 0; v < vectors.count; v++) {
             const float *factors = block.scratch->input + v * vectors.pitch;
-            float totals[DOT_STREAMS];
-            if (dlpi_gemm_width(&plan->epilogue, matrix) == 2)
-                dot_streams(streams, factors, length, true, totals);
-            else
-                dot_streams(streams, factors, length, false, totals);
+            const floats totals = dlpi_gemm_width(&plan->epilogue, matrix) == 2
+                                      ? dot_streams(streams, factors, length, true)
+                                      : dot_streams(streams, factors, length, false);
             UNROLLED
             for (ptrdiff_t i = 0; i < DOT_STREAMS; i++) {
                 const ptrdiff_t at = LEAST(i * share + turn, count - 1);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    LONGEST_SMALL_SIDE = 64,
     LEAST_DEEP_PART = 2048,
     MOST_DEEP_PARTS = 64,
     MOST_DOT_VECTORS = 4,
@@ -47,6 +48,7 @@ static bool find_axes(const gemm_job *job, thin_plan *plan) {
         shape->channels,
         {[GEMM_INPUT] = shape->input_channel_stride, [GEMM_WEIGHTS] = shape->weight_channel_stride}};
     plan->columns.size = shape->columns;
+    plan->panel_stride = shape->panel_stride;
     memcpy(plan->columns.strides, shape->column_strides, sizeof shape->column_strides);
     return shape->channels > 0;
 }
@@ -69,11 +71,16 @@ static bool outputs_are_dense(const thin_plan *plan) {
 static bool cut_small(thin_plan *plan, int64_t lanes) {
     const int64_t channels = plan->channels.size;
     const int64_t side = max_i64(channels, plan->columns.size);
-    if (side > lanes || !outputs_are_dense(plan) || !steps_by(&plan->channels, GEMM_INPUT, 1, plan) ||
-        !steps_by(&plan->rows, GEMM_INPUT, channels, plan))
+    if (side > LONGEST_SMALL_SIDE || !outputs_are_dense(plan) ||
+        !steps_by(&plan->channels, GEMM_INPUT, 1, plan) || !steps_by(&plan->rows, GEMM_INPUT, channels, plan))
         return false;
-    /* With one row in a vector, tiles are as good once they have a few strips. */
-    if (2 * side > lanes && plan->columns.size == lanes && plan->rows.size > 4 * (int64_t)TILE_ROWS)
+    if (plan->columns.size == 1 && channels >= PANEL_COLUMNS)
+        return false; /* these are dot products */
+    /* Tiles load less, which makes up for their cost in a tall matrix of whole panels. */
+    const int64_t vectors = channels * ceil_div(plan->columns.size, lanes);
+    if (plan->rows.size > LONGEST_SMALL_SIDE / 2
+            ? plan->columns.size % PANEL_COLUMNS == 0 || vectors > LONGEST_SMALL_SIDE
+            : vectors > SMALL_MAX_VECTORS || plan->rows.size < side / 4)
         return false;
     const gemm_batch *inner = &plan->batches[0];
     if (plan->batch_rank > 0 && steps_by(inner, GEMM_INPUT, plan->rows.size * channels, plan) &&
@@ -94,9 +101,11 @@ static bool cut_small(thin_plan *plan, int64_t lanes) {
 /* The parts do not depend on the threads, and so neither does the result. */
 static bool cut_deep(thin_plan *plan, int64_t lanes) {
     const int64_t width = dlpi_gemm_width(&plan->epilogue, GEMM_WEIGHTS);
+    const bool shares_vectors = 2 * plan->channels.strides[GEMM_WEIGHTS] <= lanes * width;
+    const int64_t most_rows = plan->columns.size == 1 ? 4 : shares_vectors ? DEEP_MAX_ROWS : 2 * TILE_ROWS;
     if (plan->batch_rank > 0 || plan->channels.size < LEAST_DEEP_PART || plan->columns.size > lanes ||
-        plan->rows.size > (plan->columns.size == 1 ? 4 : DEEP_MAX_ROWS) ||
-        !steps_by(&plan->channels, GEMM_INPUT, 1, plan) || !steps_by(&plan->columns, GEMM_WEIGHTS, 1, plan) ||
+        plan->rows.size > most_rows || !steps_by(&plan->channels, GEMM_INPUT, 1, plan) ||
+        !steps_by(&plan->columns, GEMM_WEIGHTS, 1, plan) ||
         plan->channels.strides[GEMM_WEIGHTS] < plan->columns.size * width)
         return false;
     plan->block_length = max_i64(LEAST_DEEP_PART, ceil_div(plan->channels.size, MOST_DEEP_PARTS));
@@ -109,7 +118,7 @@ static bool cut_dots(thin_plan *plan, int64_t lanes, int64_t wanted) {
     const bool has_few_rows = plan->rows.size < plan->columns.size;
     const int64_t few = min_i64(plan->rows.size, plan->columns.size);
     const int64_t many = max_i64(plan->rows.size, plan->columns.size);
-    if (few > MOST_DOT_VECTORS || many < LEAST_DOTS || plan->channels.size < few * lanes ||
+    if (few > MOST_DOT_VECTORS || many < LEAST_DOTS || plan->channels.size < few * PANEL_COLUMNS ||
         plan->channels.size > DOTS_MAX_FLOATS / few - lanes ||
         !steps_by(&plan->channels, has_few_rows ? GEMM_WEIGHTS : GEMM_INPUT, 1, plan))
         return false;
@@ -146,12 +155,12 @@ gemm_path dlpi_thin_plan(const gemm_job *job, int64_t lanes, int64_t threads, th
         (double)batches * FETCH_WORK * (rows * (channels + columns) + channels * columns), threads);
     const int64_t sharers = batches % threads == 0 || batches > 4 * threads ? 1 : min_i64(tasks, threads);
     gemm_path path = PATH_TILES;
-    if (cut_small(plan, lanes))
-        path = PATH_SMALL;
-    else if (cut_deep(plan, lanes))
+    if (cut_deep(plan, lanes))
         path = PATH_DEEP;
     else if (cut_dots(plan, lanes, ceil_div(min_i64(tasks, threads * DOT_BLOCKS_PER_THREAD), batches)))
         path = PATH_DOTS;
+    else if (cut_small(plan, lanes))
+        path = PATH_SMALL;
     else if (!job->packed && cut_row(plan, lanes, sharers))
         path = PATH_ROW;
     plan->blocks = batches / plan->matrices.size * plan->parts;

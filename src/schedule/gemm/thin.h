@@ -7,6 +7,8 @@
 enum {
     /* Of a block's sums, and of a small block's input. */
     THIN_BLOCK_FLOATS = 4096,
+    /* Of a small matrix of weights. */
+    SMALL_MAX_VECTORS = 96,
     DEEP_MAX_ROWS = 32,
     /* Of the few rows or columns of PATH_DOTS together. */
     DOTS_MAX_FLOATS = 32768,
@@ -20,6 +22,7 @@ typedef struct thin_plan {
     int32_t batch_rank;
     gemm_batch batches[GEMM_MAX_BATCH_RANK];
     gemm_batch matrices, rows, channels, columns;
+    int64_t panel_stride;
     int64_t block_matrices, block_length, parts;
     bool has_few_rows;
     bool joins_rows; /* the outputs of successive rows make one run */
