@@ -179,7 +179,7 @@ static int64_t wanted_tasks(const gemm_grid *grid, int64_t threads) {
 
 /* An axis that has `parts` gets more, up to `most`, until there are `wanted` blocks. */
 static int64_t more_parts(const gemm_grid *grid, int64_t parts, int64_t most, int64_t wanted) {
-    return max_i64(parts, min_i64(ceil_div(wanted * parts, count_blocks(grid)), most));
+    return max_i64(parts, min_i64(ceil_div(wanted * parts, max_i64(count_blocks(grid), 1)), most));
 }
 
 /* Each thread gets an equal stretch of the outer axis. That is the rows if there are enough, because a thread

@@ -23,7 +23,8 @@
 #else
 #define PREFETCHES_APART false
 #endif
-#define PATCHES_AHEAD 3
+#define PIXELS_AHEAD ((ptrdiff_t)3 * PATCH_STEP)
+#define TWO_STRIPS ((ptrdiff_t)2 * TILE_ROWS)
 #define EACH_OF(i, count) UNROLLED for (ptrdiff_t i = 0; (i) < (count); (i)++)
 
 /* Each holds a plane for every point. Inputs run through strips of TILE_ROWS patches, vectors of channels and
@@ -104,7 +105,7 @@ ALWAYS_INLINE void transform_patch(const gemm_block *block, const gemm_row *patc
                 line[x] = load_run(from, is_float16);
                 /* Six rows at once are more streams than the hardware follows well. */
                 if (x < PATCH_STEP && !PREFETCHES_APART)
-                    prefetch_line((size_t)from + (size_t)(PATCHES_AHEAD * PATCH_STEP * across));
+                    prefetch_line((size_t)from + (size_t)(PIXELS_AHEAD * across));
             }
             spread_inputs(line, 1, halfway + y * PATCH_SIDE);
         }
@@ -125,7 +126,7 @@ ALWAYS_INLINE void prefetch_patch(const gemm_block *block, const gemm_row *patch
             for (index_t at = 0; at < shape->channels * ELEMENT_BYTES(block->grid); at += 64)
                 prefetch_line((size_t)block->input +
                               (size_t)(patch->input + y * shape->rows[2].input_stride +
-                                       (PATCHES_AHEAD * PATCH_STEP + x) * shape->rows[3].input_stride + at));
+                                       (PIXELS_AHEAD + x) * shape->rows[3].input_stride + at));
 }
 
 /* An odd count of patches is made even by the repeated last row. */
@@ -265,9 +266,9 @@ ALWAYS_INLINE void multiply_points(const gemm_block *block, winograd_scratch *sc
         float *kept = scratch->sums + point * SUM_PLANE;
         ptrdiff_t left = block->rows;
         /* Six sums are too few to keep the multipliers busy. */
-        for (; width == 1 && left >= 2 * TILE_ROWS;
-             left -= 2 * TILE_ROWS, inputs += 2 * strip, kept += 2 * TILE_ROWS * BAND_COLUMNS)
-            multiply_patches(inputs, strip, filters, part->channels, adds, kept, 2 * TILE_ROWS, 1);
+        for (; width == 1 && left >= TWO_STRIPS;
+             left -= TWO_STRIPS, inputs += 2 * strip, kept += TWO_STRIPS * BAND_COLUMNS)
+            multiply_patches(inputs, strip, filters, part->channels, adds, kept, TWO_STRIPS, 1);
         for (; left > 4; left -= TILE_ROWS, inputs += strip, kept += TILE_ROWS * BAND_COLUMNS)
             multiply_patches(inputs, strip, filters, part->channels, adds, kept, TILE_ROWS, width);
         if (left > 2)
