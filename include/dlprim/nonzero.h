@@ -11,7 +11,7 @@
 DLP_BEGIN_DECLS
 
 typedef struct dlp_nonzero_params {
-    int64_t max_count; /* K is this, or the number of flags if that is less */
+    int64_t max_count; /* K is this, or the number of flags if that is less. So 0 gives an empty list */
     DLP_RESERVED(4);
 } dlp_nonzero_params;
 

@@ -29,7 +29,8 @@ typedef enum dlp_cell {
     /* G is 4, for i, o, f and n. The first three are sigmoid(x + r), c = f * c + i * tanh(x[n] + r[n]), and
      * h = o * tanh(c). */
     DLP_CELL_LSTM = 2,
-    /* A GRU whose g scales h before the product, and not r[n] after it. That is ONNX's default. */
+    /* The same as DLP_CELL_GRU, but with tanh(x[n] + (g * h) * weights[n] + bias[n]). This is ONNX's default,
+     * and DLP_CELL_GRU is its `linear_before_reset` and PyTorch's form. */
     DLP_CELL_GRU_RESET_FIRST = 3,
 } dlp_cell;
 
