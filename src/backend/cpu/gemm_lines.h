@@ -3,6 +3,7 @@
 #ifndef DLPRIM_BACKEND_CPU_GEMM_LINES_H
 #define DLPRIM_BACKEND_CPU_GEMM_LINES_H
 
+#include "simd/c/transpose.h"
 #include "simd/gemm/lanes.h"
 
 /* Takes the lowest digit off `index`, and gives the part of `size` that it stands for. */
@@ -50,19 +51,6 @@ NEVER_INLINE void stage_lines(const uint8_t *from, const line_set *set, bool is_
     }
 }
 
-ALWAYS_INLINE void swap_corners(floats *square, int32_t side) {
-    const ints is_second = (lane_numbers() & side) != 0;
-    UNROLLED
-    for (int32_t i = 0; i < FLOAT_LANES; i++) {
-        if (i & side)
-            continue;
-        const floats a = square[i];
-        const floats b = square[i + side];
-        square[i] = lanes_pick(a, b, lane_numbers() + (is_second & (FLOAT_LANES - side)));
-        square[i + side] = lanes_pick(a, b, lane_numbers() + side + (is_second & (FLOAT_LANES - side)));
-    }
-}
-
 /* Transposes `count` squares. Each takes a vector from `rows` rows, and stores `columns` vectors in order,
  * whose other lanes are of no use. All strides are in bytes. */
 typedef struct square_walk {
@@ -80,12 +68,7 @@ NEVER_INLINE void transpose_squares(const void *source, void *target, const squa
         UNROLLED
         for (ptrdiff_t i = 0; i < FLOAT_LANES; i++)
             square[i] = load_run(from + LEAST(i, walk.rows - 1) * walk.from_stride, walk.from_float16);
-        swap_corners(square, 1);
-        swap_corners(square, 2);
-        if (FLOAT_LANES > 4)
-            swap_corners(square, 4 % FLOAT_LANES);
-        if (FLOAT_LANES > 8)
-            swap_corners(square, 8 % FLOAT_LANES);
+        transpose_vectors(square);
         UNROLLED
         for (ptrdiff_t i = 0; i < FLOAT_LANES; i++)
             if (i < walk.columns)

@@ -48,7 +48,7 @@ static bool locate_int64(int32_t *offsets, const void *indices, const index_rule
     return locate(offsets, indices, rule, count, true);
 }
 
-/* At least one vector. The last one moves back, to end with the unit. */
+/* As copy_in_pieces, whose memcpy GCC would split into halves of an AVX2 vector. */
 ALWAYS_INLINE void copy_in_vectors(uint8_t *to, const uint8_t *from, ptrdiff_t bytes) {
     const ptrdiff_t last = bytes - (ptrdiff_t)sizeof(ints);
     for (ptrdiff_t at = 0; at < last; at += (ptrdiff_t)sizeof(ints))

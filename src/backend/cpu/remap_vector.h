@@ -7,6 +7,7 @@
 #include "backend/cpu/short_copy.h"
 #include "base/integer.h"
 #include "simd/c/ordering.h"
+#include "simd/common/prefetch.h"
 
 #include <string.h>
 
@@ -31,12 +32,6 @@
 #define UNROLL_FULLY(most) PRAGMA(GCC unroll most)
 #endif
 
-/* The address may lie outside the buffer, where a pointer may not go. */
-SPECIALISED void prefetch(const uint8_t *from, ptrdiff_t ahead) {
-    __builtin_prefetch(
-        (const void *)((uintptr_t)from + (uintptr_t)ahead)); // NOLINT(performance-no-int-to-ptr)
-}
-
 /* For a vector or more. The last vector moves back to end in place. */
 SPECIALISED void copy_vectors(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
     const ptrdiff_t last = bytes - VECTOR_BYTES;
@@ -60,14 +55,14 @@ SPECIALISED void copy_run(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, ptr
 #ifdef ORDERS_LOOPS
     for (; at + (ptrdiff_t)(BATCH_VECTORS - 1) * VECTOR_BYTES < last;
          at += (ptrdiff_t)BATCH_VECTORS * VECTOR_BYTES) {
-        prefetch(src + at, ahead);
+        fetch_ahead(src + at, ahead);
         vector_copy_four(dst + at, src + at);
     }
 #else
 #pragma GCC unroll 4
 #endif
     for (; at < last; at += VECTOR_BYTES) {
-        prefetch(src + at, ahead);
+        fetch_ahead(src + at, ahead);
         vector_store(dst + at, vector_load(src + at));
     }
     vector_store(dst + last, vector_load(src + last));
@@ -209,7 +204,7 @@ SPECIALISED void shuffle_periods(const remap_line *line, ptrdiff_t vectors, ptrd
         for (; dst < end; dst += together * vectors * VECTOR_BYTES, src += together * step) {
             UNROLL_FULLY(4)
             for (ptrdiff_t at = 0; at < reach; at += CACHE_LINE_BYTES)
-                prefetch(src, ahead + at);
+                fetch_ahead(src, ahead + at);
             shuffle_period(dst, output, src, step, offsets, controls, together, vectors, windows, whole);
         }
         shuffle_period(end, output, row_src + last_src, step, offsets, controls, together, vectors, windows,
@@ -457,7 +452,7 @@ SPECIALISED void transpose_items(const transposed_tile *tile, const remap_walk *
             if (at.ahead != 0)
                 UNROLL_FULLY(16)
             for (ptrdiff_t i = 0; i < share; i++)
-                prefetch(at.unstaged, shared_ahead + (row + i) * far_stride);
+                fetch_ahead(at.unstaged, shared_ahead + (row + i) * far_stride);
             transpose_squares(dst, at.dst_stride, at.src + row * at.src_stride + column * width,
                               at.src_stride, width);
         }
@@ -529,7 +524,7 @@ static void transpose_line(const remap_line *line) {
     /* A narrow tile has too few steps to share its rows out. */
     if (tile.ahead != 0 && tile.columns * walk->item_bytes < CACHE_LINE_BYTES) {
         for (ptrdiff_t row = 0; row < tile.rows; row++)
-            prefetch(tile.src + row * tile.src_stride, tile.ahead);
+            fetch_ahead(tile.src + row * tile.src_stride, tile.ahead);
         tile.ahead = 0;
     }
     if (walk->far_source || walk->item_bytes == 3)
@@ -584,7 +579,7 @@ SPECIALISED void interleave_ways(const remap_line *line, ptrdiff_t ways, bool to
     for (ptrdiff_t next = 0; next < at.count; next += items) {
         const ptrdiff_t first = next < last ? next : last;
         const uint8_t *src = at.src + first * (ptrdiff_t)along.src_stride;
-        prefetch(src, ahead);
+        fetch_ahead(src, ahead);
         interleave_vectors(dst, first * (ptrdiff_t)along.dst_stride, src, plane_stride, controls, ways,
                            to_pixels);
     }

@@ -62,7 +62,7 @@ ALWAYS_INLINE void deal_elements(floats *vectors, int32_t count, bool undoes) {
 
 ALWAYS_INLINE void transpose_padded(floats *vectors, int32_t padded, bool undoes) {
     if (padded == FLOAT_LANES) {
-        transpose_square(vectors);
+        transpose_vectors(vectors);
         return;
     }
     deal_elements(vectors, padded, undoes);

@@ -5,24 +5,27 @@
 
 #include "backend/cpu/wide_gemm.h"
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `i`
-#define EACH(i, count) _Pragma("GCC unroll 4") for (int64_t i = 0; i < (count); i++)
+#define EACH_WIDE_SUM _Pragma("GCC unroll 16") for (int64_t i = 0; i < WIDE_SUMS; i++)
+
+enum {
+    WIDE_SUMS = WIDE_TILE_ROWS * WIDE_TILE_VECTORS
+};
 
 #define MULTIPLY(type)                                                                                       \
     do {                                                                                                     \
         typedef type vector __attribute__((vector_size(VECTOR_BYTES), may_alias));                           \
-        vector sums[WIDE_TILE_ROWS * WIDE_TILE_VECTORS];                                                     \
-        EACH(row, WIDE_TILE_ROWS)                                                                            \
-        EACH(i, WIDE_TILE_VECTORS)                                                                           \
-        sums[row * WIDE_TILE_VECTORS + i] = ((const vector *)tile)[row * WIDE_TILE_VECTORS + i];             \
-        for (int64_t k = 0; k < depth; k++)                                                                  \
-            EACH(row, WIDE_TILE_ROWS)                                                                        \
-        EACH(i, WIDE_TILE_VECTORS)                                                                           \
-        sums[row * WIDE_TILE_VECTORS + i] += *(const type *)(rows[row] + k * depth_stride) *                 \
-                                             ((const vector *)panel)[k * WIDE_TILE_VECTORS + i];             \
-        EACH(row, WIDE_TILE_ROWS)                                                                            \
-        EACH(i, WIDE_TILE_VECTORS)                                                                           \
-        ((vector *)tile)[row * WIDE_TILE_VECTORS + i] = sums[row * WIDE_TILE_VECTORS + i];                   \
+        vector sums[WIDE_SUMS];                                                                              \
+        EACH_WIDE_SUM sums[i] = ((const vector *)tile)[i];                                                   \
+        for (int64_t k = 0; k < depth; k++) {                                                                \
+            const vector *factors = (const vector *)panel + k * WIDE_TILE_VECTORS;                           \
+            EACH_WIDE_SUM {                                                                                  \
+                const type *element = (const type *)(rows[i / WIDE_TILE_VECTORS] + k * depth_stride);        \
+                sums[i] += *element * factors[i % WIDE_TILE_VECTORS];                                        \
+            }                                                                                                \
+        }                                                                                                    \
+        EACH_WIDE_SUM {                                                                                      \
+            ((vector *)tile)[i] = sums[i];                                                                   \
+        }                                                                                                    \
     } while (0)
 
 static void multiply(dlp_dtype dtype, const uint8_t *const rows[WIDE_TILE_ROWS], int64_t depth_stride,

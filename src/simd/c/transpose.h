@@ -16,7 +16,7 @@ ALWAYS_INLINE void swap_corners(floats *square, int32_t width) {
         }
 }
 
-ALWAYS_INLINE void transpose_square(floats *square) {
+ALWAYS_INLINE void transpose_vectors(floats *square) {
     swap_corners(square, 8);
     swap_corners(square, 4);
     swap_corners(square, 2);

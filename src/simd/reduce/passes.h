@@ -184,7 +184,7 @@ SLOW_PATH void write_transposed(write_kind kind, const reduce_work *work, index_
             uint8_t *to = run.at[OPERAND_DST] + row * row_stride;
             for (int32_t step = 0; step < steps; step++, run = run_moved(run, &line, 1))
                 square[step] = vector_to_write(kind, MODE_ACROSS, &run, row, lanes, terms[row / FLOAT_LANES]);
-            transpose_square(square);
+            transpose_vectors(square);
             for (int32_t lane = 0; lane < lanes; lane++)
                 lanes_store(to + lane * row_stride, line.strides[OPERAND_DST], steps,
                             run.formats[OPERAND_DST], square[lane]);
