@@ -252,9 +252,9 @@ ALWAYS_INLINE bool multiply_tile(const gemm_block *block, const depth_slice *sli
 /* Whether `width` vectors from `column` on all start before the block's end. */
 #define TILE_FITS(column, width) ((column) + ((ptrdiff_t)(width)-1) * FLOAT_LANES < block->columns)
 
-/* A tile of one vector is slow, so five go as three and two. */
+/* A tile of one vector is slow, so five go as three and two, where both tiles then start at a panel. */
 #define LEAVES_ONE(column, width)                                                                            \
-    ((width) == 4 && TILE_VECTORS == 4 && TILE_FITS(column, 5) && !TILE_FITS(column, 6))
+    ((width) == 4 && FLOAT_LANES == PANEL_COLUMNS && TILE_FITS(column, 5) && !TILE_FITS(column, 6))
 
 /* As many tiles as fit from `column` on. Returns the next column. */
 #define TILE_LOOP(name, height, width)                                                                       \
