@@ -2,8 +2,9 @@
  *
  * The input is (N, C, ...) with one to three spatial axes, and the output (N, M, ...). The weights are
  * (M, C / groups, kernel...), or (C, M / groups, kernel...) when transposed. Views whose channels lie next to
- * each other are the fastest, whatever the stride between pixels. On one device, every run gives the same
- * bits. The weights may be float16 when all else is float32. */
+ * each other are the fastest, whatever the stride between pixels, but the CPU prefers planes for a few output
+ * channels. On one device, every run gives the same bits. The weights may be float16 when all else is
+ * float32. */
 #ifndef DLPRIM_CONV_H
 #define DLPRIM_CONV_H
 
