@@ -328,6 +328,7 @@ START_TEST(prepares_without_running_and_profiles_what_it_runs) {
     dlp_tensor input = patterned_tensor(context, DLP_SHAPE(2, 3, 10, 14));
     dlp_tensor outputs[2] = {new_tensor(context, DLP_FLOAT32, DLP_SHAPE(2, 10), (float[20]){0})};
     EXPECT_OK(dlp_model_prepare(model, &input, outputs));
+    EXPECT_OK(dlp_session_prepare(dlp_model_session(model), &input, outputs));
     expect_floats(&outputs[0], (float[20]){0}, 0);
 
     profile_sums sums = {0};
@@ -349,6 +350,11 @@ START_TEST(prepares_without_running_and_profiles_what_it_runs) {
     ck_assert_double_eq(info->flops, 2 * products);
     ck_assert_int_gt(info->live_bytes, 0);
     ck_assert_int_ge(info->arena_bytes, info->live_bytes);
+
+    profile_sums again = {0};
+    EXPECT_OK(dlp_session_profile(dlp_model_session(model), &input, outputs, add_step, &again));
+    ck_assert_int_eq(again.steps, sums.steps);
+    ck_assert_int_eq(again.launches, sums.launches);
     release_tensors(outputs, 2);
     dlp_tensor_release(&input);
     dlp_model_release(model);

@@ -184,6 +184,8 @@ START_TEST(an_output_may_share_a_buffer_but_not_bytes_with_its_input) {
     dlp_tensor tail = view_of(&base, 3, DLP_SHAPE(3), NULL);
     EXPECT_INVALID(dlp_copy(context, &head, &middle), "output", "overlap", "input");
     EXPECT_INVALID(dlp_copy(context, &head, &backwards), "output", "overlap", "input");
+    ck_assert(dlp_tensors_overlap(&head, &backwards));
+    ck_assert(!dlp_tensors_overlap(&head, &tail));
     EXPECT_VALUES(&base, 0, 1, 2, 3, 4, 5);
     EXPECT_OK(dlp_copy(context, &head, &tail));
     EXPECT_VALUES(&base, 0, 1, 2, 0, 1, 2);
