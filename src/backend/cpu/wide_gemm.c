@@ -34,6 +34,7 @@ static matrices transposed(matrices m) {
     return (matrices){m.data, m.batch_stride, m.column_stride, m.row_stride};
 }
 
+/* Unlike copy_strided, it leaves a dense row to memcpy, which is faster for rows of several vectors. */
 static void copy_row(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t count,
                      int64_t width) {
     if (to_stride == width && from_stride == width) {
