@@ -6,7 +6,7 @@ add_executable(dlprim_tool
   dlprim/bench/reductions.c
   dlprim/bench/elementwise.c
   dlprim/files/colour_profile.c dlprim/files/deep_frame.c dlprim/files/missing_formats.c
-  dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c
+  dlprim/files/load.c dlprim/files/npy.c dlprim/files/npy_header.c dlprim/files/raw.c
   dlprim/files/save.c
   dlprim/os/${DLPRIM_OS}.c dlprim/os/${DLPRIM_OS}_signals.c dlprim/os/${DLPRIM_OS}_worker.c
   dlprim/report/page.c dlprim/report/steps.c dlprim/report/supervisor.c

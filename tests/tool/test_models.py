@@ -30,6 +30,17 @@ def test_inputs_by_name_or_in_order(tool, inputs):
     assert "made 2 outputs on cpu" in done.stderr
 
 
+def test_a_raw_frame_goes_through_a_detector(tool):
+    frame = np.full((64, 64, 3), (16, 128, 128), np.uint8)
+    frame[8:40, 16:48] = 41, 240, 110
+    Path("frame.nv12").write_bytes(frame[..., 0].tobytes() + frame[::2, ::2, 1:].tobytes())
+    line = "run squares.onnx -i frame.nv12 --pixels=nv12"
+    tool.refuses(line, "--frame-size")
+    tool.refuses(f"{line} --frame-size=64x64 --labels=colours.txt", "add --decode=auto")
+    best = tool.report(f"{line} --frame-size=64x64 --decode=yolov8")["boxes"][0]
+    assert [best[key] for key in ("class", "left", "top", "right", "bottom")] == [2, 16, 8, 48, 40]
+
+
 def test_outputs_as_numbered_files_or_not_at_all(tool):
     before = set(Path().iterdir())
     tool.run(AFFINE)

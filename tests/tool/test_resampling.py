@@ -81,6 +81,23 @@ def test_an_antialiased_filter_to_bgr_bytes(tool: Tool) -> None:
     assert_close(np.load("y.npy")[0, ..., ::-1], np.asarray(image.resize((50, 17), Image.BICUBIC)), 1)
 
 
+@pytest.mark.parametrize(
+    ("pixels", "shape"),
+    [("bgr", (6, 8, 3)), ("rgba", (6, 8, 4)), ("grey", (6, 8)), ("nv12", (9, 8)), ("i420", (9, 8)), ("yuyv", (6, 16))],
+)
+def test_a_raw_frame_is_read_as_its_array_is(tool: Tool, pixels: str, shape: tuple[int, ...]) -> None:
+    frame = random_array(shape).copy()
+    frame.flat[:2] = list(b"BM")  # as a BMP file starts
+    frame.tofile("frame.raw")
+    np.save("frame.npy", frame)
+    options = f"--size=5x7 --pixels={pixels}"
+    tool.run(f"preprocess frame.npy -o want.npy {options}")
+    tool.run(f"preprocess frame.raw -o got.npy {options} --frame-size=6x8")
+    assert_same(np.load("got.npy"), np.load("want.npy"))
+    sizes = f"has {2 * frame.size} bytes, but the file has {frame.size}"
+    tool.refuses(f"preprocess frame.raw -o got.npy {options} --frame-size=12x8", sizes)
+
+
 def test_packed_and_separate_planes_give_the_standards_colours(tool: Tool) -> None:
     frame = random_array((9, 8))
     y, (u, v) = frame[:6], frame[6:].reshape(2, 3, 4)
@@ -102,6 +119,10 @@ def test_packed_and_separate_planes_give_the_standards_colours(tool: Tool) -> No
         ("--size=4x4", 1, "(H,W,3)"),
         ("--size=4x4 --pixels=grey --crop=0,0,11,1", 1, "leaves"),
         ("", 2, "--size"),
+        ("--size=4x4 --frame-size=10x8", 2, "needs --pixels"),
+        ("--size=4x4 --frame-size=10x8 --pixels=nv12 --chroma=frame.npy", 2, "one file"),
+        ("--size=4x4 --frame-size=0x8 --pixels=rgb", 2, "from 1"),
+        ("--size=4x4 --frame-size=5x8 --pixels=nv12", 2, "even"),
         ("--size=4x4 --crop=1,2,3", 2, "Y,X,H,W"),
         ("--size=4x4 --mean=1,2", 2, "'1,2'"),
         ("--size=4x4 --std=1,0,1", 2, "divide by 0"),

@@ -4,6 +4,7 @@
 #include "message.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,7 @@ static void parse_crop(const option_spec *option, const char *text) {
 /* The choices of --pixels are in the order of dlp_pixels, and so for --matrix and --filter. */
 void init_frame_options(frame_options *options) {
     *options = (frame_options){.size = {SIZE_NOT_GIVEN, SIZE_NOT_GIVEN},
+                               .frame_size = {SIZE_NOT_GIVEN, SIZE_NOT_GIVEN},
                                .pixels = NOT_GIVEN,
                                .dtype = NOT_GIVEN,
                                .layout = NOT_GIVEN};
@@ -77,6 +79,8 @@ void init_frame_options(frame_options *options) {
         {"size", "HxW", parse_size, options->size, "the network's height and width"},
         {"pixels", "rgb|bgr|rgba|bgra|grey|nv12|nv21|i420|yuyv", parse_choice, &options->pixels,
          "the frame's format (default rgb, or what a picture holds)"},
+        {"frame-size", "HxW", parse_size, options->frame_size,
+         "the size of a raw frame, in a file with no header"},
         {"matrix", "bt601|bt709", parse_choice, &options->matrix, "the colours of YUV (default bt601)"},
         {"full-range", NULL, parse_flag, &params->full_range, "YUV takes 0 to 255, not 16 to 235"},
         {"chroma", "FILE", parse_text, &options->chroma_files[0],
@@ -100,6 +104,27 @@ void init_frame_options(frame_options *options) {
     };
     static_assert(sizeof specs == sizeof options->specs, "FRAME_OPTION_COUNT counts the table");
     memcpy(options->specs, specs, sizeof specs);
+}
+
+void describe_raw_frame(frame_options *options) {
+    static const int64_t channels[] = {[DLP_PIXELS_RGB] = 3,  [DLP_PIXELS_BGR] = 3,  [DLP_PIXELS_RGBA] = 4,
+                                       [DLP_PIXELS_BGRA] = 4, [DLP_PIXELS_GREY] = 1, [DLP_PIXELS_NV12] = 1,
+                                       [DLP_PIXELS_NV21] = 1, [DLP_PIXELS_I420] = 1, [DLP_PIXELS_YUYV] = 2};
+    const int64_t height = options->frame_size[0];
+    const int64_t width = options->frame_size[1];
+    const int32_t pixels = options->pixels;
+    if (height == SIZE_NOT_GIVEN)
+        return;
+    if (pixels == NOT_GIVEN || options->chroma_files[0])
+        usage_error("--frame-size needs --pixels, and the whole frame in one file");
+    if (height < 1 || width < 1 || height > DLP_MAX_RESIZE_SIDE || width > DLP_MAX_RESIZE_SIDE)
+        usage_error("--frame-size takes sides from 1 to %" PRId64, (int64_t)DLP_MAX_RESIZE_SIDE);
+    const bool is_planar =
+        pixels == DLP_PIXELS_NV12 || pixels == DLP_PIXELS_NV21 || pixels == DLP_PIXELS_I420;
+    if (is_planar && (height % 2 != 0 || width % 2 != 0))
+        usage_error("--frame-size takes even sides for this format");
+    options->raw_shape = DLP_SHAPE(is_planar ? height / 2 * 3 : height, width, channels[pixels]);
+    options->raw_frame = &options->raw_shape;
 }
 
 bool load_chroma(dlp_context *context, frame_options *options) {

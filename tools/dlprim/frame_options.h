@@ -8,11 +8,13 @@
 
 #define NOT_GIVEN (-1)
 #define SIZE_NOT_GIVEN INT64_MIN
-#define FRAME_OPTION_COUNT 15
+#define FRAME_OPTION_COUNT 16
 
 typedef struct frame_options {
     dlp_preprocess_params params; /* the fields that an option sets directly */
-    int64_t size[2];
+    int64_t size[2], frame_size[2];
+    dlp_shape raw_shape;
+    const dlp_shape *raw_frame; /* raw_shape if there is a --frame-size, and otherwise NULL */
     int32_t pixels, matrix, filter, dtype, layout; /* places among each option's choices */
     int32_t multiple;                              /* of the sides that a model leaves open; 0 for any */
     bool keeps_original;                           /* of a picture that feeds a model, to draw on */
@@ -25,6 +27,9 @@ typedef struct frame_options {
 
 /* Sets the defaults, and the table of options, which points into the struct. */
 void init_frame_options(frame_options *options);
+
+/* Sets `raw_frame` once the options are parsed. Exits after wrong usage. */
+void describe_raw_frame(frame_options *options);
 
 /* Reads the planes of --chroma and --chroma-v, if they were given. */
 bool load_chroma(dlp_context *context, frame_options *options);

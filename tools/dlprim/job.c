@@ -131,7 +131,7 @@ bool run_job_on(dlp_context *context, const job_options *job, const operation *o
     bool is_picture;
     dlp_tensor *outputs = allocate(op->output_count, sizeof *outputs);
     bool good = outputs && check_output_name(job->output) &&
-                load_tensor_or_picture(context, job->input, &input, &is_picture, &profile) &&
+                load_tensor_or_picture(context, job->input, job->raw_frame, &input, &is_picture, &profile) &&
                 process(context, job, op, &input, &profile, outputs);
     free_tensors(outputs, op->output_count);
     dlp_tensor_release(&input);

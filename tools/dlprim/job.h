@@ -11,6 +11,7 @@
 
 typedef struct job_options {
     const char *input;
+    const dlp_shape *raw_frame; /* of an input with no header, or NULL */
     const char *output;
     const char *device;
     int32_t repeat;     /* 0 when nothing is timed */

@@ -13,15 +13,16 @@
  * the file is in Fortran order or has an EXIF orientation. */
 bool load_tensor(dlp_context *context, const char *path, dlp_tensor *tensor);
 
-/* The same, and says whether the file was a picture. `profile` is zeroed or NULL; release it in any case. */
-bool load_tensor_or_picture(dlp_context *context, const char *path, dlp_tensor *tensor, bool *is_picture,
-                            colour_profile *profile);
+/* The same, and says whether the file was a picture. `profile` is zeroed or NULL; release it in any case.
+ * With `raw_frame`, a file that is not a .npy one is just the bytes of that shape. */
+bool load_tensor_or_picture(dlp_context *context, const char *path, const dlp_shape *raw_frame,
+                            dlp_tensor *tensor, bool *is_picture, colour_profile *profile);
 
 /* Reads only as far as the shape, which in a PNG or a BMP is the end. */
 bool load_shape(const char *path, dlp_shape *shape);
 
 /* The most elements that the header allows. */
-bool load_size_bound(const char *path, int64_t *elements);
+bool load_size_bound(const char *path, const dlp_shape *raw_frame, int64_t *elements);
 
 /* Whether the name's extension is that of a format that can be written. */
 bool is_output_name(const char *path);

@@ -12,9 +12,10 @@ typedef struct input_file {
     const char *path;
     FILE *stream; /* at the first byte */
     int64_t size;
-    dlp_context *context;    /* NULL when only the shape is wanted */
-    bool wants_only_bound;   /* the shape may be turned, or have too many channels */
-    colour_profile *profile; /* NULL when it is not wanted */
+    dlp_context *context;       /* NULL when only the shape is wanted */
+    bool wants_only_bound;      /* the shape may be turned, or have too many channels */
+    colour_profile *profile;    /* NULL when it is not wanted */
+    const dlp_shape *raw_frame; /* of rank 3; NULL unless the file may be a frame with no header */
     dlp_tensor tensor;
     bool is_picture;
 } input_file;
@@ -34,7 +35,7 @@ typedef struct output_file {
 typedef bool format_reader(input_file *file);
 typedef bool format_writer(const output_file *file);
 
-format_reader read_bmp, read_jpeg, read_npy, read_png, read_tiff, read_webp;
+format_reader read_bmp, read_jpeg, read_npy, read_png, read_raw, read_tiff, read_webp;
 format_writer write_jpeg, write_npy, write_png;
 
 /* Gives file->tensor its buffer, mapped for writing, or returns NULL after saying why not. */

@@ -39,12 +39,19 @@ static bool read_by_signature(input_file *file) {
     if (length == 0)
         return FAIL("%s: the file is empty", file->path);
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
-        if (memcmp(start + formats[i].offset, formats[i].signature, formats[i].size) == 0) {
-            file->is_picture = formats[i].read != read_npy;
+        const bool is_picture = formats[i].read != read_npy;
+        /* A frame's first pixels may well look like a picture's short signature. */
+        if (!(is_picture && file->raw_frame) &&
+            memcmp(start + formats[i].offset, formats[i].signature, formats[i].size) == 0) {
+            file->is_picture = is_picture;
             return formats[i].read(file);
         }
     }
-    return FAIL("%s: not a .npy, PNG or JPEG file, nor a WebP, BMP or TIFF one", file->path);
+    if (file->raw_frame)
+        return read_raw(file);
+    return FAIL("%s: not a .npy, PNG or JPEG file, nor a WebP, BMP or TIFF one; "
+                "preprocess and run read a raw frame with --pixels and --frame-size",
+                file->path);
 }
 
 static bool read_file(input_file *file) {
@@ -63,9 +70,9 @@ static bool read_file(input_file *file) {
     return good;
 }
 
-bool load_tensor_or_picture(dlp_context *context, const char *path, dlp_tensor *tensor, bool *is_picture,
-                            colour_profile *profile) {
-    input_file file = {.path = path, .context = context, .profile = profile};
+bool load_tensor_or_picture(dlp_context *context, const char *path, const dlp_shape *raw_frame,
+                            dlp_tensor *tensor, bool *is_picture, colour_profile *profile) {
+    input_file file = {.path = path, .context = context, .profile = profile, .raw_frame = raw_frame};
     bool was_read = read_file(&file);
     dlp_status unmapped = file.tensor.buffer ? dlp_buffer_unmap(file.tensor.buffer) : DLP_OK;
     if (!was_read || !ok(unmapped)) {
@@ -79,7 +86,7 @@ bool load_tensor_or_picture(dlp_context *context, const char *path, dlp_tensor *
 
 bool load_tensor(dlp_context *context, const char *path, dlp_tensor *tensor) {
     bool is_picture;
-    return load_tensor_or_picture(context, path, tensor, &is_picture, NULL);
+    return load_tensor_or_picture(context, path, NULL, tensor, &is_picture, NULL);
 }
 
 bool load_shape(const char *path, dlp_shape *shape) {
@@ -89,8 +96,8 @@ bool load_shape(const char *path, dlp_shape *shape) {
     return good;
 }
 
-bool load_size_bound(const char *path, int64_t *elements) {
-    input_file file = {.path = path, .wants_only_bound = true};
+bool load_size_bound(const char *path, const dlp_shape *raw_frame, int64_t *elements) {
+    input_file file = {.path = path, .wants_only_bound = true, .raw_frame = raw_frame};
     bool good = read_file(&file);
     *elements = dlp_shape_total_size(file.tensor.shape);
     return good;

@@ -74,8 +74,9 @@ bool rank_classes(dlp_context *context, const dlp_tensor *scores, int32_t top, r
         return FAIL("the first output has the shape %s, so there are no classes to rank",
                     dlp_shape_print(scores->shape).text);
     if (classes->labels && classes->label_count != count)
-        return FAIL("the model has %" PRId64 " classes, but there are %" PRId32 " labels", count,
-                    classes->label_count);
+        return FAIL("the model has %" PRId64 " classes, but there are %" PRId32 " labels%s", count,
+                    classes->label_count,
+                    scores->shape.rank > 2 ? "; for boxes or a mask, add --decode=auto" : "");
     classes->rows = total / count;
     classes->top = top < count ? top : count;
     classes->guesses = allocate(classes->rows * classes->top, sizeof *classes->guesses);

@@ -54,12 +54,12 @@ static bool feed_file(model_session *session, int32_t index, const char *path, c
     dlp_tensor loaded;
     bool is_picture;
     int64_t elements;
-    if (!load_size_bound(path, &elements))
+    if (!load_size_bound(path, frame->raw_frame, &elements))
         return false;
     /* The type is not known yet, so the widest is assumed. */
     const bool is_huge = elements > dlp_context_device(session->context)->max_buffer_bytes / 8;
     if ((is_huge && !keep_tensors_on_host(session)) ||
-        !load_tensor_or_picture(session->context, path, &loaded, &is_picture,
+        !load_tensor_or_picture(session->context, path, frame->raw_frame, &loaded, &is_picture,
                                 index == 0 ? frame->profile : NULL))
         return false;
     const bool is_raw_frame = frame->pixels != NOT_GIVEN && loaded.dtype == DLP_UINT8;

@@ -10,6 +10,7 @@ static const char help[] =
     "bilinear\n"
     "resize or letterbox, then (value / 255 - mean) / std. The result is float32 (1,3,H,W) in RGB order.\n"
     "A raw frame is a uint8 array: (H,W,C), or (H*3/2,W) for NV12, NV21 and I420.\n"
+    "With --frame-size it is a file of just those bytes, as v4l2-ctl and ffmpeg write.\n"
     "--json adds the transforms that map boxes back to the frame.\n\n"
     "  dlprim preprocess photo.jpg -o input.npy --size=640x640 --letterbox=114\n";
 
@@ -32,6 +33,8 @@ bool preprocess_main(int argc, char **argv) {
     job_options job = parse_job(argc, argv, help, options.specs);
     if (options.size[0] == SIZE_NOT_GIVEN)
         usage_error("preprocess needs --size=HxW");
+    describe_raw_frame(&options);
+    job.raw_frame = options.raw_frame;
     job.report = report_transforms;
 
     dlp_context *context = NULL;
