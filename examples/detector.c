@@ -14,6 +14,8 @@
 
 #define BOX_ROWS 4 /* the centre's x and y, the width and the height; then a row of scores for each class */
 
+#define KEPT_COLUMNS 6 /* of a model that suppresses by itself: two corners, the score and the class */
+
 typedef struct detection {
     dlp_box box;
     float score;
@@ -39,6 +41,15 @@ static size_t keep_confident(const float *rows, int64_t classes, int64_t anchors
                                          scores[best * anchors],
                                          best};
     }
+    return count;
+}
+
+/* The rows that such a model does not need have a score of 0. */
+static size_t read_kept(const float *rows, int64_t boxes, detection *found) {
+    size_t count = 0;
+    for (const float *row = rows; row < rows + boxes * KEPT_COLUMNS; row += KEPT_COLUMNS)
+        if (row[4] > LEAST_SCORE)
+            found[count++] = (detection){{row[0], row[1], row[2], row[3]}, row[4], llroundf(row[5])};
     return count;
 }
 
@@ -84,16 +95,25 @@ bool ok(dlp_status status) {
 
 bool print_boxes(const dlp_tensor *output, dlp_frame_transform transform, const char *labels) {
     const int64_t *dims = output->shape.dims;
-    if (output->dtype != DLP_FLOAT32 || output->shape.rank != 3 || dims[0] != 1 || dims[1] <= BOX_ROWS ||
-        dims[2] == 0)
-        return fail("a detector's output is float32 (1, 4 + classes, anchors)");
-    detection *found = calloc((size_t)dims[2], sizeof *found);
+    const bool is_suppressed = dims[2] == KEPT_COLUMNS;
+    /* Other detectors, such as YOLOv5, have their many anchors first. */
+    const bool has_anchors = dims[1] > BOX_ROWS && dims[2] > dims[1];
+    if (output->dtype != DLP_FLOAT32 || output->shape.rank != 3 || dims[0] != 1 ||
+        !(is_suppressed || has_anchors))
+        return fail(
+            "a detector's output is float32 (1, 4 + classes, anchors), or (1, boxes, 6) if it suppresses");
+    const int64_t candidates = is_suppressed ? dims[1] : dims[2];
+    if (candidates == 0)
+        return true;
+    detection *found = calloc((size_t)candidates, sizeof *found);
     if (!found)
         return fail("out of memory");
     void *rows = NULL;
     const bool mapped = ok(dlp_buffer_map(output->buffer, DLP_MAP_READ, &rows));
-    const size_t count =
-        mapped ? suppress(found, keep_confident(rows, dims[1] - BOX_ROWS, dims[2], found)) : 0;
+    size_t count = 0;
+    if (mapped)
+        count = is_suppressed ? read_kept(rows, candidates, found)
+                              : suppress(found, keep_confident(rows, dims[1] - BOX_ROWS, candidates, found));
     for (size_t i = 0; i < count; i++) {
         const dlp_box box = dlp_box_to_frame(transform, found[i].box);
         printf("%5.1f%%  (%.0f, %.0f) to (%.0f, %.0f)  ", 100 * found[i].score, box.left, box.top, box.right,

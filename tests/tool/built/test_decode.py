@@ -294,3 +294,13 @@ def test_wrong_usage(tool):
     tool.refuses(f"{RUN} --threshold=0.5", "--decode", status=2)
     tool.refuses(f"{RUN} --decode=auto --iou=2", "from 0 to 1", status=2)
     tool.refuses(f"{RUN} --decode=ssd", "'ssd'", status=2)
+
+
+def test_the_example_reads_suppressed_boxes_and_refuses_other_layouts(tool):
+    tool.path = tool.path.parent / "examples" / "detect"
+    Image.open("grey.png").save("grey.jpg")
+    line = "model.onnx grey.jpg labels.txt"
+    answer(boxes=padded(np.hstack([CORNERS, np.c_[SCORES, CLASSES]]), [0] * 6))
+    assert tool.run(line).stdout == " 90.0%  (32, 32) to (96, 96)  bird\n 60.0%  (128, 48) to (240, 112)  cat\n"
+    answer(boxes=head())
+    assert "4 + classes" in tool.run(line, 1).stderr
