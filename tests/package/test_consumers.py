@@ -50,6 +50,13 @@ def test_pkg_config(libdir, shared):
     check_programs(".", "", shared, LD_LIBRARY_PATH=str(libdir))
 
 
+def test_a_static_program_runs_without_opencl(libdir):
+    flags = "$(pkg-config --static --cflags --libs dlprim)"
+    shell(f"cc -static quickstart.c -o quickstart {flags}", PKG_CONFIG_PATH=f"{libdir}/pkgconfig")
+    assert "on host processor" in shell("./quickstart", DLPRIM_DEVICE="auto")
+    assert "linked with -static" in shell("! ./quickstart 2>&1", DLPRIM_DEVICE="opencl")
+
+
 def test_fetch_content():
     """The repository is made from the working tree, so that changes count before they are committed."""
     shell(

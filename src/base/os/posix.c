@@ -22,6 +22,10 @@
 #include <sys/sysctl.h>
 #endif
 
+#if defined(__GLIBC__) && defined(__linux__)
+#include <link.h>
+#endif
+
 #if UINTPTR_MAX > UINT32_MAX
 #define LIB "lib64"
 #else
@@ -67,7 +71,25 @@ const char *const *dlpi_os_opencl_libraries(void) {
     return names;
 }
 
+#if defined(__GLIBC__) && defined(__linux__)
+static int names_interpreter(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size;
+    (void)unused;
+    for (size_t i = 0; i < object->dlpi_phnum; i++)
+        if (object->dlpi_phdr[i].p_type == PT_INTERP)
+            return 1;
+    return 0;
+}
+#endif
+
 void *dlpi_os_library_open(const char *name, char *reason, size_t capacity) {
+#if defined(__GLIBC__) && defined(__linux__)
+    /* glibc would load it beside a second C library, in which a driver crashes. */
+    if (!dl_iterate_phdr(names_interpreter, NULL)) {
+        snprintf(reason, capacity, "%s: a program that is linked with -static cannot load a driver", name);
+        return NULL;
+    }
+#endif
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         snprintf(reason, capacity, "%s", dlerror());
