@@ -12,7 +12,7 @@ from dlprim._core import Device, InvalidArgumentError, Tensor
 from dlprim._types import Array, DeviceLike, Input
 
 ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
-UNTYPED_VALUES = (list, tuple, int, float)
+UNTYPED_VALUES = (list, tuple, int, float, str, type(None))
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,12 @@ def require_list(names: object, side: str) -> None:
 
 def typed(value: Any, name: str, dtype: str | None) -> Array:
     """A list or a number, in the input's type."""
-    array = np.asarray(value, dtype)
+    if value is None or isinstance(value, str):
+        raise TypeError(f"input {name!r} must be an array of real numbers, not a {type(value).__name__}")
+    try:
+        array = np.asarray(value, dtype)
+    except ValueError as error:
+        raise InvalidArgumentError(f"input {name!r} is not an array of {dtype}: {error}") from None
     if array.dtype.kind != "f" and not np.array_equal(array, value):
         raise InvalidArgumentError(f"input {name!r} has values that {dtype} cannot hold")
     return array
@@ -45,9 +50,17 @@ def typed(value: Any, name: str, dtype: str | None) -> Array:
 def check_names(names: Collection[str], side: str, known: Mapping[str, object]) -> None:
     require_list(names, side)
     for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"an {side}'s name is a string, not {name!r}")
         if name not in known:
             listed = ", ".join(map(repr, known)) or "none"
             raise InvalidArgumentError(f"the model has no {side} named {name!r}; it has {listed}")
+
+
+def require_integers(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if not hasattr(value, "__index__"):
+            raise TypeError(f"{name} must be an integer, not {value!r}")
 
 
 def choose_device(device: DeviceLike, threads: int) -> Device:
@@ -82,6 +95,7 @@ class Session:
     ) -> None:
         source = (None, model) if isinstance(model, bytes | bytearray | memoryview) else (os.fspath(model), b"")
         require_list(overridden_weights, "weight")
+        require_integers(threads=threads, seed=seed, max_memory=max_memory)
         weights = tuple(str.encode(name, errors="surrogateescape") for name in overridden_weights)
         options = (precision, weights, seed, compiles_each_size)
         self._adopt(_core.load(choose_device(device, threads), *source, *options), max_memory)

@@ -136,6 +136,10 @@ def test_a_wrong_run_says_why_and_spoils_nothing(names, feed, message):
             ValueError,
             "int64 cannot",
         ),
+        (lambda: (s := open_model("affine")).run(s.get_outputs(), AFFINE_FEED), TypeError, "name is a string"),
+        (lambda: open_model("affine").run(None, {**AFFINE_FEED, "shift": None}), TypeError, "input 'shift'"),
+        (lambda: open_model("affine").run(None, {**AFFINE_FEED, "x": [[1], []]}), ValueError, "input 'x'"),
+        (lambda: open_model("affine", max_memory=1e9), TypeError, "max_memory must be an integer"),
         (lambda: open_model("affine").run(None, [1]), TypeError, "map names to arrays"),
     ],
 )
