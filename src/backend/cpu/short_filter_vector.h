@@ -172,31 +172,31 @@ NEVER_INLINE void shrink_rows(const short_filter *filter, const filter_strip *st
 }
 
 ALWAYS_INLINE void filter_rows(const resample_layer *layer, const short_filter *filter,
-                               const filter_strip *strip, ptrdiff_t top, ptrdiff_t bottom, bool is_float) {
+                               const filter_strip *strip, short_ring *ring, ptrdiff_t top, ptrdiff_t bottom,
+                               bool is_float) {
     const tap_span *spans = (const tap_span *)(layer->table + layer->region->rows.spans);
     const float *all_weights = (const float *)(layer->table + layer->region->rows.weights);
     const uint8_t *src = layer->src[0];
     const ptrdiff_t src_stride = (ptrdiff_t)layer->grid->planes[0].row_stride;
     const ptrdiff_t dst_stride = (ptrdiff_t)layer->grid->dst_row_stride;
-    short_ring ring;
-    memset(ring.holds, -1, sizeof ring.holds);
+    memset(ring->holds, -1, sizeof ring->holds);
     for (ptrdiff_t y = top; y < bottom; y++) {
         const tap_span span = spans[y];
         const float *weights = all_weights + span.weights;
         uint8_t *dst = layer->dst + y * dst_stride;
-        const bool is_held = ring.holds[span.first & (SHORT_FILTER_TAPS - 1)] == span.first;
+        const bool is_held = ring->holds[span.first & (SHORT_FILTER_TAPS - 1)] == span.first;
         if (!is_float && span.count == 2 && !is_held &&
             (y + 1 == bottom || spans[y + 1].first > span.first + 1))
             shrink_rows(filter, strip, src + span.first * src_stride, src_stride, weights, dst);
         else if (span.count == 2)
-            filter_row(filter, strip, &ring, src, src_stride, span.first, weights, dst, 2, is_float);
+            filter_row(filter, strip, ring, src, src_stride, span.first, weights, dst, 2, is_float);
         else if (span.count == SHORT_FILTER_TAPS && is_float)
-            filter_row(filter, strip, &ring, src, src_stride, span.first, weights, dst, 4, is_float);
+            filter_row(filter, strip, ring, src, src_stride, span.first, weights, dst, 4, is_float);
         else if (span.count == 1 && is_float && filter->terms > 0 && !is_held)
             sum_strip(strip, src + span.first * src_stride, dst + strip->first, strip->last - strip->first,
                       filter->terms);
         else
-            filter_row(filter, strip, &ring, src, src_stride, span.first, weights, dst, span.count, is_float);
+            filter_row(filter, strip, ring, src, src_stride, span.first, weights, dst, span.count, is_float);
     }
 }
 
@@ -205,6 +205,7 @@ static void filter_layer(const resample_layer *layer, const short_filter *filter
     const bool is_float = layer->grid->target == SAMPLE_FLOAT32;
     const ptrdiff_t step = is_float ? VECTOR_BYTES : VECTOR_BYTES / 2;
     const ptrdiff_t last = (ptrdiff_t)filter->length * SAMPLE_BYTES(layer->grid->target) - step;
+    short_ring ring; /* for both copies of filter_rows, which would each take that much stack */
     for (ptrdiff_t first = 0; first < filter->vectors; first += filter->strip_vectors) {
         const ptrdiff_t vectors = LEAST(filter->vectors - first, filter->strip_vectors);
         const filter_strip strip = {.table = layer->table,
@@ -215,9 +216,9 @@ static void filter_layer(const resample_layer *layer, const short_filter *filter
                                     .first = LEAST(first * step, last),
                                     .last = LEAST((first + vectors - 1) * step, last)};
         if (is_float)
-            filter_rows(layer, filter, &strip, top, bottom, true);
+            filter_rows(layer, filter, &strip, &ring, top, bottom, true);
         else
-            filter_rows(layer, filter, &strip, top, bottom, false);
+            filter_rows(layer, filter, &strip, &ring, top, bottom, false);
     }
 }
 
