@@ -49,6 +49,19 @@ static void *run_every_kernel(void *untyped) {
     return NULL;
 }
 
+/* This size streams its output, and these strides stage its input, so both stages are on the stack. */
+static void *transpose_large_matrix(void *untyped) {
+    dlp_status *status = untyped;
+    dlp_tensor input = {0};
+    dlp_tensor output = {0};
+    *status = dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(4096, 4096), NULL, &input);
+    if (*status == DLP_OK)
+        *status = dlp_permute(context, &input, &(dlp_permute_params){DLP_INTS(1, 0)}, &output);
+    dlp_tensor_release(&input);
+    dlp_tensor_release(&output);
+    return NULL;
+}
+
 static void *load_and_run(void *untyped) {
     static const float zeros[3 * 10 * 14];
     dlp_status *status = untyped;
@@ -69,6 +82,7 @@ static void *load_and_run(void *untyped) {
 START_TEST(calls_keep_within_the_promised_stack) {
     context = target_context(_i);
     expect_small_stack(run_every_kernel);
+    expect_small_stack(transpose_large_matrix);
     expect_small_stack(load_and_run);
 }
 END_TEST

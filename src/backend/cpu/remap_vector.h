@@ -21,7 +21,7 @@
 /* A core that runs in order waits for each load, unless several are started before any is stored. */
 #define BATCH_VECTORS 4
 #define WRITE_PREFETCH_BYTES (4 << 10)
-#define TRANSPOSE_STAGE_BYTES (24 << 10)
+#define TRANSPOSE_STAGE_BYTES (20 << 10) /* with a stream's stage, it must fit the promised stack */
 
 /* Given a count, clang unrolls a loop before inlining has made its length a constant, and its arrays spill.
  */
