@@ -6,6 +6,7 @@
 #pragma GCC optimize("no-schedule-insns")
 #endif
 
+#include "backend/cpu/neon/byte_filter.h"
 #include "backend/cpu/neon/floats.h"
 
 #define GEMM_LOOPS dlpi_gemm_neon

@@ -1,5 +1,4 @@
-/* Integer depthwise convolution on a processor. It goes in strips, as that of floats does, and sums in
- * float32, which is exact for so few taps. */
+/* Integer depthwise convolution on a processor. It goes in strips, as that of floats does. */
 #ifndef DLPRIM_BACKEND_CPU_QUANTIZED_DEPTHWISE_H
 #define DLPRIM_BACKEND_CPU_QUANTIZED_DEPTHWISE_H
 
@@ -7,6 +6,34 @@
 #include "simd/gemm/strips.h"
 
 _Static_assert((int32_t)STRIP_PIXELS <= INTEGER_ROWS, "a strip's sums fit in the scratch");
+
+/* Unless the level has wrappers of its own, the sums are float32, which is exact for so few taps. */
+#ifndef FILTER_LANES
+#define FILTER_LANES FLOAT_LANES
+
+typedef float filter_weight;
+typedef floats filter_factors, filter_sums;
+
+#define load_filter_weights floats_load
+#define add_filter_products floats_fma
+
+ALWAYS_INLINE void store_filter_weights(filter_weight *to, ints values) {
+    floats_store(to, floats_from_ints(values));
+}
+
+ALWAYS_INLINE filter_factors load_filter_levels(const uint8_t *from, uint8_t flip) {
+    return floats_from_ints(levels_load(from, flip));
+}
+
+ALWAYS_INLINE ints filter_totals(filter_sums sums, ptrdiff_t which) {
+    (void)which;
+    return floats_round(sums);
+}
+#endif
+
+ALWAYS_INLINE filter_weight *filters_of(const integer_block *block) {
+    return (filter_weight *)block->scratch->common.weights;
+}
 
 /* A row of the block's width for each tap. */
 NEVER_INLINE void unpack_filters(const integer_block *block) {
@@ -17,15 +44,18 @@ NEVER_INLINE void unpack_filters(const integer_block *block) {
         for (ptrdiff_t tap = 0; tap < grid->tap_count; tap++) {
             const ints values =
                 unpack_values(line_vector(lines + tap / 4 * LINE_BYTES, at % PANEL_COLUMNS), tap % 4, 8);
-            floats_store(block->scratch->common.weights + tap * block->width + at,
-                         floats_from_ints(values - ints_load(block->scratch->zero_points + at)));
+            store_filter_weights(filters_of(block) + tap * block->width + at,
+                                 values - ints_load(block->scratch->zero_points + at));
         }
     }
 }
 
-ALWAYS_INLINE void keep_filtered(integer_scratch *scratch, ptrdiff_t pixel, ptrdiff_t column, floats sums) {
-    ints_store(scratch->sums + pixel * SUM_STRIDE + column,
-               wrapping_add(floats_round(sums), ints_load(scratch->offsets + column)));
+ALWAYS_INLINE void keep_filtered(integer_scratch *scratch, ptrdiff_t pixel, ptrdiff_t column,
+                                 filter_sums sums) {
+    UNROLLED
+    for (ptrdiff_t v = 0; v < FILTER_LANES / FLOAT_LANES; v++, column += FLOAT_LANES)
+        ints_store(scratch->sums + pixel * SUM_STRIDE + column,
+                   wrapping_add(filter_totals(sums, v), ints_load(scratch->offsets + column)));
 }
 
 /* For runs of at least one vector. A last one that is not full steps back over the one before. */
@@ -33,28 +63,31 @@ ALWAYS_INLINE void filter_bytes(const integer_block *block, ptrdiff_t across, pt
     integer_scratch *scratch = block->scratch;
     const uint8_t flip = flip_of(block->work->steps.input_type);
     const ptrdiff_t taps = (ptrdiff_t)block->block.grid->tap_count;
-    const ptrdiff_t last = block->block.columns - FLOAT_LANES;
+    const ptrdiff_t last = block->block.columns - FILTER_LANES;
     const ptrdiff_t width = block->width;
-    for (ptrdiff_t next = 0; next < last + FLOAT_LANES; next += FLOAT_LANES) {
+    for (ptrdiff_t next = 0; next < last + FILTER_LANES; next += FILTER_LANES) {
         const ptrdiff_t column = LEAST(next, last);
-        const float *weights = scratch->common.weights + column;
+        const filter_weight *weights = filters_of(block) + column;
         const uint8_t **sources = scratch->common.path.sources;
-        floats sums[STRIP_PIXELS];
+        filter_sums sums[STRIP_PIXELS];
         UNROLLED
         for (ptrdiff_t r = 0; r < STRIP_PIXELS; r++)
-            sums[r] = floats_splat(0.0F);
+            sums[r] = (filter_sums){0};
         for (ptrdiff_t tap = 0; tap < taps; tap += across, sources += WINDOW_SPAN(across, step)) {
-            floats filter[WIDEST_SHARED_WINDOW];
+            filter_factors filter[WIDEST_SHARED_WINDOW];
             UNROLLED
             for (ptrdiff_t i = 0; i < across; i++, weights += width)
-                filter[i] = floats_load(weights);
+                filter[i] = load_filter_weights(weights);
+            filter_factors ahead = load_filter_levels(sources[0] + column, flip);
             UNROLLED
             for (ptrdiff_t x = 0; x < WINDOW_SPAN(across, step); x++) {
-                const floats input = floats_from_ints(levels_load(sources[x] + column, flip));
+                const filter_factors input = ahead;
+                if (x + 1 < WINDOW_SPAN(across, step))
+                    ahead = load_filter_levels(sources[x + 1] + column, flip);
                 UNROLLED
                 for (ptrdiff_t r = 0; r < STRIP_PIXELS; r++)
                     if (x >= r * step && x < r * step + across)
-                        sums[r] = floats_fma(input, filter[x - r * step], sums[r]);
+                        sums[r] = add_filter_products(input, filter[x - r * step], sums[r]);
             }
         }
         UNROLLED
@@ -64,7 +97,7 @@ ALWAYS_INLINE void filter_bytes(const integer_block *block, ptrdiff_t across, pt
 }
 
 #define BYTE_WINDOW_LOOP(name, across, step)                                                                 \
-    NEVER_INLINE void name(const integer_block *block, const gemm_row *rows) {                               \
+    NEVER_INLINE AS_WRITTEN void name(const integer_block *block, const gemm_row *rows) {                    \
         list_sources(&block->block, rows, across, step, block->scratch->strip);                              \
         filter_bytes(block, across, step);                                                                   \
     }
@@ -81,17 +114,18 @@ NEVER_INLINE void filter_byte_lanes(const integer_block *block, const gemm_row *
     const uint8_t flip = flip_of(block->work->steps.input_type);
     list_sources(&block->block, rows, 1, 1, scratch->strip);
     for (ptrdiff_t r = 0; r < count; r++)
-        for (ptrdiff_t column = 0; column < block->block.columns; column += FLOAT_LANES) {
-            floats sum = floats_splat(0.0F);
+        for (ptrdiff_t column = 0; column < block->block.columns; column += FILTER_LANES) {
+            filter_sums sum = {0};
             for (ptrdiff_t tap = 0; tap < grid->tap_count; tap++) {
                 const uint8_t *from = scratch->common.path.sources[tap * STRIP_PIXELS + r];
                 const ptrdiff_t stride =
                     from == scratch->strip ? 0 : (ptrdiff_t)grid->shape.column_strides[GEMM_INPUT];
-                ints bytes = ints_splat(0);
-                for (ptrdiff_t i = 0; i < LEAST(block->block.columns - column, FLOAT_LANES); i++)
-                    bytes[i] = from[(column + i) * stride] ^ flip;
-                sum = floats_fma(floats_from_ints(bytes),
-                                 floats_load(scratch->common.weights + tap * block->width + column), sum);
+                uint8_t bytes[FILTER_LANES] = {0};
+                for (ptrdiff_t i = 0; i < LEAST(block->block.columns - column, FILTER_LANES); i++)
+                    bytes[i] = from[(column + i) * stride];
+                sum = add_filter_products(
+                    load_filter_levels(bytes, flip),
+                    load_filter_weights(filters_of(block) + tap * block->width + column), sum);
             }
             keep_filtered(scratch, r, column, sum);
         }
@@ -106,7 +140,7 @@ ALWAYS_INLINE void integer_depthwise_block(const gemm_block *opened, const integ
     memset(block.scratch->strip, zero_point, (size_t)block.width); /* what the padding reads */
     unpack_filters(&block);
     for (strip_cursor strip = {0}; next_strip(opened, &strip);) {
-        if (shape->column_strides[GEMM_INPUT] != 1 || opened->columns < FLOAT_LANES)
+        if (shape->column_strides[GEMM_INPUT] != 1 || opened->columns < FILTER_LANES)
             filter_byte_lanes(&block, strip.rows, strip.count);
         else if (across == 3 && last->step == 1)
             filter_bytes_3_by_1(&block, strip.rows);
