@@ -77,18 +77,23 @@ static bool run_integer_depthwise(const gemm_work *work, int64_t index, void *sc
     return false;
 }
 
+/* Four pipes need more chains than a round has, so a level with the registers takes two rounds at once. */
+#define ROUNDS_AT_ONCE (FLOAT_REGISTERS / 16)
+#define CHAINS (ROUNDS_AT_ONCE * CEILING_CHAINS)
+
+/* A chain is its own addend, which is the operand that NEON overwrites. The products round away. */
 static float multiply_adds(int64_t rounds, float start) {
-    floats chains[CEILING_CHAINS];
+    floats chains[CHAINS];
     UNROLLED
-    for (int32_t i = 0; i < CEILING_CHAINS; i++)
+    for (int32_t i = 0; i < CHAINS; i++)
         chains[i] = floats_splat(start + (float)i);
-    for (int64_t round = 0; round < rounds; round++) {
+    for (int64_t round = 0; round < rounds; round += ROUNDS_AT_ONCE) {
         UNROLLED
-        for (int32_t i = 0; i < CEILING_CHAINS; i++)
-            chains[i] = floats_fma(chains[i], floats_splat(0.75F), floats_splat(0.75F));
+        for (int32_t i = 0; i < CHAINS; i++)
+            chains[i] = floats_fma(chains[i], floats_splat(0x1p-30F), chains[i]);
     }
     UNROLLED
-    for (int32_t i = 1; i < CEILING_CHAINS; i++)
+    for (int32_t i = 1; i < CHAINS; i++)
         chains[0] = floats_add(chains[0], chains[i]);
     return floats_sum(chains[0]);
 }
