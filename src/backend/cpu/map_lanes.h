@@ -11,6 +11,11 @@
 #include <math.h>
 #include <string.h>
 
+/* A statement that calls libm or loops stays scalar, as it must, and clang would warn of each. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #define EACH_OF_GRANULE _Pragma("omp simd") for (ptrdiff_t i = 0; i < MAP_GRANULE; i++)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses, bugprone-signed-char-misuse, cert-str34-c): types and int8_t */

@@ -14,7 +14,12 @@
 #include <float.h>
 
 #define ON_PROCESSOR 1
+/* Given a count, clang unrolls before it inlines the bound, and leaves a short loop rolled. */
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 #define ROLLED
 #define SLOW_PATH static __attribute__((noinline, unused))
 
