@@ -116,8 +116,10 @@ ALWAYS_INLINE void multiply_columns(const sequences *s, sequence_scratch *own, b
     for (int64_t item = 0; item < items; item++) {
         states[item] = is_reset ? own[item].c : own[item].h;
         UNROLLED
-        for (int64_t i = 0; i < count; i++)
+        for (int64_t i = 0; i < count; i++) {
             sums[item][i] = floats_load(s->bias + column + i * FLOAT_LANES);
+            keep_apart(sums[item][i]);
+        }
     }
     for (int64_t k = 0; k < s->hidden; k++) {
         const float *weights = s->weights + k * s->columns + column;

@@ -7,16 +7,33 @@
 #include "simd/c/bytes.h"
 #include "simd/common/math.h"
 
-/* `statement` has the vectors a, b and c, and the place i. Vectors that it does not name are not read. */
-#define VECTOR_LOOP(name, statement)                                                                         \
-    static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
-        _Pragma("GCC unroll 2") for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES) {                         \
-            const floats a = floats_load((const float *)as + i);                                             \
-            const floats b = floats_load((const float *)bs + i);                                             \
-            const floats c = floats_load((const float *)cs + i);                                             \
+/* All of a step's vectors load before any is stored, so that a compiler may interleave their arithmetic. A
+ * core that runs in order would otherwise wait for each result. */
+#define VECTOR_STEP(vectors, statement)                                                                      \
+    do {                                                                                                     \
+        floats loaded[vectors][3];                                                                           \
+        _Pragma("GCC unroll 2") for (ptrdiff_t v = 0; v < (vectors); v++) {                                  \
+            loaded[v][0] = floats_load((const float *)as + i + v * FLOAT_LANES);                             \
+            loaded[v][1] = floats_load((const float *)bs + i + v * FLOAT_LANES);                             \
+            loaded[v][2] = floats_load((const float *)cs + i + v * FLOAT_LANES);                             \
+        }                                                                                                    \
+        _Pragma("GCC unroll 2") for (ptrdiff_t v = 0; v < (vectors); v++, i += FLOAT_LANES) {                \
+            const floats a = loaded[v][0];                                                                   \
+            const floats b = loaded[v][1];                                                                   \
+            const floats c = loaded[v][2];                                                                   \
             (void)b, (void)c;                                                                                \
             statement;                                                                                       \
         }                                                                                                    \
+    } while (0)
+
+/* `statement` has the vectors a, b and c, and the place i. Vectors that it does not name are not read. */
+#define VECTOR_LOOP(name, statement)                                                                         \
+    static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
+        ptrdiff_t i = 0;                                                                                     \
+        while (i < count - FLOAT_LANES)                                                                      \
+            VECTOR_STEP(2, statement);                                                                       \
+        if (i < count)                                                                                       \
+            VECTOR_STEP(1, statement);                                                                       \
     }
 #define FLOAT_LOOP(name, result) VECTOR_LOOP(name, floats_store((float *)to + i, result))
 

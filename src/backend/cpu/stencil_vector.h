@@ -9,6 +9,23 @@
  * Three leave room only for short chains. */
 #define TILE_FILTERS (FLOAT_REGISTERS >= 32 ? 3 : 1)
 #define LONGEST_TRIPLE_CHAIN 2
+/* A core that runs in order must load each input while it multiplies the one before. AArch64 multiplies by a
+ * lane, so a chain's weights share one register, which leaves room for that. */
+#ifdef ORDERS_LOOPS
+#define LOADS_AHEAD true
+
+ALWAYS_INLINE floats chain_weight(const float *weights, ptrdiff_t k) {
+    floats chain = scratch_load(weights);
+    __asm__("" : "+w"(chain)); /* or each lane would be loaded alone */
+    return floats_splat(chain[k]);
+}
+#else
+#define LOADS_AHEAD false
+
+ALWAYS_INLINE floats chain_weight(const float *weights, ptrdiff_t k) {
+    return floats_splat(weights[k]);
+}
+#endif
 
 typedef struct stencil_scratch {
     float input[STENCIL_MAX_FLOATS];
@@ -132,7 +149,12 @@ NEVER_INLINE void stage_chains(const stencil_block *block, const stencil_chains 
     }
 }
 
+#ifdef __clang__
+/* With `filters` for a bound, clang would keep the sums of a single filter in memory. */
+#define EACH_FILTER UNROLLED for (ptrdiff_t f = 0; f < TILE_FILTERS; f++) if (f < filters)
+#else
 #define EACH_FILTER UNROLLED for (ptrdiff_t f = 0; f < filters; f++)
+#endif
 #define EACH_STENCIL_SUM EACH_FILTER UNROLLED for (ptrdiff_t v = 0; v < STENCIL_VECTORS; v++)
 
 /* Returns the first filter's next weights. */
@@ -146,21 +168,28 @@ ALWAYS_INLINE const float *add_chains(const float *input, ptrdiff_t pitch, const
         EACH_FILTER {
             UNROLLED
             for (ptrdiff_t k = 0; k < length; k++)
-                chain[f][k] = floats_splat(weights[f * (STENCIL_MAX_WEIGHTS + PANEL_COLUMNS) + k]);
+                chain[f][k] = chain_weight(weights + f * (STENCIL_MAX_WEIGHTS + PANEL_COLUMNS), k);
         }
+        floats next = scratch_load(from);
         UNROLLED
         for (ptrdiff_t i = 0; i < loads; i++) {
-            floats value = scratch_load(from);
+            floats value = next;
             if (i + 1 < loads)
                 from += pitch;
             __asm__("" : "+r"(from)); /* or each load would take a register for its offset */
+            if (LOADS_AHEAD && i + 1 < loads)
+                next = scratch_load(from);
             keep_in_register(value);
             EACH_FILTER {
                 UNROLLED
                 for (ptrdiff_t k = 0; k < length; k++)
-                    if (i >= k && i - k < STENCIL_VECTORS)
+                    if (i >= k && i - k < STENCIL_VECTORS) {
                         sums[f][i - k] = floats_fma(value, chain[f][k], sums[f][i - k]);
+                        keep_in_order(sums[f][i - k]);
+                    }
             }
+            if (!LOADS_AHEAD && i + 1 < loads)
+                next = scratch_load(from);
         }
     }
     return weights;

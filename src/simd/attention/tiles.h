@@ -31,14 +31,17 @@ ALWAYS_INLINE void multiply_rows(const tile_product *product, ptrdiff_t first, i
     for (int32_t r = 0; r < rows; r++) {
         a[r] = product->a + LEAST(first + r, product->rows - 1) * product->across;
         UNROLLED
-        for (int32_t v = 0; v < vectors; v++)
+        for (int32_t v = 0; v < vectors; v++) {
             sums[r][v] = floats_splat(0.0F);
+            keep_apart(sums[r][v]);
+        }
     }
     const ptrdiff_t along = product->along;
     const float *b = product->b;
     ptrdiff_t at = 0;
     for (const float *end = b + product->length * QUERY_TILE; b < end; at += along, b += QUERY_TILE) {
         floats row[TILE_VECTORS];
+        float next = a[0][at]; /* a row ahead, for cores that run in order */
         UNROLLED
         for (int32_t v = 0; v < vectors; v++) {
             row[v] = scratch_load(b + (ptrdiff_t)v * FLOAT_LANES);
@@ -46,9 +49,12 @@ ALWAYS_INLINE void multiply_rows(const tile_product *product, ptrdiff_t first, i
         }
         UNROLLED
         for (int32_t r = 0; r < rows; r++) {
+            const float factor = next;
+            if (r + 1 < PRODUCT_ROWS)
+                next = a[r + 1][at];
             UNROLLED
             for (int32_t v = 0; v < vectors; v++)
-                sums[r][v] = floats_fma(floats_splat(a[r][at]), row[v], sums[r][v]);
+                sums[r][v] = floats_fma(floats_splat(factor), row[v], sums[r][v]);
         }
     }
     const float *kept = product->kept;
@@ -65,7 +71,7 @@ ALWAYS_INLINE void multiply_rows(const tile_product *product, ptrdiff_t first, i
     }
 }
 
-NEVER_INLINE void multiply_queries(const tile_product *product, ptrdiff_t queries) {
+NEVER_INLINE AS_WRITTEN void multiply_queries(const tile_product *product, ptrdiff_t queries) {
     const ptrdiff_t vectors = WHOLE_VECTORS(queries) / FLOAT_LANES;
     for (ptrdiff_t first = 0; first < product->rows;) {
         const ptrdiff_t left = product->rows - first;

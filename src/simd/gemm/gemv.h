@@ -82,7 +82,7 @@ ALWAYS_INLINE void sum_panels(const gemm_block *block, ptrdiff_t column, bool is
     }
 }
 
-NEVER_INLINE void packed_gemv(const gemm_block *block) {
+NEVER_INLINE AS_WRITTEN void packed_gemv(const gemm_block *block) {
     for (ptrdiff_t column = 0; column < block->columns; column += (ptrdiff_t)GEMV_PANELS * PANEL_COLUMNS) {
         if (IS_FLOAT16(block->grid))
             sum_panels(block, column, true, true);
