@@ -49,6 +49,7 @@ class Table:
 SHARES = Table("Vector operations", "share of peak")
 PRODUCTS = Table("Multiply-adds", "in a cycle")
 MOVES = Table("Bytes stored", "bytes a cycle")
+READS = Table("Bytes loaded", "bytes a cycle")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Loop:
 
     @property
     def table(self) -> Table:
-        return PRODUCTS if self.products else SHARES if self.source == "gemm.c" else MOVES
+        return PRODUCTS if self.products else {"gemm.c": SHARES, "reduce.c": READS}.get(self.source, MOVES)
 
 
 LOOPS = (
@@ -84,6 +85,28 @@ LOOPS = (
     Loop("Winograd inputs", "gemm.c", "transform_patches", ARITHMETIC, has_array=True),
     Loop("Winograd filters", "gemm.c", "transform_filters", ARITHMETIC),
     Loop("Winograd outputs", "gemm.c", "band_epilogue", ARITHMETIC, has_array=True),
+    Loop("Stencil, one filter", "gemm.c", "sum_one_filter", MULTIPLY_ADD),
+    Loop("Stencil, two filters", "gemm.c", "sum_two_filters", MULTIPLY_ADD),
+    Loop("Stencil, three filters", "gemm.c", "sum_three_filters", MULTIPLY_ADD),
+    Loop("One row, packed weights", "gemm.c", "packed_gemv", MULTIPLY_ADD),
+    Loop("One row, plain weights", "gemm.c", "run_row", MULTIPLY_ADD),
+    Loop("Dot products", "gemm.c", "run_dots", MULTIPLY_ADD),
+    Loop("Attention tile", "gemm.c", "multiply_queries", MULTIPLY_ADD),
+    Loop("Recurrence", "gemm.c", "multiply_states", MULTIPLY_ADD),
+    Loop("Peak of `dlprim bench`", "gemm.c", "multiply_adds", MULTIPLY_ADD),
+    Loop("Integer depthwise 3x3", "gemm.c", "filter_bytes_3_by_1", "smlal2? ", products=4),
+    Loop("Integer depthwise 3x3, stride 2", "gemm.c", "filter_bytes_3_by_2", "smlal2? ", products=4),
+    Loop("Integer depthwise 5x5", "gemm.c", "filter_bytes_5_by_1", "smlal2? ", products=4),
+    Loop("float64 GEMM", "wide_gemm.c", "multiply", "fmul v", products=2),
+    Loop("int32 GEMM", "wide_gemm.c", "multiply", "mla v", products=4),
+    Loop("Add", "map.c", "add_f32", VECTOR_STORE),
+    Loop("Exp", "map.c", "exp_f32", VECTOR_STORE),
+    Loop("Sigmoid", "map.c", "sigmoid_f32", VECTOR_STORE),
+    Loop("GELU", "map.c", "gelu_f32", VECTOR_STORE),
+    Loop("Max pool, channels last", "reduce.c", "pixels", "fmax v"),
+    Loop("Sum, float32", "reduce.c", "along_plain", "fadd v", without=r"fm|fcm|bl "),
+    Loop("Sum, int32", "reduce.c", "fold_along_SUM_32", "add v"),
+    Loop("Maximum, int32", "reduce.c", "fold_along_MAX_32", "smax v"),
     Loop("Integer GEMM, plain", "integer_gemm.c", "multiply", "sadalp ", products=16),
     Loop("Integer GEMM, sdot", "sdot_gemm.c", "multiply", "sdot ", products=16),
     Loop("Integer GEMM, i8mm", "i8mm_gemm.c", "multiply_half_panel", "smmla ", products=32, cores=(V2,)),
@@ -222,6 +245,8 @@ def cycles_per_iteration(mca: str, core: Core, code: list[str]) -> float:
 def work_of(loop: Loop, code: list[str]) -> int:
     if loop.table == PRODUCTS:
         return loop.products * count(loop.marker, code)
+    if loop.table == READS:
+        return 16 * (count(r"ld(u?r|p) q", code) + count("ldp q", code))
     return stored_bytes(code) if loop.table == MOVES else count(ARITHMETIC, code)
 
 
@@ -274,7 +299,7 @@ def main() -> None:
 
     versions = [f"{name} {run([each['neon.c'][0], '-dumpversion']).strip()}" for name, each in compilers.items()]
     print(f"Static estimates by llvm-mca {version}, for one iteration as {' and '.join(versions)} compile it.")
-    for table in (SHARES, PRODUCTS, MOVES):
+    for table in (SHARES, PRODUCTS, READS, MOVES):
         print(table_head(table))
         for loop, name, code in found:
             if loop.table == table:
