@@ -207,11 +207,37 @@ START_TEST(planes_match_the_reference) {
 }
 END_TEST
 
+/* A GPU takes these along the width first. Some windows lie wholly in the padding. */
+START_TEST(large_windows_take_two_passes) {
+    const dlp_shape shapes[] = {DLP_SHAPE(2, 5, 19, 23), DLP_SHAPE(2, 19, 23, 5)};
+    random_case drawn = {.target = _i, .random = {1}};
+    for (int32_t i = 0; i < 8; i++) {
+        const dlp_pool_params params = {.op = (dlp_pool_op)(i % 2),
+                                        .kernel = DLP_INTS(13, 9),
+                                        .strides = DLP_INTS(1, 2),
+                                        .dilations = DLP_INTS(1, 2),
+                                        .pad_before = DLP_INTS(14, 3),
+                                        .pad_after = DLP_INTS(6, 19),
+                                        .layout = i & 2 ? DLP_NHWC : DLP_NCHW,
+                                        .ceil_mode = i & 4,
+                                        .count_padding = i & 4};
+        const drawn_input input = {DLP_FLOAT32, shapes[i / 2 % 2], .centre = -0.5, .spread = 1,
+                                   .specials = i >= 6};
+        const int64_t before = dlp_context_stats(target_context(_i)).launches;
+        compare_nearly(&drawn, &(test_job){&pool_operator, &params, 1, 1}, &input, random_style(&drawn),
+                       (tolerance){params.op == DLP_POOL_MAX ? 0 : 2e-6, 0});
+        if (has_gpu_schedule(_i))
+            ck_assert_int_eq(dlp_context_stats(target_context(_i)).launches - before, 2);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_sampled_test(tests, gives_what_pytorch_and_onnx_runtime_give, "mobile, cpu");
     add_sampled_test(tests, padding_never_wins_and_a_nan_always_does, "mobile, cpu");
     add_sampled_test(tests, channels_last_is_the_same_on_permuted_axes, "mobile");
     add_sampled_test(tests, matches_the_reference, "mobile, cpu");
     add_sampled_test(tests, planes_match_the_reference, "cpu");
+    add_sampled_test(tests, large_windows_take_two_passes, "mobile");
     tcase_add_test(tests, refusals_name_the_argument_and_its_value);
 }

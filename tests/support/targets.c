@@ -107,6 +107,10 @@ const test_target *target_at(int32_t target) {
     return &known[chosen[target]];
 }
 
+bool has_gpu_schedule(int32_t target) {
+    return target_at(target)->backend == DLP_BACKEND_OPENCL && strcmp(target_at(target)->variant, "cpu") != 0;
+}
+
 dlp_context_options target_options(int32_t target) {
     return options_for(target_at(target));
 }

@@ -23,6 +23,7 @@ bool release_targets(void);
 int32_t target_count(void);
 target_range targets_of(dlp_backend backend);
 const test_target *target_at(int32_t target);
+bool has_gpu_schedule(int32_t target);
 dlp_context_options target_options(int32_t target);
 
 /* Contexts that all tests share, and must leave as they found them. */

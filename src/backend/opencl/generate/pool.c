@@ -7,6 +7,12 @@
 
 static const kernel_source kernel = {"pool", .file = "kernels/pool/pool.cl"};
 
+enum {
+    /* Two passes must read this many times less than one, to repay a launch and the scratch. */
+    LEAST_SAVING = 3,
+    MOST_SCRATCH_BYTES = 64 << 20,
+};
+
 static double count_taps(const pool_grid *grid) {
     const pool_axis *axes[] = {&grid->depth, &grid->height, &grid->width};
     double taps = (double)grid->batch.count * (double)grid->channel.count;
@@ -41,11 +47,68 @@ static dlp_status add(const opencl_device *device, const pool_job *job, pool_pla
     return dlpi_launch_add(launch, &request);
 }
 
-static dlp_status generate(opencl_device *device, const void *untyped, dlpi_launch *launch) {
+static dlp_status add_pass(const opencl_device *device, const pool_job *job, dlpi_launch *launch) {
     pool_plan plan;
-    const dlp_status status = add(device, untyped, &plan, launch);
+    const dlp_status status = add(device, job, &plan, launch);
     free(plan.spans);
     return status;
+}
+
+/* Whether to pool along the width first, and then over the other axes. Between the passes, float16 would
+ * round an average. */
+static bool should_separate(const opencl_device *device, const pool_job *job) {
+    if (device->can.schedule == SCHEDULE_CPU || device->choice != CHOICE_BEST || job->indices ||
+        (job->average && job->dtype != DLP_FLOAT32))
+        return false;
+    const pool_axis *width = &job->spatial[POOL_AXES - 1];
+    double lines = 1;
+    double line_taps = 1;
+    for (const pool_axis *axis = job->spatial; axis < width; axis++) {
+        lines *= (double)axis->size;
+        line_taps *= (double)axis->count * (double)min_i64(axis->taps, axis->size);
+    }
+    const double taps = (double)min_i64(width->taps, width->size);
+    const double bytes = (double)job->batch.count * (double)job->channel.count * lines *
+                         (double)width->count * (double)dlp_dtype_size(job->dtype);
+    return lines > 0 && line_taps * taps >= LEAST_SAVING * (lines * taps + line_taps) &&
+           bytes <= (double)min_i64(MOST_SCRATCH_BYTES, device->can.max_buffer_bytes);
+}
+
+static void leave_unpooled(pool_axis *axis, int64_t size) {
+    axis->size = axis->count = size;
+    axis->taps = axis->stride = axis->dilation = 1;
+    axis->pad_before = axis->pad_after = 0;
+}
+
+static dlp_status add_two_passes(const opencl_device *device, const pool_job *job, dlpi_launch *launch) {
+    pool_job passes[2] = {*job, *job};
+    for (int32_t i = 0; i < POOL_AXES - 1; i++)
+        leave_unpooled(&passes[0].spatial[i], job->spatial[i].size);
+    leave_unpooled(&passes[1].spatial[POOL_AXES - 1], job->spatial[POOL_AXES - 1].count);
+    /* The scratch has its channels innermost if the input has. */
+    const bool interleaves = job->channel.src_stride == dlp_dtype_size(job->dtype);
+    int64_t bytes = dlp_dtype_size(job->dtype);
+    passes[0].channel.dst_stride = bytes;
+    bytes *= interleaves ? job->channel.count : 1;
+    for (int32_t i = POOL_AXES - 1; i >= 0; i--) {
+        passes[0].spatial[i].dst_stride = passes[1].spatial[i].src_stride = bytes;
+        bytes *= passes[0].spatial[i].count;
+    }
+    if (!interleaves) {
+        passes[0].channel.dst_stride = bytes;
+        bytes *= job->channel.count;
+    }
+    passes[1].channel.src_stride = passes[0].channel.dst_stride;
+    passes[0].batch.dst_stride = passes[1].batch.src_stride = bytes;
+    passes[0].dst = passes[1].src = NULL;
+    passes[0].dst_offset = passes[1].src_offset = 0;
+    TRY(dlpi_launch_scratch(launch, (int32_t)(bytes * job->batch.count)));
+    TRY(add_pass(device, &passes[0], launch));
+    return add_pass(device, &passes[1], launch);
+}
+
+static dlp_status generate(opencl_device *device, const void *job, dlpi_launch *launch) {
+    return (should_separate(device, job) ? add_two_passes : add_pass)(device, job, launch);
 }
 
 dlp_status dlpi_opencl_pool(dlpi_device *base, const pool_job *job, dlpi_launch **launch) {
