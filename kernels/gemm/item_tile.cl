@@ -51,9 +51,20 @@ typedef struct item_tile {
     index_t line, first_row, rows, column;
 } item_tile;
 
+/* With STACKED_BATCHES, the second axis goes down one batch after another. They have one line each. */
+INLINE index_t stacked_batch(const gemm_grid *grid) {
+    index_t batch = (index_t)get_global_id(1);
+    take_remainder(&batch, grid->by_line_tiles);
+    return LEAST(batch, grid->batch_count - 1);
+}
+
 /* Items that round the launch up have no rows. With ONE_LINE, every row is on the last axis. */
 INLINE item_tile locate_item(const gemm_grid *grid, index_t zero) {
+#ifdef STACKED_BATCHES
+    const index_t down = (index_t)get_global_id(1) + zero - stacked_batch(grid) * grid->row_blocks;
+#else
     const index_t down = (index_t)get_global_id(1) + zero;
+#endif
     index_t line = LEAST(down, grid->row_blocks - 1);
     item_tile tile;
     tile.first_row = (ONE_LINE ? line : take_remainder(&line, grid->by_line_tiles)) * ITEM_ROWS;
@@ -92,7 +103,11 @@ INLINE item_tile locate_item(const gemm_grid *grid, index_t zero) {
 #define ADD_SPLITS(type, count, SUM)
 #endif
 #define SPLIT_BITS (SPLIT_K ? 31 - clz(SPLITS) : 0)
+#ifdef STACKED_BATCHES
+#define ITEM_BATCH stacked_batch(grid)
+#else
 #define ITEM_BATCH ((index_t)get_global_id(2) >> SPLIT_BITS)
+#endif
 
 INLINE void redo_item(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_view *view) {
     const item_tile tile = locate_item(grid, grid->zero);

@@ -77,8 +77,8 @@ static dlp_status multiply_adds(dlp_context *context, const dlp_tensor *data, co
 static const selftest_case cases[] = {
     {"matmul, batched", DLP_FLOAT32, CHECK(matmul, LIST(2, 19, 24), LIST(2, 24, 68), .columns = 68), 1e-5},
     {"matmul, large tiles", DLP_FLOAT32, CHECK(matmul, LIST(125, 4), LIST(4, 196), .columns = 196), 1e-5},
-    {"matmul, vector", DLP_FLOAT32,
-     CHECK(matmul, LIST(261), LIST(7, 261), 7, .transposed = true), 1e-4},
+    {"matmul, vectors", DLP_FLOAT32,
+     CHECK(matmul, LIST(2, 1, 261), LIST(2, 7, 261), 7, .transposed = true), 1e-4},
     {"conv, 3 channels, SiLU", DLP_FLOAT32,
      CHECK(conv, LIST(1, 9, 19, 3), LIST(18, 3, 3, 3), 18,
            .stride = 2, .activation.kind = DLP_SILU), 1e-5},

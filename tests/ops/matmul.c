@@ -1,4 +1,5 @@
 #include "support/gemms.h"
+#include "support/nearly.h"
 #include "support/suite.h"
 
 #include <math.h>
@@ -314,6 +315,46 @@ START_TEST(each_thin_product_takes_its_own_loop) {
 }
 END_TEST
 
+/* Multiplies eighths, whose sums are exact in any order, and returns the launches that it took. */
+static int64_t multiply_eighths(dlp_context *context, dlp_shape a_shape, dlp_shape b_shape, dlp_tensor *y) {
+    static float eighths[1 << 15];
+    random_source random = {1};
+    for (int32_t i = 0; i < COUNT_OF(eighths); i++)
+        eighths[i] = (float)random_between(&random, -8, 8) / 8;
+    dlp_tensor a = float_tensor(context, a_shape, eighths);
+    dlp_tensor b = float_tensor(context, b_shape, eighths + 5);
+    dlp_tensor bias = float_tensor(context, DLP_SHAPE(b_shape.dims[b_shape.rank - 1]), eighths + 9);
+    const dlp_matmul_params params = {.scaled = true,
+                                      .alpha = 0.5F,
+                                      .beta = -2,
+                                      .epilogue = {.bias = &bias, .activation = {DLP_LEAKY_RELU, 0.25F, 0}}};
+    const int64_t before = dlp_context_stats(context).launches;
+    EXPECT_OK(dlp_matmul(context, &a, &b, &params, y));
+    dlp_tensor_release(&a);
+    dlp_tensor_release(&b);
+    dlp_tensor_release(&bias);
+    return dlp_context_stats(context).launches - before;
+}
+
+/* A GPU cuts the first into parts, and stacks the batches of the second in its work-groups. */
+START_TEST(thin_products_fill_a_gpu) {
+    const dlp_shape shapes[][2] = {{DLP_SHAPE(3, 9001), DLP_SHAPE(9001, 3)},
+                                   {DLP_SHAPE(101, 7, 3), DLP_SHAPE(101, 3, 5)}};
+    for (int32_t i = 0; i < COUNT_OF(shapes); i++) {
+        dlp_tensor wanted = {0};
+        dlp_tensor y = {0};
+        float values[101 * 7 * 5];
+        multiply_eighths(reference_context(), shapes[i][0], shapes[i][1], &wanted);
+        EXPECT_OK(dlp_tensor_download(&wanted, values, dlp_tensor_bytes(&wanted)));
+        const int64_t launches = multiply_eighths(target_context(_i), shapes[i][0], shapes[i][1], &y);
+        if (has_gpu_schedule(_i))
+            ck_assert_int_eq(launches, i == 0 ? 3 : 1);
+        expect_result(HERE, &y, values, (int32_t)dlp_shape_total_size(wanted.shape));
+        dlp_tensor_release(&wanted);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_target_test(tests, multiplies_matrices_and_vectors);
     add_target_test(tests, the_epilogue_runs_in_order_and_keeps_nan);
@@ -323,6 +364,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, refusals_show_both_operands);
     add_target_test(tests, recorded_cases);
     add_target_test(tests, random_cases);
+    add_sampled_test(tests, thin_products_fill_a_gpu, "mobile");
     add_backend_test(tests, random_rows, DLP_BACKEND_CPU);
     add_backend_test(tests, random_thin_products, DLP_BACKEND_CPU);
     add_backend_test(tests, random_products_with_few_vectors, DLP_BACKEND_CPU);

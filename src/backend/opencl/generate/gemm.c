@@ -155,6 +155,9 @@ static dlp_status generate(opencl_device *device, const void *untyped, dlpi_laun
     TRY(dlpi_try_paths(
         device, paths & (DLP_PATH_INPUT_IMAGES | (job.epilogue.is_float16 ? DLP_PATH_TENSOR_CORES : 0)),
         job.epilogue.is_float16));
+    const int64_t parts = dlpi_count_deep_parts(device, &job);
+    if (parts > 1)
+        return dlpi_add_deep_parts(device, &job, parts, launch);
     const int32_t method = job.variant.method;
     const bool transforms = method != METHOD_DIRECT && dlpi_winograd_fits(device, &job) &&
                             (method == METHOD_WINOGRAD || dlpi_winograd_pays(device, &job));

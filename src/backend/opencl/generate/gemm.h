@@ -74,6 +74,11 @@ gemm_variant dlpi_largest_tensor_tile(const opencl_device *device);
 dlp_status dlpi_add_gemm_tiles(const opencl_device *device, const gemm_job *job, dlpi_launch *launch);
 int32_t dlpi_gemm_tile_variants(const opencl_device *device, const gemm_job *job, gemm_variant *variants);
 
+/* The parts into which a GPU should cut the job's channels, or 1. */
+int64_t dlpi_count_deep_parts(const opencl_device *device, const gemm_job *job);
+dlp_status dlpi_add_deep_parts(opencl_device *device, const gemm_job *job, int64_t parts,
+                               dlpi_launch *launch);
+
 /* Whether the job can go by Winograd's method on a GPU, and whether that should be faster. */
 bool dlpi_winograd_fits(const opencl_device *device, const gemm_job *job);
 bool dlpi_winograd_pays(const opencl_device *device, const gemm_job *job);

@@ -107,6 +107,19 @@ void dlpi_spread_tiles(gemm_kernel *kernel, register_tile tile) {
                   tile.rows, tile.quads);
 }
 
+/* A work-group has one batch, unless that would leave it small. The batches then continue the rows. */
+static void stack_batches(gemm_kernel *kernel, register_tile tile) {
+    const gemm_grid *grid = &kernel->plan.grid;
+    kernel_request *request = &kernel->request;
+    if (is_spare(kernel) || is_general(kernel) || grid->batch_count == 1 || !dlpi_has_one_line(grid) ||
+        grid->row_blocks > USUAL_GROUP / 4 / tile.splits / request->items)
+        return;
+    request->outer_items[0] *= grid->batch_count;
+    request->outer_items[1] = 1;
+    shape_group(kernel, tile, request);
+    dlpi_text_add(&request->definitions, "#define STACKED_BATCHES\n");
+}
+
 static void use_register_tile(gemm_kernel *kernel, const kernel_source *source, register_tile tile) {
     kernel->request.source = source;
     dlpi_spread_tiles(kernel, tile);
@@ -185,6 +198,7 @@ static void choose_dense(gemm_kernel *kernel) {
             : splits && tile.quads > 1 && !sums_in_fp16;
     step = step > 4 && is_crowded ? step / 2 : step;
     use_register_tile(kernel, &register_kernel, tile);
+    stack_batches(kernel, tile);
     text_builder *text = &kernel->request.definitions;
     dlpi_text_add(text, "#define WEIGHTS_TRANSPOSED %d\n#define WEIGHT_PAIRS %d\n",
                   kernel->has_transposed_weights,

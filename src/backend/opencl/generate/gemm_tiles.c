@@ -5,6 +5,8 @@
 
 #define FEW_ROWS 4
 #define LEAST_GEMV_CHANNELS 256
+/* A quarter of the smallest tile that a work-group shares. */
+#define SMALL_MATRIX_OUTPUTS 64
 
 static bool may_share_tiles(const gemm_job *job) {
     return !job->depthwise && job->shape.group_columns == 1;
@@ -44,8 +46,11 @@ static bool suits_group_tiles(const gemm_kernel *kernel) {
         return false;
     if (kernel->device->choice != CHOICE_BEST)
         return !dlpi_is_for_few_rows(kernel);
+    const gemm_grid *grid = &kernel->plan.grid;
+    if (grid->batch_count > 1 && grid->row_count <= SMALL_MATRIX_OUTPUTS / job->shape.columns)
+        return false;
     return job->shape.columns > 4 &&
-           (kernel->plan.grid.row_count > FEW_ROWS || job->shape.channels < LEAST_GEMV_CHANNELS);
+           (grid->row_count > FEW_ROWS || job->shape.channels < LEAST_GEMV_CHANNELS);
 }
 
 /* What a tap in the padding reads, in entries of the table. There is room to align them. */

@@ -5,7 +5,7 @@
 
 #include "backend/opencl/generate/prepare.h"
 
-/* The generator of reductions, which a trial calls. */
+/* The generator of reductions, which a trial and a deep product call. */
 kernel_generator dlpi_add_reduce;
 
 /* Tries those of the paths that the device has and that it has not tried with this type. It loses any that
