@@ -5,6 +5,7 @@
 #include "base/integer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* How far a tile's loads may look past the end of the depth. */
 #define MOST_TILE_DEPTH 1024
@@ -72,6 +73,19 @@ static void pass_integer_steps(const gemm_job *job, kernel_request *request) {
     dlpi_pass_value(request, "integer_epilogue", "steps", &job->integers, sizeof job->integers);
 }
 
+/* Lays the grid out as the kernel declares it, and returns its size. Only the indices between the epilogue
+ * and the flags change their width. */
+static size_t pack_grid(const kernel_request *request, bool is_short, gemm_grid *grid) {
+    const size_t indices_end = is_short ? offsetof(gemm_grid, tasks) : offsetof(gemm_grid, columns_outermost);
+    const size_t flag_bytes = is_short ? 0 : sizeof *grid - indices_end;
+    uint8_t *bytes = (uint8_t *)grid;
+    const size_t head = sizeof grid->epilogue;
+    const size_t end =
+        head + dlpi_request_pack(request, bytes + head, (indices_end - head) / sizeof(index_t));
+    memmove(bytes + end, bytes + indices_end, flag_bytes);
+    return end + flag_bytes;
+}
+
 dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
     static const char *const names[GEMM_OPERANDS] = {"input", "weights",  "output",
                                                      "bias",  "residual", "slopes"};
@@ -107,13 +121,10 @@ dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
         dlpi_pass_image(request, "input_image", kernel->job->operands[GEMM_INPUT].memory,
                         grid->epilogue.is_float16);
     dlpi_pass_overflow(request, kernel->device, kernel->job->checks_overflow);
-    const size_t grid_bytes = kernel->job->is_integer ? offsetof(gemm_grid, tasks) : sizeof *grid;
-    const size_t indices = (grid_bytes - sizeof grid->epilogue) / sizeof(index_t);
     dlpi_pass_table(request, "gemm_batch", "table", kernel->plan.table,
                     dlpi_request_pack(request, kernel->plan.table, kernel->plan.table_count));
     dlpi_pass_value(request, "gemm_grid", "parameters", grid,
-                    sizeof grid->epilogue +
-                        dlpi_request_pack(request, (uint8_t *)grid + sizeof grid->epilogue, indices));
+                    pack_grid(request, kernel->job->is_integer, grid));
     const dlp_status status = dlpi_launch_add(launch, request);
     free(kernel->plan.table);
     return status;
