@@ -1,5 +1,8 @@
 /* Top-k of a long row by a work-group: a radix select finds the worst winner, and a bitonic network sorts the
- * winners. No two candidates are equal, so the order in which work-items arrive leaves no trace. */
+ * winners. No two candidates are equal, so the order in which work-items arrive leaves no trace.
+ *
+ * A few long rows are cut into pieces. PHASE_GATHER finds the winners of each, and PHASE_MERGE the winners
+ * among those. */
 #include "kernels/reduce/work.cl"
 #include "simd/reduce/top_k.h"
 
@@ -16,19 +19,38 @@ INLINE int digit_of(candidate one, int place) {
     return (place < 8 ? one.high : one.low) >> (56 - 8 * (place & 7)) & (DIGITS - 1);
 }
 
-/* Exactly k of the row's candidates are no worse than the result. */
-INLINE candidate find_threshold(const reduce_grid *grid, __global const uchar *row, __local int *counts) {
+/* A group's candidates: `count` of the row's from `begin` on, or in PHASE_MERGE its pieces' winners. */
+typedef struct candidate_list {
+    __global const uchar *row;
+    __global const ulong *winners;
+    index_t begin, count;
+} candidate_list;
+
+/* Every item takes as many turns, so `i` may pass the end. PoCL miscompiles a loop that some items skip. */
+#define EACH_LISTED(i, list)                                                                                 \
+    for (index_t first = 0, i = get_local_id(0); first < (list)->count;                                      \
+         first += get_local_size(0), i += get_local_size(0))
+
+INLINE candidate listed_at(const reduce_grid *grid, const candidate_list *list, index_t i) {
+    if (grid->phase == PHASE_MERGE)
+        return kept_at(MODE, list->winners, i);
+    return candidate_at(MODE, grid, list->row, list->begin + i);
+}
+
+/* Exactly k of the candidates are no worse than the result. */
+INLINE candidate find_threshold(const reduce_grid *grid, const candidate_list *list, __local int *counts) {
     candidate threshold = {0, 0};
     candidate known = {0, 0};
     int wanted = grid->k;
-    int contenders = grid->length;
+    int contenders = list->count;
     for (int place = 0; contenders > wanted; place++) {
         for (int digit = get_local_id(0); digit < DIGITS; digit += get_local_size(0))
             counts[digit] = 0;
         barrier(CLK_LOCAL_MEM_FENCE);
-        for (index_t i = get_local_id(0); i < grid->length; i += get_local_size(0)) {
-            const candidate one = candidate_at(MODE, grid, row, i);
-            if ((one.high & known.high) == threshold.high && (one.low & known.low) == threshold.low)
+        EACH_LISTED(i, list) {
+            const candidate one = listed_at(grid, list, LEAST(i, list->count - 1));
+            if (i < list->count && (one.high & known.high) == threshold.high &&
+                (one.low & known.low) == threshold.low)
                 atomic_inc(&counts[digit_of(one, place)]);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -69,19 +91,28 @@ __kernel void top_k_select(ARGUMENTS) {
     __local int counts[DIGITS];
     __local int taken;
     REDUCE_WORK();
-    const reduce_place row = tile_of(&work, GROUP_NUMBER).start;
-    __global ulong *kept = room_of(MODE, &work, GROUP_NUMBER);
+    const reduce_tile tile = tile_of(&work, GROUP_NUMBER);
+    const reduce_place row = tile.start;
+    const bool merges = grid.phase == PHASE_MERGE;
+    /* The last piece takes what is left over, so that each has k candidates. */
+    const index_t length = tile.piece == grid.pieces - 1 ? grid.length - tile.begin : grid.piece_length;
+    const index_t first_room = tile.first_row * grid.pieces;
+    const candidate_list list = {PLACE_OF(&work, row, OPERAND_SRC), room_of(MODE, &work, first_room),
+                                 tile.begin, merges ? grid.pieces * grid.k : length};
+    __global ulong *kept =
+        room_of(MODE, &work, merges ? grid.rows * grid.pieces + tile.first_row : first_room + tile.piece);
     if (get_local_id(0) == 0)
         taken = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    const candidate threshold = find_threshold(&work.grid, PLACE_OF(&work, row, OPERAND_SRC), counts);
-    for (index_t i = get_local_id(0); i < grid.length; i += get_local_size(0)) {
-        const candidate one = candidate_at(MODE, &work.grid, PLACE_OF(&work, row, OPERAND_SRC), i);
-        if (!is_better(threshold, one))
+    const candidate threshold = find_threshold(&work.grid, &list, counts);
+    EACH_LISTED(i, &list) {
+        const candidate one = listed_at(&work.grid, &list, LEAST(i, list.count - 1));
+        if (i < list.count && !is_better(threshold, one))
             keep(MODE, kept, atomic_inc(&taken), one);
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
-    sort_winners(kept, grid.k);
-    for (index_t rank = get_local_id(0); rank < grid.k; rank += get_local_size(0))
+    const int ranks = grid.phase == PHASE_GATHER ? 0 : grid.k;
+    sort_winners(kept, ranks);
+    for (index_t rank = get_local_id(0); rank < ranks; rank += get_local_size(0))
         write_winner(MODE, &work, row, rank, kept_at(MODE, kept, rank));
 }

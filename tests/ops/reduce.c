@@ -301,6 +301,24 @@ START_TEST(pieces_match_the_reference) {
 }
 END_TEST
 
+/* A GPU selects from pieces of these, and then from their winners. Ties cross the pieces. */
+START_TEST(top_k_of_a_few_long_rows_matches_the_reference) {
+    const drawn_input inputs[] = {
+        {DLP_FLOAT32, DLP_SHAPE(3, 8203), .spread = 1, .ties = true, .specials = true},
+        {DLP_FLOAT32, DLP_SHAPE(1, 10301, 2), .spread = 1},
+        {DLP_INT64, DLP_SHAPE(2, 12301), .spread = 1, .ties = true}};
+    random_case drawn = {.target = _i, .random = {1}};
+    for (int32_t i = 0; i < (draws_everything(&drawn) ? 3 : 2); i++) {
+        const dlp_top_k_params params = {.axis = 1, .k = i == 1 ? 1 : 500, .smallest = i > 0};
+        const int64_t before = dlp_context_stats(target_context(_i)).launches;
+        compare_nearly(&drawn, &(test_job){&top_k_operator, &params, 1, 2}, &inputs[i], VIEWS_DENSE,
+                       (tolerance){0});
+        if (has_gpu_schedule(_i))
+            ck_assert_int_eq(dlp_context_stats(target_context(_i)).launches - before, 2);
+    }
+}
+END_TEST
+
 /* One of each kind of operation on axis 1 of a dense tensor. `turn` picks their settings. */
 static void check_each_kind(random_case *drawn, dlp_dtype dtype, dlp_shape shape, int32_t turn) {
     const drawn_input input = {dtype, shape, .spread = 1, .ties = turn % 3 == 0, .specials = turn % 5 < 2};
@@ -394,6 +412,7 @@ void add_tests(TCase *tests) {
     add_sampled_test(tests, long_rows_stay_accurate, "desktop");
     add_sampled_test(tests, matches_the_reference, "desktop");
     add_sampled_test(tests, pieces_match_the_reference, "desktop");
+    add_sampled_test(tests, top_k_of_a_few_long_rows_matches_the_reference, "desktop");
     add_backend_test(tests, short_rows_of_every_length_match_the_reference, DLP_BACKEND_CPU);
     add_sampled_test(tests, every_type_matches_the_reference, "desktop");
     add_backend_test(tests, long_rows_of_short_lines_match_the_reference, DLP_BACKEND_CPU);

@@ -1,7 +1,10 @@
 #include "backend/opencl/generate/generate.h"
 
 #include "backend/opencl/generate/trials.h"
+#include "base/integer.h"
 #include "schedule/reduce/plan.h"
+
+#include <math.h>
 
 static const kernel_source tiles_kernel = {"reduce_tiles", .file = "kernels/reduce/tiles.cl"};
 static const kernel_source teams_kernel = {"reduce_teams", .file = "kernels/reduce/teams.cl"};
@@ -20,6 +23,8 @@ static const team_rules gpu_rules[] = {
 
 enum {
     SHORTEST_SELECT = 128, /* a shorter row would leave most of a work-group idle */
+    SHORTEST_SELECT_PIECE = 2048,
+    LEAST_SELECT_PIECES = 4, /* fewer would not repay another launch */
     SHORTEST_SUB_GROUP_ROW = 128,
     LARGEST_SUB_GROUP = 64,
     NARROW_COUNT = 1 << 29,
@@ -130,6 +135,25 @@ static dlp_status add_phase(opencl_device *device, const reduce_job *job, reduce
     return dlpi_launch_add(launch, &request);
 }
 
+/* One work-group selects from a row, so a few long rows are cut into pieces. Merging them takes no longer
+ * than a piece does. */
+static void cut_selection(const team_rules *rules, reduce_plan *plan) {
+    reduce_grid *gather = &plan->phases[0];
+    const int64_t balanced = (int64_t)sqrt((double)gather->length / (double)max_i64(gather->k, 1));
+    const int64_t pieces = min_i64(min_i64(balanced, gather->length / SHORTEST_SELECT_PIECE),
+                                   rules->items / DESKTOP_GROUP_SIZE / gather->rows);
+    if (pieces < LEAST_SELECT_PIECES)
+        return;
+    gather->pieces = pieces;
+    gather->piece_length = gather->length / pieces;
+    reduce_grid *merge = &plan->phases[plan->phase_count++];
+    *merge = *gather;
+    merge->phase = PHASE_MERGE;
+    gather->phase = PHASE_GATHER;
+    gather->units *= pieces;
+    plan->workspace_bytes *= pieces + 1;
+}
+
 dlp_status dlpi_add_reduce(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     const reduce_job *job = untyped;
     const bool on_processor = device->can.schedule == SCHEDULE_CPU;
@@ -141,6 +165,8 @@ dlp_status dlpi_add_reduce(opencl_device *device, const void *untyped, dlpi_laun
                      : device->choice == CHOICE_GENERAL ? FORM_ALONG
                                                         : FORM_WHOLE,
                      &plan);
+    if (kernel_for(&plan.phases[0], on_processor, device->choice) == &select_kernel)
+        cut_selection(&gpu_rules[device->can.schedule], &plan);
     dlpi_memory *workspace = NULL;
     if (plan.workspace_bytes > 0)
         TRY(dlpi_launch_workspace(launch, plan.workspace_bytes, &workspace));
