@@ -38,7 +38,7 @@ def tails(x: float) -> float:
 
 
 def atanh_ratio(square: float) -> float:
-    return math.atanh(square**0.5 / 2) / (square**0.5 / 2)
+    return math.atanh(math.sqrt(square) / 2) / (math.sqrt(square) / 2)
 
 
 def main() -> None:

@@ -82,7 +82,8 @@ FUSED = {
     ),
     "scale and shift before padding": (
         3,
-        f"{CONV} r = Relu(c) s = Mul(r, three) a = Add(s, half) z = Conv <group = 2, pads = [1, 0, 1, 2]> (a, w4) {LAST}",
+        f"""{CONV} r = Relu(c) s = Mul(r, three) a = Add(s, half)
+            z = Conv <group = 2, pads = [1, 0, 1, 2]> (a, w4) {LAST}""",
     ),
     "shift after an activation": (2, f"{CONV} r = Relu(c) z = Add(half, r) {LAST}"),
     "shift before a layer": (3, f"{CONV} r = Relu(c) a = Add(two, r) z = Conv(a, pointwise) {LAST}"),
@@ -155,7 +156,8 @@ TRAPS = {
     "scale along the width": f"{CONV} y = Mul(c, per_column)",
     "scale on shared weights": f"{LINEAR} s = Mul(c, per_column) y = MatMul(s, m)",
     "scale of a product's batch": f"{LINEAR} y = Mul(c, per_channel)",
-    "scale that the weights cannot hold": "e = Mul(x, huge) c = Conv(e, w) s = Mul(c, tiny) t = Mul(s, tiny) y = Mul(t, huge)",
+    "scale that the weights cannot hold": """e = Mul(x, huge) c = Conv(e, w) s = Mul(c, tiny) t = Mul(s, tiny)
+                                             y = Mul(t, huge)""",
     "shift before padding": f"a = Add(x, two) y = Conv {SAME} (a, w)",
     "shift before automatic padding": 'a = Add(x, two) y = Conv <auto_pad = "SAME_UPPER"> (a, w)',
     "shift before a transposed convolution": "a = Add(x, two) y = ConvTranspose(a, wt)",

@@ -11,8 +11,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from engines import session_options
 from harness import Tool, sample_inputs, tool_parser
-from models import open_peer
+
+# isort: split
+from onnxruntime import InferenceSession
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -37,7 +40,7 @@ def one_round(tool: Tool, model: Path, folder: Path) -> dict[str, float]:
         "A crop, with empty caches": seconds(lambda: with_caches_in(folder / "crop", tool).report(crop)),
         "The model, with empty caches": seconds(lambda: model_tool.report(run)),
         "The model, with warm caches": seconds(lambda: model_tool.report(run)),
-        "The model in ONNX Runtime": seconds(lambda: open_peer(model).run(None, inputs)),
+        "The model in ONNX Runtime": seconds(lambda: InferenceSession(model, session_options()).run(None, inputs)),
     }
 
 

@@ -57,7 +57,8 @@ class Draw:
     """Operands of one type and size. The sizes depend on the seed and the case's name alone."""
 
     def __init__(self, seed: int, name: str, dtype: str, size: str) -> None:
-        self.sizes, self.values = np.random.default_rng([seed, zlib.crc32(name.encode())]).spawn(2)
+        seeds = np.random.SeedSequence([seed, zlib.crc32(name.encode())]).spawn(2)
+        self.sizes, self.values = map(np.random.default_rng, seeds)
         self.dtype, self.size = np.dtype(dtype), size
         self.is_float = dtype in FLOATS
 
