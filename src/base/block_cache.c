@@ -29,20 +29,13 @@ static void shrink_and_leave(block_cache *cache, int64_t room) {
 
 void *dlpi_block_allocate(block_cache *cache, int64_t bytes, int64_t room) {
     void *memory = NULL;
-    bool keeps_blocks = false;
     if (enter(cache)) {
         /* The newest is the likeliest to be in the processor's caches. */
         for (int32_t place = cache->count - 1; !memory && place >= 0; place--)
             memory = cache->blocks[place].bytes == bytes ? take(cache, place) : NULL;
-        keeps_blocks = cache->count > 0;
         shrink_and_leave(cache, room);
     }
-    if (!memory)
-        memory = dlpi_os_allocate((size_t)bytes);
-    if (memory || !keeps_blocks)
-        return memory;
-    dlpi_block_cache_clear(cache);
-    return dlpi_os_allocate((size_t)bytes);
+    return memory ? memory : dlpi_os_allocate((size_t)bytes);
 }
 
 void dlpi_block_free(block_cache *cache, void *memory, int64_t bytes, int64_t room) {

@@ -214,13 +214,14 @@ def test_bench(tool):
 
 def test_tune_shows_its_progress_and_stores_the_winners(tool):
     tool.env["DLPRIM_CACHE_DIR"] = "cache"
-    line = "tune convnet.onnx --dim=height=16 --dim=width=16"
+    # With more pixels some levels would take stencils, which have no variants.
+    line = "tune convnet.onnx --dim=height=2 --dim=width=2"
     report = tool.report(line)
     assert report["layers"] == report["layers_tuned"] == 4
     assert report["candidates"] > 4
     assert report["wrong_candidates"] == 0
     assert len(list(Path("cache").iterdir())) == 1
-    assert "[  1/4] 256x8 from 3x3x3" in tool.run(f"{line} --precision=fp16").stderr
+    assert "[  1/4] 4x8 from 3x3x3" in tool.run(f"{line} --precision=fp16").stderr
     assert "no convolution" in tool.run("tune affine.onnx").stderr
     tool.refuses("tune convnet.onnx", "--dim=height=N")
     tool.refuses(f"{line} --device=reference", "nothing to tune")
