@@ -105,11 +105,17 @@ static dlp_status plan_stencil(const gemm_job *job, gemm_launch *launch) {
     return DLP_OK;
 }
 
+static bool sums_in_fp16(const cpu_device *device, const gemm_job *job) {
+    return job->may_sum_in_fp16 && job->epilogue.is_float16 && device->loops.fp16_tiles;
+}
+
 static dlp_status plan_product(const gemm_job *job, gemm_launch *launch, gemm_path *path) {
     const cpu_device *device = launch->device;
     gemm_work *work = &launch->work;
     const thin_plan *thin = &work->thin;
     *path = dlpi_thin_plan(job, device->loops.gemm->lanes, device->threads, &work->thin);
+    if (*path == PATH_SMALL && sums_in_fp16(device, job))
+        *path = PATH_TILES;
     if (*path == PATH_DEEP) {
         work->partial_sums =
             malloc((size_t)(thin->parts * thin->rows.size * thin->columns.size) * sizeof(float));
@@ -148,7 +154,7 @@ dlp_status dlpi_cpu_gemm(dlpi_device *base, const gemm_job *job, dlpi_launch **l
     }
     made->path = path;
     made->loop = device->loops.gemm->paths[path];
-    if (path == PATH_TILES && job->may_sum_in_fp16 && job->epilogue.is_float16 && device->loops.fp16_tiles)
+    if (path == PATH_TILES && sums_in_fp16(device, job))
         made->loop = *device->loops.fp16_tiles;
     made->work.format = job->format;
     if (status == DLP_OK && job->is_integer)

@@ -274,7 +274,7 @@ NEVER_INLINE void sum_stencil_slice(const stencil_block *block, ptrdiff_t group,
     const uint8_t *weights = block->operands[GEMM_WEIGHTS] + ((block->group + group) * plan->group_stride +
                                                               channel * plan->channel_strides[GEMM_WEIGHTS]);
     stencil_pass pass = {.channels = channels,
-                         .input = block->scratch->input + group * channels * plan->staged_floats,
+                         .input = block->scratch->input + (int64_t)group * channels * plan->staged_floats,
                          .adds = channel > 0};
     for (ptrdiff_t phase = 0, output = 0; phase < plan->phases;) {
         pass.chains = plan->chains[phase];

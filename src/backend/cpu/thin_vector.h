@@ -226,7 +226,8 @@ static bool run_small(const gemm_work *work, int64_t index, void *scratch) {
     move_along(&block, &plan->matrices, matrix);
     const ptrdiff_t channels = (ptrdiff_t)plan->channels.size;
     const ptrdiff_t columns = (ptrdiff_t)plan->columns.size;
-    const int64_t rows_after = (plan->matrices.size - matrix) * plan->rows.size - row - matrices * rows;
+    const int64_t rows_after =
+        (plan->matrices.size - matrix) * plan->rows.size - row - (int64_t)matrices * rows;
     const float *input = (const float *)block.at[GEMM_INPUT];
     if (plan->epilogue.is_float16 || rows_after * channels < FLOAT_LANES) {
         const line_set all = {.count = 1,

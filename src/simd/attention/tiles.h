@@ -50,7 +50,7 @@ ALWAYS_INLINE void multiply_rows(const tile_product *product, ptrdiff_t first, i
         UNROLLED
         for (int32_t r = 0; r < rows; r++) {
             const float factor = next;
-            if (r + 1 < PRODUCT_ROWS)
+            if (r + 1 < rows)
                 next = a[r + 1][at];
             UNROLLED
             for (int32_t v = 0; v < vectors; v++)

@@ -23,7 +23,7 @@
 #else
 #define PREFETCHES_APART false
 #endif
-#define PIXELS_AHEAD ((ptrdiff_t)3 * PATCH_STEP)
+#define PIXELS_AHEAD 12
 #define TWO_STRIPS ((ptrdiff_t)2 * TILE_ROWS)
 #define EACH_OF(i, count) UNROLLED for (ptrdiff_t i = 0; (i) < (count); (i)++)
 
