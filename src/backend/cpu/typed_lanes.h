@@ -19,13 +19,21 @@ typedef enum lane_type {
 #define LANES(element)                                                                                       \
     __typeof__(element __attribute__((vector_size(sizeof(ints))))) /* NOLINT(bugprone-macro-parentheses) */
 #define AS_LANES(element, a, op, b) ((ints)((LANES(element))(a)op(LANES(element))(b)))
-/* `family` is int or uint. */
-#define BY_TYPE(type, family, a, op, b)                                                                      \
-    ((type) == LANE_8    ? AS_LANES(family##8_t, a, op, b)                                                   \
-     : (type) == LANE_16 ? AS_LANES(family##16_t, a, op, b)                                                  \
-     : (type) == LANE_32 ? AS_LANES(family##32_t, a, op, b)                                                  \
-     : (type) == LANE_64 ? AS_LANES(family##64_t, a, op, b)                                                  \
-                         : AS_LANES(double, a, op, b))
+/* `family` is int or uint. GCC 12 would merge the arms of a conditional expression, whose types it cannot
+ * tell apart where the processor has no such vectors. */
+#define RETURN_BY_TYPE(type, family, a, op, b)                                                               \
+    switch (type) {                                                                                          \
+    case LANE_8:                                                                                             \
+        return AS_LANES(family##8_t, a, op, b);                                                              \
+    case LANE_16:                                                                                            \
+        return AS_LANES(family##16_t, a, op, b);                                                             \
+    case LANE_32:                                                                                            \
+        return AS_LANES(family##32_t, a, op, b);                                                             \
+    case LANE_64:                                                                                            \
+        return AS_LANES(family##64_t, a, op, b);                                                             \
+    default:                                                                                                 \
+        return AS_LANES(double, a, op, b);                                                                   \
+    }
 
 #ifndef HAS_FIRST_LANES
 /* Bit i is set if lane i is. */
@@ -50,26 +58,18 @@ ALWAYS_INLINE ints typed_splat(lane_type type, uint64_t bits) {
     return (ints)((LANES(uint64_t)){0} + (bits & lane) * (ones / lane));
 }
 
-ALWAYS_INLINE ints typed_add(lane_type type, ints a, ints b) {
-    return BY_TYPE(type, uint, a, +, b);
-}
+ALWAYS_INLINE ints typed_add(lane_type type, ints a, ints b){RETURN_BY_TYPE(type, uint, a, +, b)}
 
-ALWAYS_INLINE ints typed_mul(lane_type type, ints a, ints b) {
-    return BY_TYPE(type, uint, a, *, b);
-}
+ALWAYS_INLINE ints typed_mul(lane_type type, ints a, ints b){RETURN_BY_TYPE(type, uint, a, *, b)}
 
 ALWAYS_INLINE ints typed_are_nan(lane_type type, ints x) {
     return type == LANE_DOUBLE ? AS_LANES(double, x, !=, x) : (ints){0};
 }
 
 /* Integers compare as signed. */
-ALWAYS_INLINE ints typed_greater(lane_type type, ints a, ints b) {
-    return BY_TYPE(type, int, a, >, b);
-}
+ALWAYS_INLINE ints typed_greater(lane_type type, ints a, ints b){RETURN_BY_TYPE(type, int, a, >, b)}
 
-ALWAYS_INLINE ints typed_equal(lane_type type, ints a, ints b) {
-    return BY_TYPE(type, int, a, ==, b);
-}
+ALWAYS_INLINE ints typed_equal(lane_type type, ints a, ints b){RETURN_BY_TYPE(type, int, a, ==, b)}
 
 ALWAYS_INLINE ints typed_select(ints mask, ints chosen, ints otherwise) {
     return (mask & chosen) | (~mask & otherwise);
@@ -88,7 +88,7 @@ ALWAYS_INLINE ints typed_abs(lane_type type, ints x) {
     if (type == LANE_DOUBLE)
         return x & typed_splat(type, INT64_MAX);
     const ints negative = typed_greater(type, (ints){0}, x);
-    return BY_TYPE(type, uint, x ^ negative, -, negative);
+    RETURN_BY_TYPE(type, uint, x ^ negative, -, negative)
 }
 
 /* The first `bytes` bytes get those that follow them. `bytes` is a power of two that the compiler knows. */
