@@ -32,18 +32,6 @@ static inline row_shuffles shuffles_for(int32_t length) {
     return made;
 }
 
-ALWAYS_INLINE floats lanes_permuted(floats x, ints which) {
-#ifdef __clang__
-    floats permuted = x;
-    UNROLL
-    for (int32_t i = 0; i < FLOAT_LANES; i++)
-        permuted[i] = x[which[i]];
-    return permuted;
-#else
-    return __builtin_shuffle(x, which);
-#endif
-}
-
 /* Puts the even elements of `count` vectors before the odd ones, or undoes that. */
 ALWAYS_INLINE void deal_elements(floats *vectors, int32_t count, bool undoes) {
     const ints zipped = (lane_numbers() >> 1) + (lane_numbers() & 1) * FLOAT_LANES;
@@ -82,7 +70,7 @@ ALWAYS_INLINE void load_padded(const row_shuffles *shuffles, int32_t padded, con
         vectors[i] =
             plain_load((const uint8_t *)from, i + 1 < padded || padded == 2 ? FLOAT_LANES : LANES_OF(step));
         if (padded > 2 && padded < FLOAT_LANES)
-            vectors[i] = lanes_permuted(vectors[i], shuffles->spread);
+            vectors[i] = floats_permute(vectors[i], shuffles->spread);
     }
     transpose_padded(vectors, padded, false);
     UNROLL
@@ -101,7 +89,7 @@ ALWAYS_INLINE void store_padded(const row_shuffles *shuffles, int32_t padded, co
     UNROLL
     for (int32_t i = 0; i < padded; i++, to += step) {
         if (padded > 2 && padded < FLOAT_LANES)
-            vectors[i] = lanes_permuted(vectors[i], shuffles->pack);
+            vectors[i] = floats_permute(vectors[i], shuffles->pack);
         plain_store((uint8_t *)to, i + 1 < padded || padded == 2 ? FLOAT_LANES : LANES_OF(step), vectors[i]);
     }
 }

@@ -135,8 +135,8 @@ static dlp_status add_phase(opencl_device *device, const reduce_job *job, reduce
     return dlpi_launch_add(launch, &request);
 }
 
-/* One work-group selects from a row, so a few long rows are cut into pieces. Merging them takes no longer
- * than a piece does. */
+/* One work-group selects from a row, so a few long rows are cut into pieces. Merging them costs at most
+ * as much as one piece. */
 static void cut_selection(const team_rules *rules, reduce_plan *plan) {
     reduce_grid *gather = &plan->phases[0];
     const int64_t balanced = (int64_t)sqrt((double)gather->length / (double)max_i64(gather->k, 1));
