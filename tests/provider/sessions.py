@@ -9,11 +9,13 @@ ON_HOST, ON_DEVICE = "DlprimExecutionProvider", "DlprimOpenCLExecutionProvider"
 WAYS = {"cpu": (ON_HOST, "cpu"), "opencl": (ON_HOST, "opencl"), "device memory": (ON_DEVICE, "opencl")}
 
 
-def open_session(model, way="cpu", log_level=3, **settings):
+def open_session(model, way="cpu", log_level=3, replaced=None, **settings):
     provider, device = WAYS[way]
     options = ort.SessionOptions()
     options.log_severity_level = log_level
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+    for name, value in (replaced or {}).items():
+        options.add_initializer(name, value)
     offered = [d for d in ort.get_ep_devices() if d.ep_name == provider]
     options.add_provider_for_devices(offered, {"device": device} | settings)
     source = model if isinstance(model, Path) else model.SerializeToString()

@@ -78,6 +78,29 @@ def test_a_weight_that_a_run_overrides():
     assert check(model, {"x": X}) == check(model, {"x": X, "w": normal(4, seed=1)}) == ([["Mul"]], [])
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_a_weight_that_the_session_replaces(way, capfd):
+    w, v, new = normal(4, 40), normal(40, 40), normal(4, 40, seed=1)
+    model = over(X, "a = MatMul(x, w) b = MatMul(a, v) y = MatMul(b, v)", w=w, v=v)
+    replaced = {"w": ort.OrtValue.ortvalue_from_numpy(new)}
+    session = open_session(model, way, log_level=1, replaced=replaced)
+    assert_close(session.run(None, {"x": X}), [X @ new @ v @ v])
+    assert division(session) == ([["MatMul", "MatMul"]], ["MatMul"])
+    assert "add_initializer replaces its weight 'w'" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_a_replaced_weight_that_a_subgraph_reads(is_inside):
+    own = "<float[4] w = {1, 2, 3, 4}>" if is_inside else ""
+    body = f"""a = Exp(x) total = ReduceSum <keepdims = 0> (a) c = Cast <to = 9> (total)
+               y = If (c) <then_branch = yes () => (float[2, 4] t) {own} {{ t = Mul(a, w) }},
+                           else_branch = no () => (float[2, 4] e) {{ e = Neg(a) }}>"""
+    model = over(X, body) if is_inside else over(X, body, w=normal(4))
+    new = normal(4, seed=1)
+    replaced = {"w": ort.OrtValue.ortvalue_from_numpy(new)}
+    assert_close(open_session(model, replaced=replaced).run(None, {"x": X}), [np.exp(X) * new])
+
+
 def test_external_weights(tmp_path):
     x = normal(1, 8, 5, 5)
     model = over(x, "y = Conv(x, w)", w=kernel(8, 8))

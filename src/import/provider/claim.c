@@ -28,6 +28,7 @@ typedef struct candidate {
 
 typedef struct claimer {
     const OrtGraph *graph;
+    const OrtSessionOptions *options;
     const char *left_out;
     const OrtLogger *logger;
     candidate *nodes; /* in an order in which they can run */
@@ -72,7 +73,7 @@ static dlp_status check_node(const claimer *self, candidate *node, operand_list 
     TRY_ORT(Node_GetOperatorType(node->node, &type));
     if (is_listed(self->left_out, type))
         return FAIL(DLP_UNSUPPORTED, "the option leave_out names it");
-    TRY(dlpi_try_node(self->graph, node->node));
+    TRY(dlpi_try_node(self->graph, node->node, self->options));
     return gives_inner ? FAIL(DLP_UNSUPPORTED, "it gives an output that no tensor of dlprim can hold")
                        : DLP_OK;
 }
@@ -228,9 +229,9 @@ static dlp_status claim(claimer *self, OrtEpGraphSupportInfo *claims) {
     return claim_stages(self, claims);
 }
 
-dlp_status dlpi_claim_nodes(const OrtGraph *graph, const char *left_out, const OrtLogger *logger,
-                            OrtEpGraphSupportInfo *claims, bool *claims_all) {
-    claimer self = {graph, left_out, .logger = logger};
+dlp_status dlpi_claim_nodes(const OrtGraph *graph, const OrtSessionOptions *options, const char *left_out,
+                            const OrtLogger *logger, OrtEpGraphSupportInfo *claims, bool *claims_all) {
+    claimer self = {graph, options, left_out, .logger = logger};
     const dlp_status status = claim(&self, claims);
     *claims_all = status == DLP_OK;
     for (size_t i = 0; *claims_all && i < self.count; i++)

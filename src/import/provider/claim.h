@@ -6,7 +6,7 @@
 
 /* For a main graph. `left_out` has the operators not to claim, with commas between. The log says why each
  * node is left. */
-dlp_status dlpi_claim_nodes(const OrtGraph *graph, const char *left_out, const OrtLogger *logger,
-                            OrtEpGraphSupportInfo *claims, bool *claims_all);
+dlp_status dlpi_claim_nodes(const OrtGraph *graph, const OrtSessionOptions *options, const char *left_out,
+                            const OrtLogger *logger, OrtEpGraphSupportInfo *claims, bool *claims_all);
 
 #endif

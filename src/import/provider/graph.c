@@ -1,5 +1,7 @@
 #include "import/provider/graph.h"
 
+#include "import/provider/replaced.h"
+
 #include <string.h>
 
 typedef struct added_weight {
@@ -9,6 +11,7 @@ typedef struct added_weight {
 
 typedef struct part_importer {
     const model_devices *devices;
+    const OrtSessionOptions *options;
     ir_builder *builder;
     ir_graph *graph; /* that is being filled */
     added_weight *weights;
@@ -71,6 +74,8 @@ static dlp_status add_if_new_weight(part_importer *importer, const OrtValueInfo 
     weight_header header = {0};
     model_constant *constant = NULL;
     TRY_ORT(GetValueInfoName(value, &header.name));
+    if (importer->options)
+        TRY(dlpi_require_not_replaced(importer->options, header.name));
     TRY(dlpi_ort_header(tensor, dims, &header));
     const bool has_nibbles = dlpi_has_nibbles(header.element);
     const dlp_status status = read_tensor(importer, tensor, &header, has_nibbles, &constant);
@@ -233,8 +238,8 @@ static dlp_status add_graph(part_importer *importer, const graph_part *part) {
 // NOLINTEND(misc-no-recursion)
 
 dlp_status dlpi_import_part(void *source, const model_devices *devices, ir_builder *builder) {
-    part_importer importer = {devices, .builder = builder};
     const graph_part *part = source;
+    part_importer importer = {devices, part->options, .builder = builder};
     builder->model->producer = "";
     dlp_status status = set_opset(&importer, part->graph);
     if (status == DLP_OK)

@@ -8,7 +8,8 @@
 typedef struct graph_part {
     const OrtGraph *graph;
     node_list nodes;
-    operand_list inputs, outputs; /* none is absent */
+    operand_list inputs, outputs;     /* none is absent */
+    const OrtSessionOptions *options; /* if set, a weight that they replace is refused */
 } graph_part;
 
 /* Its source is a graph_part. */

@@ -16,7 +16,8 @@ typedef struct session_provider {
     const OrtLogger *logger;
     const char *device, *cache_dir; /* NULL for the default */
     const char *left_out;
-    OrtKeyValuePairs *entries; /* those strings lie in it */
+    OrtKeyValuePairs *entries;  /* those strings lie in it */
+    OrtSessionOptions *options; /* a copy of the session's */
     int32_t threads;
     part_settings settings; /* the first compilation opens its context */
     bool claims_all;
@@ -33,7 +34,8 @@ static OrtStatus *get_capability(OrtEp *base, const OrtGraph *graph, OrtEpGraphS
     bool is_main = false;
     dlp_status status = dlpi_ort_is_main(graph, &is_main);
     if (status == DLP_OK && is_main && !self->settings.context)
-        status = dlpi_claim_nodes(graph, self->left_out, self->logger, claims, &self->claims_all);
+        status =
+            dlpi_claim_nodes(graph, self->options, self->left_out, self->logger, claims, &self->claims_all);
     return dlpi_to_ort(status);
 }
 
@@ -129,6 +131,7 @@ static dlp_status read_options(session_provider *self, const OrtSessionOptions *
     const char *const *keys = NULL;
     const char *const *values = NULL;
     size_t count = 0;
+    TRY_ORT(CloneSessionOptions(options, &self->options));
     TRY_ORT(GetSessionOptionsConfigEntries(options, &self->entries));
     dlpi_ort->GetKeyValuePairs(self->entries, &keys, &values, &count);
     for (size_t i = 0; i < count; i++)
@@ -162,5 +165,6 @@ void dlpi_provider_release(OrtEp *provider) {
     if (!self->settings.memory)
         dlp_context_release(self->settings.context);
     dlpi_ort->ReleaseKeyValuePairs(self->entries);
+    dlpi_ort->ReleaseSessionOptions(self->options);
     free(self);
 }

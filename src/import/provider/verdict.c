@@ -18,7 +18,7 @@ static dlp_status add_ports(operand_list operands, operand_list *ports) {
 }
 
 static dlp_status inspect(region *memory, const OrtGraph *graph, const OrtNode *node,
-                          dlp_inspection **inspection) {
+                          const OrtSessionOptions *options, dlp_inspection **inspection) {
     operand_list inputs;
     operand_list captures;
     operand_list outputs;
@@ -29,7 +29,8 @@ static dlp_status inspect(region *memory, const OrtGraph *graph, const OrtNode *
                        {&node, 1},
                        .inputs.values = dlpi_region_keep(
                            memory, NULL, (inputs.count + captures.count) * sizeof(OrtValueInfo *)),
-                       .outputs.values = outputs.values};
+                       .outputs.values = outputs.values,
+                       .options = options};
     TRY(dlpi_region_status(memory));
     TRY(add_ports(inputs, &part.inputs));
     TRY(add_ports(captures, &part.inputs));
@@ -37,10 +38,10 @@ static dlp_status inspect(region *memory, const OrtGraph *graph, const OrtNode *
     return dlpi_inspect(dlpi_import_part, &part, inspection);
 }
 
-dlp_status dlpi_try_node(const OrtGraph *graph, const OrtNode *node) {
+dlp_status dlpi_try_node(const OrtGraph *graph, const OrtNode *node, const OrtSessionOptions *options) {
     region memory = {0};
     dlp_inspection *inspection = NULL;
-    dlp_status status = inspect(&memory, graph, node, &inspection);
+    dlp_status status = inspect(&memory, graph, node, options, &inspection);
     if (inspection && inspection->unsupported_count > 0)
         status = FAIL(DLP_UNSUPPORTED, "not supported: %s", inspection->unsupported[0].reason);
     dlp_inspection_release(inspection);

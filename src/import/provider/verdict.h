@@ -6,6 +6,6 @@
 
 /* Fails with the reason if it cannot. The node is inspected as a model of its own, so the verdict is the
  * loader's. */
-dlp_status dlpi_try_node(const OrtGraph *graph, const OrtNode *node);
+dlp_status dlpi_try_node(const OrtGraph *graph, const OrtNode *node, const OrtSessionOptions *options);
 
 #endif
