@@ -88,15 +88,15 @@ static uint32_t read_side(const char *text) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 6 || !read_side(argv[3]) || !read_side(argv[4])) {
-        fputs("Usage: camera MODEL.onnx SOURCE WIDTH HEIGHT LABELS.txt\n"
-              "SOURCE is a V4L2 camera, a file of raw NV12 frames, or - for standard input. The sides are "
-              "even.\n",
+    if (argc < 6 || argc > 7 || !read_side(argv[3]) || !read_side(argv[4])) {
+        fputs("Usage: camera MODEL.onnx SOURCE WIDTH HEIGHT LABELS.txt [FORMAT]\n"
+              "SOURCE is a V4L2 camera, a file of raw frames, or - for standard input. The sides are even.\n"
+              "FORMAT is that of raw frames: " RAW_FORMATS ". The first is the default.\n",
               stderr);
         return 2;
     }
     pipeline video = {.labels = argv[5]};
-    capture_open(&video.source, argv[2], read_side(argv[3]), read_side(argv[4]));
+    capture_open(&video.source, argv[2], read_side(argv[3]), read_side(argv[4]), argc > 6 ? argv[6] : "nv12");
     const bool good = ok(dlp_context_create(NULL, &video.context)) &&
                       ok(dlp_model_load(video.context, argv[1], NULL, &video.model)) &&
                       choose_letterbox(video.model, &video.letterbox) && prepare_buffers(&video) &&

@@ -81,7 +81,26 @@ static void start_camera(capture *source) {
     REQUEST(source, VIDIOC_STREAMON, &source->camera_type);
 }
 
-void capture_open(capture *source, const char *path, uint32_t width, uint32_t height) {
+static void choose_raw_format(capture *source, uint32_t width, uint32_t height, const char *name) {
+    static const struct {
+        const char *name;
+        dlp_pixels pixels;
+        size_t bytes_of_two_pixels;
+    } formats[] = {{"nv12", DLP_PIXELS_NV12, 3}, {"nv21", DLP_PIXELS_NV21, 3}, {"i420", DLP_PIXELS_I420, 3},
+                   {"yuyv", DLP_PIXELS_YUYV, 4}, {"rgb", DLP_PIXELS_RGB, 6},   {"bgr", DLP_PIXELS_BGR, 6},
+                   {"grey", DLP_PIXELS_GREY, 2}};
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
+        if (strcmp(name, formats[i].name) == 0) {
+            source->layout =
+                (dlp_frame_layout){.pixels = formats[i].pixels, .height = height, .width = width};
+            source->frame_bytes = (size_t)width * height / 2 * formats[i].bytes_of_two_pixels;
+            return;
+        }
+    errno = 0;
+    require(false, "the format is not " RAW_FORMATS);
+}
+
+void capture_open(capture *source, const char *path, uint32_t width, uint32_t height, const char *format) {
     *source = (capture){.descriptor =
                             strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC)};
     require(source->descriptor >= 0, path);
@@ -94,8 +113,7 @@ void capture_open(capture *source, const char *path, uint32_t width, uint32_t he
         start_camera(source);
         return;
     }
-    source->layout = (dlp_frame_layout){.pixels = DLP_PIXELS_NV12, .height = height, .width = width};
-    source->frame_bytes = (size_t)width * height / 2 * 3;
+    choose_raw_format(source, width, height, format);
     source->slot_count = 1;
     source->slots[0] = (capture_slot){-1, malloc(source->frame_bytes)};
     require(source->slots[0].pixels, "a frame");

@@ -1,4 +1,4 @@
-/* Frames from a V4L2 camera, or raw NV12 frames from a file or a pipe. A failure ends the program with a
+/* Frames from a V4L2 camera, or raw frames from a file or a pipe. A failure ends the program with a
  * message. */
 #ifndef EXAMPLES_CAPTURE_H
 #define EXAMPLES_CAPTURE_H
@@ -6,6 +6,7 @@
 #include <dlprim/camera.h>
 
 #define MAX_SLOTS 32
+#define RAW_FORMATS "nv12, nv21, i420, yuyv, rgb, bgr or grey"
 
 typedef struct capture_slot {
     int dma_buf;  /* a camera's, or -1 */
@@ -23,8 +24,9 @@ typedef struct capture {
     capture_slot slots[MAX_SLOTS];
 } capture;
 
-/* "-" is standard input. A camera may choose another size, or YUYV. */
-void capture_open(capture *source, const char *path, uint32_t width, uint32_t height);
+/* "-" is standard input. `format` names that of raw frames. A camera gives NV12 or YUYV, and may choose
+ * another size. */
+void capture_open(capture *source, const char *path, uint32_t width, uint32_t height, const char *format);
 void capture_close(capture *source);
 
 /* Waits for a frame and gives its slot, or -1 at the end. The slot is the caller's until it is returned. */
