@@ -36,8 +36,32 @@ PyObject *error_class(dlp_status status) {
     return classes[status < STATUS_COUNT ? status : DLP_OK];
 }
 
+/* A C message starts with its function. That is dropped unless Python has a call of the same name. */
+static const char *without_c_function(const char *message) {
+    static const char *const functions[] = {"buffer_wrap: ",
+                                            "context_create: ",
+                                            "finish: ",
+                                            "list_devices: ",
+                                            "model_load_memory: ",
+                                            "preprocess_transform: ",
+                                            "session_create: ",
+                                            "session_run_and_wait: ",
+                                            "slice_parse: ",
+                                            "tensor_create: ",
+                                            "tensor_download: ",
+                                            "tensor_from_dlpack: ",
+                                            "tensor_from_dlpack_versioned: ",
+                                            "tensor_to_dlpack: ",
+                                            "tensor_to_dlpack_versioned: ",
+                                            "tensor_view: "};
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+        if (strncmp(message, functions[i], strlen(functions[i])) == 0)
+            return message + strlen(functions[i]);
+    return message;
+}
+
 bool succeeded(dlp_status status) {
     if (status != DLP_OK)
-        PyErr_Format(error_class(status), "%s", dlp_last_error());
+        PyErr_Format(error_class(status), "%s", without_c_function(dlp_last_error()));
     return status == DLP_OK;
 }

@@ -6,33 +6,49 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+typedef struct launch_name {
+    const dlpi_launch *launch;
+    const char *name;
+    struct launch_name *earlier;
+} launch_name;
+
 struct dlp_plan {
     dlp_context *context;
     dlpi_launch *first, *last;
     dlpi_launch **chain_start; /* the link to the first launch of a chain that is being recorded */
     buffer_use *uses;          /* each holds its buffer */
     size_t use_count, use_capacity;
+    launch_name *names;
     void *replay; /* the back end's */
 };
 
-/* `is_cancelled` may be NULL. */
-static dlp_status run_each(dlpi_launch *launch, _Atomic bool *is_cancelled) {
+static dlp_status blame(const dlp_plan *plan, const dlpi_launch *launch, dlp_status status) {
+    for (const launch_name *named = plan ? plan->names : NULL; named; named = named->earlier)
+        if (named->launch == launch)
+            return dlpi_within(named->name, status);
+    return status;
+}
+
+/* `plan` and `is_cancelled` may be NULL. */
+static dlp_status run_each(const dlp_plan *plan, dlpi_launch *launch, _Atomic bool *is_cancelled) {
     for (; launch; launch = launch->next) {
         if (is_cancelled && *is_cancelled && atomic_exchange(is_cancelled, false))
             return FAIL(DLP_CANCELLED, "cancelled");
-        TRY(launch->run(launch));
+        const dlp_status status = launch->run(launch);
+        if (status != DLP_OK)
+            return blame(plan, launch, status);
     }
     return DLP_OK;
 }
 
-/* `replay` is NULL for launches that run only once. */
+/* `plan` is NULL for launches that run only once. */
 static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const buffer_use *uses, size_t count,
-                               void **replay, _Atomic bool *is_cancelled) {
+                               dlp_plan *plan, _Atomic bool *is_cancelled) {
     dlpi_device *device = context->device;
     for (size_t i = 0; context->has_imported && i < count; i++)
         TRY(dlpi_check_acquired(uses[i].buffer));
     if (!device->backend->flush) {
-        const dlp_status status = run_each(first, is_cancelled);
+        const dlp_status status = run_each(plan, first, is_cancelled);
         if (status == DLP_OVERFLOW && context->faults.overflow_watcher)
             *context->faults.overflow_watcher = true;
         return status;
@@ -41,9 +57,9 @@ static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const b
     TRY(dlpi_faults_before_run(context));
     context->has_queued_work = true;
     bool has_run = false;
-    dlp_status status = replay ? device->backend->replays->run(device, first, replay, &has_run) : DLP_OK;
+    dlp_status status = plan ? device->backend->replays->run(device, first, &plan->replay, &has_run) : DLP_OK;
     if (status == DLP_OK && !has_run)
-        status = run_each(first, NULL);
+        status = run_each(plan, first, NULL);
     TRY(dlpi_faults_after_run(context, uses, count));
     return status == DLP_OK ? device->backend->flush(device) : status;
 }
@@ -87,6 +103,18 @@ dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *us
     const dlp_status status = run_launches(context, launch, uses, (size_t)count, NULL, NULL);
     launch->destroy(launch);
     return status;
+}
+
+dlp_status dlp_private_name_launch(dlp_context *context, const char *name) {
+    dlp_plan *plan = context->recording;
+    if (!plan || !plan->last || (plan->names && plan->names->launch == plan->last))
+        return DLP_OK;
+    launch_name *named = malloc(sizeof *named);
+    if (!named)
+        return NO_HOST_MEMORY("a plan");
+    *named = (launch_name){plan->last, name, plan->names};
+    plan->names = named;
+    return DLP_OK;
 }
 
 void dlp_private_begin_chain(dlp_context *context) {
@@ -197,16 +225,16 @@ static dlp_status run(dlp_plan *plan, _Atomic bool *is_cancelled) {
     for (size_t i = 0; context->mapped_buffers > 0 && i < plan->use_count; i++)
         if (plan->uses[i].buffer->mapping)
             return INVALID("one of the plan's buffers is mapped");
-    return run_launches(plan->context, plan->first, plan->uses, plan->use_count, &plan->replay, is_cancelled);
+    return run_launches(plan->context, plan->first, plan->uses, plan->use_count, plan, is_cancelled);
 }
 
 dlp_status dlp_private_plan_run(dlp_plan *plan, _Atomic bool *is_cancelled) {
     USE_DEFAULT_FLOAT_MODE();
-    return dlpi_within("plan_run", run(plan, is_cancelled));
+    return run(plan, is_cancelled);
 }
 
 dlp_status dlp_plan_run(dlp_plan *plan) {
-    return dlp_private_plan_run(plan, NULL);
+    return dlpi_within("plan_run", dlp_private_plan_run(plan, NULL));
 }
 
 void dlp_plan_release(dlp_plan *plan) {
@@ -218,6 +246,11 @@ void dlp_plan_release(dlp_plan *plan) {
     for (size_t i = 0; i < plan->use_count; i++)
         dlp_buffer_release(plan->uses[i].buffer);
     dlpi_context_drop(plan->context);
+    while (plan->names) {
+        launch_name *last = plan->names;
+        plan->names = last->earlier;
+        free(last);
+    }
     free(plan->uses);
     free(plan);
 }
