@@ -259,8 +259,10 @@ static dlp_status walk_jobs(cpu_device *device, const remap_job *jobs, int32_t c
 dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t count, dlpi_launch **launch) {
     cpu_device *cpu = (cpu_device *)device;
     const vector_loops *vectors = widest(&cpu->loops.remap, INT64_MAX);
-    const walk_abilities can = {
-        .vector_bytes = cpu->loops.remap.vector_bytes, .narrowest = LANE_BYTES, .is_native = true};
+    const walk_abilities can = {.vector_bytes = cpu->loops.remap.vector_bytes,
+                                .narrowest = LANE_BYTES,
+                                .is_native = true,
+                                .fetches_to_write = cpu->loops.remap.stream.write != NULL};
     pixel_concat concat;
     if (vectors && dlpi_pixel_concat_find(jobs, count, &concat))
         return dlpi_cpu_pixel_concat(cpu, vectors, jobs, &concat, launch);

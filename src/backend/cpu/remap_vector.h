@@ -20,7 +20,7 @@
 #define SPECIALISED static inline __attribute__((always_inline))
 /* A core that runs in order waits for each load, unless several are started before any is stored. */
 #define BATCH_VECTORS 4
-#define WRITE_PREFETCH_BYTES (4 << 10)
+#define REPEAT_GROUP_BYTES (8 << 10)
 #define TRANSPOSE_STAGE_BYTES (20 << 10) /* with a stream's stage, it must fit the promised stack */
 
 /* Given a count, clang unrolls a loop before inlining has made its length a constant, and its arrays spill.
@@ -48,6 +48,10 @@ SPECIALISED void copy_run(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, ptr
     const ptrdiff_t last = bytes - VECTOR_BYTES;
     ptrdiff_t at = 0;
     if (bytes >= 8 * (ptrdiff_t)VECTOR_BYTES) {
+#ifdef HAS_STRING_COPY
+        if (try_string_copy(dst, src, bytes))
+            return;
+#endif
         /* Stores that cross a cache line cost more than loads that do. */
         vector_store(dst, vector_load(src));
         at = VECTOR_BYTES - (ptrdiff_t)((uintptr_t)dst % VECTOR_BYTES);
@@ -68,23 +72,34 @@ SPECIALISED void copy_run(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, ptr
     vector_store(dst + last, vector_load(src + last));
 }
 
+/* A run prefetches on one side only: in the destination if the plan asks for that. */
+static inline ptrdiff_t run_prefetch(const uint8_t *dst, const uint8_t *src, int64_t in_source,
+                                     int64_t in_destination) {
+    return (ptrdiff_t)(in_destination ? (uintptr_t)dst - (uintptr_t)src + (uintptr_t)in_destination
+                                      : (uintptr_t)in_source);
+}
+
 static void copy_line(const remap_line *line) {
-    copy_run(line->dst, line->src, line->count * (ptrdiff_t)line->walk->item_bytes,
-             (ptrdiff_t)line->walk->prefetch);
+    const remap_walk *walk = line->walk;
+    copy_run(line->dst, line->src, line->count * (ptrdiff_t)walk->item_bytes,
+             run_prefetch(line->dst, line->src, walk->prefetch, walk->write_prefetch));
 }
 
 static void move_runs(const remap_line *line) {
     const remap_line at = *line;
     const walk_axis along = at.walk->line.along;
     const ptrdiff_t bytes = (ptrdiff_t)at.walk->item_bytes;
-    const ptrdiff_t ahead = (ptrdiff_t)at.walk->prefetch;
+    const int64_t ahead = at.walk->prefetch;
+    const int64_t write_ahead = at.walk->write_prefetch;
     for (ptrdiff_t i = 0; i < at.count; i++) {
         uint8_t *dst = at.dst + i * (ptrdiff_t)along.dst_stride;
         const int64_t offset = at.table ? at.table[i] : i * along.src_stride;
-        if (offset == REMAP_FILL)
+        if (offset == REMAP_FILL) {
             dlpi_fill_bytes(dst, at.walk->fill, (size_t)bytes);
-        else
-            copy_run(dst, at.src + (ptrdiff_t)offset, bytes, ahead);
+            continue;
+        }
+        const uint8_t *src = at.src + (ptrdiff_t)offset;
+        copy_run(dst, src, bytes, run_prefetch(dst, src, ahead, write_ahead));
     }
 }
 
@@ -139,6 +154,7 @@ SPECIALISED vector period_window(const uint8_t *src, const int64_t *offsets, con
 /* Where a periodic shuffle puts each result: in `repeats` rows, and past the caches if it `streams`. */
 typedef struct period_output {
     ptrdiff_t repeats, stride;
+    ptrdiff_t ahead; /* how far to prefetch, or 0 */
     bool streams;
 } period_output;
 
@@ -163,6 +179,11 @@ SPECIALISED void shuffle_period(uint8_t *dst, period_output output, const uint8_
             for (ptrdiff_t i = 0; i < end; i++)
                 vector_stream(dst + i * VECTOR_BYTES, results[i]);
         } else {
+            if (CAN_STREAM && output.ahead) {
+                UNROLL_FULLY(3)
+                for (ptrdiff_t at = 0; at < end * VECTOR_BYTES; at += CACHE_LINE_BYTES)
+                    fetch_ahead(dst + at, output.ahead);
+            }
             UNROLL_FULLY(4)
             for (ptrdiff_t i = 0; i < end; i++)
                 vector_store(dst + i * VECTOR_BYTES, results[i]);
@@ -194,7 +215,8 @@ SPECIALISED void shuffle_periods(const remap_line *line, ptrdiff_t vectors, ptrd
     const ptrdiff_t last_dst = last_item * (ptrdiff_t)walk->item_bytes;
     const ptrdiff_t reach =
         (whole && vectors == 3 ? 3 : 2 * windows) * VECTOR_BYTES; /* about what a turn of the loop reads */
-    const period_output output = {(ptrdiff_t)walk->repeats, line->cross_stride, line->streams};
+    const period_output output = {(ptrdiff_t)walk->repeats, line->cross_stride,
+                                  (ptrdiff_t)walk->write_prefetch, line->streams};
     for (ptrdiff_t row = 0; row < line->cross_count; row++) {
         const uint8_t *row_src =
             line->src + (ptrdiff_t)(shuffle->span_start + row * walk->cross.along.src_stride);
@@ -290,51 +312,92 @@ SPECIALISED void shuffle_batch(const remap_line *line, const block_batch *blocks
         shuffle_blocks(line, blocks, count, 1, false);
 }
 
+/* Blocks that wait until there are enough of them. */
+typedef struct block_queue {
+    block_batch batch;
+    ptrdiff_t count;
+    uint8_t padded[SHUFFLE_BATCH][LANE_BYTES];
+} block_queue;
+
+SPECIALISED void queue_block(const remap_line *line, ptrdiff_t first, block_queue *queue) {
+    const walk_axis *along = &line->walk->line.along;
+    const walk_shuffle *shuffle = &line->walk->shuffle;
+    const int64_t offset = line->table ? line->table[first] : first * along->src_stride;
+    uint8_t *dst = line->dst + first * (ptrdiff_t)along->dst_stride;
+    if (offset == REMAP_FILL) {
+        dlpi_fill_bytes(dst, line->walk->fill, (size_t)shuffle->block_bytes);
+        return;
+    }
+    const uint8_t *src = line->src + (ptrdiff_t)(offset + shuffle->span_start);
+    if (shuffle->span_bytes < LANE_BYTES)
+        src = memcpy(queue->padded[queue->count], src, (size_t)shuffle->span_bytes);
+    queue->batch.dst[queue->count] = dst;
+    queue->batch.src[queue->count++] = src;
+    if (queue->count == SHUFFLE_BATCH) {
+        shuffle_batch(line, &queue->batch, SHUFFLE_BATCH);
+        queue->count = 0;
+    }
+}
+
 static inline bool is_repeat(const remap_line *line, ptrdiff_t i) {
     return line->walk->shuffle.copies_repeats && i > 0 &&
            (!line->table || line->table[i] == line->table[i - 1]);
 }
 
-/* A batch takes one block from each quarter of the line, so that the hardware sees four steady streams. */
-static void shuffle_line(const remap_line *line) {
-    const walk_axis *along = &line->walk->line.along;
-    const walk_shuffle *shuffle = &line->walk->shuffle;
-    const ptrdiff_t items = (ptrdiff_t)shuffle->block_items;
-    const ptrdiff_t last = line->count - items;
-    const ptrdiff_t quarter = (line->count + SHUFFLE_BATCH * items - 1) / (SHUFFLE_BATCH * items) * items;
-    uint8_t padded[SHUFFLE_BATCH][LANE_BYTES] = {0};
-    block_batch batch;
-    ptrdiff_t count = 0;
-    for (ptrdiff_t start = 0; start < quarter; start += items) {
-        for (ptrdiff_t next = start; next < line->count; next += quarter) {
-            const ptrdiff_t first = next < last ? next : last;
-            const int64_t offset = line->table ? line->table[first] : first * along->src_stride;
-            batch.dst[count] = line->dst + first * (ptrdiff_t)along->dst_stride;
-            if (offset == REMAP_FILL) {
-                dlpi_fill_bytes(batch.dst[count], line->walk->fill, (size_t)shuffle->block_bytes);
-                continue;
-            }
-            if (is_repeat(line, first))
-                continue;
-            batch.src[count] = line->src + (ptrdiff_t)(offset + shuffle->span_start);
-            if (shuffle->span_bytes < LANE_BYTES)
-                batch.src[count] = memcpy(padded[count], batch.src[count], (size_t)shuffle->span_bytes);
-            if (++count == SHUFFLE_BATCH) {
-                shuffle_batch(line, &batch, SHUFFLE_BATCH);
-                count = 0;
-            }
+/* A batch takes one block from each quarter of the range, so that the hardware sees four steady streams. */
+static void shuffle_range(const remap_line *line, ptrdiff_t begin, ptrdiff_t end) {
+    const ptrdiff_t items = (ptrdiff_t)line->walk->shuffle.block_items;
+    const ptrdiff_t last = end - items;
+    const ptrdiff_t quarter = (end - begin + SHUFFLE_BATCH * items - 1) / (SHUFFLE_BATCH * items) * items;
+    block_queue queue = {.count = 0};
+    for (ptrdiff_t start = begin; start < begin + quarter; start += items)
+        for (ptrdiff_t next = start; next < end; next += quarter)
+            if (!is_repeat(line, next))
+                queue_block(line, next < last ? next : last, &queue);
+    for (ptrdiff_t k = 0; k < queue.count; k++)
+        shuffle_batch(line, &(block_batch){{queue.batch.dst[k]}, {queue.batch.src[k]}}, 1);
+}
+
+/* From the first of the equal blocks, because a load from the latest would wait for its stores. */
+static void copy_repeats(const remap_line *line, ptrdiff_t begin, ptrdiff_t end) {
+    const remap_walk *walk = line->walk;
+    const ptrdiff_t bytes = (ptrdiff_t)walk->shuffle.block_bytes;
+    const uint8_t *src = NULL;
+    for (ptrdiff_t i = begin; i < end; i++) {
+        uint8_t *dst = line->dst + i * (ptrdiff_t)walk->line.along.dst_stride;
+        if (src && is_repeat(line, i)) {
+            copy_run(dst, src, bytes, run_prefetch(dst, src, 0, walk->write_prefetch));
+            continue;
         }
+        src = dst;
+        for (ptrdiff_t at = 0; walk->write_prefetch && at < bytes; at += CACHE_LINE_BYTES)
+            fetch_ahead(dst + at, walk->write_prefetch);
     }
-    for (ptrdiff_t k = 0; k < count; k++)
-        shuffle_batch(line, &(block_batch){{batch.dst[k]}, {batch.src[k]}}, 1);
-    /* From the first of the equal blocks, because a load from the latest would wait for its stores. */
-    for (ptrdiff_t i = 1, original = 0; shuffle->copies_repeats && i < line->count; i++) {
-        uint8_t *dst = line->dst + i * (ptrdiff_t)along->dst_stride;
-        const uint8_t *src = line->dst + original * (ptrdiff_t)along->dst_stride;
-        if (is_repeat(line, i))
-            copy_run(dst, src, (ptrdiff_t)shuffle->block_bytes, dst - src + WRITE_PREFETCH_BYTES);
-        else
-            original = i;
+}
+
+/* Where most blocks are copies, a few are shuffled at a time, so that the stores stay nearly in order. */
+static ptrdiff_t group_end(const remap_line *line, ptrdiff_t begin) {
+    ptrdiff_t end = begin + 1;
+    for (ptrdiff_t originals = 1; end < line->count; end++) {
+        if (is_repeat(line, end))
+            continue;
+        const ptrdiff_t repeats = end - begin - originals;
+        if (repeats > 2 * originals && repeats * line->walk->shuffle.block_bytes >= REPEAT_GROUP_BYTES)
+            break;
+        originals++;
+    }
+    return end;
+}
+
+static void shuffle_line(const remap_line *line) {
+    if (!line->walk->shuffle.copies_repeats) {
+        shuffle_range(line, 0, line->count);
+        return;
+    }
+    for (ptrdiff_t begin = 0, end = 0; begin < line->count; begin = end) {
+        end = group_end(line, begin);
+        shuffle_range(line, begin, end);
+        copy_repeats(line, begin, end);
     }
 }
 

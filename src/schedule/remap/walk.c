@@ -22,7 +22,8 @@ enum {
     CACHE_WAY_BYTES = 4 << 10,
     CACHE_WAYS = 8,
     PREFETCH_BYTES = 2 << 10,
-    PREFETCHED_JOB_BYTES = 1 << 20, /* a smaller transpose may well be in the second cache */
+    WRITE_PREFETCH_BYTES = 8 << 10,
+    PREFETCHED_JOB_BYTES = 1 << 20, /* a smaller job may well be in the second cache */
     CORE_BYTES = 1 << 10,
     STREAM_PIECE_BYTES = 1 << 10, /* short, so that reading and writing overlap */
 };
@@ -421,11 +422,9 @@ static void start_plan(const remap_job *job, walk_plan *plan) {
     plan->walk.cross = (walk_cut){{1, 0, 0, -1}, -1, 1};
 }
 
-dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, const walk_abilities *can,
-                          walk_plan *plan) {
+static dlp_status choose_method(const remap_job *job, const remap_layout *layout, const walk_abilities *can,
+                                walk_plan *plan) {
     const int64_t vector_bytes = can->vector_bytes;
-    start_plan(job, plan);
-    plan->bypasses_caches = can->bypasses_caches;
     if (layout->item_bytes >= (plan->bypasses_caches ? STREAM_PIECE_BYTES : 2 * (int64_t)STRETCH_BYTES))
         return plan_copy(job, layout, plan);
     if (vector_bytes > 0 && (layout->pattern == PATTERN_PIXELS || layout->pattern == PATTERN_TILE))
@@ -440,6 +439,37 @@ dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, cons
         layout_bytes(layout) >= SHUFFLE_JOB_BYTES)
         TRY(try_shuffle(layout, can, plan));
     return is_planned(plan) ? DLP_OK : plan_items(layout, plan);
+}
+
+/* Whether the job writes each source item twice or more, on average. */
+static bool mostly_writes(const remap_layout *layout) {
+    double copies = 1;
+    for (const remap_axis *axis = layout->axes; axis < layout->axes + layout->rank; axis++) {
+        int64_t changes = axis->table || axis->src_stride == 0 ? 1 : axis->size;
+        for (int64_t i = 1; axis->table && i < axis->size; i++)
+            changes += axis->table[i] != axis->table[i - 1];
+        copies *= (double)axis->size / (double)changes;
+    }
+    return copies >= 2;
+}
+
+/* The hardware runs ahead of stores much less than of loads, so a job that mostly writes waits for its
+ * destination. Rows that are written side by side prefetch past each other. */
+static void plan_write_prefetch(const remap_layout *layout, remap_walk *walk) {
+    if (walk->stream_items > 0 || layout_bytes(layout) < PREFETCHED_JOB_BYTES || !mostly_writes(layout))
+        return;
+    const int64_t rows_bytes = walk->repeats > 1 ? abs_i64(walk->cross.along.dst_stride) * walk->repeats : 1;
+    walk->write_prefetch = round_up(WRITE_PREFETCH_BYTES, max_i64(rows_bytes, 1));
+}
+
+dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, const walk_abilities *can,
+                          walk_plan *plan) {
+    start_plan(job, plan);
+    plan->bypasses_caches = can->bypasses_caches;
+    TRY(choose_method(job, layout, can, plan));
+    if (can->fetches_to_write)
+        plan_write_prefetch(layout, &plan->walk);
+    return DLP_OK;
 }
 
 dlp_status dlpi_walk_plan_pixels(const remap_job *job, const remap_layout *layout, const remap_pixel *pixel,

@@ -85,7 +85,8 @@ typedef struct remap_walk {
      * pieces of this many indices. A line's last piece takes the remainder too. With its neighbours along
      * `cross`, a piece fits the stage. */
     int64_t stream_items;
-    int64_t prefetch; /* how far ahead of a source byte to prefetch */
+    int64_t prefetch;       /* how far ahead of a source byte to prefetch */
+    int64_t write_prefetch; /* the same in the destination, or 0 */
     walk_cut line, cross;
     walk_shuffle shuffle;
     walk_interleave interleave;

@@ -2,6 +2,7 @@
 #ifndef DLPRIM_BACKEND_CPU_X86_VECTOR_H
 #define DLPRIM_BACKEND_CPU_X86_VECTOR_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -40,6 +41,18 @@ static inline void vector_store(uint8_t *to, vector value) {
 /* An aligned store that bypasses the caches. */
 static inline void vector_stream(uint8_t *to, vector value) {
     WHOLE_INTRINSIC(stream)((void *)to, value);
+}
+#endif
+
+#if VECTOR_BYTES == 64 && !defined(DLPRIM_EMULATE_AVX512)
+#define HAS_STRING_COPY
+/* The string instruction does not fetch the cache lines that it overwrites. It is slow to start, and crawls
+ * on some processors unless both sides are aligned alike. */
+static inline bool try_string_copy(void *to, const void *from, ptrdiff_t bytes) {
+    if (bytes < 8 << 10 || ((uintptr_t)to ^ (uintptr_t)from) % 32 != 0)
+        return false;
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+    return true;
 }
 #endif
 
