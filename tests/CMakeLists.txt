@@ -82,7 +82,7 @@ function(dlprim_add_pytests path)
 endfunction()
 
 dlprim_add_suites(base dtype inflate shape status)
-dlprim_add_suites(runtime buffer context device dlpack plan reserved tensor)
+dlprim_add_suites(runtime buffer context device dlpack launch_cache plan reserved tensor)
 dlprim_add_suites(ops normalize pool reduce)
 dlprim_add_suites(ops elementwise elementwise_recorded elementwise_values gather)
 target_compile_definitions(ops_elementwise_recorded PRIVATE CASES_DIR="${DLPRIM_TEST_DATA}/cases")

@@ -157,7 +157,7 @@ static dlp_status record_moving(dlp_context *context, const dlp_tensor *input, c
     operand from;
     operand to;
     TRY(dlpi_move_accept(crop, context, input, &moving.window, output, &from, &to));
-    dlp_status status = dlpi_move_prepare(crop, &from, &moving.window, &to, &moving.at_origin);
+    dlp_status status = dlpi_move_prepare(crop, &from.tensor, &moving.window, &to.tensor, &moving.at_origin);
     if (moving.at_origin)
         status = submit_moving(context, &moving, &to.tensor);
     dlpi_settle_output(&to, status, output);

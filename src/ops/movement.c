@@ -45,16 +45,16 @@ dlp_status dlpi_move_accept(movement *move, dlp_context *context, const dlp_tens
     return !to->created && dlpi_operands_meet(from, to) ? INVALID("the output overlaps the input") : DLP_OK;
 }
 
-dlp_status dlpi_move_prepare(movement *move, const operand *from, const void *params, const operand *to,
+dlp_status dlpi_move_prepare(movement *move, const dlp_tensor *from, const void *params, const dlp_tensor *to,
                              dlpi_launch **launch) {
     *launch = NULL;
-    if (dlpi_shape_elements(&to->tensor.shape) == 0)
+    if (dlpi_shape_elements(&to->shape) == 0)
         return DLP_OK;
     mapped_view view;
-    dlpi_view_of_tensor(&from->tensor, &view);
+    dlpi_view_of_tensor(from, &view);
     dlp_status status = move(&view, params);
     if (status == DLP_OK)
-        status = dlpi_prepare_copy(&view, &from->tensor, &to->tensor, launch);
+        status = dlpi_prepare_copy(&view, from, to, launch);
     dlpi_view_free(&view);
     return status;
 }
@@ -65,7 +65,7 @@ dlp_status dlpi_move(movement *move, dlp_context *context, const dlp_tensor *inp
     operand to;
     TRY(dlpi_move_accept(move, context, input, params, output, &from, &to));
     dlpi_launch *launch = NULL;
-    dlp_status status = dlpi_move_prepare(move, &from, params, &to, &launch);
+    dlp_status status = dlpi_move_prepare(move, &from.tensor, params, &to.tensor, &launch);
     if (launch)
         status = dlpi_submit(context, launch,
                              (buffer_use[]){dlpi_reading(&from.tensor), dlpi_writing(&to.tensor)}, 2);

@@ -28,7 +28,7 @@ dlp_status dlpi_move_accept(movement *move, dlp_context *context, const dlp_tens
                             const dlp_tensor *output, operand *from, operand *to);
 
 /* Then the launch, which is NULL for an empty output. */
-dlp_status dlpi_move_prepare(movement *move, const operand *from, const void *params, const operand *to,
+dlp_status dlpi_move_prepare(movement *move, const dlp_tensor *from, const void *params, const dlp_tensor *to,
                              dlpi_launch **launch);
 
 #endif

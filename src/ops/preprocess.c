@@ -181,6 +181,53 @@ static dlp_status prepare(dlp_context *context, const dlp_tensor *frame, const d
     return status;
 }
 
+typedef struct frame_call {
+    const dlp_preprocess_params *params;
+    dlp_region whole;
+    int32_t planes;
+} frame_call;
+
+static dlp_status prepare_call(dlp_context *context, const dlp_tensor *tensors, const void *user,
+                               dlpi_launch **launch) {
+    const frame_call *call = user;
+    dlp_preprocess_params params = *call->params;
+    for (int32_t i = 1; i < call->planes; i++)
+        params.chroma[i - 1] = &tensors[i];
+    return prepare(context, &tensors[0], &params, &call->whole, &tensors[call->planes], launch);
+}
+
+/* A batch of regions seldom comes twice, so only a single one is kept. */
+static dlp_status submit(dlp_context *context, const frame_call *call, const dlp_tensor *tensors) {
+    const dlp_preprocess_params *p = call->params;
+    const dlp_region *region = region_at(p, &call->whole, 0);
+    const key_word key[] = {{p->pixels},
+                            {p->matrix},
+                            {p->full_range},
+                            {region->y},
+                            {region->x},
+                            {region->height},
+                            {region->width},
+                            {p->filter},
+                            {p->letterbox},
+                            {p->border[0]},
+                            {p->border[1]},
+                            {p->border[2]},
+                            {.real = p->scale},
+                            {.real = p->mean[0]},
+                            {.real = p->mean[1]},
+                            {.real = p->mean[2]},
+                            {.real = p->std[0]},
+                            {.real = p->std[1]},
+                            {.real = p->std[2]},
+                            {p->layout},
+                            {p->bgr},
+                            {.real = p->output_scale},
+                            {p->zero_point}};
+    return dlpi_submit_recipe(context, &(launch_recipe){prepare_call, call, key,
+                                                        batch_size(p) == 1 ? COUNT_OF(key) : 0, tensors,
+                                                        call->planes + 1});
+}
+
 static dlp_status accept_plane(const dlp_context *context, const dlp_tensor *plane, operand *accepted) {
     TRY(dlpi_accept_input(context, plane, accepted));
     return plane->dtype == DLP_UINT8 ? DLP_OK : INVALID("it is %s, not uint8", dlp_dtype_name(plane->dtype));
@@ -200,18 +247,16 @@ static dlp_status preprocess(dlp_context *context, const dlp_tensor *frame,
     operand to;
     TRY(dlpi_within("output", dlpi_accept_output(context, output, params->dtype, &shape, &to)));
 
-    buffer_use uses[1 + MAX_PLANES] = {dlpi_writing(&to.tensor)};
+    dlp_tensor tensors[MAX_PLANES + 1];
+    tensors[count] = to.tensor;
     dlp_status status = DLP_OK;
     for (int32_t i = 0; i < count; i++) {
-        uses[1 + i] = dlpi_reading(&planes[i].tensor);
+        tensors[i] = planes[i].tensor;
         if (!to.created && dlpi_operands_meet(&planes[i], &to))
             status = INVALID("the output overlaps the frame");
     }
-    dlpi_launch *launch = NULL;
     if (status == DLP_OK)
-        status = prepare(context, frame, params, &whole, &to.tensor, &launch);
-    if (status == DLP_OK)
-        status = dlpi_submit(context, launch, uses, 1 + count);
+        status = submit(context, &(frame_call){params, whole, count}, tensors);
     dlpi_settle_output(&to, status, output);
     return status;
 }

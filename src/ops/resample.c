@@ -10,6 +10,12 @@ typedef struct pass_axis {
     axis_filter filter;
 } pass_axis;
 
+typedef struct resample_pass {
+    pass_axis rows, columns;
+    float fill;
+    bool clamp_rows;
+} resample_pass;
+
 dlp_status dlpi_check_side(const char *name, int64_t side) {
     if (side < 1 || side > DLP_MAX_RESIZE_SIDE)
         return INVALID("%s %" PRId64 " is outside 1 to %" PRId64, name, side, DLP_MAX_RESIZE_SIDE);
@@ -63,6 +69,26 @@ static void describe_pass(const dlp_tensor *input, const dlp_tensor *output, con
                 output->shape.dims[axis], dlpi_byte_stride(input, axis), dlpi_byte_stride(output, axis)};
 }
 
+static dlp_status prepare_pass(dlp_context *context, const dlp_tensor *tensors, const void *user,
+                               dlpi_launch **launch) {
+    const resample_pass *pass = user;
+    resample_region region = {0};
+    resample_job job = {.region_count = 1,
+                        .regions = &region,
+                        .colour.fill = {pass->fill, pass->fill, pass->fill},
+                        .clamp_rows = pass->clamp_rows};
+    TRY(dlpi_sample_kind(tensors[0].dtype, &job.source));
+    TRY(dlpi_sample_kind(tensors[1].dtype, &job.target));
+    describe_pass(&tensors[0], &tensors[1], &pass->rows, &pass->columns, &job);
+    dlp_status status = dlpi_taps_build(&pass->rows.filter, 0, 0, &region.rows);
+    if (status == DLP_OK)
+        status = dlpi_taps_build(&pass->columns.filter, 0, 0, &region.columns);
+    if (status == DLP_OK)
+        status = context->device->backend->prepare_resample(context->device, &job, launch);
+    dlpi_free_region_taps(&region);
+    return status;
+}
+
 /* Applies `count` filters, at most two, from `first` on. */
 static dlp_status run_pass(dlp_context *context, const dlp_tensor *input, const filtered_axes *filtered,
                            int32_t first, int32_t count, const dlp_tensor *output) {
@@ -76,26 +102,11 @@ static dlp_status run_pass(dlp_context *context, const dlp_tensor *input, const 
                                 abs_i64(dlpi_byte_stride(output, pair[1].axis))};
     const bool clamp_rows = filtered->clamp_rows && input->dtype == DLP_UINT8;
     const bool swap = !clamp_rows && strides[0] != 0 && (strides[0] < strides[1] || pair[1].axis < 0);
-    const pass_axis *rows = &pair[swap];
-    const pass_axis *columns = &pair[!swap];
-
-    resample_region region = {0};
-    resample_job job = {.region_count = 1,
-                        .regions = &region,
-                        .colour.fill = {filtered->fill, filtered->fill, filtered->fill},
-                        .clamp_rows = clamp_rows};
-    TRY(dlpi_sample_kind(input->dtype, &job.source));
-    TRY(dlpi_sample_kind(output->dtype, &job.target));
-    describe_pass(input, output, rows, columns, &job);
-    dlpi_launch *launch = NULL;
-    dlp_status status = dlpi_taps_build(&rows->filter, 0, 0, &region.rows);
-    if (status == DLP_OK)
-        status = dlpi_taps_build(&columns->filter, 0, 0, &region.columns);
-    if (status == DLP_OK)
-        status = context->device->backend->prepare_resample(context->device, &job, &launch);
-    dlpi_free_region_taps(&region);
-    TRY(status);
-    return dlpi_submit(context, launch, (buffer_use[]){dlpi_reading(input), dlpi_writing(output)}, 2);
+    const resample_pass pass = {pair[swap], pair[!swap], filtered->fill, clamp_rows};
+    const key_word key[] = {{pass.rows.axis},  {pass.columns.axis},          {.real = pass.fill},
+                            {pass.clamp_rows}, FILTER_KEY(pass.rows.filter), FILTER_KEY(pass.columns.filter)};
+    return dlpi_submit_recipe(context, &(launch_recipe){prepare_pass, &pass, key, COUNT_OF(key),
+                                                        (dlp_tensor[]){*input, *output}, 2});
 }
 
 /* Two axes at a time, from the innermost. */

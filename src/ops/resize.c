@@ -6,6 +6,7 @@
 #include "base/shape.h"
 #include "ops/movement.h"
 #include "ops/resample.h"
+#include "runtime/launch_cache.h"
 
 #include <math.h>
 
@@ -99,6 +100,27 @@ dlp_status dlpi_resize_nearest(mapped_view *view, const void *untyped) {
     return dlpi_view_gather(view, row_axis(params) + 1, params->width, nearest_indices, params);
 }
 
+static dlp_status prepare_nearest(dlp_context *context, const dlp_tensor *tensors, const void *params,
+                                  dlpi_launch **launch) {
+    (void)context;
+    return dlpi_move_prepare(dlpi_resize_nearest, &tensors[0], params, &tensors[1], launch);
+}
+
+static dlp_status run_nearest(dlp_context *context, const dlp_tensor *input, const dlp_resize_params *params,
+                              dlp_tensor *output) {
+    operand from;
+    operand to;
+    TRY(dlpi_move_accept(dlpi_resize_nearest, context, input, params, output, &from, &to));
+    const key_word key[] = {
+        {params->layout}, {params->match}, {params->align_corners}, {params->half_pixel_centers}};
+    const launch_recipe recipe = {
+        prepare_nearest, params, key, COUNT_OF(key), (dlp_tensor[]){from.tensor, to.tensor}, 2};
+    const dlp_status status =
+        dlpi_shape_elements(&to.tensor.shape) > 0 ? dlpi_submit_recipe(context, &recipe) : DLP_OK;
+    dlpi_settle_output(&to, status, output);
+    return status;
+}
+
 static dlp_status resize_filtered(const dlp_shape *input, const void *untyped, filtered_axes *filtered) {
     const dlp_resize_params *params = untyped;
     TRY(check(input, params));
@@ -133,5 +155,5 @@ dlp_status dlp_resize(dlp_context *context, const dlp_tensor *input, const dlp_r
     USE_DEFAULT_FLOAT_MODE();
     return dlpi_within("resize", is_filtered(params)
                                      ? dlpi_filter(resize_filtered, context, input, params, output)
-                                     : dlpi_move(dlpi_resize_nearest, context, input, params, output));
+                                     : run_nearest(context, input, params, output));
 }

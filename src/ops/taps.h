@@ -2,7 +2,7 @@
 #ifndef DLPRIM_OPS_TAPS_H
 #define DLPRIM_OPS_TAPS_H
 
-#include "primitive/resample.h"
+#include "runtime/launch_cache.h"
 
 #include <dlprim/resize.h>
 
@@ -21,6 +21,15 @@ struct axis_filter {
     bool exclude_outside; /* drops taps beyond the edge, rather than moving them to it */
     bool extrapolates;    /* outputs that lie outside the source get the fill value */
 };
+
+/* Every field of a filter. */
+#define FILTER_KEY(filter)                                                                                   \
+    {(filter).size}, {(filter).count}, {(int64_t)(uintptr_t)(filter).position}, {.real = (filter).lead},     \
+        {.real = (filter).numerator}, {.real = (filter).denominator}, {.real = (filter).shift},              \
+        {(filter).cubic}, {.real = (filter).coefficient}, {.real = (filter).stretch},                        \
+        {(filter).exclude_outside}, {                                                                        \
+        (filter).extrapolates                                                                                \
+    }
 
 /* (x + lead) * numerator / denominator + shift, in double. */
 position_rule dlpi_exact_position;

@@ -59,6 +59,7 @@ struct dlpi_launch {
     dlp_status (*run)(dlpi_launch *launch);
     void (*destroy)(dlpi_launch *launch);
     int64_t source_shift; /* bytes added to the source offset, so that a window can move between runs */
+    int64_t table_bytes;  /* what it holds for its tables, where the back end says */
     dlpi_launch *steps;   /* the first, if it does nothing but run a list of others */
     dlpi_launch *next;    /* for the plan that holds it */
 };

@@ -7,6 +7,7 @@
 #include "base/float_mode.h"
 #include "base/os/os.h"
 #include "base/paths.h"
+#include "runtime/launch_cache.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -177,6 +178,7 @@ dlp_status dlp_list_devices(const dlp_context_options *options, dlp_device_list 
 void dlpi_context_drop(dlp_context *context) {
     while (context && --context->holders == 0) {
         dlp_context *original = context->original;
+        dlpi_launch_cache_clear(context);
         dlpi_fault_log_free(&context->faults);
         dlpi_cache_close(&context->device->cache);
         dlpi_block_cache_close(&context->device->freed);

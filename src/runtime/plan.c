@@ -95,12 +95,16 @@ static void put_reads_first(buffer_use *uses, int32_t count) {
     }
 }
 
+dlp_status dlpi_run_now(dlp_context *context, dlpi_launch *launch, const buffer_use *uses, int32_t count) {
+    return run_launches(context, launch, uses, (size_t)count, NULL, NULL);
+}
+
 dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *uses, int32_t count) {
     put_reads_first(uses, count);
     dlpi_apply_tuned_groups(context->device, &context->tunings, launch);
     if (context->recording)
         return record(context->recording, launch, uses, count);
-    const dlp_status status = run_launches(context, launch, uses, (size_t)count, NULL, NULL);
+    const dlp_status status = dlpi_run_now(context, launch, uses, count);
     launch->destroy(launch);
     return status;
 }

@@ -9,6 +9,7 @@
 #include <dlprim/plan.h>
 
 typedef struct pending_loan pending_loan;
+typedef struct cached_launch cached_launch;
 
 struct dlp_context {
     dlpi_device *device;
@@ -21,6 +22,7 @@ struct dlp_context {
     pending_loan *_Atomic loans;
     fault_log faults;
     dlp_plan *recording;
+    cached_launch *cached_launches; /* the latest first */
     tuning_table tunings;
     /* While the tuner looks for GEMMs, it is shown each instead of the back end. */
     dlp_status (*take_gemm)(void *tuner, const gemm_job *job);
@@ -85,6 +87,9 @@ dlp_status dlpi_note_wait(dlp_context *context, dlp_status status);
 dlp_status dlpi_rehearse(dlp_context *context, dlp_work_callback *work, void *user, dlp_plan **plan);
 
 const dlpi_launch *dlpi_first_launch(const dlp_plan *plan);
+
+/* Runs a launch that stays the caller's. The uses that read come first. */
+dlp_status dlpi_run_now(dlp_context *context, dlpi_launch *launch, const buffer_use *uses, int32_t count);
 
 /* Runs the launch, or records it with the buffers that it uses. Takes it over, even when it fails. */
 dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *uses, int32_t count);

@@ -35,7 +35,7 @@ static dlp_status make_launch(cpu_device *device, const resample_job *job, const
     resample_launch *made = malloc(sizeof *made + bytes + RESAMPLE_TABLE_ALIGNMENT);
     if (!made)
         return NO_HOST_MEMORY("a launch");
-    *made = (resample_launch){.base = {.run = run, .destroy = destroy},
+    *made = (resample_launch){.base = {.run = run, .destroy = destroy, .table_bytes = (int64_t)bytes},
                               .device = device,
                               .dst = {job->dst, job->dst_offset},
                               .work = {.grid = plan->grid, .filter = *filter}};

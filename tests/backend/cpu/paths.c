@@ -109,6 +109,11 @@ START_TEST(repeating_rows) {
                                        {.height = 61, .width = 101, .layout = DLP_NCHW}};
     for (int32_t i = 0; i < COUNT_OF(sizes); i++)
         check(_i, &(test_job){&resize_operator, &sizes[i], 1, 1}, DLP_FLOAT32, DLP_SHAPE(1, 3, 9, 41));
+    /* Long runs of equal rows are written a few at a time, and the longest rows as strings. */
+    const dlp_resize_params large[] = {{.height = 257, .width = 513, .layout = DLP_NCHW},
+                                       {.height = 50, .width = 2056, .layout = DLP_NCHW}};
+    for (int32_t i = 0; i < COUNT_OF(large); i++)
+        check(_i, &(test_job){&resize_operator, &large[i], 1, 1}, DLP_FLOAT32, DLP_SHAPE(1, 3, 13, 65));
 }
 END_TEST
 
