@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Print the coefficients of the library's polynomials, highest power first.
 
-They are in src/simd/common/math.h, src/backend/cpu/map_powers.h and src/model/lower/operators/functions.c.
-Needs NumPy.
+They are in src/simd/common/math.h, src/backend/cpu/map_powers.h, src/backend/cpu/map_doubles.h and
+src/model/lower/operators/functions.c. Needs NumPy.
 """
 
 import math
 from collections.abc import Callable
+from decimal import Decimal, getcontext
 
 import numpy as np
 
@@ -41,6 +42,41 @@ def atanh_ratio(square: float) -> float:
     return math.atanh(math.sqrt(square) / 2) / (math.sqrt(square) / 2)
 
 
+def interpolate(name: str, function: Callable[[Decimal], Decimal], low: float, high: float, degree: int) -> None:
+    """For float64, which needs wider arithmetic: Newton's polynomial through Chebyshev's nodes."""
+    angles = np.pi * (np.arange(degree + 1) + 0.5) / (degree + 1)
+    nodes = [Decimal(x) for x in low + (high - low) * (1 - np.cos(angles)) / 2]
+    differences = [function(x) for x in nodes]
+    for order in range(1, degree + 1):
+        for i in range(degree, order - 1, -1):
+            differences[i] = (differences[i] - differences[i - 1]) / (nodes[i] - nodes[i - order])
+    powers: list[Decimal] = []
+    for node, difference in zip(reversed(nodes), reversed(differences), strict=True):
+        powers = [a - node * b for a, b in zip([*powers, difference], [Decimal(0), *powers], strict=True)]
+    print(f"{name}:", ", ".join(repr(float(c)) for c in powers))
+
+
+def erf_sum(square: Decimal) -> Decimal:
+    """erf(x) * exp(x^2) / x, but for a factor of 2 / sqrt(pi)."""
+    terms = [Decimal(1)]
+    while terms[-1] > Decimal("1e-40"):
+        terms.append(terms[-1] * 2 * square / (2 * len(terms) + 1))
+    return sum(terms, Decimal(0))
+
+
+def fit_doubles() -> None:
+    getcontext().prec = 400
+    # Far enough out, erf is 1 to all the digits that erfc's cancellation needs.
+    factor = Decimal(900).exp() / (30 * erf_sum(Decimal(900)))
+
+    def scaled_erfc(t: Decimal) -> Decimal:
+        x = 4 * (1 + t) / (1 - t)
+        return ((x * x).exp() - factor * x * erf_sum(x * x)) * (1 + 2 * x)
+
+    interpolate("float64 erf", lambda s: factor * erf_sum(s) / s.exp() - 1, 0, 1, 11)
+    interpolate("float64 erfc", scaled_erfc, -1, 0.75, 22)
+
+
 def main() -> None:
     reach = 0.3467  # ln(2) / 2, and a margin for rounding
     fit("expm1", lambda x: (math.expm1(x) - x) / x**2, lambda x: x**2 / abs(math.expm1(x)), -reach, reach, 4)
@@ -58,6 +94,7 @@ def main() -> None:
     fit("log erfc", lambda x: math.log(math.erfc(x)) / x, lambda x: x * math.erfc(x) / math.erf(x), 0, 4, 7)
     # The absolute error of GELU, with floors that keep it good to a few digits near 0 and in the tail.
     fit("gelu", lambda x: math.log2(tails(x)) / x, lambda x: x * (tails(x) / 2 * (x + 0.05) * 0.693 + 1e-8), 0, 6, 6)
+    fit_doubles()
 
 
 if __name__ == "__main__":

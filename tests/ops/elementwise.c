@@ -305,6 +305,76 @@ START_TEST(values_per_channel) {
 }
 END_TEST
 
+typedef enum block_view {
+    TRANSPOSED,
+    HALVES_SWAPPED,
+    ALTERNATE,
+    BLOCK_VIEWS
+} block_view;
+
+/* The first input, seen in that way, less the second. */
+static dlp_status subtract_from_view(dlp_context *context, const dlp_tensor *inputs, const void *kind,
+                                     dlp_tensor *output) {
+    dlp_tensor view = inputs[0];
+    if (*(const block_view *)kind == TRANSPOSED) {
+        EXPECT_OK(dlp_permute_view(inputs, &(dlp_permute_params){DLP_INTS(0, 2, 1)}, &view));
+    } else if (*(const block_view *)kind == HALVES_SWAPPED) {
+        EXPECT_OK(dlp_flip_view(inputs, &(dlp_flip_params){DLP_INTS(1)}, &view));
+    } else {
+        view.shape.dims[2] = (view.shape.dims[2] + 1) / 2;
+        view.strides[2] *= 2;
+    }
+    return dlp_binary(context, &view, &inputs[1], DLP_OP_SUB, output);
+}
+
+/* The CPU has a way to load each of these views, and takes several small planes as one block. */
+START_TEST(views_are_loaded_by_blocks) {
+    static const dlp_dtype dtypes[] = {DLP_FLOAT32, DLP_FLOAT16, DLP_INT32, DLP_INT16, DLP_INT64};
+    random_source random = {4};
+    for (int32_t i = 0; i < 90; i++) {
+        const block_view kind = (block_view)(i % BLOCK_VIEWS);
+        const dlp_dtype dtype = dtypes[i % COUNT_OF(dtypes)];
+        const int64_t planes = random_between(&random, 1, kind == HALVES_SWAPPED ? 99 : 5);
+        const int64_t rows = kind == HALVES_SWAPPED ? 2 : random_between(&random, 3, 40);
+        const int64_t columns = random_between(&random, 3, i % 2 ? 35 : 150);
+        const dlp_shape stored = kind == TRANSPOSED  ? DLP_SHAPE(planes, columns, rows)
+                                 : kind == ALTERNATE ? DLP_SHAPE(planes, rows, 2 * columns - 1)
+                                                     : DLP_SHAPE(planes, rows, columns);
+        host_array inputs[2] = {random_array(&random, dtype, stored)};
+        inputs[1] = random_array(&random, dtype, DLP_SHAPE(planes, i % 4 ? rows : 1, columns));
+        forget_case();
+        describe_case("view %" PRId32, i);
+        compare_arrays(_i, NULL, &(array_job){subtract_from_view, &kind, inputs, 2}, (float_margin){0});
+        free_arrays(inputs, 2);
+    }
+}
+END_TEST
+
+/* The CPU shifts in place of a product with a power of 2, or a division by one. */
+START_TEST(powers_of_two_shift) {
+    static const dlp_dtype dtypes[] = {DLP_UINT8, DLP_UINT16, DLP_UINT32, DLP_UINT64};
+    random_source random = {5};
+    for (int32_t i = 0; i < 4 * COUNT_OF(dtypes); i++) {
+        const dlp_dtype dtype = dtypes[i / 4];
+        const int64_t bits = 8 * (int64_t)dlp_dtype_size(dtype);
+        random_expression job = {.input_count = 2};
+        dlp_expression *e = &job.expression;
+        const dlp_term x = dlp_term_input(e, 0);
+        const dlp_term any = dlp_term_input(e, 1);
+        const dlp_term count =
+            i % 4 == 0 ? any : dlp_term_binary(e, DLP_OP_MOD, any, dlp_term_integer(e, dtype, bits + 3));
+        const dlp_term power = i % 4 == 3
+                                   ? dlp_term_integer(e, dtype, INT64_C(1) << (bits - 2))
+                                   : dlp_term_binary(e, DLP_OP_POW, dlp_term_integer(e, dtype, 2), count);
+        dlp_term_binary(e, i % 4 == 1 ? DLP_OP_MUL : DLP_OP_DIV, x, power);
+        host_array inputs[2] = {random_array(&random, dtype, DLP_SHAPE(611))};
+        inputs[1] = random_array(&random, dtype, DLP_SHAPE(611));
+        compare_arrays(_i, &random, &(array_job){evaluate_random, &job, inputs, 2}, (float_margin){0});
+        free_arrays(inputs, 2);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_target_test(tests, values_per_channel);
     add_target_test(tests, random_expressions);
@@ -320,6 +390,9 @@ void add_tests(TCase *tests) {
         tcase_add_loop_test(tests, float16_stays_float32_until_a_cast, first, all.end);
         tcase_add_loop_test(tests, an_expression_has_the_bits_of_its_steps, first, all.end);
     }
+    const target_range cpus = targets_of(DLP_BACKEND_CPU);
+    tcase_add_loop_test(tests, views_are_loaded_by_blocks, cpus.begin, cpus.end);
+    tcase_add_loop_test(tests, powers_of_two_shift, cpus.begin, cpus.end);
     tcase_add_test(tests, refuses_wrong_operands);
     tcase_add_test(tests, refuses_wrong_expressions);
 }

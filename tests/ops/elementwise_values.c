@@ -236,6 +236,13 @@ static const ordinary_case ordinary_cases[] = {
     {DLP_FLOAT32, DLP_OP_POW, {{0, 1e-37}, {-1, 1}}, false},
     {DLP_UINT64, DLP_OP_POW, {{2, 2}, {0, 80}}, false},
     {DLP_FLOAT64, DLP_OP_EXP, {{-750, 715}}, false},
+    {DLP_FLOAT64, DLP_OP_LOG, {{0.5, 2}}, false},
+    {DLP_FLOAT64, DLP_OP_LOG, {{0, 1e-307}}, false},
+    {DLP_FLOAT64, DLP_OP_SIN, {{-0x1p20, 0x1.004p20}}, false},
+    {DLP_FLOAT64, DLP_OP_COS, {{-0x1.004p20, 0x1p20}}, false},
+    {DLP_FLOAT64, DLP_OP_ERF, {{-7, 7}}, false},
+    {DLP_FLOAT64, DLP_OP_FMOD, {{-0x1p52, 0x1p52}, {-9, 9}}, false},
+    {DLP_FLOAT64, ACTIVATE(SOFTPLUS), {{-60, 60}}, false},
 };
 
 static host_array ordinary_operand(random_source *random, dlp_dtype dtype, int64_t count,

@@ -18,6 +18,10 @@ typedef struct index_rule {
 /* Makes `count` offsets from dense indices, unless one is out of range. `offsets` has INDEX_BATCH places. */
 typedef bool locate_loop(int32_t *offsets, const void *indices, const index_rule *rule, ptrdiff_t count);
 
+/* Joins the element at from + sources[i] to that at to + offsets[i], in order. */
+typedef void element_reduction(uint8_t *to, const int32_t *offsets, const uint8_t *from,
+                               const int32_t *sources, ptrdiff_t count);
+
 typedef struct indexing_loops {
     locate_loop *locate_int32, *locate_int64;
     /* Unit i goes from from + i * from_stride + offsets[i] to to + i * to_stride. */
@@ -29,6 +33,7 @@ typedef struct indexing_loops {
     /* While it copies a long row, it prefetches the one at the same place in `later`. */
     void (*copy_rows)(uint8_t *to, ptrdiff_t stride, const uint8_t *const *rows, const uint8_t *const *later,
                       ptrdiff_t count, ptrdiff_t bytes);
+    element_reduction *add_halves;
 } indexing_loops;
 
 #endif

@@ -86,6 +86,20 @@ static void scatter_units(uint8_t *to, const int32_t *offsets, const uint8_t *fr
     MOVE_UNITS(to + offsets[i], from + sources[i])
 }
 
+/* The level's conversions take whole vectors, but are much faster than any of one element. */
+static void add_halves(uint8_t *to, const int32_t *offsets, const uint8_t *from, const int32_t *sources,
+                       ptrdiff_t count) {
+    for (ptrdiff_t i = 0; i < count; i++) {
+        uint16_t *place = (void *)(to + offsets[i]);
+        const floats old = floats_from_halves((ints){*place});
+        const floats update =
+            floats_from_halves((ints){*(const uint16_t *)(const void *)(from + sources[i])});
+        uint16_t sums[FLOAT_LANES];
+        floats_store_f16(sums, floats_add(old, update));
+        *place = sums[0];
+    }
+}
+
 static void copy_rows(uint8_t *to, ptrdiff_t stride, const uint8_t *const *rows, const uint8_t *const *later,
                       ptrdiff_t count, ptrdiff_t bytes) {
     for (ptrdiff_t row = 0; row < count; row++, to += stride) {

@@ -1,6 +1,6 @@
-/* Runs an expression step by step over blocks that stay in the first cache. A block is whole rows if they are
- * short, and part of one if not. A step reads and writes a view in place where it can, and a scratch array,
- * here called a register, where it cannot. */
+/* Runs an expression step by step over blocks that stay in the first cache. A block is whole planes if they
+ * are small, whole rows if those are short, and part of one row if not. A step reads and writes a view in
+ * place where it can, and a scratch array, here called a register, where it cannot. */
 #include "backend/cpu/device.h"
 
 #include "backend/cpu/short_copy.h"
@@ -23,12 +23,19 @@ enum {
     MAX_REGISTERS = SCRATCH_BYTES / (MAP_GRANULE * 8 + MAP_LOAD_SLACK),
 };
 
+enum {
+    COLUMNS,
+    ROWS,
+    PLANES,
+    BLOCK_AXES
+};
+
 typedef struct cpu_step {
     map_loop *loop; /* NULL for a leaf */
     dlp_op op;
     int32_t view;
     int32_t place, operands[3]; /* registers; the first operand stands in for any that are missing */
-    ptrdiff_t width;
+    int32_t width, operand_widths[3];
     uint64_t bits;
 } cpu_step;
 
@@ -38,182 +45,189 @@ typedef struct map_launch {
     cpu_device *device;
     host_operand origins[STRIDED_MAX_VIEWS];
     strided_loops axes;
-    ptrdiff_t columns, rows, register_bytes; /* of a block */
-    int64_t column_blocks, row_blocks, blocks, tasks;
+    ptrdiff_t sizes[BLOCK_AXES], register_bytes; /* of a block */
+    int64_t blocks, tasks;
     bool streams, checks_overflow;
     _Atomic bool has_overflowed;
     int32_t registers, step_count;
     cpu_step steps[];
 } map_launch;
 
-/* Where a register's value is: in its array, or in a view whose rows are dense. */
+/* Where a register's value is: in its array, or in a view whose rows are dense and evenly spaced. */
 typedef struct rows_at {
     uint8_t *data;
-    ptrdiff_t row_stride, width;
+    ptrdiff_t gap; /* from the end of one row to the next */
 } rows_at;
+
+/* What a leaf's array holds, so that a block that repeats is not made again. */
+typedef struct held_block {
+    int64_t offset;
+    ptrdiff_t columns, count;
+} held_block;
 
 typedef struct map_worker {
     _Alignas(CACHE_LINE_BYTES) uint8_t scratch[SCRATCH_BYTES];
     _Alignas(CACHE_LINE_BYTES) uint8_t tails[4][MAP_GRANULE * 8];
     map_launch *launch;
-    ptrdiff_t rows, columns; /* of this block */
+    ptrdiff_t sizes[BLOCK_AXES], count; /* of this block */
     int64_t offsets[STRIDED_MAX_VIEWS];
-    map_block loaded[STRIDED_MAX_VIEWS]; /* what each input's array holds, so that one that repeats stays */
-    int64_t counted[STRIDED_MAX_VIEWS];  /* and the first value in each index's */
+    held_block held[STRIDED_MAX_VIEWS];
     rows_at values[MAX_REGISTERS];
     output_stream stream;
 } worker;
 
-static rows_at row_of(rows_at rows, ptrdiff_t row) {
-    rows.data += row * rows.row_stride;
-    return rows;
+static uint8_t *own_array(worker *work, const cpu_step *step) {
+    return work->scratch + step->place * work->launch->register_bytes;
 }
 
-static rows_at own_array(worker *work, const cpu_step *step) {
-    return (rows_at){work->scratch + step->place * work->launch->register_bytes, work->columns * step->width,
-                     step->width};
-}
-
-static map_block block_of(const worker *work, int32_t view, ptrdiff_t width) {
+/* Its `data` is left for the caller. */
+static void describe_block(const worker *work, int32_t view, ptrdiff_t width, map_block *block) {
     const strided_axis *axes = work->launch->axes.axes;
-    const host_operand origin = work->launch->origins[view];
-    return (map_block){origin.memory->host + (origin.offset + work->offsets[view]),
-                       work->rows,
-                       work->columns,
-                       work->rows > 1 ? (ptrdiff_t)axes[1].strides[view] : work->columns * width,
-                       (ptrdiff_t)axes[0].strides[view],
-                       width};
+    block->width = width;
+    block->columns = work->sizes[COLUMNS];
+    block->rows = work->sizes[ROWS];
+    block->planes = work->sizes[PLANES];
+    block->column_stride = (ptrdiff_t)axes[COLUMNS].strides[view];
+    block->row_stride = (ptrdiff_t)axes[ROWS].strides[view];
+    block->plane_stride = (ptrdiff_t)axes[PLANES].strides[view];
 }
 
-static bool is_dense(const map_block *block) {
-    return block->column_stride == block->width && block->row_stride == block->columns * block->width;
+static uint8_t *start_of(const worker *work, int32_t view) {
+    const host_operand *origin = &work->launch->origins[view];
+    return origin->memory->host + (origin->offset + work->offsets[view]);
 }
 
-static bool is_usable_in_place(const map_block *block) {
-    return is_dense(block) ||
-           (block->column_stride == block->width && block->row_stride != 0 && block->columns >= LONG_ROW);
-}
-
-/* Whether an array that was filled for `loaded` serves a block which starts at the same place. */
-static bool covers(const map_block *loaded, ptrdiff_t rows, ptrdiff_t columns) {
-    return rows == 1 ? loaded->columns >= columns : loaded->columns == columns && loaded->rows >= rows;
-}
-
-static rows_at read_input(worker *work, const cpu_step *step) {
-    const map_block block = block_of(work, step->view, step->width);
-    if (is_usable_in_place(&block))
-        return (rows_at){block.data, block.row_stride, block.width};
-    const rows_at array = own_array(work, step);
-    map_block *loaded = &work->loaded[step->view];
-    if (loaded->data != block.data || !covers(loaded, block.rows, block.columns)) {
-        work->launch->loops->load(array.data, &block);
-        *loaded = block;
-    }
-    return array;
-}
-
-static rows_at count_index(worker *work, const cpu_step *step) {
+/* Whether the loops can use the view's part of this block where it lies, and with what gap. */
+static inline bool is_usable_in_place(const worker *work, int32_t view, ptrdiff_t width, ptrdiff_t *gap) {
     const strided_axis *axes = work->launch->axes.axes;
-    const rows_at array = own_array(work, step);
-    const int64_t first = work->offsets[step->view];
-    map_block *loaded = &work->loaded[step->view];
-    if (!covers(loaded, work->rows, work->columns) || work->counted[step->view] != first) {
-        *loaded = (map_block){array.data,
-                              work->rows,
-                              work->columns,
-                              (ptrdiff_t)axes[1].strides[step->view],
-                              (ptrdiff_t)axes[0].strides[step->view],
-                              step->width};
-        work->counted[step->view] = first;
-        work->launch->loops->count(loaded, first);
-    }
-    return array;
+    const ptrdiff_t row_stride = (ptrdiff_t)axes[ROWS].strides[view];
+    *gap = work->count > work->sizes[COLUMNS] ? row_stride - work->sizes[COLUMNS] * width : 0;
+    return axes[COLUMNS].strides[view] == width &&
+           (work->sizes[PLANES] == 1 || axes[PLANES].strides[view] == work->sizes[ROWS] * row_stride) &&
+           (*gap == 0 || (row_stride != 0 && work->sizes[COLUMNS] >= LONG_ROW));
+}
+
+/* Whether the view's array already has this block. If not, the caller must fill it. */
+static bool holds_block(worker *work, int32_t view) {
+    held_block *held = &work->held[view];
+    const ptrdiff_t columns = work->sizes[COLUMNS];
+    if (held->offset == work->offsets[view] && held->count >= work->count &&
+        (work->count == columns ? held->columns >= columns : held->columns == columns))
+        return true;
+    *held = (held_block){work->offsets[view], columns, work->count};
+    return false;
 }
 
 /* Along a row the index moves by 1, -1 or not at all, so the mask has one edge at most. */
-static rows_at mark_below(worker *work, const cpu_step *step) {
-    const strided_axis *axes = work->launch->axes.axes;
-    const rows_at array = own_array(work, step);
-    const int64_t stride = axes[0].strides[step->view];
-    int64_t room = (int64_t)step->bits - work->offsets[step->view];
-    for (ptrdiff_t row = 0; row < work->rows; row++, room -= axes[1].strides[step->view]) {
-        const ptrdiff_t edge = stride == 0
-                                   ? work->columns
-                                   : (ptrdiff_t)clamp_i64(stride > 0 ? room : 1 - room, 0, work->columns);
-        uint8_t *to = row_of(array, row).data;
-        const bool starts_below = stride == 0 ? room > 0 : stride > 0;
-        memset(to, starts_below, (size_t)edge);
-        memset(to + edge, !starts_below, (size_t)(work->columns - edge));
+static void mark_below(uint8_t *to, const map_block *block, int64_t bound) {
+    const ptrdiff_t stride = block->column_stride;
+    for (ptrdiff_t plane = 0; plane < block->planes; plane++, bound -= block->plane_stride) {
+        int64_t room = bound;
+        for (ptrdiff_t row = 0; row < block->rows; row++, room -= block->row_stride, to += block->columns) {
+            const ptrdiff_t edge =
+                stride == 0 ? block->columns
+                            : (ptrdiff_t)clamp_i64(stride > 0 ? room : 1 - room, 0, block->columns);
+            const bool starts_below = stride == 0 ? room > 0 : stride > 0;
+            memset(to, starts_below, (size_t)edge);
+            memset(to + edge, !starts_below, (size_t)(block->columns - edge));
+        }
     }
-    return array;
+}
+
+static void read_leaf(worker *work, const cpu_step *step) {
+    rows_at *value = &work->values[step->place];
+    if (step->op == DLP_OP_INPUT && is_usable_in_place(work, step->view, step->width, &value->gap)) {
+        value->data = start_of(work, step->view);
+        return;
+    }
+    *value = (rows_at){own_array(work, step), 0};
+    if (holds_block(work, step->view))
+        return;
+    map_block block;
+    describe_block(work, step->view, step->width, &block);
+    block.data = step->op == DLP_OP_INPUT ? start_of(work, step->view) : value->data;
+    if (step->op == DLP_OP_INPUT)
+        work->launch->loops->load(value->data, &block);
+    else if (step->op == DLP_OP_INDEX)
+        work->launch->loops->count(&block, work->offsets[step->view]);
+    else
+        mark_below(value->data, &block, (int64_t)step->bits - work->offsets[step->view]);
 }
 
 /* What is left after the last whole granule. It steps back over that one, unless the line is too short or is
  * overwritten in place. Then it goes through arrays that are long enough. */
-static void run_tail(worker *work, const cpu_step *step, rows_at to, const rows_at *from, ptrdiff_t count) {
-    const bool is_apart = to.data != from[0].data && to.data != from[1].data && to.data != from[2].data;
-    if (count > MAP_GRANULE && is_apart) {
+static void run_tail(worker *work, const cpu_step *step, uint8_t *to, uint8_t *const *from, ptrdiff_t count) {
+    const int32_t *widths = step->operand_widths;
+    if (count > MAP_GRANULE && to != from[0] && to != from[1] && to != from[2]) {
         const ptrdiff_t at = count - MAP_GRANULE;
-        step->loop(to.data + at * to.width, from[0].data + at * from[0].width,
-                   from[1].data + at * from[1].width, from[2].data + at * from[2].width, MAP_GRANULE);
+        step->loop(to + at * step->width, from[0] + at * widths[0], from[1] + at * widths[1],
+                   from[2] + at * widths[2], MAP_GRANULE);
         return;
     }
     const ptrdiff_t tail = count % MAP_GRANULE;
     for (int32_t k = 0; k < 3; k++)
-        copy_short(work->tails[k], from[k].data + (count - tail) * from[k].width, tail * from[k].width);
+        copy_short(work->tails[k], from[k] + (count - tail) * widths[k], tail * widths[k]);
     step->loop(work->tails[3], work->tails[0], work->tails[1], work->tails[2], MAP_GRANULE);
-    copy_short(to.data + (count - tail) * to.width, work->tails[3], tail * to.width);
+    copy_short(to + (count - tail) * step->width, work->tails[3], tail * step->width);
 }
 
-static void run_step(worker *work, const cpu_step *step, rows_at to) {
-    const rows_at a = work->values[step->operands[0]];
-    const rows_at b = work->values[step->operands[1]];
-    const rows_at c = work->values[step->operands[2]];
-    const ptrdiff_t columns = work->columns;
-    const bool is_one_line = to.row_stride == columns * to.width && a.row_stride == columns * a.width &&
-                             b.row_stride == columns * b.width && c.row_stride == columns * c.width;
-    const ptrdiff_t lines = is_one_line ? 1 : work->rows;
-    const ptrdiff_t count = is_one_line ? work->rows * columns : columns;
-    for (ptrdiff_t i = 0; i < lines; i++) {
+static void run_lines(worker *work, const cpu_step *step, rows_at to, ptrdiff_t lines, ptrdiff_t count) {
+    for (ptrdiff_t line = 0; line < lines; line++) {
+        uint8_t *const start = to.data + line * (count * step->width + to.gap);
+        uint8_t *from[3];
+        for (int32_t k = 0; k < 3; k++) {
+            const rows_at *operand = &work->values[step->operands[k]];
+            from[k] = operand->data + line * (count * step->operand_widths[k] + operand->gap);
+        }
         if (count >= MAP_GRANULE)
-            step->loop(row_of(to, i).data, row_of(a, i).data, row_of(b, i).data, row_of(c, i).data,
-                       count - count % MAP_GRANULE);
+            step->loop(start, from[0], from[1], from[2], count & -MAP_GRANULE);
         if (count % MAP_GRANULE != 0)
-            run_tail(work, step, row_of(to, i), (const rows_at[]){row_of(a, i), row_of(b, i), row_of(c, i)},
-                     count);
+            run_tail(work, step, start, from, count);
     }
 }
 
-static void evaluate(worker *work, const cpu_step *step) {
-    const rows_at value = step->op == DLP_OP_INPUT      ? read_input(work, step)
-                          : step->op == DLP_OP_INDEX    ? count_index(work, step)
-                          : step->op == MAP_INDEX_BELOW ? mark_below(work, step)
-                                                        : own_array(work, step);
+/* A step may take only a few dozen cycles, so the usual way to its loop is kept short. */
+static inline void run_step(worker *work, const cpu_step *step, rows_at to) {
+    const rows_at *a = &work->values[step->operands[0]];
+    const rows_at *b = &work->values[step->operands[1]];
+    const rows_at *c = &work->values[step->operands[2]];
+    if (to.gap | a->gap | b->gap | c->gap)
+        run_lines(work, step, to, work->sizes[PLANES] * work->sizes[ROWS], work->sizes[COLUMNS]);
+    else if (work->count & (MAP_GRANULE - 1))
+        run_lines(work, step, to, 1, work->count);
+    else
+        step->loop(to.data, a->data, b->data, c->data, work->count);
+}
+
+static inline void evaluate(worker *work, const cpu_step *step) {
     if (step->loop)
-        run_step(work, step, value);
-    work->values[step->place] = value;
+        run_step(work, step, (rows_at){work->values[step->place].data, 0});
+    else if (step->op != DLP_OP_CONSTANT)
+        read_leaf(work, step);
 }
 
-static void store(worker *work, map_block output, rows_at value) {
-    if (value.data == output.data)
+/* `output` has the block's shape. */
+static void store(worker *work, map_block *output, rows_at value) {
+    if (value.data == output->data)
         return;
-    if (value.row_stride == output.columns * output.width) {
-        work->launch->loops->store(&output, value.data);
+    if (value.gap == 0) {
+        work->launch->loops->store(output, value.data);
         return;
     }
-    output.rows = 1;
-    for (ptrdiff_t row = 0; row < work->rows; row++) {
-        map_block one = output;
-        one.data += row * output.row_stride;
-        work->launch->loops->store(&one, value.data + row * value.row_stride);
+    map_block one = *output;
+    one.planes = one.rows = 1;
+    for (ptrdiff_t line = 0; line < output->planes * output->rows; line++) {
+        one.data =
+            output->data + line / output->rows * one.plane_stride + line % output->rows * one.row_stride;
+        work->launch->loops->store(&one, value.data + line * (one.columns * one.width + value.gap));
     }
 }
 
 static void check_overflow(worker *work, rows_at value) {
-    const ptrdiff_t rows = value.row_stride == work->columns * value.width ? 1 : work->rows;
-    for (ptrdiff_t row = 0; row < rows; row++)
-        if (work->launch->loops->overflows_fp16((const void *)(value.data + row * value.row_stride),
-                                                work->rows / rows * work->columns))
+    const ptrdiff_t count = value.gap == 0 ? work->count : work->sizes[COLUMNS];
+    const ptrdiff_t stride = count * (ptrdiff_t)sizeof(float) + value.gap;
+    for (ptrdiff_t line = 0; line * count < work->count; line++)
+        if (work->launch->loops->overflows_fp16((const void *)(value.data + line * stride), count))
             work->launch->has_overflowed = true;
 }
 
@@ -224,30 +238,33 @@ static void run_block(worker *work) {
         evaluate(work, step);
     if (launch->checks_overflow)
         check_overflow(work, work->values[last->operands[0]]);
-    map_block output = block_of(work, 0, last->width);
-    const bool streams = launch->streams && is_dense(&output);
+    rows_at to = {start_of(work, 0), 0};
+    const bool is_direct = is_usable_in_place(work, 0, last->width, &to.gap);
+    const bool streams = launch->streams && is_direct && to.gap == 0;
     if (streams)
-        output.data = dlpi_stream_reserve(&work->stream, output.data);
-    if (last->loop && is_usable_in_place(&output)) {
-        run_step(work, last, (rows_at){output.data, output.row_stride, output.width});
+        to.data = dlpi_stream_reserve(&work->stream, to.data);
+    if (last->loop && is_direct) {
+        run_step(work, last, to);
     } else {
+        map_block output = {.data = to.data};
+        describe_block(work, 0, last->width, &output);
         evaluate(work, last);
-        store(work, output, work->values[last->place]);
+        store(work, &output, work->values[last->place]);
     }
     if (streams)
-        dlpi_stream_commit(&work->stream, output.rows * output.row_stride);
+        dlpi_stream_commit(&work->stream, work->count * last->width);
 }
 
 static void start_worker(worker *work, map_launch *launch) {
     work->launch = launch;
-    memset(work->tails, 0, sizeof work->tails);
-    memset(work->loaded, 0, (size_t)launch->axes.view_count * sizeof *work->loaded);
-    for (int32_t i = 0; i < launch->step_count; i++) {
-        cpu_step step = launch->steps[i];
-        const map_block repeated = {(uint8_t *)&step.bits, 1, launch->rows * launch->columns,
-                                    .width = step.width};
-        if (step.op == DLP_OP_CONSTANT)
-            launch->loops->load(work->scratch + step.place * launch->register_bytes, &repeated);
+    for (int32_t i = 0; i < launch->axes.view_count; i++)
+        work->held[i] = (held_block){0};
+    const ptrdiff_t count = launch->sizes[PLANES] * launch->sizes[ROWS] * launch->sizes[COLUMNS];
+    for (cpu_step *step = launch->steps; step < launch->steps + launch->step_count; step++) {
+        work->values[step->place] = (rows_at){own_array(work, step), 0};
+        if (step->op == DLP_OP_CONSTANT)
+            launch->loops->load(own_array(work, step),
+                                &(map_block){(uint8_t *)&step->bits, 1, 1, count, .width = step->width});
     }
     dlpi_stream_open(&work->stream, &launch->device->loops.remap.stream);
 }
@@ -257,21 +274,28 @@ static void run_task(const void *user, int64_t task) {
     const strided_axis *axes = launch->axes.axes;
     worker *work = &launch->device->map_workers[dlpi_thread_number()];
     start_worker(work, launch);
-    const int64_t first = share_start(launch->blocks, task, launch->tasks);
-    int64_t left = share_start(launch->blocks, task + 1, launch->tasks) - first;
-    int64_t column = first % launch->column_blocks * launch->columns;
-    int64_t row = first / launch->column_blocks % launch->row_blocks * launch->rows;
-    for (int64_t plane = first / launch->column_blocks / launch->row_blocks; left > 0; plane++, row = 0) {
+    int64_t outer = share_start(launch->blocks, task, launch->tasks);
+    int64_t left = share_start(launch->blocks, task + 1, launch->tasks) - outer;
+    int64_t at[BLOCK_AXES] = {0};
+    for (int32_t axis = 0; axis < BLOCK_AXES && outer > 0; axis++) {
+        const int64_t blocks = ceil_div(axes[axis].size, launch->sizes[axis]);
+        at[axis] = outer % blocks * launch->sizes[axis];
+        outer /= blocks;
+    }
+    for (; left > 0; outer++) {
         int64_t offsets[STRIDED_MAX_VIEWS] = {0};
-        dlpi_strided_locate(&launch->axes, 2, plane, offsets);
-        for (; left > 0 && row < axes[1].size; row += launch->rows, column = 0) {
-            work->rows = (ptrdiff_t)min_i64(launch->rows, axes[1].size - row);
-            for (; left > 0 && column < axes[0].size; column += launch->columns, left--) {
-                work->columns = (ptrdiff_t)min_i64(launch->columns, axes[0].size - column);
-                for (int32_t i = 0; i < launch->axes.view_count; i++)
-                    work->offsets[i] = offsets[i] + row * axes[1].strides[i] + column * axes[0].strides[i];
-                run_block(work);
-            }
+        dlpi_strided_locate(&launch->axes, BLOCK_AXES, outer, offsets);
+        for (int32_t moved = 0; left > 0 && moved < BLOCK_AXES; left--) {
+            for (int32_t axis = 0; axis < BLOCK_AXES; axis++)
+                work->sizes[axis] = (ptrdiff_t)min_i64(launch->sizes[axis], axes[axis].size - at[axis]);
+            work->count = work->sizes[PLANES] * work->sizes[ROWS] * work->sizes[COLUMNS];
+            for (int32_t i = 0; i < launch->axes.view_count; i++)
+                work->offsets[i] = offsets[i] + at[PLANES] * axes[PLANES].strides[i] +
+                                   at[ROWS] * axes[ROWS].strides[i] + at[COLUMNS] * axes[COLUMNS].strides[i];
+            run_block(work);
+            for (moved = 0; moved < BLOCK_AXES && (at[moved] += launch->sizes[moved]) >= axes[moved].size;
+                 moved++)
+                at[moved] = 0;
         }
     }
     if (launch->streams)
@@ -303,6 +327,8 @@ static map_loop *find_loop(const map_loops *loops, const map_program *program, c
     if (step->op == MAP_MULTIPLY_ADD)
         return loops->multiply_add;
     const dlp_dtype type = program->steps[step->operands[dlpi_step_arity(step) - 1]].type;
+    if (dlpi_is_shift(step))
+        return loops->shifts[step->op == MAP_SHIFT_RIGHT][type];
     if (step->op == DLP_OP_ACTIVATE)
         return loops->activations[step->choice][type == DLP_FLOAT64];
     if ((step->op == DLP_OP_DIV || step->op == DLP_OP_FMOD) && (type == DLP_INT32 || type == DLP_INT64) &&
@@ -319,7 +345,7 @@ static void assign_registers(const map_program *program, map_launch *launch) {
         for (int32_t k = 0; k < dlpi_step_arity(&program->steps[i]); k++)
             last_use[program->steps[i].operands[k]] = (int16_t)i;
     }
-    int32_t busy_until[MAX_REGISTERS] = {0};
+    int32_t busy_until[MAX_REGISTERS];
     for (int32_t i = 0; i < program->step_count; i++) {
         const map_step *step = &program->steps[i];
         const int32_t arity = dlpi_step_arity(step);
@@ -330,8 +356,11 @@ static void assign_registers(const map_program *program, map_launch *launch) {
                            .place = arity == 0 ? launch->registers : 0,
                            .width = dlp_dtype_size(step->type),
                            .bits = step->bits};
-        for (int32_t k = 0; k < 3 && arity > 0; k++)
-            made->operands[k] = launch->steps[step->operands[k < arity ? k : 0]].place;
+        for (int32_t k = 0; k < 3 && arity > 0; k++) {
+            const cpu_step *operand = &launch->steps[step->operands[k < arity ? k : 0]];
+            made->operands[k] = operand->place;
+            made->operand_widths[k] = operand->width;
+        }
         while (made->place < launch->registers && busy_until[made->place] >= i)
             made->place++;
         launch->registers += made->place == launch->registers;
@@ -378,16 +407,28 @@ static void cut_blocks(const map_program *program, map_launch *launch) {
     const int64_t bytes = min_i64(launch->streams ? STREAMED_BLOCK_BYTES : BLOCK_BYTES, room);
     const int64_t elements = bytes / widest / MAP_GRANULE * MAP_GRANULE;
     launch->register_bytes = (ptrdiff_t)bytes + MAP_LOAD_SLACK;
-    launch->columns =
-        (ptrdiff_t)min_i64(axes[0].size, transposes ? min_i64(elements, TRANSPOSED_COLUMNS) : elements);
-    /* A number of rows that makes whole granules is best. */
-    const int64_t rows = elements / launch->columns;
-    const int64_t multiple = MAP_GRANULE / gcd_i64(launch->columns, MAP_GRANULE);
-    launch->rows = (ptrdiff_t)min_i64(axes[1].size, rows > multiple ? rows / multiple * multiple : rows);
-    launch->column_blocks = ceil_div(axes[0].size, launch->columns);
-    launch->row_blocks = ceil_div(axes[1].size, launch->rows);
     const int64_t count = dlpi_strided_count(&launch->axes);
-    launch->blocks = count / axes[0].size / axes[1].size * launch->column_blocks * launch->row_blocks;
+    int64_t taken = 1;
+    launch->blocks = 1;
+    for (int32_t axis = 0; axis < DLP_MAX_RANK; axis++) {
+        const int64_t size = axes[axis].size;
+        /* A block takes more than one place of an axis only if it has all of those within. */
+        const bool may_grow = axis < BLOCK_AXES && (launch->blocks == 1 || (transposes && axis == ROWS));
+        const int64_t most = !may_grow                       ? 1
+                             : transposes && axis == COLUMNS ? min_i64(elements, TRANSPOSED_COLUMNS)
+                                                             : elements;
+        int64_t part = size;
+        if (size > 1 && size * taken > most) {
+            /* Whole granules are best. */
+            const int64_t multiple = MAP_GRANULE / gcd_i64(taken, MAP_GRANULE);
+            part = max_i64(most / taken, 1);
+            part -= part > multiple ? part % multiple : 0;
+            launch->blocks *= ceil_div(size, part);
+        }
+        if (axis < BLOCK_AXES)
+            launch->sizes[axis] = (ptrdiff_t)part;
+        taken *= part;
+    }
     launch->tasks = clamp_i64(count / ceil_div(TASK_BYTES, cost + 1), 1,
                               min_i64(launch->blocks, (int64_t)launch->device->threads * TASKS_PER_THREAD));
 }
@@ -396,8 +437,11 @@ dlp_status dlpi_cpu_map(dlpi_device *base, const map_job *job, dlpi_launch **lau
     cpu_device *device = (cpu_device *)base;
     map_program *program = NULL;
     TRY(dlpi_map_compile(job, true, &program));
-    if (!device->map_workers)
+    if (!device->map_workers) {
         device->map_workers = dlpi_os_allocate((size_t)device->threads * sizeof(worker));
+        for (int32_t i = 0; device->map_workers && i < device->threads; i++)
+            memset(device->map_workers[i].tails, 0, sizeof device->map_workers[i].tails);
+    }
     map_launch *made =
         device->map_workers ? malloc(sizeof *made + (size_t)program->step_count * sizeof *made->steps) : NULL;
     if (made) {

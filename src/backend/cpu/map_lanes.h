@@ -5,7 +5,6 @@
 
 #include "backend/cpu/map_doubles.h"
 #include "backend/cpu/map_loops.h"
-#include "base/os/sine.h"
 #include "simd/c/floats.h"
 
 #include <math.h>
@@ -85,6 +84,25 @@ MASK_LOOPS(16, uint16_t)
 MASK_LOOPS(64, uint64_t)
 LANE_LOOP(select_8, uint8_t, uint8_t, uint8_t, a ? b : c)
 LANE_LOOP(select_16, uint16_t, uint8_t, uint16_t, a ? b : c)
+
+#define SHIFT_LOOPS(bits, type, wide)                                                                        \
+    SAME_LOOP(shift_left_##bits, type, (wide)(b < (bits) ? a : 0) << (b & ((bits)-1)))                       \
+    SAME_LOOP(shift_right_##bits, type, (wide)(b < (bits) ? a : 0) >> (b & ((bits)-1)))
+
+SHIFT_LOOPS(16, uint16_t, uint32_t)
+SHIFT_LOOPS(32, uint32_t, uint32_t)
+SHIFT_LOOPS(64, uint64_t, uint64_t)
+
+/* x86 has no shift of bytes by a vector of counts, so this takes a count bit by bit. */
+LANE_FUNCTION uint8_t shifted_byte(uint8_t a, uint8_t count, bool goes_left) {
+    const uint8_t ones = count & 1 ? (uint8_t)(goes_left ? a << 1 : a >> 1) : a;
+    const uint8_t twos = count & 2 ? (uint8_t)(goes_left ? ones << 2 : ones >> 2) : ones;
+    const uint8_t fours = count & 4 ? (uint8_t)(goes_left ? twos << 4 : twos >> 4) : twos;
+    return count < 8 ? fours : 0;
+}
+
+SAME_LOOP(shift_left_8, uint8_t, shifted_byte(a, b, true))
+SAME_LOOP(shift_right_8, uint8_t, shifted_byte(a, b, false))
 
 /* No vector divides integers, but the quotient of `exact`, a wider float, has the right whole part.
  * Dividing by -1 is set apart because it can overflow. */
@@ -173,7 +191,6 @@ static inline uint64_t whole_power(uint64_t base, uint64_t exponent) {
 }
 
 SAME_LOOP(any_power_u64, uint64_t, whole_power(a, b))
-/* A shift is a product with a power of 2. */
 SAME_LOOP(power_of_two_u64, uint64_t, (uint64_t)(b < 64 ? a / 2 : 0) << (b & 63))
 SHORTCUT_LOOP(pow_u64, uint64_t, uint64_t, a ^ 2, power_of_two_u64, any_power_u64)
 
@@ -181,7 +198,6 @@ SAME_LOOP(add_f64, double, a + b)
 SAME_LOOP(sub_f64, double, a - b)
 SAME_LOOP(mul_f64, double, a *b)
 SAME_LOOP(div_f64, double, a / b)
-SAME_LOOP(fmod_f64, double, fmod(a, b))
 SAME_LOOP(pow_f64, double, pow(a, b))
 SAME_LOOP(minimum_f64, double, ((a < b) | (a != a)) ? a : b)
 SAME_LOOP(maximum_f64, double, ((a > b) | (a != a)) ? a : b)
@@ -189,10 +205,8 @@ SAME_LOOP(neg_f64, double, -a)
 SAME_LOOP(abs_f64, double, fabs(a))
 SAME_LOOP(sqrt_f64, double, sqrt(a))
 SAME_LOOP(exp_f64, double, double_exp(a))
-SAME_LOOP(log_f64, double, log(a))
-SAME_LOOP(sin_f64, double, dlpi_os_sin(a))
-SAME_LOOP(cos_f64, double, dlpi_os_cos(a))
-SAME_LOOP(erf_f64, double, erf(a))
+SAME_LOOP(log_f64, double, double_log(a))
+SAME_LOOP(erf_f64, double, double_erf(a))
 SAME_LOOP(floor_f64, double, floor(a))
 SAME_LOOP(ceil_f64, double, ceil(a))
 SAME_LOOP(round_f64, double, nearbyint(a))

@@ -12,10 +12,10 @@
 /* `to` is apart from each operand, or is the same array with elements of the same size. */
 typedef void map_loop(void *to, const void *a, const void *b, const void *c, ptrdiff_t count);
 
-/* Rows of a view, which are copied to or from a dense array. Strides are in bytes. */
+/* Planes of a view, which are copied to or from a dense array. Strides are in bytes. */
 typedef struct map_block {
     uint8_t *data;
-    ptrdiff_t rows, columns, row_stride, column_stride, width;
+    ptrdiff_t planes, rows, columns, plane_stride, row_stride, column_stride, width;
 } map_block;
 
 /* A load or a count may write this far past the end of its array. */
@@ -27,6 +27,7 @@ typedef struct map_loops {
     map_loop *activations[DLP_GELU_TANH + 1][2];         /* float32, then float64 */
     map_loop *casts[DLP_DTYPE_COUNT][DLP_DTYPE_COUNT];   /* from, to */
     map_loop *multiply_add;
+    map_loop *shifts[2][DLP_DTYPE_COUNT]; /* left, then right */
     map_loop *by_one_divisor[2][2]; /* DIV, then FMOD; int32, then int64. Only the first divisor is read */
     bool (*overflows_fp16)(const float *values, ptrdiff_t count); /* for any count */
     void (*load)(uint8_t *dense, const map_block *block);

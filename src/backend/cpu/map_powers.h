@@ -1,9 +1,10 @@
-/* The map loops for float32 pow and fmod. Both need more bits than a float has, and both leave the rare
- * elements past their reach to the C library. */
+/* The map loops for float32 pow, for fmod, and for float64 sines. All need more bits than their type has, and
+ * leave the rare elements past their reach to the C library. */
 #ifndef DLPRIM_BACKEND_CPU_MAP_POWERS_H
 #define DLPRIM_BACKEND_CPU_MAP_POWERS_H
 
 #include "backend/cpu/map_lanes.h"
+#include "base/os/sine.h"
 
 #include <float.h>
 
@@ -116,31 +117,33 @@ static inline bool remainder_reaches(float x, float y) {
     return (fabsf(x) < fabsf(y) * 0x1p27F) & (fabsf(y) < INFINITY);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): types */
 /* `usual` is the result where `reaches` holds, and `rare` elsewhere. All three are made of a and b. */
-#define GUARDED_LOOP(name, reaches, usual, rare)                                                             \
+#define GUARDED_LOOP(name, type, reaches, usual, rare)                                                       \
     static void name(void *to, const void *as, const void *bs, const void *cs, ptrdiff_t count) {            \
         (void)cs;                                                                                            \
         for (ptrdiff_t at = 0; at < count; at += MAP_GRANULE) {                                              \
-            float results[MAP_GRANULE];                                                                      \
+            type results[MAP_GRANULE];                                                                       \
             int32_t missed[MAP_GRANULE];                                                                     \
             EACH_OF_GRANULE {                                                                                \
-                const float a = ((const float *)as)[at + i];                                                 \
-                const float b = ((const float *)bs)[at + i];                                                 \
+                const type a = ((const type *)as)[at + i];                                                   \
+                const type b = ((const type *)bs)[at + i];                                                   \
                 (void)b;                                                                                     \
                 results[i] = usual;                                                                          \
                 missed[i] = !(reaches);                                                                      \
             }                                                                                                \
             const bool any_missed = any_of_granule(missed);                                                  \
             for (ptrdiff_t i = 0; any_missed && i < MAP_GRANULE; i++) {                                      \
-                const float a = ((const float *)as)[at + i];                                                 \
-                const float b = ((const float *)bs)[at + i];                                                 \
+                const type a = ((const type *)as)[at + i];                                                   \
+                const type b = ((const type *)bs)[at + i];                                                   \
                 (void)b;                                                                                     \
                 results[i] = missed[i] ? (rare) : results[i];                                                \
             }                                                                                                \
-            for (ptrdiff_t i = 0; i < MAP_GRANULE; i += FLOAT_LANES)                                         \
-                floats_store((float *)to + at + i, floats_load(results + i));                                \
+            for (size_t i = 0; i < sizeof results; i += sizeof(ints))                                        \
+                ints_store((uint8_t *)((type *)to + at) + i, ints_load((const uint8_t *)results + i));       \
         }                                                                                                    \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline bool any_of_granule(const int32_t *flags) {
     int32_t any = 0;
@@ -150,8 +153,35 @@ static inline bool any_of_granule(const int32_t *flags) {
     return any != 0;
 }
 
-GUARDED_LOOP(fmod_f32, remainder_reaches(a, b), short_remainder(a, b), fmodf(a, b))
-GUARDED_LOOP(any_power_f32, power_reaches(a, b),
+/* Its third operand is the phase. */
+#define PHASE (*(const double *)cs)
+GUARDED_LOOP(sine_f64, double, fabs(a) < DOUBLE_SINE_REACH, double_sine(a, PHASE),
+             PHASE == 0 ? dlpi_os_sin(a) : dlpi_os_cos(a))
+
+static void sin_f64(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
+    (void)c;
+    sine_f64(to, from, b, &(double){0}, count);
+}
+
+static void cos_f64(void *to, const void *from, const void *b, const void *c, ptrdiff_t count) {
+    (void)c;
+    sine_f64(to, from, b, &(double){0.5}, count);
+}
+
+#ifdef HAS_FUSED_MULTIPLY_ADD
+LANE_FUNCTION double fused_remainder(double x, double y) {
+    const double rest = fma(-(fabs(x / y) + 0x1p52 - 0x1p52), fabs(y), fabs(x));
+    return copysign(rest + (rest < 0 ? fabs(y) : 0), x);
+}
+
+GUARDED_LOOP(fmod_f64, double, (fabs(a) * 0x1p-50 < fabs(b)) & (fabs(b) < INFINITY), fused_remainder(a, b),
+             fmod(a, b))
+#else
+SAME_LOOP(fmod_f64, double, fmod(a, b))
+#endif
+
+GUARDED_LOOP(fmod_f32, float, remainder_reaches(a, b), short_remainder(a, b), fmodf(a, b))
+GUARDED_LOOP(any_power_f32, float, power_reaches(a, b),
              b == 2   ? a * a
              : b == 3 ? a * a * a
                       : signed_power(a, b),

@@ -1,8 +1,8 @@
 /* The map loops of one level, as MAP_LOOPS. Include the level's float wrappers first. */
 #include "backend/cpu/indexing_vector.h"
+#include "backend/cpu/map_blocks.h"
 #include "backend/cpu/map_masks.h"
 #include "backend/cpu/map_powers.h"
-#include "backend/cpu/short_copy.h"
 #include "base/os/sine.h"
 #include "simd/c/bytes.h"
 #include "simd/common/math.h"
@@ -32,7 +32,7 @@
         ptrdiff_t i = 0;                                                                                     \
         while (i < count - FLOAT_LANES)                                                                      \
             VECTOR_STEP(2, statement);                                                                       \
-        if (i < count)                                                                                       \
+        if (2 * FLOAT_LANES > MAP_GRANULE && i < count)                                                      \
             VECTOR_STEP(1, statement);                                                                       \
     }
 #define FLOAT_LOOP(name, result) VECTOR_LOOP(name, floats_store((float *)to + i, result))
@@ -81,9 +81,11 @@ HALF_LOOP(add_f16, floats_add(a, b))
 HALF_LOOP(sub_f16, floats_sub(a, b))
 HALF_LOOP(mul_f16, floats_mul(a, b))
 HALF_LOOP(div_f16, floats_div(a, b))
+SAME_LOOP(neg_f16, uint16_t, a ^ 0x8000)
+SAME_LOOP(abs_f16, uint16_t, a & 0x7fff)
 
 /* The rare large arguments are stored as they are, and then go to the C library. */
-ALWAYS_INLINE void sines(float *to, const float *from, ptrdiff_t count, float phase, float (*exact)(float)) {
+SLOW_PATH void sines(float *to, const float *from, ptrdiff_t count, float phase, float (*exact)(float)) {
     ints any_far = {0};
 #pragma GCC unroll 2
     for (ptrdiff_t i = 0; i < count; i += FLOAT_LANES) {
@@ -168,76 +170,11 @@ QUANTIZING_LOOPS(i8, SIGN_FLIP)
 
 EACH_ACTIVATION(ACTIVATION_LOOPS)
 
-/* The element, repeated to fill a vector. */
-static inline ints repeat_element(const uint8_t *element, ptrdiff_t width) {
-    typedef uint64_t pairs __attribute__((vector_size(sizeof(ints))));
-    union {
-        uint64_t pair;
-        int32_t word;
-        uint16_t half;
-    } bits;
-    if (width == 8) {
-        memcpy(&bits.pair, element, 8);
-        return (ints)((pairs){0} + bits.pair);
-    }
-    if (width == 4) {
-        memcpy(&bits.word, element, 4);
-        return ints_splat(bits.word);
-    }
-    bits.half = (uint16_t)(element[0] | element[width - 1] << 8);
-    return ints_splat((int32_t)(bits.half * UINT32_C(0x10001)));
-}
-
-static void load_block(uint8_t *dense, const map_block *given) {
-    const map_block block = *given;
-    const ptrdiff_t bytes = block.columns * block.width;
-    for (ptrdiff_t row = 0; row < block.rows; row++, dense += bytes) {
-        const uint8_t *from = block.data + row * block.row_stride;
-        if (block.column_stride == 0) {
-            const ints same = repeat_element(from, block.width);
-            for (ptrdiff_t at = 0; at < bytes; at += (ptrdiff_t)sizeof same)
-                ints_store(dense + at, same);
-        } else {
-            copy_strided(dense, block.width, from, block.column_stride, block.columns, block.width);
-        }
-    }
-}
-
-static void store_block(const map_block *given, const uint8_t *dense) {
-    const map_block block = *given;
-    for (ptrdiff_t row = 0; row < block.rows; row++, dense += block.columns * block.width)
-        copy_strided(block.data + row * block.row_stride, block.column_stride, dense, block.width,
-                     block.columns, block.width);
-}
-
-static void count_block(const map_block *given, int64_t first) {
-    typedef uint64_t pairs __attribute__((vector_size(sizeof(ints))));
-    const map_block block = *given;
-    const ptrdiff_t bytes = block.columns * block.width;
-    const ptrdiff_t vector_bytes = sizeof(ints);
-    const uints words = (uints)lane_numbers();
-    const pairs longs = (pairs)ints_load((const int64_t[]){0, 1, 2, 3, 4, 5, 6, 7});
-    for (ptrdiff_t row = 0; row < block.rows; row++, first += block.row_stride) {
-        uint8_t *to = block.data + row * bytes;
-        if (block.width == 4) {
-            const uint32_t step = (uint32_t)block.column_stride;
-            uints next = words * step + (uint32_t)first;
-#pragma GCC unroll 4
-            for (ptrdiff_t i = 0; i < (bytes + vector_bytes - 1) / vector_bytes; i++)
-                ints_store(to + i * vector_bytes, (ints)next), next += FLOAT_LANES * step;
-        } else {
-            const uint64_t step = (uint64_t)block.column_stride;
-            pairs next = longs * step + (uint64_t)first;
-            for (ptrdiff_t at = 0; at < bytes; at += vector_bytes, next += FLOAT_LANES / 2 * step)
-                ints_store(to + at, (ints)next);
-        }
-    }
-}
-
 #define FLOATS(op) [DLP_FLOAT32] = op##_f32, [DLP_FLOAT64] = op##_f64
-#define WIDTHS(op)                                                                                           \
-    [DLP_INT8] = op##_8, [DLP_INT16] = op##_16, [DLP_INT32] = op##_32, [DLP_INT64] = op##_64,                \
+#define UNSIGNED(op)                                                                                         \
     [DLP_UINT8] = op##_8, [DLP_UINT16] = op##_16, [DLP_UINT32] = op##_32, [DLP_UINT64] = op##_64
+#define WIDTHS(op)                                                                                           \
+    [DLP_INT8] = op##_8, [DLP_INT16] = op##_16, [DLP_INT32] = op##_32, [DLP_INT64] = op##_64, UNSIGNED(op)
 #define INTEGERS(op)                                                                                         \
     [DLP_INT8] = op##_i8, [DLP_INT16] = op##_i16, [DLP_INT32] = op##_i32, [DLP_INT64] = op##_i64,            \
     [DLP_UINT8] = op##_u8, [DLP_UINT16] = op##_u16, [DLP_UINT32] = op##_u32, [DLP_UINT64] = op##_u64
@@ -247,8 +184,8 @@ const map_loops MAP_LOOPS = {
     .name = LEVEL_NAME " map",
     .operations =
         {
-            [DLP_OP_NEG] = {FLOATS(neg)},
-            [DLP_OP_ABS] = {FLOATS(abs)},
+            [DLP_OP_NEG] = {[DLP_FLOAT16] = neg_f16, FLOATS(neg)},
+            [DLP_OP_ABS] = {[DLP_FLOAT16] = abs_f16, FLOATS(abs)},
             [DLP_OP_SQRT] = {FLOATS(sqrt)},
             [DLP_OP_EXP] = {FLOATS(exp)},
             [DLP_OP_LOG] = {FLOATS(log)},
@@ -297,10 +234,11 @@ const map_loops MAP_LOOPS = {
             [DLP_UINT64] = {FLOATS(u64_to), WIDTHS(u64_to)},
         },
     .multiply_add = multiply_add_f32,
+    .shifts = {{UNSIGNED(shift_left)}, {UNSIGNED(shift_right)}},
     .by_one_divisor = {{div_i32_by_one, div_i64_by_one}, {fmod_i32_by_one, fmod_i64_by_one}},
     .overflows_fp16 = overflows_fp16,
     .load = load_block,
     .store = store_block,
     .count = count_block,
-    .indexing = {locate_int32, locate_int64, gather_units, scatter_units, copy_rows},
+    .indexing = {locate_int32, locate_int64, gather_units, scatter_units, copy_rows, add_halves},
 };

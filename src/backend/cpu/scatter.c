@@ -197,7 +197,10 @@ dlp_status dlpi_cpu_scatter(dlpi_device *base, const indexing_job *job, dlpi_lau
                       abs_i64(source_stride) <= INT32_MAX / INDEX_BATCH;
     for (int32_t i = 0; made->has_units && i < INDEX_BATCH; i++)
         made->sources[i] = i * (int32_t)source_stride;
-    made->reduce_elements = slice < MAP_GRANULE ? find_element_reduction(dtype, job->reduction) : NULL;
+    if (slice < MAP_GRANULE)
+        made->reduce_elements = dtype == DLP_FLOAT16 && job->reduction == DLP_OP_ADD
+                                    ? loops->indexing.add_halves
+                                    : find_element_reduction(dtype, job->reduction);
     const int64_t bytes = slice * made->width * dlpi_strided_count(&made->list);
     made->tasks =
         slice * made->width < SHARED_SLICE_BYTES

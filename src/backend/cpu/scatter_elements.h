@@ -3,11 +3,9 @@
 #ifndef DLPRIM_BACKEND_CPU_SCATTER_ELEMENTS_H
 #define DLPRIM_BACKEND_CPU_SCATTER_ELEMENTS_H
 
-#include <dlprim/elementwise.h>
+#include "backend/cpu/indexing_loops.h"
 
-/* Joins the element at from + sources[i] to that at to + offsets[i], in order. */
-typedef void element_reduction(uint8_t *to, const int32_t *offsets, const uint8_t *from,
-                               const int32_t *sources, ptrdiff_t count);
+#include <dlprim/elementwise.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): types */
 

@@ -122,6 +122,26 @@ static value modulo(map_program *program, value a, value b) {
     return choose(program, wraps, binary(program, DLP_OP_ADD, rest, b), rest);
 }
 
+/* The logarithm of an unsigned constant that is a power of 2, if the program may shift. Otherwise -1. */
+static int32_t shift_count(const map_program *program, value a) {
+    const map_step *step = &program->steps[a];
+    if (!program->fuses || step->op != DLP_OP_CONSTANT || dlpi_dtype_is_float(step->type) ||
+        dlpi_dtype_is_signed_integer(step->type))
+        return -1;
+    const uint64_t number = dlpi_scalar_read(step->type, &step->bits).whole;
+    return number != 0 && (number & (number - 1)) == 0 ? __builtin_ctzll(number) : -1;
+}
+
+/* A product or a quotient, which is a shift if `b` is a power of 2. */
+static value times_or_over(map_program *program, dlp_op op, value a, value b) {
+    const dlp_op shift = op == DLP_OP_MUL ? MAP_SHIFT_LEFT : MAP_SHIFT_RIGHT;
+    const map_step *factor = &program->steps[b];
+    if (factor->op == MAP_SHIFT_LEFT && shift_count(program, factor->operands[0]) == 0)
+        return binary(program, shift, a, factor->operands[1]);
+    const int32_t count = op == DLP_OP_DIV ? shift_count(program, b) : -1;
+    return count >= 0 ? with_literal(program, shift, a, count) : binary(program, op, a, b);
+}
+
 /* Modulo 2^64 a negative exponent keeps its parity, which is all that the bases 1 and -1 need. */
 static value integer_power(map_program *program, value base, value exponent) {
     const value wide = convert(program, base, DLP_UINT64);
@@ -149,6 +169,8 @@ static value power(map_program *program, value base, value exponent) {
     const dlp_dtype type = type_of(program, base);
     if (dlpi_dtype_is_float(type))
         return float_power(program, base, exponent);
+    if (type_of(program, exponent) == type && shift_count(program, base) == 1)
+        return binary(program, MAP_SHIFT_LEFT, literal(program, base, 1), exponent);
     if (!dlpi_dtype_is_float(type_of(program, exponent)))
         return integer_power(program, base, exponent);
     const value exact = integer_power(program, base, convert(program, exponent, DLP_INT64));
@@ -238,6 +260,9 @@ static value lower_operation(map_program *program, const dlp_term_definition *te
         return with_literal(program, DLP_OP_EQUAL, a, -INFINITY);
     case DLP_OP_NOT:
         return with_literal(program, DLP_OP_XOR, a, dtype == DLP_BOOL ? 1 : -1);
+    case DLP_OP_MUL:
+    case DLP_OP_DIV:
+        return times_or_over(program, term->op, a, b);
     case DLP_OP_MOD:
         return modulo(program, a, b);
     case DLP_OP_POW:
@@ -285,15 +310,16 @@ static void fuse_multiply_add(const map_program *program, map_step *step) {
     }
 }
 
-/* Two casts from float16, one operation and a cast back. */
+/* Casts from float16, one operation and a cast back. */
 static void fuse_halves(const map_program *program, map_step *step) {
     if (step->op != DLP_OP_CAST || step->type != DLP_FLOAT16)
         return;
     const map_step *operation = &program->steps[step->operands[0]];
-    if (operation->op < DLP_OP_ADD || operation->op > DLP_OP_DIV)
+    if (operation->op != DLP_OP_NEG && operation->op != DLP_OP_ABS &&
+        (operation->op < DLP_OP_ADD || operation->op > DLP_OP_DIV))
         return;
     map_step fused = {.op = operation->op, .type = DLP_FLOAT16};
-    for (int32_t k = 0; k < 2; k++) {
+    for (int32_t k = 0; k < dlpi_step_arity(operation); k++) {
         const map_step *widened = &program->steps[operation->operands[k]];
         if (widened->op != DLP_OP_CAST || type_of(program, widened->operands[0]) != DLP_FLOAT16)
             return;
@@ -348,13 +374,16 @@ static int32_t add_view(map_program *program, const map_job *job, const map_step
 
 /* Drops the steps that `result` does not depend on, and gives views to the leaves that are left. */
 static void keep_needed(map_program *program, const map_job *job, value result) {
-    bool needed[MAP_MAX_STEPS] = {false};
-    needed[result] = true;
+    bool needed[MAP_MAX_STEPS];
+    value moved_to[MAP_MAX_STEPS];
+    for (int32_t i = 0; i <= result; i++) {
+        needed[i] = i == result;
+        moved_to[i] = 0;
+    }
     for (int32_t i = result; i >= 0; i--)
         for (int32_t k = 0; needed[i] && k < dlpi_step_arity(&program->steps[i]); k++)
             needed[program->steps[i].operands[k]] = true;
 
-    value moved_to[MAP_MAX_STEPS] = {0};
     program->views[0] = job->output;
     program->view_count = 1;
     program->step_count = 0;

@@ -19,6 +19,9 @@
 #define MAP_MULTIPLY_ADD ((dlp_op)DLP_OP_COUNT)
 /* A leaf that gives 1 where its view, which counts like an index's, is below its `bits` as an int64. */
 #define MAP_INDEX_BELOW ((dlp_op)(DLP_OP_COUNT + 1))
+/* Of unsigned types. A count that is not below the type's width gives 0. */
+#define MAP_SHIFT_LEFT ((dlp_op)(DLP_OP_COUNT + 2))
+#define MAP_SHIFT_RIGHT ((dlp_op)(DLP_OP_COUNT + 3))
 
 typedef struct map_step {
     dlp_op op;
@@ -41,11 +44,17 @@ typedef struct map_program {
 } map_program;
 
 /* The caller frees the program. Where each step is a pass over memory, `fuse` saves some, with more kinds
- * of step: ADD to DIV on float16, MAP_MULTIPLY_ADD on float32, MAP_INDEX_BELOW, and QUANTIZE and DEQUANTIZE
- * between float32 and bytes. None changes a result. */
+ * of step: NEG, ABS and ADD to DIV on float16, MAP_MULTIPLY_ADD on float32, MAP_INDEX_BELOW, the shifts, and
+ * QUANTIZE and DEQUANTIZE between float32 and bytes. None changes a result. */
 dlp_status dlpi_map_compile(const map_job *job, bool fuse, map_program **program);
 
+static inline bool dlpi_is_shift(const map_step *step) {
+    return step->op == MAP_SHIFT_LEFT || step->op == MAP_SHIFT_RIGHT;
+}
+
 static inline int32_t dlpi_step_arity(const map_step *step) {
+    if (dlpi_is_shift(step))
+        return 2;
     return step->op == MAP_INDEX_BELOW ? 0 : step->op == DLP_OP_ACTIVATE ? 3 : dlpi_op_arity(step->op);
 }
 
