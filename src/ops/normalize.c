@@ -190,8 +190,21 @@ static dlp_term channel_input(formula *made, const dlp_tensor *list) {
     return float_input(made, &column);
 }
 
+/* scale / sqrt(variance + epsilon). */
+static dlp_term factor_of(formula *made, const dlp_batch_norm_params *params, float epsilon) {
+    dlp_expression *e = &made->expression;
+    const dlp_term variance = channel_input(made, params->variance);
+    const dlp_term raised = dlp_term_binary(e, DLP_OP_ADD, variance, dlp_term_float(e, DLP_FLOAT32, epsilon));
+    const dlp_term scale =
+        params->scale ? channel_input(made, params->scale) : dlp_term_float(e, DLP_FLOAT32, 1);
+    return dlp_term_binary(e, DLP_OP_DIV, scale, dlp_term_unary(e, DLP_OP_SQRT, raised));
+}
+
+/* From here on, a launch for the factors costs less than a root and a division for each element. */
+#define LEAST_WITH_LISTED_FACTORS (1 << 15)
+
 static dlp_status batch_norm(dlp_context *context, const dlp_tensor *input,
-                             const dlp_batch_norm_params *params, dlp_tensor *output) {
+                             const dlp_batch_norm_params *params, dlp_tensor *factors, dlp_tensor *output) {
     /* The reduction only checks the operands: the work is elementwise. */
     reduction checked;
     TRY(dlpi_reduction_start(context, input, TYPES_FLOAT, &checked));
@@ -201,14 +214,16 @@ static dlp_status batch_norm(dlp_context *context, const dlp_tensor *input,
     TRY(dlpi_reduction_input(&checked, OPERAND_SCALE, "scale", params->scale));
     TRY(dlpi_reduction_input(&checked, OPERAND_BIAS, "bias", params->bias));
 
+    if (dlpi_shape_elements(&input->shape) >= LEAST_WITH_LISTED_FACTORS) {
+        formula listed = {0};
+        factor_of(&listed, params, checked.job.epsilon);
+        TRY(dlp_evaluate(context, listed.inputs, listed.count, &listed.expression, factors));
+    }
     formula made = {0};
     dlp_expression *e = &made.expression;
     dlp_term result = float_input(&made, input);
-    const dlp_term epsilon = dlp_term_float(e, DLP_FLOAT32, checked.job.epsilon);
-    const dlp_term variance = dlp_term_binary(e, DLP_OP_ADD, channel_input(&made, params->variance), epsilon);
-    const dlp_term scale =
-        params->scale ? channel_input(&made, params->scale) : dlp_term_float(e, DLP_FLOAT32, 1);
-    const dlp_term factor = dlp_term_binary(e, DLP_OP_DIV, scale, dlp_term_unary(e, DLP_OP_SQRT, variance));
+    const dlp_term factor =
+        factors->buffer ? channel_input(&made, factors) : factor_of(&made, params, checked.job.epsilon);
     result = dlp_term_binary(e, DLP_OP_SUB, result, channel_input(&made, params->mean));
     result = dlp_term_binary(e, DLP_OP_MUL, result, factor);
     if (params->bias)
@@ -279,5 +294,8 @@ dlp_status dlp_batch_norm_shape(dlp_shape input, const dlp_batch_norm_params *pa
 dlp_status dlp_batch_norm(dlp_context *context, const dlp_tensor *input, const dlp_batch_norm_params *params,
                           dlp_tensor *output) {
     USE_DEFAULT_FLOAT_MODE();
-    return dlpi_within("batch_norm", batch_norm(context, input, params, output));
+    dlp_tensor factors = {0};
+    const dlp_status status = batch_norm(context, input, params, &factors, output);
+    dlp_tensor_release(&factors);
+    return dlpi_within("batch_norm", status);
 }

@@ -1,4 +1,5 @@
 #include "support/compare.h"
+#include "support/host_array.h"
 #include "support/reductions.h"
 #include "support/suite.h"
 
@@ -193,6 +194,62 @@ START_TEST(pieces_match_the_reference) {
 }
 END_TEST
 
+static dlp_status normalize_transposed(dlp_context *context, const dlp_tensor *inputs, const void *is_softmax,
+                                       dlp_tensor *output) {
+    dlp_tensor view;
+    EXPECT_OK(dlp_permute_view(inputs, &(dlp_permute_params){DLP_INTS(1, 0)}, &view));
+    return *(const bool *)is_softmax
+               ? dlp_softmax(context, &view, &(dlp_softmax_params){.axes = DLP_INTS(1)}, output)
+               : dlp_layer_norm(context, &view,
+                                &(dlp_layer_norm_params){.scale = &inputs[1], .bias = &inputs[1]}, output);
+}
+
+/* The CPU reads these across the rows, and transposes squares of the result. The last is cut into pieces. */
+START_TEST(transposed_inputs_match_the_reference) {
+    const dlp_shape shapes[] = {DLP_SHAPE(48, 32), DLP_SHAPE(37, 71), DLP_SHAPE(6301, 21)};
+    random_source random = {1};
+    for (int32_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
+        const dlp_shape shape = shapes[turn / 2];
+        const bool is_softmax = turn % 2;
+        host_array inputs[] = {new_array(DLP_FLOAT32, shape),
+                               new_array(DLP_FLOAT32, DLP_SHAPE(shape.dims[0]))};
+        for (int32_t k = 0; k < COUNT_OF(inputs); k++)
+            for (int64_t i = 0; i < dlp_shape_total_size(inputs[k].shape); i++)
+                ((float *)inputs[k].data)[i] = (float)random_between(&random, -1000, 1000) / 512;
+        compare_arrays(_i, NULL, &(array_job){normalize_transposed, &is_softmax, inputs, 2},
+                       (float_margin){16, is_softmax ? 0 : 16, false});
+        free_arrays(inputs, COUNT_OF(inputs));
+    }
+}
+END_TEST
+
+/* A large input has a launch for its factors, and a small one does not. */
+START_TEST(a_batch_norm_has_the_same_bits_at_any_size) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor x = tensor_of(context, DLP_FLOAT32, DLP_SHAPE(1, 3, 1), NUMBERS(1.3, -2.1, 7));
+    dlp_tensor list = tensor_of(context, DLP_FLOAT32, DLP_SHAPE(3), NUMBERS(0.3, 1.7, 2.9));
+    dlp_tensor other = tensor_of(context, DLP_FLOAT32, DLP_SHAPE(3), NUMBERS(5, 0.1, 0.7));
+    const dlp_batch_norm_params params = {.mean = &other, .variance = &list, .scale = &other, .bias = &list};
+    host_array results[2];
+    const int64_t lengths[] = {1, 20011};
+    for (int32_t i = 0; i < COUNT_OF(lengths); i++) {
+        dlp_tensor repeated;
+        dlp_tensor output = {0};
+        EXPECT_OK(dlp_broadcast_view(&x, &(dlp_broadcast_params){DLP_SHAPE(1, 3, lengths[i])}, &repeated));
+        EXPECT_OK(dlp_batch_norm(context, &repeated, &params, &output));
+        results[i] = download_array(&output);
+    }
+    int64_t differences = 0;
+    for (int64_t i = 0; i < 3 * lengths[1]; i++)
+        differences += ((float *)results[1].data)[i] != ((float *)results[0].data)[i / lengths[1]];
+    ck_assert_int_eq(differences, 0);
+    free_arrays(results, 2);
+    dlp_tensor_release(&x);
+    dlp_tensor_release(&list);
+    dlp_tensor_release(&other);
+}
+END_TEST
+
 START_TEST(short_rows_of_every_length_match_the_reference) {
     random_case drawn = {.target = _i, .random = {1}};
     for (int32_t length = 2; length <= 33; length++) {
@@ -287,6 +344,8 @@ START_TEST(threads_and_reruns_change_no_bit) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    add_sampled_test(tests, transposed_inputs_match_the_reference, "");
+    add_sampled_test(tests, a_batch_norm_has_the_same_bits_at_any_size, "desktop");
     add_sampled_test(tests, gives_what_pytorch_gives, "desktop, cpu");
     add_sampled_test(tests, softmax_takes_masks_and_large_numbers, "desktop, cpu");
     add_sampled_test(tests, a_large_mean_costs_nothing, "desktop, cpu");

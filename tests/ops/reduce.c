@@ -1,3 +1,4 @@
+#include "support/host_array.h"
 #include "support/reductions.h"
 #include "support/suite.h"
 
@@ -319,6 +320,35 @@ START_TEST(top_k_of_a_few_long_rows_matches_the_reference) {
 }
 END_TEST
 
+static dlp_status top_indices(dlp_context *context, const dlp_tensor *input, const void *params,
+                              dlp_tensor *indices) {
+    dlp_tensor values = {0};
+    const dlp_status status = dlp_top_k(context, input, params, &values, indices);
+    dlp_tensor_release(&values);
+    return status;
+}
+
+/* The CPU packs a row of 64-bit integers if they all fit 32 bits. Every third row has one that does not. */
+START_TEST(top_k_of_small_wide_integers_matches_the_reference) {
+    random_source random = {1};
+    for (int32_t turn = 0; turn < 8; turn++) {
+        const int64_t rows = turn == 0 ? 200 : 7;
+        const int64_t length = random_between(&random, 200, 300);
+        const int64_t least = turn & 1 ? 0 : INT32_MIN;
+        host_array input = new_array(turn & 1 ? DLP_UINT64 : DLP_INT64, DLP_SHAPE(rows, length));
+        int64_t *values = (int64_t *)input.data;
+        for (int64_t i = 0; i < rows * length; i++)
+            values[i] = least + random_between(&random, 0, 255) * 0x01010101;
+        for (int64_t row = 0; row < rows; row += 3)
+            values[row * length + row] = row % 2 ? least - 1 : least + (INT64_C(1) << 32);
+        const dlp_top_k_params params = {.axis = 1, .k = turn & 4 ? length : 5, .smallest = turn & 2};
+        compare_arrays(_i, turn % 3 ? &random : NULL, &(array_job){top_indices, &params, &input, 1},
+                       (float_margin){0});
+        free_arrays(&input, 1);
+    }
+}
+END_TEST
+
 /* One of each kind of operation on axis 1 of a dense tensor. `turn` picks their settings. */
 static void check_each_kind(random_case *drawn, dlp_dtype dtype, dlp_shape shape, int32_t turn) {
     const drawn_input input = {dtype, shape, .spread = 1, .ties = turn % 3 == 0, .specials = turn % 5 < 2};
@@ -401,6 +431,7 @@ START_TEST(a_wide_scan_in_pieces_matches_the_reference) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    add_sampled_test(tests, top_k_of_small_wide_integers_matches_the_reference, "");
     add_sampled_test(tests, gives_what_pytorch_gives, "desktop, cpu");
     add_sampled_test(tests, a_nan_spreads_and_an_infinity_stays, "desktop, cpu");
     add_sampled_test(tests, empty_axes_give_neutral_values, "desktop, cpu");

@@ -43,7 +43,7 @@ static const named_loop *loop_for(const reduce_loops *loops, const reduce_grid *
         return &loops->top_k;
     if (grid->mode & MODE_SHORT)
         return &loops->short_rows;
-    return grid->is_float ? &loops->floats[grid->mode] : &loops->typed;
+    return grid->is_float ? &loops->floats[grid->mode & ~MODE_TRANSPOSED] : &loops->typed;
 }
 
 dlp_status dlpi_cpu_reduce(dlpi_device *base, const reduce_job *job, dlpi_launch **launch) {

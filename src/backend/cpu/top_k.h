@@ -105,14 +105,15 @@ static inline uint64_t keep_best(uint64_t *list, index_t count, index_t k, uint6
 
 ALWAYS_INLINE void gather_block(index_t width, const uint8_t *from, index_t stride, int32_t count,
                                 uint32_t *bits) {
+    const index_t shift = width < 4 ? 32 - 8 * width : 0;
     if (stride == width && count == TOP_K_BLOCK) {
         _Pragma("omp simd") for (int32_t i = 0; i < TOP_K_BLOCK; i++) bits[i] =
-            (uint32_t)bits_at(from + i * width, width) << (32 - 8 * width);
+            (uint32_t)bits_at(from + i * width, width) << shift;
         return;
     }
     memset(bits, 0, TOP_K_BLOCK * sizeof *bits);
     for (int32_t i = 0; i < count; i++)
-        bits[i] = (uint32_t)bits_at(from + i * stride, width) << (32 - 8 * width);
+        bits[i] = (uint32_t)bits_at(from + i * stride, width) << shift;
 }
 
 /* The keys of a block's first `count` elements, as signed numbers that are larger for the better. */
@@ -126,6 +127,8 @@ SLOW_PATH void find_keys(const reduce_grid *grid, const uint8_t *from, int32_t c
     const uint8_t *words = (const uint8_t *)gathered;
     if (width == 4 && stride == 4 && count == TOP_K_BLOCK)
         words = from;
+    else if (width == 8)
+        gather_block(8, from, stride, count, gathered);
     else if (width == 4)
         gather_block(4, from, stride, count, gathered);
     else if (width == 2)
@@ -188,7 +191,7 @@ static inline index_t skip_losers(const reduce_grid *grid, const uint8_t *src, i
     return at;
 }
 
-static inline void top_k_by_threshold(const reduce_work *work, index_t unit, index_t task) {
+SLOW_PATH void top_k_by_threshold(const reduce_work *work, index_t unit, index_t task) {
     const reduce_grid *grid = &work->grid;
     const reduce_place row = tile_of(work, unit).start;
     const uint8_t *src = PLACE_OF(work, row, OPERAND_SRC);
@@ -230,16 +233,36 @@ static inline void top_k_by_threshold(const reduce_work *work, index_t unit, ind
         write_winner(MODE_PACKED, &copy, row, rank, (candidate){sorted[rank], 0});
 }
 
+/* Most 64-bit integers are sizes and indices, which pack as 32-bit ones do. */
+static inline bool row_fits_words(const reduce_work *work, index_t unit) {
+    const reduce_grid *grid = &work->grid;
+    const uint8_t *src = PLACE_OF(work, tile_of(work, unit).start, OPERAND_SRC);
+    const index_t stride = grid->line.strides[OPERAND_SRC];
+    const uint64_t bias = (uint64_t)grid->is_signed << 31;
+    uint64_t all = (uint64_t)grid->length;
+    if (stride == 8) {
+        _Pragma("omp simd reduction(| : all)") for (index_t i = 0; i < grid->length; i++) all |=
+            bits_at(src + 8 * i, 8) + bias;
+    } else {
+        for (index_t i = 0; i < grid->length; i++)
+            all |= bits_at(src + i * stride, 8) + bias;
+    }
+    return all >> 32 == 0;
+}
+
 /* The heap takes what does not pack. Its loop is several times faster when the compiler knows the type. */
 static inline void top_k_unpacked(const reduce_work *work, index_t unit, index_t task) {
+    reduce_work own = *work;
+    own.workspace += 16 * task * TOP_K_ROOM(&work->grid);
     if (work->grid.widths[OPERAND_SRC] != 8 || work->grid.is_double) {
-        top_k_by_heap(0, work, unit, task);
-        return;
+        top_k_by_heap(0, &own, unit, 0);
+    } else if (row_fits_words(work, unit)) {
+        top_k_by_threshold(work, unit, task);
+    } else {
+        own.grid.widths[OPERAND_SRC] = 8;
+        own.grid.is_float = own.grid.is_double = false;
+        top_k_by_heap(0, &own, unit, 0);
     }
-    reduce_work known = *work;
-    known.grid.widths[OPERAND_SRC] = 8;
-    known.grid.is_float = known.grid.is_double = false;
-    top_k_by_heap(0, &known, unit, task);
 }
 
 #endif

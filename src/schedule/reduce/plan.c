@@ -148,14 +148,21 @@ static bool typed_goes_across(const reduce_grid *grid) {
            grid->row.size >= min_i64(grid->line.size, 4 * (int64_t)WIDEST_VECTOR);
 }
 
-static bool is_plain(const reduce_grid *grid) {
+/* Whether vectors that lie across the rows go to an output that runs along them. */
+static bool writes_transposed(const reduce_grid *grid, reduce_form form) {
+    return form == FORM_NATIVE && (grid->mode & MODE_ACROSS) &&
+           (grid->family == FAMILY_SOFTMAX || grid->family == FAMILY_NORMALIZE) &&
+           grid->line.strides[OPERAND_DST] == grid->widths[OPERAND_DST] && grid->line.size >= WIDEST_VECTOR;
+}
+
+static bool is_plain(const reduce_grid *grid, reduce_form form) {
     const reduce_axis *axis = grid->mode & MODE_ACROSS ? &grid->row : &grid->line;
     const bool writes_rows = grid->family >= FAMILY_SOFTMAX;
     bool plain = grid->is_float;
     for (int32_t slot = OPERAND_SRC; slot <= (writes_rows ? OPERAND_BIAS : OPERAND_SRC); slot++) {
-        const bool repeats = slot >= OPERAND_SCALE && axis->strides[slot] == 0;
-        plain &=
-            grid->widths[slot] == 0 || (grid->widths[slot] == 4 && (repeats || axis->strides[slot] == 4));
+        const bool suits = axis->strides[slot] == 4 || (slot >= OPERAND_SCALE && axis->strides[slot] == 0) ||
+                           (slot == OPERAND_DST && writes_transposed(grid, form));
+        plain &= grid->widths[slot] == 0 || (grid->widths[slot] == 4 && suits);
     }
     return plain;
 }
@@ -217,7 +224,7 @@ static int64_t cut_for_processor(reduce_form form, reduce_grid *grid) {
     }
     const bool is_typed = form == FORM_NATIVE && !grid->is_float;
     grid->mode = (is_typed ? typed_goes_across : goes_across)(grid) ? MODE_ACROSS : 0;
-    grid->mode |= is_plain(grid) ? MODE_PLAIN : 0;
+    grid->mode |= is_plain(grid, form) ? MODE_PLAIN : 0;
     set_tiles(grid, processor_tile_rows(grid, form));
     const int64_t pieces = min_i64(grid->tile_rows, grid->row.size) * grid->length / SECOND_CACHE_ELEMENTS;
     if (pieces < 4)
@@ -267,13 +274,13 @@ static void add_phase(reduce_plan *plan, reduce_grid grid, reduce_phase phase) {
 
 static void plan_top_k(reduce_grid grid, bool on_gpu, reduce_form form, reduce_plan *plan) {
     const bool packed = grid.widths[OPERAND_SRC] <= 4 && grid.length <= UINT32_MAX;
-    grid.mode = !packed ? 0 : MODE_PACKED | (!on_gpu && is_plain(&grid) ? MODE_PLAIN : 0);
+    grid.mode = !packed ? 0 : MODE_PACKED | (!on_gpu && is_plain(&grid, form) ? MODE_PLAIN : 0);
     grid.pieces = 1;
     grid.piece_length = grid.length;
     set_tiles(&grid, 1);
     add_phase(plan, grid, PHASE_WHOLE);
-    const int64_t room = packed && form == FORM_NATIVE ? 2 * TOP_K_ROOM(&grid) : grid.k;
-    plan->workspace_bytes = (on_gpu ? grid.rows : plan->phases[0].tasks) * room * (packed ? 8 : 16);
+    const int64_t room = form == FORM_NATIVE ? 16 * TOP_K_ROOM(&grid) : grid.k * (packed ? 8 : 16);
+    plan->workspace_bytes = (on_gpu ? grid.rows : plan->phases[0].tasks) * room;
 }
 
 void dlpi_reduce_plan(const reduce_job *job, const team_rules *gpu, reduce_form form, reduce_plan *plan) {
@@ -290,7 +297,9 @@ void dlpi_reduce_plan(const reduce_job *job, const team_rules *gpu, reduce_form 
         pieces = max_i64(pieces, ceil_div(grid.length, FLOAT_POSITIONS));
     grid.piece_length = round_up(max_i64(ceil_div(grid.length, pieces), 1), WIDEST_VECTOR);
     grid.pieces = max_i64(ceil_div(grid.length, grid.piece_length), 1);
-    grid.reuses_dst = job->op == REDUCE_SOFTMAX && !job->operands[OPERAND_DST].memory->write_only;
+    grid.mode |= writes_transposed(&grid, form) ? MODE_TRANSPOSED : 0;
+    grid.reuses_dst = job->op == REDUCE_SOFTMAX && !(grid.mode & MODE_TRANSPOSED) &&
+                      !job->operands[OPERAND_DST].memory->write_only;
     if (grid.pieces == 1 && grid.siblings == 1) {
         add_phase(plan, grid, PHASE_WHOLE);
         return;

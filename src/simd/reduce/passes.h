@@ -170,22 +170,37 @@ ALWAYS_INLINE row_terms terms_of_lane(const row_terms *terms, index_t row) {
 }
 
 #ifndef __OPENCL_VERSION__
-/* For vectors that are read across the rows, and an output that runs along them. */
+ALWAYS_INLINE void fill_square(write_kind kind, int32_t mode, vector_run run, const reduce_axis *line,
+                               index_t row, int32_t lanes, int32_t steps, row_terms terms, floats *square) {
+    for (int32_t step = 0; step < steps; step++, run = run_moved(run, line, 1))
+        square[step] = vector_to_write(kind, mode, &run, row, lanes, terms);
+}
+
 SLOW_PATH void write_transposed(write_kind kind, const reduce_work *work, index_t rows,
                                 reduce_stretch stretch, const row_terms *terms) {
     const reduce_axis line = work->grid.line;
     const index_t row_stride = work->grid.row.strides[OPERAND_DST];
+    const vector_run start = run_from(work, MODE_ACROSS, stretch.start);
+    floats square[FLOAT_LANES] = {0};
     for (index_t row = 0; row < rows; row += FLOAT_LANES) {
         const int32_t lanes = LANES_OF(rows - row);
-        vector_run run = run_from(work, MODE_ACROSS, stretch.start);
-        floats square[FLOAT_LANES] = {0};
+        const row_terms own = terms[row / FLOAT_LANES];
         for (index_t done = 0; done < stretch.count; done += FLOAT_LANES) {
             const int32_t steps = LANES_OF(stretch.count - done);
-            uint8_t *to = run.at[OPERAND_DST] + row * row_stride;
-            for (int32_t step = 0; step < steps; step++, run = run_moved(run, &line, 1))
-                square[step] = vector_to_write(kind, MODE_ACROSS, &run, row, lanes, terms[row / FLOAT_LANES]);
+            const vector_run run = run_moved(start, &line, done);
+            const bool is_whole =
+                (work->grid.mode & MODE_PLAIN) && lanes == FLOAT_LANES && steps == FLOAT_LANES;
+            if (!is_whole)
+                fill_square(kind, MODE_ACROSS, run, &line, row, lanes, steps, own, square);
+            else if (kind == WRITE_EXP)
+                fill_square(WRITE_EXP, MODE_PLAIN, run, &line, row, FLOAT_LANES, steps, own, square);
+            else
+                fill_square(WRITE_AFFINE, MODE_PLAIN, run, &line, row, FLOAT_LANES, steps, own, square);
             transpose_vectors(square);
-            for (int32_t lane = 0; lane < lanes; lane++)
+            uint8_t *to = run.at[OPERAND_DST] + row * row_stride;
+            for (int32_t lane = 0; is_whole && lane < FLOAT_LANES; lane++)
+                plain_store(to + lane * row_stride, FLOAT_LANES, square[lane]);
+            for (int32_t lane = 0; !is_whole && lane < lanes; lane++)
                 lanes_store(to + lane * row_stride, line.strides[OPERAND_DST], steps,
                             run.formats[OPERAND_DST], square[lane]);
         }
@@ -202,8 +217,7 @@ ALWAYS_INLINE void write_tile(write_kind kind, int32_t mode, const reduce_work *
         const reduce_stretch stretch = stretch_at(work, tile, at);
         at += stretch.count;
 #ifndef __OPENCL_VERSION__
-        if (mode == MODE_ACROSS && grid->line.strides[OPERAND_DST] == grid->widths[OPERAND_DST] &&
-            stretch.count >= FLOAT_LANES) {
+        if (across && (grid->mode & MODE_TRANSPOSED)) {
             write_transposed(kind, work, tile->rows, stretch, terms);
             continue;
         }
