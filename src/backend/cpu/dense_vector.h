@@ -39,17 +39,21 @@ ALWAYS_INLINE void sum_vectors(gather_sum_shape shape, const float *table, const
 }
 
 typedef float channel_quad __attribute__((vector_size(4 * sizeof(float))));
+typedef int32_t quad_bits __attribute__((vector_size(sizeof(channel_quad))));
 
 /* The same for up to four channels, where there are fewer than a vector has lanes. */
 ALWAYS_INLINE void sum_quad(gather_sum_shape shape, const float *table, const int32_t *indices,
                             const float *weights, int32_t count, float *output) {
     channel_quad sum = {0};
     for (int64_t term = 0; term < shape.terms * shape.rows; term += shape.rows) {
-        if (indices[term] < 0 || indices[term] >= shape.table_rows)
-            continue;
-        const float *row = table + indices[term] * shape.channels;
-        sum += weights[term] *
-               (channel_quad){row[0], count > 1 ? row[1] : 0, count > 2 ? row[2] : 0, count > 3 ? row[3] : 0};
+        /* Samples fall off a picture too unpredictably for a branch, so those read the first row, and add
+         * zeros. */
+        const int32_t inside = -(int32_t)((uint64_t)(int64_t)indices[term] < (uint64_t)shape.table_rows);
+        const float *row = table + (indices[term] & inside) * shape.channels;
+        const channel_quad terms =
+            weights[term] *
+            (channel_quad){row[0], count > 1 ? row[1] : 0, count > 2 ? row[2] : 0, count > 3 ? row[3] : 0};
+        sum += (channel_quad)((quad_bits)terms & inside);
     }
     UNROLLED
     for (int32_t i = 0; i < count; i++)
@@ -80,7 +84,8 @@ ALWAYS_INLINE void sum_row(gather_sum_shape shape, const float *table, const int
 }
 
 static void sum_rows(const dense_work *work, int64_t first, int64_t end) {
-    const gather_sum_shape shape = work->job.sum;
+    gather_sum_shape shape = work->job.sum;
+    shape.terms = shape.table_rows > 0 ? shape.terms : 0;
     for (int64_t batch = first / shape.rows; batch * shape.rows < end; batch++) {
         const int64_t top = batch * shape.rows;
         const float *table =
