@@ -12,14 +12,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A hold on a value, which may be a weight. */
+/* Replaces `taken` with a hold on a value, which may be a weight. */
 static dlp_status take_value(const dlp_session *session, const ir_value *value, value_slot *taken) {
     if (!value->constant) {
-        *taken = dlpi_slot_copy(&session->slots[value->slot]);
+        dlpi_slot_put(taken, dlpi_slot_copy(&session->slots[value->slot]));
         return DLP_OK;
     }
-    *taken = value->constant->data ? dlpi_slot_of_known(value->constant)
-                                   : (value_slot){.dtype = value->constant->dtype};
+    dlpi_slot_put(taken, value->constant->data ? dlpi_slot_of_known(value->constant)
+                                               : (value_slot){.dtype = value->constant->dtype});
     return dlp_private_tensor_share(session->devices.device, &value->constant->device, &taken->tensor);
 }
 
@@ -51,10 +51,8 @@ static void clear_own(const dlp_session *session, const ir_graph *inner, ir_valu
 /* Runs a subgraph whose inputs are in their slots, and takes its outputs into `results`. */
 static dlp_status run_subgraph(const execution *run, const ir_graph *inner, value_slot *results) {
     TRY(dlpi_run_graph(run, inner));
-    for (int32_t i = 0; i < inner->output_count; i++) {
-        dlpi_slot_clear(&results[i]);
+    for (int32_t i = 0; i < inner->output_count; i++)
         TRY(take_value(run->session, inner->outputs[i], &results[i]));
-    }
     clear_own(run->session, inner, inner->inputs, inner->input_count);
     clear_own(run->session, inner, inner->outputs, inner->output_count);
     return DLP_OK;
@@ -64,10 +62,8 @@ static const ir_graph *body_of(const control_call *call) {
     return dlpi_ir_attribute(call->node, "body")->graph;
 }
 
-/* Moves a value into one of the body's inputs. */
-static void give_input(const control_call *call, int32_t input, value_slot *value) {
-    dlpi_slot_put(&call->session->slots[body_of(call)->inputs[input]->slot], *value);
-    *value = (value_slot){0};
+static value_slot *body_input(const control_call *call, int32_t input) {
+    return &call->session->slots[body_of(call)->inputs[input]->slot];
 }
 
 static dlp_status run_if(const execution *run, const control_call *call) {
@@ -91,8 +87,10 @@ static dlp_status make_trip(const execution *run, const control_call *call, int6
     const ir_graph *body = body_of(call);
     const int32_t skipped = body->output_count - call->node->output_count;
     TRY(dlpi_check_cancelled(call->session));
-    for (int32_t i = 0; i < carried; i++)
-        give_input(call, 2 * skipped + i, &stacks[i]);
+    for (int32_t i = 0; i < carried; i++) {
+        dlpi_slot_put(body_input(call, 2 * skipped + i), stacks[i]);
+        stacks[i] = (value_slot){0};
+    }
     TRY(run_subgraph(run, body, call->spare));
     for (int32_t i = 0; i < call->node->output_count; i++) {
         value_slot *result = &call->spare[skipped + i];
@@ -128,11 +126,9 @@ static dlp_status run_loop(const execution *run, const control_call *call) {
     TRY(make_scalar(call, 1, DLP_BOOL, &(uint8_t){1}, condition));
     int64_t trip = 0;
     for (; goes_on && trip < most_trips; trip++) {
-        value_slot given = {0};
-        TRY(make_scalar(call, 0, DLP_INT64, &trip, &given));
-        give_input(call, 0, &given);
-        given = dlpi_slot_copy(condition);
-        give_input(call, 1, &given);
+        if (body_of(call)->inputs[0]->uses > 0)
+            TRY(make_scalar(call, 0, DLP_INT64, &trip, body_input(call, 0)));
+        dlpi_slot_put(body_input(call, 1), dlpi_slot_copy(condition));
         TRY(make_trip(run, call, trip, 0, carried, call->outputs));
         TRY(read_scalar(call->session, &call->spare[0], "body's condition", DLP_BOOL, &goes_on));
     }
@@ -195,10 +191,8 @@ static dlp_status scan(const execution *run, const control_call *call, value_slo
     }
     const int64_t trips = inputs[carried].tensor.shape.dims[0];
     for (int64_t trip = 0; trip < trips; trip++) {
-        for (int32_t i = carried; i < count; i++) {
-            value_slot row = dlpi_slot_part(&inputs[i], 0, trip, -1);
-            give_input(call, i, &row);
-        }
+        for (int32_t i = carried; i < count; i++)
+            dlpi_slot_put(body_input(call, i), dlpi_slot_part(&inputs[i], 0, trip, -1));
         TRY(make_trip(run, call, trip, trips, carried, results));
     }
     TRY(trips == 0 ? make_empty_stacks(call, carried, results) : DLP_OK);
@@ -246,9 +240,8 @@ static dlp_status map_sequences(const execution *run, const control_call *call) 
         TRY(dlpi_check_cancelled(call->session));
         for (int32_t i = 0; i < call->node->input_count; i++) {
             const value_slot *input = &call->inputs[i];
-            value_slot item =
-                dlpi_slot_copy(input->kind == SLOT_SEQUENCE ? &input->list->items[place] : input);
-            give_input(call, i, &item);
+            dlpi_slot_put(body_input(call, i),
+                          dlpi_slot_copy(input->kind == SLOT_SEQUENCE ? &input->list->items[place] : input));
         }
         TRY(run_subgraph(run, body_of(call), call->spare));
         for (int32_t i = 0; i < call->node->output_count; i++)

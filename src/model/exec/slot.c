@@ -30,20 +30,26 @@ value_slot dlpi_slot_copy(const value_slot *slot) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a sequence holds only tensors
-void dlpi_slot_clear(value_slot *slot) {
-    dlp_tensor_release(&slot->tensor);
-    dlpi_constant_release(slot->known);
+static void drop_holds(const value_slot *slot) {
+    if (slot->tensor.owns_buffer)
+        dlp_buffer_release(slot->tensor.buffer);
+    if (slot->known)
+        dlpi_constant_release(slot->known);
     if (slot->list && --slot->list->holders == 0) {
         for (int64_t i = 0; i < slot->list->count; i++)
-            dlpi_slot_clear(&slot->list->items[i]);
+            drop_holds(&slot->list->items[i]);
         free(slot->list->items);
         free(slot->list);
     }
+}
+
+void dlpi_slot_clear(value_slot *slot) {
+    drop_holds(slot);
     *slot = (value_slot){0};
 }
 
 void dlpi_slot_put(value_slot *slot, value_slot value) {
-    dlpi_slot_clear(slot);
+    drop_holds(slot);
     *slot = value;
 }
 

@@ -123,20 +123,25 @@ static graph_value *angles_of(graph *g, graph_value *table, const rotary_tables 
                                                      : DLP_SHAPE(shape.dims[0], 1, shape.dims[1], 1, pairs));
 }
 
-/* As dlpi_graph_rotate, but with each head's pairs as one row. The copies cost less than rows so short. */
-static graph_value *rotate_rows(graph *g, graph_value *pairs, int32_t axis, graph_value *cosines,
+/* As dlpi_graph_rotate, but the tables are made once for all heads, with an entry for each feature.
+ * Interleaved pairs are swapped by a copy, which costs less than rows of two. */
+static graph_value *rotate_rows(graph *g, graph_value *x, int32_t axis, graph_value *cosines,
                                 graph_value *sines) {
+    const dlp_shape shape = shape_of(x);
     dlp_shape angles = shape_of(sines);
     angles.dims[axis] = 2;
-    const dlp_shape shape = shape_of(pairs);
-    const dlp_shape rows =
-        DLP_SHAPE(shape.dims[0], shape.dims[1], shape.dims[2], shape.dims[3] * shape.dims[4]);
-    const dlp_shape tokens = DLP_SHAPE(angles.dims[0], 1, rows.dims[2], rows.dims[3]);
-    graph_value *x = dlpi_graph_reshape(g, pairs, rows);
-    graph_value *swapped = dlpi_graph_reshape(g, dlpi_graph_flip(g, pairs, axis), rows);
-    graph_value *cosine = dlpi_graph_reshape(g, dlpi_graph_broadcast(g, cosines, angles), tokens);
-    graph_value *sine = dlpi_graph_reshape(
-        g, dlpi_graph_join(g, dlpi_graph_unary(g, DLP_OP_NEG, sines), sines, axis), tokens);
+    graph_value *swapped = dlpi_graph_flip(g, x, axis);
+    graph_value *cosine = dlpi_graph_copy(g, dlpi_graph_broadcast(g, as_real(g, cosines), angles));
+    sines = as_real(g, sines);
+    graph_value *sine = dlpi_graph_join(g, dlpi_graph_unary(g, DLP_OP_NEG, sines), sines, axis);
+    if (axis == shape.rank - 1) {
+        const dlp_shape rows = DLP_SHAPE(shape.dims[0], shape.dims[1], shape.dims[2], 2 * shape.dims[3]);
+        const dlp_shape tokens = DLP_SHAPE(angles.dims[0], 1, rows.dims[2], rows.dims[3]);
+        x = dlpi_graph_reshape(g, x, rows);
+        swapped = dlpi_graph_reshape(g, swapped, rows);
+        cosine = dlpi_graph_reshape(g, cosine, tokens);
+        sine = dlpi_graph_reshape(g, sine, tokens);
+    }
     return cast_like(
         g,
         FORMULA(g, "x * cosine + swapped * sine", TENSOR(x), TENSOR(cosine), TENSOR(swapped), TENSOR(sine)),

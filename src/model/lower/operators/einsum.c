@@ -255,13 +255,18 @@ static graph_value *lower_det(const operator_call *call) {
                           TENSOR(pivot));
         graph_value *top = dlpi_graph_slice_axis(g, rest, 1, 0, 1);
         rest = dlpi_graph_slice_axis(g, rest, 1, 1, left);
-        rest = FORMULA(g, "index(1) + 1 == best ? top : rest", TENSOR(best), TENSOR(top), TENSOR(rest),
-                       SHAPED(shape_of(rest)));
+        /* What is the same all along a row has a map of its own. The top row takes the place of the pivot's.
+         */
         graph_value *lead = dlpi_graph_slice_axis(g, rest, 2, 0, 1);
+        graph_value *corner = dlpi_graph_slice_axis(g, top, 2, 0, 1);
+        graph_value *swaps = FORMULA(g, "index(1) + 1 == int(best)", TENSOR(best), SHAPED(shape_of(lead)));
+        graph_value *multiple = FORMULA(g, "pivot == 0 ? 0 : -(swaps ? corner : lead) / pivot", TENSOR(pivot),
+                                        TENSOR(swaps), TENSOR(corner), TENSOR(lead));
+        top = dlpi_graph_slice_axis(g, top, 2, 1, left);
         rest = dlpi_graph_slice_axis(g, rest, 2, 1, left);
         row = dlpi_graph_slice_axis(g, row, 2, 1, left);
-        rest = FORMULA(g, "pivot == 0 ? rest : rest - lead / pivot * row", TENSOR(pivot), TENSOR(rest),
-                       TENSOR(lead), TENSOR(row));
+        rest = FORMULA(g, "(swaps ? top : rest) + multiple * row", TENSOR(swaps), TENSOR(top), TENSOR(rest),
+                       TENSOR(multiple), TENSOR(row));
     }
     return dlpi_graph_reshape(g, cast_like(g, product, call->inputs[0]), shape);
 }

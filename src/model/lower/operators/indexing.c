@@ -171,8 +171,12 @@ static graph_value *lower_reverse_sequence(const operator_call *call) {
 
 /* `chosen` has size 1 along the axis. */
 static graph_value *is_chosen(graph *g, graph_value *chosen, int32_t axis, int64_t depth) {
-    return FORMULA(g, "at = long(chosen); index(axis) == (at < 0 ? at + depth : at)", TENSOR(chosen),
-                   WHOLE(axis), WHOLE(depth), SHAPED(dlpi_line_shape(shape_of(chosen).rank, axis, depth)));
+    /* A place out of range stays so, and then fits the narrower type in which devices count faster. */
+    graph_value *place = FORMULA(g, "at = long(chosen); min(max(at < 0 ? at + depth : at, -1), depth)",
+                                 TENSOR(chosen), WHOLE(depth));
+    place = dlpi_graph_cast(g, place, depth <= INT32_MAX ? DLP_INT32 : DLP_INT64);
+    return FORMULA(g, "index(axis) == place", TENSOR(place), WHOLE(axis),
+                   SHAPED(dlpi_line_shape(shape_of(chosen).rank, axis, depth)));
 }
 
 static graph_value *lower_one_hot(const operator_call *call) {
