@@ -31,6 +31,7 @@ typedef struct remap_launch {
 typedef struct job_group {
     const planned_job *jobs;
     int32_t count;
+    int32_t largest; /* it goes first, and brings in the source for the thinner ones */
     int64_t tasks, source_shift;
     const stream_loops *stream;
 } job_group;
@@ -113,7 +114,8 @@ __attribute__((noinline)) static void stream_lines(const job_group *group, const
 
 static void run_task(const void *user, int64_t task) {
     const job_group *group = user;
-    for (const planned_job *job = group->jobs; job < group->jobs + group->count; job++) {
+    for (int32_t i = 0; i < group->count; i++) {
+        const planned_job *job = group->jobs + (group->largest + i) % group->count;
         const int64_t first = share_start(job->plan.walk.lines, task, group->tasks);
         const int64_t end = share_start(job->plan.walk.lines, task + 1, group->tasks);
         if (job->plan.walk.stream_items > 0 && group->stream->write)
@@ -125,10 +127,17 @@ static void run_task(const void *user, int64_t task) {
 
 static void run_jobs(const remap_launch *launch, const planned_job *jobs) {
     for (int32_t first = 0; first < launch->count; first += JOBS_IN_STEP) {
-        job_group group = {jobs + first, (int32_t)min_i64(launch->count - first, JOBS_IN_STEP), 1,
-                           launch->base.source_shift, &launch->device->loops.remap.stream};
-        for (int32_t i = 0; i < group.count; i++)
-            group.tasks += group.jobs[i].plan.walk.tasks - 1;
+        job_group group = {jobs + first,
+                           (int32_t)min_i64(launch->count - first, JOBS_IN_STEP),
+                           0,
+                           1,
+                           launch->base.source_shift,
+                           &launch->device->loops.remap.stream};
+        for (int32_t i = 0; i < group.count; i++) {
+            const int64_t tasks = group.jobs[i].plan.walk.tasks;
+            group.largest = tasks > group.jobs[group.largest].plan.walk.tasks ? i : group.largest;
+            group.tasks += tasks - 1;
+        }
         dlpi_parallel_for(launch->device, group.tasks, run_task, &group);
     }
     dlpi_count_launch(&launch->device->base, jobs[launch->count - 1].loop->name);

@@ -9,6 +9,7 @@
 enum {
     STRETCH_BYTES = 32 << 10,     /* the most that one line writes, give or take a factor of two */
     REVISIT_BYTES = 8 << 10,      /* the same where neighbouring lines read the same source */
+    SPARSE_STRETCH_ITEMS = 64,    /* enough to hide starting a line */
     BLOCK_BYTES = 256,            /* a shuffled block is at least this long, if the line allows */
     WHOLE_AXIS_BYTES = 1536,      /* an axis this short is shuffled as one block */
     TABLE_BLOCK_BYTES = 96 << 10, /* a table has no period, so its block is all of it */
@@ -127,6 +128,13 @@ static void plan_streaming(int64_t least, walk_plan *plan) {
         walk->stream_items = piece;
 }
 
+/* A stretch does not span much more of the source than of the destination. The pieces of a split then advance
+ * together, however thin some are. */
+static int64_t stretch_items(int64_t item_bytes, int64_t step) {
+    return min_i64(STRETCH_BYTES / item_bytes,
+                   max_i64(STRETCH_BYTES / max_i64(step, 1), SPARSE_STRETCH_ITEMS));
+}
+
 /* When an outer axis reads between the line's items, it goes inside the line's stretches, and they are kept
  * short, so that each source byte comes from memory once. */
 static dlp_status lay_out_lines(const remap_layout *layout, const inner_loop *inner, walk_plan *plan) {
@@ -136,7 +144,7 @@ static dlp_status lay_out_lines(const remap_layout *layout, const inner_loop *in
                           abs_i64(layout->axes[layout->cross].src_stride) < min_i64(step, CACHE_LINE_BYTES);
     const int64_t items = revisits
                               ? REVISIT_BYTES / max_i64(min_i64(step, CACHE_LINE_BYTES), walk->item_bytes)
-                              : STRETCH_BYTES / walk->item_bytes;
+                              : stretch_items(walk->item_bytes, step);
     TRY(add_outer_axes(plan, layout, inner->outer_rank, revisits ? layout->cross : -1));
     TRY(cut_axis(plan, &inner->line, max_i64(items / inner->least, 1) * inner->least, &walk->line));
     if (revisits)
