@@ -225,16 +225,6 @@ static dlp_status plan_job(const remap_loops *loops, const remap_job *job, const
     return DLP_OK;
 }
 
-static int64_t count_traffic(const remap_job *jobs, int32_t count) {
-    int64_t traffic = 0;
-    for (int32_t i = 0; i < count; i++) {
-        remap_layout layout;
-        dlpi_remap_normalise(&jobs[i], &layout);
-        traffic = saturating_add(traffic, dlpi_walk_traffic(&layout));
-    }
-    return traffic;
-}
-
 /* A table that is long beside the job is not worth having twice. */
 static bool has_long_table(const remap_job *jobs, int32_t count) {
     for (const remap_job *job = jobs; job < jobs + count; job++)
@@ -247,7 +237,7 @@ static bool has_long_table(const remap_job *jobs, int32_t count) {
 static dlp_status walk_jobs(cpu_device *device, const remap_job *jobs, int32_t count, walk_abilities can,
                             dlpi_launch **launch) {
     const remap_loops *loops = &device->loops.remap;
-    const bool streams = count_traffic(jobs, count) >= WALK_STREAMED_TRAFFIC;
+    const bool streams = dlpi_walk_outgrows_caches(jobs, count);
     const bool has_rival = loops->stream.write && streams && !has_long_table(jobs, count);
     const int32_t plans = has_rival ? 2 * count : count;
     remap_launch *made = malloc(sizeof *made + (size_t)plans * sizeof made->jobs[0]);

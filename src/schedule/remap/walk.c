@@ -25,6 +25,7 @@ enum {
     PREFETCH_BYTES = 2 << 10,
     WRITE_PREFETCH_BYTES = 8 << 10,
     PREFETCHED_JOB_BYTES = 1 << 20, /* a smaller job may well be in the second cache */
+    STREAMED_TRAFFIC = 44 << 20,    /* for a copy, about the largest cache that a core sees */
     CORE_BYTES = 1 << 10,
     STREAM_PIECE_BYTES = 1 << 10, /* short, so that reading and writing overlap */
 };
@@ -98,7 +99,7 @@ static void count_tasks(const remap_layout *layout, remap_walk *walk) {
     walk->tasks = clamp_i64(layout_bytes(layout) / WALK_TASK_BYTES, 1, walk->lines);
 }
 
-int64_t dlpi_walk_traffic(const remap_layout *layout) {
+static int64_t read_bytes(const remap_layout *layout) {
     int64_t read = layout->item_bytes;
     for (int32_t i = 0; i < layout->rank; i++)
         read *= layout->axes[i].table || layout->axes[i].src_stride != 0 ? layout->axes[i].size : 1;
@@ -106,7 +107,24 @@ int64_t dlpi_walk_traffic(const remap_layout *layout) {
     const int64_t step = abs_i64(layout->axes[layout->rank - 1].src_stride);
     if (layout->cross < 0 && step > layout->item_bytes && step < CACHE_LINE_BYTES)
         read = read / layout->item_bytes * step;
-    return 2 * read + layout_bytes(layout);
+    return read;
+}
+
+bool dlpi_walk_outgrows_caches(const remap_job *jobs, int32_t count) {
+    int64_t read = 0;
+    int64_t most_read = 0;
+    int64_t written = 0;
+    for (int32_t i = 0; i < count; i++) {
+        remap_layout layout;
+        dlpi_remap_normalise(&jobs[i], &layout);
+        read = saturating_add(read, read_bytes(&layout));
+        most_read = max_i64(most_read, read_bytes(&layout));
+        written = saturating_add(written, layout_bytes(&layout));
+    }
+    /* The thin pieces of a split share the cache lines that they read. */
+    read = max_i64(most_read, min_i64(read, written));
+    /* Streaming has a top speed of its own, which a job that mostly writes reaches first. */
+    return saturating_add(saturating_add(read, read), written) >= STREAMED_TRAFFIC;
 }
 
 /* `least` is the shortest piece that the line's loop takes. */
@@ -358,9 +376,10 @@ static dlp_status compile_block(const remap_layout *layout, int32_t first, remap
                                 int64_t vector_bytes, int64_t max_windows, bool is_period, walk_plan *plan) {
     remap_axis block[LAYOUT_MAX_RANK + 1] = {items};
     memcpy(block + 1, layout->axes + first, (size_t)(layout->rank - first) * sizeof *block);
-    /* A load for each item is no better than moving items, unless their lines are too short for that. */
+    /* As many loads as moving the items takes are no better, unless their lines are too short for that. */
+    const int64_t item_loads = LANE_BYTES % layout->item_bytes == 0 ? 1 : 2;
     if (layout->axes[layout->rank - 1].size >= LANE_BYTES)
-        max_windows = min_i64(max_windows, ceil_div(LANE_BYTES, layout->item_bytes) - 1);
+        max_windows = min_i64(max_windows, ceil_div(item_loads * LANE_BYTES, layout->item_bytes) - 1);
     TRY(dlpi_shuffle_compile(block, layout->rank - first + 1, layout->item_bytes, vector_bytes, max_windows,
                              is_period, plan));
     plan->walk.item_bytes = items.dst_stride;

@@ -26,12 +26,8 @@ typedef struct walk_abilities {
     bool bypasses_caches;  /* for this job */
 } walk_abilities;
 
-/* The bytes that a job moves. Streaming has a top speed of its own, which a job that mostly writes reaches
- * first, so reads count double. */
-int64_t dlpi_walk_traffic(const remap_layout *layout);
-
-/* The traffic from which to stream: for a copy, about the largest cache that a core sees. */
-#define WALK_STREAMED_TRAFFIC (44 << 20)
+/* Whether jobs that run together move so many bytes that their stores should bypass the caches. */
+bool dlpi_walk_outgrows_caches(const remap_job *jobs, int32_t count);
 
 dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, const walk_abilities *can,
                           walk_plan *plan);

@@ -24,7 +24,7 @@ static dlp_status add_walk(const remap_job *job, const remap_layout *layout, ker
     const int64_t vector_bytes = 2 * (int64_t)LANE_BYTES;
     const walk_abilities can = {.vector_bytes = vector_bytes,
                                 .narrowest = vector_bytes,
-                                .bypasses_caches = dlpi_walk_traffic(layout) >= WALK_STREAMED_TRAFFIC};
+                                .bypasses_caches = dlpi_walk_outgrows_caches(job, 1)};
     dlp_status status = dlpi_walk_plan(job, layout, &can, &plan);
     if (status == DLP_OK) {
         define_form(&plan.walk, &request->definitions);
