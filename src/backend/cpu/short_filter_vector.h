@@ -6,6 +6,8 @@
 #include "backend/cpu/resample_loops.h"
 #include "simd/resample/strips.h"
 
+#define CACHE_LINE_VECTORS (64 / VECTOR_BYTES)
+
 typedef uint16_t shorts __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint8_t short_bytes __attribute__((vector_size(VECTOR_BYTES / 2)));
 
@@ -14,6 +16,7 @@ typedef struct filter_strip {
     const int32_t *table, *places;
     ptrdiff_t windows, vectors;
     ptrdiff_t first, last; /* where its first and last vectors start in an output row, in bytes */
+    ptrdiff_t ahead;       /* how far to prefetch for the present row */
 } filter_strip;
 
 ALWAYS_INLINE ptrdiff_t window_control_bytes(bool is_float) {
@@ -36,10 +39,13 @@ ALWAYS_INLINE vector pick_window(const uint8_t *from, const uint8_t *controls, b
 ALWAYS_INLINE void sum_terms(const filter_strip *strip, const uint8_t *row, uint8_t *to, ptrdiff_t last,
                              bool is_float, ptrdiff_t terms, ptrdiff_t windows) {
     const int32_t *table = strip->table;
+    const ptrdiff_t ahead = strip->ahead;
     const int32_t *place = strip->places;
     for (ptrdiff_t at = 0; at < last + VECTOR_BYTES; at += VECTOR_BYTES) {
         const uint8_t *record = (const uint8_t *)(table + *place++);
         vector sum = (vector)floats_splat(0);
+        for (ptrdiff_t i = 0; i < windows; i += CACHE_LINE_VECTORS)
+            fetch_ahead(row + place[i], ahead);
         UNROLLED
         for (ptrdiff_t term = 0; term < terms; term++) {
             const vector weights = vector_load(record);
@@ -149,6 +155,10 @@ ALWAYS_INLINE void shrink_windows(const filter_strip *strip, const uint8_t *uppe
         const uint8_t *term = (const uint8_t *)(at.table + *place++);
         vector above = (vector)ints_splat(0);
         vector below = above;
+        for (ptrdiff_t i = 0; i < windows; i += CACHE_LINE_VECTORS) {
+            fetch_ahead(upper + place[i], at.ahead);
+            fetch_ahead(lower + place[i], at.ahead);
+        }
         for (ptrdiff_t i = 0; i < windows; i++, place++) {
             const uint8_t *controls = term + VECTOR_BYTES + i * window_control_bytes(false);
             above = vector_or(above, pick_window(upper + *place, controls, false));
@@ -171,9 +181,8 @@ NEVER_INLINE void shrink_rows(const short_filter *filter, const filter_strip *st
         shrink_windows(strip, src, src + src_stride, spread, dst, strip->windows);
 }
 
-ALWAYS_INLINE void filter_rows(const resample_layer *layer, const short_filter *filter,
-                               const filter_strip *strip, short_ring *ring, ptrdiff_t top, ptrdiff_t bottom,
-                               bool is_float) {
+ALWAYS_INLINE void filter_rows(const resample_layer *layer, const short_filter *filter, filter_strip *strip,
+                               short_ring *ring, ptrdiff_t top, ptrdiff_t bottom, bool is_float) {
     const tap_span *spans = (const tap_span *)(layer->table + layer->region->rows.spans);
     const float *all_weights = (const float *)(layer->table + layer->region->rows.weights);
     const uint8_t *src = layer->src[0];
@@ -184,6 +193,7 @@ ALWAYS_INLINE void filter_rows(const resample_layer *layer, const short_filter *
         const tap_span span = spans[y];
         const float *weights = all_weights + span.weights;
         uint8_t *dst = layer->dst + y * dst_stride;
+        strip->ahead = prefetch_distance(layer, spans + y, spans + bottom);
         const bool is_held = ring->holds[span.first & (SHORT_FILTER_TAPS - 1)] == span.first;
         if (!is_float && span.count == 2 && !is_held &&
             (y + 1 == bottom || spans[y + 1].first > span.first + 1))
@@ -208,13 +218,13 @@ static void filter_layer(const resample_layer *layer, const short_filter *filter
     short_ring ring; /* for both copies of filter_rows, which would each take that much stack */
     for (ptrdiff_t first = 0; first < filter->vectors; first += filter->strip_vectors) {
         const ptrdiff_t vectors = LEAST(filter->vectors - first, filter->strip_vectors);
-        const filter_strip strip = {.table = layer->table,
-                                    .places = layer->table + filter->places +
-                                              first * (1 + filter->terms * filter->windows),
-                                    .windows = filter->windows,
-                                    .vectors = vectors,
-                                    .first = LEAST(first * step, last),
-                                    .last = LEAST((first + vectors - 1) * step, last)};
+        filter_strip strip = {.table = layer->table,
+                              .places = layer->table + filter->places +
+                                        first * (1 + filter->terms * filter->windows),
+                              .windows = filter->windows,
+                              .vectors = vectors,
+                              .first = LEAST(first * step, last),
+                              .last = LEAST((first + vectors - 1) * step, last)};
         if (is_float)
             filter_rows(layer, filter, &strip, &ring, top, bottom, true);
         else

@@ -13,6 +13,7 @@
 #endif
 
 #include "schedule/resample/format.h"
+#include "simd/common/prefetch.h"
 
 #define SCRATCH_VECTORS (12288 / FLOAT_LANES)
 #define WINDOWS_PER_VECTOR (FLOAT_LANES / 4)
@@ -46,6 +47,7 @@ typedef struct row_picks {
     GLOBAL const int64_t *offsets;
     resample_colour colour;
     ptrdiff_t vectors;
+    ptrdiff_t ahead; /* how far to prefetch */
     bool interleaved, clamp;
 } row_picks;
 
@@ -128,10 +130,30 @@ ALWAYS_INLINE void put_sum(const row_picks *row, three_floats *sum, int32_t sour
     }
 }
 
+/* A strip's rows are too short for the hardware to follow, so each prefetches the row that takes its place
+ * for the next output row. `span` is one of a table's, which end at `end`. */
+ALWAYS_INLINE ptrdiff_t prefetch_distance(const resample_layer *layer, GLOBAL const tap_span *span,
+                                          GLOBAL const tap_span *end) {
+    const ptrdiff_t rows = span + 1 < end ? span[1].first - span->first : 0;
+    return (rows > 2 ? rows : 2) * (ptrdiff_t)layer->grid->planes[0].row_stride;
+}
+
+/* About one prefetch for each cache line that a vector's windows cover. */
+ALWAYS_INLINE void prefetch_windows(const row_picks *row, ptrdiff_t record, int32_t source,
+                                    ptrdiff_t windows) {
+    UNROLLED
+    for (ptrdiff_t i = 0; i < windows; i += 4 / WINDOWS_PER_VECTOR)
+        fetch_ahead(
+            row->rows[SAMPLE_IS_PIXEL(source) ? i : 0],
+            row->offsets[(record * windows + i) * WINDOWS_PER_VECTOR + i * WINDOWS_PER_VECTOR / windows] +
+                row->ahead);
+}
+
 ALWAYS_INLINE void sum_vectors(const row_picks *row, ptrdiff_t taps, int32_t source, ptrdiff_t windows,
                                floats *line) {
     for (ptrdiff_t i = 0; i < row->vectors; i++) {
         three_floats sum;
+        prefetch_windows(row, taps * i, source, windows);
         sum_taps(row, taps * i, taps, source, windows, false, &sum);
         put_sum(row, &sum, source, line, i);
     }
@@ -164,7 +186,7 @@ ALWAYS_INLINE void sum_any(const row_picks *row, ptrdiff_t taps, int32_t source,
 
 /* Sums one source row along the columns, for `vectors` vectors from `first`. */
 ALWAYS_INLINE void sum_row(const resample_layer *layer, int32_t source, ptrdiff_t index, ptrdiff_t first,
-                           ptrdiff_t vectors, floats *line) {
+                           ptrdiff_t vectors, ptrdiff_t ahead, floats *line) {
     GLOBAL const pick_table *picks = &layer->region->picks;
     const ptrdiff_t windows = picks->windows;
     const ptrdiff_t taps = layer->region->columns.most_taps;
@@ -178,6 +200,7 @@ ALWAYS_INLINE void sum_row(const resample_layer *layer, int32_t source, ptrdiff_
     if (SAMPLE_IS_PIXEL(source))
         row.colour = *(GLOBAL const resample_colour *)layer->table;
     row.vectors = vectors;
+    row.ahead = ahead;
     row.interleaved = layer->grid->interleaved;
     row.clamp = layer->grid->clamp_rows;
     if (picks->narrow || windows > 4 || taps > RESAMPLE_SUM_BLOCK)
@@ -392,7 +415,7 @@ typedef struct line_ring {
 
 /* Lists the lines of one output row, summing those source rows that the ring does not hold. */
 ALWAYS_INLINE void gather_lines(const resample_layer *layer, int32_t source, tap_span span, ptrdiff_t first,
-                                ptrdiff_t vectors, line_ring *ring, line_blend *blend) {
+                                ptrdiff_t vectors, ptrdiff_t ahead, line_ring *ring, line_blend *blend) {
     GLOBAL const float *weights = (GLOBAL const float *)(layer->table + layer->region->rows.weights);
     floats *earlier = ring->vectors + ring->size * ring->line_vectors;
     blend->count = 0;
@@ -406,7 +429,7 @@ ALWAYS_INLINE void gather_lines(const resample_layer *layer, int32_t source, tap
         const int32_t slot = index & (ring->size - 1);
         floats *line = ring->vectors + slot * ring->line_vectors;
         if (ring->holds[slot] != index)
-            sum_row(layer, source, index, first, vectors, line);
+            sum_row(layer, source, index, first, vectors, ahead, line);
         ring->holds[slot] = index;
         blend->lines[blend->count] = line;
         blend->weights[blend->count++] = weights[span.weights + tap];
@@ -445,8 +468,10 @@ ALWAYS_INLINE void resample_rows(const resample_layer *layer, int32_t source, pt
         for (int32_t slot = 0; slot < ring.size; slot++)
             ring.holds[slot] = -1;
         for (ptrdiff_t y = top > rows.begin ? top : rows.begin; y < LEAST(bottom, rows.end); y++) {
-            gather_lines(layer, source, spans[y - rows.begin], (first - left) / FLOAT_LANES,
-                         (length + FLOAT_LANES - 1) / FLOAT_LANES, &ring, &blend);
+            GLOBAL const tap_span *span = spans + (y - rows.begin);
+            gather_lines(layer, source, *span, (first - left) / FLOAT_LANES,
+                         (length + FLOAT_LANES - 1) / FLOAT_LANES,
+                         prefetch_distance(layer, span, spans + (rows.end - rows.begin)), &ring, &blend);
             write_row(layer, &blend, y, first, length);
         }
     }
