@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/integer.h"
 #include "base/os/threads.h"
+#include "simd/common/prefetch.h"
 
 #include <stdlib.h>
 
@@ -263,7 +264,7 @@ dlp_status dlpi_cpu_remap(dlpi_device *device, const remap_job *jobs, int32_t co
     const walk_abilities can = {.vector_bytes = cpu->loops.remap.vector_bytes,
                                 .narrowest = LANE_BYTES,
                                 .is_native = true,
-                                .fetches_to_write = cpu->loops.remap.stream.write != NULL};
+                                .write_prefetch = FETCHES_TO_WRITE ? WRITE_PREFETCH_BYTES : 0};
     pixel_concat concat;
     if (vectors && dlpi_pixel_concat_find(jobs, count, &concat))
         return dlpi_cpu_pixel_concat(cpu, vectors, jobs, &concat, launch);

@@ -15,8 +15,8 @@ typedef uint8_t short_bytes __attribute__((vector_size(VECTOR_BYTES / 2)));
 typedef struct filter_strip {
     const int32_t *table, *places;
     ptrdiff_t windows, vectors;
-    ptrdiff_t first, last; /* where its first and last vectors start in an output row, in bytes */
-    ptrdiff_t ahead;       /* how far to prefetch for the present row */
+    ptrdiff_t first, last;        /* where its first and last vectors start in an output row, in bytes */
+    ptrdiff_t ahead, write_ahead; /* how far to prefetch for the present row, on either side */
 } filter_strip;
 
 ALWAYS_INLINE ptrdiff_t window_control_bytes(bool is_float) {
@@ -139,8 +139,12 @@ ALWAYS_INLINE void filter_row(const short_filter *filter, const filter_strip *st
     for (ptrdiff_t tap = 0; tap < count; tap++)
         spread[tap] = row_weight(filter, weights[tap], is_float);
     uint8_t *to = dst + strip->first;
-    for (ptrdiff_t i = 0; i < whole; i++, to += is_float ? VECTOR_BYTES : VECTOR_BYTES / 2)
+    const ptrdiff_t ahead = strip->write_ahead;
+    for (ptrdiff_t i = 0; i < whole; i++, to += is_float ? VECTOR_BYTES : VECTOR_BYTES / 2) {
+        if (FETCHES_TO_WRITE)
+            fetch_ahead(to, ahead);
         blend_vector(to, lines, i * VECTOR_BYTES, spread, count, is_float);
+    }
     blend_vector(dst + strip->last, lines, last, spread, count, is_float);
 }
 
@@ -215,6 +219,8 @@ static void filter_layer(const resample_layer *layer, const short_filter *filter
     const bool is_float = layer->grid->target == SAMPLE_FLOAT32;
     const ptrdiff_t step = is_float ? VECTOR_BYTES : VECTOR_BYTES / 2;
     const ptrdiff_t last = (ptrdiff_t)filter->length * SAMPLE_BYTES(layer->grid->target) - step;
+    const ptrdiff_t dst_stride = (ptrdiff_t)layer->grid->dst_row_stride;
+    const ptrdiff_t rows_ahead = 1 + WRITE_PREFETCH_BYTES / (last + step);
     short_ring ring; /* for both copies of filter_rows, which would each take that much stack */
     for (ptrdiff_t first = 0; first < filter->vectors; first += filter->strip_vectors) {
         const ptrdiff_t vectors = LEAST(filter->vectors - first, filter->strip_vectors);
@@ -223,6 +229,7 @@ static void filter_layer(const resample_layer *layer, const short_filter *filter
                                         first * (1 + filter->terms * filter->windows),
                               .windows = filter->windows,
                               .vectors = vectors,
+                              .write_ahead = rows_ahead * dst_stride,
                               .first = LEAST(first * step, last),
                               .last = LEAST((first + vectors - 1) * step, last)};
         if (is_float)

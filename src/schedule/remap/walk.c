@@ -23,7 +23,6 @@ enum {
     CACHE_WAY_BYTES = 4 << 10,
     CACHE_WAYS = 8,
     PREFETCH_BYTES = 2 << 10,
-    WRITE_PREFETCH_BYTES = 8 << 10,
     PREFETCHED_JOB_BYTES = 1 << 20, /* a smaller job may well be in the second cache */
     STREAMED_TRAFFIC = 44 << 20,    /* for a copy, about the largest cache that a core sees */
     CORE_BYTES = 1 << 10,
@@ -480,13 +479,12 @@ static bool mostly_writes(const remap_layout *layout) {
     return copies >= 2;
 }
 
-/* The hardware runs ahead of stores much less than of loads, so a job that mostly writes waits for its
- * destination. Rows that are written side by side prefetch past each other. */
-static void plan_write_prefetch(const remap_layout *layout, remap_walk *walk) {
+/* Rows that are written side by side prefetch past each other. */
+static void plan_write_prefetch(const remap_layout *layout, int64_t least, remap_walk *walk) {
     if (walk->stream_items > 0 || layout_bytes(layout) < PREFETCHED_JOB_BYTES || !mostly_writes(layout))
         return;
     const int64_t rows_bytes = walk->repeats > 1 ? abs_i64(walk->cross.along.dst_stride) * walk->repeats : 1;
-    walk->write_prefetch = round_up(WRITE_PREFETCH_BYTES, max_i64(rows_bytes, 1));
+    walk->write_prefetch = round_up(least, max_i64(rows_bytes, 1));
 }
 
 dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, const walk_abilities *can,
@@ -494,8 +492,8 @@ dlp_status dlpi_walk_plan(const remap_job *job, const remap_layout *layout, cons
     start_plan(job, plan);
     plan->bypasses_caches = can->bypasses_caches;
     TRY(choose_method(job, layout, can, plan));
-    if (can->fetches_to_write)
-        plan_write_prefetch(layout, &plan->walk);
+    if (can->write_prefetch > 0)
+        plan_write_prefetch(layout, can->write_prefetch, &plan->walk);
     return DLP_OK;
 }
 

@@ -19,11 +19,11 @@ typedef struct walk_plan {
 
 /* What a back end's loops can do. */
 typedef struct walk_abilities {
-    int64_t vector_bytes;  /* the widest vector: 16, 32 or 64, or 0 for no shuffles or transposes */
-    int64_t narrowest;     /* a shuffle may use vectors down to this width */
-    bool is_native;        /* the CPU back end, which has every method, batches shuffles and stages tiles */
-    bool fetches_to_write; /* a store first fetches its cache line, even if it is part of a long run */
-    bool bypasses_caches;  /* for this job */
+    int64_t vector_bytes;   /* the widest vector: 16, 32 or 64, or 0 for no shuffles or transposes */
+    int64_t narrowest;      /* a shuffle may use vectors down to this width */
+    int64_t write_prefetch; /* how far ahead a job that mostly writes should prefetch, or 0 */
+    bool is_native;         /* the CPU back end, which has every method, batches shuffles and stages tiles */
+    bool bypasses_caches;   /* for this job */
 } walk_abilities;
 
 /* Whether jobs that run together move so many bytes that their stores should bypass the caches. */

@@ -8,6 +8,15 @@
 #else
 #include <stdint.h>
 
+/* On x86 a store first fetches its cache line, and the hardware runs less far ahead of stores than of loads.
+ * Arm cores notice a long write and fetch nothing, unless a prefetch makes them. */
+#if defined(__x86_64__) || defined(__i386__)
+#define FETCHES_TO_WRITE 1
+#else
+#define FETCHES_TO_WRITE 0
+#endif
+#define WRITE_PREFETCH_BYTES (8 << 10)
+
 /* The address may lie outside the buffer, so it is not worked out as a pointer. */
 #define fetch_ahead(from, bytes)                                                                             \
     __builtin_prefetch(                                                                                      \
