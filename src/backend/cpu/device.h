@@ -7,6 +7,7 @@
 #include "backend/cpu/reduce_loops.h"
 #include "backend/cpu/remap_loops.h"
 #include "backend/cpu/resample_loops.h"
+#include "backend/cpu/store_race.h"
 #include "backend/cpu/wide_gemm.h"
 #include "base/thread_pool.h"
 #include "primitive/host.h"
@@ -46,6 +47,7 @@ typedef struct cpu_device {
         *map_workers; /* one for each thread, being too large for a stack; NULL until the first map */
     struct chain_worker *chain_workers; /* likewise, until the first chain */
     uint64_t chain_runs;
+    recent_races races; /* of direct calls */
 } cpu_device;
 
 /* Calls body(user, task) for each task below `tasks`. A single task stays on the caller's thread. */

@@ -25,6 +25,7 @@ typedef struct remap_launch {
     cpu_device *device;
     int32_t count;
     bool has_rival; /* `count` more jobs follow, which are the same with ordinary stores */
+    bool has_run;
     store_race race;
     planned_job jobs[];
 } remap_launch;
@@ -150,9 +151,16 @@ static dlp_status run(dlpi_launch *base) {
         run_jobs(launch, launch->jobs);
         return DLP_OK;
     }
+    /* A direct call's launch runs only once, so it takes part in the race of the calls that were like it. */
+    const remap_walk *walk = &launch->jobs->plan.walk;
+    const int64_t kind[] = {launch->count, walk->method, walk->item_bytes, walk->line.along.size,
+                            walk->lines};
+    store_race *race = launch->has_run ? &launch->race
+                                       : dlpi_race_find(&launch->device->races, dlpi_hash(kind, sizeof kind));
+    launch->has_run = true;
     const double start = dlpi_os_seconds();
-    run_jobs(launch, launch->jobs + (launch->race.is_cached ? launch->count : 0));
-    dlpi_race_record(&launch->race, dlpi_os_seconds() - start);
+    run_jobs(launch, launch->jobs + (race->is_cached ? launch->count : 0));
+    dlpi_race_record(race, dlpi_os_seconds() - start);
     return DLP_OK;
 }
 

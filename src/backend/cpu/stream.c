@@ -4,12 +4,6 @@
 
 #include <string.h>
 
-enum {
-    TURN_RUNS = 4,
-    TRIAL_TURNS = 2, /* of each kind of store; the first only fills or empties the caches */
-    TURNS_BETWEEN_TRIALS = 128,
-};
-
 void dlpi_stream_open(output_stream *stream, const stream_loops *loops) {
     stream->loops = loops;
     stream->dst = NULL;
@@ -127,17 +121,4 @@ void dlpi_stream_line(output_stream *stream, const line_loop *loop, const remap_
 void dlpi_stream_close(output_stream *stream) {
     drain(stream);
     stream->loops->fence();
-}
-
-void dlpi_race_record(store_race *race, double seconds) {
-    double *best = race->is_cached ? &race->cached_seconds : &race->streamed_seconds;
-    if (race->runs % TURN_RUNS == 0 || seconds < *best)
-        *best = seconds;
-    race->runs = (race->runs + 1) % (TURN_RUNS * TURNS_BETWEEN_TRIALS);
-    if (race->runs % TURN_RUNS != 0)
-        return;
-    /* Streaming must win clearly, because it also slows whatever reads the output next. */
-    const int32_t turn = race->runs / TURN_RUNS;
-    race->is_cached =
-        turn < 2 * TRIAL_TURNS ? turn >= TRIAL_TURNS : race->streamed_seconds > 0.9 * race->cached_seconds;
 }

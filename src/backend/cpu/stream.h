@@ -21,15 +21,4 @@ void dlpi_stream_commit(output_stream *stream, ptrdiff_t bytes);
 void dlpi_stream_line(output_stream *stream, const line_loop *loop, const remap_line *line);
 void dlpi_stream_close(output_stream *stream);
 
-/* Whether streaming pays depends on how much of a shared cache the job really gets, which no query tells. So
- * a streamed launch that runs again and again tries ordinary stores now and then, and keeps the faster kind.
- * A race starts zeroed. */
-typedef struct store_race {
-    int32_t runs;
-    bool is_cached;                          /* the next run takes ordinary stores */
-    double streamed_seconds, cached_seconds; /* the best of each kind's latest turn */
-} store_race;
-
-void dlpi_race_record(store_race *race, double seconds);
-
 #endif
