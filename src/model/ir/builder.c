@@ -8,10 +8,6 @@
 
 #define MAX_REASON_BYTES 256
 
-bool dlpi_ir_check(ir_builder *builder, dlp_status status) {
-    return dlpi_region_check(&builder->model->memory, NULL, status);
-}
-
 static void *keep_array(ir_builder *builder, const void *items, int32_t count, size_t item_bytes) {
     return dlpi_region_keep(&builder->model->memory, count > 0 ? items : NULL, (size_t)count * item_bytes);
 }
@@ -100,7 +96,7 @@ ir_graph *dlpi_ir_add_graph(ir_builder *builder, const dlp_port *inputs, int32_t
 ir_value *dlpi_ir_add_weight(ir_builder *builder, ir_graph *graph, const char *name, dlp_status status,
                              model_constant *constant) {
     if (status == DLP_OUT_OF_MEMORY)
-        dlpi_ir_check(builder, status);
+        dlpi_region_check(&builder->model->memory, NULL, status);
     const char *defect = status == DLP_OK ? NULL : keep_text(builder, dlp_last_error());
     ir_value *value = add_value(builder, graph, name);
     if (!value) {

@@ -55,9 +55,6 @@ typedef struct ir_builder {
     int64_t weight_count, weight_elements, weight_bytes; /* as the file stores them; the importer counts */
 } ir_builder;
 
-/* Remembers a failure with the thread's message. Returns whether there has been none. */
-bool dlpi_ir_check(ir_builder *builder, dlp_status status);
-
 /* Adds to the list of all that is not supported. The place's names must be the IR's own. */
 DLPI_PRINTF(3, 4) void dlpi_ir_complain(ir_builder *builder, ir_place place, const char *format, ...);
 
