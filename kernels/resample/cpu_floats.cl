@@ -52,7 +52,7 @@ INLINE ints ints_pick(__global const uchar *base, __global const long *offsets,
 }
 
 INLINE uchar8 floats_to_bytes(floats value) {
-    const ints whole = __builtin_ia32_cvtps2dq256(value);
+    const ints whole = __builtin_ia32_cvtps2dq256(__builtin_ia32_minps256((floats)255.0F, value));
     const short8 words = __builtin_ia32_packssdw128(whole.lo, whole.hi);
     return as_uchar16(__builtin_ia32_packuswb128(words, words)).lo;
 }

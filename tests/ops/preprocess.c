@@ -118,6 +118,18 @@ START_TEST(regions_make_a_batch_and_read_nothing_around_them) {
 }
 END_TEST
 
+START_TEST(a_tiny_output_scale_saturates) {
+    uint8_t levels[32];
+    memset(levels, 200, sizeof levels);
+    const dlp_preprocess_params params = {1, 32, DLP_PIXELS_GREY, .dtype = DLP_UINT8, .output_scale = 1e-12F};
+    dlp_tensor result = preprocessed(_i, DLP_SHAPE(1, 32), levels, params);
+    host_array array = download_array(&result);
+    memset(levels, UINT8_MAX, sizeof levels);
+    ck_assert_mem_eq(array.data, levels, sizeof levels);
+    free_arrays(&array, 1);
+}
+END_TEST
+
 /* Every level, at a scale that saturates both ends and makes ties. */
 START_TEST(writes_a_quantised_input) {
     uint8_t levels[256];
@@ -299,6 +311,7 @@ void add_tests(TCase *tests) {
     add_target_test(tests, each_matrix_and_range_gives_its_own_colours);
     add_target_test(tests, separate_planes_may_have_odd_sizes);
     add_target_test(tests, regions_make_a_batch_and_read_nothing_around_them);
+    add_target_test(tests, a_tiny_output_scale_saturates);
     add_target_test(tests, writes_a_quantised_input);
     tcase_add_test(tests, boxes_map_back_through_the_letterbox_and_the_crop);
     tcase_add_test(tests, a_frame_that_does_not_fit_is_refused_with_the_reason);

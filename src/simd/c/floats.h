@@ -11,7 +11,7 @@
  *   floats_less, _less_equal, _equal             ints of -1 or 0, for floats_select
  *   floats_round, floats_from_ints               to the nearest int32_t, ties to even, and back
  *   floats_from_halves                           from the float16 in the low bits of each lane
- *   floats_store_u8                              it rounds and saturates, from below 2^22 in size
+ *   floats_store_u8                              it rounds and saturates
  *   ints_load_u8                                 a byte into each lane
  *   ints_store_u8(to, vectors, flip)             16 lanes, saturated to bytes, each XORed with `flip`
  *   floats_load_f16, _store_f16

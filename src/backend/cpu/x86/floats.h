@@ -91,7 +91,7 @@ static inline void ints_store_u8(uint8_t *to, const ints *vectors, uint8_t flip)
 }
 
 static inline void floats_store_u8(uint8_t *to, floats value) {
-    const __m256i whole = _mm256_cvtps_epi32(value);
+    const __m256i whole = _mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(UINT8_MAX), value));
     const __m128i words = _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
     _mm_storel_epi64((void *)to, _mm_packus_epi16(words, words));
 }
