@@ -30,13 +30,16 @@
 #endif
 
 /* A work-item's units: its share of the grid's on a processor, and one or none on a GPU. */
+#include "kernels/common/task.cl"
 #if ON_PROCESSOR
+#define UNIT_KERNEL TASK_KERNEL
+#define TASK task
 #define FOR_EACH_UNIT(unit)                                                                                  \
-    for (index_t unit = share_start(grid.units, get_global_id(0), grid.tasks),                               \
-                 end = share_start(grid.units, get_global_id(0) + 1, grid.tasks);                            \
+    for (index_t unit = share_start(grid.units, task, grid.tasks),                               \
+                 end = share_start(grid.units, task + 1, grid.tasks);                            \
          unit < end; unit++)
-#define UNIT_GROUPS __attribute__((reqd_work_group_size(1, 1, 1)))
 #else
-#define FOR_EACH_UNIT(unit) for (index_t unit = get_global_id(0); unit < grid.units; unit = grid.units)
-#define UNIT_GROUPS
+#define UNIT_KERNEL(name) __kernel void name(ARGUMENTS)
+#define TASK get_global_id(0)
+#define FOR_EACH_UNIT(unit) for (index_t unit = TASK; unit < grid.units; unit = grid.units)
 #endif

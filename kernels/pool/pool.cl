@@ -4,7 +4,7 @@
 #include "kernels/common/lanes.cl"
 #include "simd/pool/planes.h"
 
-__kernel UNIT_GROUPS void pool(ARGUMENTS) {
+UNIT_KERNEL(pool) {
     pool_work work = {grid, spans, ADDRESS_OF(src, src_offset), dst + dst_offset, indices + indices_offset};
     work.grid.average = AVERAGE;
     work.grid.has_indices = HAS_INDICES;

@@ -6,7 +6,7 @@
 #include "kernels/reduce/work.cl"
 #include "simd/reduce/integers.h"
 
-__kernel UNIT_GROUPS void reduce_integer_tiles(ARGUMENTS) {
+UNIT_KERNEL(reduce_integer_tiles) {
     REDUCE_WORK();
     FOR_EACH_UNIT(unit) {
         reduce_integers(&work, unit);

@@ -5,7 +5,7 @@
 #include "simd/reduce/passes.h"
 #include "simd/reduce/steps.h"
 
-__kernel UNIT_GROUPS void reduce_tiles(ARGUMENTS) {
+UNIT_KERNEL(reduce_tiles) {
     REDUCE_WORK();
     const reduce_team alone = {0, 1, true};
     FOR_EACH_UNIT(unit) {

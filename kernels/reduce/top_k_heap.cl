@@ -2,9 +2,9 @@
 #include "kernels/reduce/work.cl"
 #include "simd/reduce/top_k.h"
 
-__kernel UNIT_GROUPS void top_k_heap(ARGUMENTS) {
+UNIT_KERNEL(top_k_heap) {
     REDUCE_WORK();
     FOR_EACH_UNIT(unit) {
-        top_k_by_heap(MODE, &work, unit, get_global_id(0));
+        top_k_by_heap(MODE, &work, unit, TASK);
     }
 }

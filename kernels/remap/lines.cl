@@ -1,4 +1,6 @@
 /* The cpu schedule: a work-item moves one share of a walk's lines. */
+#include "kernels/common/task.cl"
+
 #include "kernels/remap/line_loops.cl"
 #include "kernels/remap/stream.cl"
 
@@ -34,9 +36,9 @@ INLINE void move_pieces(const remap_walk *walk, __global const long *data, const
 }
 #endif
 
-__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void remap_lines(ARGUMENTS) {
-    const long first = share_start(walk.lines, get_global_id(0), walk.tasks);
-    const long end = share_start(walk.lines, get_global_id(0) + 1, walk.tasks);
+TASK_KERNEL(remap_lines) {
+    const long first = share_start(walk.lines, task, walk.tasks);
+    const long end = share_start(walk.lines, task + 1, walk.tasks);
     long index[WALK_MAX_RANK];
     for (long axis = walk.rank - 1, rest = first; axis >= 0; rest /= walk.axes[axis--].size)
         index[axis] = rest % walk.axes[axis].size;

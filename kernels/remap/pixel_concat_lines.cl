@@ -1,4 +1,6 @@
 /* A pixel concat of SOURCES in the cpu schedule: a work-item moves one share of the pixels. */
+#include "kernels/common/task.cl"
+
 #include "kernels/common/cpu_vectors.cl"
 #include "schedule/remap/pixel_concat_format.h"
 
@@ -7,9 +9,9 @@
                   load_16((__global const uchar *)(data + concat.sources[i].controls) + 16 * lane))
 #define START(i) *from##i = ADDRESS_OF(src##i, src##i##_offset) + first * concat.sources[i].bytes
 
-__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void pixel_concat_lines(ARGUMENTS) {
-    const long end = share_start(concat.pixels, get_global_id(0) + 1, concat.tasks);
-    for (long next = share_start(concat.pixels, get_global_id(0), concat.tasks); next < end;
+TASK_KERNEL(pixel_concat_lines) {
+    const long end = share_start(concat.pixels, task + 1, concat.tasks);
+    for (long next = share_start(concat.pixels, task, concat.tasks); next < end;
          next += concat.block_pixels) {
         const long first = LEAST(next, end - concat.block_pixels);
         __global const uchar START(0), START(1), START(2), START(3);

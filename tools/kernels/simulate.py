@@ -35,7 +35,8 @@ def launched_kernels(tool: Path, schedule: str) -> set[str]:
 
 def written_kernels() -> set[str]:
     texts = [path.read_text() for path in KERNELS.rglob("*.cl")]
-    return {name for text in texts for name in re.findall(r"\b__kernel\b[^;{]*?\bvoid\s+(\w+)", text)}
+    heading = re.compile(r"(?m)^(?:__kernel\b[^;{]*?\bvoid\s+|(?:TASK|UNIT)_KERNEL\()(\w+)")
+    return {name for text in texts for name in heading.findall(text)}
 
 
 def check_aligned_copy(tool: Path, schedule: str) -> None:

@@ -144,6 +144,12 @@ static void declare_arguments(kernel_request *request) {
             dlpi_text_add(text, "%s %s(%s)", lead, argument->kind == ARGUMENT_INPUT ? "INPUT" : "OUTPUT",
                           argument->name);
     }
+    for (int32_t i = 0; i < request->argument_count; i++) {
+        const kernel_argument *argument = &request->arguments[i];
+        dlpi_text_add(text, "%s %s", i == 0 ? "\n#define ARGUMENT_NAMES" : ",", argument->name);
+        if (argument->kind <= ARGUMENT_OUTPUT)
+            dlpi_text_add(text, ", %s_offset", argument->name);
+    }
     dlpi_text_add(text, "\n");
 }
 
