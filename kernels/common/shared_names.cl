@@ -35,8 +35,8 @@
 #define UNIT_KERNEL TASK_KERNEL
 #define TASK task
 #define FOR_EACH_UNIT(unit)                                                                                  \
-    for (index_t unit = share_start(grid.units, task, grid.tasks),                               \
-                 end = share_start(grid.units, task + 1, grid.tasks);                            \
+    for (index_t unit = share_start(grid.units, task, grid.tasks),                                           \
+                 end = share_start(grid.units, task + 1, grid.tasks);                                        \
          unit < end; unit++)
 #else
 #define UNIT_KERNEL(name) __kernel void name(ARGUMENTS)

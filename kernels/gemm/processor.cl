@@ -14,8 +14,12 @@
 #define AS_WRITTEN
 #define IS_FLOAT16(grid) FLOAT16
 #define HAS_FP16_WEIGHTS(grid) FP16_WEIGHTS
-#define ACTIVATION(grid) ACTIVATION_KIND
 #define uint64_t ulong
+#ifdef ACTIVATION_KIND
+#define ACTIVATION(grid) ACTIVATION_KIND
+#else
+#define ACTIVATION(grid) ((grid)->epilogue.activation)
+#endif
 
 typedef m_floats floats;
 

@@ -10,20 +10,25 @@
 /* How far a tile's loads may look past the end of the depth. */
 #define MOST_TILE_DEPTH 1024
 
-static const struct {
+typedef struct processor_kernel {
     kernel_source source;
     const char *loop;
-} processor_kernels[PATH_COUNT] = {
-    [PATH_TILES] = {{"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/tiles.h"},
-                    "tiles_block"},
-    [PATH_GEMV] = {{"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/gemv.h"}, "gemv_block"},
-    [PATH_DEPTHWISE] = {{"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/depthwise.h"},
-                        "depthwise_block"},
-    [PATH_GROUPS] = {{"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/groups.h"},
-                     "groups_block"},
-    [PATH_WINOGRAD] = {{"winograd_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/winograd.h"},
-                       "winograd_block"},
-};
+} processor_kernel;
+
+static const processor_kernel dense_blocks = {
+    {"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "kernels/gemm/dense_block.cl"}, "dense_block"};
+static const processor_kernel depthwise_blocks = {
+    {"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/depthwise.h"}, "depthwise_block"};
+static const processor_kernel group_blocks = {
+    {"gemm_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/groups.h"}, "groups_block"};
+static const processor_kernel winograd_blocks = {
+    {"winograd_blocks", "kernels/gemm/blocks.cl", .loop_file = "simd/gemm/winograd.h"}, "winograd_block"};
+
+static const processor_kernel *const processor_kernels[PATH_COUNT] = {[PATH_TILES] = &dense_blocks,
+                                                                      [PATH_GEMV] = &dense_blocks,
+                                                                      [PATH_DEPTHWISE] = &depthwise_blocks,
+                                                                      [PATH_GROUPS] = &group_blocks,
+                                                                      [PATH_WINOGRAD] = &winograd_blocks};
 
 /* Whether padding or the count of work takes an index past 32 bits, though every buffer is small. */
 static bool reaches_far(const gemm_kernel *kernel) {
@@ -102,9 +107,13 @@ dlp_status dlpi_gemm_kernel_add(gemm_kernel *kernel, dlpi_launch *launch) {
     else if (kernel->job->format.bits)
         dlpi_pass_value(request, "weight_format", "format", &kernel->job->format, sizeof(weight_format));
     request->wide = request->wide || dlpi_request_needs_wide(request) || reaches_far(kernel);
-    dlpi_text_add(&request->definitions,
-                  "#define FLOAT16 %d\n#define FP16_WEIGHTS %d\n#define ACTIVATION_KIND %" PRId32 "\n",
-                  grid->epilogue.is_float16, grid->epilogue.has_fp16_weights, grid->epilogue.activation);
+    dlpi_text_add(&request->definitions, "#define FLOAT16 %d\n#define FP16_WEIGHTS %d\n",
+                  grid->epilogue.is_float16, grid->epilogue.has_fp16_weights);
+    if (kernel->is_dense_blocks)
+        dlpi_pass_value(request, "int", "is_gemv", &kernel->is_gemv, sizeof kernel->is_gemv);
+    else
+        dlpi_text_add(&request->definitions, "#define ACTIVATION_KIND %" PRId32 "\n",
+                      grid->epilogue.activation);
     /* An image's coordinates have 32 bits. */
     const bool has_weight_image = !request->wide && (kernel->images & DLP_PATH_WEIGHT_IMAGES);
     const bool has_input_image = !request->wide && (kernel->images & DLP_PATH_INPUT_IMAGES);
@@ -134,10 +143,12 @@ static dlp_status add_blocks(const opencl_device *device, const gemm_job *job, d
     gemm_kernel kernel = {.device = device, .job = job};
     gemm_path path = PATH_TILES;
     TRY(dlpi_gemm_plan_blocks(job, device->can.compute_units, &kernel.plan, &path));
-    kernel.request.source = &processor_kernels[path].source;
+    kernel.request.source = &processor_kernels[path]->source;
     kernel.request.wide = true;
     kernel.request.items = kernel.plan.grid.tasks;
-    dlpi_text_add(&kernel.request.definitions, "#define BLOCK_LOOP %s\n", processor_kernels[path].loop);
+    dlpi_text_add(&kernel.request.definitions, "#define BLOCK_LOOP %s\n", processor_kernels[path]->loop);
+    kernel.is_dense_blocks = processor_kernels[path] == &dense_blocks;
+    kernel.is_gemv = path == PATH_GEMV;
     return dlpi_gemm_kernel_add(&kernel, launch);
 }
 

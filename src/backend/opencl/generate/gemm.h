@@ -17,8 +17,10 @@ typedef struct gemm_kernel {
     gemm_plan plan;
     kernel_request request;
     bool has_transposed_weights; /* the kernel loads them along the channels */
-    uint32_t images;             /* the dlp_path bits of the operands that it reads so */
-    int64_t pack;                /* a tap's channels are rounded up to a multiple of this; by default 4 */
+    bool is_dense_blocks;        /* see kernels/gemm/dense_block.cl */
+    int32_t is_gemv;
+    uint32_t images; /* the dlp_path bits of the operands that it reads so */
+    int64_t pack;    /* a tap's channels are rounded up to a multiple of this; by default 4 */
 } gemm_kernel;
 
 static inline uint32_t dlpi_gemm_paths(const opencl_device *device, const gemm_job *job) {
