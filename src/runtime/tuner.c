@@ -217,7 +217,7 @@ static dlp_status tune_gemm(dlp_context *context, tuning_layer *layer, double de
 
 /* Every kernel is right with any size of group, so these are only timed. */
 static dlp_status tune_groups(dlp_context *context, tuning_layer *layer, dlp_tuned_layer *report) {
-    int32_t sizes[] = {32, 64, 128, 256, 512};
+    int32_t sizes[] = {32, 64, 128, 256};
     /* An earlier winner goes first, so that only a faster size takes its place. */
     const int32_t earlier = dlpi_tuned_group(context->device, &context->tunings, layer->signature);
     for (int32_t i = 1; i < COUNT_OF(sizes); i++)

@@ -227,7 +227,31 @@ START_TEST(a_kernel_with_much_work_is_cut_except_on_a_processor) {
 }
 END_TEST
 
+static dlp_status sum_rows(void *user, dlp_context *context) {
+    dlp_tensor *tensors = user;
+    return dlp_reduce(context, &tensors[0], &(dlp_reduce_params){.axes = DLP_INTS(1)}, &tensors[1]);
+}
+
+/* A reduction has local memory for 256 work-items, though this device takes more. */
+START_TEST(the_tuner_keeps_to_a_kernels_local_memory) {
+    static const float zeros[64 * 8];
+    driver_pose_as("nvidia");
+    test_driver.platforms[0].kernel_group_size = test_driver.platforms[0].device_group_size = 1024;
+    dlp_context *context = NULL;
+    EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.device = "opencl", .no_disk_cache = true), &context));
+    dlp_tensor tensors[2] = {0};
+    EXPECT_OK(dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(64, 8), zeros, &tensors[0]));
+    EXPECT_OK(dlp_tensor_create(context, DLP_FLOAT32, DLP_SHAPE(64), NULL, &tensors[1]));
+    EXPECT_OK(dlp_tune(context, sum_rows, tensors, &(dlp_tune_params){0}));
+    ck_assert_int_eq(record->largest_group, 256);
+    dlp_tensor_release(&tensors[0]);
+    dlp_tensor_release(&tensors[1]);
+    release_posed(context);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_tuner_keeps_to_a_kernels_local_memory);
     tcase_add_loop_test(tests, every_gpu_kernel_is_right_when_cut_into_groups, 0, 2);
     tcase_add_loop_test(tests, a_kernel_with_much_work_is_cut_except_on_a_processor, 0, 2);
     tcase_add_loop_test(tests, the_selftest_passes_on_each_pose, 0, COUNT_OF(devices));

@@ -39,10 +39,11 @@ static kernel_range spread_flat(const call_extent *extent, int64_t wanted, int64
 
 void dlpi_spread_call(const opencl_device *device, kernel_call *call, int32_t group_size) {
     const int64_t most = call->program->max_group_size;
-    call->range =
-        call->extent.group_shape[0]
-            ? spread_shaped(&device->can, &call->extent, most)
-            : spread_flat(&call->extent, group_size ? group_size : group_sizes[device->can.schedule], most);
+    /* Kernels have local memory for no more than this, whatever a stored winner says. */
+    const int64_t wanted =
+        min_i64(group_size ? group_size : group_sizes[device->can.schedule], DESKTOP_GROUP_SIZE);
+    call->range = call->extent.group_shape[0] ? spread_shaped(&device->can, &call->extent, most)
+                                              : spread_flat(&call->extent, wanted, most);
     dlpi_opencl_cut_range(device, call->extent.work, &call->range);
 }
 

@@ -5,7 +5,7 @@
 #include "backend/opencl/driver/program.h"
 
 #define KERNEL_MAX_ARGUMENTS 12
-/* Or less, if the device or the kernel allows no more. */
+/* Or less, if the device or the kernel allows no more. No kernel gets more unless it asks. */
 #define DESKTOP_GROUP_SIZE 256
 
 /* A GPU does about this many multiply-adds while it moves one element to or from memory. */
