@@ -44,7 +44,7 @@ typedef tensor_t weight_cursor;
 #define WEIGHT_CURSOR(offset) ADDRESS_OF(weights, offset)
 #define WEIGHT_DISTANCE(bytes) (bytes)
 #define WEIGHT_QUAD(cursor, column)                                                                          \
-    load_weight_quad(cursor, 0, grid->shape.column_strides[GEMM_WEIGHTS], grid->shape.columns - (column))
+    load_weight_quad(cursor, 0, grid->shape.column_strides[GEMM_WEIGHTS], COLUMNS_FROM(column))
 #endif
 
 typedef struct item_tile {
@@ -138,7 +138,7 @@ INLINE void redo_item(TENSOR_PARAMETERS, const gemm_grid *grid, const gemm_view 
         const item_tile tile = locate_item(grid, FEW_REGISTERS ? grid->zero : 0);                            \
         const gemm_row row = locate_row(grid, tile.line, tile.first_row);                                    \
         float4 probe = 0;                                                                                    \
-        EACH_SUM probe += FP16_SUMS ? sums[r][q] * 0.0F : 0.0F;                                              \
+        EACH_SUM probe += FP16_SUMS ? KEEP_COLUMNS(sums[r][q]) * 0.0F : 0.0F;                                \
         if (has_overflowed(probe)) {                                                                         \
             redo_item(TENSORS, grid, &view);                                                                 \
         } else if (tile.rows > 0) {                                                                          \

@@ -7,6 +7,16 @@
 
 #define FP16_RUN 16
 
+/* A GPU's lanes are scalars. So where a job has only FEW_COLUMNS, its compiler drops the work of the rest. */
+#ifdef FEW_COLUMNS
+#define COLUMNS_FROM(column) FEW_COLUMNS
+#define KEEP_COLUMNS(quad)                                                                                   \
+    (float4)((quad).x, FEW_COLUMNS > 1 ? (quad).y : 0, FEW_COLUMNS > 2 ? (quad).z : 0, 0)
+#else
+#define COLUMNS_FROM(column) (grid->shape.columns - (column))
+#define KEEP_COLUMNS(quad) (quad)
+#endif
+
 #if FP16_SUMS
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 typedef half factor;
@@ -45,7 +55,7 @@ INLINE bool is_aligned_quad(__global const uchar *at, index_t stride, index_t co
 INLINE float4 load_columns(const gemm_grid *grid, tensor_t tensor, index_t from, int operand,
                            index_t column) {
     const index_t stride = grid->shape.column_strides[operand];
-    const index_t count = grid->shape.columns - column;
+    const index_t count = COLUMNS_FROM(column);
     from += column * stride;
     return is_aligned_quad(ADDRESS_OF(tensor, from), stride, count)
                ? read_aligned(tensor, from)
@@ -72,12 +82,13 @@ INLINE column_quad open_columns(TENSOR_PARAMETERS, const gemm_grid *grid, const 
 INLINE void store_quad(const gemm_grid *grid, const gemm_view *view, index_t output, const column_quad *quad,
                        float4 sum, float4 added) {
     float4 value = apply_epilogue(grid, sum, quad->bias, added, quad->alpha);
+    value = KEEP_COLUMNS(value);
     /* The first test is the quicker, and is nearly always false. */
     const float2 sizes = fmax(fabs(value.lo), fabs(value.hi));
     if (CHECKS_OVERFLOW && fmax(sizes.x, sizes.y) >= FP16_OVERFLOW_LIMIT)
         MARK_OVERFLOW(view->overflow_flag, floats_overflow_fp16(floats_raise_peaks(0, value)));
     const index_t stride = grid->shape.column_strides[GEMM_OUTPUT];
-    const index_t count = grid->shape.columns - quad->column;
+    const index_t count = COLUMNS_FROM(quad->column);
     __global uchar *to = view->output + (output + quad->column * stride);
     if (is_aligned_quad(to, stride, count))
         store_aligned(to, value);

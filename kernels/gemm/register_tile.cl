@@ -136,13 +136,14 @@ __kernel void gemm_register_tile(ARGUMENTS) {
                 const float4 weight =
                     WEIGHTS_TRANSPOSED
                         ? READ_SOME(read_weight, weights, tap_weight + c * WEIGHT_BYTES,
-                                    grid->shape.column_strides[GEMM_WEIGHTS], grid->shape.columns - column)
+                                    grid->shape.column_strides[GEMM_WEIGHTS], COLUMNS_FROM(column))
                         : convert_float4(WEIGHTS_AT(WEIGHT_CURSOR(tap_weight), c, q));
                 EACH_ROW sums[r][q] += values[r] * weight;
             }
         }
     }
 
+    EACH_SUM sums[r][q] = KEEP_COLUMNS(sums[r][q]);
     ADD_SPLITS(float4, ITEM_ROWS * ITEM_QUADS, NTH_SUM);
     STORE_ITEM(batch);
 }

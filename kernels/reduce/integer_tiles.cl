@@ -1,4 +1,4 @@
-/* A reduction of integers, or with DOUBLES of those, in any schedule. */
+/* A reduction of integers, or with DOUBLES of those, in the cpu schedule. */
 #if DOUBLES
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif

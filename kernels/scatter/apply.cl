@@ -1,7 +1,9 @@
 /* A scatter's last kernel. The grid covers one slice, once for each owner. Updates to one place have one
- * owner, who applies them in order. With SORTED, on a GPU, the first of each run of equal offsets in the list
- * owns the run; without, a hash of the offset picks the owner. */
+ * owner, who applies them in order. On a GPU each entry of the list may be one: with SORTED, the first of
+ * each run of equal offsets owns the run, and with CLAIMED only the last update counts. On a processor, a
+ * hash of the offset picks the owner. */
 #include "kernels/common/strided.cl"
+#include "kernels/scatter/claims.cl"
 
 #if DOUBLES
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -48,7 +50,12 @@ __kernel void scatter_apply(ARGUMENTS) {
     const strided_axis line = params.grid.axes[0];
     __global const index_t *entries = (__global const index_t *)ADDRESS_OF(list, 0);
     move_along(at, line, first_column);
-#if SORTED
+#if CLAIMED
+    const index_t chosen = entries[2 * owner];
+    if (chosen != FILL && !is_superseded(entries, params.count, owner))
+        update((__global TYPE *)(output + (at[VIEW_INDEXED] + chosen)),
+               (__global const TYPE *)ADDRESS_OF(updates, (at[VIEW_LISTED] + entries[2 * owner + 1])));
+#elif SORTED
     const index_t chosen = entries[2 * owner];
     if (chosen == FILL || (owner > 0 && entries[2 * owner - 2] == chosen))
         return;

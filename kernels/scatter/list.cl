@@ -1,6 +1,7 @@
 /* A scatter's first kernel. For each set of indices, in order, it lists the offset that they choose, or FILL,
- * and the offset of their updates. */
+ * and the offset of their updates. With CLAIMED, it also empties the table of claims. */
 #include "kernels/gather/indices.cl"
+#include "kernels/scatter/claims.cl"
 
 __kernel void scatter_list(ARGUMENTS) {
     START_VIEWS(at, 0, 0, indices_offset);
@@ -13,6 +14,8 @@ __kernel void scatter_list(ARGUMENTS) {
             __global index_t *entry = (__global index_t *)list + 2 * at[VIEW_INDEXED];
             entry[0] = chosen_offset(indices, at[VIEW_INDICES], params.rules, faults + faults_offset);
             entry[1] = at[VIEW_LISTED];
+            if (CLAIMED)
+                ((__global int2 *)CLAIMS_OF((__global index_t *)list, listed))[at[VIEW_INDEXED]] = UNCLAIMED;
             move_along(at, params.grid.axes[0], 1);
         }
         move_along(at, params.grid.axes[0], -count);

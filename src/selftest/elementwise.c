@@ -117,6 +117,7 @@ static const selftest_case cases[] = {
      gather_elements,
      &(const dlp_gather_params){0},
      0},
+    {"scatter", DLP_FLOAT32, {2, {INDEX_ROWS, 5}}, scatter, &(const dlp_scatter_nd_params){0}, 0},
     {"scatter and add",
      DLP_FLOAT32,
      {2, {INDEX_ROWS, 19}},

@@ -13,6 +13,8 @@ enum {
     LEAST_SPLIT_PRODUCTS = 32,
     /* A group's items then read whole cache lines of weights, and share each input eight ways at most. */
     WIDEST_GROUP_QUADS = 8,
+    /* A window that is too wide to share its inputs at once goes in parts of so many taps. */
+    WINDOW_PART = 4,
 };
 
 static bool is_spare(const gemm_kernel *kernel) {
@@ -74,6 +76,8 @@ static void define_structure(gemm_kernel *kernel) {
                   "#define BATCHED %d\n#define ONE_LINE %d\n#define WINDOW_RANK %d\n",
                   !is_fixed || grid->batch_rank > 0, is_fixed && dlpi_has_one_line(grid),
                   dlpi_count_windows(grid) == 3 ? 3 : 2);
+    if (is_fixed && grid->shape.columns < 4)
+        dlpi_text_add(&kernel->request.definitions, "#define FEW_COLUMNS %" PRId64 "\n", grid->shape.columns);
     if (kernel->job->epilogue.activation == DLP_IDENTITY)
         epilogue->activation = DLP_IDENTITY;
     dlpi_text_add(&kernel->request.definitions,
@@ -219,12 +223,16 @@ static void choose_dense(gemm_kernel *kernel) {
 
 static void choose_depthwise(gemm_kernel *kernel) {
     const gemm_row_axis *last = &kernel->plan.grid.shape.rows[WINDOW_AXES];
-    const bool shares = !is_general(kernel) && last->dilation == 1 && last->step <= 2 && last->taps > 1 &&
-                        last->taps <= WIDEST_SHARED_WINDOW;
+    const bool shares = !is_general(kernel) && last->dilation == 1 && last->step <= 2 && last->taps > 1;
+    const bool is_wide = shares && last->taps > WIDEST_SHARED_WINDOW;
     dlpi_define_quads(kernel, true);
     dlpi_text_add(&kernel->request.definitions,
-                  "#define WINDOW_TAPS %" PRId64 "\n#define WINDOW_STEP %" PRId64 "\n",
-                  shares ? last->taps : 1, shares ? last->step : 1);
+                  "#define WINDOW_TAPS %" PRId64 "\n#define WINDOW_STEP %" PRId64
+                  "\n#define WIDE_WINDOW %d\n",
+                  is_wide  ? WINDOW_PART
+                  : shares ? last->taps
+                           : 1,
+                  shares ? last->step : 1, is_wide);
     const int32_t rows = kernel->job->variant.rows;
     use_register_tile(kernel, &depthwise_kernel,
                       (register_tile){rows                       ? rows

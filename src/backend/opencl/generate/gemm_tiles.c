@@ -5,6 +5,8 @@
 
 #define FEW_ROWS 4
 #define LEAST_GEMV_CHANNELS 256
+/* So many weights keep a device busy with a few rows, however few their channels. */
+#define LEAST_GEMV_WEIGHTS 0x1p18
 /* A quarter of the smallest tile that a work-group shares. */
 #define SMALL_MATRIX_OUTPUTS 64
 
@@ -49,8 +51,11 @@ static bool suits_group_tiles(const gemm_kernel *kernel) {
     const gemm_grid *grid = &kernel->plan.grid;
     if (grid->batch_count > 1 && grid->row_count <= SMALL_MATRIX_OUTPUTS / job->shape.columns)
         return false;
+    const double weights =
+        (double)grid->batch_count * (double)job->shape.channels * (double)job->shape.columns;
     return job->shape.columns > 4 &&
-           (grid->row_count > FEW_ROWS || job->shape.channels < LEAST_GEMV_CHANNELS);
+           (grid->row_count > FEW_ROWS ||
+            (job->shape.channels < LEAST_GEMV_CHANNELS && weights < LEAST_GEMV_WEIGHTS));
 }
 
 /* What a tap in the padding reads, in entries of the table. There is room to align them. */
@@ -62,7 +67,16 @@ static size_t count_zeros(const gemm_job *job) {
     return 8 + (has_windows ? (size_t)job->shape.channels : 0);
 }
 
-dlp_status dlpi_add_gemm_tiles(const opencl_device *device, const gemm_job *job, dlpi_launch *launch) {
+/* A filter of one plane is a depthwise job, whose kernel loads each input once for all the taps of a line. */
+static bool filters_one_plane(const opencl_device *device, const gemm_job *job) {
+    return job->shape.channels == 1 && job->shape.columns == 1 && !job->format.bits && !job->variant.rows &&
+           !device->is_plain && (device->choice == CHOICE_BEST || job->packed);
+}
+
+dlp_status dlpi_add_gemm_tiles(const opencl_device *device, const gemm_job *given, dlpi_launch *launch) {
+    gemm_job copy = *given;
+    copy.depthwise |= filters_one_plane(device, given);
+    const gemm_job *job = &copy;
     gemm_kernel kernel = {.device = device, .job = job};
     TRY(dlpi_gemm_plan(job, count_zeros(job), &kernel.plan));
     if (job->format.bits)

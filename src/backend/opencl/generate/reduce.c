@@ -1,41 +1,33 @@
 #include "backend/opencl/generate/generate.h"
 
+#include "backend/opencl/generate/reduce_teams.h"
 #include "backend/opencl/generate/trials.h"
 #include "base/integer.h"
-#include "schedule/reduce/plan.h"
-
-#include <math.h>
 
 static const kernel_source tiles_kernel = {"reduce_tiles", .file = "kernels/reduce/tiles.cl"};
 static const kernel_source teams_kernel = {"reduce_teams", .file = "kernels/reduce/teams.cl"};
 static const kernel_source sub_groups_kernel = {"reduce_sub_groups", .file = "kernels/reduce/sub_groups.cl",
                                                 .has_sub_groups = true};
-static const kernel_source integers_kernel = {"reduce_integer_tiles",
-                                              .file = "kernels/reduce/integer_tiles.cl"};
+static const kernel_source integer_tiles_kernel = {"reduce_integer_tiles",
+                                                   .file = "kernels/reduce/integer_tiles.cl"};
+static const kernel_source integer_teams_kernel = {"reduce_integer_teams",
+                                                   .file = "kernels/reduce/integer_teams.cl"};
 static const kernel_source heap_kernel = {"top_k_heap", .file = "kernels/reduce/top_k_heap.cl"};
 static const kernel_source select_kernel = {"top_k_select", .file = "kernels/reduce/top_k_select.cl"};
 
-/* Local memory is slow on a mobile GPU, so its teams are smaller and meet after more work. */
-static const team_rules gpu_rules[] = {
-    [SCHEDULE_DESKTOP] = {.max_team = REDUCE_MAX_TEAM, .steps = 4, .items = 1 << 17},
-    [SCHEDULE_MOBILE] = {.max_team = 32, .steps = 16, .items = 1 << 13},
-};
-
 enum {
-    SHORTEST_SELECT = 128, /* a shorter row would leave most of a work-group idle */
-    SHORTEST_SELECT_PIECE = 2048,
-    LEAST_SELECT_PIECES = 4, /* fewer would not repay another launch */
     SHORTEST_SUB_GROUP_ROW = 128,
     LARGEST_SUB_GROUP = 64,
     NARROW_COUNT = 1 << 29,
     TOP_K_PASSES = 16, /* the most that a row takes, in digits or in levels of the heap */
 };
 
-static const kernel_source *kernel_for(const reduce_grid *grid, bool on_processor, program_choice choice) {
-    const bool selects = choice == CHOICE_BEST ? grid->length >= SHORTEST_SELECT : choice != CHOICE_GENERAL;
+static const kernel_source *kernel_for(const opencl_device *device, const reduce_grid *grid) {
     if (grid->op == REDUCE_TOP_K)
-        return on_processor || !selects || grid->length > NARROW_COUNT ? &heap_kernel : &select_kernel;
-    return !grid->is_float ? &integers_kernel : on_processor ? &tiles_kernel : &teams_kernel;
+        return dlpi_selects_by_groups(device, grid) ? &select_kernel : &heap_kernel;
+    if (device->can.schedule == SCHEDULE_CPU)
+        return grid->is_float ? &tiles_kernel : &integer_tiles_kernel;
+    return grid->is_float ? &teams_kernel : &integer_teams_kernel;
 }
 
 /* Not every driver takes a null buffer, so the output stands in for what is absent. */
@@ -96,10 +88,12 @@ static dlp_status add_phase(opencl_device *device, const reduce_job *job, reduce
                             const dlpi_memory *workspace, dlpi_launch *launch) {
     const bool on_processor = device->can.schedule == SCHEDULE_CPU;
     reduce_grid *grid = &plan.phases[phase];
-    kernel_request request = {.source = kernel_for(grid, on_processor, device->choice),
+    kernel_request request = {.source = kernel_for(device, grid),
                               .items = on_processor ? grid->tasks : grid->units};
     request.group_per_item = request.source == &select_kernel;
-    request.team = request.source == &teams_kernel ? grid->team : 0;
+    const bool is_typed = !grid->is_float && grid->op != REDUCE_TOP_K;
+    request.team =
+        request.source == &teams_kernel || request.source == &integer_teams_kernel ? grid->team : 0;
     request.needs_int64 = request.source != &teams_kernel || grid->family == FAMILY_ARG_MAX;
     const uint32_t path =
         request.source == &teams_kernel && suits_sub_groups(device, grid) ? DLP_PATH_SUB_GROUPS : 0;
@@ -113,8 +107,8 @@ static dlp_status add_phase(opencl_device *device, const reduce_job *job, reduce
 
     /* One program serves all integer reductions, and one each mode of top-k. */
     dlpi_text_add(&request.definitions, "#define ON_PROCESSOR %d\n#define MODE %" PRId64 "\n", on_processor,
-                  request.source == &integers_kernel ? 0 : grid->mode);
-    if (request.source == &integers_kernel)
+                  is_typed ? 0 : grid->mode);
+    if (is_typed)
         dlpi_text_add(&request.definitions, "#define DOUBLES %" PRId64 "\n", grid->is_double);
     if (request.source == &tiles_kernel || request.source == &teams_kernel)
         dlpi_text_add(&request.definitions,
@@ -135,38 +129,15 @@ static dlp_status add_phase(opencl_device *device, const reduce_job *job, reduce
     return dlpi_launch_add(launch, &request);
 }
 
-/* One work-group selects from a row, so a few long rows are cut into pieces. Merging them costs at most
- * as much as one piece. */
-static void cut_selection(const team_rules *rules, reduce_plan *plan) {
-    reduce_grid *gather = &plan->phases[0];
-    const int64_t balanced = (int64_t)sqrt((double)gather->length / (double)max_i64(gather->k, 1));
-    const int64_t pieces = min_i64(min_i64(balanced, gather->length / SHORTEST_SELECT_PIECE),
-                                   rules->items / DESKTOP_GROUP_SIZE / gather->rows);
-    if (pieces < LEAST_SELECT_PIECES)
-        return;
-    gather->pieces = pieces;
-    gather->piece_length = gather->length / pieces;
-    reduce_grid *merge = &plan->phases[plan->phase_count++];
-    *merge = *gather;
-    merge->phase = PHASE_MERGE;
-    gather->phase = PHASE_GATHER;
-    gather->units *= pieces;
-    plan->workspace_bytes *= pieces + 1;
-}
-
 dlp_status dlpi_add_reduce(opencl_device *device, const void *untyped, dlpi_launch *launch) {
     const reduce_job *job = untyped;
-    const bool on_processor = device->can.schedule == SCHEDULE_CPU;
     if (job->operands[OPERAND_SRC].dtype == DLP_FLOAT64)
         TRY(dlpi_opencl_require_doubles(device));
     reduce_plan plan;
-    dlpi_reduce_plan(job, on_processor ? NULL : &gpu_rules[device->can.schedule],
-                     device->choice == CHOICE_BEST      ? FORM_FASTEST
-                     : device->choice == CHOICE_GENERAL ? FORM_ALONG
-                                                        : FORM_WHOLE,
-                     &plan);
-    if (kernel_for(&plan.phases[0], on_processor, device->choice) == &select_kernel)
-        cut_selection(&gpu_rules[device->can.schedule], &plan);
+    if (device->can.schedule == SCHEDULE_CPU)
+        dlpi_reduce_plan(job, NULL, device->choice == CHOICE_BEST ? FORM_FASTEST : FORM_WHOLE, &plan);
+    else
+        dlpi_plan_reduce_teams(device, job, &plan);
     dlpi_memory *workspace = NULL;
     if (plan.workspace_bytes > 0)
         TRY(dlpi_launch_workspace(launch, plan.workspace_bytes, &workspace));
