@@ -78,6 +78,18 @@ START_TEST(one_row_against_many_weights_shares_no_tile) {
 }
 END_TEST
 
+START_TEST(a_batch_of_deep_products_goes_in_parts) {
+    random_source random = {1};
+    host_array inputs[] = {random_eighths(&random, DLP_SHAPE(2, 3, 9001)),
+                           random_eighths(&random, DLP_SHAPE(2, 9001, 3))};
+    const int64_t before = launches_on(_i);
+    compare_arrays(_i, NULL, &(array_job){matmul, &(dlp_matmul_params){0}, inputs, 2}, (float_margin){0});
+    if (has_gpu_schedule(_i))
+        ck_assert_int_eq(launches_on(_i) - before, 3);
+    free_arrays(inputs, 2);
+}
+END_TEST
+
 static dlp_status scatter(dlp_context *context, const dlp_tensor *inputs, const void *params,
                           dlp_tensor *output) {
     return dlp_scatter_nd(context, &inputs[0], &inputs[1], &inputs[2], params, output);
@@ -148,6 +160,7 @@ END_TEST
 void add_tests(TCase *tests) {
     add_sampled_test(tests, few_columns_and_wide_windows_match_the_reference, "mobile");
     add_sampled_test(tests, one_row_against_many_weights_shares_no_tile, "desktop");
+    add_sampled_test(tests, a_batch_of_deep_products_goes_in_parts, "mobile");
     add_sampled_test(tests, long_scatters_keep_their_order_in_few_launches, "mobile");
     add_sampled_test(tests, teams_of_integers_match_the_reference, "desktop");
     add_sampled_test(tests, a_few_rows_that_are_read_again_go_in_pieces, "desktop");

@@ -17,9 +17,7 @@ enum {
 /* The sums have the output's type, so float16 would round them. */
 static bool may_cut(const gemm_job *job) {
     bool may = !job->epilogue.is_float16 && !job->epilogue.residual_first && !job->epilogue.residual_last &&
-               job->shape.group_columns == 1;
-    for (int32_t i = 0; i < job->batch_rank; i++)
-        may &= job->batches[i].size == 1;
+               job->shape.group_columns == 1 && job->batch_rank < GEMM_MAX_BATCH_RANK;
     for (int32_t i = 0; i < ROW_AXES; i++)
         may &= dlpi_rows_are_plain(&job->shape.rows[i]) && (i == WINDOW_AXES || job->shape.rows[i].size == 1);
     return may;
@@ -28,17 +26,32 @@ static bool may_cut(const gemm_job *job) {
 int64_t dlpi_count_deep_parts(const opencl_device *device, const gemm_job *job) {
     if (device->choice != CHOICE_BEST || device->is_plain || !may_cut(job))
         return 1;
-    const int64_t tiles = ceil_div(job->shape.rows[WINDOW_AXES].size, 4) * ceil_div(job->shape.columns, 4);
+    int64_t tiles = ceil_div(job->shape.rows[WINDOW_AXES].size, 4) * ceil_div(job->shape.columns, 4);
+    for (int32_t i = 0; i < job->batch_rank; i++)
+        tiles *= job->batches[i].size;
     const int64_t room = (int64_t)device->can.compute_units * device->can.unit_items / MOST_SPLITS / tiles;
     const int64_t parts = min_i64(job->shape.channels / LEAST_PART_CHANNELS, room);
     return parts < LEAST_PARTS ? 1 : parts;
+}
+
+/* Makes an operand a dense array of float32 with the output's shape, and returns its elements. */
+static int64_t make_dense(gemm_job *job, int32_t operand) {
+    gemm_row_axis *rows = &job->shape.rows[WINDOW_AXES];
+    const int64_t width = sizeof(float);
+    job->shape.column_strides[operand] = width;
+    *(operand == GEMM_OUTPUT ? &rows->output_stride : &rows->residual_stride) = job->shape.columns * width;
+    int64_t elements = rows->size * job->shape.columns;
+    for (int32_t i = job->batch_rank - 1; i >= 0; elements *= job->batches[i--].size)
+        job->batches[i].strides[operand] = elements * width;
+    return elements;
 }
 
 dlp_status dlpi_add_deep_parts(opencl_device *device, const gemm_job *job, int64_t parts,
                                dlpi_launch *launch) {
     const gemm_shape *shape = &job->shape;
     const int64_t length = (shape->channels - 1) / parts / PART_STEP * PART_STEP;
-    const int64_t outputs = shape->rows[WINDOW_AXES].size * shape->columns;
+    gemm_job step = *job;
+    const int64_t outputs = make_dense(&step, GEMM_OUTPUT);
     const int64_t width = sizeof(float);
     const int64_t part_bytes = round_up(outputs, 4) * width;
     const int64_t input_step = length * shape->input_channel_stride;
@@ -46,16 +59,12 @@ dlp_status dlpi_add_deep_parts(opencl_device *device, const gemm_job *job, int64
     dlpi_memory *sums = NULL;
     TRY(dlpi_launch_workspace(launch, (parts + 1) * part_bytes, &sums));
 
-    gemm_job step = *job;
     step.operands[GEMM_OUTPUT] = (gemm_operand){sums, part_bytes};
     step.epilogue = (gemm_epilogue){.sum_scale = job->epilogue.sum_scale,
                                     .has_fp16_weights = job->epilogue.has_fp16_weights};
-    step.batch_rank = 1;
-    step.batches[0] = (gemm_batch){
+    step.batches[step.batch_rank++] = (gemm_batch){
         parts, {[GEMM_INPUT] = input_step, [GEMM_WEIGHTS] = weight_step, [GEMM_OUTPUT] = part_bytes}};
     step.shape.channels = length;
-    step.shape.column_strides[GEMM_OUTPUT] = width;
-    step.shape.rows[WINDOW_AXES].output_stride = shape->columns * width;
     TRY(dlpi_add_gemm_tiles(device, &step, launch));
 
     const reduce_job total = {
@@ -71,7 +80,6 @@ dlp_status dlpi_add_deep_parts(opencl_device *device, const gemm_job *job, int64
     step.epilogue.residual_first = true;
     step.epilogue.residual_scale = 1;
     step.shape.channels -= parts * length;
-    step.shape.column_strides[GEMM_RESIDUAL] = width;
-    step.shape.rows[WINDOW_AXES].residual_stride = shape->columns * width;
+    make_dense(&step, GEMM_RESIDUAL);
     return dlpi_add_gemm_tiles(device, &step, launch);
 }
