@@ -77,6 +77,22 @@ START_TEST(the_family_or_the_option_chooses) {
 }
 END_TEST
 
+/* Both casts, the packing and the product need as many programs either way. */
+START_TEST(images_that_work_cost_one_more_program) {
+    int64_t programs[2];
+    for (int32_t i = 0; i < 2; i++) {
+        driver_pose_as("adreno-650");
+        dlp_context *context = NULL;
+        EXPECT_OK(dlp_context_create(&ON_TEST_DRIVER(.paths = choices[i].paths), &context));
+        multiply(context, _i ? DLP_FLOAT16 : DLP_FLOAT32);
+        programs[i] =
+            dlp_context_stats(context).programs_compiled + dlp_context_stats(context).programs_loaded;
+        release_posed(context);
+    }
+    ck_assert_int_eq(programs[0], programs[1] + 1);
+}
+END_TEST
+
 START_TEST(images_that_fail_their_trial_are_not_used) {
     driver_pose_as("adreno-650");
     test_driver.misreads_images = _i == 0;
@@ -99,6 +115,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_family_or_the_option_chooses, 0, COUNT_OF(choices));
+    tcase_add_loop_test(tests, images_that_work_cost_one_more_program, 0, 2);
     tcase_add_loop_test(tests, images_that_fail_their_trial_are_not_used, 0, 3);
     tcase_add_test(tests, an_unknown_path_is_refused);
 }

@@ -173,10 +173,12 @@ static dlp_status generate(opencl_device *device, const void *untyped, dlpi_laun
                          : own == SCHEDULE_CPU)
         return add_blocks(device, &job, launch);
     const uint32_t paths = dlpi_gemm_paths(device, &job);
-    TRY(dlpi_try_paths(device, paths & DLP_PATH_WEIGHT_IMAGES, job.epilogue.has_fp16_weights));
-    TRY(dlpi_try_paths(
-        device, paths & (DLP_PATH_INPUT_IMAGES | (job.epilogue.is_float16 ? DLP_PATH_TENSOR_CORES : 0)),
-        job.epilogue.is_float16));
+    uint32_t by_type[2] = {0}; /* float32, then float16 */
+    by_type[job.epilogue.has_fp16_weights != 0] |= DLP_PATH_WEIGHT_IMAGES;
+    by_type[job.epilogue.is_float16 != 0] |=
+        DLP_PATH_INPUT_IMAGES | (job.epilogue.is_float16 ? DLP_PATH_TENSOR_CORES : 0);
+    for (int32_t type = 0; type < COUNT_OF(by_type); type++)
+        TRY(dlpi_try_paths(device, paths & by_type[type], type));
     const int64_t parts = dlpi_count_deep_parts(device, &job);
     if (parts > 1)
         return dlpi_add_deep_parts(device, &job, parts, launch);

@@ -19,20 +19,26 @@ enum {
 
 typedef struct path_trial {
     opencl_device *device;
-    dlp_path path;
+    uint32_t path; /* a dlp_path, or in a quick trial several */
     dlpi_memory *memory;
     int64_t width;
+    bool is_quick;
 } path_trial;
 
 /* Every sum of products of -1, 0 and 1 is exact. So is a softmax of their far multiples. */
+static float first_value(int64_t i) {
+    return (float)(i * i / 5 % 3 - 1);
+}
+
+static void put_value(const path_trial *trial, uint8_t *bytes, int64_t i, float value) {
+    const uint16_t half = dlpi_half_from_double(value);
+    memcpy(bytes + i * trial->width, trial->width == 2 ? (const void *)&half : &value, (size_t)trial->width);
+}
+
 static dlp_status fill(const path_trial *trial) {
     uint8_t bytes[VALUE_BYTES] = {0};
-    for (int64_t i = 0; i < (int64_t)PLACES * MATRIX; i++) {
-        const float value = (float)(i * i / 5 % 3 - 1) * (trial->path == DLP_PATH_SUB_GROUPS ? 200.0F : 1.0F);
-        const uint16_t half = dlpi_half_from_double(value);
-        memcpy(bytes + i * trial->width, trial->width == 2 ? (const void *)&half : &value,
-               (size_t)trial->width);
-    }
+    for (int64_t i = 0; i < (int64_t)PLACES * MATRIX; i++)
+        put_value(trial, bytes, i, first_value(i) * (trial->path == DLP_PATH_SUB_GROUPS ? 200.0F : 1.0F));
     for (int64_t i = 0; trial->path == DLP_PATH_INTEGER_DOTS && i < VALUE_BYTES; i++)
         bytes[i] = (uint8_t)(i * i / 5);
     return dlpi_opencl_memory.upload(&trial->device->base, trial->memory, 0, bytes, sizeof bytes);
@@ -74,6 +80,22 @@ static dlp_status add_products(opencl_device *device, const void *trial, dlpi_la
     TRY(add_product(trial, 1, 2, launch));
     TRY(add_product(trial, 2, 1, launch));
     return add_product(trial, 1, 2, launch);
+}
+
+/* What add_products should leave. Only the last product can be too large for float16 to hold exactly. */
+static void expect_products(const path_trial *trial, uint8_t bytes[VALUE_BYTES]) {
+    float values[PLACES][MATRIX];
+    for (int32_t i = 0; i < PLACES * MATRIX; i++)
+        values[i / MATRIX][i % MATRIX] = first_value(i);
+    for (int32_t product = 0; product < 3; product++)
+        for (int32_t i = 0; i < MATRIX; i++) {
+            float sum = 0;
+            for (int32_t k = 0; i >= SIDE && k < SIDE; k++)
+                sum += values[1 + product % 2][(i / SIDE - 1) * SIDE + k] * values[0][k * SIDE + i % SIDE];
+            values[2 - product % 2][i] = sum;
+        }
+    for (int32_t i = 0; i < PLACES * MATRIX; i++)
+        put_value(trial, bytes, i, values[i / MATRIX][i % MATRIX]);
 }
 
 /* Any bytes are packed weights, and wrapping sums are exact. */
@@ -128,20 +150,38 @@ static dlp_status run_with(const path_trial *trial, uint32_t paths, uint8_t resu
     return dlpi_opencl_memory.download(&device->base, trial->memory, 0, result, VALUE_BYTES);
 }
 
-static dlp_status compare(const path_trial *trial, bool *works) {
+/* What only the path can be blamed for is no failure. */
+static dlp_status check_path(const path_trial *trial, const uint8_t wanted[VALUE_BYTES], bool *works) {
     opencl_device *device = trial->device;
-    uint8_t wanted[VALUE_BYTES];
     uint8_t got[VALUE_BYTES];
-    TRY(run_with(trial, 0, wanted));
     device->lacks_image = false;
     device->refused = NULL;
     device->base.stats.paths_taken = 0;
     const dlp_status status = run_with(trial, trial->path, got);
     if (status != DLP_OK && !device->refused && !device->lacks_group_size && !device->lacks_image)
         return status;
-    dlpi_opencl_settle_refusals(device, true);
-    *works = status == DLP_OK && (device->base.stats.paths_taken & trial->path) &&
+    *works = status == DLP_OK && !(trial->path & ~device->base.stats.paths_taken) &&
              memcmp(got, wanted, sizeof got) == 0;
+    return DLP_OK;
+}
+
+static dlp_status compare(const path_trial *trial, bool *works) {
+    uint8_t wanted[VALUE_BYTES];
+    TRY(run_with(trial, 0, wanted));
+    TRY(check_path(trial, wanted, works));
+    dlpi_opencl_settle_refusals(trial->device, true);
+    return DLP_OK;
+}
+
+/* One program, against the host's result. If it fails, its paths stay untried, and each gets a full trial. */
+static dlp_status judge_quickly(const path_trial *trial) {
+    uint8_t wanted[VALUE_BYTES] = {0};
+    bool works = false;
+    expect_products(trial, wanted);
+    TRY(check_path(trial, wanted, &works));
+    dlpi_opencl_settle_refusals(trial->device, false);
+    if (!works)
+        trial->device->tried_paths[trial->width == 2] &= ~trial->path;
     return DLP_OK;
 }
 
@@ -154,9 +194,9 @@ static dlp_status judge(const path_trial *trial) {
         TRY(compare(trial, &works));
     }
     if (!works) {
-        device->can.paths &= ~(uint32_t)trial->path;
+        device->can.paths &= ~trial->path;
         dlpi_opencl_log(device, DLP_LOG_WARNING, "the path %s failed its trial, and is not used",
-                        dlp_path_name(trial->path));
+                        dlp_path_name((dlp_path)trial->path));
     }
     return DLP_OK;
 }
@@ -179,7 +219,7 @@ static dlp_status run_apart(const path_trial *trial) {
     const int64_t released_bytes = atomic_exchange(&device->released_bytes, 0);
     device->is_deferring = device->avoids_compiling = false;
     device->choice = CHOICE_BEST;
-    const dlp_status status = judge(trial);
+    const dlp_status status = (trial->is_quick ? judge_quickly : judge)(trial);
     device->setup.api.ReleaseCommandQueue(queue);
     device->lacks_group_size = false;
     device->queue = usual_queue;
@@ -196,20 +236,24 @@ static dlp_status run_apart(const path_trial *trial) {
     return status;
 }
 
+static dlp_status try_untried(opencl_device *device, uint32_t paths, bool is_float16, bool is_quick) {
+    path_trial trial = {device, paths & device->can.paths & ~device->tried_paths[is_float16],
+                        .width = is_float16 ? 2 : 4, .is_quick = is_quick};
+    if (!trial.path)
+        return DLP_OK;
+    TRY(dlpi_opencl_memory.allocate(&device->base, VALUE_BYTES, false, &trial.memory));
+    device->tried_paths[is_float16] |= trial.path;
+    const dlp_status status = run_apart(&trial);
+    dlpi_opencl_memory.release(&device->base, trial.memory);
+    if (status != DLP_OK)
+        device->tried_paths[is_float16] &= ~trial.path;
+    return status;
+}
+
 dlp_status dlpi_try_paths(opencl_device *device, uint32_t paths, bool is_float16) {
-    const uint32_t untried = paths & device->can.paths & ~device->tried_paths[is_float16];
-    for (uint32_t path = 1; path <= untried; path *= 2) {
-        if (!(untried & path))
-            continue;
-        path_trial trial = {device, (dlp_path)path, .width = is_float16 ? 2 : 4};
-        TRY(dlpi_opencl_memory.allocate(&device->base, VALUE_BYTES, false, &trial.memory));
-        device->tried_paths[is_float16] |= path;
-        const dlp_status status = run_apart(&trial);
-        dlpi_opencl_memory.release(&device->base, trial.memory);
-        if (status != DLP_OK) {
-            device->tried_paths[is_float16] &= ~path;
-            return status;
-        }
-    }
+    TRY(try_untried(device, paths & IMAGE_PATHS, is_float16, true));
+    TRY(try_untried(device, paths & DLP_PATH_TENSOR_CORES, is_float16, true));
+    for (uint32_t path = 1; path <= paths; path *= 2)
+        TRY(try_untried(device, paths & path, is_float16, false));
     return DLP_OK;
 }
