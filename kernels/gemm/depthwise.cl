@@ -62,6 +62,7 @@ __kernel void gemm_depthwise(ARGUMENTS) {
                 ADD_TAPS(1);
             else
                 ADD_TAPS(WINDOW_TAPS);
+            DROP_COLUMNS();
         }
 #if FP16_SUMS
         EACH_ROW carry_run(sums[r][0], runs[r][0]);

@@ -6,6 +6,13 @@
 #define EACH_QUAD EACH(q, ITEM_QUADS)
 #define EACH_SUM EACH_ROW EACH_QUAD
 
+/* Each loop has this, because some compilers keep every lane of a vector that a loop carries. */
+#ifdef FEW_COLUMNS
+#define DROP_COLUMNS() EACH_SUM sums[r][q] = KEEP_COLUMNS(sums[r][q])
+#else
+#define DROP_COLUMNS()
+#endif
+
 /* Zeros follow the taps, from the next multiple of 16 bytes. */
 #define ZEROS                                                                                                \
     ((tensor_t)table +                                                                                       \

@@ -120,6 +120,7 @@ __kernel void gemm_register_tile(ARGUMENTS) {
 #if FP16_SUMS
             EACH_SUM sums[r][q] += convert_float4(runs[r][q]);
 #endif
+            DROP_COLUMNS();
             EACH_ROW cursors[r] += INPUT_DISTANCE(STEP * ELEMENT_BYTES);
             filters += WEIGHT_DISTANCE(STEP * WEIGHT_STRIDE);
         }
@@ -140,10 +141,11 @@ __kernel void gemm_register_tile(ARGUMENTS) {
                         : convert_float4(WEIGHTS_AT(WEIGHT_CURSOR(tap_weight), c, q));
                 EACH_ROW sums[r][q] += values[r] * weight;
             }
+            DROP_COLUMNS();
         }
     }
 
-    EACH_SUM sums[r][q] = KEEP_COLUMNS(sums[r][q]);
+    DROP_COLUMNS();
     ADD_SPLITS(float4, ITEM_ROWS * ITEM_QUADS, NTH_SUM);
     STORE_ITEM(batch);
 }
