@@ -1,5 +1,6 @@
 /* Places roots in one buffer, so that only those which are never alive together share bytes. The largest go
- * first, each into the lowest gap that is free for all its life. */
+ * first, each into the lowest gap that is free for all its life, unless two threads are better served by
+ * slots. */
 #include "model/passes/plan/passes.h"
 
 #include "base/integer.h"
@@ -8,7 +9,12 @@
 #include <stdlib.h>
 
 enum {
-    ALIGNMENT = 128
+    ALIGNMENT = 128,
+    /* Threads do not share the work on a smaller tensor. */
+    LEAST_SHARED_BYTES = 16 << 10,
+    MOST_SLOTS = 32,
+    /* What the slots may take beyond the bytes that are alive at once. */
+    MOST_SPARE_BYTES = 8 << 20,
 };
 
 static int64_t room_for(const graph_value *root) {
@@ -65,16 +71,50 @@ static void measure_live_bytes(graph *g, const tenant *tenants, size_t count) {
     }
 }
 
+/* Each of two threads works on one half of a tensor, and taking a cache line from the other core costs several
+ * times as much as writing it. So tensors that share a slot are centred in it, and each half of the slot stays
+ * with one core. Returns how many of the first tenants it has placed. */
+static size_t centre_in_slots(graph *g, const tenant *tenants, size_t count) {
+    const dlp_device_info *device = dlp_context_device(g->devices.device);
+    if (device->backend != DLP_BACKEND_CPU || device->compute_units != 2)
+        return 0;
+    uint32_t *busy = dlpi_graph_keep(g, NULL, ((size_t)g->step_count + 1) * sizeof *busy);
+    int64_t bounds[MOST_SLOTS + 1] = {0};
+    int32_t slots = 0;
+    const tenant *each = tenants;
+    for (; busy && each < tenants + count && each->bytes >= LEAST_SHARED_BYTES; each++) {
+        uint32_t taken = 0;
+        for (int32_t step = each->first_step; step <= each->last_step; step++)
+            taken |= busy[step];
+        if (taken == UINT32_MAX)
+            return 0;
+        const int32_t slot = __builtin_ctz(~taken);
+        if (slot == slots)
+            bounds[++slots] = saturating_add(bounds[slot], each->bytes);
+        if (bounds[slots] - MOST_SPARE_BYTES > g->live_bytes)
+            return 0;
+        for (int32_t step = each->first_step; step <= each->last_step; step++)
+            busy[step] |= UINT32_C(1) << slot;
+        const int64_t margin = (bounds[slot + 1] - bounds[slot] - each->bytes) / 2;
+        each->root->arena_offset = bounds[slot] + margin / ALIGNMENT * ALIGNMENT;
+    }
+    g->arena_bytes = bounds[slots];
+    return (size_t)(each - tenants);
+}
+
 void dlpi_graph_allocate(graph *g) {
     tenant *tenants = dlpi_region_take(&g->memory, (size_t)g->value_count * sizeof *tenants);
     if (!tenants)
         return;
     const size_t count = find_lifetimes(g, tenants);
     qsort(tenants, count, sizeof *tenants, largest_first);
+    measure_live_bytes(g, tenants, count);
+    const tenant *each = tenants + centre_in_slots(g, tenants, count);
+    const int64_t start = g->arena_bytes;
     occupancy *taken = dlpi_occupancy_create(&g->memory, g->step_count + 1);
-    for (const tenant *each = tenants; each < tenants + count && dlpi_graph_is_sound(g); each++) {
-        each->root->arena_offset = dlpi_occupy(taken, each->first_step, each->last_step + 1, each->bytes);
+    for (; each < tenants + count && dlpi_graph_is_sound(g); each++) {
+        each->root->arena_offset =
+            saturating_add(start, dlpi_occupy(taken, each->first_step, each->last_step + 1, each->bytes));
         g->arena_bytes = max_i64(g->arena_bytes, saturating_add(each->root->arena_offset, each->bytes));
     }
-    measure_live_bytes(g, tenants, count);
 }
