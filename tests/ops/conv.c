@@ -324,6 +324,26 @@ START_TEST(random_cases_with_wide_padding) {
 }
 END_TEST
 
+/* A shallow depth on long lines, as in a network's first layers. Tiles then take several strips at a time. */
+static void check_shallow(random_case *drawn) {
+    random_source *random = &drawn->random;
+    const int64_t side = random_chance(random, 50) ? 1 : 3;
+    const int64_t stride = random_between(random, 1, 2);
+    const int64_t inputs = random_between(random, 2, side == 1 ? 40 : 5);
+    dlp_conv_params params = {.strides = DLP_INTS(stride, stride), .padding = DLP_PADDING_SAME_LOWER};
+    describe_params(&params);
+    gemm_test test = {.conv = &params,
+                      .shapes = {DLP_SHAPE(random_between(random, 1, 2), inputs, random_between(random, 1, 6),
+                                           stride * random_between(random, 12, 50)),
+                                 DLP_SHAPE(random_between(random, 9, 100), inputs, side, side)}};
+    compare_random_gemm(drawn, &test, &params.epilogue, 1);
+}
+
+START_TEST(random_shallow_cases) {
+    for_some_random_cases(_i, "shallow conv", 0.2, check_shallow);
+}
+END_TEST
+
 START_TEST(gates_scale_the_channels_of_each_image) {
     dlp_context *context = target_context(_i);
     dlp_tensor x = FLOAT_TENSOR(context, DLP_SHAPE(2, 2, 2), 1, 2, 3, 4, 5, 6, 7, 8);
@@ -362,4 +382,5 @@ void add_tests(TCase *tests) {
     add_target_test(tests, random_cases);
     add_target_test(tests, random_cases_with_few_outputs);
     add_backend_test(tests, random_cases_with_wide_padding, DLP_BACKEND_CPU);
+    add_backend_test(tests, random_shallow_cases, DLP_BACKEND_CPU);
 }

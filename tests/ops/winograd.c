@@ -207,6 +207,27 @@ START_TEST(small_maps) {
 }
 END_TEST
 
+/* Few channels on so many patches that a thread takes several blocks, which share their transformed filters.
+ */
+static void check_large_map(random_case *drawn) {
+    random_source *random = &drawn->random;
+    dlp_conv_params params = {.algorithm = DLP_CONV_WINOGRAD,
+                              .padding = DLP_PADDING_SAME_UPPER,
+                              .groups = random_chance(random, 20) ? 2 : 1};
+    const int64_t inputs = random_between(random, 8, 40);
+    gemm_test test = {.conv = &params,
+                      .shapes = {DLP_SHAPE(1, params.groups * inputs, random_between(random, 40, 48),
+                                           random_between(random, 44, 56)),
+                                 DLP_SHAPE(params.groups * random_between(random, 4, 40), inputs, 3, 3)},
+                      .sum_error = 1e-5 * sqrt(9 * (double)inputs)};
+    compare_random_gemm(drawn, &test, &params.epilogue, 1);
+}
+
+START_TEST(large_maps) {
+    for_some_random_cases(_i, "large map", 0.02, check_large_map);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_target_test(tests, infinities_and_nans_stay_in_their_windows);
     add_target_test(tests, a_huge_value_stays_in_its_windows);
@@ -217,4 +238,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, refusals_name_the_argument);
     add_target_test(tests, random_cases);
     add_backend_test(tests, small_maps, DLP_BACKEND_CPU);
+    add_backend_test(tests, large_maps, DLP_BACKEND_CPU);
 }

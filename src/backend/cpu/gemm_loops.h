@@ -33,6 +33,10 @@ typedef struct gemm_work {
     uint8_t *operands[GEMM_OPERANDS];
 } gemm_work;
 
+/* Where a task may note what it leaves in its thread's scratch. Each thread starts a parallel job with NULL.
+ */
+const void **dlpi_thread_memo(void);
+
 typedef struct gemm_loop {
     const char *name;
     /* Returns whether a float16 output has overflowed. */

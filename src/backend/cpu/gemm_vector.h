@@ -47,7 +47,10 @@ static bool run_groups(const gemm_work *work, int64_t index, void *scratch) {
 }
 
 static bool run_winograd(const gemm_work *work, int64_t index, void *scratch) {
-    const gemm_block block = open_work(work, index, scratch);
+    gemm_block block = open_work(work, index, scratch);
+    const void **kept = dlpi_thread_memo();
+    block.finds_filters = *kept == block.weights && keeps_filters(&block);
+    *kept = keeps_filters(&block) ? block.weights : NULL;
     winograd_block(&block);
     return block_has_overflowed(&block);
 }

@@ -23,6 +23,11 @@ typedef struct parallel_job {
 } parallel_job;
 
 static _Thread_local int32_t thread_number;
+static _Thread_local const void *memo;
+
+const void **dlpi_thread_memo(void) {
+    return &memo;
+}
 
 int32_t dlpi_thread_number(void) {
     return thread_number;
@@ -35,6 +40,7 @@ static void work(void *untyped, int32_t number) {
     USE_DEFAULT_FLOAT_MODE();
     parallel_job *job = untyped;
     thread_number = number;
+    memo = NULL;
     for (int32_t i = 0; i < job->share_count; i++) {
         task_share *share = &job->shares[(number + i) % job->share_count];
         while (atomic_fetch_sub(&share->left, 1) > 0)
@@ -55,6 +61,7 @@ static thread_pool *own_pool(cpu_device *device) {
 void dlpi_parallel_for(cpu_device *device, int64_t tasks, task_body *body, const void *user) {
     const int32_t threads = (int32_t)min_i64(device->threads, tasks);
     if (threads <= 1 || (!device->parallel && !own_pool(device))) {
+        memo = NULL;
         for (int64_t task = 0; task < tasks; task++)
             body(user, task);
         return;

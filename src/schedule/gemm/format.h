@@ -26,7 +26,8 @@ enum {
     /* What a processor holds for each point. */
     WINOGRAD_MAX_PATCHES = 54,
     WINOGRAD_INPUT_FLOATS = 6912,
-    WINOGRAD_FILTER_FLOATS = 1024
+    WINOGRAD_FILTER_FLOATS = 1024,
+    WINOGRAD_KEPT_FLOATS = 2048
 };
 
 /* How far one tap lies from the first, along each axis of the window and in bytes. */

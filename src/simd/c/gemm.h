@@ -33,6 +33,9 @@
 #define keep_in_register(value) (void)(value)
 #endif
 
+/* Or GCC would work out an address for each row of a tall tile, and run out of registers. */
+#define keep_whole(address) __asm__("" : "+r"(address))
+
 /* The address is an integer because it may lie outside any object. */
 ALWAYS_INLINE void prefetch_line(size_t address) {
     __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */

@@ -23,8 +23,10 @@
 
 typedef struct gemm_row {
     ptrdiff_t input, output, residual;
-    index_t corner[WINDOW_AXES]; /* the first tap's place in the input */
     bool reads_padding;
+    /* The first tap's place in the input. It is set for a row that reads padding, for the block's first on
+     * each line, and for Winograd's patches. */
+    index_t corner[WINDOW_AXES];
 } gemm_row;
 
 /* What a thread keeps at hand while it works on a block. */
@@ -51,6 +53,7 @@ typedef struct gemm_block {
     GLOBAL const uint8_t *input, *weights, *residual;
     GLOBAL uint8_t *output;
     ptrdiff_t rows, columns;
+    bool finds_filters; /* in the scratch, as the block before has prepared them */
 } gemm_block;
 
 ALWAYS_INLINE bool is_within(index_t at, index_t extent) {
@@ -86,10 +89,16 @@ ALWAYS_INLINE ptrdiff_t locate_line(const gemm_grid *grid, const index_t *at, pt
         rows[i].input = row.input + (ptrdiff_t)(i * last.step * last.input_stride);
         rows[i].output = row.output + (ptrdiff_t)(i * last.output_stride);
         rows[i].residual = row.residual + (ptrdiff_t)(i * last.residual_stride);
+        rows[i].reads_padding = false;
+    }
+    const bool is_patch = grid->output_height > 0;
+    for (ptrdiff_t i = 0; i < count; i++) {
         rows[i].corner[0] = row.corner[0];
         rows[i].corner[1] = row.corner[1];
         rows[i].corner[2] = row.corner[2] + i * last.step;
         rows[i].reads_padding = i < begin || i >= end;
+        if (!is_patch && i + 1 >= begin && i + 1 < end)
+            i = (ptrdiff_t)LEAST(end, count) - 1;
     }
     return count;
 }
@@ -153,7 +162,8 @@ ALWAYS_INLINE gemm_block open_block(const gemm_grid *grid, GLOBAL const gemm_bat
                               at[GEMM_RESIDUAL],
                               at[GEMM_OUTPUT],
                               (ptrdiff_t)(row_end - row),
-                              (ptrdiff_t)(column_end - column)};
+                              (ptrdiff_t)(column_end - column),
+                              false};
     scratch_store(scratch->peaks, floats_splat(0.0F));
     locate_rows(grid, grid->first_row + row, block.rows, scratch->rows);
     stage_columns(&block, at[GEMM_BIAS], (ptrdiff_t)grid->shape.column_strides[GEMM_BIAS],
@@ -236,6 +246,7 @@ NEVER_INLINE void epilogue_rows(const gemm_block *block, const gemm_row *rows, p
 /* A tile is `height` rows of `width` vectors. Both are constants, so that its sums stay in registers.
  * EACH_SUM counts through them with r and v. */
 #define TILE_SUMS (TILE_ROWS * TILE_VECTORS)
+#define TWO_STRIPS ((ptrdiff_t)2 * TILE_ROWS)
 #define EACH_SUM                                                                                             \
     UNROLLED for (ptrdiff_t r = 0; r < height; r++) UNROLLED for (ptrdiff_t v = 0; v < width; v++)
 

@@ -5,6 +5,8 @@
 
 #ifndef __OPENCL_VERSION__
 #include "simd/c/gemm.h"
+#else
+#define keep_whole(address)
 #endif
 
 #include "primitive/gemm_types.h"
@@ -40,16 +42,32 @@ ALWAYS_INLINE void store_lanes(GLOBAL uint8_t *to, ptrdiff_t stride, ptrdiff_t c
         return;
     }
 #endif
-#ifdef HAS_FIRST_LANES
-    if (stride == 4 && !is_float16) {
-        first_lanes_store((float *)to, (int32_t)count, value);
-        return;
-    }
-#endif
     float lanes[FLOAT_LANES];
     scratch_store(lanes, value);
     for (ptrdiff_t i = 0; i < LEAST(count, FLOAT_LANES); i++)
         store_element(to + i * stride, lanes[i], is_float16);
 }
+
+/* The first `count` of adjacent float32 lanes. There may be fewer than a vector only with
+ * TAKES_SHORT_VECTORS. */
+#ifdef HAS_FIRST_LANES
+#define TAKES_SHORT_VECTORS true
+
+ALWAYS_INLINE floats load_first(const uint8_t *from, ptrdiff_t count) {
+    return count < FLOAT_LANES ? first_lanes_load((const float *)from, (int32_t)count)
+                               : load_run(from, false);
+}
+
+ALWAYS_INLINE void store_first(uint8_t *to, ptrdiff_t count, floats value) {
+    if (count < FLOAT_LANES)
+        first_lanes_store((float *)to, (int32_t)count, value);
+    else
+        store_run(to, value, false);
+}
+#else
+#define TAKES_SHORT_VECTORS false
+#define load_first(from, count) ((void)(count), load_run(from, false))
+#define store_first(to, count, value) ((void)(count), store_run(to, value, false))
+#endif
 
 #endif

@@ -74,8 +74,12 @@ ALWAYS_INLINE bool next_strip(const gemm_block *block, strip_cursor *strip) {
         strip->count = LEAST(strip->line_length, STRIP_PIXELS);
         strip->next = 0;
     }
-    strip->rows =
-        block->scratch->rows + strip->line_start + LEAST(strip->next, strip->line_length - strip->count);
+    gemm_row *line = block->scratch->rows + strip->line_start;
+    const ptrdiff_t first = LEAST(strip->next, strip->line_length - strip->count);
+    line[first].corner[0] = line->corner[0];
+    line[first].corner[1] = line->corner[1];
+    line[first].corner[2] = line->corner[2] + first * last->step;
+    strip->rows = line + first;
     strip->next += STRIP_PIXELS;
     return true;
 }

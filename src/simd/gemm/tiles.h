@@ -9,8 +9,15 @@
 
 #include "simd/gemm/block.h"
 
+/* The most that a few strips may take of the first-level cache, for their inputs and their sums. */
+#define STRIPS_FLOATS 4096
 /* The last rows of a block go two at a time, in tiles twice as wide. */
 #define SHORT_ROWS 2
+#ifdef __OPENCL_VERSION__
+#define HAS_TALL_TILES false /* which would take a driver too long to compile */
+#else
+#define HAS_TALL_TILES (FLOAT_LANES == 16)
+#endif
 #define TILE_PANELS ((TILE_VECTORS * FLOAT_LANES + PANEL_COLUMNS - 1) / PANEL_COLUMNS)
 
 typedef struct depth_slice {
@@ -22,12 +29,14 @@ typedef struct depth_slice {
     ptrdiff_t next_weights, prefetch_step; /* in bytes; see plan_prefetch */
 } depth_slice;
 
+/* One strip, or a few in a row whose depth is so shallow that calls would take longer than their sums. */
 typedef struct gemm_strip {
     const gemm_row *rows;
-    const float *input[TILE_ROWS];
-    const ptrdiff_t *offsets; /* in floats */
     float *sums;
-    ptrdiff_t prefetch; /* bytes from a tile's weights to those that it prefetches */
+    ptrdiff_t first, count; /* of the block's rows */
+    const float *input;
+    const gemm_row *sources;  /* their `input` counts from the strip's */
+    const ptrdiff_t *offsets; /* in floats */
 } gemm_strip;
 
 /* The part of a slice that lies in one tap. */
@@ -132,17 +141,37 @@ ALWAYS_INLINE bool tap_is_inside(const gemm_grid *grid, const gemm_row *row, GLO
     return inside;
 }
 
+ALWAYS_INLINE void gather_row(const gemm_block *block, const gemm_strip *strip, ptrdiff_t r,
+                              ptrdiff_t depth) {
+    const float *from = IN_PLACE(block->input + strip->rows[r].input);
+    const ptrdiff_t *offsets = block->scratch->path.tiles.offsets;
+    float *to = block->scratch->path.tiles.input[r];
+    for (ptrdiff_t k = 0; k < depth; k++)
+        to[k] = from[offsets[k]];
+}
+
 /* Copies the strip's input into the scratch, with zeros for the padding. */
 NEVER_INLINE void stage_input(const gemm_block *block, const depth_slice *slice, gemm_strip *strip,
-                              ptrdiff_t count) {
+                              gemm_row *sources) {
     const gemm_grid *grid = block->grid;
     const ptrdiff_t stride = (ptrdiff_t)grid->shape.input_channel_stride;
-    strip->offsets = block->scratch->path.tiles.staged_offsets;
+    const ptrdiff_t count = strip->count;
+    /* A few channels make runs that are not worth finding. */
+    const bool gathers = CAN_READ_IN_PLACE && grid->input_in_place && grid->shape.channels < 8;
     for (ptrdiff_t r = 0; r < TILE_ROWS; r++)
-        strip->input[r] = block->scratch->path.tiles.input[LEAST(r, count - 1)];
+        sources[r].input = LEAST(r, count - 1) * (ptrdiff_t)sizeof block->scratch->path.tiles.input[0];
+    strip->input = block->scratch->path.tiles.input[0];
+    strip->sources = sources;
+    strip->offsets = block->scratch->path.tiles.staged_offsets;
+    ptrdiff_t begin = 0;
+    ptrdiff_t end = count;
+    for (; gathers && begin < end && !strip->rows[begin].reads_padding; begin++)
+        gather_row(block, strip, begin, slice->depth);
+    for (; gathers && begin < end && !strip->rows[end - 1].reads_padding; end--)
+        gather_row(block, strip, end - 1, slice->depth);
     EACH_RUN(run) {
         const ptrdiff_t offset = (ptrdiff_t)(run.tap->input + run.channel * stride);
-        for (ptrdiff_t r = 0; r < count; r++) {
+        for (ptrdiff_t r = begin; r < end; r++) {
             const gemm_row *row = &strip->rows[r];
             float *to = block->scratch->path.tiles.input[r] + run.start;
             if (row->reads_padding && !tap_is_inside(grid, row, run.tap))
@@ -194,6 +223,21 @@ ALWAYS_INLINE void multiply_step(const float *const *input, ptrdiff_t offset, co
 }
 #endif
 
+/* epilogue_tile for float32 with no residual, where the last vector has only `rest` lanes. */
+ALWAYS_INLINE void epilogue_ragged_tile(const gemm_block *block, const gemm_row *rows, ptrdiff_t column,
+                                        ptrdiff_t rest, const floats *sums, ptrdiff_t height,
+                                        ptrdiff_t width) {
+    const float *bias = block->scratch->bias + column;
+    const floats low = floats_splat(block->grid->epilogue.alpha);
+    const floats high = floats_splat(block->grid->epilogue.beta);
+    GLOBAL uint8_t *output = block->output + 4 * column;
+    EACH_SUM {
+        const floats sum = floats_add(sums[r * width + v], scratch_load(bias + v * FLOAT_LANES));
+        store_first(output + rows[r].output + 4 * v * FLOAT_LANES, v + 1 < width ? FLOAT_LANES : rest,
+                    floats_activate(DLP_CLIP, sum, low, high));
+    }
+}
+
 /* Returns whether the tile's outputs have been stored. If not, its sums are in the strip's. */
 ALWAYS_INLINE bool finish_tile(const gemm_block *block, const depth_slice *slice, const gemm_strip *strip,
                                ptrdiff_t column, floats *sums, ptrdiff_t height, ptrdiff_t width) {
@@ -204,39 +248,46 @@ ALWAYS_INLINE bool finish_tile(const gemm_block *block, const depth_slice *slice
             sums[r * width + v] =
                 floats_add(sums[r * width + v], scratch_load(kept + r * row_stride + v * FLOAT_LANES));
         }
-    if (slice->is_last && EPILOGUE_IN_REGISTERS(block->grid) &&
-        column + width * FLOAT_LANES <= block->columns) {
-        if (IS_FLOAT16(block->grid))
-            epilogue_tile(block, strip->rows, column, sums, height, width, true);
-        else
-            epilogue_tile(block, strip->rows, column, sums, height, width, false);
-        return true;
+    const ptrdiff_t rest = block->columns - column - (width - 1) * FLOAT_LANES;
+    const gemm_epilogue *epilogue = &block->grid->epilogue;
+    if (slice->is_last && EPILOGUE_IN_REGISTERS(block->grid)) {
+        if (rest >= FLOAT_LANES) {
+            if (IS_FLOAT16(block->grid))
+                epilogue_tile(block, strip->rows, column, sums, height, width, true);
+            else
+                epilogue_tile(block, strip->rows, column, sums, height, width, false);
+            return true;
+        }
+        if (TAKES_SHORT_VECTORS && FLOAT_LANES == 16 && !IS_FLOAT16(block->grid) &&
+            !epilogue->residual_first && !epilogue->residual_last) {
+            epilogue_ragged_tile(block, strip->rows, column, rest, sums, height, width);
+            return true;
+        }
     }
     spill_tile(kept, row_stride, sums, height, width);
     return false;
 }
 
-ALWAYS_INLINE bool multiply_tile(const gemm_block *block, const depth_slice *slice, const gemm_strip *strip,
-                                 ptrdiff_t column, ptrdiff_t height, ptrdiff_t width) {
+ALWAYS_INLINE const float *row_input(const gemm_strip *strip, ptrdiff_t row) {
+    return (const float *)((const uint8_t *)strip->input + strip->sources[row].input);
+}
+
+ALWAYS_INLINE void sum_one_strip(const depth_slice *slice, const gemm_strip *strip, ptrdiff_t row,
+                                 ptrdiff_t column, const float *const *input, const float *weights,
+                                 floats *sums, ptrdiff_t height, ptrdiff_t width) {
     const ptrdiff_t panel_step = slice->panel_step;
     const ptrdiff_t weight_step = slice->weight_step;
-    const float *weights = slice->weights + column / PANEL_COLUMNS * panel_step + column % PANEL_COLUMNS;
-    const float *input[TILE_ROWS];
-    floats sums[TILE_SUMS];
-    /* If the sums start as one shared zero, GCC spills one of them. */
-    EACH_SUM {
-        input[r] = strip->input[r];
-        sums[r * width + v] = floats_splat(0.0F);
-        keep_apart(sums[r * width + v]);
-    }
     const ptrdiff_t *next = strip->offsets;
     const ptrdiff_t *end = next + (slice->depth & ~1);
+    const ptrdiff_t index = (ptrdiff_t)((size_t)(strip->first + row) / TILE_ROWS);
     ptrdiff_t prefetch_step = slice->prefetch_step;
-    size_t ahead = (size_t)weights + (size_t)strip->prefetch;
+    size_t ahead = (size_t)weights + (size_t)(slice->next_weights + index % TILE_PANELS * 4 * panel_step +
+                                              index / TILE_PANELS * (slice->depth / 2) * prefetch_step);
     /* With no weights to fetch, each tile takes a row of the next strip. */
     if (prefetch_step == 0 && next != end) {
-        ahead = (size_t)strip->input[(uint32_t)column / (TILE_VECTORS * FLOAT_LANES) % TILE_ROWS] +
-                (size_t)(4 * next[0] + TILE_ROWS * (strip->rows[1].input - strip->rows[0].input));
+        ahead = (size_t)row_input(
+                    strip, row + (ptrdiff_t)((uint32_t)column / (TILE_VECTORS * FLOAT_LANES) % TILE_ROWS)) +
+                (size_t)(4 * next[0] + TILE_ROWS * (strip->rows[row + 1].input - strip->rows[row].input));
         prefetch_step = 8;
     }
     for (; next != end; next += 2, weights += 2 * weight_step, ahead += (size_t)prefetch_step) {
@@ -246,7 +297,69 @@ ALWAYS_INLINE bool multiply_tile(const gemm_block *block, const depth_slice *sli
     }
     if (slice->depth & 1)
         multiply_step(input, *next, weights, panel_step, sums, height, width);
-    return finish_tile(block, slice, strip, column, sums, height, width);
+}
+
+/* The second strip's input lies `apart` floats from the first's. */
+ALWAYS_INLINE void sum_two_strips(const depth_slice *slice, const ptrdiff_t *offsets, ptrdiff_t apart,
+                                  const float *const *input, const float *weights, floats *sums,
+                                  ptrdiff_t width) {
+    for (const ptrdiff_t *end = offsets + slice->depth; offsets != end;
+         offsets++, weights += slice->weight_step) {
+        ptrdiff_t second = *offsets + apart;
+        keep_whole(second);
+        multiply_step(input, *offsets, weights, slice->panel_step, sums, TILE_ROWS, width);
+        multiply_step(input, second, weights, slice->panel_step, sums + TILE_ROWS * width, TILE_ROWS, width);
+    }
+}
+
+/* Returns as finish_tile does. */
+ALWAYS_INLINE bool multiply_tile(const gemm_block *block, const depth_slice *slice, const gemm_strip *strip,
+                                 ptrdiff_t row, ptrdiff_t column, ptrdiff_t height, ptrdiff_t width) {
+    const float *weights =
+        slice->weights + column / PANEL_COLUMNS * slice->panel_step + column % PANEL_COLUMNS;
+    const float *input[TILE_ROWS];
+    floats sums[TILE_SUMS];
+    /* If the sums start as one shared zero, GCC spills one of them. */
+    EACH_SUM {
+        input[r % TILE_ROWS] = row_input(strip, row + r % TILE_ROWS);
+        sums[r * width + v] = floats_splat(0.0F);
+        keep_apart(sums[r * width + v]);
+    }
+    if (height == TWO_STRIPS)
+        sum_two_strips(slice, strip->offsets, row_input(strip, row + TILE_ROWS) - input[0], input, weights,
+                       sums, width);
+    else
+        sum_one_strip(slice, strip, row, column, input, weights, sums, height, width);
+    const gemm_strip own = {.rows = strip->rows + row,
+                            .sums = strip->sums + row * block->grid->block_columns};
+    return finish_tile(block, slice, &own, column, sums, height, width);
+}
+
+/* With vectors of 16, a narrow tile has too few sums to keep the multipliers busy. It takes two strips, if
+ * their rows lie alike. */
+ALWAYS_INLINE bool takes_two_strips(const gemm_strip *strip, ptrdiff_t row, ptrdiff_t width) {
+    const gemm_row *rows = strip->sources + row;
+    if (!HAS_TALL_TILES || width > 2 || row + TWO_STRIPS > strip->count)
+        return false;
+    bool is_alike = true;
+    UNROLLED
+    for (ptrdiff_t r = 1; r < TILE_ROWS; r++)
+        is_alike &= rows[TILE_ROWS + r].input - rows[r].input == rows[TILE_ROWS].input - rows[0].input;
+    return is_alike;
+}
+
+/* The tiles of all the strips at one column. Returns as finish_tile does. */
+ALWAYS_INLINE bool multiply_tiles(const gemm_block *block, const depth_slice *slice, const gemm_strip *strip,
+                                  ptrdiff_t column, ptrdiff_t height, ptrdiff_t width) {
+    bool is_stored = false;
+    ptrdiff_t row = 0;
+    do {
+        const bool is_tall = takes_two_strips(strip, row, width);
+        is_stored = is_tall ? multiply_tile(block, slice, strip, row, column, TWO_STRIPS, LEAST(width, 2))
+                            : multiply_tile(block, slice, strip, row, column, height, width);
+        row += is_tall ? TWO_STRIPS : TILE_ROWS;
+    } while (height == TILE_ROWS && row < strip->count);
+    return is_stored;
 }
 
 /* Whether `width` vectors from `column` on all start before the block's end. */
@@ -262,7 +375,7 @@ ALWAYS_INLINE bool multiply_tile(const gemm_block *block, const depth_slice *sli
                                            const gemm_strip *strip, ptrdiff_t column, ptrdiff_t *stored) {   \
         const ptrdiff_t span = (ptrdiff_t)(width)*FLOAT_LANES;                                               \
         for (; TILE_FITS(column, width) && !LEAVES_ONE(column, width); column += span)                       \
-            if (multiply_tile(block, slice, strip, column, height, width))                                   \
+            if (multiply_tiles(block, slice, strip, column, height, width))                                  \
                 *stored = column + span;                                                                     \
         return column;                                                                                       \
     }
@@ -282,26 +395,34 @@ ALWAYS_INLINE float *strip_sums(const gemm_block *block, const depth_slice *slic
     return block->scratch->sums + (slice->is_first && slice->is_last ? 0 : row * block->grid->block_columns);
 }
 
-ALWAYS_INLINE void multiply_strip(const gemm_block *block, const depth_slice *slice, ptrdiff_t row) {
-    const gemm_grid *grid = block->grid;
-    gemm_scratch *scratch = block->scratch;
-    const ptrdiff_t count = LEAST(block->rows - row, TILE_ROWS);
-    gemm_strip strip;
-    strip.rows = scratch->rows + row;
-    strip.offsets = scratch->path.tiles.offsets;
-    strip.sums = strip_sums(block, slice, row);
-    const ptrdiff_t index = row / TILE_ROWS;
-    strip.prefetch = slice->next_weights + index % TILE_PANELS * 4 * slice->panel_step +
-                     index / TILE_PANELS * (slice->depth / 2) * slice->prefetch_step;
-    bool in_place = CAN_READ_IN_PLACE && grid->input_in_place;
+ALWAYS_INLINE bool reads_no_padding(const gemm_row *rows) {
+    bool is_inside = true;
     UNROLLED
-    for (ptrdiff_t r = 0; r < TILE_ROWS; r++) {
-        in_place &= !strip.rows[r].reads_padding;
-        strip.input[r] = IN_PLACE(block->input + (in_place ? strip.rows[r].input : 0));
-    }
-    if (!in_place)
-        stage_input(block, slice, &strip, count);
+    for (ptrdiff_t r = 0; r < TILE_ROWS; r++)
+        is_inside &= !rows[r].reads_padding;
+    return is_inside;
+}
 
+/* Takes one strip, or more up to `most` rows. Returns how many rows. */
+ALWAYS_INLINE ptrdiff_t multiply_strips(const gemm_block *block, const depth_slice *slice, ptrdiff_t row,
+                                        ptrdiff_t most) {
+    const gemm_row *rows = block->scratch->rows + row;
+    gemm_strip strip = {rows,
+                        strip_sums(block, slice, row),
+                        row,
+                        LEAST(block->rows - row, TILE_ROWS),
+                        IN_PLACE(block->input),
+                        rows,
+                        block->scratch->path.tiles.offsets};
+    gemm_row staged[TILE_ROWS];
+    if (CAN_READ_IN_PLACE && block->grid->input_in_place && reads_no_padding(rows))
+        while (strip.count + TILE_ROWS <= LEAST(most, block->rows - row) &&
+               reads_no_padding(rows + strip.count))
+            strip.count += TILE_ROWS;
+    else
+        stage_input(block, slice, &strip, staged);
+
+    const ptrdiff_t count = strip.count;
     ptrdiff_t stored = 0;
     ptrdiff_t column = count <= SHORT_ROWS ? short_tiles(block, slice, &strip, 0, &stored) : 0;
 #if TILE_VECTORS == 4
@@ -322,6 +443,13 @@ ALWAYS_INLINE void multiply_strip(const gemm_block *block, const depth_slice *sl
         single_tiles(block, slice, &strip, column, &stored);
     if (slice->is_last && stored < block->columns)
         epilogue_rows(block, strip.rows, count, strip.sums, stored);
+    return count;
+}
+
+ALWAYS_INLINE void multiply_slice(const gemm_block *block, const depth_slice *slice) {
+    const ptrdiff_t most = STRIPS_FLOATS / (slice->depth + (ptrdiff_t)block->grid->block_columns);
+    for (ptrdiff_t row = 0; row < block->rows;)
+        row += multiply_strips(block, slice, row, most);
 }
 
 /* A network's weights come from main memory. So that no strip waits for them, each one prefetches its share
@@ -363,8 +491,7 @@ ALWAYS_INLINE void tiles_block(const gemm_block *block) {
             stage_weights(block, &slice);
         else if (grid->is_packed)
             plan_prefetch(block, start, &slice);
-        for (ptrdiff_t row = 0; row < block->rows; row += TILE_ROWS)
-            multiply_strip(block, &slice, row);
+        multiply_slice(block, &slice);
     }
 }
 

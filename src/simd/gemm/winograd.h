@@ -14,9 +14,8 @@
 #define BAND_COLUMNS ((ptrdiff_t)BAND_VECTORS * FLOAT_LANES)
 /* A line more than a plane needs keeps the planes out of each other's cache sets. */
 #define PLANE(floats) ((floats) + PANEL_COLUMNS)
-#define INPUT_PLANE PLANE(WINOGRAD_INPUT_FLOATS)
-#define FILTER_PLANE PLANE(WINOGRAD_FILTER_FLOATS)
-#define SUM_PLANE PLANE(WINOGRAD_MAX_PATCHES *BAND_COLUMNS)
+#define PATCH_PLANE PLANE(WINOGRAD_INPUT_FLOATS + WINOGRAD_MAX_PATCHES * BAND_COLUMNS)
+#define FILTER_PLANE PLANE(WINOGRAD_KEPT_FLOATS)
 /* Where vectors are short and loads run in order, a prefetch beside each one costs more than the load. */
 #ifdef ORDERS_LOOPS
 #define PREFETCHES_APART true
@@ -24,22 +23,27 @@
 #define PREFETCHES_APART false
 #endif
 #define PIXELS_AHEAD 12
-#define TWO_STRIPS ((ptrdiff_t)2 * TILE_ROWS)
 #define EACH_OF(i, count) UNROLLED for (ptrdiff_t i = 0; (i) < (count); (i)++)
 
-/* Each holds a plane for every point. Inputs run through strips of TILE_ROWS patches, vectors of channels and
- * a strip's patches; filters through channels and columns; sums through patches and columns. */
+/* Each holds a plane for every point. A plane of `patches` has the inputs and then the sums, and both run
+ * through strips of TILE_ROWS patches, vectors of channels or columns, and a strip's patches. Filters run
+ * through channels and columns. */
 typedef struct winograd_scratch {
     gemm_scratch common;
-    float inputs[PATCH_POINTS * INPUT_PLANE] __attribute__((aligned(64)));
+    float patches[PATCH_POINTS * PATCH_PLANE] __attribute__((aligned(64)));
     float filters[PATCH_POINTS * FILTER_PLANE];
-    float sums[PATCH_POINTS * SUM_PLANE];
 } winograd_scratch;
 
-/* A band's columns and a slice of the channels. */
+/* A band's columns and a slice of the channels. The rest says where in a plane they lie, in floats. */
 typedef struct winograd_part {
     ptrdiff_t column, columns, channel, channels;
+    ptrdiff_t filters, sums, sum_strip;
 } winograd_part;
+
+/* The last columns take a band that is half as wide. */
+ALWAYS_INLINE ptrdiff_t band_width(ptrdiff_t columns) {
+    return 2 * columns > BAND_COLUMNS ? BAND_COLUMNS : BAND_COLUMNS / 2;
+}
 
 ALWAYS_INLINE ptrdiff_t whole_vectors(ptrdiff_t count) {
     return (count + FLOAT_LANES - 1) / FLOAT_LANES * FLOAT_LANES;
@@ -76,10 +80,15 @@ NEVER_INLINE void list_patch(const gemm_block *block, const gemm_row *patch) {
 /* `halfway` has been transformed along its rows. */
 ALWAYS_INLINE void store_inputs(const floats *halfway, float *to) {
     for (ptrdiff_t x = 0; x < PATCH_SIDE; x++) {
+        floats line[PATCH_SIDE];
         floats points[PATCH_SIDE];
-        spread_inputs(halfway + x, PATCH_SIDE, points);
         EACH_OF(y, PATCH_SIDE) {
-            scratch_store(to + (y * PATCH_SIDE + x) * INPUT_PLANE, points[y]);
+            line[y] = halfway[y * PATCH_SIDE + x];
+            keep_in_register(line[y]);
+        }
+        spread_inputs(line, 1, points);
+        EACH_OF(y, PATCH_SIDE) {
+            scratch_store(to + (y * PATCH_SIDE + x) * PATCH_PLANE, points[y]);
         }
     }
 }
@@ -103,6 +112,7 @@ ALWAYS_INLINE void transform_patch(const gemm_block *block, const gemm_row *patc
                 GLOBAL const uint8_t *from =
                     (is_listed ? sources[y * PATCH_SIDE + x] : corner + (y * down + x * across)) + c * bytes;
                 line[x] = load_run(from, is_float16);
+                keep_in_register(line[x]);
                 /* Six rows at once are more streams than the hardware follows well. */
                 if (x < PATCH_STEP && !PREFETCHES_APART)
                     prefetch_line((size_t)from + (size_t)(PIXELS_AHEAD * across));
@@ -133,7 +143,7 @@ ALWAYS_INLINE void prefetch_patch(const gemm_block *block, const gemm_row *patch
 NEVER_INLINE void transform_patches(const gemm_block *block, winograd_scratch *scratch) {
     for (ptrdiff_t r = 0; r < block->rows + block->rows % 2; r++) {
         const gemm_row *patch = &block->scratch->rows[r];
-        float *to = scratch->inputs + r / TILE_ROWS * strip_floats(block) + r % TILE_ROWS * FLOAT_LANES;
+        float *to = scratch->patches + r / TILE_ROWS * strip_floats(block) + r % TILE_ROWS * FLOAT_LANES;
         const bool is_listed = patch->reads_padding || block->grid->shape.channels % FLOAT_LANES != 0;
         if (PREFETCHES_APART)
             prefetch_patch(block, patch);
@@ -192,7 +202,7 @@ ALWAYS_INLINE void transform_slice(const gemm_block *block, const winograd_part 
                                            c < part->channels ? part->columns - i : 0,
                                            HAS_FP16_WEIGHTS(block->grid));
             }
-            store_filter(taps, to + c * BAND_COLUMNS + i);
+            store_filter(taps, to + c * band_width(part->columns) + i);
         }
 }
 
@@ -207,11 +217,12 @@ NEVER_INLINE void transform_filters(const gemm_block *block, const winograd_part
 }
 
 /* A tile of two strips finds its second one `strip` floats on. */
-#define PATCH_IN_TILE(r) ((r) / TILE_ROWS * strip + (r) % TILE_ROWS * FLOAT_LANES)
+#define PATCH_IN_TILE(r, strip) ((r) / TILE_ROWS * (strip) + (r) % TILE_ROWS * FLOAT_LANES)
 
 ALWAYS_INLINE void multiply_patches(const float *inputs, ptrdiff_t strip, const float *filters,
-                                    ptrdiff_t channels, bool adds, float *kept, ptrdiff_t height,
-                                    ptrdiff_t width) {
+                                    ptrdiff_t channels, bool adds, float *kept, ptrdiff_t sum_strip,
+                                    ptrdiff_t height, ptrdiff_t width) {
+    const ptrdiff_t step = width * FLOAT_LANES;
     floats sums[TILE_SUMS];
     EACH_SUM {
         sums[r * width + v] = floats_splat(0.0F);
@@ -219,30 +230,38 @@ ALWAYS_INLINE void multiply_patches(const float *inputs, ptrdiff_t strip, const 
     }
 #ifdef ORDERS_LOOPS
     /* The step of simd/gemm/tiles.h, two at a time: with four, the sums spill. */
-    for (ptrdiff_t c = 0; c < channels; c += 2, filters += 2 * BAND_COLUMNS) {
+    for (ptrdiff_t c = 0; c < channels; c += 2, filters += 2 * step) {
         const float *first = inputs + (c & -FLOAT_LANES) * (TILE_ROWS - 1) + c;
         const float *rows[TILE_ROWS];
         EACH_OF(r, height) {
-            rows[r] = first + PATCH_IN_TILE(r);
+            rows[r] = first + PATCH_IN_TILE(r, strip);
         }
         multiply_step(rows, 0, filters, PANEL_COLUMNS, sums, height, width);
-        multiply_step(rows, 1, filters + BAND_COLUMNS, PANEL_COLUMNS, sums, height, width);
+        multiply_step(rows, 1, filters + step, PANEL_COLUMNS, sums, height, width);
     }
 #else
     for (ptrdiff_t c = 0; c < channels; c += FLOAT_LANES, inputs += (ptrdiff_t)(TILE_ROWS - 1) * FLOAT_LANES)
-        for (const float *end = inputs + FLOAT_LANES; inputs != end; inputs += 4, filters += 4 * BAND_COLUMNS)
-            EACH_OF(k, 4) EACH_SUM {
-                sums[r * width + v] = floats_fma(floats_splat(inputs[PATCH_IN_TILE(r) + k]),
-                                                 scratch_load(filters + k * BAND_COLUMNS + v * FLOAT_LANES),
-                                                 sums[r * width + v]);
+        for (const float *end = inputs + FLOAT_LANES; inputs != end; inputs += 4, filters += 4 * step) {
+            const float *second = inputs + strip;
+            if (height > TILE_ROWS) {
+                keep_whole(second);
             }
+            EACH_OF(k, 4) EACH_SUM {
+                sums[r * width + v] = floats_fma(
+                    floats_splat((r < TILE_ROWS ? inputs : second)[r % TILE_ROWS * FLOAT_LANES + k]),
+                    scratch_load(filters + k * step + v * FLOAT_LANES), sums[r * width + v]);
+            }
+        }
 #endif
     if (adds)
         EACH_SUM {
             sums[r * width + v] =
-                floats_add(sums[r * width + v], scratch_load(kept + r * BAND_COLUMNS + v * FLOAT_LANES));
+                floats_add(sums[r * width + v],
+                           scratch_load(kept + PATCH_IN_TILE(r, sum_strip) + v * TILE_ROWS * FLOAT_LANES));
         }
-    spill_tile(kept, BAND_COLUMNS, sums, height, width);
+    EACH_SUM {
+        scratch_store(kept + PATCH_IN_TILE(r, sum_strip) + v * TILE_ROWS * FLOAT_LANES, sums[r * width + v]);
+    }
 }
 
 /* Meanwhile, each point fetches a quarter of one tap of the weights that come `next`. */
@@ -250,7 +269,10 @@ ALWAYS_INLINE void multiply_points(const gemm_block *block, winograd_scratch *sc
                                    const winograd_part *part, const winograd_part *next, ptrdiff_t width) {
     const gemm_grid *grid = block->grid;
     const ptrdiff_t strip = strip_floats(block);
-    const ptrdiff_t share = grid->is_packed ? next->channels * PANEL_COLUMNS / 4 * WEIGHT_BYTES(grid) : 0;
+    const ptrdiff_t share = grid->is_packed && !block->finds_filters
+                                ? next->channels * PANEL_COLUMNS / 4 * WEIGHT_BYTES(grid)
+                                : 0;
+    const ptrdiff_t sum_strip = part->sum_strip;
     const bool adds = part->channel > 0;
     for (ptrdiff_t point = 0; point < PATCH_POINTS; point++) {
         const size_t ahead =
@@ -261,20 +283,20 @@ ALWAYS_INLINE void multiply_points(const gemm_block *block, winograd_scratch *sc
         for (ptrdiff_t at = 0; at < share; at += 64)
             for (ptrdiff_t panel = 0; panel * PANEL_COLUMNS < BAND_COLUMNS; panel++)
                 prefetch_line(ahead + (size_t)(at + panel * grid->shape.panel_stride));
-        const float *inputs = scratch->inputs + point * INPUT_PLANE + part->channel * TILE_ROWS;
-        const float *filters = scratch->filters + point * FILTER_PLANE;
-        float *kept = scratch->sums + point * SUM_PLANE;
+        const float *inputs = scratch->patches + point * PATCH_PLANE + part->channel * TILE_ROWS;
+        const float *filters = scratch->filters + point * FILTER_PLANE + part->filters;
+        float *kept = scratch->patches + point * PATCH_PLANE + part->sums;
         ptrdiff_t left = block->rows;
         /* Six sums are too few to keep the multipliers busy. */
         for (; width == 1 && left >= TWO_STRIPS;
-             left -= TWO_STRIPS, inputs += 2 * strip, kept += TWO_STRIPS * BAND_COLUMNS)
-            multiply_patches(inputs, strip, filters, part->channels, adds, kept, TWO_STRIPS, 1);
-        for (; left > 4; left -= TILE_ROWS, inputs += strip, kept += TILE_ROWS * BAND_COLUMNS)
-            multiply_patches(inputs, strip, filters, part->channels, adds, kept, TILE_ROWS, width);
+             left -= TWO_STRIPS, inputs += 2 * strip, kept += 2 * sum_strip)
+            multiply_patches(inputs, strip, filters, part->channels, adds, kept, sum_strip, TWO_STRIPS, 1);
+        for (; left > 4; left -= TILE_ROWS, inputs += strip, kept += sum_strip)
+            multiply_patches(inputs, strip, filters, part->channels, adds, kept, sum_strip, TILE_ROWS, width);
         if (left > 2)
-            multiply_patches(inputs, strip, filters, part->channels, adds, kept, 4, width);
+            multiply_patches(inputs, strip, filters, part->channels, adds, kept, sum_strip, 4, width);
         else if (left > 0)
-            multiply_patches(inputs, strip, filters, part->channels, adds, kept, 2, width);
+            multiply_patches(inputs, strip, filters, part->channels, adds, kept, sum_strip, 2, width);
     }
 }
 
@@ -283,7 +305,6 @@ NEVER_INLINE AS_WRITTEN void multiply_band(const gemm_block *block, winograd_scr
     multiply_points(block, scratch, part, next, BAND_VECTORS);
 }
 
-/* For the last columns: half as wide. */
 NEVER_INLINE AS_WRITTEN void multiply_half_band(const gemm_block *block, winograd_scratch *scratch,
                                                 const winograd_part *part, const winograd_part *next) {
     multiply_points(block, scratch, part, next, BAND_VECTORS / 2);
@@ -318,7 +339,7 @@ ALWAYS_INLINE void multiply_row_of_points(const gemm_block *block, GLOBAL const 
             spread_taps(halfway, 1, filters);
             EACH_OF(x, PATCH_SIDE) EACH_OF(r, FEW_PATCHES) {
                 sums[r * PATCH_SIDE + x] =
-                    floats_fma(floats_splat(inputs[x * INPUT_PLANE + r * FLOAT_LANES + c]), filters[x],
+                    floats_fma(floats_splat(inputs[x * PATCH_PLANE + r * FLOAT_LANES + c]), filters[x],
                                sums[r * PATCH_SIDE + x]);
             }
         }
@@ -338,7 +359,7 @@ NEVER_INLINE void multiply_few_patches(const gemm_block *block, winograd_scratch
                 (size_t)block->weights + (size_t)(WEIGHT_COLUMN(*shape, next->column + i) +
                                                   next->channel * shape->weight_channel_stride +
                                                   block->taps[y / 3 * PATCH_SIDE + y % 3].weights);
-            const float *inputs = scratch->inputs + y * PATCH_SIDE * INPUT_PLANE + part->channel * TILE_ROWS;
+            const float *inputs = scratch->patches + y * PATCH_SIDE * PATCH_PLANE + part->channel * TILE_ROWS;
             const float point = (y < 3 ? NEAR_POINT : FAR_POINT) * (y % 2 ? 1.0F : -1.0F);
             floats sums[FEW_PATCHES * PATCH_SIDE];
             EACH_SUM {
@@ -349,24 +370,37 @@ NEVER_INLINE void multiply_few_patches(const gemm_block *block, winograd_scratch
                                        inputs, part->channels, point, sums, true);
             else
                 multiply_row_of_points(block, taps, ahead, inputs, part->channels, point, sums, false);
-            float *kept = scratch->sums + y * PATCH_SIDE * SUM_PLANE + i;
+            float *kept = scratch->patches + y * PATCH_SIDE * PATCH_PLANE + part->sums + i * TILE_ROWS;
             EACH_SUM {
-                float *to = kept + r * BAND_COLUMNS + v * SUM_PLANE;
+                float *to = kept + r * FLOAT_LANES + v * PATCH_PLANE;
                 scratch_store(to, part->channel > 0 ? floats_add(sums[r * width + v], scratch_load(to))
                                                     : sums[r * width + v]);
             }
         }
 }
 
+ALWAYS_INLINE bool has_few_patches(const gemm_block *block) {
+    return FLOAT_LANES == 16 && !HAS_FP16_WEIGHTS(block->grid) && block->grid->is_packed &&
+           block->rows + block->rows % 2 == FEW_PATCHES;
+}
+
+/* Whether all the block's transformed filters fit the scratch, where they may serve the next block too. */
+ALWAYS_INLINE bool keeps_filters(const gemm_block *block) {
+    const ptrdiff_t rest = (block->columns - 1) % BAND_COLUMNS + 1;
+    return !has_few_patches(block) && (block->columns - rest + band_width(rest)) *
+                                              whole_vectors((ptrdiff_t)block->grid->shape.channels) <=
+                                          WINOGRAD_KEPT_FLOATS;
+}
+
 ALWAYS_INLINE void multiply_part(const gemm_block *block, winograd_scratch *scratch,
                                  const winograd_part *part, const winograd_part *next) {
-    if (FLOAT_LANES == 16 && !HAS_FP16_WEIGHTS(block->grid) && block->grid->is_packed &&
-        block->rows + block->rows % 2 == FEW_PATCHES && part->channels % FLOAT_LANES == 0) {
+    if (has_few_patches(block) && part->channels % FLOAT_LANES == 0) {
         multiply_few_patches(block, scratch, part, next);
         return;
     }
-    transform_filters(block, part, scratch->filters);
-    if (2 * part->columns > BAND_COLUMNS)
+    if (!block->finds_filters)
+        transform_filters(block, part, scratch->filters + part->filters);
+    if (band_width(part->columns) == BAND_COLUMNS)
         multiply_band(block, scratch, part, next);
     else
         multiply_half_band(block, scratch, part, next);
@@ -390,29 +424,20 @@ ALWAYS_INLINE floats vote_on_range(output_range range) {
                     floats_splat(1.0F), against);
 }
 
-/* Puts a patch's outputs for one vector of columns in `to`. Returns their sum. `range` may be NULL. */
-ALWAYS_INLINE floats transform_sums(const float *from, float *to, ptrdiff_t row_stride, output_range *range) {
-    floats halfway[PATCH_SIDE * PATCH_STEP];
-    floats total = floats_splat(0.0F);
+/* `halfway` gets a patch's sums for one vector of columns, transformed along its columns. */
+ALWAYS_INLINE void gather_columns(const float *from, floats *halfway) {
     for (ptrdiff_t x = 0; x < PATCH_SIDE; x++) {
         floats line[PATCH_SIDE];
         EACH_OF(y, PATCH_SIDE) {
-            line[y] = scratch_load(from + (y * PATCH_SIDE + x) * SUM_PLANE);
+            line[y] = scratch_load(from + (y * PATCH_SIDE + x) * PATCH_PLANE);
+            keep_in_register(line[y]);
         }
         gather_outputs(line, 1, halfway + x * PATCH_STEP);
     }
-    for (ptrdiff_t y = 0; y < PATCH_STEP; y++) {
-        floats outputs[PATCH_STEP];
-        gather_outputs(halfway + y, PATCH_STEP, outputs);
-        spill_tile(to + y * PATCH_STEP * row_stride, row_stride, outputs, PATCH_STEP, 1);
-        total = floats_add(
-            total, floats_add(floats_add(outputs[0], outputs[1]), floats_add(outputs[2], outputs[3])));
-        EACH_OF(x, PATCH_STEP) {
-            if (range)
-                *range = widen_range(*range, outputs[x]);
-        }
-    }
-    return total;
+}
+
+ALWAYS_INLINE floats sum_of_line(const floats *line) {
+    return floats_add(floats_add(line[0], line[1]), floats_add(line[2], line[3]));
 }
 
 ALWAYS_INLINE ptrdiff_t patch_height(const gemm_grid *grid, const gemm_row *patch) {
@@ -488,37 +513,130 @@ ALWAYS_INLINE void epilogue_patch(const gemm_block *band, const gemm_row *patch,
                       band->scratch->sums + y * grid->block_columns * PATCH_STEP, column);
 }
 
-NEVER_INLINE void band_epilogue(const gemm_block *block, const winograd_scratch *scratch,
-                                const winograd_part *part) {
+/* Takes any patch and any epilogue, through the scratch. */
+NEVER_INLINE void finish_any_patch(const gemm_block *block, const winograd_part *part, const gemm_row *patch,
+                                   const float *sums, const gemm_row *pixels) {
     const ptrdiff_t row_stride = (ptrdiff_t)block->grid->block_columns;
     float *outputs = block->scratch->sums + part->column;
+    floats total = floats_splat(0.0F);
+    for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES) {
+        floats halfway[PATCH_SIDE * PATCH_STEP];
+        gather_columns(sums + i * TILE_ROWS, halfway);
+        for (ptrdiff_t y = 0; y < PATCH_STEP; y++) {
+            floats line[PATCH_STEP];
+            gather_outputs(halfway + y, PATCH_STEP, line);
+            spill_tile(outputs + i + y * PATCH_STEP * row_stride, row_stride, line, PATCH_STEP, 1);
+            total = floats_add(total, sum_of_line(line));
+        }
+    }
+    if (isnan(floats_sum(floats_mul(total, floats_splat(0.0F)))) ||
+        has_extreme_range(block->grid, patch, outputs, part->columns))
+        for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES)
+            sum_patch_directly(block, patch, part->column + i, outputs + i);
     gemm_block band = *block;
     band.columns = part->column + part->columns;
+    band.output += patch->output;
+    band.residual += patch->residual;
+    epilogue_patch(&band, patch, pixels, part->column);
+}
+
+ALWAYS_INLINE bool has_usual_epilogue(const gemm_grid *grid, const winograd_part *part) {
+    const dlp_activation_kind activation = ACTIVATION(grid);
+    return !IS_FLOAT16(grid) && grid->output_runs && grid->epilogue.residual_scale == 1 &&
+           grid->epilogue.sum_scale == 1 &&
+           (activation == DLP_CLIP || activation == DLP_LEAKY_RELU || activation == DLP_SILU) &&
+           (TAKES_SHORT_VECTORS || part->columns % FLOAT_LANES == 0);
+}
+
+#define ACTIVATE_LINE(kind) EACH_OF(x, PATCH_STEP) line[x] = floats_activate(kind, line[x], alpha, beta)
+
+/* Takes a whole patch with such an epilogue straight from the registers. Returns false if its outputs may be
+ * spoilt, and need a closer look. */
+ALWAYS_INLINE bool finish_usual_patch(const gemm_block *block, const winograd_part *part,
+                                      const gemm_row *patch, const float *sums, const gemm_row *pixels) {
+    const dlp_activation_kind activation = ACTIVATION(block->grid);
+    const bool residual_first = block->grid->epilogue.residual_first;
+    const bool residual_last = block->grid->epilogue.residual_last;
+    const floats beta = floats_splat(block->grid->epilogue.beta);
+    const ptrdiff_t across = pixels[1].output;
+    const ptrdiff_t residual_across = pixels[1].residual;
+    output_range range = {floats_splat(INFINITY), floats_splat(0.0F)};
+    floats total = floats_splat(0.0F);
+    for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES) {
+        const ptrdiff_t column = part->column + i;
+        const ptrdiff_t count = part->columns - i;
+        const floats bias = scratch_load(block->scratch->bias + column);
+        const floats alpha = scratch_load(block->scratch->slopes + column);
+        GLOBAL uint8_t *output = block->output + (patch->output + 4 * column);
+        GLOBAL const uint8_t *residual = block->residual + (patch->residual + 4 * column);
+        floats halfway[PATCH_SIDE * PATCH_STEP];
+        gather_columns(sums + i * TILE_ROWS, halfway);
+        for (ptrdiff_t y = 0; y < PATCH_STEP; y++) {
+            const gemm_row *first = pixels + y * PATCH_STEP;
+            floats line[PATCH_STEP];
+            gather_outputs(halfway + y, PATCH_STEP, line);
+            total = floats_add(total, sum_of_line(line));
+            EACH_OF(x, PATCH_STEP) {
+                if (i == 0)
+                    range = widen_range(range, line[x]);
+                line[x] = floats_add(line[x], bias);
+            }
+            if (residual_first)
+                EACH_OF(x, PATCH_STEP) {
+                    line[x] = floats_add(line[x],
+                                         load_first(residual + first->residual + x * residual_across, count));
+                }
+            if (activation == DLP_CLIP)
+                ACTIVATE_LINE(DLP_CLIP);
+            else if (activation == DLP_SILU)
+                ACTIVATE_LINE(DLP_SILU);
+            else
+                ACTIVATE_LINE(DLP_LEAKY_RELU);
+            if (residual_last)
+                EACH_OF(x, PATCH_STEP) {
+                    line[x] = floats_add(line[x],
+                                         load_first(residual + first->residual + x * residual_across, count));
+                }
+            GLOBAL uint8_t *to = output + first->output;
+            EACH_OF(x, PATCH_STEP) {
+                store_first(to + x * across, count, line[x]);
+            }
+        }
+    }
+    /* One sum clears most patches. It is NaN if an output is not finite. */
+    return floats_sum(floats_fma(total, floats_splat(0.0F), vote_on_range(range))) < 0;
+}
+
+NEVER_INLINE void band_epilogue(const gemm_block *block, const winograd_scratch *scratch,
+                                const winograd_part *part) {
+    const gemm_grid *grid = block->grid;
+    const bool is_usual = has_usual_epilogue(grid, part);
     gemm_row pixels[PATCH_OUTPUTS];
-    locate_pixels(block->grid, pixels);
+    locate_pixels(grid, pixels);
     for (ptrdiff_t r = 0; r < block->rows; r++) {
         const gemm_row *patch = &block->scratch->rows[r];
-        const float *sums = scratch->sums + r * BAND_COLUMNS;
-        output_range range = {floats_splat(INFINITY), floats_splat(0.0F)};
-        floats total = transform_sums(sums, outputs, row_stride, &range);
-        for (ptrdiff_t i = FLOAT_LANES; i < part->columns; i += FLOAT_LANES)
-            total = floats_add(total, transform_sums(sums + i, outputs + i, row_stride, 0));
-        /* One sum clears most patches. It is NaN if an output is not finite. */
-        const float votes = floats_sum(floats_fma(total, floats_splat(0.0F), vote_on_range(range)));
-        const bool is_spoilt =
-            !(votes < 0) && (isnan(votes) || has_extreme_range(block->grid, patch, outputs, part->columns));
-        for (ptrdiff_t i = 0; is_spoilt && i < part->columns; i += FLOAT_LANES)
-            sum_patch_directly(block, patch, part->column + i, outputs + i);
-        band.output = block->output + patch->output;
-        band.residual = block->residual + patch->residual;
-        epilogue_patch(&band, patch, pixels, part->column);
+        const float *sums = scratch->patches + part->sums + PATCH_IN_TILE(r, part->sum_strip);
+        if (!is_usual || patch_height(grid, patch) < PATCH_STEP || patch_width(grid, patch) < PATCH_STEP ||
+            !finish_usual_patch(block, part, patch, sums, pixels))
+            finish_any_patch(block, part, patch, sums, pixels);
     }
 }
 
 ALWAYS_INLINE winograd_part part_at(const gemm_block *block, ptrdiff_t column, ptrdiff_t channel) {
+    const ptrdiff_t channels = (ptrdiff_t)block->grid->shape.channels;
     const ptrdiff_t depth = (ptrdiff_t)LEAST(block->grid->block_depth, WINOGRAD_FILTER_FLOATS / BAND_COLUMNS);
-    const winograd_part part = {column, LEAST(block->columns - column, BAND_COLUMNS), channel,
-                                (ptrdiff_t)LEAST(block->grid->shape.channels - channel, depth)};
+    const ptrdiff_t columns = LEAST(block->columns - column, BAND_COLUMNS);
+    const ptrdiff_t width = band_width(columns);
+    /* The last band's sums replace its first slice of inputs, whose lines are in the cache by then. */
+    const bool replaces = column + columns == block->columns && !has_few_patches(block) &&
+                          width <= LEAST(whole_vectors(channels), depth);
+    const winograd_part part = {column,
+                                columns,
+                                channel,
+                                LEAST(channels - channel, depth),
+                                keeps_filters(block) ? column * whole_vectors(channels) + channel * width : 0,
+                                replaces ? 0 : WINOGRAD_INPUT_FLOATS,
+                                replaces ? strip_floats(block) : TILE_ROWS * width};
     return part;
 }
 

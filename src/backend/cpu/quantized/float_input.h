@@ -147,8 +147,7 @@ ALWAYS_INLINE void quantized_tiles_block(const gemm_block *block, weight_format 
             else
                 dequantize_lines(&format, from, (ptrdiff_t)start / per_word, lines, to, 8);
         }
-        for (ptrdiff_t row = 0; row < block->rows; row += TILE_ROWS)
-            multiply_strip(block, &slice, row);
+        multiply_slice(block, &slice);
     }
 }
 

@@ -71,9 +71,9 @@ static void measure_live_bytes(graph *g, const tenant *tenants, size_t count) {
     }
 }
 
-/* Each of two threads works on one half of a tensor, and taking a cache line from the other core costs several
- * times as much as writing it. So tensors that share a slot are centred in it, and each half of the slot stays
- * with one core. Returns how many of the first tenants it has placed. */
+/* Each of two threads works on one half of a tensor, and taking a cache line from the other core costs
+ * several times as much as writing it. So tensors that share a slot are centred in it, and each half of the
+ * slot stays with one core. Returns how many of the first tenants it has placed. */
 static size_t centre_in_slots(graph *g, const tenant *tenants, size_t count) {
     const dlp_device_info *device = dlp_context_device(g->devices.device);
     if (device->backend != DLP_BACKEND_CPU || device->compute_units != 2)
