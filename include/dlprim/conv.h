@@ -15,7 +15,8 @@
 
 DLP_BEGIN_DECLS
 
-/* Winograd's method serves 3x3 kernels with stride 1 and at least 8 input channels in a group. It rounds
+/* Winograd's method serves 3x3 kernels with stride 1 and at least 8 input channels in a group. On the CPU
+ * back end it also serves stride 2, for packed float32 weights and a multiple of 16 such channels. It rounds
  * differently, even in sums of small integers. A tile whose outputs differ hugely in size is summed directly,
  * so a huge value, an infinity or a NaN reaches only the outputs whose windows hold it. */
 typedef enum dlp_conv_algorithm {

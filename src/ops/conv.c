@@ -126,6 +126,7 @@ static dlp_status describe(const gemm_call *call, const dlp_weights *weights, co
     TRY(dlpi_conv_groups(&weights->source.tensor.shape, params, &groups));
     *job = call->job;
     job->may_transform = params->algorithm != DLP_CONV_DIRECT && !job->is_integer;
+    job->may_split_phases = call->context->device->info.backend == DLP_BACKEND_CPU;
     job->variant.method = params->algorithm == DLP_CONV_WINOGRAD ? METHOD_WINOGRAD : METHOD_USUAL;
     job->may_sum_in_fp16 = params->half_arithmetic;
     job->may_keep_filters = params->keep_transform && job->packed && !params->gates;

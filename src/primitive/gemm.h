@@ -57,6 +57,7 @@ typedef struct gemm_job {
     bool depthwise;
     bool packed;           /* the last panel of the weights is filled with zeros */
     bool may_transform;    /* Winograd's method is allowed */
+    bool may_split_phases; /* and with stride 2 too, which only the CPU back end serves */
     bool may_keep_filters; /* with the weights, once they are transformed */
     bool may_sum_in_fp16;  /* short runs of a float16 job may be summed in float16 */
     bool checks_overflow;  /* of a float16 output; see primitive/overflow.h */

@@ -228,6 +228,72 @@ START_TEST(large_maps) {
 }
 END_TEST
 
+/* Stride 2 takes the method only with packed float32 weights and whole vectors of channels. */
+static void check_strided(random_case *drawn) {
+    random_source *random = &drawn->random;
+    dlp_conv_params params = {
+        .algorithm = DLP_CONV_WINOGRAD,
+        .strides = DLP_INTS(2, 2),
+        .groups = random_chance(random, 15) ? 2 : 1,
+        .pad_before = DLP_INTS(random_between(random, 0, 2), random_between(random, 0, 2)),
+        .pad_after = DLP_INTS(random_between(random, 0, 2), random_between(random, 0, 2))};
+    const bool is_large = random_chance(random, 10);
+    const int64_t inputs = 16 * random_between(random, 1, is_large ? 1 : 5);
+    describe_ints("pad_before", params.pad_before.values, 2);
+    describe_ints("pad_after", params.pad_after.values, 2);
+    gemm_test test = {
+        .conv = &params,
+        .shapes = {DLP_SHAPE(random_between(random, 1, 2), params.groups * inputs,
+                             is_large ? 75 : random_between(random, 3, 20),
+                             random_between(random, 3, is_large ? 90 : 36)),
+                   DLP_SHAPE(params.groups * random_length(random, is_large ? 32 : 70), inputs, 3, 3)},
+        .sum_error = 1e-5 * sqrt(9 * (double)inputs)};
+    compare_random_gemm(drawn, &test, &params.epilogue, 1);
+}
+
+START_TEST(strided_cases) {
+    for_some_random_cases(_i, "strided winograd", 0.08, check_strided);
+}
+END_TEST
+
+START_TEST(outliers_stay_in_their_strided_windows) {
+    enum {
+        DEEP = 16,
+        HALF = SIDE / 2 + 1
+    };
+    static float pixels[SIDE * SIDE * DEEP];
+    static float results[2][HALF * HALF * DEEP];
+    const float outliers[] = {INFINITY, NAN, 1e20F, -99999};
+    for (int32_t i = 0; i < 2 * COUNT_OF(outliers); i++) {
+        dlp_context *context = i % 2 ? target_context(_i) : reference_context();
+        for (int32_t k = 0; k < COUNT_OF(pixels); k++)
+            pixels[k] = (float)(k * 7 % 23) / 8 - 1;
+        dlp_tensor w = float_tensor(context, DLP_SHAPE(DEEP, DEEP, 3, 3), pixels);
+        pixels[(ptrdiff_t)(5 * SIDE + 11) * DEEP] = pixels[COUNT_OF(pixels) - 1] = outliers[i / 2];
+        dlp_tensor x = float_tensor(context, DLP_SHAPE(1, SIDE, SIDE, DEEP), pixels);
+        dlp_tensor y = {0};
+        dlp_conv_params params = padded(DLP_CONV_WINOGRAD);
+        params.strides = DLP_INTS(2, 2);
+        dlp_weights *packed = NULL;
+        EXPECT_OK(dlp_conv_pack(context, &w, &params, &packed));
+        EXPECT_OK(dlp_conv_packed(context, &x, packed, &params, &y));
+        ck_assert_int_eq(strstr(dlp_context_stats(context).last_kernel, "winograd") != NULL, i % 2);
+        EXPECT_OK(dlp_tensor_download(&y, results[i % 2], sizeof results[0]));
+        for (int32_t k = 0; i % 2 && k < COUNT_OF(results[0]); k++) {
+            const float wanted = results[0][k];
+            const float got = results[1][k];
+            EXPECT(got == wanted || fabsf(got - wanted) <= 1e-4F + 1e-5F * fabsf(wanted) ||
+                       (isnan(got) && isnan(wanted)),
+                   "beside %g, element %" PRId32 " is %g, not %g", outliers[i / 2], k, got, wanted);
+        }
+        dlp_weights_release(packed);
+        dlp_tensor_release(&x);
+        dlp_tensor_release(&w);
+        dlp_tensor_release(&y);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_target_test(tests, infinities_and_nans_stay_in_their_windows);
     add_target_test(tests, a_huge_value_stays_in_its_windows);
@@ -239,4 +305,6 @@ void add_tests(TCase *tests) {
     add_target_test(tests, random_cases);
     add_backend_test(tests, small_maps, DLP_BACKEND_CPU);
     add_backend_test(tests, large_maps, DLP_BACKEND_CPU);
+    add_backend_test(tests, strided_cases, DLP_BACKEND_CPU);
+    add_backend_test(tests, outliers_stay_in_their_strided_windows, DLP_BACKEND_CPU);
 }

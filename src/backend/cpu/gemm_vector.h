@@ -12,6 +12,7 @@
 #include "simd/gemm/winograd.h"
 
 #include "backend/cpu/dense_vector.h"
+#include "backend/cpu/gemm_polyphase.h"
 #include "backend/cpu/quantized/depthwise.h"
 #include "backend/cpu/quantized/float_input.h"
 #include "backend/cpu/quantized/integer_tiles.h"
@@ -51,7 +52,10 @@ static bool run_winograd(const gemm_work *work, int64_t index, void *scratch) {
     const void **kept = dlpi_thread_memo();
     block.finds_filters = *kept == block.weights && keeps_filters(&block);
     *kept = keeps_filters(&block) ? block.weights : NULL;
-    winograd_block(&block);
+    if (IS_STRIDED(block.grid))
+        polyphase_block(&block);
+    else
+        winograd_block(&block);
     return block_has_overflowed(&block);
 }
 

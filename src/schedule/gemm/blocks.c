@@ -212,7 +212,9 @@ static dlp_status try_winograd(const gemm_job *job, int64_t threads, gemm_plan *
     TRY(dlpi_winograd_plan(job, WINOGRAD_INPUT_FLOATS / TILE_ROWS * sizeof(float) / sizeof(int64_t), plan));
     gemm_grid *grid = &plan->grid;
     const double share = dlpi_winograd_cut_blocks(job, COMPARED_THREADS, grid);
-    *suits = share < (job->variant.method == METHOD_WINOGRAD ? INFINITY : 0.9);
+    /* A strided patch has more data for each multiplication, which the estimate leaves out. */
+    const double most = dlpi_polyphase_applies(job) ? 0.8 : 0.9;
+    *suits = share < (job->variant.method == METHOD_WINOGRAD ? INFINITY : most);
     if (*suits) {
         dlpi_winograd_cut_blocks(job, threads, grid);
         choose_access(job, grid);
@@ -232,7 +234,7 @@ dlp_status dlpi_gemm_plan_blocks(const gemm_job *job, int64_t threads, gemm_plan
     const gemm_variant *variant = &job->variant;
     bool transforms = false;
     *path = PATH_WINOGRAD;
-    if (variant->method != METHOD_DIRECT && dlpi_winograd_applies(job))
+    if (variant->method != METHOD_DIRECT && (dlpi_winograd_applies(job) || dlpi_polyphase_applies(job)))
         TRY(try_winograd(job, threads, plan, &transforms));
     if (transforms)
         return DLP_OK;

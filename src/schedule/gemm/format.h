@@ -23,6 +23,10 @@ enum {
     PATCH_STEP = 4,
     PATCH_POINTS = PATCH_SIDE * PATCH_SIDE,
     PATCH_OUTPUTS = PATCH_STEP * PATCH_STEP,
+    /* With stride 2, a patch is four phases of even and odd inputs, and each has fewer points. */
+    STRIDED_PATCH_SIDE = 9,
+    PATCH_PHASES = 4,
+    PHASE_SIDE = 5,
     /* What a processor holds for each point. */
     WINOGRAD_MAX_PATCHES = 54,
     WINOGRAD_INPUT_FLOATS = 6912,

@@ -32,7 +32,10 @@ bool dlpi_gemm_is_unpadded(const gemm_grid *grid);
 /* Whether the job is a 3x3 convolution that Winograd's method can and may serve. */
 bool dlpi_winograd_applies(const gemm_job *job);
 
-/* dlpi_gemm_plan for such a job, with patches as its rows and their inputs as its taps. */
+/* The same for stride 2, which only the CPU back end's loops serve. */
+bool dlpi_polyphase_applies(const gemm_job *job);
+
+/* dlpi_gemm_plan for either job, with patches as its rows and their inputs as its taps. */
 dlp_status dlpi_winograd_plan(const gemm_job *job, size_t zeros, gemm_plan *plan);
 
 typedef enum gemm_path {

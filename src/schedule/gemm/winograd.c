@@ -17,8 +17,8 @@ enum {
     OUTPUT_WORK = 200,
 };
 
-static bool slides_by_one(const gemm_row_axis *axis) {
-    return axis->taps == 3 && axis->step == 1 && axis->dilation == 1;
+static bool slides_by(const gemm_row_axis *axis, int64_t step) {
+    return axis->taps == 3 && axis->step == step && axis->dilation == 1;
 }
 
 /* Lowering puts a picture's axes first, and the patches need them last. */
@@ -26,19 +26,28 @@ static int32_t height_axis(const gemm_shape *shape) {
     return shape->rows[WINDOW_AXES].taps == 1 ? 1 : 2;
 }
 
-bool dlpi_winograd_applies(const gemm_job *job) {
+static bool applies_with_stride(const gemm_job *job, int64_t step) {
     const gemm_shape *shape = &job->shape;
     const int32_t height = height_axis(shape);
     return job->may_transform && !job->depthwise && shape->group_columns == 1 &&
-           slides_by_one(&shape->rows[height]) && slides_by_one(&shape->rows[height + 1]) &&
+           slides_by(&shape->rows[height], step) && slides_by(&shape->rows[height + 1], step) &&
            shape->rows[height == 1 ? 3 : 1].taps == 1 && shape->channels >= LEAST_CHANNELS &&
            shape->input_channel_stride == dlpi_gemm_width(&job->epilogue, GEMM_INPUT);
 }
 
+bool dlpi_winograd_applies(const gemm_job *job) {
+    return applies_with_stride(job, 1);
+}
+
+bool dlpi_polyphase_applies(const gemm_job *job) {
+    return job->may_split_phases && applies_with_stride(job, 2) && job->packed && !job->epilogue.is_float16 &&
+           !job->epilogue.has_fp16_weights && job->shape.channels % PANEL_COLUMNS == 0;
+}
+
 static gemm_row_axis in_patches(gemm_row_axis axis) {
     axis.size = ceil_div(axis.size, PATCH_STEP);
-    axis.step = PATCH_STEP;
-    axis.taps = PATCH_SIDE;
+    axis.taps = axis.step == 1 ? PATCH_SIDE : STRIDED_PATCH_SIDE;
+    axis.step *= PATCH_STEP;
     axis.output_stride *= PATCH_STEP;
     axis.residual_stride *= PATCH_STEP;
     return axis;
@@ -62,7 +71,9 @@ static double expected_work(const gemm_job *job, const gemm_grid *grid, int64_t 
                             int64_t columns) {
     const int64_t blocks =
         grid->batch_count * ceil_div(grid->row_count, rows) * ceil_div(grid->shape.columns, columns);
-    const double channels = (double)round_up(grid->shape.channels, LEAST_CHANNELS);
+    /* A strided patch takes as long as so many more channels would. */
+    const double channels =
+        (double)round_up(grid->shape.channels, LEAST_CHANNELS) * (double)grid->tap_count / PATCH_POINTS;
     const double filled = (double)round_up(min_i64(columns, grid->shape.columns), PANEL_COLUMNS / 2);
     const double block =
         (double)rows * (channels * PATCH_WORK + filled * (OUTPUT_WORK + channels * PATCH_POINTS)) +
@@ -72,7 +83,8 @@ static double expected_work(const gemm_job *job, const gemm_grid *grid, int64_t 
 
 double dlpi_winograd_cut_blocks(const gemm_job *job, int64_t threads, gemm_grid *grid) {
     const gemm_variant *variant = &job->variant;
-    const int64_t room = WINOGRAD_INPUT_FLOATS / round_up(grid->shape.channels, PANEL_COLUMNS);
+    const int64_t room = WINOGRAD_INPUT_FLOATS / (dlpi_polyphase_applies(job) ? PATCH_PHASES : 1) /
+                         round_up(grid->shape.channels, PANEL_COLUMNS);
     const int64_t most_rows =
         min_i64(room / TILE_ROWS * TILE_ROWS, variant->rows ? variant->rows : WINOGRAD_MAX_PATCHES);
     const int64_t fewest_bands = ceil_div(grid->shape.columns, BLOCK_MAX_COLUMNS);

@@ -22,6 +22,12 @@
 #else
 #define PREFETCHES_APART false
 #endif
+/* Only C takes a stride of 2, in backend/cpu/gemm_polyphase.h. */
+#ifdef __OPENCL_VERSION__
+#define IS_STRIDED(grid) false
+#else
+#define IS_STRIDED(grid) ((grid)->shape.rows[WINDOW_AXES].step > PATCH_STEP)
+#endif
 #define PIXELS_AHEAD 12
 #define EACH_OF(i, count) UNROLLED for (ptrdiff_t i = 0; (i) < (count); (i)++)
 
@@ -49,8 +55,22 @@ ALWAYS_INLINE ptrdiff_t whole_vectors(ptrdiff_t count) {
     return (count + FLOAT_LANES - 1) / FLOAT_LANES * FLOAT_LANES;
 }
 
+/* The order of the phases makes those that have any one point neighbours. */
+ALWAYS_INLINE ptrdiff_t takes_odd_rows(ptrdiff_t phase) {
+    return phase >= 2;
+}
+
+ALWAYS_INLINE ptrdiff_t takes_odd_columns(ptrdiff_t phase) {
+    return phase == 0 || phase == 3;
+}
+
+/* Those of all phases. */
+ALWAYS_INLINE ptrdiff_t all_channels(const gemm_block *block) {
+    return (ptrdiff_t)block->grid->shape.channels * (IS_STRIDED(block->grid) ? PATCH_PHASES : 1);
+}
+
 ALWAYS_INLINE ptrdiff_t strip_floats(const gemm_block *block) {
-    return TILE_ROWS * whole_vectors((ptrdiff_t)block->grid->shape.channels);
+    return TILE_ROWS * whole_vectors(all_channels(block));
 }
 
 NEVER_INLINE floats load_some(GLOBAL const uint8_t *from, ptrdiff_t stride, ptrdiff_t count,
@@ -59,20 +79,21 @@ NEVER_INLINE floats load_some(GLOBAL const uint8_t *from, ptrdiff_t stride, ptrd
 }
 
 /* Where each of a patch's inputs lies: in the tensor, or in the row of zeros. */
-NEVER_INLINE void list_patch(const gemm_block *block, const gemm_row *patch) {
+NEVER_INLINE void list_patch(const gemm_block *block, const gemm_row *patch, ptrdiff_t side) {
     GLOBAL const uint8_t **sources = block->scratch->path.sources;
     const gemm_row_axis *axes = block->grid->shape.rows;
     const ptrdiff_t across = (ptrdiff_t)axes[3].input_stride;
     const index_t left = patch->corner[2];
     GLOBAL const uint8_t *input = block->input;
     GLOBAL const uint8_t *zeros = row_of_zeros(block);
-    for (ptrdiff_t y = 0; y < PATCH_SIDE; y++, sources += PATCH_SIDE) {
+    for (ptrdiff_t y = 0; y < side; y++, sources += side) {
         const bool inside =
             is_within(patch->corner[0], axes[1].extent) && is_within(patch->corner[1] + y, axes[2].extent);
         const index_t width = inside ? axes[3].extent : 0;
         const ptrdiff_t line = patch->input + y * (ptrdiff_t)axes[2].input_stride;
-        EACH_OF(x, PATCH_SIDE) {
-            sources[x] = is_within(left + x, width) ? input + (line + x * across) : zeros;
+        EACH_OF(x, STRIDED_PATCH_SIDE) {
+            if (x < side)
+                sources[x] = is_within(left + x, width) ? input + (line + x * across) : zeros;
         }
     }
 }
@@ -148,7 +169,7 @@ NEVER_INLINE void transform_patches(const gemm_block *block, winograd_scratch *s
         if (PREFETCHES_APART)
             prefetch_patch(block, patch);
         if (is_listed)
-            list_patch(block, patch);
+            list_patch(block, patch, PATCH_SIDE);
         if (IS_FLOAT16(block->grid) && is_listed)
             transform_patch(block, patch, to, true, true);
         else if (IS_FLOAT16(block->grid))
@@ -264,39 +285,63 @@ ALWAYS_INLINE void multiply_patches(const float *inputs, ptrdiff_t strip, const 
     }
 }
 
-/* Meanwhile, each point fetches a quarter of one tap of the weights that come `next`. */
+/* Each point fetches a quarter of one tap of the weights that come `next`. */
+ALWAYS_INLINE void prefetch_filters(const gemm_block *block, const winograd_part *next, ptrdiff_t phase,
+                                    ptrdiff_t point) {
+    const gemm_grid *grid = block->grid;
+    const ptrdiff_t y = point / 12;
+    const ptrdiff_t x = point / 4 % 3;
+    const ptrdiff_t share = next->channels * PANEL_COLUMNS / 4 * WEIGHT_BYTES(grid);
+    if (IS_STRIDED(grid) && (y % 2 != takes_odd_rows(phase) || x % 2 != takes_odd_columns(phase)))
+        return;
+    const size_t ahead =
+        (size_t)block->weights +
+        (size_t)(WEIGHT_COLUMN(grid->shape, next->column) +
+                 (next->channel - phase * grid->shape.channels) * grid->shape.weight_channel_stride +
+                 (index_t)(point % 4) * share + y * grid->shape.rows[2].tap_stride +
+                 x * grid->shape.rows[3].tap_stride);
+    for (ptrdiff_t at = 0; at < share; at += 64)
+        for (ptrdiff_t panel = 0; panel * PANEL_COLUMNS < BAND_COLUMNS; panel++)
+            prefetch_line(ahead + (size_t)(at + panel * grid->shape.panel_stride));
+}
+
 ALWAYS_INLINE void multiply_points(const gemm_block *block, winograd_scratch *scratch,
                                    const winograd_part *part, const winograd_part *next, ptrdiff_t width) {
     const gemm_grid *grid = block->grid;
     const ptrdiff_t strip = strip_floats(block);
-    const ptrdiff_t share = grid->is_packed && !block->finds_filters
-                                ? next->channels * PANEL_COLUMNS / 4 * WEIGHT_BYTES(grid)
-                                : 0;
     const ptrdiff_t sum_strip = part->sum_strip;
-    const bool adds = part->channel > 0;
+    const ptrdiff_t each = (ptrdiff_t)grid->shape.channels;
+    const ptrdiff_t next_phase = IS_STRIDED(grid) ? next->channel / each : 0;
     for (ptrdiff_t point = 0; point < PATCH_POINTS; point++) {
-        const size_t ahead =
-            (size_t)block->weights +
-            (size_t)(WEIGHT_COLUMN(grid->shape, next->column) +
-                     next->channel * grid->shape.weight_channel_stride + (index_t)(point % 4) * share +
-                     block->taps[point / 12 * PATCH_SIDE + point / 4 % 3].weights);
-        for (ptrdiff_t at = 0; at < share; at += 64)
-            for (ptrdiff_t panel = 0; panel * PANEL_COLUMNS < BAND_COLUMNS; panel++)
-                prefetch_line(ahead + (size_t)(at + panel * grid->shape.panel_stride));
-        const float *inputs = scratch->patches + point * PATCH_PLANE + part->channel * TILE_ROWS;
-        const float *filters = scratch->filters + point * FILTER_PLANE + part->filters;
+        if (grid->is_packed && !block->finds_filters)
+            prefetch_filters(block, next, next_phase, point);
+        /* The channels that have this point, and those of them that are in the slice. */
+        const ptrdiff_t y = point / PATCH_SIDE;
+        const ptrdiff_t x = point % PATCH_SIDE;
+        const ptrdiff_t begin = IS_STRIDED(grid) && x == 0 ? each : 0;
+        const ptrdiff_t end = !IS_STRIDED(grid)                    ? each
+                              : y == PHASE_SIDE || x == PHASE_SIDE ? 0
+                                                                   : each * (y == 0   ? 2
+                                                                             : x == 0 ? 3
+                                                                                      : 4);
+        const ptrdiff_t first = part->channel > begin ? part->channel : begin;
+        const ptrdiff_t channels = LEAST(part->channel + part->channels, end) - first;
+        const bool adds = first > begin;
+        const float *inputs = scratch->patches + point * PATCH_PLANE + first * TILE_ROWS;
+        const float *filters = scratch->filters + point * FILTER_PLANE + part->filters +
+                               (first - part->channel) * width * FLOAT_LANES;
         float *kept = scratch->patches + point * PATCH_PLANE + part->sums;
-        ptrdiff_t left = block->rows;
+        ptrdiff_t left = channels > 0 ? block->rows : 0;
         /* Six sums are too few to keep the multipliers busy. */
         for (; width == 1 && left >= TWO_STRIPS;
              left -= TWO_STRIPS, inputs += 2 * strip, kept += 2 * sum_strip)
-            multiply_patches(inputs, strip, filters, part->channels, adds, kept, sum_strip, TWO_STRIPS, 1);
+            multiply_patches(inputs, strip, filters, channels, adds, kept, sum_strip, TWO_STRIPS, 1);
         for (; left > 4; left -= TILE_ROWS, inputs += strip, kept += sum_strip)
-            multiply_patches(inputs, strip, filters, part->channels, adds, kept, sum_strip, TILE_ROWS, width);
+            multiply_patches(inputs, strip, filters, channels, adds, kept, sum_strip, TILE_ROWS, width);
         if (left > 2)
-            multiply_patches(inputs, strip, filters, part->channels, adds, kept, sum_strip, 4, width);
+            multiply_patches(inputs, strip, filters, channels, adds, kept, sum_strip, 4, width);
         else if (left > 0)
-            multiply_patches(inputs, strip, filters, part->channels, adds, kept, sum_strip, 2, width);
+            multiply_patches(inputs, strip, filters, channels, adds, kept, sum_strip, 2, width);
     }
 }
 
@@ -380,16 +425,24 @@ NEVER_INLINE void multiply_few_patches(const gemm_block *block, winograd_scratch
 }
 
 ALWAYS_INLINE bool has_few_patches(const gemm_block *block) {
-    return FLOAT_LANES == 16 && !HAS_FP16_WEIGHTS(block->grid) && block->grid->is_packed &&
-           block->rows + block->rows % 2 == FEW_PATCHES;
+    return FLOAT_LANES == 16 && !IS_STRIDED(block->grid) && !HAS_FP16_WEIGHTS(block->grid) &&
+           block->grid->is_packed && block->rows + block->rows % 2 == FEW_PATCHES;
 }
 
 /* Whether all the block's transformed filters fit the scratch, where they may serve the next block too. */
 ALWAYS_INLINE bool keeps_filters(const gemm_block *block) {
     const ptrdiff_t rest = (block->columns - 1) % BAND_COLUMNS + 1;
-    return !has_few_patches(block) && (block->columns - rest + band_width(rest)) *
-                                              whole_vectors((ptrdiff_t)block->grid->shape.channels) <=
-                                          WINOGRAD_KEPT_FLOATS;
+    return !has_few_patches(block) &&
+           (block->columns - rest + band_width(rest)) * whole_vectors(all_channels(block)) <=
+               WINOGRAD_KEPT_FLOATS;
+}
+
+ALWAYS_INLINE void multiply_any_band(const gemm_block *block, winograd_scratch *scratch,
+                                     const winograd_part *part, const winograd_part *next) {
+    if (band_width(part->columns) == BAND_COLUMNS)
+        multiply_band(block, scratch, part, next);
+    else
+        multiply_half_band(block, scratch, part, next);
 }
 
 ALWAYS_INLINE void multiply_part(const gemm_block *block, winograd_scratch *scratch,
@@ -400,10 +453,7 @@ ALWAYS_INLINE void multiply_part(const gemm_block *block, winograd_scratch *scra
     }
     if (!block->finds_filters)
         transform_filters(block, part, scratch->filters + part->filters);
-    if (band_width(part->columns) == BAND_COLUMNS)
-        multiply_band(block, scratch, part, next);
-    else
-        multiply_half_band(block, scratch, part, next);
+    multiply_any_band(block, scratch, part, next);
 }
 
 /* The least and the largest magnitudes among a patch's outputs, for each column of a vector. */
@@ -425,15 +475,20 @@ ALWAYS_INLINE floats vote_on_range(output_range range) {
 }
 
 /* `halfway` gets a patch's sums for one vector of columns, transformed along its columns. */
-ALWAYS_INLINE void gather_columns(const float *from, floats *halfway) {
-    for (ptrdiff_t x = 0; x < PATCH_SIDE; x++) {
+ALWAYS_INLINE void gather_columns(const float *from, bool is_strided, floats *halfway) {
+    const ptrdiff_t side = is_strided ? PHASE_SIDE : PATCH_SIDE;
+    for (ptrdiff_t x = 0; x < side; x++) {
         floats line[PATCH_SIDE];
         EACH_OF(y, PATCH_SIDE) {
-            line[y] = scratch_load(from + (y * PATCH_SIDE + x) * PATCH_PLANE);
+            line[y] = y < side ? scratch_load(from + (y * PATCH_SIDE + x) * PATCH_PLANE) : floats_splat(0.0F);
             keep_in_register(line[y]);
         }
         gather_outputs(line, 1, halfway + x * PATCH_STEP);
     }
+    if (is_strided)
+        EACH_OF(y, PATCH_STEP) {
+            halfway[PHASE_SIDE * PATCH_STEP + y] = floats_splat(0.0F);
+        }
 }
 
 ALWAYS_INLINE floats sum_of_line(const floats *line) {
@@ -441,11 +496,15 @@ ALWAYS_INLINE floats sum_of_line(const floats *line) {
 }
 
 ALWAYS_INLINE ptrdiff_t patch_height(const gemm_grid *grid, const gemm_row *patch) {
-    return (ptrdiff_t)LEAST(grid->output_height - (patch->corner[1] - grid->shape.rows[2].first), PATCH_STEP);
+    return (ptrdiff_t)LEAST(grid->output_height -
+                                ((patch->corner[1] - grid->shape.rows[2].first) >> IS_STRIDED(grid)),
+                            PATCH_STEP);
 }
 
 ALWAYS_INLINE ptrdiff_t patch_width(const gemm_grid *grid, const gemm_row *patch) {
-    return (ptrdiff_t)LEAST(grid->output_width - (patch->corner[2] - grid->shape.rows[3].first), PATCH_STEP);
+    return (ptrdiff_t)LEAST(grid->output_width -
+                                ((patch->corner[2] - grid->shape.rows[3].first) >> IS_STRIDED(grid)),
+                            PATCH_STEP);
 }
 
 /* Whether most columns have an output that drowns. Columns of zeros have no vote, and the first vector with a
@@ -471,13 +530,15 @@ NEVER_INLINE void sum_patch_directly(const gemm_block *block, const gemm_row *pa
                                      float *to) {
     const gemm_grid *grid = block->grid;
     const ptrdiff_t stride = (ptrdiff_t)grid->shape.column_strides[GEMM_WEIGHTS];
-    list_patch(block, patch);
+    const ptrdiff_t side = IS_STRIDED(grid) ? STRIDED_PATCH_SIDE : PATCH_SIDE;
+    list_patch(block, patch, side);
     for (ptrdiff_t pixel = 0; pixel < PATCH_OUTPUTS; pixel++) {
         floats sum = floats_splat(0.0F);
         for (ptrdiff_t t = 0; t < 9; t++) {
-            const ptrdiff_t tap = t / 3 * PATCH_SIDE + t % 3;
+            const ptrdiff_t tap = t / 3 * side + t % 3;
             GLOBAL const uint8_t *from =
-                block->scratch->path.sources[pixel / PATCH_STEP * PATCH_SIDE + pixel % PATCH_STEP + tap];
+                block->scratch->path
+                    .sources[((pixel / PATCH_STEP * side + pixel % PATCH_STEP) << IS_STRIDED(grid)) + tap];
             for (ptrdiff_t c = 0; c < grid->shape.channels; c++, from += ELEMENT_BYTES(grid))
                 sum = floats_fma(floats_splat(load_element(from, IS_FLOAT16(grid))),
                                  load_some(filter_at(block, column, c) + block->taps[tap].weights, stride,
@@ -521,7 +582,7 @@ NEVER_INLINE void finish_any_patch(const gemm_block *block, const winograd_part 
     floats total = floats_splat(0.0F);
     for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES) {
         floats halfway[PATCH_SIDE * PATCH_STEP];
-        gather_columns(sums + i * TILE_ROWS, halfway);
+        gather_columns(sums + i * TILE_ROWS, IS_STRIDED(block->grid), halfway);
         for (ptrdiff_t y = 0; y < PATCH_STEP; y++) {
             floats line[PATCH_STEP];
             gather_outputs(halfway + y, PATCH_STEP, line);
@@ -570,7 +631,7 @@ ALWAYS_INLINE bool finish_usual_patch(const gemm_block *block, const winograd_pa
         GLOBAL uint8_t *output = block->output + (patch->output + 4 * column);
         GLOBAL const uint8_t *residual = block->residual + (patch->residual + 4 * column);
         floats halfway[PATCH_SIDE * PATCH_STEP];
-        gather_columns(sums + i * TILE_ROWS, halfway);
+        gather_columns(sums + i * TILE_ROWS, IS_STRIDED(block->grid), halfway);
         for (ptrdiff_t y = 0; y < PATCH_STEP; y++) {
             const gemm_row *first = pixels + y * PATCH_STEP;
             floats line[PATCH_STEP];
@@ -623,7 +684,7 @@ NEVER_INLINE void band_epilogue(const gemm_block *block, const winograd_scratch 
 }
 
 ALWAYS_INLINE winograd_part part_at(const gemm_block *block, ptrdiff_t column, ptrdiff_t channel) {
-    const ptrdiff_t channels = (ptrdiff_t)block->grid->shape.channels;
+    const ptrdiff_t channels = all_channels(block);
     const ptrdiff_t depth = (ptrdiff_t)LEAST(block->grid->block_depth, WINOGRAD_FILTER_FLOATS / BAND_COLUMNS);
     const ptrdiff_t columns = LEAST(block->columns - column, BAND_COLUMNS);
     const ptrdiff_t width = band_width(columns);
@@ -640,15 +701,19 @@ ALWAYS_INLINE winograd_part part_at(const gemm_block *block, ptrdiff_t column, p
     return part;
 }
 
+ALWAYS_INLINE winograd_part part_after(const gemm_block *block, const winograd_part *part) {
+    const bool is_last = part->channel + part->channels == all_channels(block);
+    return part_at(block, part->column + (is_last ? BAND_COLUMNS : 0),
+                   is_last ? 0 : part->channel + part->channels);
+}
+
 ALWAYS_INLINE void winograd_block(const gemm_block *block) {
     winograd_scratch *scratch = (winograd_scratch *)block->scratch;
     transform_patches(block, scratch);
     for (winograd_part part = part_at(block, 0, 0); part.columns > 0;) {
-        const bool is_last = part.channel + part.channels == block->grid->shape.channels;
-        const winograd_part next = is_last ? part_at(block, part.column + BAND_COLUMNS, 0)
-                                           : part_at(block, part.column, part.channel + part.channels);
+        const winograd_part next = part_after(block, &part);
         multiply_part(block, scratch, &part, &next);
-        if (is_last)
+        if (next.channel == 0)
             band_epilogue(block, scratch, &part);
         part = next;
     }
