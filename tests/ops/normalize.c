@@ -194,30 +194,38 @@ START_TEST(pieces_match_the_reference) {
 }
 END_TEST
 
-static dlp_status normalize_transposed(dlp_context *context, const dlp_tensor *inputs, const void *is_softmax,
+typedef struct transposed_case {
+    int32_t axis;
+    bool is_softmax;
+} transposed_case;
+
+static dlp_status normalize_transposed(dlp_context *context, const dlp_tensor *inputs, const void *params,
                                        dlp_tensor *output) {
+    const transposed_case *job = params;
+    const dlp_layer_norm_params layer = {
+        .axes = DLP_INTS(job->axis), .scale = &inputs[1], .bias = &inputs[1]};
     dlp_tensor view;
     EXPECT_OK(dlp_permute_view(inputs, &(dlp_permute_params){DLP_INTS(1, 0)}, &view));
-    return *(const bool *)is_softmax
-               ? dlp_softmax(context, &view, &(dlp_softmax_params){.axes = DLP_INTS(1)}, output)
-               : dlp_layer_norm(context, &view,
-                                &(dlp_layer_norm_params){.scale = &inputs[1], .bias = &inputs[1]}, output);
+    return job->is_softmax ? dlp_softmax(context, &view, &(dlp_softmax_params){.axes = layer.axes}, output)
+                           : dlp_layer_norm(context, &view, &layer, output);
 }
 
-/* The CPU reads these across the rows, and transposes squares of the result. The last is cut into pieces. */
+/* The CPU transposes squares of these results. The long rows are cut into pieces. */
 START_TEST(transposed_inputs_match_the_reference) {
-    const dlp_shape shapes[] = {DLP_SHAPE(48, 32), DLP_SHAPE(37, 71), DLP_SHAPE(6301, 21)};
+    const dlp_shape shapes[] = {DLP_SHAPE(48, 32), DLP_SHAPE(37, 71), DLP_SHAPE(6301, 21),
+                                DLP_SHAPE(17, 8301)};
     random_source random = {1};
-    for (int32_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
-        const dlp_shape shape = shapes[turn / 2];
-        const bool is_softmax = turn % 2;
-        host_array inputs[] = {new_array(DLP_FLOAT32, shape),
-                               new_array(DLP_FLOAT32, DLP_SHAPE(shape.dims[0]))};
+    for (int32_t turn = 0; turn < 4 * COUNT_OF(shapes); turn++) {
+        const dlp_shape shape = shapes[turn / 4];
+        const transposed_case job = {turn / 2 % 2, turn % 2};
+        host_array inputs[] = {
+            new_array(DLP_FLOAT32, shape),
+            new_array(DLP_FLOAT32, job.axis == 1 ? DLP_SHAPE(shape.dims[0]) : DLP_SHAPE(shape.dims[1], 1))};
         for (int32_t k = 0; k < COUNT_OF(inputs); k++)
             for (int64_t i = 0; i < dlp_shape_total_size(inputs[k].shape); i++)
                 ((float *)inputs[k].data)[i] = (float)random_between(&random, -1000, 1000) / 512;
-        compare_arrays(_i, NULL, &(array_job){normalize_transposed, &is_softmax, inputs, 2},
-                       (float_margin){16, is_softmax ? 0 : 16, false});
+        compare_arrays(_i, NULL, &(array_job){normalize_transposed, &job, inputs, 2},
+                       (float_margin){16, job.is_softmax ? 0 : 16, false});
         free_arrays(inputs, COUNT_OF(inputs));
     }
 }

@@ -29,8 +29,7 @@ enum {
     MODE_PLAIN = 2,  /* every vector is float32 and contiguous */
     MODE_PACKED = 4, /* top-k: an element and its index fit 64 bits together */
     MODE_SHORT = 8,  /* on the CPU back end, a vector of short float32 rows takes all its passes at once */
-    MODE_TRANSPOSED =
-        16, /* likewise, vectors across the rows are transposed for an output that runs along them */
+    MODE_TRANSPOSED = 16, /* likewise, squares of vectors are transposed to suit the output */
 };
 
 enum {

@@ -148,11 +148,12 @@ static bool typed_goes_across(const reduce_grid *grid) {
            grid->row.size >= min_i64(grid->line.size, 4 * (int64_t)WIDEST_VECTOR);
 }
 
-/* Whether vectors that lie across the rows go to an output that runs along them. */
+/* Whether the output is contiguous along the other axis than the vectors. */
 static bool writes_transposed(const reduce_grid *grid, reduce_form form) {
-    return form == FORM_NATIVE && (grid->mode & MODE_ACROSS) &&
+    const reduce_axis *other = grid->mode & MODE_ACROSS ? &grid->line : &grid->row;
+    return form == FORM_NATIVE && !(grid->mode & MODE_SHORT) &&
            (grid->family == FAMILY_SOFTMAX || grid->family == FAMILY_NORMALIZE) &&
-           grid->line.strides[OPERAND_DST] == grid->widths[OPERAND_DST] && grid->line.size >= WIDEST_VECTOR;
+           other->strides[OPERAND_DST] == grid->widths[OPERAND_DST] && other->size >= WIDEST_VECTOR;
 }
 
 static bool is_plain(const reduce_grid *grid, reduce_form form) {
@@ -198,6 +199,8 @@ static int64_t processor_tile_rows(const reduce_grid *grid, reduce_form form) {
     const int64_t length = max_i64(grid->length, 1);
     if (!grid->is_float && form != FORM_NATIVE)
         return grid->mode & MODE_ACROSS ? REDUCE_INTEGER_TILE_ROWS : 1;
+    if (!(grid->mode & MODE_ACROSS) && writes_transposed(grid, form))
+        return max_i64(along_tile_rows(length), WIDEST_VECTOR);
     /* Each line is finished by itself, so short ones need company even in a long row. */
     if (!(grid->mode & MODE_ACROSS))
         return max_i64(along_tile_rows(grid->is_float ? length : ceil_div(length, 4)),

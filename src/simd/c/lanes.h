@@ -99,6 +99,16 @@ SLOW_PATH floats lanes_gather(const uint8_t *from, int64_t stride, int32_t count
             bits[i] = *(const int32_t *)(from + LEAST(i, count - 1) * stride);
         return (floats)bits;
     }
+#ifdef HAS_FIRST_LANES
+    /* Contiguous float16 loads in pairs, and then an odd one at the end. */
+    if (format == 2 && stride == 2) {
+        const ints last = ints_splat(((const uint16_t *)from)[count - 1]);
+        uint16_t halves[2 * FLOAT_LANES];
+        ints_store(halves, (ints)first_lanes_load((const void *)from, count / 2) |
+                               (last & (lane_numbers() == count / 2)));
+        return floats_load_f16(halves);
+    }
+#endif
     if (format == 2) {
         UNROLL
         for (int32_t i = 0; i < FLOAT_LANES; i++)
@@ -123,7 +133,10 @@ SLOW_PATH void lanes_scatter(uint8_t *to, int64_t stride, int32_t count, int32_t
     } else if (format == 2) {
         uint16_t halves[FLOAT_LANES];
         floats_store_f16(halves, value);
-        for (int32_t i = 0; i < count; i++)
+        int32_t i = 0;
+        for (; stride == 2 && i + 4 <= count; i += 4)
+            memcpy(to + i * stride, &halves[i], 4 * sizeof *halves);
+        for (; i < count; i++)
             *(uint16_t *)(to + i * stride) = halves[i];
     } else {
         const ints whole = floats_round(value);

@@ -28,12 +28,23 @@ ALWAYS_INLINE fold_pair team_joined(reduce_term term, const reduce_team *team, f
     return fold;
 }
 
+/* Whether the unrolled loops take a run. Beside plain ones, the CPU back end has room for sums of contiguous
+ * float16. */
+ALWAYS_INLINE bool is_unrolled(reduce_term term, int32_t mode, const vector_run *run) {
+#ifndef __OPENCL_VERSION__
+    if (!(mode & MODE_PLAIN) && (term == TERM_SUM || term == TERM_MOMENTS))
+        return run->formats[OPERAND_SRC] == 2 && run->strides[OPERAND_SRC] == 2;
+#endif
+    /* An exponential is long enough by itself. */
+    return (mode & MODE_PLAIN) && term != TERM_EXP;
+}
+
 ALWAYS_INLINE fold_pair fold_row(reduce_term term, int32_t mode, const vector_run *run, index_t count,
                                  m_floats pivot, index_t position) {
     fold_pair fold = empty_fold(term);
     index_t at = 0;
-    /* Four folds hide the latency of one. An exponential is long enough by itself. */
-    if ((mode & MODE_PLAIN) && term != TERM_EXP && count >= FOUR_VECTORS + FOUR_VECTORS) {
+    /* Four folds hide the latency of one. */
+    if (is_unrolled(term, mode, run) && count >= FOUR_VECTORS + FOUR_VECTORS) {
         fold_pair folds[4] = {fold, fold, fold, fold};
         ROLLED
         for (; at + FOUR_VECTORS <= count; at += FOUR_VECTORS) {
@@ -142,7 +153,7 @@ ALWAYS_INLINE void fold_tile(reduce_term term, int32_t mode, const reduce_work *
             const index_t position = at + done - tile->begin;
             index_t v = 0;
             /* Known counts unroll the usual block. */
-            for (; mode == (MODE_ACROSS | MODE_PLAIN) && term != TERM_EXP && steps == ACROSS_BLOCK &&
+            for (; (mode & MODE_ACROSS) && is_unrolled(term, mode, &run) && steps == ACROSS_BLOCK &&
                    v < tile->rows / FLOAT_LANES;
                  v++) {
                 const fold_pair block = fold_block(term, mode, grid, run, v, FLOAT_LANES, ACROSS_BLOCK,
@@ -170,39 +181,56 @@ ALWAYS_INLINE row_terms terms_of_lane(const row_terms *terms, index_t row) {
 }
 
 #ifndef __OPENCL_VERSION__
-ALWAYS_INLINE void fill_square(write_kind kind, int32_t mode, vector_run run, const reduce_axis *line,
-                               index_t row, int32_t lanes, int32_t steps, row_terms terms, floats *square) {
-    for (int32_t step = 0; step < steps; step++, run = run_moved(run, line, 1))
-        square[step] = vector_to_write(kind, mode, &run, row, lanes, terms);
+/* Some vectors of a tile, one for each of `steps` places along the axis on which the output is contiguous. */
+typedef struct tile_square {
+    const reduce_axis *axis;
+    index_t first_lane, first_step;
+    int32_t lanes, steps;
+    bool is_across;
+} tile_square;
+
+ALWAYS_INLINE void fill_square(write_kind kind, int32_t mode, vector_run run, tile_square square,
+                               const row_terms *terms, floats *vectors) {
+    const reduce_axis axis = *square.axis;
+    row_terms own = terms[square.is_across ? square.first_lane / FLOAT_LANES : 0];
+    for (int32_t step = 0; step < square.steps; step++, run = run_moved(run, &axis, 1)) {
+        if (!square.is_across)
+            own = terms_of_lane(&terms[square.first_step / FLOAT_LANES], (uint32_t)step % FLOAT_LANES);
+        vectors[step] = vector_to_write(kind, mode, &run, square.first_lane,
+                                        mode & MODE_PLAIN ? FLOAT_LANES : square.lanes, own);
+    }
 }
 
 SLOW_PATH void write_transposed(write_kind kind, const reduce_work *work, index_t rows,
                                 reduce_stretch stretch, const row_terms *terms) {
-    const reduce_axis line = work->grid.line;
-    const index_t row_stride = work->grid.row.strides[OPERAND_DST];
-    const vector_run start = run_from(work, MODE_ACROSS, stretch.start);
-    floats square[FLOAT_LANES] = {0};
-    for (index_t row = 0; row < rows; row += FLOAT_LANES) {
-        const int32_t lanes = LANES_OF(rows - row);
-        const row_terms own = terms[row / FLOAT_LANES];
-        for (index_t done = 0; done < stretch.count; done += FLOAT_LANES) {
-            const int32_t steps = LANES_OF(stretch.count - done);
-            const vector_run run = run_moved(start, &line, done);
-            const bool is_whole =
-                (work->grid.mode & MODE_PLAIN) && lanes == FLOAT_LANES && steps == FLOAT_LANES;
+    const int32_t mode = (int32_t)work->grid.mode;
+    const bool across = mode & MODE_ACROSS;
+    const vector_run start = run_from(work, mode, stretch.start);
+    const index_t lanes = across ? rows : stretch.count;
+    const index_t steps = across ? stretch.count : rows;
+    const index_t stride = start.strides[OPERAND_DST];
+    const int32_t format = start.formats[OPERAND_DST];
+    tile_square square = {across ? &work->grid.line : &work->grid.row, .is_across = across};
+    floats vectors[FLOAT_LANES] = {0};
+    for (; square.first_lane < lanes; square.first_lane += FLOAT_LANES) {
+        square.lanes = LANES_OF(lanes - square.first_lane);
+        for (square.first_step = 0; square.first_step < steps; square.first_step += FLOAT_LANES) {
+            square.steps = LANES_OF(steps - square.first_step);
+            const vector_run run = run_moved(start, square.axis, square.first_step);
+            const bool is_whole = (mode & MODE_PLAIN) && square.lanes == FLOAT_LANES;
             if (!is_whole)
-                fill_square(kind, MODE_ACROSS, run, &line, row, lanes, steps, own, square);
+                fill_square(kind, 0, run, square, terms, vectors);
             else if (kind == WRITE_EXP)
-                fill_square(WRITE_EXP, MODE_PLAIN, run, &line, row, FLOAT_LANES, steps, own, square);
+                fill_square(WRITE_EXP, MODE_PLAIN, run, square, terms, vectors);
             else
-                fill_square(WRITE_AFFINE, MODE_PLAIN, run, &line, row, FLOAT_LANES, steps, own, square);
-            transpose_vectors(square);
-            uint8_t *to = run.at[OPERAND_DST] + row * row_stride;
-            for (int32_t lane = 0; is_whole && lane < FLOAT_LANES; lane++)
-                plain_store(to + lane * row_stride, FLOAT_LANES, square[lane]);
-            for (int32_t lane = 0; !is_whole && lane < lanes; lane++)
-                lanes_store(to + lane * row_stride, line.strides[OPERAND_DST], steps,
-                            run.formats[OPERAND_DST], square[lane]);
+                fill_square(WRITE_AFFINE, MODE_PLAIN, run, square, terms, vectors);
+            transpose_vectors(vectors);
+            uint8_t *to = run.at[OPERAND_DST] + square.first_lane * stride;
+            int32_t lane = 0;
+            for (; is_whole && square.steps == FLOAT_LANES && lane < FLOAT_LANES; lane++)
+                plain_store(to + lane * stride, FLOAT_LANES, vectors[lane]);
+            for (; lane < square.lanes; lane++)
+                lanes_store(to + lane * stride, format, square.steps, format, vectors[lane]);
         }
     }
 }
@@ -217,7 +245,7 @@ ALWAYS_INLINE void write_tile(write_kind kind, int32_t mode, const reduce_work *
         const reduce_stretch stretch = stretch_at(work, tile, at);
         at += stretch.count;
 #ifndef __OPENCL_VERSION__
-        if (across && (grid->mode & MODE_TRANSPOSED)) {
+        if (grid->mode & MODE_TRANSPOSED) {
             write_transposed(kind, work, tile->rows, stretch, terms);
             continue;
         }
