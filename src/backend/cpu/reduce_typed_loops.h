@@ -168,21 +168,24 @@ ALWAYS_INLINE void scan_across(lane_type type, const typed_rule *rule, typed_lin
     }
 }
 
+ALWAYS_INLINE uint64_t scalar_add(lane_type type, uint64_t a, uint64_t b) {
+    return type == LANE_DOUBLE ? bits_of(real_of(a) + real_of(b)) : a + b;
+}
+
 /* Running sums down lines of one element. */
 ALWAYS_INLINE void scan_down(lane_type type, const typed_rule *rule, typed_lines lines, uint8_t *total,
                              uint8_t *to, index_t to_stride) {
     const index_t width = lane_width(type);
     const index_t lag = rule->exclusive;
     uint64_t whole = bits_at(total, width);
-    double real = real_of(whole);
     put_bits(to, width, whole);
-    for (index_t line = 0; line < lines.count; line++) {
-        const uint64_t x = bits_at(lines.from + line * lines.stride, width);
-        real += real_of(x);
-        whole = type == LANE_DOUBLE ? bits_of(real) : whole + x;
-        if (line + lag < lines.count)
-            put_bits(to + (line + lag) * to_stride, width, whole);
+    const index_t written = lines.count - lag;
+    _Pragma("GCC unroll 2") for (index_t line = 0; line < written; line++) {
+        whole = scalar_add(type, whole, bits_at(lines.from + line * lines.stride, width));
+        put_bits(to + (line + lag) * to_stride, width, whole);
     }
+    if (lag && lines.count > 0)
+        whole = scalar_add(type, whole, bits_at(lines.from + written * lines.stride, width));
     put_bits(total, width, whole);
 }
 

@@ -145,16 +145,18 @@ SLOW_PATH void find_keys(const reduce_grid *grid, const uint8_t *from, int32_t c
     }
 }
 
-/* A key that k elements reach, and few more: the k-th best of the maxima of about 2k groups. */
-SLOW_PATH int32_t first_threshold(const reduce_grid *grid, const uint8_t *src) {
+/* A key that k elements reach, and few more: the k-th best of the maxima of about 2k groups. It leaves the
+ * keys of the first `known` elements in `sampled`. */
+SLOW_PATH int32_t first_threshold(const reduce_grid *grid, const uint8_t *src, ints *sampled,
+                                  index_t *known) {
     const int32_t groups = (int32_t)round_up(LEAST(2 * grid->k, RANKED_CANDIDATES + 1), TOP_K_BLOCK);
     if (groups > RANKED_CANDIDATES || grid->length < groups)
         return INT32_MIN;
     ints peaks[RANKED_CANDIDATES / FLOAT_LANES];
     const int32_t vectors = groups / FLOAT_LANES;
-    for (index_t at = 0, v = 0; at + TOP_K_BLOCK <= LEAST(grid->length, SAMPLED_ELEMENTS);
-         at += TOP_K_BLOCK) {
-        ints keys[BLOCK_VECTORS];
+    *known = LEAST(grid->length, SAMPLED_ELEMENTS) / TOP_K_BLOCK * TOP_K_BLOCK;
+    for (index_t at = 0, v = 0; at < *known; at += TOP_K_BLOCK) {
+        ints *keys = sampled + at / FLOAT_LANES;
         find_keys(grid, src + at * grid->line.strides[OPERAND_SRC], TOP_K_BLOCK, keys);
         UNROLL
         for (int32_t i = 0; i < BLOCK_VECTORS; i++, v++)
@@ -198,7 +200,9 @@ SLOW_PATH void top_k_by_threshold(const reduce_work *work, index_t unit, index_t
     uint64_t *list = (uint64_t *)work->workspace + 2 * task * TOP_K_ROOM(grid);
     uint64_t *spare = list + TOP_K_ROOM(grid);
     uint64_t *last = list;
-    int32_t threshold = first_threshold(grid, src);
+    ints sampled[SAMPLED_ELEMENTS / FLOAT_LANES];
+    index_t known = 0;
+    int32_t threshold = first_threshold(grid, src, sampled, &known);
     for (index_t at = 0; at < grid->length; at += TOP_K_BLOCK) {
         if (last >= spare - TOP_K_BLOCK) {
             const int32_t worst = signed_key(keep_best(list, last - list, grid->k, spare));
@@ -212,8 +216,9 @@ SLOW_PATH void top_k_by_threshold(const reduce_work *work, index_t unit, index_t
         const int32_t count = (int32_t)LEAST(grid->length - at, TOP_K_BLOCK);
         if (count == 0)
             break;
-        ints keys[BLOCK_VECTORS];
-        find_keys(grid, src + at * grid->line.strides[OPERAND_SRC], count, keys);
+        ints *keys = sampled + (at < known ? at / FLOAT_LANES : 0);
+        if (at >= known)
+            find_keys(grid, src + at * grid->line.strides[OPERAND_SRC], count, keys);
         uint32_t losers = 0;
         UNROLL
         for (int32_t v = 0; v < BLOCK_VECTORS; v++)
