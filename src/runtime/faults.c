@@ -168,10 +168,11 @@ static dlp_status settle(dlp_context *context) {
 }
 
 static buffer_use use_of(const dlp_tensor *tensor, bool is_written) {
+    if (!tensor->buffer->context->device->backend->fences)
+        return (buffer_use){tensor->buffer, .is_written = is_written};
     footprint bytes = {0};
     const int32_t width = dlp_dtype_size(tensor->dtype);
-    if (tensor->buffer->context->device->backend->fences)
-        dlpi_footprint(&tensor->shape, tensor->strides, tensor->offset, width, &bytes);
+    dlpi_footprint(&tensor->shape, tensor->strides, tensor->offset, width, &bytes);
     return (buffer_use){tensor->buffer, bytes.low, bytes.end, is_written,
                         (bytes.end - bytes.low) / width > dlpi_shape_elements(&tensor->shape)};
 }

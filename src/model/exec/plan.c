@@ -226,8 +226,7 @@ static bool input_fits(const plan_port *port, const value_slot *slot) {
     if (port->dtype != slot->dtype)
         return false;
     return port->known ? same_elements(port->known, slot->known)
-                       : same_layout(&port->placeholder, &slot->tensor) &&
-                             port->binding_class == dlp_private_binding_class(&slot->tensor);
+                       : same_layout(&port->placeholder, &slot->tensor);
 }
 
 static bool output_fits(const dlp_model *model, const plan_port *port, output_request outputs,
@@ -253,6 +252,11 @@ static bool output_fits(const dlp_model *model, const plan_port *port, output_re
 
 bool dlpi_plan_fits(const dlp_session *session, const segment_plan *plan, output_request outputs) {
     const model_step *step = plan->step;
+    /* The rows of a Scan differ only in their alignment, which is the quickest to compare. */
+    for (int32_t i = 0; i < step->inputs.count; i++)
+        if (!plan->inputs[i].known && plan->inputs[i].binding_class !=
+                                          dlp_private_binding_class(&slot_of_input(session, step, i)->tensor))
+            return false;
     for (int32_t i = 0; i < step->inputs.count; i++)
         if (!input_fits(&plan->inputs[i], slot_of_input(session, step, i)))
             return false;
