@@ -154,16 +154,9 @@ static void read_leaf(worker *work, const cpu_step *step) {
         mark_below(value->data, &block, (int64_t)step->bits - work->offsets[step->view]);
 }
 
-/* What is left after the last whole granule. It steps back over that one, unless the line is too short or is
- * overwritten in place. Then it goes through arrays that are long enough. */
+/* What is left after the last whole granule goes through arrays that are long enough. */
 static void run_tail(worker *work, const cpu_step *step, uint8_t *to, uint8_t *const *from, ptrdiff_t count) {
     const int32_t *widths = step->operand_widths;
-    if (count > MAP_GRANULE && to != from[0] && to != from[1] && to != from[2]) {
-        const ptrdiff_t at = count - MAP_GRANULE;
-        step->loop(to + at * step->width, from[0] + at * widths[0], from[1] + at * widths[1],
-                   from[2] + at * widths[2], MAP_GRANULE);
-        return;
-    }
     const ptrdiff_t tail = count % MAP_GRANULE;
     for (int32_t k = 0; k < 3; k++)
         copy_short(work->tails[k], from[k] + (count - tail) * widths[k], tail * widths[k]);
@@ -171,18 +164,31 @@ static void run_tail(worker *work, const cpu_step *step, uint8_t *to, uint8_t *c
     copy_short(to + (count - tail) * step->width, work->tails[3], tail * step->width);
 }
 
+/* A line's tail steps back over the granule before, unless there is none or the line is overwritten in place.
+ */
 static void run_lines(worker *work, const cpu_step *step, rows_at to, ptrdiff_t lines, ptrdiff_t count) {
+    map_loop *const loop = step->loop;
+    const rows_at a = work->values[step->operands[0]];
+    const rows_at b = work->values[step->operands[1]];
+    const rows_at c = work->values[step->operands[2]];
+    const ptrdiff_t widths[] = {step->operand_widths[0], step->operand_widths[1], step->operand_widths[2],
+                                step->width};
+    const ptrdiff_t strides[] = {count * widths[0] + a.gap, count * widths[1] + b.gap,
+                                 count * widths[2] + c.gap, count * widths[3] + to.gap};
+    const ptrdiff_t whole = count & -MAP_GRANULE;
+    const ptrdiff_t last = count - MAP_GRANULE;
+    const bool steps_back = whole > 0 && to.data != a.data && to.data != b.data && to.data != c.data;
     for (ptrdiff_t line = 0; line < lines; line++) {
-        uint8_t *const start = to.data + line * (count * step->width + to.gap);
-        uint8_t *from[3];
-        for (int32_t k = 0; k < 3; k++) {
-            const rows_at *operand = &work->values[step->operands[k]];
-            from[k] = operand->data + line * (count * step->operand_widths[k] + operand->gap);
-        }
-        if (count >= MAP_GRANULE)
-            step->loop(start, from[0], from[1], from[2], count & -MAP_GRANULE);
-        if (count % MAP_GRANULE != 0)
-            run_tail(work, step, start, from, count);
+        uint8_t *const from[] = {a.data + line * strides[0], b.data + line * strides[1],
+                                 c.data + line * strides[2]};
+        uint8_t *const start = to.data + line * strides[3];
+        if (whole > 0)
+            loop(start, from[0], from[1], from[2], whole);
+        if (whole < count && steps_back)
+            loop(start + last * widths[3], from[0] + last * widths[0], from[1] + last * widths[1],
+                 from[2] + last * widths[2], MAP_GRANULE);
+        else if (whole < count)
+            run_tail(work, step, start, (uint8_t *const[]){from[0], from[1], from[2]}, count);
     }
 }
 
