@@ -73,10 +73,7 @@ static bool filters_one_plane(const opencl_device *device, const gemm_job *job) 
            !device->is_plain && (device->choice == CHOICE_BEST || job->packed);
 }
 
-dlp_status dlpi_add_gemm_tiles(const opencl_device *device, const gemm_job *given, dlpi_launch *launch) {
-    gemm_job copy = *given;
-    copy.depthwise |= filters_one_plane(device, given);
-    const gemm_job *job = &copy;
+static dlp_status add_tiles(const opencl_device *device, const gemm_job *job, dlpi_launch *launch) {
     gemm_kernel kernel = {.device = device, .job = job};
     TRY(dlpi_gemm_plan(job, count_zeros(job), &kernel.plan));
     if (job->format.bits)
@@ -84,6 +81,12 @@ dlp_status dlpi_add_gemm_tiles(const opencl_device *device, const gemm_job *give
     else if (!suits_group_tiles(&kernel) || !dlpi_choose_group_tile(&kernel))
         dlpi_choose_register_tile(&kernel);
     return dlpi_gemm_kernel_add(&kernel, launch);
+}
+
+dlp_status dlpi_add_gemm_tiles(const opencl_device *device, const gemm_job *job, dlpi_launch *launch) {
+    gemm_job chosen = *job;
+    chosen.depthwise |= filters_one_plane(device, job);
+    return add_tiles(device, &chosen, launch);
 }
 
 /* The likeliest first: each tile is a program to compile. */
