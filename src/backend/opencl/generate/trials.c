@@ -173,13 +173,13 @@ static dlp_status compare(const path_trial *trial, bool *works) {
     return DLP_OK;
 }
 
-/* One program, against the host's result. If it fails, its paths stay untried, and each gets a full trial. */
+/* One program, against the host's result. If it fails, its paths stay untried, and each gets a full trial,
+ * which also settles any refusal. */
 static dlp_status judge_quickly(const path_trial *trial) {
     uint8_t wanted[VALUE_BYTES] = {0};
     bool works = false;
     expect_products(trial, wanted);
     TRY(check_path(trial, wanted, &works));
-    dlpi_opencl_settle_refusals(trial->device, false);
     if (!works)
         trial->device->tried_paths[trial->width == 2] &= ~trial->path;
     return DLP_OK;
