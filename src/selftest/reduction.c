@@ -72,7 +72,7 @@ static dlp_status pool(dlp_context *context, const dlp_tensor *input, const void
 }
 
 static const dlp_reduce_params mean_down = {.op = DLP_REDUCE_MEAN, .axes = {1, {0}}};
-static const dlp_reduce_params sum_of_all = {.op = DLP_REDUCE_SUM};
+static const dlp_reduce_params sum_of_rows = {.op = DLP_REDUCE_SUM, .axes = {1, {1}}};
 static const dlp_arg_max_params last_of_rows = {.axis = 1, .last_wins = true};
 static const dlp_cumsum_params sums_of_rows = {.axis = 1, .exclusive = true};
 static const dlp_top_k_params top_of_rows = {.axis = 1, .k = 11};
@@ -85,7 +85,7 @@ static const dlp_pool_params blur = {
 
 static const selftest_case cases[] = {
     {"mean across rows", DLP_FLOAT32, {2, {49, 70}}, reduce, &mean_down, 1e-6},
-    {"integer sum", DLP_INT32, {2, {3, 701}}, reduce, &sum_of_all, 0},
+    {"integer sum", DLP_INT32, {2, {9, 531}}, reduce, &sum_of_rows, 0},
     {"arg-max", DLP_FLOAT16, {2, {5, 1001}}, arg_max, &last_of_rows, 0},
     {"cumulative sum", DLP_FLOAT32, {2, {3, 301}}, cumsum, &sums_of_rows, 1e-4},
     {"top-k of short rows", DLP_FLOAT32, {2, {7, 29}}, top_indices, &top_of_rows, 0},
