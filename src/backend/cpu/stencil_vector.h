@@ -6,23 +6,23 @@
 #include "backend/cpu/gemm_loops.h"
 
 /* A filter is one phase of one output. With registers enough, a tile has several, which share its loads.
- * Three leave room only for short chains. */
+ * Three leave room only for short subfilters. */
 #define TILE_FILTERS (FLOAT_REGISTERS >= 32 ? 3 : 1)
-#define LONGEST_TRIPLE_CHAIN 2
+#define LONGEST_TRIPLE 2
 /* A core that runs in order must load each input while it multiplies the one before. AArch64 multiplies by a
- * lane, so a chain's weights share one register, which leaves room for that. */
+ * lane, so a subfilter's weights share one register, which leaves room for that. */
 #ifdef ORDERS_LOOPS
 #define LOADS_AHEAD true
 
-ALWAYS_INLINE floats chain_weight(const float *weights, ptrdiff_t k) {
-    floats chain = scratch_load(weights);
-    __asm__("" : "+w"(chain)); /* or each lane would be loaded alone */
-    return floats_splat(chain[k]);
+ALWAYS_INLINE floats subfilter_weight(const float *weights, ptrdiff_t k) {
+    floats subfilter = scratch_load(weights);
+    __asm__("" : "+w"(subfilter)); /* or each lane would be loaded alone */
+    return floats_splat(subfilter[k]);
 }
 #else
 #define LOADS_AHEAD false
 
-ALWAYS_INLINE floats chain_weight(const float *weights, ptrdiff_t k) {
+ALWAYS_INLINE floats subfilter_weight(const float *weights, ptrdiff_t k) {
     return floats_splat(weights[k]);
 }
 #endif
@@ -132,14 +132,14 @@ NEVER_INLINE void stage_planes(const stencil_block *block, int64_t channel, ptrd
 }
 
 /* One output's weights for one phase and slice, in the order in which a tile takes them. */
-NEVER_INLINE void stage_chains(const stencil_block *block, const stencil_chains *chains, const uint8_t *from,
-                               ptrdiff_t channels, float *to) {
+NEVER_INLINE void stage_subfilters(const stencil_block *block, const stencil_subfilters *subfilters,
+                                   const uint8_t *from, ptrdiff_t channels, float *to) {
     const stencil_plan *plan = block->plan;
     const bool is_float16 = plan->epilogue.has_fp16_weights;
     const ptrdiff_t stride = (ptrdiff_t)plan->channel_strides[GEMM_WEIGHTS];
-    for (ptrdiff_t length = 1; length <= LONGEST_CHAIN; length++, chains++) {
-        const ptrdiff_t *taps = plan->table + chains->weights;
-        const ptrdiff_t count = chains->count * length;
+    for (ptrdiff_t length = 1; length <= LONGEST_SUBFILTER; length++, subfilters++) {
+        const ptrdiff_t *taps = plan->table + subfilters->weights;
+        const ptrdiff_t count = subfilters->count * length;
         for (ptrdiff_t i = 0; i < count; i++) {
             const uint8_t *tap = from + taps[i];
             for (ptrdiff_t c = 0; c < channels; c++)
@@ -158,17 +158,18 @@ NEVER_INLINE void stage_chains(const stencil_block *block, const stencil_chains 
 #define EACH_STENCIL_SUM EACH_FILTER UNROLLED for (ptrdiff_t v = 0; v < STENCIL_VECTORS; v++)
 
 /* Returns the first filter's next weights. */
-ALWAYS_INLINE const float *add_chains(const float *input, ptrdiff_t pitch, const ptrdiff_t *offsets,
-                                      ptrdiff_t count, const float *weights, floats (*sums)[STENCIL_VECTORS],
-                                      ptrdiff_t length, ptrdiff_t filters) {
+ALWAYS_INLINE const float *add_subfilters(const float *input, ptrdiff_t pitch, const ptrdiff_t *offsets,
+                                          ptrdiff_t count, const float *weights,
+                                          floats (*sums)[STENCIL_VECTORS], ptrdiff_t length,
+                                          ptrdiff_t filters) {
     const ptrdiff_t loads = STENCIL_VECTORS + length - 1;
     for (const ptrdiff_t *end = offsets + count; offsets != end; offsets++, weights += length) {
         const float *from = input + *offsets;
-        floats chain[TILE_FILTERS][LONGEST_CHAIN];
+        floats subfilter[TILE_FILTERS][LONGEST_SUBFILTER];
         EACH_FILTER {
             UNROLLED
             for (ptrdiff_t k = 0; k < length; k++)
-                chain[f][k] = chain_weight(weights + f * (STENCIL_MAX_WEIGHTS + PANEL_COLUMNS), k);
+                subfilter[f][k] = subfilter_weight(weights + f * (STENCIL_MAX_WEIGHTS + PANEL_COLUMNS), k);
         }
         floats next = scratch_load(from);
         UNROLLED
@@ -184,7 +185,7 @@ ALWAYS_INLINE const float *add_chains(const float *input, ptrdiff_t pitch, const
                 UNROLLED
                 for (ptrdiff_t k = 0; k < length; k++)
                     if (i >= k && i - k < STENCIL_VECTORS) {
-                        sums[f][i - k] = floats_fma(value, chain[f][k], sums[f][i - k]);
+                        sums[f][i - k] = floats_fma(value, subfilter[f][k], sums[f][i - k]);
                         keep_in_order(sums[f][i - k]);
                     }
             }
@@ -197,7 +198,7 @@ ALWAYS_INLINE const float *add_chains(const float *input, ptrdiff_t pitch, const
 
 /* One slice of the filters whose weights have been staged. */
 typedef struct stencil_pass {
-    const stencil_chains *chains;
+    const stencil_subfilters *subfilters;
     ptrdiff_t channels;
     const float *input;
     float *sums[TILE_FILTERS];
@@ -209,7 +210,7 @@ ALWAYS_INLINE void sum_stencil_tiles(const stencil_block *block, const stencil_p
                                      ptrdiff_t first_sum, ptrdiff_t filters) {
     const stencil_plan *plan = block->plan;
     const ptrdiff_t pitch = (ptrdiff_t)plan->input_pitch;
-    const ptrdiff_t longest = filters == 3 ? LONGEST_TRIPLE_CHAIN : LONGEST_CHAIN;
+    const ptrdiff_t longest = filters == 3 ? LONGEST_TRIPLE : LONGEST_SUBFILTER;
     for (ptrdiff_t x = 0; x < block->positions[2]; x += (ptrdiff_t)plan->axes[2].grain) {
         const float *weights = (const float *)block->scratch->weights;
         floats sums[TILE_FILTERS][STENCIL_VECTORS];
@@ -219,8 +220,9 @@ ALWAYS_INLINE void sum_stencil_tiles(const stencil_block *block, const stencil_p
         }
         UNROLLED
         for (ptrdiff_t i = 0; i < longest; i++)
-            weights = add_chains(input + x, pitch, plan->table + pass->chains[i].offsets,
-                                 pass->chains[i].count * pass->channels, weights, sums, i + 1, filters);
+            weights =
+                add_subfilters(input + x, pitch, plan->table + pass->subfilters[i].offsets,
+                               pass->subfilters[i].count * pass->channels, weights, sums, i + 1, filters);
         const ptrdiff_t sum_pitch = (ptrdiff_t)plan->sum_pitch;
         EACH_FILTER {
             float *kept = pass->sums[f] + first_sum + x;
@@ -262,8 +264,8 @@ static inline void sum_filters(const stencil_block *block, const stencil_pass *p
 }
 
 /* How many filters a tile takes, of the `left` that read the same places. */
-static inline ptrdiff_t count_filters(const stencil_chains *chains, ptrdiff_t left) {
-    const bool are_short = chains[LONGEST_TRIPLE_CHAIN].count + chains[LONGEST_CHAIN - 1].count == 0;
+static inline ptrdiff_t count_filters(const stencil_subfilters *subfilters, ptrdiff_t left) {
+    const bool are_short = subfilters[LONGEST_TRIPLE].count + subfilters[LONGEST_SUBFILTER - 1].count == 0;
     return LEAST(LEAST(left, TILE_FILTERS), are_short && left != 4 ? 3 : 2);
 }
 
@@ -277,16 +279,17 @@ NEVER_INLINE void sum_stencil_slice(const stencil_block *block, ptrdiff_t group,
                          .input = block->scratch->input + (int64_t)group * channels * plan->staged_floats,
                          .adds = channel > 0};
     for (ptrdiff_t phase = 0, output = 0; phase < plan->phases;) {
-        pass.chains = plan->chains[phase];
+        pass.subfilters = plan->chains[phase];
         const ptrdiff_t filters =
-            count_filters(pass.chains, plan->like_phases[phase] * block->outputs - output);
+            count_filters(pass.subfilters, plan->like_phases[phase] * block->outputs - output);
         for (ptrdiff_t f = 0; f < filters; f++) {
             const int64_t own = block->output + output;
             const int64_t column = (block->group + group) * plan->group_columns + own * plan->output_columns;
-            stage_chains(block, plan->chains[phase],
-                         weights + (own * plan->output_stride + (column >> PANEL_BITS) * plan->panel_stride +
-                                    (column & (PANEL_COLUMNS - 1)) * plan->column_stride),
-                         channels, block->scratch->weights[f]);
+            stage_subfilters(block, plan->chains[phase],
+                             weights +
+                                 (own * plan->output_stride + (column >> PANEL_BITS) * plan->panel_stride +
+                                  (column & (PANEL_COLUMNS - 1)) * plan->column_stride),
+                             channels, block->scratch->weights[f]);
             pass.sums[f] = block->scratch->sums +
                            ((group * block->outputs + output) * plan->phases + phase) * plan->sum_floats;
             if (++output == block->outputs) {

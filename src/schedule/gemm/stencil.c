@@ -20,9 +20,9 @@ enum {
     SLICED_THREADS = 2, /* a slice suits the blocks of this many */
 };
 
-/* A tap, by its distance from the axis's `low`. `chain` is the length of the chain that it starts. */
+/* A tap, by its distance from the axis's `low`. `length` is that of the subfilter which it starts. */
 typedef struct axis_tap {
-    int64_t distance, weights, chain;
+    int64_t distance, weights, length;
 } axis_tap;
 
 static void find_channels(const gemm_job *job, stencil_plan *plan) {
@@ -101,11 +101,11 @@ static double tap_cost(const stencil_plan *plan, int64_t lanes, bool runs_down) 
     const stencil_axis *y = &plan->axes[Y];
     const stencil_axis *along = runs_down ? y : x;
     const int64_t pitch = (runs_down ? 1 : lanes) * along->rows.step * along->phases;
-    const int64_t chain = pitch % along->rows.dilation ? 1 : along->rows.taps * along->rows.dilation / pitch;
+    const int64_t length = pitch % along->rows.dilation ? 1 : along->rows.taps * along->rows.dilation / pitch;
     const double filled = (double)round_up(x->positions, runs_down ? lanes : STENCIL_VECTORS * lanes) *
                           (double)round_up(y->positions, runs_down ? STENCIL_VECTORS : 1);
     return filled / (double)x->positions / (double)y->positions *
-           (1 + 1 / (double)clamp_i64(chain, 1, LONGEST_CHAIN));
+           (1 + 1 / (double)clamp_i64(length, 1, LONGEST_SUBFILTER));
 }
 
 /* Compares the time of an output with what vectors of channels would take, with their copies of planes. */
@@ -209,8 +209,8 @@ static bool cut_blocks(stencil_plan *plan, int64_t lanes, int64_t taps, double w
     return true;
 }
 
-/* Reorders the taps so that those of a chain follow each other. `spare` has room for as many. */
-static void link_chains(axis_tap *taps, int64_t count, int64_t pitch, axis_tap *spare) {
+/* Reorders the taps so that those of a subfilter follow each other. `spare` has room for as many. */
+static void group_subfilters(axis_tap *taps, int64_t count, int64_t pitch, axis_tap *spare) {
     for (int64_t i = 0; i < count; i++)
         spare[i] = taps[i];
     for (int64_t first = 0; first < count; first++) {
@@ -218,13 +218,13 @@ static void link_chains(axis_tap *taps, int64_t count, int64_t pitch, axis_tap *
         for (int64_t i = first; i < count && (i == first || length > 0) &&
                                 spare[i].distance <= spare[first].distance + length * pitch;
              i++) {
-            if (spare[i].chain && spare[i].distance == spare[first].distance + length * pitch) {
-                spare[i].chain = 0;
+            if (spare[i].length && spare[i].distance == spare[first].distance + length * pitch) {
+                spare[i].length = 0;
                 taps[length++] = spare[i];
             }
         }
-        for (; length > 0; length -= taps->chain, taps += taps->chain)
-            taps->chain = ceil_div(length, ceil_div(length, LONGEST_CHAIN));
+        for (; length > 0; length -= taps->length, taps += taps->length)
+            taps->length = ceil_div(length, ceil_div(length, LONGEST_SUBFILTER));
     }
 }
 
@@ -233,35 +233,35 @@ static int64_t staged_offset(const stencil_axis *axis, const axis_tap *tap) {
            tap->distance / axis->rows.step * axis->staged_stride;
 }
 
-/* Adds one phase's chains to the table at `used`, and returns its new end. `lists` has room for four times
- * `taps`. */
-static int32_t list_chains(stencil_plan *plan, bool transposed, int64_t lanes, int64_t phase, axis_tap *lists,
-                           int64_t taps, int32_t used) {
-    const int32_t chained = plan->tiles_run_down ? Y : X;
+/* Adds one phase's subfilters to the table at `used`, and returns its new end. `lists` has room for four
+ * times `taps`. */
+static int32_t list_subfilters(stencil_plan *plan, bool transposed, int64_t lanes, int64_t phase,
+                               axis_tap *lists, int64_t taps, int32_t used) {
+    const int32_t along = plan->tiles_run_down ? Y : X;
     int64_t counts[WINDOW_AXES];
     for (int64_t i = X, rest = phase; i >= 0; rest /= plan->axes[i--].phases)
         counts[i] = list_taps(&plan->axes[i], transposed, rest % plan->axes[i].phases, lists + i * taps);
-    const axis_tap *links = lists + chained * taps;
-    link_chains(lists + chained * taps, counts[chained],
-                (chained == X ? lanes : 1) * plan->axes[chained].rows.step, lists + WINDOW_AXES * taps);
-    const int32_t other = X + Y - chained;
-    for (int32_t length = 1; length <= LONGEST_CHAIN; length++) {
+    const axis_tap *grouped = lists + along * taps;
+    group_subfilters(lists + along * taps, counts[along],
+                     (along == X ? lanes : 1) * plan->axes[along].rows.step, lists + WINDOW_AXES * taps);
+    const int32_t other = X + Y - along;
+    for (int32_t length = 1; length <= LONGEST_SUBFILTER; length++) {
         int32_t count = 0;
-        for (int64_t i = 0; i < counts[chained]; i += links[i].chain)
-            count += links[i].chain == length ? (int32_t)(counts[0] * counts[other]) : 0;
-        plan->chains[phase][length - 1] = (stencil_chains){count, used + count * length, used};
+        for (int64_t i = 0; i < counts[along]; i += grouped[i].length)
+            count += grouped[i].length == length ? (int32_t)(counts[0] * counts[other]) : 0;
+        plan->chains[phase][length - 1] = (stencil_subfilters){count, used + count * length, used};
         ptrdiff_t *weights = plan->table + used;
         ptrdiff_t *offsets = weights + (ptrdiff_t)count * length;
         used += count * (length + (int32_t)plan->slice);
         for (const axis_tap *deep = lists; count > 0 && deep < lists + counts[0]; deep++)
-            for (const axis_tap *link = links; link < links + counts[chained]; link += link->chain)
-                for (int64_t i = 0; link->chain == length && i < counts[other]; i++) {
+            for (const axis_tap *head = grouped; head < grouped + counts[along]; head += head->length)
+                for (int64_t i = 0; head->length == length && i < counts[other]; i++) {
                     const axis_tap *beside = lists + other * taps + i;
                     *offsets++ = (ptrdiff_t)(staged_offset(&plan->axes[0], deep) +
-                                             staged_offset(&plan->axes[chained], link) +
+                                             staged_offset(&plan->axes[along], head) +
                                              staged_offset(&plan->axes[other], beside));
                     for (int32_t k = 0; k < length; k++)
-                        *weights++ = (ptrdiff_t)(deep->weights + link[k].weights + beside->weights);
+                        *weights++ = (ptrdiff_t)(deep->weights + head[k].weights + beside->weights);
                 }
         for (int64_t i = 0; i < count * (plan->slice - 1); i++)
             offsets[i] = offsets[i - count] + (ptrdiff_t)plan->staged_floats;
@@ -300,8 +300,8 @@ static bool find_axes(const gemm_job *job, stencil_plan *plan) {
     return true;
 }
 
-static bool read_alike(const stencil_plan *plan, const stencil_chains *a, const stencil_chains *b) {
-    for (int32_t i = 0; i < LONGEST_CHAIN; i++)
+static bool read_alike(const stencil_plan *plan, const stencil_subfilters *a, const stencil_subfilters *b) {
+    for (int32_t i = 0; i < LONGEST_SUBFILTER; i++)
         if (a[i].count != b[i].count || memcmp(plan->table + a[i].offsets, plan->table + b[i].offsets,
                                                (size_t)a[i].count * sizeof *plan->table) != 0)
             return false;
@@ -310,14 +310,13 @@ static bool read_alike(const stencil_plan *plan, const stencil_chains *a, const 
 
 static dlp_status fill_table(const gemm_job *job, int64_t lanes, int64_t taps, axis_tap *lists,
                              stencil_plan *plan) {
-    const size_t chain_bytes =
-        (size_t)round_up(plan->phases * (int64_t)sizeof *plan->chains, sizeof(int64_t));
-    plan->chains = calloc(1, chain_bytes + (size_t)(taps * (plan->slice + 1)) * sizeof *plan->table);
+    const size_t list_bytes = (size_t)round_up(plan->phases * (int64_t)sizeof *plan->chains, sizeof(int64_t));
+    plan->chains = calloc(1, list_bytes + (size_t)(taps * (plan->slice + 1)) * sizeof *plan->table);
     if (!plan->chains)
         return NO_HOST_MEMORY("the table of taps");
-    plan->table = (ptrdiff_t *)((uint8_t *)plan->chains + chain_bytes);
+    plan->table = (ptrdiff_t *)((uint8_t *)plan->chains + list_bytes);
     for (int32_t phase = 0, used = 0; phase < plan->phases; phase++)
-        used = list_chains(plan, job->upsampling[0] > 0, lanes, phase, lists, taps, used);
+        used = list_subfilters(plan, job->upsampling[0] > 0, lanes, phase, lists, taps, used);
     for (int64_t phase = plan->phases - 1, like = 1; phase >= 0; phase--) {
         plan->like_phases[phase] = (uint8_t)like;
         like = phase > 0 && read_alike(plan, plan->chains[phase - 1], plan->chains[phase]) ? like + 1 : 1;

@@ -4,7 +4,7 @@
  * A block is a box of pixels. Its input is staged as planes of float32 with zeros for the padding, so a tap
  * is an offset. A step deals an axis into strands, and a transposed convolution has a phase for each output
  * of a stride. A tile is STENCIL_VECTORS vectors, a pitch apart. Taps that lie the same pitch apart make a
- * chain, and share their loads. */
+ * subfilter, and share their loads. */
 #ifndef DLPRIM_SCHEDULE_GEMM_STENCIL_H
 #define DLPRIM_SCHEDULE_GEMM_STENCIL_H
 
@@ -12,7 +12,7 @@
 
 enum {
     STENCIL_VECTORS = 8,
-    LONGEST_CHAIN = 4,
+    LONGEST_SUBFILTER = 4,
     STENCIL_MAX_PHASES = 64,
     STENCIL_MAX_WEIGHTS = 8192,
     /* Of a block's input, and of its sums. */
@@ -27,11 +27,11 @@ typedef struct stencil_axis {
     int64_t staged_stride, strand_stride, sum_stride; /* in floats */
 } stencil_axis;
 
-/* The chains of one length in one phase. `offsets` has them for each channel of a slice, and `weights` has
- * the first channel's taps. Both are places in the table. */
-typedef struct stencil_chains {
+/* The subfilters of one length in one phase. `offsets` has them for each channel of a slice, and `weights`
+ * has the first channel's taps. Both are places in the table. */
+typedef struct stencil_subfilters {
     int32_t count, offsets, weights;
-} stencil_chains;
+} stencil_subfilters;
 
 typedef struct stencil_plan {
     gemm_epilogue epilogue;
@@ -47,8 +47,8 @@ typedef struct stencil_plan {
     bool tiles_run_down, transposes_input, transposes_output;
     uint8_t like_phases[STENCIL_MAX_PHASES]; /* how many from each on read the same places */
     int64_t blocks, tasks;
-    stencil_chains (*chains)[LONGEST_CHAIN]; /* for each phase; the caller frees it */
-    ptrdiff_t *table;                        /* in the same allocation */
+    stencil_subfilters (*chains)[LONGEST_SUBFILTER]; /* for each phase; the caller frees it */
+    ptrdiff_t *table;                                /* in the same allocation */
 } stencil_plan;
 
 /* Leaves `chains` NULL if the GEMM's own loops should be faster. */
