@@ -273,6 +273,20 @@ START_TEST(random_thin_products) {
 }
 END_TEST
 
+/* Channels go in pairs, and what fills the last pair must not meet an infinity. */
+START_TEST(an_odd_last_channel_keeps_its_infinities) {
+    dlp_context *context = target_context(_i);
+    dlp_tensor a =
+        FLOAT_TENSOR(context, DLP_SHAPE(3, 5), 1, 1, 1, 1, INFINITY, INFINITY, 1, 1, 1, 1, 1, 2, 3, 4, 5);
+    dlp_tensor b = FLOAT_TENSOR(context, DLP_SHAPE(5, 2), 1, 1, 1, 1, 1, 1, 1, 1, 1, INFINITY);
+    dlp_tensor y = {0};
+    EXPECT_OK(dlp_matmul(context, &a, &b, &(dlp_matmul_params){0}, &y));
+    EXPECT_RESULT(&y, INFINITY, INFINITY, INFINITY, INFINITY, 15, INFINITY);
+    dlp_tensor_release(&a);
+    dlp_tensor_release(&b);
+}
+END_TEST
+
 /* A matrix by a few vectors, on either side of it. */
 static void check_few_vectors(random_case *drawn) {
     random_source *random = &drawn->random;
@@ -308,6 +322,7 @@ static void expect_loop(dlp_context *context, dlp_shape a_shape, dlp_shape b_sha
 
 START_TEST(each_thin_product_takes_its_own_loop) {
     expect_loop(target_context(_i), DLP_SHAPE(100, 3), DLP_SHAPE(3, 3), "small");
+    expect_loop(target_context(_i), DLP_SHAPE(100, 5), DLP_SHAPE(5, 2), "small");
     expect_loop(target_context(_i), DLP_SHAPE(50, 4, 4), DLP_SHAPE(50, 4, 4), "small");
     expect_loop(target_context(_i), DLP_SHAPE(2, 2048), DLP_SHAPE(2048, 2), "deep");
     expect_loop(target_context(_i), DLP_SHAPE(2, 1, 32), DLP_SHAPE(2, 32, 40), "row");
@@ -367,6 +382,7 @@ void add_tests(TCase *tests) {
     add_sampled_test(tests, thin_products_fill_a_gpu, "mobile");
     add_backend_test(tests, random_rows, DLP_BACKEND_CPU);
     add_backend_test(tests, random_thin_products, DLP_BACKEND_CPU);
+    add_backend_test(tests, an_odd_last_channel_keeps_its_infinities, DLP_BACKEND_CPU);
     add_backend_test(tests, random_products_with_few_vectors, DLP_BACKEND_CPU);
     add_backend_test(tests, each_thin_product_takes_its_own_loop, DLP_BACKEND_CPU);
 }

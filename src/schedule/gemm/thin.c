@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    LONGEST_SMALL_SIDE = 64,
+    SMALL_MAX_VECTORS = 96, /* of a small matrix of weights */
     LEAST_DEEP_PART = 2048,
     MOST_DEEP_PARTS = 64,
     MOST_DOT_VECTORS = 4,
@@ -76,10 +76,11 @@ static bool cut_small(thin_plan *plan, int64_t lanes) {
         return false;
     if (plan->columns.size == 1 && channels >= PANEL_COLUMNS)
         return false; /* these are dot products */
-    /* Tiles load less, which makes up for their cost in a tall matrix of whole panels. */
+    /* Tiles load less, which makes up for their cost in a tall, wide matrix of whole panels. */
     const int64_t vectors = channels * ceil_div(plan->columns.size, lanes);
     if (plan->rows.size > LONGEST_SMALL_SIDE / 2
-            ? plan->columns.size % PANEL_COLUMNS == 0 || vectors > LONGEST_SMALL_SIDE
+            ? (plan->columns.size % PANEL_COLUMNS == 0 && plan->columns.size > 2 * lanes) ||
+                  vectors > LONGEST_SMALL_SIDE
             : vectors > SMALL_MAX_VECTORS || plan->rows.size < side / 4)
         return false;
     const gemm_batch *inner = &plan->batches[0];
@@ -90,9 +91,13 @@ static bool cut_small(thin_plan *plan, int64_t lanes) {
         plan->batches[0].size = 1;
     }
     plan->joins_rows = true;
-    plan->block_length = min_i64(plan->rows.size, THIN_BLOCK_FLOATS / side / lanes * lanes);
+    /* An input that is read once and where it lies need not fit the cache. */
+    const bool streams = plan->columns.size <= lanes && channels > 4 && !plan->epilogue.is_float16;
+    const int64_t most_rows =
+        THIN_BLOCK_FLOATS / (streams ? max_i64(plan->columns.size, channels / 8) : side);
+    plan->block_length = min_i64(plan->rows.size, most_rows / lanes * lanes);
     plan->block_matrices =
-        plan->block_length < plan->rows.size ? 1 : THIN_BLOCK_FLOATS / side / plan->block_length;
+        plan->block_length < plan->rows.size ? 1 : max_i64(THIN_BLOCK_FLOATS / side / plan->block_length, 1);
     plan->parts =
         ceil_div(plan->matrices.size, plan->block_matrices) * ceil_div(plan->rows.size, plan->block_length);
     return true;

@@ -8,7 +8,7 @@ enum {
     /* Of a block's sums, and of a small block's input. */
     THIN_BLOCK_FLOATS = 4096,
     /* Of a small matrix of weights. */
-    SMALL_MAX_VECTORS = 96,
+    LONGEST_SMALL_SIDE = 64,
     DEEP_MAX_ROWS = 32,
     /* Of the few rows or columns of PATH_DOTS together. */
     DOTS_MAX_FLOATS = 32768,
