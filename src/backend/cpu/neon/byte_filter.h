@@ -26,6 +26,15 @@ static inline filter_factors load_filter_levels(const uint8_t *from, uint8_t fli
     return (filter_factors)vmovl_u8(veor_u8(vld1_u8(from), vdup_n_u8(flip)));
 }
 
+/* Four bytes, and the four from `second` on. */
+static inline filter_factors load_filter_halves(const uint8_t *from, ptrdiff_t second, uint8_t flip) {
+    uint32_t halves[2];
+    memcpy(&halves[0], from, sizeof *halves);
+    memcpy(&halves[1], from + second, sizeof *halves);
+    const uint8x8_t bytes = (uint8x8_t)vzip1_u32(vdup_n_u32(halves[0]), vdup_n_u32(halves[1]));
+    return (filter_factors)vmovl_u8(veor_u8(bytes, vdup_n_u8(flip)));
+}
+
 static inline filter_sums add_filter_products(filter_factors a, filter_factors b, filter_sums sums) {
     return (filter_sums){vmlal_s16(sums.low, vget_low_s16(a), vget_low_s16(b)),
                          vmlal_high_s16(sums.high, a, b)};

@@ -16,6 +16,7 @@ typedef floats filter_factors, filter_sums;
 
 #define load_filter_weights floats_load
 #define add_filter_products floats_fma
+#define load_filter_halves(from, second, flip) ((void)(second), load_filter_levels(from, flip))
 
 ALWAYS_INLINE void store_filter_weights(filter_weight *to, ints values) {
     floats_store(to, floats_from_ints(values));
@@ -35,6 +36,12 @@ ALWAYS_INLINE filter_weight *filters_of(const integer_block *block) {
     return (filter_weight *)block->scratch->common.weights;
 }
 
+/* Where a vector of factors has two of sums, a shorter run of columns takes them as halves that overlap. */
+ALWAYS_INLINE bool takes_halves(const gemm_block *block) {
+    return FILTER_LANES > FLOAT_LANES && block->grid->shape.column_strides[GEMM_INPUT] == 1 &&
+           block->columns >= FLOAT_LANES && block->columns < FILTER_LANES;
+}
+
 /* A row of the block's width for each tap. */
 NEVER_INLINE void unpack_filters(const integer_block *block) {
     const gemm_grid *grid = block->block.grid;
@@ -48,22 +55,34 @@ NEVER_INLINE void unpack_filters(const integer_block *block) {
                                  values - ints_load(block->scratch->zero_points + at));
         }
     }
+    for (ptrdiff_t tap = 0; takes_halves(&block->block) && tap < grid->tap_count; tap++) {
+        filter_weight *row = filters_of(block) + tap * block->width;
+        memmove(row + FLOAT_LANES, row + block->block.columns - FLOAT_LANES, FLOAT_LANES * sizeof *row);
+    }
 }
 
 ALWAYS_INLINE void keep_filtered(integer_scratch *scratch, ptrdiff_t pixel, ptrdiff_t column,
-                                 filter_sums sums) {
+                                 ptrdiff_t second, filter_sums sums) {
     UNROLLED
-    for (ptrdiff_t v = 0; v < FILTER_LANES / FLOAT_LANES; v++, column += FLOAT_LANES)
+    for (ptrdiff_t v = 0; v < FILTER_LANES / FLOAT_LANES; v++, column += second)
         ints_store(scratch->sums + pixel * SUM_STRIDE + column,
                    wrapping_add(filter_totals(sums, v), ints_load(scratch->offsets + column)));
 }
 
-/* For runs of at least one vector. A last one that is not full steps back over the one before. */
-ALWAYS_INLINE void filter_bytes(const integer_block *block, ptrdiff_t across, ptrdiff_t step) {
+ALWAYS_INLINE filter_factors load_inputs(const uint8_t *from, bool in_halves, ptrdiff_t second,
+                                         uint8_t flip) {
+    return in_halves ? load_filter_halves(from, second, flip) : load_filter_levels(from, flip);
+}
+
+/* For runs of at least one vector, or of halves. A last vector that is not full steps back over the one
+ * before. */
+ALWAYS_INLINE void filter_bytes(const integer_block *block, ptrdiff_t across, ptrdiff_t step,
+                                bool in_halves) {
     integer_scratch *scratch = block->scratch;
     const uint8_t flip = flip_of(block->work->steps.input_type);
     const ptrdiff_t taps = (ptrdiff_t)block->block.grid->tap_count;
-    const ptrdiff_t last = block->block.columns - FILTER_LANES;
+    const ptrdiff_t last = in_halves ? 0 : block->block.columns - FILTER_LANES;
+    const ptrdiff_t second = in_halves ? block->block.columns - FLOAT_LANES : FLOAT_LANES;
     const ptrdiff_t width = block->width;
     for (ptrdiff_t next = 0; next < last + FILTER_LANES; next += FILTER_LANES) {
         const ptrdiff_t column = LEAST(next, last);
@@ -78,12 +97,12 @@ ALWAYS_INLINE void filter_bytes(const integer_block *block, ptrdiff_t across, pt
             UNROLLED
             for (ptrdiff_t i = 0; i < across; i++, weights += width)
                 filter[i] = load_filter_weights(weights);
-            filter_factors ahead = load_filter_levels(sources[0] + column, flip);
+            filter_factors ahead = load_inputs(sources[0] + column, in_halves, second, flip);
             UNROLLED
             for (ptrdiff_t x = 0; x < WINDOW_SPAN(across, step); x++) {
                 const filter_factors input = ahead;
                 if (x + 1 < WINDOW_SPAN(across, step))
-                    ahead = load_filter_levels(sources[x + 1] + column, flip);
+                    ahead = load_inputs(sources[x + 1] + column, in_halves, second, flip);
                 UNROLLED
                 for (ptrdiff_t r = 0; r < STRIP_PIXELS; r++)
                     if (x >= r * step && x < r * step + across)
@@ -92,14 +111,17 @@ ALWAYS_INLINE void filter_bytes(const integer_block *block, ptrdiff_t across, pt
         }
         UNROLLED
         for (ptrdiff_t r = 0; r < STRIP_PIXELS; r++)
-            keep_filtered(scratch, r, column, sums[r]);
+            keep_filtered(scratch, r, column, second, sums[r]);
     }
 }
 
 #define BYTE_WINDOW_LOOP(name, across, step)                                                                 \
     NEVER_INLINE AS_WRITTEN void name(const integer_block *block, const gemm_row *rows) {                    \
         list_sources(&block->block, rows, across, step, block->scratch->strip);                              \
-        filter_bytes(block, across, step);                                                                   \
+        if (takes_halves(&block->block))                                                                     \
+            filter_bytes(block, across, step, true);                                                         \
+        else                                                                                                 \
+            filter_bytes(block, across, step, false);                                                        \
     }
 
 BYTE_WINDOW_LOOP(filter_any_bytes, 1, 1)
@@ -127,7 +149,7 @@ NEVER_INLINE void filter_byte_lanes(const integer_block *block, const gemm_row *
                     load_filter_levels(bytes, flip),
                     load_filter_weights(filters_of(block) + tap * block->width + column), sum);
             }
-            keep_filtered(scratch, r, column, sum);
+            keep_filtered(scratch, r, column, FLOAT_LANES, sum);
         }
 }
 
@@ -140,7 +162,7 @@ ALWAYS_INLINE void integer_depthwise_block(const gemm_block *opened, const integ
     memset(block.scratch->strip, zero_point, (size_t)block.width); /* what the padding reads */
     unpack_filters(&block);
     for (strip_cursor strip = {0}; next_strip(opened, &strip);) {
-        if (shape->column_strides[GEMM_INPUT] != 1 || opened->columns < FILTER_LANES)
+        if (shape->column_strides[GEMM_INPUT] != 1 || opened->columns < FLOAT_LANES)
             filter_byte_lanes(&block, strip.rows, strip.count);
         else if (across == 3 && last->step == 1)
             filter_bytes_3_by_1(&block, strip.rows);
