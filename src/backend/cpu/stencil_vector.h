@@ -13,14 +13,16 @@
  * lane, so a subfilter's weights share one register, which leaves room for that. */
 #ifdef ORDERS_LOOPS
 #define LOADS_AHEAD true
+#define load_staged vld1q_f32
 
 ALWAYS_INLINE floats subfilter_weight(const float *weights, ptrdiff_t k) {
-    floats subfilter = scratch_load(weights);
+    floats subfilter = load_staged(weights);
     __asm__("" : "+w"(subfilter)); /* or each lane would be loaded alone */
     return floats_splat(subfilter[k]);
 }
 #else
 #define LOADS_AHEAD false
+#define load_staged scratch_load
 
 ALWAYS_INLINE floats subfilter_weight(const float *weights, ptrdiff_t k) {
     return floats_splat(weights[k]);
@@ -171,7 +173,7 @@ ALWAYS_INLINE const float *add_subfilters(const float *input, ptrdiff_t pitch, c
             for (ptrdiff_t k = 0; k < length; k++)
                 subfilter[f][k] = subfilter_weight(weights + f * (STENCIL_MAX_WEIGHTS + PANEL_COLUMNS), k);
         }
-        floats next = scratch_load(from);
+        floats next = load_staged(from);
         UNROLLED
         for (ptrdiff_t i = 0; i < loads; i++) {
             floats value = next;
@@ -179,7 +181,7 @@ ALWAYS_INLINE const float *add_subfilters(const float *input, ptrdiff_t pitch, c
                 from += pitch;
             __asm__("" : "+r"(from)); /* or each load would take a register for its offset */
             if (LOADS_AHEAD && i + 1 < loads)
-                next = scratch_load(from);
+                next = load_staged(from);
             keep_in_register(value);
             EACH_FILTER {
                 UNROLLED
@@ -190,7 +192,7 @@ ALWAYS_INLINE const float *add_subfilters(const float *input, ptrdiff_t pitch, c
                     }
             }
             if (!LOADS_AHEAD && i + 1 < loads)
-                next = scratch_load(from);
+                next = load_staged(from);
         }
     }
     return weights;

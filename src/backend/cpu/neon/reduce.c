@@ -1,6 +1,6 @@
 /* The reduction and pooling loops for NEON. */
-#include "backend/cpu/neon/floats.h"
 #include "backend/cpu/neon/maxima.h"
+#include "backend/cpu/neon/vector_access.h"
 
 #define REDUCE_LOOPS dlpi_reduce_neon
 #include "backend/cpu/reduce_vector.h"
