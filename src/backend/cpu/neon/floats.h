@@ -126,7 +126,10 @@ static inline void floats_store_u8(uint8_t *to, floats value) {
 }
 
 static inline void floats_store_triples(float *to, floats a, floats b, floats c) {
-    const float32x4x3_t triples = {{a, b, c}};
+    float32x4x3_t triples; /* GCC would build an initialiser on the stack */
+    triples.val[0] = a;
+    triples.val[1] = b;
+    triples.val[2] = c;
     vst3q_f32(to, triples);
 }
 

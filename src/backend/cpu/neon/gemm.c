@@ -7,7 +7,7 @@
 #endif
 
 #include "backend/cpu/neon/byte_filter.h"
-#include "backend/cpu/neon/floats.h"
+#include "backend/cpu/neon/first_lanes.h"
 
 #define GEMM_LOOPS dlpi_gemm_neon
 #include "backend/cpu/gemm_vector.h"

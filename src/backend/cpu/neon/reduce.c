@@ -1,4 +1,5 @@
 /* The reduction and pooling loops for NEON. */
+#include "backend/cpu/neon/first_lanes.h"
 #include "backend/cpu/neon/maxima.h"
 #include "backend/cpu/neon/vector_access.h"
 
