@@ -50,6 +50,7 @@ SHARES = Table("Vector operations", "share of peak")
 PRODUCTS = Table("Multiply-adds", "in a cycle")
 MOVES = Table("Bytes stored", "bytes a cycle")
 READS = Table("Bytes loaded", "bytes a cycle")
+ELEMENTS = Table("Elements", "cycles for each")
 
 
 @dataclass(frozen=True)
@@ -63,17 +64,21 @@ class Loop:
     without: str = FLOAT16_OR_CALL
     has_array: bool = False  # its stack accesses are meant
     products: int = 0  # for each `marker`, where its speed is given in multiply-adds
+    elements: int = 0  # likewise
     cores: tuple[Core, ...] = CORES  # those that have its instructions
 
     @property
     def table(self) -> Table:
-        return PRODUCTS if self.products else {"gemm.c": SHARES, "reduce.c": READS}.get(self.source, MOVES)
+        if self.products or self.elements:
+            return PRODUCTS if self.products else ELEMENTS
+        return {"gemm.c": SHARES, "reduce.c": READS}.get(self.source, MOVES)
 
 
 LOOPS = (
     Loop("GEMM tile, 6x16", "gemm.c", "full_tiles", MULTIPLY_ADD),
     Loop("GEMM tile, 6x12", "gemm.c", "triple_tiles", MULTIPLY_ADD),
     Loop("GEMM tile, 6x8", "gemm.c", "double_tiles", MULTIPLY_ADD),
+    Loop("GEMM tile, 6x4", "gemm.c", "single_tiles", MULTIPLY_ADD),
     Loop("GEMM tile, 2x32", "gemm.c", "short_tiles", MULTIPLY_ADD),
     Loop("Depthwise 3x3", "gemm.c", "filter_3_by_1", MULTIPLY_ADD),
     Loop("Depthwise 3x3, stride 2", "gemm.c", "filter_3_by_2", MULTIPLY_ADD),
@@ -91,12 +96,16 @@ LOOPS = (
     Loop("One row, packed weights", "gemm.c", "packed_gemv", MULTIPLY_ADD),
     Loop("One row, plain weights", "gemm.c", "run_row", MULTIPLY_ADD),
     Loop("Dot products", "gemm.c", "run_dots", MULTIPLY_ADD),
+    Loop("Small matrices", "gemm.c", "multiply_wide", MULTIPLY_ADD),
+    Loop("Matrices of 4x4", "gemm.c", "run_small", MULTIPLY_ADD),
+    Loop("Deep products", "gemm.c", "run_deep", MULTIPLY_ADD),
     Loop("Attention tile", "gemm.c", "multiply_queries", MULTIPLY_ADD),
     Loop("Recurrence", "gemm.c", "multiply_states", MULTIPLY_ADD),
     Loop("Peak of `dlprim bench`", "gemm.c", "multiply_adds", MULTIPLY_ADD),
-    Loop("Integer depthwise 3x3", "gemm.c", "filter_bytes_3_by_1", "smlal2? ", products=4),
-    Loop("Integer depthwise 3x3, stride 2", "gemm.c", "filter_bytes_3_by_2", "smlal2? ", products=4),
-    Loop("Integer depthwise 5x5", "gemm.c", "filter_bytes_5_by_1", "smlal2? ", products=4),
+    Loop("Integer depthwise 3x3", "gemm.c", "filter_bytes_3_by_1", "smlal2? ", without="ldr s", products=4),
+    Loop("Integer depthwise 3x3, halves", "gemm.c", "filter_bytes_3_by_1", "smlal2? ", without="ldr d", products=4),
+    Loop("Integer depthwise 3x3, stride 2", "gemm.c", "filter_bytes_3_by_2", "smlal2? ", without="ldr s", products=4),
+    Loop("Integer depthwise 5x5", "gemm.c", "filter_bytes_5_by_1", "smlal2? ", without="ldr s", products=4),
     Loop("float64 GEMM", "wide_gemm.c", "multiply", "fmul v", products=2),
     Loop("int32 GEMM", "wide_gemm.c", "multiply", "mla v", products=4),
     Loop("Add", "map.c", "add_f32", VECTOR_STORE),
@@ -104,6 +113,9 @@ LOOPS = (
     Loop("Sigmoid", "map.c", "sigmoid_f32", VECTOR_STORE),
     Loop("GELU", "map.c", "gelu_f32", VECTOR_STORE),
     Loop("Max pool, channels last", "reduce.c", "pixels", "fmax v"),
+    Loop("Max pool, down planes", "reduce.c", "planes", "fmax v", without=r"st|uzp|fcvt|bl "),
+    Loop("Max pool, along planes", "reduce.c", "pool_run", "fmax v"),
+    Loop("Top-k, past the losers", "reduce.c", "top_k_by_threshold", "fcmgt v"),
     Loop("Sum, float32", "reduce.c", "along_plain", "fadd v", without=r"fm|fcm|bl "),
     Loop("Sum, int32", "reduce.c", "fold_along_SUM_32", "add v"),
     Loop("Maximum, int32", "reduce.c", "fold_along_MAX_32", "smax v"),
@@ -112,13 +124,20 @@ LOOPS = (
     Loop("Integer GEMM, i8mm", "i8mm_gemm.c", "multiply_half_panel", "smmla ", products=32, cores=(V2,)),
     Loop("float16 GEMM", "fp16_gemm.c", "dlpi_multiply_fp16", r"fm(la|ul) v", without="bl ", products=8),
     Loop("Copy", "neon.c", "copy_line", "st1 "),
-    Loop("Shuffle, one window", "neon.c", "shuffle_line", "tbl ", without="orr v"),
+    Loop("Shuffle, one window", "neon.c", "shuffle_range", "tbl ", without="orr v"),
     Loop("Periodic shuffle", "neon.c", "periodic_line", "tbl "),
     Loop("Transpose, 1 byte", "neon.c", "transpose_tile", r"zip1 v\d+\.16b"),
     Loop("Transpose, 4 bytes", "neon.c", "transpose_tile", r"zip1 v\d+\.4s", without=r"zip1 v\d+\.(16b|8h)|tbl "),
     Loop("Interleave, 4 ways", "neon.c", "interleave_line", "tbl "),
     Loop("Short filter, 4 taps", "resample.c", "sum_strip", MULTIPLY_ADD),
     Loop("Short filter, bytes", "resample.c", "sum_strip", "tbl ", without=MULTIPLY_ADD),
+    Loop("Resample, blend of 4 rows", "resample.c", "write_any", r"fm(la|ul) v", without=r"fcvt|ldr [sx]|bl "),
+    Loop("Resample, windows of float32", "resample.c", "float32_task", "tbl ", elements=1),
+    Loop("Resample, windows of RGB", "resample.c", "rgb_task", "tbl ", elements=1),
+    Loop("Offsets from int32 indices", "map.c", "locate_int32", "mul v", elements=4),
+    Loop("Gather, 4 bytes", "map.c", "gather_units", "str w", elements=1),
+    Loop("Scatter, 4 bytes", "map.c", "scatter_units", "str w", elements=1),
+    Loop("Gather, long rows", "map.c", "copy_rows", VECTOR_STORE),
     Loop("Reverse bytes", "pixels.c", "reverse_8", VECTOR_STORE),
     Loop("Mirror RGB", "pixels.c", "mirror_three_8", VECTOR_STORE),
     Loop("Swap RGB to BGR", "pixels.c", "swap_three_8", VECTOR_STORE),
@@ -166,8 +185,12 @@ def basic_blocks(assembly: str, function: str) -> list[Block]:
     found = re.search(rf"^{function}(\.\w+)*:.*?^\s+\.size", assembly, re.MULTILINE | re.DOTALL)
     if not found:
         sys.exit(f"There is no function {function}")
+    text = found[0]
+    # The frame pointer, where there is one, reaches the stack too.
+    if re.search(r"(add|mov)\s+x29, sp", text):
+        text = re.sub(r"(\[|(?:add|sub)\s+x\d+, )x29\b", r"\1sp", text)
     blocks = [Block()]
-    for raw in found[0].splitlines()[1:]:
+    for raw in text.splitlines()[1:]:
         line = " ".join(raw.partition("//")[0].split())
         if line.endswith(":"):
             if blocks[-1].code:
@@ -222,7 +245,7 @@ def hot_loop(assembly: str, loop: Loop) -> list[str]:
 
 def stack_accesses(code: list[str]) -> int:
     """Loads and stores through the stack pointer, or a register that the loop derives from it."""
-    bases = ["sp", *(found[1] for line in code if (found := re.match(r"(?:add|mov) (x\d+), sp\b", line)))]
+    bases = ["sp", *(found[1] for line in code if (found := re.match(r"(?:add|sub|mov) (x\d+), sp\b", line)))]
     return count(rf"(ld|st)\w+ .*\[({'|'.join(bases)})\b", code)
 
 
@@ -243,8 +266,8 @@ def cycles_per_iteration(mca: str, core: Core, code: list[str]) -> float:
 
 
 def work_of(loop: Loop, code: list[str]) -> int:
-    if loop.table == PRODUCTS:
-        return loop.products * count(loop.marker, code)
+    if loop.table in (PRODUCTS, ELEMENTS):
+        return (loop.products or loop.elements) * count(loop.marker, code)
     if loop.table == READS:
         return 16 * (count(r"ld(u?r|p) q", code) + count("ldp q", code))
     return stored_bytes(code) if loop.table == MOVES else count(ARITHMETIC, code)
@@ -259,7 +282,7 @@ def table_row(mca: str, loop: Loop, compiler: str, code: list[str]) -> str:
             continue
         # LLVM's A55 starts two 128-bit multiply-adds in a cycle, and the real core only one.
         cycles = max(cycles_per_iteration(mca, core, code), count(ARITHMETIC, code) / core.vector_pipes)
-        rate = work / cycles
+        rate = cycles / work if loop.table == ELEMENTS else work / cycles
         cells += [f"{cycles:.1f}", f"{rate / core.vector_pipes:.0%}" if loop.table == SHARES else f"{rate:.1f}"]
     cells.append(f"{stack_accesses(code)}{' (array)' if loop.has_array else ''}")
     return f"| {' | '.join(cells)} |"
@@ -299,7 +322,7 @@ def main() -> None:
 
     versions = [f"{name} {run([each['neon.c'][0], '-dumpversion']).strip()}" for name, each in compilers.items()]
     print(f"Static estimates by llvm-mca {version}, for one iteration as {' and '.join(versions)} compile it.")
-    for table in (SHARES, PRODUCTS, READS, MOVES):
+    for table in (SHARES, PRODUCTS, READS, MOVES, ELEMENTS):
         print(table_head(table))
         for loop, name, code in found:
             if loop.table == table:
