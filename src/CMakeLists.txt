@@ -142,6 +142,10 @@ endif()
 target_compile_options(dlprim_objects PRIVATE $<$<CONFIG:Release>:-O2>)
 dlprim_release_options("-O2;-ftree-vectorize" backend/cpu/*.c backend/cpu/*/*.c)
 dlprim_release_options(-fno-tree-vectorize backend/cpu/*/*gemm.c)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  # Or it would unroll a whole Winograd patch, which does not fit the registers.
+  dlprim_release_options(-fno-unroll-loops backend/cpu/neon/gemm.c)
+endif()
 dlprim_release_options(-O3 backend/cpu/remap.c backend/cpu/stream.c backend/cpu/x86/avx2.c backend/cpu/x86/avx2_half.c
                            backend/cpu/x86/avx512.c backend/cpu/neon/neon.c backend/cpu/neon/pixels.c)
 if(CMAKE_BUILD_TYPE STREQUAL MinSizeRel AND CMAKE_C_COMPILER_ID STREQUAL GNU)
