@@ -89,7 +89,7 @@ LOOPS = (
     Loop("Winograd GEMM", "gemm.c", "multiply_band", MULTIPLY_ADD),
     Loop("Winograd inputs", "gemm.c", "transform_patches", ARITHMETIC, has_array=True),
     Loop("Winograd filters", "gemm.c", "transform_filters", ARITHMETIC),
-    Loop("Winograd outputs", "gemm.c", "band_epilogue", ARITHMETIC, has_array=True),
+    Loop("Winograd outputs", "gemm.c", "band_epilogue", ARITHMETIC, without=r"fm(ax|in)|fcm|bl ", has_array=True),
     Loop("Stencil, one filter", "gemm.c", "sum_one_filter", MULTIPLY_ADD),
     Loop("Stencil, two filters", "gemm.c", "sum_two_filters", MULTIPLY_ADD),
     Loop("Stencil, three filters", "gemm.c", "sum_three_filters", MULTIPLY_ADD),
