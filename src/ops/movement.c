@@ -2,6 +2,11 @@
 
 #include "base/error.h"
 #include "base/shape.h"
+#include "runtime/launch_cache.h"
+
+/* A smaller job is planned in less time than it takes to look for its launch. */
+#define KEPT_JOB_BYTES (2 << 10)
+#define RUN_BYTES 64
 
 dlp_status dlpi_move_shape(movement *move, const dlp_shape *input, const void *params, dlp_shape *output) {
     REQUIRE_POINTER(params);
@@ -59,16 +64,53 @@ dlp_status dlpi_move_prepare(movement *move, const dlp_tensor *from, const void 
     return status;
 }
 
+static dlp_status prepare_copy(dlp_context *context, const dlp_tensor *tensors, const void *user,
+                               dlpi_launch **launch) {
+    (void)context, (void)user;
+    return dlpi_prepare_copy(NULL, &tensors[0], &tensors[1], launch);
+}
+
+static bool is_strided(const mapped_view *view) {
+    for (int32_t axis = 0; axis < view->shape.rank; axis++)
+        if (view->indirect[axis])
+            return false;
+    return view->offset != REMAP_FILL;
+}
+
+/* Runs need no shuffles, so there would be nothing to keep. */
+static bool has_runs(const mapped_view *view, const dlp_tensor *to) {
+    const int32_t last = view->shape.rank - 1;
+    return view->strides[last] == view->width && to->strides[last] == 1 &&
+           view->shape.dims[last] * view->width >= RUN_BYTES;
+}
+
+/* A view with no tables is all that its launch depends on, whatever operator made it. */
+static dlp_status submit_view(dlp_context *context, const mapped_view *view, const dlp_tensor *from,
+                              const dlp_tensor *to) {
+    if (dlpi_shape_elements(&view->shape) * view->width >= KEPT_JOB_BYTES && dlpi_keeps_launches(context) &&
+        is_strided(view) && !has_runs(view, to))
+        return dlpi_submit_recipe(context,
+                                  &(launch_recipe){prepare_copy, NULL, &(key_word){0}, 1,
+                                                   (dlp_tensor[]){dlpi_view_to_tensor(view, from), *to}, 2});
+    dlpi_launch *launch = NULL;
+    TRY(dlpi_prepare_copy(view, from, to, &launch));
+    return dlpi_submit(context, launch, (buffer_use[]){dlpi_reading(from), dlpi_writing(to)}, 2);
+}
+
 dlp_status dlpi_move(movement *move, dlp_context *context, const dlp_tensor *input, const void *params,
                      dlp_tensor *output) {
     operand from;
     operand to;
     TRY(dlpi_move_accept(move, context, input, params, output, &from, &to));
-    dlpi_launch *launch = NULL;
-    dlp_status status = dlpi_move_prepare(move, &from.tensor, params, &to.tensor, &launch);
-    if (launch)
-        status = dlpi_submit(context, launch,
-                             (buffer_use[]){dlpi_reading(&from.tensor), dlpi_writing(&to.tensor)}, 2);
+    dlp_status status = DLP_OK;
+    if (dlpi_shape_elements(&to.tensor.shape) > 0) {
+        mapped_view view;
+        dlpi_view_of_tensor(&from.tensor, &view);
+        status = move(&view, params);
+        if (status == DLP_OK)
+            status = submit_view(context, &view, &from.tensor, &to.tensor);
+        dlpi_view_free(&view);
+    }
     dlpi_settle_output(&to, status, output);
     return status;
 }

@@ -108,12 +108,16 @@ static dlp_status run_cached(dlp_context *context, const launch_recipe *recipe, 
     return status;
 }
 
+bool dlpi_keeps_launches(const dlp_context *context) {
+    return !context->recording && !context->device->backend->flush;
+}
+
 dlp_status dlpi_submit_recipe(dlp_context *context, const launch_recipe *recipe) {
     const int32_t count = recipe->tensor_count;
     buffer_use uses[RECIPE_MAX_TENSORS] = {0};
     for (int32_t i = 0; i < count; i++)
         uses[i] = i + 1 < count ? dlpi_reading(&recipe->tensors[i]) : dlpi_writing(&recipe->tensors[i]);
-    if (recipe->key_words > 0 && !context->recording && !context->device->backend->flush)
+    if (recipe->key_words > 0 && dlpi_keeps_launches(context))
         return run_cached(context, recipe, uses);
     dlpi_launch *launch = NULL;
     TRY(recipe->prepare(context, recipe->tensors, recipe->user, &launch));

@@ -24,6 +24,9 @@ typedef struct launch_recipe {
     int32_t tensor_count;
 } launch_recipe;
 
+/* Only direct calls on the host have their launches kept, and only those that have tables. */
+bool dlpi_keeps_launches(const dlp_context *context);
+
 /* dlpi_submit, for a launch that may be there already. */
 dlp_status dlpi_submit_recipe(dlp_context *context, const launch_recipe *recipe);
 

@@ -123,6 +123,22 @@ START_TEST(a_resize_of_axes_follows_what_its_parameters_point_to) {
 }
 END_TEST
 
+static dlp_status slice(dlp_context *context, const dlp_tensor *input, const void *index,
+                        dlp_tensor *output) {
+    dlp_slice_params params;
+    EXPECT_OK(dlp_slice_parse(index, &params));
+    return dlp_slice(context, input, &params, output);
+}
+
+START_TEST(a_slice_follows_its_index) {
+    const input_view view = {DLP_SHAPE(HEIGHT, PITCH / 3, 3), {PITCH, 3, 1}, 0};
+    static const char *const indices[] = {":, ::-1", ":, :, ::-1", "1:, :, ::-1", ":-1, :, ::-1",
+                                          "::-1, :, ::-1"};
+    for (int32_t i = 0; i < 2 * COUNT_OF(indices); i++)
+        check(_i, slice, &view, indices[i % COUNT_OF(indices)]);
+}
+END_TEST
+
 START_TEST(preprocessing_follows_its_parameters) {
     operator_call *call = preprocess;
     const input_view view = {DLP_SHAPE(HEIGHT, WIDTH), {PITCH, 1}, 0};
@@ -166,6 +182,7 @@ void add_tests(TCase *tests) {
             tcase_add_loop_test(tests, a_resize_follows_its_parameters_and_its_view, target, target + 1);
             tcase_add_loop_test(tests, a_resize_of_axes_follows_what_its_parameters_point_to, target,
                                 target + 1);
+            tcase_add_loop_test(tests, a_slice_follows_its_index, target, target + 1);
             tcase_add_loop_test(tests, preprocessing_follows_its_parameters, target, target + 1);
         }
 }

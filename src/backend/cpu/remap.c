@@ -260,8 +260,7 @@ static dlp_status walk_jobs(cpu_device *device, const remap_job *jobs, int32_t c
     for (int32_t i = 0; status == DLP_OK && i < plans; i++) {
         can.bypasses_caches = streams && i < count;
         status = plan_job(loops, &jobs[i % count], &can, &made->jobs[i]);
-        made->base.table_bytes +=
-            (int64_t)sizeof made->jobs[i] + made->jobs[i].plan.data_count * (int64_t)sizeof(int64_t);
+        made->base.table_bytes += made->jobs[i].plan.data_count * (int64_t)sizeof(int64_t);
     }
     return dlpi_launch_settle(&made->base, status, launch);
 }
