@@ -185,7 +185,8 @@ ALWAYS_INLINE void multiply_tiny(const thin_block *block, const float *input, pt
         floats sums[TINY_VECTORS];
         ptrdiff_t r = 0;
         const ptrdiff_t last = LEAST(rows, (matrices - m) * rows - overrun) - TINY_VECTORS * step;
-        for (float *line = to; FLOAT_LANES == 4 && r <= last; r += TINY_VECTORS * step) {
+        float *line = to;
+        for (; r <= last && FLOAT_LANES == 4; r += TINY_VECTORS * step) {
             sum_tiny(input + r * channels, step * channels, first_input, filter, bias, channels, TINY_VECTORS,
                      sums);
             UNROLLED
@@ -194,9 +195,9 @@ ALWAYS_INLINE void multiply_tiny(const thin_block *block, const float *input, pt
                 scratch_store(line, floats_activate(DLP_CLIP, sums[v], target.low, target.high));
             }
         }
-        for (; r < rows; r += step) {
+        for (; r < rows; r += step, line += step * columns) {
             sum_tiny(input + r * channels, 0, first_input, filter, bias, channels, 1, sums);
-            store_small(&target, to + r * columns, sums[0]);
+            store_small(&target, line, sums[0]);
         }
     }
 }
