@@ -24,10 +24,10 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def with_caches_in(folder: Path, tool: Tool, **settings: str) -> Tool:
+def with_caches_in(folder: Path, tool: Tool) -> Tool:
     """PoCL and NVIDIA's driver have caches of their own."""
     names = "DLPRIM_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"
-    return Tool(tool.path, tool.device, {name: str(folder / name) for name in names} | settings)
+    return Tool(tool.path, tool.device, {name: str(folder / name) for name in names})
 
 
 def one_round(tool: Tool, model: Path, folder: Path) -> dict[str, float]:
@@ -36,12 +36,9 @@ def one_round(tool: Tool, model: Path, folder: Path) -> dict[str, float]:
     np.save(folder / "picture.npy", np.zeros((1, 480, 640, 3), "uint8"))
     crop = ["crop", str(folder / "picture.npy"), "-o", str(folder / "window.npy"), "--shape=1,224,224,3"]
     model_tool = with_caches_in(folder / "model", tool)
-    # The tool turns PoCL's second compile off for a single run. The library leaves it to the application.
-    twice = with_caches_in(folder / "twice", tool, POCL_WORK_GROUP_SPECIALIZATION="1")
     return {
         "A crop, with empty caches": seconds(lambda: with_caches_in(folder / "crop", tool).report(crop)),
         "The model, with empty caches": seconds(lambda: model_tool.report(run)),
-        "The same, as an application has PoCL by default": seconds(lambda: twice.report(run)),
         "The model, with warm caches": seconds(lambda: model_tool.report(run)),
         "The model in ONNX Runtime": seconds(lambda: InferenceSession(model, session_options()).run(None, inputs)),
     }
@@ -60,7 +57,7 @@ def main() -> None:
     print("| First result of | Seconds |\n|---|---:|")
     for name, median in medians.items():
         print(f"| {name} | {median:.2f} |")
-    crop, cold, _, warm, peer = medians.values()
+    crop, cold, warm, peer = medians.values()
     print(f"\ncold: {cold / crop:.1f}x a crop; warm: {warm / peer:.2f}x ONNX Runtime")
 
 

@@ -3,7 +3,6 @@
 #include "files/files.h"
 #include "json.h"
 #include "message.h"
-#include "os/os.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -38,10 +37,6 @@ void parse_job_command(int argc, char **argv, command_spec command, job_options 
         usage_error("%s needs an input file; see 'dlprim %s --help'", argv[0], argv[0]);
 }
 
-void compile_for_one_run(void) {
-    set_default_variable("POCL_WORK_GROUP_SPECIALIZATION", "0");
-}
-
 job_options parse_job(int argc, char **argv, const char *help, const option_spec *options) {
     job_options job = {0};
     const option_spec output[] = {
@@ -51,8 +46,6 @@ job_options parse_job(int argc, char **argv, const char *help, const option_spec
     parse_job_command(argc, argv, (command_spec){help, options, .group = output}, &job);
     if (!job.output)
         usage_error("%s needs an output file: -o FILE", argv[0]);
-    if (!job.repeat)
-        compile_for_one_run();
     return job;
 }
 

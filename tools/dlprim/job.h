@@ -30,10 +30,6 @@ job_options parse_job(int argc, char **argv, const char *help, const option_spec
 /* The same for a verb that has its own --output, or none. It supplies the command's shared options. */
 void parse_job_command(int argc, char **argv, command_spec command, job_options *job);
 
-/* For a job that is not timed. PoCL would otherwise compile each kernel again for its work-group size, which
- * one run never repays. */
-void compile_for_one_run(void);
-
 /* --verbose, which makes the contexts opened here show each kernel that is built or loaded. */
 extern const option_spec verbose_option;
 

@@ -156,8 +156,6 @@ bool run_main(int argc, char **argv) {
     if (run.files.drawing && !is_decoded(&run.decode))
         run.decode.layout = LAYOUT_AUTO;
     check_usage(&run);
-    if (!run.job.repeat && !run.wants_profile)
-        compile_for_one_run();
     describe_raw_frame(&run.frame);
     if (run.labels && !run.top && !is_decoded(&run.decode))
         run.top = DEFAULT_TOP;
