@@ -176,7 +176,7 @@ ALWAYS_INLINE integer_state get_lane(const integer_lanes *lanes, int32_t lane) {
 ALWAYS_INLINE void gather_integers(const reduce_work *work, const reduce_tile *tile, int32_t rows,
                                    integer_lanes *lanes) {
     const reduce_grid *grid = &work->grid;
-    const bool along = ON_PROCESSOR && !(grid->mode & MODE_ACROSS);
+    const bool along = !(grid->mode & MODE_ACROSS);
     const index_t step = grid->line.strides[OPERAND_SRC];
     uint64_t block[INTEGER_LANES];
     for (int32_t lane = 0; lane < (along ? INTEGER_LANES : rows); lane++)
@@ -237,7 +237,7 @@ ALWAYS_INLINE uint64_t integer_result(const reduce_grid *grid, integer_state sta
 ALWAYS_INLINE void reduce_integers(const reduce_work *work, index_t unit) {
     const reduce_grid *grid = &work->grid;
     const reduce_tile tile = tile_of(work, unit);
-    const int32_t rows = ON_PROCESSOR ? (int32_t)tile.rows : 1;
+    const int32_t rows = (int32_t)tile.rows;
     const bool scans = grid->op == REDUCE_CUMSUM && grid->phase != PHASE_GATHER;
     GLOBAL integer_state *stored = (GLOBAL integer_state *)work->workspace;
     integer_lanes lanes;
