@@ -475,12 +475,16 @@ ALWAYS_INLINE floats vote_on_range(output_range range) {
 }
 
 /* `halfway` gets a patch's sums for one vector of columns, transformed along its columns. */
-ALWAYS_INLINE void gather_columns(const float *from, bool is_strided, floats *halfway) {
-    const ptrdiff_t side = is_strided ? PHASE_SIDE : PATCH_SIDE;
-    for (ptrdiff_t x = 0; x < side; x++) {
+ALWAYS_INLINE void gather_columns(const gemm_block *block, const float *from, floats *halfway) {
+    /* A strided patch has no last point. */
+    const bool is_strided = IS_STRIDED(block->grid);
+    const float *last =
+        is_strided ? IN_PLACE(row_of_zeros(block)) : from + PHASE_SIDE * PATCH_SIDE * PATCH_PLANE;
+    for (ptrdiff_t x = 0; x < PATCH_SIDE - is_strided; x++) {
         floats line[PATCH_SIDE];
         EACH_OF(y, PATCH_SIDE) {
-            line[y] = y < side ? scratch_load(from + (y * PATCH_SIDE + x) * PATCH_PLANE) : floats_splat(0.0F);
+            line[y] = scratch_load(y < PHASE_SIDE ? from + (y * PATCH_SIDE + x) * PATCH_PLANE
+                                                  : last + x * (is_strided ? 0 : PATCH_PLANE));
             keep_in_register(line[y]);
         }
         gather_outputs(line, 1, halfway + x * PATCH_STEP);
@@ -582,7 +586,7 @@ NEVER_INLINE void finish_any_patch(const gemm_block *block, const winograd_part 
     floats total = floats_splat(0.0F);
     for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES) {
         floats halfway[PATCH_SIDE * PATCH_STEP];
-        gather_columns(sums + i * TILE_ROWS, IS_STRIDED(block->grid), halfway);
+        gather_columns(block, sums + i * TILE_ROWS, halfway);
         for (ptrdiff_t y = 0; y < PATCH_STEP; y++) {
             floats line[PATCH_STEP];
             gather_outputs(halfway + y, PATCH_STEP, line);
@@ -631,7 +635,7 @@ ALWAYS_INLINE bool finish_usual_patch(const gemm_block *block, const winograd_pa
         GLOBAL uint8_t *output = block->output + (patch->output + 4 * column);
         GLOBAL const uint8_t *residual = block->residual + (patch->residual + 4 * column);
         floats halfway[PATCH_SIDE * PATCH_STEP];
-        gather_columns(sums + i * TILE_ROWS, IS_STRIDED(block->grid), halfway);
+        gather_columns(block, sums + i * TILE_ROWS, halfway);
         for (ptrdiff_t y = 0; y < PATCH_STEP; y++) {
             const gemm_row *first = pixels + y * PATCH_STEP;
             floats line[PATCH_STEP];
