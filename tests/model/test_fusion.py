@@ -252,6 +252,15 @@ def test_attention_with_a_wider_softmax(tool, casts):
     assert {step["operation"] for step in report["profile"]} - {"elementwise"} == {"attention"}
 
 
+def test_short_pixels_become_planes_beside_planes(tool):
+    x = normal(1, 12, 20, 24)
+    body = "c = Conv(x, w) d = DepthToSpace <blocksize = 2> (c) r = Reshape(x, wide) y = Sub(r, d)"
+    model = over(x, body, w=normal(12, 12, 1, 1), wide=np.array([1, 3, 40, 48]))
+    got, report = run(tool, model, {"x": x}, "--device=cpu --profile")
+    assert_close(got, evaluate(model, x=x))
+    assert [step["operation"] for step in report["profile"]][-2:] == ["copy", "elementwise"]
+
+
 def test_outputs_that_are_also_read_or_are_the_input(tool):
     compare(tool, f"{CONV} r = Relu(c) y = Concat <axis = 1> (r, c) v = Identity(r)", ["cpu"], "cryvx")
 

@@ -80,6 +80,9 @@ static void choose_access(const gemm_job *job, gemm_grid *grid) {
                                   epilogue->sum_scale == 1 && epilogue->residual_scale == 1;
     if (job->depthwise) {
         grid->input_in_place = is_run(shape, GEMM_INPUT, width);
+        grid->weights_in_place = job->packed && !epilogue->has_fp16_weights && !job->format.bits &&
+                                 taps_are_even(shape) &&
+                                 shape->weight_channel_stride == PANEL_COLUMNS * (int64_t)sizeof(float);
         return;
     }
     /* Many channels that lie far apart would evict each other before they are used again. */

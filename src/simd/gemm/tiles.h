@@ -141,13 +141,29 @@ ALWAYS_INLINE bool tap_is_inside(const gemm_grid *grid, const gemm_row *row, GLO
     return inside;
 }
 
-ALWAYS_INLINE void gather_row(const gemm_block *block, const gemm_strip *strip, ptrdiff_t r,
-                              ptrdiff_t depth) {
-    const float *from = IN_PLACE(block->input + strip->rows[r].input);
+/* stage_input for a row of a few float32 channels, whose runs are too short to copy. The taps that are inside
+ * the picture are neighbours on each of their lines. */
+ALWAYS_INLINE void gather_row(const gemm_block *block, const depth_slice *slice, const gemm_row *row,
+                              float *to) {
+    const gemm_grid *grid = block->grid;
+    const gemm_row_axis *last = &grid->shape.rows[WINDOW_AXES];
     const ptrdiff_t *offsets = block->scratch->path.tiles.offsets;
-    float *to = block->scratch->path.tiles.input[r];
-    for (ptrdiff_t k = 0; k < depth; k++)
-        to[k] = from[offsets[k]];
+    const ptrdiff_t depth = slice->depth;
+    ptrdiff_t begin = 0;
+    ptrdiff_t end = (ptrdiff_t)last->taps;
+    for (ptrdiff_t k = 0; row->reads_padding && k < depth; k += FLOAT_LANES)
+        scratch_store(to + k, floats_splat(0.0F));
+    while (row->reads_padding && begin < end &&
+           !is_within(row->corner[2] + begin * last->dilation, last->extent))
+        begin++;
+    while (row->reads_padding && begin < end &&
+           !is_within(row->corner[2] + (end - 1) * last->dilation, last->extent))
+        end--;
+    const ptrdiff_t channels = (ptrdiff_t)grid->shape.channels;
+    for (ptrdiff_t tap = 0; begin < end && tap < grid->tap_count; tap += (ptrdiff_t)last->taps)
+        if (!row->reads_padding || tap_is_inside(grid, row, block->taps + tap + begin))
+            for (ptrdiff_t k = (tap + begin) * channels; k < (tap + end) * channels; k++)
+                to[k] = *IN_PLACE(block->input + (row->input + 4 * offsets[k]));
 }
 
 /* Copies the strip's input into the scratch, with zeros for the padding. */
@@ -156,22 +172,20 @@ NEVER_INLINE void stage_input(const gemm_block *block, const depth_slice *slice,
     const gemm_grid *grid = block->grid;
     const ptrdiff_t stride = (ptrdiff_t)grid->shape.input_channel_stride;
     const ptrdiff_t count = strip->count;
-    /* A few channels make runs that are not worth finding. */
-    const bool gathers = CAN_READ_IN_PLACE && grid->input_in_place && grid->shape.channels < 8;
     for (ptrdiff_t r = 0; r < TILE_ROWS; r++)
         sources[r].input = LEAST(r, count - 1) * (ptrdiff_t)sizeof block->scratch->path.tiles.input[0];
     strip->input = block->scratch->path.tiles.input[0];
     strip->sources = sources;
     strip->offsets = block->scratch->path.tiles.staged_offsets;
-    ptrdiff_t begin = 0;
-    ptrdiff_t end = count;
-    for (; gathers && begin < end && !strip->rows[begin].reads_padding; begin++)
-        gather_row(block, strip, begin, slice->depth);
-    for (; gathers && begin < end && !strip->rows[end - 1].reads_padding; end--)
-        gather_row(block, strip, end - 1, slice->depth);
+    if (CAN_READ_IN_PLACE && grid->input_in_place && grid->shape.channels < 8 && slice->is_first &&
+        slice->is_last) {
+        for (ptrdiff_t r = 0; r < count; r++)
+            gather_row(block, slice, &strip->rows[r], block->scratch->path.tiles.input[r]);
+        return;
+    }
     EACH_RUN(run) {
         const ptrdiff_t offset = (ptrdiff_t)(run.tap->input + run.channel * stride);
-        for (ptrdiff_t r = begin; r < end; r++) {
+        for (ptrdiff_t r = 0; r < count; r++) {
             const gemm_row *row = &strip->rows[r];
             float *to = block->scratch->path.tiles.input[r] + run.start;
             if (row->reads_padding && !tap_is_inside(grid, row, run.tap))

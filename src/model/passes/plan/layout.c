@@ -14,6 +14,9 @@ enum {
     /* Fewer output channels do not fill a vector, and fewer pixels in a line do not fill enough of them. */
     LEAST_INTERLEAVED = 8,
     LEAST_PLANAR_LINE = 12,
+    /* A copy has fast loops for pixels of so many channels, and repays its launch at this size. */
+    MOST_SPLIT_CHANNELS = 4,
+    LEAST_SPLIT_ELEMENTS = 4096,
 };
 
 /* Where strides tie, an axis of size 1 is the inner. One that repeats says nothing, and keeps its place. */
@@ -120,16 +123,40 @@ static bool prefers_planes(const graph *g, const graph_node *conv) {
            (output->dims[1] < LEAST_INTERLEAVED || input->strides[last] == 1);
 }
 
-static void feed_dense(graph *g, graph_node *node) {
+static void make_input_dense(graph *g, graph_node *node, int32_t which) {
+    graph_value *input = node->inputs[which];
     g->cursor = node;
-    for (int32_t i = 0; i < node->input_count; i++) {
-        graph_value *input = node->inputs[i];
-        if (!input || input->constant || dlp_tensor_is_dense(&input->tensor))
-            continue;
-        input->dense = input->dense ? input->dense : dlpi_graph_copy(g, input);
-        give_layout(input->dense, row_major());
-        dlpi_node_set_input(node, i, input->dense);
-    }
+    input->dense = input->dense ? input->dense : dlpi_graph_copy(g, input);
+    give_layout(input->dense, row_major());
+    dlpi_node_set_input(node, which, input->dense);
+}
+
+static void feed_dense(graph *g, graph_node *node) {
+    for (int32_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && !node->inputs[i]->constant && !dlp_tensor_is_dense(&node->inputs[i]->tensor))
+            make_input_dense(g, node, i);
+}
+
+static bool fills_result(const graph_node *node, int32_t which) {
+    const graph_value *input = node->inputs[which];
+    return input && !input->constant && dlp_shape_equal(input->tensor.shape, node->outputs[0]->tensor.shape);
+}
+
+/* Where short pixels meet planes, the CPU's map would take them an element at a time. A copy to planes is
+ * several times as fast. */
+static void feed_planes(graph *g, graph_node *map) {
+    const dlp_shape *shape = &map->outputs[0]->tensor.shape;
+    if (dlp_context_device(g->devices.device)->backend != DLP_BACKEND_CPU || shape->rank < 3 ||
+        shape->dims[1] < 2 || shape->dims[1] > MOST_SPLIT_CHANNELS ||
+        value_elements(map->outputs[0]) < LEAST_SPLIT_ELEMENTS)
+        return;
+    bool has_planes = false;
+    for (int32_t i = 0; i < map->input_count; i++)
+        has_planes |= fills_result(map, i) && dlp_tensor_is_dense(&map->inputs[i]->tensor);
+    for (int32_t i = 0; has_planes && i < map->input_count; i++)
+        if (fills_result(map, i) && map->inputs[i]->tensor.strides[1] == 1 &&
+            !dlp_tensor_is_dense(&map->inputs[i]->tensor))
+            make_input_dense(g, map, i);
 }
 
 /* Returns false for a node that runs. A reshape that cannot be a view becomes one of those. */
@@ -178,6 +205,8 @@ static void choose_layouts(graph *g) {
             give_layout(node->outputs[0], row_major());
         else if (node->kind == NODE_CONV)
             feed_channels_last(g, node);
+        else if (node->kind == NODE_MAP)
+            feed_planes(g, node);
         if (traits_of(node)->takes_dense)
             feed_dense(g, node);
         for (int32_t i = 0; i < node->output_count; i++)
