@@ -18,6 +18,11 @@ typedef struct depthwise_strip {
     bool in_registers, weights_in_place;
 } depthwise_strip;
 
+NEVER_INLINE void list_strip(const gemm_block *block, const gemm_row *rows, ptrdiff_t across,
+                             ptrdiff_t step) {
+    list_any_sources(block, rows, across, step, false, row_of_zeros(block));
+}
+
 /* Adds the products of `across` neighbouring taps. The inputs lie `shift` bytes from their sources. */
 ALWAYS_INLINE void filter_line(GLOBAL const uint8_t *const *sources, ptrdiff_t shift, const float *weights,
                                ptrdiff_t tap_step, floats *sums, ptrdiff_t across, ptrdiff_t step,
@@ -39,12 +44,13 @@ ALWAYS_INLINE void filter_line(GLOBAL const uint8_t *const *sources, ptrdiff_t s
 
 /* For runs of at least one vector. A last one that is not full steps back over the one before. */
 ALWAYS_INLINE void filter_runs(const gemm_block *block, const depthwise_strip *strip, ptrdiff_t across,
-                               ptrdiff_t step, bool is_square, bool is_float16) {
+                               ptrdiff_t step, bool is_float16) {
     const gemm_row *rows = strip->rows;
     const ptrdiff_t moved = strip->listed ? rows->input - strip->listed->input : 0;
     gemm_scratch *scratch = block->scratch;
     const ptrdiff_t row_stride = (ptrdiff_t)block->grid->block_columns;
     const ptrdiff_t taps = (ptrdiff_t)block->grid->tap_count;
+    const bool is_square = UNROLLS_SQUARES && across == 3 && !is_float16 && taps == 9;
     const bool in_place = CAN_READ_IN_PLACE && strip->weights_in_place;
     const float *filters = in_place ? IN_PLACE(block->weights) : scratch->weights;
     const ptrdiff_t tap_step = in_place ? PANEL_COLUMNS : row_stride;
@@ -62,14 +68,16 @@ ALWAYS_INLINE void filter_runs(const gemm_block *block, const depthwise_strip *s
                 keep_apart(sums[r]);
         }
         const ptrdiff_t shift = moved + column * (is_float16 ? 2 : 4);
-        const ptrdiff_t end = is_square ? across : 0;
-        UNROLLED
-        for (ptrdiff_t y = 0; y < end; y++)
-            filter_line(sources + y * WINDOW_SPAN(across, step), shift, weights + y * across * tap_step,
-                        tap_step, sums, across, step, is_float16);
-        for (ptrdiff_t tap = 0; !is_square && tap < taps;
-             tap += across, sources += WINDOW_SPAN(across, step), weights += across * tap_step)
-            filter_line(sources, shift, weights, tap_step, sums, across, step, is_float16);
+        if (is_square) {
+            UNROLLED
+            for (ptrdiff_t y = 0; y < 3; y++)
+                filter_line(sources + y * WINDOW_SPAN(across, step), shift, weights + y * across * tap_step,
+                            tap_step, sums, across, step, is_float16);
+        } else {
+            for (ptrdiff_t tap = 0; tap < taps;
+                 tap += across, sources += WINDOW_SPAN(across, step), weights += across * tap_step)
+                filter_line(sources, shift, weights, tap_step, sums, across, step, is_float16);
+        }
         if (strip->in_registers)
             epilogue_tile(block, rows, column, sums, STRIP_PIXELS, 1, is_float16);
         else
@@ -80,13 +88,11 @@ ALWAYS_INLINE void filter_runs(const gemm_block *block, const depthwise_strip *s
 #define WINDOW_LOOP(name, across, step)                                                                      \
     NEVER_INLINE void name(const gemm_block *block, const depthwise_strip *strip) {                          \
         if (!strip->listed)                                                                                  \
-            list_sources(block, strip->rows, across, step, row_of_zeros(block));                             \
+            list_strip(block, strip->rows, across, step);                                                    \
         if (IS_FLOAT16(block->grid))                                                                         \
-            filter_runs(block, strip, across, step, false, true);                                            \
-        else if (UNROLLS_SQUARES && (across) == 3 && block->grid->tap_count == 9)                            \
-            filter_runs(block, strip, across, step, true, false);                                            \
+            filter_runs(block, strip, across, step, true);                                                   \
         else                                                                                                 \
-            filter_runs(block, strip, across, step, false, false);                                           \
+            filter_runs(block, strip, across, step, false);                                                  \
     }
 
 WINDOW_LOOP(filter_any, 1, 1)
@@ -118,7 +124,7 @@ NEVER_INLINE void filter_lanes(const gemm_block *block, const gemm_row *rows, pt
     const gemm_grid *grid = block->grid;
     gemm_scratch *scratch = block->scratch;
     const ptrdiff_t stride = (ptrdiff_t)grid->shape.column_strides[GEMM_INPUT];
-    list_sources(block, rows, 1, 1, row_of_zeros(block));
+    list_strip(block, rows, 1, 1);
     for (ptrdiff_t r = 0; r < count; r++)
         for (ptrdiff_t column = 0; column < block->columns; column += FLOAT_LANES) {
             floats sum = floats_splat(0.0F);

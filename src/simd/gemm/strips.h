@@ -26,8 +26,9 @@ ALWAYS_INLINE void stage_filters(const gemm_block *block) {
     }
 }
 
-ALWAYS_INLINE void list_sources(const gemm_block *block, const gemm_row *row, ptrdiff_t across,
-                                ptrdiff_t step, GLOBAL const uint8_t *zeros) {
+/* `is_known` says that `across` and `step` are constants. */
+ALWAYS_INLINE void list_any_sources(const gemm_block *block, const gemm_row *row, ptrdiff_t across,
+                                    ptrdiff_t step, bool is_known, GLOBAL const uint8_t *zeros) {
     const gemm_grid *grid = block->grid;
     const gemm_row_axis *axes = grid->shape.rows;
     const index_t spacing = across > 1 ? 1 : axes[WINDOW_AXES].step;
@@ -43,8 +44,11 @@ ALWAYS_INLINE void list_sources(const gemm_block *block, const gemm_row *row, pt
         const index_t first = row->corner[2] + tap->shifts[2];
         const index_t offset = row->input + tap->input;
         if (inside && first >= 0 && first + (span - 1) * spacing < extent) {
+            const ptrdiff_t unrolled = is_known ? span : 0;
             UNROLLED
-            for (ptrdiff_t x = 0; x < span; x++)
+            for (ptrdiff_t x = 0; x < unrolled; x++)
+                sources[x] = input + (offset + x * stride);
+            for (ptrdiff_t x = unrolled; x < span; x++)
                 sources[x] = input + (offset + x * stride);
         } else {
             for (ptrdiff_t x = 0; x < span; x++)
@@ -52,6 +56,11 @@ ALWAYS_INLINE void list_sources(const gemm_block *block, const gemm_row *row, pt
                     inside && is_within(first + x * spacing, extent) ? input + (offset + x * stride) : zeros;
         }
     }
+}
+
+ALWAYS_INLINE void list_sources(const gemm_block *block, const gemm_row *row, ptrdiff_t across,
+                                ptrdiff_t step, GLOBAL const uint8_t *zeros) {
+    list_any_sources(block, row, across, step, true, zeros);
 }
 
 /* It starts zeroed. */

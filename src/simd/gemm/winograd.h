@@ -687,7 +687,7 @@ NEVER_INLINE void band_epilogue(const gemm_block *block, const winograd_scratch 
     }
 }
 
-ALWAYS_INLINE winograd_part part_at(const gemm_block *block, ptrdiff_t column, ptrdiff_t channel) {
+NEVER_INLINE winograd_part part_at(const gemm_block *block, ptrdiff_t column, ptrdiff_t channel) {
     const ptrdiff_t channels = all_channels(block);
     const ptrdiff_t depth = (ptrdiff_t)LEAST(block->grid->block_depth, WINOGRAD_FILTER_FLOATS / BAND_COLUMNS);
     const ptrdiff_t columns = LEAST(block->columns - column, BAND_COLUMNS);
