@@ -36,6 +36,13 @@
 /* Or GCC would work out an address for each row of a tall tile, and run out of registers. */
 #define keep_whole(address) __asm__("" : "+r"(address))
 
+/* keep_stepping for clang alone, which would take a long run of steps first, and spill. */
+#if defined(ORDERS_LOOPS) && defined(__clang__)
+#define keep_stepping_in_order(pointer) __asm__ volatile("" : "+r"(pointer))
+#else
+#define keep_stepping_in_order(pointer) (void)(pointer)
+#endif
+
 /* The address is an integer because it may lie outside any object. */
 ALWAYS_INLINE void prefetch_line(size_t address) {
     __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */

@@ -5,8 +5,9 @@
 
 #include "simd/gemm/strips.h"
 
-/* A 3x3 window of float32 is unrolled whole, but not where a driver would have to compile that. */
-#ifdef __OPENCL_VERSION__
+/* A 3x3 window of float32 is unrolled whole, but not where a driver would have to compile that, nor where
+ * clang would then spill. */
+#if defined(__OPENCL_VERSION__) || defined(ORDERS_LOOPS)
 #define UNROLLS_SQUARES false
 #else
 #define UNROLLS_SQUARES true

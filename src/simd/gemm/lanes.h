@@ -7,6 +7,7 @@
 #include "simd/c/gemm.h"
 #else
 #define keep_whole(address)
+#define keep_stepping_in_order(pointer)
 #endif
 
 #include "primitive/gemm_types.h"

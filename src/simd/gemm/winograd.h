@@ -194,7 +194,9 @@ ALWAYS_INLINE void store_filter(const floats *taps, float *to) {
         }
         spread_taps(halfway + y, PATCH_SIDE, points);
         EACH_OF(x, PATCH_SIDE) {
-            scratch_store(to + (y * PATCH_SIDE + x) * FILTER_PLANE, points[x]);
+            scratch_store(to, points[x]);
+            to += x + y < 2 * (PATCH_SIDE - 1) ? FILTER_PLANE : 0;
+            keep_stepping_in_order(to);
         }
     }
 }
@@ -210,20 +212,28 @@ ALWAYS_INLINE void transform_slice(const gemm_block *block, const winograd_part 
     const gemm_shape *shape = &block->grid->shape;
     const ptrdiff_t down = (ptrdiff_t)shape->rows[2].tap_stride;
     const ptrdiff_t across = (ptrdiff_t)shape->rows[3].tap_stride;
-    const ptrdiff_t channels = runs ? part->channels : whole_vectors(part->channels);
-    for (ptrdiff_t c = 0; c < channels; c++)
-        for (ptrdiff_t i = 0; i < part->columns; i += FLOAT_LANES) {
+    const ptrdiff_t panel_stride = (ptrdiff_t)shape->panel_stride;
+    const ptrdiff_t column_stride =
+        runs ? (is_float16 ? 2 : 4) : (ptrdiff_t)shape->column_strides[GEMM_WEIGHTS];
+    const ptrdiff_t channel_stride = (ptrdiff_t)shape->weight_channel_stride;
+    const ptrdiff_t columns = part->columns;
+    const ptrdiff_t present = part->channels;
+    const ptrdiff_t channels = runs ? present : whole_vectors(present);
+    GLOBAL const uint8_t *first = filter_at(block, part->column, part->channel);
+    for (ptrdiff_t c = 0; c < channels; c++, to += band_width(columns))
+        for (ptrdiff_t i = 0; i < columns; i += FLOAT_LANES) {
+            /* A band starts at a panel, or lies in one. */
             GLOBAL const uint8_t *from =
-                filter_at(block, part->column + i, part->channel + LEAST(c, part->channels - 1));
+                first + ((i >> PANEL_BITS) * panel_stride + (i & (PANEL_COLUMNS - 1)) * column_stride +
+                         (runs ? c : LEAST(c, present - 1)) * channel_stride);
             floats taps[9];
             EACH_OF(t, 9) {
                 GLOBAL const uint8_t *at = from + (t / 3 * down + t % 3 * across);
                 taps[t] = runs ? load_run(at, is_float16)
-                               : load_some(at, (ptrdiff_t)shape->column_strides[GEMM_WEIGHTS],
-                                           c < part->channels ? part->columns - i : 0,
+                               : load_some(at, column_stride, c < present ? columns - i : 0,
                                            HAS_FP16_WEIGHTS(block->grid));
             }
-            store_filter(taps, to + c * band_width(part->columns) + i);
+            store_filter(taps, to + i);
         }
 }
 
