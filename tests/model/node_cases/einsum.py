@@ -35,6 +35,10 @@ SHAPES = {
 }
 
 
+def determinant(case):
+    return [np.linalg.det(*case.inputs)]
+
+
 def einsum(case):
     return [np.einsum(case.attributes["equation"], *case.inputs)]
 
@@ -49,5 +53,8 @@ def cases():
     matrices = {"batch": normal(2, 3, 5, 5), "one": normal(1, 1), "none": normal(0, 2, 2), "empty": normal(2, 0, 0)}
     matrices |= {"swaps": np.eye(4, dtype="float32")[[1, 2, 3, 0]], "singular": np.ones((3, 3), "float32")}
     matrices |= {"two rows": normal(7, 2, 2), "three rows": normal(2, 5, 3, 3), "flat": np.ones((4, 4), "float32")}
+    matrices |= {"pivots": np.float32([np.roll(np.diag([2, 3, 5]), i, 0) for i in range(3)])}
     for name, x in matrices.items():
-        yield name, node("Det", x, oracle=lambda case: [np.linalg.det(*case.inputs)])
+        yield name, node("Det", x, oracle=determinant)
+    alike = np.float32(1000 + 6 * np.eye(3) + normal(20, 3, 3)) / 16
+    yield "rows that are alike", node("Det", alike, oracle=determinant, tolerance=1e-4)

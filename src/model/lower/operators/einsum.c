@@ -207,27 +207,50 @@ static graph_value *entry_of(graph *g, graph_value *matrices, int64_t row, int64
     return dlpi_graph_pick(g, dlpi_graph_pick(g, matrices, 2, column), 1, row);
 }
 
-/* That of the last two rows, in these columns. */
-static graph_value *minor_of(graph *g, graph_value *matrices, int64_t left, int64_t right) {
-    const int64_t top = shape_of(matrices).dims[1] - 2;
-    graph_value *a = entry_of(g, matrices, top, left);
-    graph_value *b = entry_of(g, matrices, top, right);
-    graph_value *c = entry_of(g, matrices, top + 1, left);
-    graph_value *d = entry_of(g, matrices, top + 1, right);
+static graph_value *determinant_of_two(graph *g, graph_value *a, graph_value *b, graph_value *c,
+                                       graph_value *d) {
     return FORMULA(g, "a * d - b * c", TENSOR(a), TENSOR(b), TENSOR(c), TENSOR(d));
 }
 
-/* For two or three rows, which are too few for vectors to go along. */
-static graph_value *expand_by_minors(graph *g, graph_value *matrices) {
-    if (shape_of(matrices).dims[1] == 2)
-        return minor_of(g, matrices, 0, 1);
-    graph_value *sum = NULL;
-    for (int64_t column = 0; column < 3; column++) {
-        graph_value *term = dlpi_graph_binary(g, DLP_OP_MUL, entry_of(g, matrices, 0, column),
-                                              minor_of(g, matrices, (column + 1) % 3, (column + 2) % 3));
-        sum = sum ? dlpi_graph_binary(g, DLP_OP_ADD, sum, term) : term;
+/* An entry of three rows, after they are rotated so that row `best` is the first. That keeps the sign. */
+static graph_value *rotated_entry(graph *g, graph_value *matrices, graph_value *best, int64_t row,
+                                  int64_t column) {
+    graph_value *a = entry_of(g, matrices, row, column);
+    graph_value *b = entry_of(g, matrices, (row + 1) % 3, column);
+    graph_value *c = entry_of(g, matrices, (row + 2) % 3, column);
+    return FORMULA(g, "best == 0 ? a : best == 1 ? b : c", TENSOR(best), TENSOR(a), TENSOR(b), TENSOR(c));
+}
+
+/* One step of elimination. An expansion by minors would lose twice as many digits where the rows are alike.
+ */
+static graph_value *determinant_of_three(graph *g, graph_value *matrices) {
+    graph_value *a = entry_of(g, matrices, 0, 0);
+    graph_value *b = entry_of(g, matrices, 1, 0);
+    graph_value *c = entry_of(g, matrices, 2, 0);
+    graph_value *best = FORMULA(g, "abs(c) > max(abs(a), abs(b)) ? 2.0 : abs(b) > abs(a) ? 1.0 : 0.0",
+                                TENSOR(a), TENSOR(b), TENSOR(c));
+    graph_value *pivot = rotated_entry(g, matrices, best, 0, 0);
+    graph_value *tops[] = {rotated_entry(g, matrices, best, 0, 1), rotated_entry(g, matrices, best, 0, 2)};
+    graph_value *rest[2][2];
+    for (int64_t row = 0; row < 2; row++) {
+        graph_value *lead = rotated_entry(g, matrices, best, row + 1, 0);
+        graph_value *ratio = FORMULA(g, "pivot == 0 ? lead : lead / pivot", TENSOR(pivot), TENSOR(lead));
+        for (int64_t column = 0; column < 2; column++) {
+            graph_value *x = rotated_entry(g, matrices, best, row + 1, column + 1);
+            graph_value *top = tops[column];
+            rest[row][column] = FORMULA(g, "x - ratio * top", TENSOR(x), TENSOR(ratio), TENSOR(top));
+        }
     }
-    return sum;
+    return dlpi_graph_binary(g, DLP_OP_MUL, pivot,
+                             determinant_of_two(g, rest[0][0], rest[0][1], rest[1][0], rest[1][1]));
+}
+
+/* For two or three rows, which are too few for vectors to go along. */
+static graph_value *small_determinant(graph *g, graph_value *matrices) {
+    return shape_of(matrices).dims[1] == 3
+               ? determinant_of_three(g, matrices)
+               : determinant_of_two(g, entry_of(g, matrices, 0, 0), entry_of(g, matrices, 0, 1),
+                                    entry_of(g, matrices, 1, 0), entry_of(g, matrices, 1, 1));
 }
 
 /* Otherwise Gaussian elimination, which takes the largest pivot of each column. */
@@ -243,7 +266,7 @@ static graph_value *lower_det(const operator_call *call) {
     const int64_t size = shape.dims[shape.rank];
     graph_value *rest = dlpi_graph_reshape(g, as_real(g, call->inputs[0]), DLP_SHAPE(batch, size, size));
     if (size == 2 || size == 3)
-        return dlpi_graph_reshape(g, cast_like(g, expand_by_minors(g, rest), call->inputs[0]), shape);
+        return dlpi_graph_reshape(g, cast_like(g, small_determinant(g, rest), call->inputs[0]), shape);
     graph_value *product = dlpi_graph_filled(g, type_of(rest), DLP_SHAPE(batch, 1, 1), 1);
     for (int64_t left = size - 1; left >= 0 && dlpi_graph_is_sound(g); left--) {
         graph_value *column = dlpi_graph_unary(g, DLP_OP_ABS, dlpi_graph_slice_axis(g, rest, 2, 0, 1));
