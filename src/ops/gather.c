@@ -165,7 +165,8 @@ static dlp_status prepare_gather(indexing_operator caller, dlp_context *context,
     TRY(check_apart(&call->output, &call->indices, "indices"));
     if (dlpi_shape_elements(&aligned.shape) == 0)
         return DLP_OK;
-    const indexing_job job = make_job(caller, &aligned, &call->output.tensor, input, indices);
+    indexing_job job = make_job(caller, &aligned, &call->output.tensor, input, indices);
+    TRY(dlpi_number_node(context, &job.node));
     return context->device->backend->prepare_gather(context->device, &job, &call->move);
 }
 
@@ -268,6 +269,7 @@ static dlp_status prepare_scatter(dlp_context *context, const dlp_tensor *input,
     if (dlpi_shape_elements(&aligned.shape) == 0)
         return DLP_OK;
     indexing_job job = make_job(INDEXING_SCATTER_ND, &aligned, updates, &call->output.tensor, indices);
+    TRY(dlpi_number_node(context, &job.node));
     job.list_rank = indices->shape.rank - 1;
     job.reduction = (input->dtype == DLP_BOOL ? on_bools : on_numbers)[params->op];
     return context->device->backend->prepare_scatter(context->device, &job, &call->move);

@@ -9,6 +9,7 @@ typedef enum indexing_operator {
     INDEXING_GATHER_ELEMENTS,
     INDEXING_GATHER_ND,
     INDEXING_SCATTER_ND,
+    INDEXING_OPERATORS,
 } indexing_operator;
 
 enum {
@@ -31,11 +32,13 @@ typedef struct indexing_job {
      * what is there. That is DLP_OP_INPUT to replace it, or ADD, MUL, MIN or MAX. */
     int32_t list_rank;
     dlp_op reduction;
+    int32_t node; /* numbers a model's node for a fault that is reported late, or is 0 */
 } indexing_job;
 
 /* An index out of range. The kernels write this too. */
 typedef struct index_fault {
-    int32_t found, caller;
+    int32_t found;
+    int32_t caller; /* the job's, to which a kernel adds its node times INDEXING_OPERATORS */
     int64_t axis, limit, index;
 } index_fault;
 

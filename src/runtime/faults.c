@@ -11,6 +11,8 @@
 #define WORD_BITS 64
 /* Of one buffer. Further ones join the last, so that time stays in proportion to the work. */
 #define MOST_RANGES 255
+/* Of one context. Further ones go unnamed. */
+#define MOST_NODES 4096
 
 /* When the host has seen a batch with no fault, the next generation uses it. One with a fault is closed, and
  * lasts as long as any bytes refer to it. */
@@ -185,6 +187,26 @@ buffer_use dlpi_writing(const dlp_tensor *tensor) {
     return use_of(tensor, true);
 }
 
+dlp_status dlpi_number_node(dlp_context *context, int32_t *number) {
+    fault_log *log = &context->faults;
+    *number = 0;
+    if (!log->node || !context->device->backend->flush)
+        return DLP_OK;
+    for (int32_t i = 0; !*number && i < log->node_count; i++)
+        *number = strcmp(log->nodes[i], log->node) == 0 ? i + 1 : 0;
+    if (*number || log->node_count == MOST_NODES)
+        return DLP_OK;
+    char **grown = realloc(log->nodes, ((size_t)log->node_count + 1) * sizeof *grown);
+    log->nodes = grown ? grown : log->nodes;
+    const size_t bytes = strlen(log->node) + 1;
+    char *copy = grown ? malloc(bytes) : NULL;
+    if (!copy)
+        return NO_HOST_MEMORY("a node's name");
+    log->nodes[log->node_count++] = memcpy(copy, log->node, bytes);
+    *number = log->node_count;
+    return DLP_OK;
+}
+
 dlp_status dlpi_faults_before_run(dlp_context *context) {
     fault_log *log = &context->faults;
     dlpi_device *device = context->device;
@@ -243,13 +265,16 @@ dlp_status dlpi_faults_after_run(dlp_context *context, const buffer_use *uses, s
     return status;
 }
 
-static dlp_status report(fault_batch *batch, int32_t run) {
+static dlp_status report(const fault_log *log, fault_batch *batch, int32_t run) {
     if (run < 0)
         return DLP_OK;
     batch->is_reported[run] = true;
     /* A bad index may be only what came of an overflow. */
     TRY(dlpi_report_overflow(batch->records[run].has_overflowed != 0));
-    return dlpi_report_fault(&batch->records[run].index);
+    const index_fault *fault = &batch->records[run].index;
+    const int32_t node = fault->caller / INDEXING_OPERATORS;
+    const dlp_status status = dlpi_report_fault(fault);
+    return node > 0 && node <= log->node_count ? dlpi_within(log->nodes[node - 1], status) : status;
 }
 
 dlp_status dlpi_check_readable(dlp_buffer *buffer, int64_t offset, int64_t bytes, void *mark) {
@@ -258,7 +283,7 @@ dlp_status dlpi_check_readable(dlp_buffer *buffer, int64_t offset, int64_t bytes
     if (runs.batch && !runs.batch->is_closed)
         TRY(mark ? read_records(buffer->context, mark) : settle(buffer->context));
     return runs.batch ? dlpi_within("its contents come from a run that failed",
-                                    report(runs.batch, first_fault(&runs)))
+                                    report(&buffer->context->faults, runs.batch, first_fault(&runs)))
                       : DLP_OK;
 }
 
@@ -278,7 +303,7 @@ void dlpi_clear_suspects(dlp_buffer *buffer, int64_t offset, int64_t bytes) {
 dlp_status dlpi_report_new_fault(dlp_context *context) {
     TRY(settle(context));
     fault_batch *batch = context->faults.unreported;
-    const dlp_status status = report(batch, first_unreported(batch));
+    const dlp_status status = report(&context->faults, batch, first_unreported(batch));
     drop(batch);
     context->faults.unreported = NULL;
     return status;
@@ -286,6 +311,10 @@ dlp_status dlpi_report_new_fault(dlp_context *context) {
 
 void dlp_private_check_overflow(dlp_context *context, bool checks) {
     context->faults.checks_overflow = checks;
+}
+
+void dlp_private_name_calls(dlp_context *context, const char *node) {
+    context->faults.node = node;
 }
 
 void dlp_private_watch_overflow(dlp_context *context, bool *has_overflowed) {
@@ -308,4 +337,7 @@ void dlpi_suspects_free(suspect_list *suspects) {
 void dlpi_fault_log_free(fault_log *log) {
     drop(log->open);
     drop(log->unreported);
+    for (int32_t i = 0; i < log->node_count; i++)
+        free(log->nodes[i]);
+    free(log->nodes);
 }

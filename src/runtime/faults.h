@@ -16,6 +16,10 @@ typedef struct fault_log {
     /* See sharing.h. */
     bool checks_overflow;
     bool *overflow_watcher;
+    const char *node; /* that the calls now being made stand for, or NULL */
+    /* Copies of the names of the nodes that may fault, since a fault can outlast its model. */
+    char **nodes;
+    int32_t node_count;
 } fault_log;
 
 typedef struct suspect_list {
@@ -33,6 +37,9 @@ typedef struct buffer_use {
 /* For a checked tensor. */
 buffer_use dlpi_reading(const dlp_tensor *tensor);
 buffer_use dlpi_writing(const dlp_tensor *tensor);
+
+/* The number by which a late fault will name the present node. It is 0 for none. */
+dlp_status dlpi_number_node(dlp_context *context, int32_t *number);
 
 /* These two go around a run, which is an operator or a plan. `uses` are in the order in which they happen. */
 dlp_status dlpi_faults_before_run(dlp_context *context);

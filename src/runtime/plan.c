@@ -64,6 +64,19 @@ static dlp_status run_launches(dlp_context *context, dlpi_launch *first, const b
     return status == DLP_OK ? device->backend->flush(device) : status;
 }
 
+/* A host device meets a fault while the launch runs. */
+static bool name_launch(dlp_plan *plan, const dlpi_launch *launch) {
+    const char *name = plan->context->faults.node;
+    if (!name || plan->context->device->backend->flush)
+        return true;
+    launch_name *named = malloc(sizeof *named);
+    if (named) {
+        *named = (launch_name){launch, name, plan->names};
+        plan->names = named;
+    }
+    return named != NULL;
+}
+
 static dlp_status record(dlp_plan *plan, dlpi_launch *launch, const buffer_use *uses, int32_t count) {
     const size_t needed = plan->use_count + (size_t)count;
     if (needed > plan->use_capacity) {
@@ -81,7 +94,7 @@ static dlp_status record(dlp_plan *plan, dlpi_launch *launch, const buffer_use *
     }
     *(plan->last ? &plan->last->next : &plan->first) = launch;
     plan->last = launch;
-    return DLP_OK;
+    return name_launch(plan, launch) ? DLP_OK : NO_HOST_MEMORY("a plan");
 }
 
 /* A launch reads before it writes. */
@@ -107,18 +120,6 @@ dlp_status dlpi_submit(dlp_context *context, dlpi_launch *launch, buffer_use *us
     const dlp_status status = dlpi_run_now(context, launch, uses, count);
     launch->destroy(launch);
     return status;
-}
-
-dlp_status dlp_private_name_launch(dlp_context *context, const char *name) {
-    dlp_plan *plan = context->recording;
-    if (!plan || !plan->last || (plan->names && plan->names->launch == plan->last))
-        return DLP_OK;
-    launch_name *named = malloc(sizeof *named);
-    if (!named)
-        return NO_HOST_MEMORY("a plan");
-    *named = (launch_name){plan->last, name, plan->names};
-    plan->names = named;
-    return DLP_OK;
 }
 
 void dlp_private_begin_chain(dlp_context *context) {

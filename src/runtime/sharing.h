@@ -34,9 +34,9 @@ DLPI_SHARED void dlp_private_trim(dlp_context *context);
 /* dlp_plan_run. A host device looks at the flag before each launch, and if it is set, clears it and stops. */
 DLPI_SHARED dlp_status dlp_private_plan_run(dlp_plan *plan, _Atomic bool *is_cancelled);
 
-/* While a plan is recorded, this names its latest launch, for the errors that a host device meets in it. The
- * name must outlast the plan. */
-DLPI_SHARED dlp_status dlp_private_name_launch(dlp_context *context, const char *name);
+/* Names the node that the calls which follow stand for, in the errors of their runs. NULL ends that. The name
+ * must outlast a plan that records them. */
+DLPI_SHARED void dlp_private_name_calls(dlp_context *context, const char *node);
 
 /* While a plan is recorded, these go around `count` calls of which each reads the output of the one before.
  * Nothing else may need those outputs, and the last must overlap none of the calls' other inputs. The device

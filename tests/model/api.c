@@ -385,7 +385,8 @@ START_TEST(a_bad_token_spoils_only_its_own_run) {
     dlp_tensor outputs[2] = {{0}};
     void *data = NULL;
     const dlp_status status = dlp_model_run(model, &bad, &outputs[0]);
-    EXPECT_INVALID(status ? status : dlp_buffer_map(outputs[0].buffer, DLP_MAP_READ, &data), "index 1000 ");
+    EXPECT_INVALID(status ? status : dlp_buffer_map(outputs[0].buffer, DLP_MAP_READ, &data),
+                   "Gather x: ", "index 1000 ");
     for (int32_t i = 1; i >= 0; i--) {
         EXPECT_OK(dlp_model_run(model, &good, &outputs[i]));
         expect_recorded(MODEL_FILE("attention.f32"), &outputs[i], 1);

@@ -291,10 +291,11 @@ dlp_status dlpi_plan_work(void *user, dlp_context *context) {
             chained = 0;
         }
         dlp_private_check_overflow(context, node->checks_overflow);
+        dlp_private_name_calls(context, dlpi_node_name(node));
         const dlp_status status = dlpi_node_call(context, node, bound_tensor, (void *)work->plan, NULL);
+        dlp_private_name_calls(context, NULL);
         dlp_private_check_overflow(context, false);
         TRY(dlpi_within(dlpi_node_name(node), status));
-        TRY(dlp_private_name_launch(context, dlpi_node_name(node)));
         if (++chained == chain_length)
             dlp_private_end_chain(context, chain_length);
     }

@@ -52,7 +52,8 @@ static dlp_status add_index_reader(opencl_device *device, const indexing_job *jo
     request->wide = needs_wide(job);
     dlpi_text_add(&request->definitions, "#define DEPTH %" PRId32 "\n#define INDEX_TYPE %s\n", job->depth,
                   dlpi_kernel_type(job->views[VIEW_INDICES].dtype));
-    index_list params = {3, {job->caller, job->first_axis, job->index_stride}};
+    const int64_t caller = job->caller + (int64_t)job->node * INDEXING_OPERATORS;
+    index_list params = {3, {caller, job->first_axis, job->index_stride}};
     for (int32_t k = 0; k < job->depth; k++) {
         dlpi_list_index(&params, job->limits[k] & UINT32_MAX);
         dlpi_list_index(&params, job->limits[k] >> 32);
