@@ -95,9 +95,9 @@ SHIFT_LOOPS(64, uint64_t, uint64_t)
 
 /* x86 has no shift of bytes by a vector of counts, so this takes a count bit by bit. */
 LANE_FUNCTION uint8_t shifted_byte(uint8_t a, uint8_t count, bool goes_left) {
-    const uint8_t ones = count & 1 ? (uint8_t)(goes_left ? a << 1 : a >> 1) : a;
-    const uint8_t twos = count & 2 ? (uint8_t)(goes_left ? ones << 2 : ones >> 2) : ones;
-    const uint8_t fours = count & 4 ? (uint8_t)(goes_left ? twos << 4 : twos >> 4) : twos;
+    const uint8_t ones = (uint8_t)(count & 1 ? (uint8_t)(goes_left ? a << 1 : a >> 1) : a);
+    const uint8_t twos = (uint8_t)(count & 2 ? (uint8_t)(goes_left ? ones << 2 : ones >> 2) : ones);
+    const uint8_t fours = (uint8_t)(count & 4 ? (uint8_t)(goes_left ? twos << 4 : twos >> 4) : twos);
     return count < 8 ? fours : 0;
 }
 
