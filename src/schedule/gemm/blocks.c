@@ -216,7 +216,7 @@ static dlp_status try_winograd(const gemm_job *job, int64_t threads, gemm_plan *
     gemm_grid *grid = &plan->grid;
     const double share = dlpi_winograd_cut_blocks(job, COMPARED_THREADS, grid);
     /* A strided patch has more data for each multiplication, which the estimate leaves out. */
-    const double most = dlpi_polyphase_applies(job) ? 0.8 : 0.9;
+    const double most = dlpi_polyphase_applies(job) ? 0.85 : 0.9;
     *suits = share < (job->variant.method == METHOD_WINOGRAD ? INFINITY : most);
     if (*suits) {
         dlpi_winograd_cut_blocks(job, threads, grid);

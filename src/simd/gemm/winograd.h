@@ -195,7 +195,7 @@ ALWAYS_INLINE void store_filter(const floats *taps, float *to) {
         spread_taps(halfway + y, PATCH_SIDE, points);
         EACH_OF(x, PATCH_SIDE) {
             scratch_store(to, points[x]);
-            to += x + y < 2 * (PATCH_SIDE - 1) ? FILTER_PLANE : 0;
+            to += y * PATCH_SIDE + x + 1 < PATCH_POINTS ? FILTER_PLANE : 0;
             keep_stepping_in_order(to);
         }
     }
@@ -489,7 +489,7 @@ ALWAYS_INLINE void gather_columns(const gemm_block *block, const float *from, fl
     /* A strided patch has no last point. */
     const bool is_strided = IS_STRIDED(block->grid);
     const float *last =
-        is_strided ? IN_PLACE(row_of_zeros(block)) : from + PHASE_SIDE * PATCH_SIDE * PATCH_PLANE;
+        is_strided ? IN_PLACE(row_of_zeros(block)) : from + (ptrdiff_t)PHASE_SIDE * PATCH_SIDE * PATCH_PLANE;
     for (ptrdiff_t x = 0; x < PATCH_SIDE - is_strided; x++) {
         floats line[PATCH_SIDE];
         EACH_OF(y, PATCH_SIDE) {
@@ -501,7 +501,7 @@ ALWAYS_INLINE void gather_columns(const gemm_block *block, const float *from, fl
     }
     if (is_strided)
         EACH_OF(y, PATCH_STEP) {
-            halfway[PHASE_SIDE * PATCH_STEP + y] = floats_splat(0.0F);
+            halfway[(ptrdiff_t)PHASE_SIDE * PATCH_STEP + y] = floats_splat(0.0F);
         }
 }
 
