@@ -139,6 +139,27 @@ static void draw_conv(random_source *random, int64_t work, layer_case *test, dlp
     EXPECT_OK(dlp_conv_shape(shapes[INPUT], shapes[WEIGHTS], params, &shapes[RESIDUAL]));
 }
 
+/* About as many channels as a vector has, or half of one. */
+static void draw_narrow_depthwise(random_source *random, int64_t work, layer_case *test, dlp_shape *shapes) {
+    static const int64_t kernels[] = {2, 3, 3, 5};
+    const int64_t kernel = RANDOM_PICK(random, kernels);
+    const int64_t channels = random_between(random, 3, 9);
+    dlp_conv_params *params = &test->conv;
+    params->layout = DLP_NHWC;
+    params->groups = channels;
+    params->strides.count = params->pad_before.count = params->pad_after.count = 2;
+    shapes[INPUT] = DLP_SHAPE(1, kernel, kernel, channels);
+    shapes[WEIGHTS] = DLP_SHAPE(channels, 1, kernel, kernel);
+    for (int32_t i = 1; i >= 0; i--) {
+        params->strides.values[i] = random_between(random, 1, 2);
+        params->pad_before.values[i] = params->pad_after.values[i] = random_between(random, 0, kernel / 2);
+        shapes[INPUT].dims[1 + i] += draw_size(random, i ? 30 : 4, &work);
+    }
+    describe_ints("strides", params->strides.values, 2);
+    describe_ints("pads", params->pad_before.values, 2);
+    EXPECT_OK(dlp_conv_shape(shapes[INPUT], shapes[WEIGHTS], params, &shapes[RESIDUAL]));
+}
+
 static void draw_matmul(random_source *random, int64_t work, layer_case *test, dlp_shape *shapes) {
     const int64_t batch = draw_size(random, random_chance(random, 30) ? 4 : 1, &work);
     int64_t sizes[3];
@@ -192,16 +213,19 @@ static void draw_epilogue(random_source *random, layer_case *test) {
                   test->epilogue.residual_last, (int)layer->sums.dtype, (int)layer->output.dtype);
 }
 
-static void draw_layer(random_case *drawn, bool gives_sums, layer_case *test) {
+static void draw_layer(random_case *drawn, bool gives_sums, bool is_narrow_depthwise, layer_case *test) {
     random_source *random = &drawn->random;
-    *test = (layer_case){.is_conv = random_chance(random, 60), .conv.algorithm = DLP_CONV_DIRECT};
+    *test = (layer_case){.is_conv = is_narrow_depthwise || random_chance(random, 60),
+                         .conv.algorithm = DLP_CONV_DIRECT};
     dlp_quantized_layer *layer = &test->quantized;
     layer->input = draw_bytes(random, 0.02F);
     layer->weights = draw_bytes(random, 0.002F);
     layer->residual = draw_bytes(random, 0.03F);
     dlp_shape shapes[OPERANDS] = {0};
     const int64_t work = 8 * drawn->elements * dlp_dtype_size(drawn->dtype);
-    (test->is_conv ? draw_conv : draw_matmul)(random, work, test, shapes);
+    (is_narrow_depthwise ? draw_narrow_depthwise
+     : test->is_conv     ? draw_conv
+                         : draw_matmul)(random, work, test, shapes);
     const dlp_shape columns = DLP_SHAPE(test->is_conv ? shapes[WEIGHTS].dims[0] : shapes[RESIDUAL].dims[2]);
     test->packed = random_chance(random, 70);
     test->has[SCALES] = random_chance(random, 60);
@@ -216,11 +240,12 @@ static void draw_layer(random_case *drawn, bool gives_sums, layer_case *test) {
 
     host_array *arrays = test->arrays;
     arrays[INPUT] = random_array(random, layer->input.dtype, shapes[INPUT]);
-    arrays[WEIGHTS] = random_array(random, layer->weights.dtype, shapes[WEIGHTS]);
+    const host_array weights = random_array(random, layer->weights.dtype, shapes[WEIGHTS]);
     /* Seven bits take another loop. */
     const bool is_narrow = layer->weights.dtype == DLP_INT8 && random_chance(random, 50);
     for (int64_t i = 0; is_narrow && i < dlp_shape_total_size(shapes[WEIGHTS]); i++)
-        arrays[WEIGHTS].data[i] = (uint8_t)(arrays[WEIGHTS].data[i] % 129 - 64);
+        weights.data[i] = (uint8_t)(weights.data[i] % 129 - 64);
+    arrays[WEIGHTS] = weights;
     arrays[SCALES] = draw_floats(random, columns, 0.002F);
     arrays[ZERO_POINTS] = random_array(random, layer->weights.dtype, columns);
     arrays[BIAS] =
@@ -236,7 +261,7 @@ static void draw_layer(random_case *drawn, bool gives_sums, layer_case *test) {
 
 static void check_sums(random_case *drawn) {
     layer_case test;
-    draw_layer(drawn, true, &test);
+    draw_layer(drawn, true, false, &test);
     host_array sums[] = {
         run_dense(target_context(drawn->target), &(array_job){run_integers, &test, test.arrays, OPERANDS}),
         run_dense(reference_context(), &(array_job){sum_as_floats, &test, test.arrays, OPERANDS})};
@@ -254,7 +279,7 @@ END_TEST
 
 static void check_bits(random_case *drawn) {
     layer_case test;
-    draw_layer(drawn, false, &test);
+    draw_layer(drawn, false, false, &test);
     const bool has_views = !keeps_to_few_programs(drawn->target) && random_chance(&drawn->random, 40);
     compare_arrays(drawn->target, has_views ? &drawn->random : NULL,
                    &(array_job){run_integers, &test, test.arrays, OPERANDS}, (float_margin){0});
@@ -263,6 +288,19 @@ static void check_bits(random_case *drawn) {
 
 START_TEST(every_target_gives_the_same_bits) {
     for_some_random_cases(_i, "integer layers", keeps_to_few_programs(_i) ? 0.15 : 1, check_bits);
+}
+END_TEST
+
+static void check_narrow_depthwise(random_case *drawn) {
+    layer_case test;
+    draw_layer(drawn, true, true, &test);
+    compare_arrays(drawn->target, NULL, &(array_job){run_integers, &test, test.arrays, OPERANDS},
+                   (float_margin){0});
+    free_arrays(test.arrays, OPERANDS);
+}
+
+START_TEST(depthwise_sums_of_few_channels_are_exact) {
+    for_some_random_cases(_i, "narrow integer depthwise", 0.3, check_narrow_depthwise);
 }
 END_TEST
 
@@ -381,5 +419,6 @@ void add_tests(TCase *tests) {
     add_target_test(tests, extreme_products_wrap_and_never_saturate);
     add_target_test(tests, sums_are_exact);
     add_target_test(tests, every_target_gives_the_same_bits);
+    add_backend_test(tests, depthwise_sums_of_few_channels_are_exact, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals_name_the_cause);
 }
