@@ -27,7 +27,7 @@ ALWAYS_INLINE bool locate(int32_t *offsets, const void *indices, const index_rul
     uint32_t *terms = rule->depth == 1 ? (uint32_t *)offsets : parts;
     const ptrdiff_t total = count * rule->depth;
     uint32_t faults = 0;
-#pragma omp simd reduction(| : faults)
+#pragma omp simd reduction(| : faults) simdlen(FLOAT_LANES)
     for (ptrdiff_t i = 0; i < total; i++) {
         const int32_t low = wide ? (int32_t)((const int64_t *)indices)[i] : ((const int32_t *)indices)[i];
         const int32_t high = wide ? (int32_t)(((const uint64_t *)indices)[i] >> 32) : low >> 31;
@@ -56,9 +56,40 @@ ALWAYS_INLINE void copy_in_vectors(uint8_t *to, const uint8_t *from, ptrdiff_t b
     ints_store(to + last, ints_load(from + last));
 }
 
-/* Copies `count` units of `bytes`, from `source` to `target`, which are made of i. */
+#ifdef ORDERS_LOOPS
+/* Four loads come before their stores, or a core that runs in order would wait for each. */
+ALWAYS_INLINE void move_four(uint8_t *const *targets, const uint8_t *const *sources, size_t width) {
+    uint64_t values[4] = {0};
+#pragma GCC unroll 4
+    for (ptrdiff_t k = 0; k < 4; k++)
+        memcpy(&values[k], sources[k], width);
+#pragma GCC unroll 4
+    for (ptrdiff_t k = 0; k < 4; k++)
+        memcpy(targets[k], &values[k], width);
+}
+
+#define MOVE_ELEMENTS(target, source, width)                                                                 \
+    ptrdiff_t i = 0;                                                                                         \
+    while (i + 4 <= count) {                                                                                 \
+        uint8_t *targets[4];                                                                                 \
+        const uint8_t *origins[4];                                                                           \
+        _Pragma("GCC unroll 4") for (ptrdiff_t k = 0; k < 4; k++, i++) {                                     \
+            targets[k] = (target);                                                                           \
+            origins[k] = (source);                                                                           \
+        }                                                                                                    \
+        move_four(targets, origins, width);                                                                  \
+    }                                                                                                        \
+    for (; i < count; i++)                                                                                   \
+    memcpy(target, source, width)
+/* Big cores are slow to load two offsets with one instruction. */
+#define OFFSET_AT(offsets, i) ((const volatile int32_t *)(offsets))[i]
+#else
 #define MOVE_ELEMENTS(target, source, width)                                                                 \
     _Pragma("GCC unroll 4") for (ptrdiff_t i = 0; i < count; i++) memcpy(target, source, width)
+#define OFFSET_AT(offsets, i) (offsets)[i]
+#endif
+
+/* Copies `count` units of `bytes`, from `source` to `target`, which are made of i. */
 #define MOVE_UNITS(target, source)                                                                           \
     if (bytes == 4) {                                                                                        \
         MOVE_ELEMENTS(target, source, 4);                                                                    \
@@ -78,12 +109,12 @@ ALWAYS_INLINE void copy_in_vectors(uint8_t *to, const uint8_t *from, ptrdiff_t b
 
 static void gather_units(uint8_t *to, ptrdiff_t to_stride, const uint8_t *from, ptrdiff_t from_stride,
                          const int32_t *offsets, ptrdiff_t count, ptrdiff_t bytes) {
-    MOVE_UNITS(to + i * to_stride, from + i * from_stride + offsets[i])
+    MOVE_UNITS(to + i * to_stride, from + i * from_stride + OFFSET_AT(offsets, i))
 }
 
 static void scatter_units(uint8_t *to, const int32_t *offsets, const uint8_t *from, const int32_t *sources,
                           ptrdiff_t count, ptrdiff_t bytes) {
-    MOVE_UNITS(to + offsets[i], from + sources[i])
+    MOVE_UNITS(to + OFFSET_AT(offsets, i), from + OFFSET_AT(sources, i))
 }
 
 /* The level's conversions take whole vectors, but are much faster than any of one element. */
