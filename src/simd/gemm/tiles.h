@@ -263,7 +263,6 @@ ALWAYS_INLINE bool finish_tile(const gemm_block *block, const depth_slice *slice
                 floats_add(sums[r * width + v], scratch_load(kept + r * row_stride + v * FLOAT_LANES));
         }
     const ptrdiff_t rest = block->columns - column - (width - 1) * FLOAT_LANES;
-    const gemm_epilogue *epilogue = &block->grid->epilogue;
     if (slice->is_last && EPILOGUE_IN_REGISTERS(block->grid)) {
         if (rest >= FLOAT_LANES) {
             if (IS_FLOAT16(block->grid))
@@ -273,7 +272,7 @@ ALWAYS_INLINE bool finish_tile(const gemm_block *block, const depth_slice *slice
             return true;
         }
         if (TAKES_SHORT_VECTORS && FLOAT_LANES == 16 && !IS_FLOAT16(block->grid) &&
-            !epilogue->residual_first && !epilogue->residual_last) {
+            !block->grid->epilogue.residual_first && !block->grid->epilogue.residual_last) {
             epilogue_ragged_tile(block, strip->rows, column, rest, sums, height, width);
             return true;
         }
@@ -352,9 +351,9 @@ ALWAYS_INLINE bool multiply_tile(const gemm_block *block, const depth_slice *sli
 /* With vectors of 16, a narrow tile has too few sums to keep the multipliers busy. It takes two strips, if
  * their rows lie alike. */
 ALWAYS_INLINE bool takes_two_strips(const gemm_strip *strip, ptrdiff_t row, ptrdiff_t width) {
-    const gemm_row *rows = strip->sources + row;
     if (!HAS_TALL_TILES || width > 2 || row + TWO_STRIPS > strip->count)
         return false;
+    const gemm_row *rows = strip->sources + row;
     bool is_alike = true;
     UNROLLED
     for (ptrdiff_t r = 1; r < TILE_ROWS; r++)
