@@ -99,7 +99,7 @@ static dlp_status add_integer_work(const cpu_loops *loops, const gemm_job *job, 
 static dlp_status plan_stencil(const gemm_job *job, gemm_launch *launch) {
     stencil_plan *plan = &launch->work.stencil;
     TRY(dlpi_stencil_plan(job, launch->device->loops.gemm->lanes, launch->device->threads, plan));
-    launch->table = plan->chains;
+    launch->table = plan->subfilters;
     launch->blocks = plan->blocks;
     launch->tasks = plan->tasks;
     return DLP_OK;

@@ -281,13 +281,13 @@ NEVER_INLINE void sum_stencil_slice(const stencil_block *block, ptrdiff_t group,
                          .input = block->scratch->input + (int64_t)group * channels * plan->staged_floats,
                          .adds = channel > 0};
     for (ptrdiff_t phase = 0, output = 0; phase < plan->phases;) {
-        pass.subfilters = plan->chains[phase];
+        pass.subfilters = plan->subfilters[phase];
         const ptrdiff_t filters =
             count_filters(pass.subfilters, plan->like_phases[phase] * block->outputs - output);
         for (ptrdiff_t f = 0; f < filters; f++) {
             const int64_t own = block->output + output;
             const int64_t column = (block->group + group) * plan->group_columns + own * plan->output_columns;
-            stage_subfilters(block, plan->chains[phase],
+            stage_subfilters(block, plan->subfilters[phase],
                              weights +
                                  (own * plan->output_stride + (column >> PANEL_BITS) * plan->panel_stride +
                                   (column & (PANEL_COLUMNS - 1)) * plan->column_stride),

@@ -249,7 +249,7 @@ static int32_t list_subfilters(stencil_plan *plan, bool transposed, int64_t lane
         int32_t count = 0;
         for (int64_t i = 0; i < counts[along]; i += grouped[i].length)
             count += grouped[i].length == length ? (int32_t)(counts[0] * counts[other]) : 0;
-        plan->chains[phase][length - 1] = (stencil_subfilters){count, used + count * length, used};
+        plan->subfilters[phase][length - 1] = (stencil_subfilters){count, used + count * length, used};
         ptrdiff_t *weights = plan->table + used;
         ptrdiff_t *offsets = weights + (ptrdiff_t)count * length;
         used += count * (length + (int32_t)plan->slice);
@@ -310,16 +310,18 @@ static bool read_alike(const stencil_plan *plan, const stencil_subfilters *a, co
 
 static dlp_status fill_table(const gemm_job *job, int64_t lanes, int64_t taps, axis_tap *lists,
                              stencil_plan *plan) {
-    const size_t list_bytes = (size_t)round_up(plan->phases * (int64_t)sizeof *plan->chains, sizeof(int64_t));
-    plan->chains = calloc(1, list_bytes + (size_t)(taps * (plan->slice + 1)) * sizeof *plan->table);
-    if (!plan->chains)
+    const size_t list_bytes =
+        (size_t)round_up(plan->phases * (int64_t)sizeof *plan->subfilters, sizeof(int64_t));
+    plan->subfilters = calloc(1, list_bytes + (size_t)(taps * (plan->slice + 1)) * sizeof *plan->table);
+    if (!plan->subfilters)
         return NO_HOST_MEMORY("the table of taps");
-    plan->table = (ptrdiff_t *)((uint8_t *)plan->chains + list_bytes);
+    plan->table = (ptrdiff_t *)((uint8_t *)plan->subfilters + list_bytes);
     for (int32_t phase = 0, used = 0; phase < plan->phases; phase++)
         used = list_subfilters(plan, job->upsampling[0] > 0, lanes, phase, lists, taps, used);
     for (int64_t phase = plan->phases - 1, like = 1; phase >= 0; phase--) {
         plan->like_phases[phase] = (uint8_t)like;
-        like = phase > 0 && read_alike(plan, plan->chains[phase - 1], plan->chains[phase]) ? like + 1 : 1;
+        like = phase > 0 && read_alike(plan, plan->subfilters[phase - 1], plan->subfilters[phase]) ? like + 1
+                                                                                                   : 1;
     }
     return DLP_OK;
 }

@@ -47,11 +47,11 @@ typedef struct stencil_plan {
     bool tiles_run_down, transposes_input, transposes_output;
     uint8_t like_phases[STENCIL_MAX_PHASES]; /* how many from each on read the same places */
     int64_t blocks, tasks;
-    stencil_subfilters (*chains)[LONGEST_SUBFILTER]; /* for each phase; the caller frees it */
-    ptrdiff_t *table;                                /* in the same allocation */
+    stencil_subfilters (*subfilters)[LONGEST_SUBFILTER]; /* for each phase; the caller frees it */
+    ptrdiff_t *table;                                    /* in the same allocation */
 } stencil_plan;
 
-/* Leaves `chains` NULL if the GEMM's own loops should be faster. */
+/* Leaves `subfilters` NULL if the GEMM's own loops should be faster. */
 dlp_status dlpi_stencil_plan(const gemm_job *job, int64_t lanes, int64_t threads, stencil_plan *plan);
 
 #endif
