@@ -64,7 +64,8 @@ void dlpi_lower_segment(dlp_session *session, const model_step *step, output_req
     dlpi_graph_start(&session->devices, g);
     g->memory.pool = &session->graph_memory;
     g->uses_fp16 = model->options.precision == DLP_PRECISION_FP16;
-    g->has_budget = session->runs_piece;
+    g->is_piece = session->runs_piece;
+    g->has_budget = session->runs_piece || session->max_bytes > 0;
     g->is_wide = session->stats.is_wide;
     lowered->inputs = dlpi_graph_keep(g, NULL, (size_t)step->inputs.count * sizeof(graph_value *));
     lowered->outputs = dlpi_graph_keep(g, NULL, (size_t)step->outputs.count * sizeof(graph_value *));

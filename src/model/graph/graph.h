@@ -144,7 +144,8 @@ typedef struct graph {
     bool optimise;          /* rewrite, fuse, and write into concats */
     bool uses_fp16;         /* store float32 values as float16, where that is safe */
     bool is_wide;           /* but no value that could overflow it */
-    bool has_budget;        /* so the weights may not grow */
+    bool is_piece;          /* of a tiled run, so the weights may not grow */
+    bool has_budget;        /* so the arena is as small as it can be */
     const char *source;     /* what the nodes now being added stand for; it must outlive the graph */
     graph_node *cursor;     /* they go before this one, or last if it is NULL */
     int64_t fold_allowance; /* the elements that folding may still add to the constants */

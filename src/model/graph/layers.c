@@ -94,7 +94,7 @@ void dlpi_graph_allow_scratch(graph *g) {
             continue;
         dlp_conv_params *conv = &((layer_params *)node->params)->conv;
         conv->max_scratch_bytes = g->scratch_bytes = allowed;
-        conv->keep_transform = !g->has_budget;
+        conv->keep_transform = !g->is_piece;
     }
 }
 

@@ -76,7 +76,7 @@ static void measure_live_bytes(graph *g, const tenant *tenants, size_t count) {
  * slot stays with one core. Returns how many of the first tenants it has placed. */
 static size_t centre_in_slots(graph *g, const tenant *tenants, size_t count) {
     const dlp_device_info *device = dlp_context_device(g->devices.device);
-    if (device->backend != DLP_BACKEND_CPU || device->compute_units != 2)
+    if (g->has_budget || device->backend != DLP_BACKEND_CPU || device->compute_units != 2)
         return 0;
     uint32_t *busy = dlpi_graph_keep(g, NULL, ((size_t)g->step_count + 1) * sizeof *busy);
     int64_t bounds[MOST_SLOTS + 1] = {0};
