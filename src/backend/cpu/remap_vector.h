@@ -182,7 +182,7 @@ SPECIALISED void shuffle_period(uint8_t *dst, period_output output, const uint8_
             if (FETCHES_TO_WRITE && output.ahead) {
                 UNROLL_FULLY(3)
                 for (ptrdiff_t at = 0; at < end * VECTOR_BYTES; at += CACHE_LINE_BYTES)
-                    fetch_ahead(dst + at, output.ahead);
+                    fetch_to_write(dst + at, output.ahead);
             }
             UNROLL_FULLY(4)
             for (ptrdiff_t i = 0; i < end; i++)

@@ -141,8 +141,7 @@ ALWAYS_INLINE void filter_row(const short_filter *filter, const filter_strip *st
     uint8_t *to = dst + strip->first;
     const ptrdiff_t ahead = strip->write_ahead;
     for (ptrdiff_t i = 0; i < whole; i++, to += is_float ? VECTOR_BYTES : VECTOR_BYTES / 2) {
-        if (FETCHES_TO_WRITE)
-            fetch_ahead(to, ahead);
+        fetch_to_write(to, ahead);
         blend_vector(to, lines, i * VECTOR_BYTES, spread, count, is_float);
     }
     blend_vector(dst + strip->last, lines, last, spread, count, is_float);

@@ -239,10 +239,14 @@ ALWAYS_INLINE input_pair load_pair(const float *from, bool is_single) {
 #define pair_factors(pair, which) (pair)
 #endif
 
+/* Lanes of the two in turn, from lane `first` on. */
+ALWAYS_INLINE floats zip_lanes(floats even, floats odd, int32_t first) {
+    return lanes_pick(even, odd, (lane_numbers() >> 1) + (lane_numbers() & 1) * FLOAT_LANES + first);
+}
+
 /* Stages the weights of two channels as `width` vectors. An odd last channel is paired with zeros. */
 ALWAYS_INLINE void pair_channels(const thin_plan *plan, const uint8_t *from, int32_t columns, ptrdiff_t width,
                                  float *to) {
-    const ints zipped = (lane_numbers() >> 1) + (lane_numbers() & 1) * FLOAT_LANES;
     const ptrdiff_t channels = (ptrdiff_t)plan->channels.size;
     const ptrdiff_t stride = (ptrdiff_t)plan->channels.strides[GEMM_WEIGHTS];
     const small_weights kind = small_weights_of(plan, columns);
@@ -250,10 +254,9 @@ ALWAYS_INLINE void pair_channels(const thin_plan *plan, const uint8_t *from, int
         const floats even = load_small_weights(from + k * stride, kind);
         const floats odd =
             k + 1 < channels ? load_small_weights(from + (k + 1) * stride, kind) : floats_splat(0.0F);
-        scratch_store(to, ZIPS_PAIRS ? lanes_pick(even, odd, zipped) : even);
+        scratch_store(to, ZIPS_PAIRS ? zip_lanes(even, odd, 0) : even);
         if (width == 2)
-            scratch_store(to + FLOAT_LANES,
-                          ZIPS_PAIRS ? lanes_pick(even, odd, zipped + FLOAT_LANES / 2) : odd);
+            scratch_store(to + FLOAT_LANES, ZIPS_PAIRS ? zip_lanes(even, odd, FLOAT_LANES / 2) : odd);
     }
 }
 

@@ -12,8 +12,10 @@
  * Arm cores notice a long write and fetch nothing, unless a prefetch makes them. */
 #if defined(__x86_64__) || defined(__i386__)
 #define FETCHES_TO_WRITE 1
+#define fetch_to_write fetch_ahead
 #else
 #define FETCHES_TO_WRITE 0
+#define fetch_to_write(to, bytes) (void)(bytes)
 #endif
 #define WRITE_PREFETCH_BYTES (8 << 10)
 
