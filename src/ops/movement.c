@@ -84,7 +84,8 @@ static bool has_runs(const mapped_view *view, const dlp_tensor *to) {
            view->shape.dims[last] * view->width >= RUN_BYTES;
 }
 
-/* A view with no tables is all that its launch depends on, whatever operator made it. */
+/* A view with no tables is all that its launch depends on, whatever operator made it. So its key is a
+ * constant. */
 static dlp_status submit_view(dlp_context *context, const mapped_view *view, const dlp_tensor *from,
                               const dlp_tensor *to) {
     if (dlpi_shape_elements(&view->shape) * view->width >= KEPT_JOB_BYTES && dlpi_keeps_launches(context) &&

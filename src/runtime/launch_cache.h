@@ -12,8 +12,9 @@ typedef union key_word {
     double real;
 } key_word;
 
-/* How to make a launch. It must depend on nothing but the key and the tensors that `prepare` is given, whose
- * buffers may be placeholders. */
+/* How to make a launch. Its key lists the parameters, so that two recipes can be compared. The launch must
+ * depend on nothing but the key and the tensors that `prepare` is given, whose buffers may be placeholders.
+ */
 typedef struct launch_recipe {
     dlp_status (*prepare)(dlp_context *context, const dlp_tensor *tensors, const void *user,
                           dlpi_launch **launch);

@@ -370,6 +370,7 @@ static void copy_repeats(const remap_line *line, ptrdiff_t begin, ptrdiff_t end)
             continue;
         }
         src = dst;
+        /* The shuffle prefetched nothing while it wrote this block. */
         for (ptrdiff_t at = 0; walk->write_prefetch && at < bytes; at += CACHE_LINE_BYTES)
             fetch_ahead(dst + at, walk->write_prefetch);
     }
