@@ -160,6 +160,39 @@ static void draw_narrow_depthwise(random_source *random, int64_t work, layer_cas
     EXPECT_OK(dlp_conv_shape(shapes[INPUT], shapes[WEIGHTS], params, &shapes[RESIDUAL]));
 }
 
+/* Enough channels for dot products, on lines that may be longer than a strip. */
+static void draw_wide_depthwise(random_source *random, int64_t work, layer_case *test, dlp_shape *shapes) {
+    static const int64_t kernels[] = {1, 2, 3, 3, 3, 4, 5, 7};
+    const int32_t rank = random_chance(random, 80) ? 2 : random_chance(random, 50) ? 1 : 3;
+    dlp_conv_params *params = &test->conv;
+    params->layout = DLP_NHWC;
+    params->groups = often_in_words(random, random_between(random, 16, 150));
+    params->strides.count = params->dilations.count = params->pad_before.count = params->pad_after.count =
+        rank;
+    shapes[INPUT] = shapes[WEIGHTS] = (dlp_shape){.rank = 2 + rank};
+    shapes[INPUT].dims[0] = shapes[WEIGHTS].dims[1] = 1;
+    shapes[INPUT].dims[rank + 1] = shapes[WEIGHTS].dims[0] = params->groups;
+    work /= params->groups;
+    for (int32_t i = rank - 1; i >= 0; i--) {
+        const int64_t kernel = shapes[WEIGHTS].dims[2 + i] =
+            rank == 3 ? random_between(random, 1, 3) : RANDOM_PICK(random, kernels);
+        params->strides.values[i] = random_chance(random, 60) ? 1 : random_between(random, 2, 3);
+        params->dilations.values[i] = random_chance(random, 80) ? 1 : 3;
+        params->pad_before.values[i] = random_between(random, 0, kernel);
+        params->pad_after.values[i] = random_between(random, 0, kernel);
+        work /= kernel;
+        shapes[INPUT].dims[1 + i] =
+            (kernel - 1) * params->dilations.values[i] + draw_size(random, i == rank - 1 ? 200 : 3, &work);
+    }
+    test->quantized.weights.zero_point = test->quantized.weights.dtype == DLP_INT8 ? 0 : 128;
+    test->has[ZERO_POINTS] = false;
+    describe_ints("strides", params->strides.values, rank);
+    describe_ints("dilations", params->dilations.values, rank);
+    describe_ints("pad_before", params->pad_before.values, rank);
+    describe_ints("pad_after", params->pad_after.values, rank);
+    EXPECT_OK(dlp_conv_shape(shapes[INPUT], shapes[WEIGHTS], params, &shapes[RESIDUAL]));
+}
+
 static void draw_matmul(random_source *random, int64_t work, layer_case *test, dlp_shape *shapes) {
     const int64_t batch = draw_size(random, random_chance(random, 30) ? 4 : 1, &work);
     int64_t sizes[3];
@@ -213,23 +246,25 @@ static void draw_epilogue(random_source *random, layer_case *test) {
                   test->epilogue.residual_last, (int)layer->sums.dtype, (int)layer->output.dtype);
 }
 
-static void draw_layer(random_case *drawn, bool gives_sums, bool is_narrow_depthwise, layer_case *test) {
+typedef void shape_drawer(random_source *random, int64_t work, layer_case *test, dlp_shape *shapes);
+
+/* Without `draw_shapes`, it is any convolution or product. */
+static void draw_layer(random_case *drawn, bool gives_sums, shape_drawer *draw_shapes, layer_case *test) {
     random_source *random = &drawn->random;
-    *test = (layer_case){.is_conv = is_narrow_depthwise || random_chance(random, 60),
-                         .conv.algorithm = DLP_CONV_DIRECT};
+    if (!draw_shapes)
+        draw_shapes = random_chance(random, 60) ? draw_conv : draw_matmul;
+    *test = (layer_case){.is_conv = draw_shapes != draw_matmul, .conv.algorithm = DLP_CONV_DIRECT};
     dlp_quantized_layer *layer = &test->quantized;
     layer->input = draw_bytes(random, 0.02F);
     layer->weights = draw_bytes(random, 0.002F);
     layer->residual = draw_bytes(random, 0.03F);
     dlp_shape shapes[OPERANDS] = {0};
     const int64_t work = 8 * drawn->elements * dlp_dtype_size(drawn->dtype);
-    (is_narrow_depthwise ? draw_narrow_depthwise
-     : test->is_conv     ? draw_conv
-                         : draw_matmul)(random, work, test, shapes);
+    test->has[ZERO_POINTS] = random_chance(random, 25);
+    draw_shapes(random, work, test, shapes);
     const dlp_shape columns = DLP_SHAPE(test->is_conv ? shapes[WEIGHTS].dims[0] : shapes[RESIDUAL].dims[2]);
     test->packed = random_chance(random, 70);
     test->has[SCALES] = random_chance(random, 60);
-    test->has[ZERO_POINTS] = random_chance(random, 25);
     test->has[INPUT_SCALE] = test->has[INPUT_ZERO_POINT] = random_chance(random, 25);
     describe_case("input %s, weights %s, packed %d", dlp_shape_print(shapes[INPUT]).text,
                   dlp_shape_print(shapes[WEIGHTS]).text, test->packed);
@@ -261,7 +296,7 @@ static void draw_layer(random_case *drawn, bool gives_sums, bool is_narrow_depth
 
 static void check_sums(random_case *drawn) {
     layer_case test;
-    draw_layer(drawn, true, false, &test);
+    draw_layer(drawn, true, NULL, &test);
     host_array sums[] = {
         run_dense(target_context(drawn->target), &(array_job){run_integers, &test, test.arrays, OPERANDS}),
         run_dense(reference_context(), &(array_job){sum_as_floats, &test, test.arrays, OPERANDS})};
@@ -277,13 +312,17 @@ START_TEST(sums_are_exact) {
 }
 END_TEST
 
-static void check_bits(random_case *drawn) {
+static void compare_layer(random_case *drawn, shape_drawer *draw_shapes) {
     layer_case test;
-    draw_layer(drawn, false, false, &test);
+    draw_layer(drawn, false, draw_shapes, &test);
     const bool has_views = !keeps_to_few_programs(drawn->target) && random_chance(&drawn->random, 40);
     compare_arrays(drawn->target, has_views ? &drawn->random : NULL,
                    &(array_job){run_integers, &test, test.arrays, OPERANDS}, (float_margin){0});
     free_arrays(test.arrays, OPERANDS);
+}
+
+static void check_bits(random_case *drawn) {
+    compare_layer(drawn, NULL);
 }
 
 START_TEST(every_target_gives_the_same_bits) {
@@ -293,7 +332,7 @@ END_TEST
 
 static void check_narrow_depthwise(random_case *drawn) {
     layer_case test;
-    draw_layer(drawn, true, true, &test);
+    draw_layer(drawn, true, draw_narrow_depthwise, &test);
     compare_arrays(drawn->target, NULL, &(array_job){run_integers, &test, test.arrays, OPERANDS},
                    (float_margin){0});
     free_arrays(test.arrays, OPERANDS);
@@ -301,6 +340,15 @@ static void check_narrow_depthwise(random_case *drawn) {
 
 START_TEST(depthwise_sums_of_few_channels_are_exact) {
     for_some_random_cases(_i, "narrow integer depthwise", 0.3, check_narrow_depthwise);
+}
+END_TEST
+
+static void check_wide_depthwise(random_case *drawn) {
+    compare_layer(drawn, draw_wide_depthwise);
+}
+
+START_TEST(depthwise_dot_products_give_the_same_bits) {
+    for_some_random_cases(_i, "wide integer depthwise", 0.3, check_wide_depthwise);
 }
 END_TEST
 
@@ -420,5 +468,6 @@ void add_tests(TCase *tests) {
     add_target_test(tests, sums_are_exact);
     add_target_test(tests, every_target_gives_the_same_bits);
     add_backend_test(tests, depthwise_sums_of_few_channels_are_exact, DLP_BACKEND_CPU);
+    add_backend_test(tests, depthwise_dot_products_give_the_same_bits, DLP_BACKEND_CPU);
     tcase_add_test(tests, refusals_name_the_cause);
 }

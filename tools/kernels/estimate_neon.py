@@ -120,6 +120,7 @@ LOOPS = (
     Loop("Sum, int32", "reduce.c", "fold_along_SUM_32", "add v"),
     Loop("Maximum, int32", "reduce.c", "fold_along_MAX_32", "smax v"),
     Loop("Integer GEMM, plain", "integer_gemm.c", "multiply", "sadalp ", products=16),
+    Loop("Integer depthwise, sdot", "sdot_gemm.c", "filter", "sdot ", products=16),
     Loop("Integer GEMM, sdot", "sdot_gemm.c", "multiply", "sdot ", products=16),
     Loop("Integer GEMM, i8mm", "i8mm_gemm.c", "multiply_half_panel", "smmla ", products=32, cores=(V2,)),
     Loop("float16 GEMM", "fp16_gemm.c", "dlpi_multiply_fp16", r"fm(la|ul) v", without="bl ", products=8),

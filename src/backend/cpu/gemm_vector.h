@@ -14,6 +14,7 @@
 #include "backend/cpu/dense_vector.h"
 #include "backend/cpu/gemm_polyphase.h"
 #include "backend/cpu/quantized/depthwise.h"
+#include "backend/cpu/quantized/dot_depthwise.h"
 #include "backend/cpu/quantized/float_input.h"
 #include "backend/cpu/quantized/integer_tiles.h"
 #include "backend/cpu/stencil_vector.h"
@@ -80,7 +81,10 @@ static bool run_integer_gemm(const gemm_work *work, int64_t index, void *scratch
 
 static bool run_integer_depthwise(const gemm_work *work, int64_t index, void *scratch) {
     const gemm_block block = open_work(work, index, scratch);
-    integer_depthwise_block(&block, work->integers);
+    if (suits_dots(&block, work))
+        dot_depthwise_block(&block, work->integers);
+    else
+        integer_depthwise_block(&block, work->integers);
     return false;
 }
 

@@ -1,5 +1,5 @@
-/* The integer multiplier for Arm's smmla, which takes two words of two rows and of two columns. A tile is a
- * whole strip and half a panel, so that each zip of two lines serves six instructions. */
+/* The integer multiplier for Arm's smmla, which takes two words of two rows and of two columns. A tile is
+ * INTEGER_ROWS rows of half a panel, so that each zip of two lines serves six instructions. */
 #include "backend/cpu/neon/floats.h"
 
 #include "backend/cpu/quantized/tile_loop.h"
@@ -61,10 +61,11 @@ ALWAYS_INLINE void multiply_lines(const uint8_t *input, const uint8_t *lines, pt
 
 NEVER_INLINE AS_WRITTEN void multiply_half_panel(const integer_strip *strip, ptrdiff_t column) {
     ints sums[ROW_PAIRS][COLUMN_PAIRS];
+    const ptrdiff_t stride = strip->start == strip->result.sums ? SUM_STRIDE : 0;
     EACH_SQUARE {
-        const int32_t *start = strip->start + 2 * r * strip->start_stride + column + 2 * c;
+        const int32_t *start = strip->start + 2 * r * stride + column + 2 * c;
         const ints upper = ints_load(start);
-        const ints lower = ints_load(start + strip->start_stride);
+        const ints lower = ints_load(start + stride);
         sums[r][c] = first_halves(upper, lower);
         sums[r][c + 1] = second_halves(upper, lower);
     }
@@ -76,7 +77,7 @@ NEVER_INLINE AS_WRITTEN void multiply_half_panel(const integer_strip *strip, ptr
         multiply_lines(input, lines, 2, sums);
     if (strip->words % 2)
         multiply_lines(input, lines, 1, sums);
-    int32_t *to = strip->sums + column;
+    int32_t *to = strip->result.sums + column;
     EACH_SQUARE {
         ints_store(to + 2 * r * SUM_STRIDE + 2 * c, first_halves(sums[r][c], sums[r][c + 1]));
         ints_store(to + (2 * r + 1) * SUM_STRIDE + 2 * c, second_halves(sums[r][c], sums[r][c + 1]));
@@ -84,13 +85,28 @@ NEVER_INLINE AS_WRITTEN void multiply_half_panel(const integer_strip *strip, ptr
 }
 
 static void multiply(const integer_strip *strip) {
-    if (strip->rows < INTEGER_ROWS) {
-        dlpi_integers_sdot.multiply(strip);
-        return;
+    const ptrdiff_t width = strip->panels * PANEL_COLUMNS;
+    integer_strip rest = *strip;
+    for (; rest.rows >= INTEGER_ROWS; rest.rows -= INTEGER_ROWS) {
+        pair_rows(&rest);
+        for (ptrdiff_t column = 0; column < width; column += PANEL_COLUMNS / 2)
+            multiply_half_panel(&rest, column);
+        round_kept_sums(&rest.result, INTEGER_ROWS, width);
+        const bool continues_sums = rest.start == rest.result.sums;
+        rest.input += INTEGER_ROWS * STRIP_STRIDE;
+        rest.result.sums += INTEGER_ROWS * SUM_STRIDE;
+        if (continues_sums)
+            rest.start = rest.result.sums;
+        if (rest.result.levels.to.first)
+            rest.result.levels.to.first += INTEGER_ROWS * rest.result.levels.to.pitch;
     }
-    pair_rows(strip);
-    for (ptrdiff_t column = 0; column < strip->panels * PANEL_COLUMNS; column += PANEL_COLUMNS / 2)
-        multiply_half_panel(strip, column);
+    if (rest.rows > 0)
+        dlpi_integers_sdot.multiply(&rest);
 }
 
-const integer_multiplier dlpi_integers_i8mm = {"neon i8mm integer gemm", true, multiply};
+static void filter(const filter_stretch *stretch) {
+    dlpi_integers_sdot.filter(stretch);
+}
+
+const integer_multiplier dlpi_integers_i8mm = {"neon i8mm integer gemm", true, multiply, filter,
+                                               VECTOR_BYTES};

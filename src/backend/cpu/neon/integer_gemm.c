@@ -62,22 +62,21 @@ ALWAYS_INLINE void multiply_vectors(const uint8_t *input, const uint8_t *line, i
     }
 }
 
-ALWAYS_INLINE void tile(const uint8_t *input, const uint8_t *lines, ptrdiff_t words, ints *sums,
-                        ptrdiff_t height) {
-    EACH_INTEGER_SUM {
-        sums[r * PANEL_VECTORS + v] =
-            vsubq_s32(sums[r * PANEL_VECTORS + v], ints_load(input + STRIP_BYTES + r * STRIP_STRIDE));
+ALWAYS_INLINE void tile(tile_operands at, ints *sums, tile_size size) {
+    EACH_INTEGER_SUM(size) {
+        sums[i] = vsubq_s32(sums[i], ints_load(at.input + STRIP_BYTES + r * STRIP_STRIDE));
     }
-    for (const uint8_t *end = input + 4 * words; input < end; input += 4, lines += LINE_BYTES) {
+    for (const uint8_t *end = at.input + 4 * at.words; at.input < end;
+         at.input += 4, at.lines += LINE_BYTES) {
         UNROLLED
         for (ptrdiff_t v = 0; v < PANEL_VECTORS; v += WIDTH)
-            multiply_vectors(input, lines + v * VECTOR_BYTES, sums + v, height);
+            multiply_vectors(at.input, at.lines + v * VECTOR_BYTES, sums + v, size.height);
     }
 }
 
 static AS_WRITTEN void multiply(const integer_strip *strip) {
     add_up_excess(strip);
-    run_integer_tiles(strip, tile, HEIGHT);
+    run_integer_tiles(strip, 0, tile, (tile_size){HEIGHT, 1});
 }
 
-const integer_multiplier dlpi_integers_neon = {"neon integer gemm", true, multiply};
+const integer_multiplier dlpi_integers_neon = {"neon integer gemm", true, multiply, NULL, 0};

@@ -1,7 +1,7 @@
 /* The integer multiplier for Arm's dot product. */
 #include "backend/cpu/neon/floats.h"
 
-#include "backend/cpu/quantized/tile_loop.h"
+#include "backend/cpu/quantized/filter_loop.h"
 
 #define HEIGHT 6
 
@@ -39,16 +39,27 @@ ALWAYS_INLINE void multiply_words(const uint8_t *input, const uint8_t *lines, pt
     }
 }
 
-ALWAYS_INLINE void tile(const uint8_t *input, const uint8_t *lines, ptrdiff_t words, ints *sums,
-                        ptrdiff_t height) {
-    for (; words >= 4; words -= 4, input += VECTOR_BYTES, lines += 4 * (ptrdiff_t)LINE_BYTES)
-        multiply_words(input, lines, 4, sums, height);
-    for (; words > 0; words--, input += 4, lines += LINE_BYTES)
-        multiply_words(input, lines, 1, sums, height);
+ALWAYS_INLINE void tile(tile_operands at, ints *sums, tile_size size) {
+    for (; at.words >= 4; at.words -= 4, at.input += VECTOR_BYTES, at.lines += 4 * (ptrdiff_t)LINE_BYTES)
+        multiply_words(at.input, at.lines, 4, sums, size.height);
+    EACH_INTEGER_SUM(size) {
+        keep_apart(sums[i]);
+    }
+    for (; at.words > 0; at.words--, at.input += 4, at.lines += LINE_BYTES)
+        multiply_words(at.input, at.lines, 1, sums, size.height);
 }
 
 static AS_WRITTEN void multiply(const integer_strip *strip) {
-    run_integer_tiles(strip, tile, HEIGHT);
+    run_integer_tiles(strip, 0, tile, (tile_size){HEIGHT, 1});
 }
 
-const integer_multiplier dlpi_integers_sdot = {"neon sdot integer gemm", true, multiply};
+ALWAYS_INLINE ints add_lane_dots(ints sums, ints input, ints weights) {
+    return vdotq_s32(sums, (int8x16_t)input, (int8x16_t)weights);
+}
+
+static AS_WRITTEN void filter(const filter_stretch *stretch) {
+    run_filter(stretch, add_lane_dots);
+}
+
+const integer_multiplier dlpi_integers_sdot = {"neon sdot integer gemm", true, multiply, filter,
+                                               VECTOR_BYTES};

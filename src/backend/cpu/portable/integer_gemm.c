@@ -7,22 +7,21 @@ ALWAYS_INLINE ints add_halves(shorts products) {
     return ((ints)((uints)products << 16) >> 16) + ((ints)products >> 16);
 }
 
-ALWAYS_INLINE void tile(const uint8_t *input, const uint8_t *lines, ptrdiff_t words, ints *sums,
-                        ptrdiff_t height) {
-    for (ptrdiff_t k = 0; k < words; k++, input += 4, lines += LINE_BYTES)
-        EACH_INTEGER_SUM {
-            const ints weights = ints_load(lines + v * (ptrdiff_t)sizeof(ints));
-            const uint8_t *word = input + r * STRIP_STRIDE;
+ALWAYS_INLINE void tile(tile_operands at, ints *sums, tile_size size) {
+    for (ptrdiff_t k = 0; k < at.words; k++, at.input += 4, at.lines += LINE_BYTES)
+        EACH_INTEGER_SUM(size) {
+            const ints weights = ints_load(at.lines + v * (ptrdiff_t)sizeof(ints));
+            const uint8_t *word = at.input + r * STRIP_STRIDE;
             const ints products =
                 add_halves(even_bytes(weights, true) * (shorts)repeated_word(word)) +
                 add_halves(odd_bytes(weights, true) * (shorts)repeated_word(word + STRIP_BYTES));
-            sums[r * PANEL_VECTORS + v] = wrapping_add(sums[r * PANEL_VECTORS + v], products);
+            sums[i] = wrapping_add(sums[i], products);
         }
 }
 
 static void multiply(const integer_strip *strip) {
     split_strip(strip, true);
-    run_integer_tiles(strip, tile, 2);
+    run_integer_tiles(strip, 0, tile, (tile_size){2, 1});
 }
 
-const integer_multiplier dlpi_integers_portable = {"portable integer gemm", true, multiply};
+const integer_multiplier dlpi_integers_portable = {"portable integer gemm", true, multiply, NULL, 0};

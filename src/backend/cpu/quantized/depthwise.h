@@ -1,4 +1,5 @@
-/* Integer depthwise convolution on a processor. It goes in strips, as that of floats does. */
+/* Integer depthwise convolution on a processor, for what its dot products do not suit. It goes in strips, as
+ * that of floats does. */
 #ifndef DLPRIM_BACKEND_CPU_QUANTIZED_DEPTHWISE_H
 #define DLPRIM_BACKEND_CPU_QUANTIZED_DEPTHWISE_H
 
@@ -45,16 +46,10 @@ ALWAYS_INLINE bool takes_halves(const gemm_block *block) {
 /* A row of the block's width for each tap. */
 NEVER_INLINE void unpack_filters(const integer_block *block) {
     const gemm_grid *grid = block->block.grid;
-    for (ptrdiff_t at = 0; at < block->width; at += FLOAT_LANES) {
-        const uint8_t *lines =
-            block->block.weights + (at / PANEL_COLUMNS * grid->shape.panel_stride + FULL_HEADER_BYTES);
-        for (ptrdiff_t tap = 0; tap < grid->tap_count; tap++) {
-            const ints values =
-                unpack_values(line_vector(lines + tap / 4 * LINE_BYTES, at % PANEL_COLUMNS), tap % 4, 8);
+    for (ptrdiff_t at = 0; at < block->width; at += FLOAT_LANES)
+        for (ptrdiff_t tap = 0; tap < grid->tap_count; tap++)
             store_filter_weights(filters_of(block) + tap * block->width + at,
-                                 values - ints_load(block->scratch->zero_points + at));
-        }
-    }
+                                 filter_values(block, tap, at) - ints_load(block->scratch->zero_points + at));
     for (ptrdiff_t tap = 0; takes_halves(&block->block) && tap < grid->tap_count; tap++) {
         filter_weight *row = filters_of(block) + tap * block->width;
         memmove(row + FLOAT_LANES, row + block->block.columns - FLOAT_LANES, FLOAT_LANES * sizeof *row);
@@ -172,7 +167,9 @@ ALWAYS_INLINE void integer_depthwise_block(const gemm_block *opened, const integ
             filter_bytes_5_by_1(&block, strip.rows);
         else
             filter_any_bytes(&block, strip.rows);
-        finish_rows(&block, strip.rows, strip.count);
+        const integer_result result = aim_result(&block, strip.rows, strip.count);
+        round_kept_sums(&result, strip.count, block.width);
+        finish_rows(&block, &result, strip.rows, strip.count);
     }
 }
 

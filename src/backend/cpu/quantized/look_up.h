@@ -7,32 +7,29 @@
 /* It goes on to the next multiple of this. */
 #define LOOK_UP_RUN 64
 
-#if defined(__AVX2__)
-#include <immintrin.h>
+#if defined(__AVX2__) && VECTOR_BYTES >= 32
+typedef int8_t signed_bytes __attribute__((vector_size(VECTOR_BYTES)));
 
 /* A shuffle reads 16 entries, or gives 0 for a negative index. So each row of a half of the table is added to
  * every byte that reaches it, as its difference from the row before. */
 NEVER_INLINE void look_up_bytes(const uint8_t *table, uint8_t *bytes, ptrdiff_t count) {
-    __m256i differences[16];
-    for (ptrdiff_t i = 0; i < 16; i++) {
-        const __m128i before =
-            i % 8 ? _mm_loadu_si128((const void *)(table + 16 * i - 16)) : _mm_setzero_si128();
-        differences[i] =
-            _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + 16 * i)) ^ before);
-    }
-    for (uint8_t *end = bytes + count; bytes < end; bytes += sizeof(__m256i)) {
-        const __m256i indices = _mm256_loadu_si256((const void *)bytes);
-        __m256i rest = indices & _mm256_set1_epi8(INT8_MAX);
-        __m256i low = _mm256_setzero_si256();
-        __m256i high = low;
+    ints differences[16];
+    for (ptrdiff_t i = 0; i < 16; i++)
+        differences[i] = (ints)vector_load_spaced(table + 16 * i, 0) ^
+                         (i % 8 ? (ints)vector_load_spaced(table + 16 * i - 16, 0) : ints_splat(0));
+    for (uint8_t *end = bytes + count; bytes < end; bytes += VECTOR_BYTES) {
+        const signed_bytes indices = (signed_bytes)vector_load(bytes);
+        signed_bytes rest = indices & INT8_MAX;
+        ints low = ints_splat(0);
+        ints high = low;
         UNROLLED
         for (ptrdiff_t i = 0; i < 8; i++) {
-            low ^= _mm256_shuffle_epi8(differences[i], rest);
-            high ^= _mm256_shuffle_epi8(differences[8 + i], rest);
-            rest = _mm256_sub_epi8(rest, _mm256_set1_epi8(16));
-            __asm__("" : "+x"(rest));
+            low ^= (ints)vector_shuffle((vector)differences[i], (vector)rest);
+            high ^= (ints)vector_shuffle((vector)differences[8 + i], (vector)rest);
+            rest -= 16;
+            keep_in_register(rest);
         }
-        _mm256_storeu_si256((void *)bytes, _mm256_blendv_epi8(low, high, indices));
+        ints_store(bytes, low ^ ((low ^ high) & (ints)(indices < 0)));
     }
 }
 #elif defined(__aarch64__)

@@ -3,7 +3,7 @@
 #define VECTOR_BYTES 32
 #include "backend/cpu/x86/floats.h"
 
-#include "backend/cpu/quantized/tile_loop.h"
+#include "backend/cpu/quantized/filter_loop.h"
 
 #define HEIGHT 4
 
@@ -13,41 +13,46 @@ ALWAYS_INLINE ints add_products(ints sums, shorts a, shorts b) {
     return sums;
 }
 
-ALWAYS_INLINE void narrow_tile(const uint8_t *input, const uint8_t *lines, ptrdiff_t words, ints *sums,
-                               ptrdiff_t height) {
-    const shorts ones = (shorts){0} + 1;
-    for (const uint8_t *end = input + 4 * words; input < end; input += 4, lines += LINE_BYTES)
-        EACH_INTEGER_SUM {
-            const __m256i pairs = _mm256_maddubs_epi16((__m256i)repeated_word(input + r * STRIP_STRIDE),
-                                                       (__m256i)ints_load(lines + v * VECTOR_BYTES));
-            sums[r * PANEL_VECTORS + v] = add_products(sums[r * PANEL_VECTORS + v], (shorts)pairs, ones);
+ALWAYS_INLINE ints add_narrow_dots(ints sums, ints input, ints weights) {
+    return add_products(sums, (shorts)_mm256_maddubs_epi16((__m256i)input, (__m256i)weights),
+                        (shorts){0} + 1);
+}
+
+ALWAYS_INLINE void narrow_tile(tile_operands at, ints *sums, tile_size size) {
+    for (const uint8_t *end = at.input + 4 * at.words; at.input < end; at.input += 4, at.lines += LINE_BYTES)
+        EACH_INTEGER_SUM(size) {
+            sums[i] = add_narrow_dots(sums[i], repeated_word(at.input + r * STRIP_STRIDE),
+                                      ints_load(at.lines + v * VECTOR_BYTES));
         }
 }
 
-ALWAYS_INLINE void wide_tile(const uint8_t *input, const uint8_t *lines, ptrdiff_t words, ints *sums,
-                             ptrdiff_t height) {
-    for (const uint8_t *end = input + 4 * words; input < end; input += 4, lines += LINE_BYTES) {
-        EACH_INTEGER_SUM {
-            sums[r * PANEL_VECTORS + v] =
-                add_products(sums[r * PANEL_VECTORS + v], (shorts)repeated_word(input + r * STRIP_STRIDE),
-                             even_bytes(ints_load(lines + v * VECTOR_BYTES), true));
+ALWAYS_INLINE void wide_tile(tile_operands at, ints *sums, tile_size size) {
+    for (const uint8_t *end = at.input + 4 * at.words; at.input < end;
+         at.input += 4, at.lines += LINE_BYTES) {
+        EACH_INTEGER_SUM(size) {
+            sums[i] = add_products(sums[i], (shorts)repeated_word(at.input + r * STRIP_STRIDE),
+                                   even_bytes(ints_load(at.lines + v * VECTOR_BYTES), true));
         }
-        EACH_INTEGER_SUM {
-            sums[r * PANEL_VECTORS + v] = add_products(
-                sums[r * PANEL_VECTORS + v], (shorts)repeated_word(input + STRIP_BYTES + r * STRIP_STRIDE),
-                odd_bytes(ints_load(lines + v * VECTOR_BYTES), true));
+        EACH_INTEGER_SUM(size) {
+            sums[i] = add_products(sums[i], (shorts)repeated_word(at.input + STRIP_BYTES + r * STRIP_STRIDE),
+                                   odd_bytes(ints_load(at.lines + v * VECTOR_BYTES), true));
         }
     }
 }
 
 static void multiply_narrow(const integer_strip *strip) {
-    run_integer_tiles(strip, narrow_tile, HEIGHT);
+    run_integer_tiles(strip, 0, narrow_tile, (tile_size){HEIGHT, 1});
+}
+
+static void filter_narrow(const filter_stretch *stretch) {
+    run_filter(stretch, add_narrow_dots);
 }
 
 static void multiply_wide(const integer_strip *strip) {
     split_strip(strip, false);
-    run_integer_tiles(strip, wide_tile, HEIGHT);
+    run_integer_tiles(strip, 0, wide_tile, (tile_size){HEIGHT, 1});
 }
 
-const integer_multiplier dlpi_integers_avx2 = {"avx2 integer gemm", false, multiply_wide};
-const integer_multiplier dlpi_narrow_integers_avx2 = {"avx2 narrow integer gemm", false, multiply_narrow};
+const integer_multiplier dlpi_integers_avx2 = {"avx2 integer gemm", false, multiply_wide, NULL, 0};
+const integer_multiplier dlpi_narrow_integers_avx2 = {"avx2 narrow integer gemm", false, multiply_narrow,
+                                                      filter_narrow, VECTOR_BYTES};

@@ -84,19 +84,24 @@ static inline void lane_store(uint8_t *to, __m128i lane) {
     _mm_storeu_si128((void *)to, lane);
 }
 
-static inline void vector_store_spaced(uint8_t *base, ptrdiff_t spacing, vector value) {
+/* `lane` is a constant. */
+static inline __m128i vector_lane(vector value, int32_t lane) {
 #if VECTOR_BYTES == 16
-    (void)spacing;
-    lane_store(base, value);
+    (void)lane;
+    return value;
 #elif VECTOR_BYTES == 32
-    lane_store(base, _mm256_castsi256_si128(value));
-    lane_store(base + spacing, _mm256_extracti128_si256(value, 1));
+    return lane == 0 ? _mm256_castsi256_si128(value) : _mm256_extracti128_si256(value, 1);
 #else
-    lane_store(base, _mm512_castsi512_si128(value));
-    lane_store(base + spacing, _mm512_extracti32x4_epi32(value, 1));
-    lane_store(base + 2 * spacing, _mm512_extracti32x4_epi32(value, 2));
-    lane_store(base + 3 * spacing, _mm512_extracti32x4_epi32(value, 3));
+    return lane == 0   ? _mm512_castsi512_si128(value)
+           : lane == 1 ? _mm512_extracti32x4_epi32(value, 1)
+           : lane == 2 ? _mm512_extracti32x4_epi32(value, 2)
+                       : _mm512_extracti32x4_epi32(value, 3);
 #endif
+}
+
+static inline void vector_store_spaced(uint8_t *base, ptrdiff_t spacing, vector value) {
+    _Pragma("GCC unroll 4") for (int32_t lane = 0; lane < VECTOR_BYTES / 16; lane++)
+        lane_store(base + lane * spacing, vector_lane(value, lane));
 }
 
 /* The first 12 bytes of each lane, side by side. */
@@ -129,6 +134,47 @@ static inline vector vector_permute_words(vector words, vector control) {
 #else
     return _mm512_permutexvar_epi32(control, words);
 #endif
+}
+
+/* The first word of each lane, then the second of each, and so on. */
+static inline vector vector_transpose_words(vector words) {
+#if VECTOR_BYTES == 32
+    return vector_permute_words(words, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+#else
+    return vector_permute_words(words,
+                                _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
+#endif
+}
+
+static inline vector vector_transpose_words_back(vector words) {
+#if VECTOR_BYTES == 32
+    return vector_permute_words(words, _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
+#else
+    return vector_transpose_words(words);
+#endif
+}
+
+/* A part is one lane, two or all, and `bytes` is a constant. What a load leaves out is undefined. */
+static inline vector vector_load_part(const uint8_t *from, ptrdiff_t bytes) {
+#if VECTOR_BYTES == 32
+    return bytes == 16 ? _mm256_castsi128_si256(lane_load(from)) : vector_load(from);
+#else
+    return bytes == 16   ? _mm512_castsi128_si512(lane_load(from))
+           : bytes == 32 ? _mm512_castsi256_si512(_mm256_loadu_si256((const void *)from))
+                         : vector_load(from);
+#endif
+}
+
+static inline void vector_store_part(uint8_t *to, vector value, ptrdiff_t part, ptrdiff_t bytes) {
+    if (bytes == VECTOR_BYTES)
+        vector_store(to, value);
+#if VECTOR_BYTES == 64
+    else if (bytes == 32)
+        _mm256_storeu_si256((void *)to,
+                            part == 0 ? _mm512_castsi512_si256(value) : _mm512_extracti64x4_epi64(value, 1));
+#endif
+    else
+        lane_store(to, vector_lane(value, (int32_t)part));
 }
 #endif
 

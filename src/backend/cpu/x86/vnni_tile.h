@@ -1,10 +1,10 @@
-/* The integer tile for VNNI, at the VECTOR_BYTES that the including file sets. */
+/* The integer loops for VNNI, at the VECTOR_BYTES that the including file sets. */
 #ifndef DLPRIM_BACKEND_CPU_X86_VNNI_TILE_H
 #define DLPRIM_BACKEND_CPU_X86_VNNI_TILE_H
 
 #include "backend/cpu/x86/floats.h"
 
-#include "backend/cpu/quantized/tile_loop.h"
+#include "backend/cpu/quantized/filter_loop.h"
 
 /* Adds to each sum the products of the four unsigned and the four signed bytes in its lane. */
 ALWAYS_INLINE ints add_dots(ints sums, ints input, ints weights) {
@@ -20,20 +20,28 @@ ALWAYS_INLINE ints add_dots(ints sums, ints input, ints weights) {
 #endif
 }
 
-ALWAYS_INLINE void vnni_tile(const uint8_t *input, const uint8_t *lines, ptrdiff_t words, ints *sums,
-                             ptrdiff_t height) {
-    for (const uint8_t *end = input + 4 * words; input < end; input += 4, lines += LINE_BYTES)
-        EACH_INTEGER_SUM {
-            sums[r * PANEL_VECTORS + v] =
-                add_dots(sums[r * PANEL_VECTORS + v], repeated_word(input + r * STRIP_STRIDE),
-                         ints_load(lines + v * VECTOR_BYTES));
-            keep_in_register(sums[r * PANEL_VECTORS + v]);
+ALWAYS_INLINE void vnni_tile(tile_operands at, ints *sums, tile_size size) {
+    for (const uint8_t *end = at.input + 4 * at.words; at.input < end; at.input += 4, at.lines += LINE_BYTES)
+        EACH_INTEGER_SUM(size) {
+            sums[i] = add_dots(
+                sums[i], repeated_word(at.input + r * STRIP_STRIDE),
+                ints_load(at.lines + v / PANEL_VECTORS * at.panel_stride + v % PANEL_VECTORS * VECTOR_BYTES));
+            keep_in_register(sums[i]);
         }
 }
 
-/* Twelve sums hide the instruction's latency. */
+/* Twelve sums hide the instruction's latency. A tile that is one vector wide waits for its broadcasts. */
 static void multiply(const integer_strip *strip) {
-    run_integer_tiles(strip, vnni_tile, 12 / PANEL_VECTORS);
+    ptrdiff_t panel = 0;
+#if VECTOR_BYTES == 64
+    panel = run_integer_tiles(strip, panel, vnni_tile, (tile_size){6, 4});
+    panel = run_integer_tiles(strip, panel, vnni_tile, (tile_size){12, 2});
+#endif
+    run_integer_tiles(strip, panel, vnni_tile, (tile_size){12 / PANEL_VECTORS, 1});
+}
+
+static void filter(const filter_stretch *stretch) {
+    run_filter(stretch, add_dots);
 }
 
 #endif

@@ -1,0 +1,107 @@
+/* Rounds floats to the bytes of a quantised tensor. This comes after a level's float wrappers. */
+#ifndef DLPRIM_BACKEND_CPU_QUANTIZED_LEVELS_H
+#define DLPRIM_BACKEND_CPU_QUANTIZED_LEVELS_H
+
+#include "backend/cpu/quantized/multiplier.h"
+#include "simd/c/bytes.h"
+#include "simd/c/gemm.h"
+
+_Static_assert(PANEL_COLUMNS == BYTE_RUN, "a panel's row is a run of bytes");
+
+#define PANEL_VECTORS (PANEL_COLUMNS / FLOAT_LANES)
+/* Four vectors of floats narrow to one of bytes, which holds so many panels' rows. */
+#define VECTOR_PANELS (4 / PANEL_VECTORS)
+/* More than any level, and less than what overflows an int32. */
+#define ROUNDING_LIMIT 0x1p30F
+
+/* Four vectors, which are neither NaN nor above ROUNDING_LIMIT, are rows of `panels` panels. This stores the
+ * first `rows` of those. `panels` is a constant. */
+#if defined(__AVX2__) && VECTOR_BYTES >= 32
+ALWAYS_INLINE vector narrow_levels(floats low, floats high, int32_t origin) {
+    return INTRINSIC(adds_epi16)(
+        INTRINSIC(packs_epi32)((vector)floats_round(low), (vector)floats_round(high)),
+        INTRINSIC(set1_epi16)((int16_t)origin));
+}
+
+ALWAYS_INLINE void store_levels(const floats *values, level_range range, even_rows to, ptrdiff_t rows,
+                                ptrdiff_t panels) {
+    vector bytes = INTRINSIC(packus_epi16)(narrow_levels(values[0], values[1], range.origin),
+                                           narrow_levels(values[2], values[3], range.origin));
+    bytes = INTRINSIC(max_epu8)(bytes, INTRINSIC(set1_epi8)((char)range.least));
+    bytes = INTRINSIC(min_epu8)(bytes, INTRINSIC(set1_epi8)((char)range.most));
+    bytes = vector_transpose_words(WHOLE_INTRINSIC(xor)(bytes, INTRINSIC(set1_epi8)((char)range.flip)));
+    UNROLLED
+    for (ptrdiff_t r = 0; r < VECTOR_PANELS / panels; r++)
+        if (r == 0 || r < rows)
+            vector_store_part(to.first + r * to.pitch, bytes, r, panels * PANEL_COLUMNS);
+}
+#elif defined(__ARM_NEON) && defined(VECTOR_BYTES)
+ALWAYS_INLINE uint8x8_t narrow_levels(floats low, floats high, int32_t origin) {
+    const int16x8_t whole = vcombine_s16(vqmovn_s32(floats_round(low)), vqmovn_s32(floats_round(high)));
+    return vqmovun_s16(vqaddq_s16(whole, vdupq_n_s16((int16_t)origin)));
+}
+
+ALWAYS_INLINE void store_levels(const floats *values, level_range range, even_rows to, ptrdiff_t rows,
+                                ptrdiff_t panels) {
+    (void)rows, (void)panels;
+    const uint8x16_t bytes = vcombine_u8(narrow_levels(values[0], values[1], range.origin),
+                                         narrow_levels(values[2], values[3], range.origin));
+    vst1q_u8(to.first, vminq_u8(vmaxq_u8(bytes, vdupq_n_u8(range.least)), vdupq_n_u8(range.most)) ^
+                           vdupq_n_u8(range.flip));
+}
+#else
+ALWAYS_INLINE void store_levels(const floats *values, level_range range, even_rows to, ptrdiff_t rows,
+                                ptrdiff_t panels) {
+    (void)rows, (void)panels;
+    ints whole[4];
+    for (ptrdiff_t i = 0; i < 4; i++)
+        whole[i] = floats_round(floats_clamp(values[i], (float)(range.least - range.origin),
+                                             (float)(range.most - range.origin))) +
+                   range.origin;
+    ints_store_u8(to.first, whole, range.flip);
+}
+#endif
+
+/* A tile is `height` rows of `panels` panels. Both are constants, so that its sums stay in registers. */
+typedef struct tile_size {
+    ptrdiff_t height, panels;
+} tile_size;
+
+#define MOST_TILE_SUMS 24
+#define TILE_WIDTH(size) ((size).panels * PANEL_VECTORS)
+/* Counts through a tile with r and v, and gives each sum's index as i. */
+#define EACH_INTEGER_SUM(size)                                                                               \
+    UNROLLED for (ptrdiff_t r = 0, i = 0; r < (size).height; r++)                                            \
+        UNROLLED for (ptrdiff_t v = 0; v < TILE_WIDTH(size); v++, i++)
+
+/* Stores the levels of a tile's first `rows` rows. */
+ALWAYS_INLINE void round_tile(const level_rows *levels, const ints *sums, ptrdiff_t row, ptrdiff_t column,
+                              ptrdiff_t rows, tile_size size) {
+    const ptrdiff_t count = size.height * TILE_WIDTH(size);
+    const ptrdiff_t packed_rows = VECTOR_PANELS / size.panels;
+    floats values[MOST_TILE_SUMS];
+    EACH_INTEGER_SUM(size) {
+        values[i] = floats_mul(floats_from_ints(sums[i]),
+                               floats_load(levels->multipliers + column + v * FLOAT_LANES));
+    }
+    if (levels->shifts)
+        EACH_INTEGER_SUM(size) {
+            values[i] = floats_add(values[i], floats_load(levels->shifts + column + v * FLOAT_LANES));
+        }
+    if (levels->may_overflow)
+        EACH_INTEGER_SUM(size) {
+            values[i] = floats_min(values[i], floats_splat(ROUNDING_LIMIT));
+        }
+    even_rows to = {levels->to.first + row * levels->to.pitch + column, levels->to.pitch};
+    UNROLLED
+    for (ptrdiff_t r = 0; r < size.height; r += packed_rows, to.first += packed_rows * to.pitch) {
+        floats four[4];
+        UNROLLED
+        for (ptrdiff_t i = 0; i < 4; i++)
+            four[i] = values[LEAST(r * TILE_WIDTH(size) + i, count - 1)];
+        if (r == 0 || r < rows)
+            store_levels(four, levels->range, to, rows - r, size.panels);
+    }
+}
+
+#endif
