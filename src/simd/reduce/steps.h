@@ -50,9 +50,12 @@ ALWAYS_INLINE m_floats load_state(const reduce_work *work, const reduce_tile *ti
 BRIEF_PASS void store_state(const reduce_work *work, const reduce_tile *tile, index_t piece,
                             const tile_state *state) {
     const index_t siblings = siblings_of(&work->grid);
+    const bool has_one_plane = FAMILY_OF(&work->grid) == FAMILY_FOLD || FAMILY_OF(&work->grid) == FAMILY_SCAN;
     EACH_VECTOR(tile)
     for (index_t sibling = 0; sibling < siblings; sibling++)
         for (int32_t plane = 0; plane < STATE_PLANES; plane++) {
+            if (has_one_plane && plane != PLANE_FIRST)
+                continue;
             const index_t row = (tile->first_row + v * FLOAT_LANES) * siblings + sibling;
             const m_floats total = plane == PLANE_FIRST ? state->totals[v].first : state->totals[v].second;
             lanes_scatter(state_address(work, piece, plane, row), 4 * siblings, ROWS_IN(tile, v), 4,
