@@ -3,7 +3,7 @@
 #ifndef DLPRIM_BACKEND_CPU_GEMM_LINES_H
 #define DLPRIM_BACKEND_CPU_GEMM_LINES_H
 
-#include "simd/c/transpose.h"
+#include "simd/c/squares.h"
 #include "simd/gemm/lanes.h"
 
 /* Takes the lowest digit off `index`, and gives the part of `size` that it stands for. */
@@ -48,31 +48,6 @@ NEVER_INLINE void stage_lines(const uint8_t *from, const line_set *set, bool is_
             for (ptrdiff_t x = 0; x < lines.length; x++)
                 staged[x] = load_element(line + x * lines.stride, is_float16);
         }
-    }
-}
-
-/* Transposes `count` squares. Each takes a vector from `rows` rows, and stores `columns` vectors in order,
- * whose other lanes are of no use. All strides are in bytes. */
-typedef struct square_walk {
-    ptrdiff_t count, rows, columns;
-    ptrdiff_t from_stride, from_step, to_stride, to_step;
-    bool from_float16, to_float16;
-} square_walk;
-
-NEVER_INLINE void transpose_squares(const void *source, void *target, const square_walk *given) {
-    const square_walk walk = *given;
-    for (ptrdiff_t n = 0; n < walk.count; n++) {
-        const uint8_t *from = (const uint8_t *)source + n * walk.from_step;
-        uint8_t *to = (uint8_t *)target + n * walk.to_step;
-        floats square[FLOAT_LANES];
-        UNROLLED
-        for (ptrdiff_t i = 0; i < FLOAT_LANES; i++)
-            square[i] = load_run(from + LEAST(i, walk.rows - 1) * walk.from_stride, walk.from_float16);
-        transpose_vectors(square);
-        UNROLLED
-        for (ptrdiff_t i = 0; i < FLOAT_LANES; i++)
-            if (i < walk.columns)
-                store_run(to + i * walk.to_stride, square[i], walk.to_float16);
     }
 }
 
