@@ -2,8 +2,8 @@ option(DLPRIM_EMULATE_AVX512 "Build the AVX-512 level over SIMDe and emulate VNN
 
 set(DLPRIM_CPU_LEVELS "" CACHE STRING "The CPU loops to build, of portable, avx2, avx512 and neon; empty for all that suit")
 
-file(GLOB sources CONFIGURE_DEPENDS base/*.c primitive/*.c schedule/*/*.c backend/*/*.c backend/opencl/*/*.c runtime/*.c
-                                   ops/*.c selftest/*.c base/os/external.c backend/cpu/portable/portable.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c primitive/*.c schedule/*/*.c simd/c/*.c backend/*/*.c backend/opencl/*/*.c
+                                   runtime/*.c ops/*.c selftest/*.c base/os/external.c backend/cpu/portable/portable.c)
 
 # The kernels, and the headers that are both C and OpenCL C.
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/*.cl primitive/*_types.h
@@ -140,7 +140,7 @@ endif()
 
 # The loops are unrolled by hand, so they want only the vectoriser from -O3, and a GEMM's tiles not even that.
 target_compile_options(dlprim_objects PRIVATE $<$<CONFIG:Release>:-O2>)
-dlprim_release_options("-O2;-ftree-vectorize" backend/cpu/*.c backend/cpu/*/*.c)
+dlprim_release_options("-O2;-ftree-vectorize" simd/c/*.c backend/cpu/*.c backend/cpu/*/*.c)
 dlprim_release_options(-fno-tree-vectorize backend/cpu/*/*gemm.c)
 if(CMAKE_C_COMPILER_ID MATCHES Clang)
   # Or it would unroll a whole Winograd patch, which does not fit the registers.

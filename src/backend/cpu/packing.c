@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/integer.h"
-#include "simd/gemm/pack.h"
+#include "simd/c/pack_panels.h"
 
 #include <stdlib.h>
 

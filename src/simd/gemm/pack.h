@@ -6,7 +6,6 @@
 #include "primitive/quantized_types.h"
 
 #ifndef __OPENCL_VERSION__
-#include "primitive/gemm.h"
 #define PACKING_FUNCTION static inline __attribute__((always_inline))
 #else
 #define PACKING_FUNCTION INLINE
@@ -71,18 +70,20 @@ PACKING_FUNCTION uint32_t wide_bytes(uint32_t word) {
     return (((word ^ signs * 255) + signs) + 0x3F3F3F3FU) & 0x80808080U;
 }
 
-/* `index` counts the columns of whole panels, through all batches. Returns FOUND_ bits. */
-PACKING_FUNCTION int32_t pack_column(const packing_shape *shape, const packing_values *how, int32_t bits,
-                                     index_t index, GLOBAL const uint8_t *values,
-                                     GLOBAL const uint8_t *scales, GLOBAL const uint8_t *zero_points,
-                                     GLOBAL uint8_t *packed) {
-    const index_t lane = index % PANEL_COLUMNS;
+/* Where a column starts in each source. */
+typedef struct column_origin {
+    index_t at[PACK_SOURCES];
+    bool is_present;
+} column_origin;
+
+/* `index` counts the columns of whole panels, through all batches. */
+PACKING_FUNCTION column_origin locate_column(const packing_shape *shape, index_t index) {
     const index_t column = index % (shape->panels * PANEL_COLUMNS);
-    const bool is_present = column < shape->columns.size;
     index_t batch = index / (shape->panels * PANEL_COLUMNS);
-    index_t first = column * shape->columns.strides[PACK_VALUES];
-    index_t scale_at = column * shape->columns.strides[PACK_SCALES];
-    index_t zero_point_at = column * shape->columns.strides[PACK_ZERO_POINTS];
+    column_origin origin = {{column * shape->columns.strides[PACK_VALUES],
+                             column * shape->columns.strides[PACK_SCALES],
+                             column * shape->columns.strides[PACK_ZERO_POINTS]},
+                            column < shape->columns.size};
 #ifdef __OPENCL_VERSION__
 #pragma unroll
 #endif
@@ -90,17 +91,31 @@ PACKING_FUNCTION int32_t pack_column(const packing_shape *shape, const packing_v
         if (shape->batches[i].size > 1) {
             const index_t at = batch % shape->batches[i].size;
             batch /= shape->batches[i].size;
-            first += at * shape->batches[i].strides[PACK_VALUES];
-            scale_at += at * shape->batches[i].strides[PACK_SCALES];
-            zero_point_at += at * shape->batches[i].strides[PACK_ZERO_POINTS];
+            origin.at[PACK_VALUES] += at * shape->batches[i].strides[PACK_VALUES];
+            origin.at[PACK_SCALES] += at * shape->batches[i].strides[PACK_SCALES];
+            origin.at[PACK_ZERO_POINTS] += at * shape->batches[i].strides[PACK_ZERO_POINTS];
         }
     }
+    return origin;
+}
 
+/* Its first `ready` lines, which add up to `sum`, are there already. Returns FOUND_ bits. */
+PACKING_FUNCTION int32_t pack_column(const packing_shape *shape, const packing_values *how, int32_t bits,
+                                     index_t index, GLOBAL const uint8_t *values,
+                                     GLOBAL const uint8_t *scales, GLOBAL const uint8_t *zero_points,
+                                     GLOBAL uint8_t *packed, int32_t ready, uint32_t sum) {
+    const index_t lane = index % PANEL_COLUMNS;
+    const column_origin origin = locate_column(shape, index);
+    const bool is_present = origin.is_present;
+    const index_t first = origin.at[PACK_VALUES];
+    index_t scale_at = origin.at[PACK_SCALES];
+    index_t zero_point_at = origin.at[PACK_ZERO_POINTS];
     const int32_t centre = how->is_signed ? 0 : 1 << (bits - 1);
     const uint32_t centres = (uint32_t)centre * (bits == 4 ? 0x11111111U : 0x01010101U);
-    depth_cursor cursor = {first, 0, 0, first};
+    const index_t skipped = (index_t)ready * WORD_VALUES(bits);
+    depth_cursor cursor = {first, 0, skipped, first + skipped * shape->channels.strides[PACK_VALUES]};
     GLOBAL uint8_t *to = packed + index / PANEL_COLUMNS * shape->panel_stride;
-    index_t left = shape->depth;
+    index_t left = shape->depth - skipped;
     uint32_t wide = 0;
     int32_t found = 0;
     do {
@@ -113,9 +128,8 @@ PACKING_FUNCTION int32_t pack_column(const packing_shape *shape, const packing_v
         ((GLOBAL float *)header)[lane] = !reads            ? 0.0F
                                          : how->has_scales ? *(GLOBAL const float *)(scales + scale_at)
                                                            : how->scale;
-        uint32_t sum = 0;
-        to += how->format.header_bytes;
-        for (int32_t line = 0; line < how->format.block_lines && left > 0; line++, to += LINE_BYTES) {
+        to += how->format.header_bytes + (index_t)ready * LINE_BYTES;
+        for (int32_t line = ready; line < how->format.block_lines && left > 0; line++, to += LINE_BYTES) {
             const int32_t count = (int32_t)LEAST(left, WORD_VALUES(bits));
             const uint32_t word =
                 is_present ? take_word(shape, values, bits, count, &cursor) ^ centres >> (32 - count * bits)
@@ -131,24 +145,11 @@ PACKING_FUNCTION int32_t pack_column(const packing_shape *shape, const packing_v
             ((GLOBAL uint32_t *)(header + HEADER_SUMS))[lane] =
                 sum - (uint32_t)shape->depth * (uint32_t)zero_point;
         found |= zero_point != 0 ? FOUND_ZERO_POINT : 0;
+        sum = 0;
         scale_at += shape->channels.strides[PACK_SCALES];
         zero_point_at += shape->channels.strides[PACK_ZERO_POINTS];
     } while (left > 0);
     return found | (wide ? FOUND_WIDE_VALUE : 0);
 }
-
-#ifndef __OPENCL_VERSION__
-static inline int32_t dlpi_pack_columns(const packing_job *job, const uint8_t *const *sources, int64_t first,
-                                        int64_t end, uint8_t *packed) {
-    const packing_shape shape = job->shape;
-    const packing_values how = job->values;
-    int32_t found = 0;
-    for (int64_t i = first; i < end; i++)
-        found |= how.format.bits == 4
-                     ? pack_column(&shape, &how, 4, i, sources[0], sources[1], sources[2], packed)
-                     : pack_column(&shape, &how, 8, i, sources[0], sources[1], sources[2], packed);
-    return found;
-}
-#endif
 
 #endif
