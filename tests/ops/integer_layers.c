@@ -160,13 +160,13 @@ static void draw_narrow_depthwise(random_source *random, int64_t work, layer_cas
     EXPECT_OK(dlp_conv_shape(shapes[INPUT], shapes[WEIGHTS], params, &shapes[RESIDUAL]));
 }
 
-/* Enough channels for dot products, on lines that may be longer than a strip. */
-static void draw_wide_depthwise(random_source *random, int64_t work, layer_case *test, dlp_shape *shapes) {
+/* Weights that suit dot products, on lines that may be longer than a strip. */
+static void draw_dot_depthwise(random_source *random, int64_t work, layer_case *test, dlp_shape *shapes) {
     static const int64_t kernels[] = {1, 2, 3, 3, 3, 4, 5, 7};
     const int32_t rank = random_chance(random, 80) ? 2 : random_chance(random, 50) ? 1 : 3;
     dlp_conv_params *params = &test->conv;
     params->layout = DLP_NHWC;
-    params->groups = often_in_words(random, random_between(random, 16, 150));
+    params->groups = often_in_words(random, random_between(random, 1, random_chance(random, 25) ? 15 : 150));
     params->strides.count = params->dilations.count = params->pad_before.count = params->pad_after.count =
         rank;
     shapes[INPUT] = shapes[WEIGHTS] = (dlp_shape){.rank = 2 + rank};
@@ -343,12 +343,12 @@ START_TEST(depthwise_sums_of_few_channels_are_exact) {
 }
 END_TEST
 
-static void check_wide_depthwise(random_case *drawn) {
-    compare_layer(drawn, draw_wide_depthwise);
+static void check_dot_depthwise(random_case *drawn) {
+    compare_layer(drawn, draw_dot_depthwise);
 }
 
 START_TEST(depthwise_dot_products_give_the_same_bits) {
-    for_some_random_cases(_i, "wide integer depthwise", 0.3, check_wide_depthwise);
+    for_some_random_cases(_i, "integer depthwise by dots", 0.3, check_dot_depthwise);
 }
 END_TEST
 

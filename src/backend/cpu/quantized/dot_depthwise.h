@@ -21,9 +21,9 @@ ALWAYS_INLINE bool suits_dots(const gemm_block *block, const gemm_work *work) {
     const gemm_row_axis *last = &grid->shape.rows[WINDOW_AXES];
     const integer_multiplier *multiplier = work->integers->multiplier;
     return multiplier->filter && !work->format.has_zero_points &&
-           grid->shape.column_strides[GEMM_INPUT] == 1 && block->columns >= PANEL_COLUMNS &&
-           grid->tap_count > 0 && last->step > 0 && last->step <= 4 && last->dilation > 0 &&
-           last->dilation <= BLOCK_SUM_FLOATS &&
+           grid->shape.column_strides[GEMM_INPUT] == 1 &&
+           (block->columns >= PANEL_COLUMNS || last->input_stride == block->columns) && grid->tap_count > 0 &&
+           last->step > 0 && last->step <= 4 && last->dilation > 0 && last->dilation <= BLOCK_SUM_FLOATS &&
            line_groups(grid) * input_span(last, MOST_STRIP_ROWS + SPARE_PIXELS) <=
                BLOCK_SUM_FLOATS / multiplier->pixel_words;
 }
@@ -75,6 +75,20 @@ ALWAYS_INLINE void locate_stretch(const integer_block *block, const gemm_row *ro
     }
 }
 
+/* The filter reads a whole panel of each pixel. So lines of narrower pixels are copied to where it may read
+ * on. */
+ALWAYS_INLINE void copy_narrow_lines(const integer_block *block, const filter_stretch *stretch,
+                                     filter_source *sources) {
+    _Static_assert(PANEL_COLUMNS + WORD_LINES * BLOCK_SUM_FLOATS <= sizeof block->scratch->strip, "they fit");
+    uint8_t *to = block->scratch->strip + PANEL_COLUMNS;
+    for (ptrdiff_t i = 0; i < stretch->groups * WORD_LINES; i++) {
+        const ptrdiff_t bytes = stretch->inside * sources[i].stride;
+        if (bytes > 0)
+            sources[i].first = memcpy(to, sources[i].first, (size_t)bytes);
+        to += bytes;
+    }
+}
+
 ALWAYS_INLINE void dot_depthwise_block(const gemm_block *opened, const integer_work *work) {
     const int32_t raise = input_raise(work);
     const integer_block block = open_integers(opened, work, work->steps.input_zero_point + raise);
@@ -92,7 +106,7 @@ ALWAYS_INLINE void dot_depthwise_block(const gemm_block *opened, const integer_w
                               .weights = (int32_t *)scratch->common.weights,
                               .weight_stride = block.width,
                               .start = scratch->offsets,
-                              .columns = opened->columns};
+                              .columns = opened->columns < PANEL_COLUMNS ? PANEL_COLUMNS : opened->columns};
     for (ptrdiff_t group = 0; group < stretch.groups; group++)
         for (ptrdiff_t x = 0; x < last->taps; x++)
             places[stretch.dots++] =
@@ -108,6 +122,8 @@ ALWAYS_INLINE void dot_depthwise_block(const gemm_block *opened, const integer_w
             stretch.pixels = LEAST(line_end - row, MOST_STRIP_ROWS);
             place.input = row->input;
             locate_stretch(&block, &place, sources, &stretch);
+            if (opened->columns < PANEL_COLUMNS)
+                copy_narrow_lines(&block, &stretch, sources);
             stretch.result = aim_result(&block, row, stretch.pixels);
             work->multiplier->filter(&stretch);
             finish_rows(&block, &stretch.result, row, stretch.pixels);
