@@ -5,6 +5,7 @@ Needs: pip install onnx onnx-ir onnxruntime
 """
 
 import argparse
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -25,9 +26,15 @@ class Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 def static(source: Path, target: Path, arrays: Iterable[NDArray[np.float32]], seven_bits: bool) -> None:
     """Weights and activations take 8 bits. The arrays are typical inputs, which set the activations' ranges."""
-    quantization.quant_pre_process(source, target, skip_symbolic_shape=True)
-    model = onnx.load(target)
-    samples = Samples(model.graph.input[0].name, arrays)
+    with tempfile.TemporaryDirectory() as folder:
+        prepared = Path(folder, "prepared.onnx")
+        quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
+        model = onnx.load(prepared)
+    weights = {tensor.name for tensor in model.graph.initializer}
+    inputs = [value.name for value in model.graph.input if value.name not in weights]
+    if len(inputs) != 1:
+        raise SystemExit(f"static takes a model with one input, but {source} has {len(inputs)}")
+    samples = Samples(inputs[0], arrays)
     quantization.quantize_static(model, target, samples, per_channel=True, reduce_range=seven_bits)
 
 
