@@ -176,7 +176,7 @@ static void draw_dot_depthwise(random_source *random, int64_t work, layer_case *
     for (int32_t i = rank - 1; i >= 0; i--) {
         const int64_t kernel = shapes[WEIGHTS].dims[2 + i] =
             rank == 3 ? random_between(random, 1, 3) : RANDOM_PICK(random, kernels);
-        params->strides.values[i] = random_chance(random, 60) ? 1 : random_between(random, 2, 3);
+        params->strides.values[i] = random_chance(random, 60) ? 1 : random_between(random, 2, 5);
         params->dilations.values[i] = random_chance(random, 80) ? 1 : 3;
         params->pad_before.values[i] = random_between(random, 0, kernel);
         params->pad_after.values[i] = random_between(random, 0, kernel);

@@ -1,5 +1,6 @@
 #include "backend/cpu/gemm_launch.h"
 
+#include "backend/cpu/quantized/dot_rules.h"
 #include "base/element.h"
 #include "base/error.h"
 #include "base/integer.h"
@@ -91,7 +92,11 @@ static dlp_status add_integer_work(const cpu_loops *loops, const gemm_job *job, 
     for (int32_t i = 0; i < COUNT_OF(launch->input_quantization); i++)
         launch->input_quantization[i] =
             (host_operand){job->input_quantization[i].memory, job->input_quantization[i].offset};
-    if (!job->depthwise)
+    work->filters_by_dots =
+        job->depthwise && suits_dots(&launch->work.plan.grid, &job->format, work->multiplier);
+    if (work->filters_by_dots)
+        launch->loop.name = "integer depthwise dots";
+    else if (!job->depthwise)
         launch->loop.name = work->multiplier->name;
     return DLP_OK;
 }

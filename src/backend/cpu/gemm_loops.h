@@ -14,7 +14,8 @@ typedef struct integer_work {
     integer_epilogue steps;
     float sum_scale;
     const integer_multiplier *multiplier;
-    map_loop *activate; /* NULL if there is nothing to do */
+    bool filters_by_dots; /* a depthwise layer takes the multiplier's filter */
+    map_loop *activate;   /* NULL if there is nothing to do */
     union {
         float table[TABLE_LEVELS];
         uint8_t byte_table[TABLE_LEVELS]; /* with `stores_levels`, the outputs themselves */

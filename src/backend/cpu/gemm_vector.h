@@ -81,7 +81,8 @@ static bool run_integer_gemm(const gemm_work *work, int64_t index, void *scratch
 
 static bool run_integer_depthwise(const gemm_work *work, int64_t index, void *scratch) {
     const gemm_block block = open_work(work, index, scratch);
-    if (suits_dots(&block, work))
+    /* Dot products take a panel of columns, or else whole pixels. */
+    if (work->integers->filters_by_dots && block.columns >= LEAST(block.grid->shape.columns, PANEL_COLUMNS))
         dot_depthwise_block(&block, work->integers);
     else
         integer_depthwise_block(&block, work->integers);

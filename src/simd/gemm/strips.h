@@ -63,6 +63,13 @@ ALWAYS_INLINE void list_sources(const gemm_block *block, const gemm_row *row, pt
     list_any_sources(block, row, across, step, true, zeros);
 }
 
+/* How many of the block's rows lie on the line of row `first`, which is the block's first on that line. */
+ALWAYS_INLINE ptrdiff_t rows_on_line(const gemm_block *block, ptrdiff_t first) {
+    const gemm_row_axis *last = &block->grid->shape.rows[WINDOW_AXES];
+    const index_t corner = block->scratch->rows[first].corner[2];
+    return (ptrdiff_t)LEAST(block->rows - first, last->size - (corner - last->first) / last->step);
+}
+
 /* It starts zeroed. */
 typedef struct strip_cursor {
     ptrdiff_t line_start, line_length, next;
@@ -77,9 +84,7 @@ ALWAYS_INLINE bool next_strip(const gemm_block *block, strip_cursor *strip) {
         strip->line_start += strip->line_length;
         if (strip->line_start == block->rows)
             return false;
-        const index_t corner = block->scratch->rows[strip->line_start].corner[2];
-        strip->line_length = (ptrdiff_t)LEAST(block->rows - strip->line_start,
-                                              last->size - (corner - last->first) / last->step);
+        strip->line_length = rows_on_line(block, strip->line_start);
         strip->count = LEAST(strip->line_length, STRIP_PIXELS);
         strip->next = 0;
     }

@@ -9,8 +9,13 @@
 
 #include "simd/gemm/block.h"
 
-#ifndef __OPENCL_VERSION__
-#include "simd/c/squares.h"
+#ifdef __OPENCL_VERSION__
+#define pack_transposed(grid, from, depth, to) false
+#define GATHERS_HALVES false
+#define gather_halves(block, row, first, end, to) (void)0
+#define widen_gathered(scratch, rows, depth) (void)0
+#else
+#include "simd/c/gemm_staging.h"
 #endif
 
 /* The most that a few strips may take of the first-level cache, for their inputs and their sums. */
@@ -77,33 +82,6 @@ NEVER_INLINE void list_offsets(const gemm_block *block, const depth_slice *slice
             staged_offsets[run.start + i] = run.start + i;
         }
     }
-}
-
-/* A vector's columns of a transposed matrix, whose depth lies in runs. Returns whether it has packed them. */
-ALWAYS_INLINE bool pack_transposed(const gemm_grid *grid, GLOBAL const uint8_t *from, ptrdiff_t depth,
-                                   float *to) {
-#ifdef __OPENCL_VERSION__
-    return false;
-#else
-    const ptrdiff_t bytes = WEIGHT_BYTES(grid);
-    if (grid->shape.weight_channel_stride != bytes || depth < FLOAT_LANES)
-        return false;
-    square_walk walk = {depth / FLOAT_LANES,
-                        FLOAT_LANES,
-                        FLOAT_LANES,
-                        (ptrdiff_t)grid->shape.column_strides[GEMM_WEIGHTS],
-                        FLOAT_LANES * bytes,
-                        sizeof(float) * PANEL_COLUMNS,
-                        sizeof(floats) * PANEL_COLUMNS,
-                        HAS_FP16_WEIGHTS(grid),
-                        false};
-    transpose_squares(from, to, &walk);
-    /* A last square that is not full steps back over the one before. */
-    walk.count = depth % FLOAT_LANES != 0;
-    transpose_squares(from + (depth - FLOAT_LANES) * bytes, to + (depth - FLOAT_LANES) * PANEL_COLUMNS,
-                      &walk);
-    return true;
-#endif
 }
 
 /* Packs the slice's weights into panels in the scratch. */
@@ -174,31 +152,6 @@ ALWAYS_INLINE bool tap_is_inside(const gemm_grid *grid, const gemm_row *row, GLO
     return inside;
 }
 
-/* Steps `first` to `end` of the depth, which lie in one line of the window. Float16 stays as it is. */
-ALWAYS_INLINE void gather_line(const gemm_block *block, const gemm_row *row, ptrdiff_t first, ptrdiff_t end,
-                               float *to, bool is_float16) {
-    const ptrdiff_t *offsets = block->scratch->path.tiles.offsets;
-    for (ptrdiff_t k = first; !is_float16 && k < end; k++)
-        to[k] = *IN_PLACE(block->input + (row->input + 4 * offsets[k]));
-#ifndef __OPENCL_VERSION__
-    const gemm_shape *shape = &block->grid->shape;
-    const gemm_row_axis *last = &shape->rows[WINDOW_AXES];
-    const uint8_t *input = block->input;
-    const ptrdiff_t start = row->input;
-    uint8_t *halves = (uint8_t *)to;
-    if (is_float16 && end - first >= 4 && shape->input_channel_stride == 2 &&
-        last->dilation * last->input_stride == 2 * shape->channels) {
-        const uint8_t *from = input + (start + 2 * offsets[first]);
-        for (ptrdiff_t k = first; k < end - 4; k += 4)
-            memcpy(halves + 2 * k, from + 2 * (k - first), 8);
-        memcpy(halves + 2 * (end - 4), from + 2 * (end - 4 - first), 8);
-    } else if (is_float16) {
-        for (ptrdiff_t k = first; k < end; k++)
-            memcpy(halves + 2 * k, input + (start + 2 * offsets[k]), 2);
-    }
-#endif
-}
-
 /* stage_input for a row of a few channels, whose runs are too short to copy. The taps that are inside
  * the picture are neighbours on each of their lines. */
 ALWAYS_INLINE void gather_row(const gemm_block *block, const depth_slice *slice, const gemm_row *row,
@@ -217,9 +170,16 @@ ALWAYS_INLINE void gather_row(const gemm_block *block, const depth_slice *slice,
            !is_within(row->corner[2] + (end - 1) * last->dilation, last->extent))
         end--;
     const ptrdiff_t channels = (ptrdiff_t)grid->shape.channels;
-    for (ptrdiff_t tap = 0; begin < end && tap < grid->tap_count; tap += (ptrdiff_t)last->taps)
-        if (!row->reads_padding || tap_is_inside(grid, row, block->taps + tap + begin))
-            gather_line(block, row, (tap + begin) * channels, (tap + end) * channels, to, is_float16);
+    const ptrdiff_t *offsets = block->scratch->path.tiles.offsets;
+    for (ptrdiff_t tap = 0; begin < end && tap < grid->tap_count; tap += (ptrdiff_t)last->taps) {
+        if (row->reads_padding && !tap_is_inside(grid, row, block->taps + tap + begin))
+            continue;
+        if (is_float16)
+            gather_halves(block, row, (tap + begin) * channels, (tap + end) * channels, to);
+        else
+            for (ptrdiff_t k = (tap + begin) * channels; k < (tap + end) * channels; k++)
+                to[k] = *IN_PLACE(block->input + (row->input + 4 * offsets[k]));
+    }
 }
 
 /* Copies the strip's input into the scratch, with zeros for the padding. */
@@ -239,19 +199,12 @@ NEVER_INLINE void stage_input(const gemm_block *block, const depth_slice *slice,
             gather_row(block, slice, &strip->rows[r], block->scratch->path.tiles.input[r], false);
         return;
     }
-#ifndef __OPENCL_VERSION__
-    if (IS_FLOAT16(grid) && gathers) {
+    if (GATHERS_HALVES && IS_FLOAT16(grid) && gathers) {
         for (ptrdiff_t r = 0; r < count; r++)
             gather_row(block, slice, &strip->rows[r], block->scratch->path.tiles.input[r], true);
-        /* From the end, so that the floats overwrite no half that is still to come. */
-        for (ptrdiff_t k = (slice->depth - 1) / FLOAT_LANES * FLOAT_LANES; k >= 0; k -= FLOAT_LANES)
-            for (ptrdiff_t r = 0; r < count; r++) {
-                float *row = block->scratch->path.tiles.input[r];
-                scratch_store(row + k, load_run((const uint8_t *)row + 2 * k, true));
-            }
+        widen_gathered(block->scratch, count, slice->depth);
         return;
     }
-#endif
     EACH_RUN(run) {
         const ptrdiff_t offset = (ptrdiff_t)(run.tap->input + run.channel * stride);
         for (ptrdiff_t r = 0; r < count; r++) {

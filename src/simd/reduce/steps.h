@@ -28,6 +28,8 @@ enum {
 #define BRIEF_PASS SLOW_PATH
 #endif
 
+/* The others fold only once, and their state is its first plane. */
+#define HAS_PIVOT(grid) (FAMILY_OF(grid) != FAMILY_FOLD && FAMILY_OF(grid) != FAMILY_SCAN)
 #define ROWS_IN(tile, v) LANES_OF((tile)->rows - (v)*FLOAT_LANES)
 
 ALWAYS_INLINE GLOBAL uint8_t *state_address(const reduce_work *work, index_t piece, int32_t plane,
@@ -50,11 +52,10 @@ ALWAYS_INLINE m_floats load_state(const reduce_work *work, const reduce_tile *ti
 BRIEF_PASS void store_state(const reduce_work *work, const reduce_tile *tile, index_t piece,
                             const tile_state *state) {
     const index_t siblings = siblings_of(&work->grid);
-    const bool has_one_plane = FAMILY_OF(&work->grid) == FAMILY_FOLD || FAMILY_OF(&work->grid) == FAMILY_SCAN;
     EACH_VECTOR(tile)
     for (index_t sibling = 0; sibling < siblings; sibling++)
         for (int32_t plane = 0; plane < STATE_PLANES; plane++) {
-            if (has_one_plane && plane != PLANE_FIRST)
+            if (!HAS_PIVOT(&work->grid) && plane != PLANE_FIRST)
                 continue;
             const index_t row = (tile->first_row + v * FLOAT_LANES) * siblings + sibling;
             const m_floats total = plane == PLANE_FIRST ? state->totals[v].first : state->totals[v].second;
@@ -67,7 +68,7 @@ BRIEF_PASS void store_state(const reduce_work *work, const reduce_tile *tile, in
 ALWAYS_INLINE fold_pair piece_fold(reduce_term term, const reduce_work *work, const reduce_tile *tile,
                                    index_t v, index_t piece, index_t sibling, m_floats pivot) {
     const reduce_grid *grid = &work->grid;
-    const bool has_pivot = FAMILY_OF(grid) != FAMILY_FOLD && FAMILY_OF(grid) != FAMILY_SCAN;
+    const bool has_pivot = HAS_PIVOT(grid);
     const m_floats own = load_state(work, tile, v, piece, has_pivot ? PLANE_PIVOT : PLANE_FIRST, sibling);
     const m_floats count =
         m_splat((float)LEAST(grid->piece_length, grid->length - piece * grid->piece_length));
@@ -290,7 +291,7 @@ ALWAYS_INLINE void reduce_floats(int32_t mode, const reduce_work *work, const re
         first.end = grid->op == REDUCE_RMS ? tile.begin : tile.end;
         first_fold(mode, work, team, &first, &state);
     }
-    if (folds && FAMILY_OF(grid) != FAMILY_FOLD && FAMILY_OF(grid) != FAMILY_SCAN)
+    if (folds && HAS_PIVOT(grid))
         second_fold(mode, work, team, &tile, &state);
 
     const bool leads = team->writes && team->member == 0;

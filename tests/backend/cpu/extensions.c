@@ -48,6 +48,35 @@ START_TEST(integers_take_the_best_multiplier) {
 }
 END_TEST
 
+/* Weights of 1 are narrow, which gives every x86 level a dot product. */
+START_TEST(integer_depthwise_takes_dot_products_where_there_are_any) {
+    dlp_context *context = target_context(_i);
+    int8_t ones[5 * 5 * 16];
+    memset(ones, 1, sizeof ones);
+    dlp_tensor input;
+    dlp_tensor filters;
+    dlp_tensor sums = {0};
+    dlp_weights *packed = NULL;
+    const dlp_conv_params params = {
+        .layout = DLP_NHWC, .groups = 16, .quantized = &(dlp_quantized_layer){.output.dtype = DLP_INT32}};
+    EXPECT_OK(dlp_tensor_create(context, DLP_INT8, DLP_SHAPE(1, 5, 5, 16), ones, &input));
+    EXPECT_OK(dlp_tensor_create(context, DLP_INT8, DLP_SHAPE(16, 1, 3, 3), ones, &filters));
+    EXPECT_OK(dlp_conv_pack(context, &filters, &params, &packed));
+    EXPECT_OK(dlp_conv_packed(context, &input, packed, &params, &sums));
+    const char *loop = dlp_context_stats(context).last_kernel;
+    const char *product =
+        loop_of_product(context, DLP_INT8, &(dlp_matmul_params){.quantized = params.quantized});
+    const bool has_dots =
+        strcmp(product, "neon integer gemm") != 0 && strcmp(product, "portable integer gemm") != 0;
+    EXPECT((strcmp(loop, "integer depthwise dots") == 0) == has_dots, "\"%s\" ran beside \"%s\"", loop,
+           product);
+    dlp_weights_release(packed);
+    dlp_tensor_release(&input);
+    dlp_tensor_release(&filters);
+    dlp_tensor_release(&sums);
+}
+END_TEST
+
 START_TEST(half_arithmetic_needs_the_extension_and_the_option) {
     dlp_context *context = target_context(_i);
     const bool has_it = dlp_context_device(context)->has_float16;
@@ -72,6 +101,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     add_backend_test(tests, integers_take_the_best_multiplier, DLP_BACKEND_CPU);
+    add_backend_test(tests, integer_depthwise_takes_dot_products_where_there_are_any, DLP_BACKEND_CPU);
     add_backend_test(tests, half_arithmetic_needs_the_extension_and_the_option, DLP_BACKEND_CPU);
     add_backend_test(tests, a_level_keeps_its_suffix_and_takes_no_other, DLP_BACKEND_CPU);
 }

@@ -61,7 +61,7 @@ ALWAYS_INLINE void multiply_lines(const uint8_t *input, const uint8_t *lines, pt
 
 NEVER_INLINE AS_WRITTEN void multiply_half_panel(const integer_strip *strip, ptrdiff_t column) {
     ints sums[ROW_PAIRS][COLUMN_PAIRS];
-    const ptrdiff_t stride = strip->start == strip->result.sums ? SUM_STRIDE : 0;
+    const ptrdiff_t stride = strip->start_stride;
     EACH_SQUARE {
         const int32_t *start = strip->start + 2 * r * stride + column + 2 * c;
         const ints upper = ints_load(start);
@@ -92,11 +92,9 @@ static void multiply(const integer_strip *strip) {
         for (ptrdiff_t column = 0; column < width; column += PANEL_COLUMNS / 2)
             multiply_half_panel(&rest, column);
         round_kept_sums(&rest.result, INTEGER_ROWS, width);
-        const bool continues_sums = rest.start == rest.result.sums;
-        rest.input += INTEGER_ROWS * STRIP_STRIDE;
-        rest.result.sums += INTEGER_ROWS * SUM_STRIDE;
-        if (continues_sums)
-            rest.start = rest.result.sums;
+        rest.input += (ptrdiff_t)INTEGER_ROWS * STRIP_STRIDE;
+        rest.start += INTEGER_ROWS * rest.start_stride;
+        rest.result.sums += (ptrdiff_t)INTEGER_ROWS * SUM_STRIDE;
         if (rest.result.levels.to.first)
             rest.result.levels.to.first += INTEGER_ROWS * rest.result.levels.to.pitch;
     }

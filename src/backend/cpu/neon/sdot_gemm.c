@@ -2,6 +2,7 @@
 #include "backend/cpu/neon/floats.h"
 
 #include "backend/cpu/quantized/filter_loop.h"
+#include "backend/cpu/quantized/tile_loop.h"
 
 #define HEIGHT 6
 
@@ -61,5 +62,4 @@ static AS_WRITTEN void filter(const filter_stretch *stretch) {
     run_filter(stretch, add_lane_dots);
 }
 
-const integer_multiplier dlpi_integers_sdot = {"neon sdot integer gemm", true, multiply, filter,
-                                               VECTOR_BYTES};
+const integer_multiplier dlpi_integers_sdot = {"neon sdot integer gemm", true, multiply, filter, PIXEL_WORDS};

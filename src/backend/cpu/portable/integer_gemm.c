@@ -3,10 +3,6 @@
 
 #include "backend/cpu/quantized/tile_loop.h"
 
-ALWAYS_INLINE ints add_halves(shorts products) {
-    return ((ints)((uints)products << 16) >> 16) + ((ints)products >> 16);
-}
-
 ALWAYS_INLINE void tile(tile_operands at, ints *sums, tile_size size) {
     for (ptrdiff_t k = 0; k < at.words; k++, at.input += 4, at.lines += LINE_BYTES)
         EACH_INTEGER_SUM(size) {

@@ -2,31 +2,9 @@
 #ifndef DLPRIM_BACKEND_CPU_QUANTIZED_DOT_DEPTHWISE_H
 #define DLPRIM_BACKEND_CPU_QUANTIZED_DOT_DEPTHWISE_H
 
+#include "backend/cpu/quantized/dot_rules.h"
 #include "backend/cpu/quantized/unpack.h"
-
-/* A tile may read so many pixels past a stretch's last. */
-#define SPARE_PIXELS 3
-
-/* The lines of the window, in groups that fill a word. */
-ALWAYS_INLINE ptrdiff_t line_groups(const gemm_grid *grid) {
-    return (ptrdiff_t)ceil_div(grid->tap_count / grid->shape.rows[WINDOW_AXES].taps, WORD_LINES);
-}
-
-ALWAYS_INLINE index_t input_span(const gemm_row_axis *axis, index_t pixels) {
-    return (pixels - 1) * axis->step + (axis->taps - 1) * axis->dilation + 1;
-}
-
-ALWAYS_INLINE bool suits_dots(const gemm_block *block, const gemm_work *work) {
-    const gemm_grid *grid = block->grid;
-    const gemm_row_axis *last = &grid->shape.rows[WINDOW_AXES];
-    const integer_multiplier *multiplier = work->integers->multiplier;
-    return multiplier->filter && !work->format.has_zero_points &&
-           grid->shape.column_strides[GEMM_INPUT] == 1 &&
-           (block->columns >= PANEL_COLUMNS || last->input_stride == block->columns) && grid->tap_count > 0 &&
-           last->step > 0 && last->step <= 4 && last->dilation > 0 && last->dilation <= BLOCK_SUM_FLOATS &&
-           line_groups(grid) * input_span(last, MOST_STRIP_ROWS + SPARE_PIXELS) <=
-               BLOCK_SUM_FLOATS / multiplier->pixel_words;
-}
+#include "simd/gemm/strips.h"
 
 /* A row of the block's width for each column of each group. */
 NEVER_INLINE void regroup_filters(const integer_block *block, int32_t *to) {
@@ -100,15 +78,15 @@ ALWAYS_INLINE void dot_depthwise_block(const gemm_block *opened, const integer_w
                               .groups = line_groups(opened->grid),
                               .flip = (uint8_t)raise,
                               .words = (int32_t *)scratch->common.sums,
-                              .span = (ptrdiff_t)input_span(last, MOST_STRIP_ROWS + SPARE_PIXELS),
+                              .span = (ptrdiff_t)input_span(last, MOST_STRIP_ROWS),
                               .step = (ptrdiff_t)last->step,
                               .places = places,
                               .weights = (int32_t *)scratch->common.weights,
                               .weight_stride = block.width,
                               .start = scratch->offsets,
                               .columns = opened->columns < PANEL_COLUMNS ? PANEL_COLUMNS : opened->columns};
-    for (ptrdiff_t group = 0; group < stretch.groups; group++)
-        for (ptrdiff_t x = 0; x < last->taps; x++)
+    for (index_t group = 0; group < stretch.groups; group++)
+        for (index_t x = 0; x < last->taps; x++)
             places[stretch.dots++] =
                 (int32_t)((group * stretch.span + x * last->dilation) * work->multiplier->pixel_words);
     regroup_filters(&block, (int32_t *)scratch->common.weights);
@@ -116,8 +94,7 @@ ALWAYS_INLINE void dot_depthwise_block(const gemm_block *opened, const integer_w
     gemm_row *row = scratch->common.rows;
     for (const gemm_row *end = row + opened->rows; row < end;) {
         gemm_row place = *row;
-        const ptrdiff_t length =
-            (ptrdiff_t)LEAST(end - row, last->size - (place.corner[2] - last->first) / last->step);
+        const ptrdiff_t length = rows_on_line(opened, row - scratch->common.rows);
         for (const gemm_row *line_end = row + length; row < line_end; row += stretch.pixels) {
             stretch.pixels = LEAST(line_end - row, MOST_STRIP_ROWS);
             place.input = row->input;

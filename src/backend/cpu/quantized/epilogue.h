@@ -5,7 +5,7 @@
 
 #include "backend/cpu/gemm_loops.h"
 #include "backend/cpu/quantized/look_up.h"
-#include "backend/cpu/quantized/tile_loop.h"
+#include "backend/cpu/quantized/tile.h"
 #include "backend/cpu/short_copy.h"
 #include "simd/gemm/block.h"
 
@@ -40,10 +40,10 @@ ALWAYS_INLINE ints header_zero_points(const uint8_t *header, ptrdiff_t lane) {
     return levels_load(header + HEADER_ZERO_POINTS + lane, SIGN_FLIP) - SIGN_FLIP;
 }
 
-ALWAYS_INLINE floats in_steps(floats value, float step) {
+/* At most `limit` in size, and 0 for NaN. */
+ALWAYS_INLINE floats in_steps(floats value, float step, float limit) {
     const floats quotient = floats_div(value, floats_splat(step));
-    return (floats)((ints)floats_clamp(quotient, -LARGEST_MULTIPLIER, LARGEST_MULTIPLIER) &
-                    floats_equal(quotient, quotient));
+    return (floats)((ints)floats_clamp(quotient, -limit, limit) & floats_equal(quotient, quotient));
 }
 
 ALWAYS_INLINE ints exceeds(floats value, float size) {
@@ -91,8 +91,8 @@ NEVER_INLINE integer_block open_integers(const gemm_block *block, const integer_
             floats_mul(floats_splat(work->sum_scale), floats_load((const float *)header + lane));
         floats shift = (floats)(bias ^ whole_bias);
         if (steps->rounds_sums) {
-            multiplier = in_steps(multiplier, steps->sum_step);
-            shift = in_steps(shift, steps->sum_step);
+            multiplier = in_steps(multiplier, steps->sum_step, LARGEST_MULTIPLIER);
+            shift = in_steps(shift, steps->sum_step, LARGEST_MULTIPLIER);
         }
         are_large |= exceeds(multiplier, ROUNDING_LIMIT / 0x1p32F) | exceeds(shift, ROUNDING_LIMIT / 2);
         ints_store(scratch->offsets + at, (ints)((uints)whole_bias - sums * (uint32_t)zero_point));
@@ -100,6 +100,11 @@ NEVER_INLINE integer_block open_integers(const gemm_block *block, const integer_
         floats_store(scratch->multipliers + at, multiplier);
         floats_store(scratch->shifts + at, shift);
         floats_store(scratch->betas + at, floats_splat(block->grid->epilogue.beta));
+    }
+    /* A depthwise loop leaves the rest of its last panel alone, and a table is read for that too. */
+    for (ptrdiff_t r = 0; steps->has_table && width > block->columns && r < MOST_STRIP_ROWS; r++) {
+        memset(scratch->sums + r * SUM_STRIDE + width - PANEL_COLUMNS, 0, PANEL_COLUMNS * sizeof(int32_t));
+        memset(scratch->levels + (r + 1) * width - PANEL_COLUMNS, 0, PANEL_COLUMNS);
     }
     const bool has_shifts = block->grid->epilogue.has_bias && steps->bias_type != HOLDS_INT32;
     return (integer_block){*block,
@@ -202,19 +207,16 @@ NEVER_INLINE void add_residuals(const integer_block *block, const gemm_row *rows
 /* Step 7, from the floats in the scratch. */
 ALWAYS_INLINE void quantize_rows(const integer_block *block, ptrdiff_t count, even_rows to) {
     const level_range range = output_levels(&block->work->steps);
-    const floats scale = floats_splat(block->work->steps.output_scale);
+    const float scale = block->work->steps.output_scale;
     const float *values = (const float *)block->scratch->sums;
     for (ptrdiff_t r = 0, width = block->width; r < count; r += VECTOR_PANELS)
         for (ptrdiff_t at = 0; at < width; at += PANEL_COLUMNS) {
             floats four[4];
             UNROLLED
             for (ptrdiff_t i = 0; i < 4; i++) {
-                const floats quotient =
-                    floats_div(floats_load(values + LEAST(r + i / PANEL_VECTORS, count - 1) * SUM_STRIDE +
-                                           at + i % PANEL_VECTORS * FLOAT_LANES),
-                               scale);
-                four[i] = floats_min((floats)((ints)quotient & floats_equal(quotient, quotient)),
-                                     floats_splat(ROUNDING_LIMIT));
+                const float *row = values + LEAST(r + i / PANEL_VECTORS, count - 1) * SUM_STRIDE;
+                four[i] =
+                    in_steps(floats_load(row + at + i % PANEL_VECTORS * FLOAT_LANES), scale, ROUNDING_LIMIT);
             }
             store_levels(four, range, (even_rows){to.first + r * to.pitch + at, to.pitch}, count - r, 1);
         }

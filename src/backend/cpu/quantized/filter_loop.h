@@ -3,11 +3,15 @@
 #ifndef DLPRIM_BACKEND_CPU_QUANTIZED_FILTER_LOOP_H
 #define DLPRIM_BACKEND_CPU_QUANTIZED_FILTER_LOOP_H
 
-#include "backend/cpu/quantized/tile_loop.h"
+#include "backend/cpu/quantized/tile.h"
 
 #define PIXEL_WORDS VECTOR_BYTES
 /* Eight sums keep a big core busy. A small Arm core runs in order, and has the registers for more. */
 #define FILTER_SUMS (VECTOR_BYTES == 16 ? 16 : 8)
+
+#define MOST_FILTER_PIXELS 4
+
+_Static_assert(MOST_STRIP_ROWS % MOST_FILTER_PIXELS == 0, "a last tile stays within the words and the sums");
 
 /* Adds to each sum the products of the four bytes of input and of weights in its lane. */
 typedef ints dot_product(ints sums, ints input, ints weights);
@@ -79,7 +83,7 @@ ALWAYS_INLINE void add_tap(const int32_t *words, ptrdiff_t step, const int32_t *
 
 ALWAYS_INLINE void filter_panels(const filter_stretch *stretch, ptrdiff_t column, ptrdiff_t panels,
                                  dot_product *add_dots) {
-    const tile_size size = {LEAST(FILTER_SUMS / (panels * PANEL_VECTORS), 4), panels};
+    const tile_size size = {LEAST(FILTER_SUMS / (panels * PANEL_VECTORS), MOST_FILTER_PIXELS), panels};
     const ptrdiff_t step = stretch->step * PIXEL_WORDS;
     for (ptrdiff_t group = 0; group < stretch->groups; group++)
         stage_words(stretch, group, column, panels);
@@ -103,9 +107,11 @@ ALWAYS_INLINE void filter_panels(const filter_stretch *stretch, ptrdiff_t column
 ALWAYS_INLINE void run_filter(const filter_stretch *given, dot_product *add_dots) {
     const filter_stretch stretch = *given;
     ptrdiff_t column = 0;
-    for (; VECTOR_PANELS >= 4 && column + 4 * PANEL_COLUMNS <= stretch.columns; column += 4 * PANEL_COLUMNS)
+    for (; VECTOR_PANELS >= 4 && column + (ptrdiff_t)4 * PANEL_COLUMNS <= stretch.columns;
+         column += (ptrdiff_t)4 * PANEL_COLUMNS)
         filter_panels(&stretch, column, LEAST(VECTOR_PANELS, 4), add_dots);
-    for (; VECTOR_PANELS >= 2 && column + 2 * PANEL_COLUMNS <= stretch.columns; column += 2 * PANEL_COLUMNS)
+    for (; VECTOR_PANELS >= 2 && column + (ptrdiff_t)2 * PANEL_COLUMNS <= stretch.columns;
+         column += (ptrdiff_t)2 * PANEL_COLUMNS)
         filter_panels(&stretch, column, LEAST(VECTOR_PANELS, 2), add_dots);
     for (; column < stretch.columns; column += PANEL_COLUMNS)
         filter_panels(&stretch, LEAST(column, stretch.columns - PANEL_COLUMNS), 1, add_dots);

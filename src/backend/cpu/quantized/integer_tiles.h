@@ -5,6 +5,7 @@
 #define DLPRIM_BACKEND_CPU_QUANTIZED_INTEGER_TILES_H
 
 #include "backend/cpu/quantized/epilogue.h"
+#include "backend/cpu/quantized/shorts.h"
 #include "simd/gemm/tiles.h"
 
 /* What a strip may take of the first-level cache. */
@@ -112,11 +113,9 @@ NEVER_INLINE void add_up_rows(uint8_t *strip, ptrdiff_t count, ptrdiff_t depth, 
         uint8_t *row = strip + r * STRIP_STRIDE;
         ints_store(row + depth, ints_splat(0));
         ints sums = ints_splat(0);
-        for (ptrdiff_t at = 0; at < depth; at += (ptrdiff_t)sizeof(ints)) {
-            const ints pairs = (ints)(even_bytes(ints_load(row + at), is_signed) +
-                                      odd_bytes(ints_load(row + at), is_signed));
-            sums += ((ints)((uints)pairs << 16) >> 16) + (pairs >> 16);
-        }
+        for (ptrdiff_t at = 0; at < depth; at += (ptrdiff_t)sizeof(ints))
+            sums += add_halves(even_bytes(ints_load(row + at), is_signed) +
+                               odd_bytes(ints_load(row + at), is_signed));
         for (int32_t i = 0; i < FLOAT_LANES; i++)
             totals[r] += (uint32_t)sums[i];
     }
@@ -126,13 +125,14 @@ NEVER_INLINE void add_up_rows(uint8_t *strip, ptrdiff_t count, ptrdiff_t depth, 
 NEVER_INLINE void subtract_zero_points(const integer_block *block, const uint32_t *totals,
                                        integer_strip *strip) {
     integer_scratch *scratch = block->scratch;
-    const ptrdiff_t stride = strip->start == scratch->sums ? SUM_STRIDE : 0;
+    const ptrdiff_t stride = strip->start_stride;
     for (ptrdiff_t r = 0; r < strip->rows; r++)
         for (ptrdiff_t at = 0; at < block->width; at += FLOAT_LANES)
             ints_store(scratch->sums + r * SUM_STRIDE + at,
                        (ints)((uints)ints_load(strip->start + r * stride + at) -
                               (uints)ints_load(scratch->zero_points + at) * totals[r]));
     strip->start = scratch->sums;
+    strip->start_stride = SUM_STRIDE;
 }
 
 /* Short rows go in tall strips, which share what it costs to start each step. */
@@ -140,8 +140,8 @@ ALWAYS_INLINE ptrdiff_t strip_rows(const integer_block *block, const gemm_work *
     const bool keeps_sums = !block->work->steps.stores_levels || work->format.has_zero_points;
     const ptrdiff_t row_bytes =
         (ptrdiff_t)block->block.grid->block_depth + block->width * (keeps_sums ? 5 : 1);
-    return (ptrdiff_t)clamp_i64(CACHED_STRIP_BYTES / row_bytes / INTEGER_ROWS * INTEGER_ROWS, INTEGER_ROWS,
-                                MOST_STRIP_ROWS);
+    return INTEGER_ROWS * (ptrdiff_t)clamp_i64(CACHED_STRIP_BYTES / row_bytes / INTEGER_ROWS, 1,
+                                               MOST_STRIP_ROWS / INTEGER_ROWS);
 }
 
 ALWAYS_INLINE void integer_tiles_block(const gemm_block *opened, const gemm_work *whole) {
@@ -168,6 +168,7 @@ ALWAYS_INLINE void integer_tiles_block(const gemm_block *opened, const gemm_work
             strip.lines = opened->weights + (FULL_HEADER_BYTES + start / 4 * LINE_BYTES);
             strip.words = (slice.depth + 3) / 4; /* what follows the depth in the last meets weights of 0 */
             strip.start = start > 0 ? scratch->sums : scratch->offsets;
+            strip.start_stride = start > 0 ? SUM_STRIDE : 0;
             strip.result =
                 is_last ? aim_result(&block, rows, strip.rows) : (integer_result){.sums = scratch->sums};
             if (whole->format.has_zero_points) {

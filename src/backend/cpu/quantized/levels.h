@@ -62,46 +62,4 @@ ALWAYS_INLINE void store_levels(const floats *values, level_range range, even_ro
 }
 #endif
 
-/* A tile is `height` rows of `panels` panels. Both are constants, so that its sums stay in registers. */
-typedef struct tile_size {
-    ptrdiff_t height, panels;
-} tile_size;
-
-#define MOST_TILE_SUMS 24
-#define TILE_WIDTH(size) ((size).panels * PANEL_VECTORS)
-/* Counts through a tile with r and v, and gives each sum's index as i. */
-#define EACH_INTEGER_SUM(size)                                                                               \
-    UNROLLED for (ptrdiff_t r = 0, i = 0; r < (size).height; r++)                                            \
-        UNROLLED for (ptrdiff_t v = 0; v < TILE_WIDTH(size); v++, i++)
-
-/* Stores the levels of a tile's first `rows` rows. */
-ALWAYS_INLINE void round_tile(const level_rows *levels, const ints *sums, ptrdiff_t row, ptrdiff_t column,
-                              ptrdiff_t rows, tile_size size) {
-    const ptrdiff_t count = size.height * TILE_WIDTH(size);
-    const ptrdiff_t packed_rows = VECTOR_PANELS / size.panels;
-    floats values[MOST_TILE_SUMS];
-    EACH_INTEGER_SUM(size) {
-        values[i] = floats_mul(floats_from_ints(sums[i]),
-                               floats_load(levels->multipliers + column + v * FLOAT_LANES));
-    }
-    if (levels->shifts)
-        EACH_INTEGER_SUM(size) {
-            values[i] = floats_add(values[i], floats_load(levels->shifts + column + v * FLOAT_LANES));
-        }
-    if (levels->may_overflow)
-        EACH_INTEGER_SUM(size) {
-            values[i] = floats_min(values[i], floats_splat(ROUNDING_LIMIT));
-        }
-    even_rows to = {levels->to.first + row * levels->to.pitch + column, levels->to.pitch};
-    UNROLLED
-    for (ptrdiff_t r = 0; r < size.height; r += packed_rows, to.first += packed_rows * to.pitch) {
-        floats four[4];
-        UNROLLED
-        for (ptrdiff_t i = 0; i < 4; i++)
-            four[i] = values[LEAST(r * TILE_WIDTH(size) + i, count - 1)];
-        if (r == 0 || r < rows)
-            store_levels(four, levels->range, to, rows - r, size.panels);
-    }
-}
-
 #endif

@@ -43,11 +43,12 @@ typedef struct integer_result {
 
 /* Each sum is its start and the products of its row and column. */
 typedef struct integer_strip {
-    /* Each row may be read up to the next multiple of 64 bytes. There is room for one more strip after it,
+    /* Each row is followed by 64 spare bytes. There is room for one more strip after it,
      * which the multiplier may use, as it may change this one. */
     uint8_t *input;
     const uint8_t *lines; /* those of the first panel */
-    const int32_t *start; /* one for each column, or else the result's sums */
+    const int32_t *start;
+    ptrdiff_t start_stride; /* 0 if all rows start alike, and otherwise SUM_STRIDE */
     ptrdiff_t rows, words, panels, panel_stride;
     integer_result result;
 } integer_strip;

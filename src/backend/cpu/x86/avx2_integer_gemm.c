@@ -4,6 +4,7 @@
 #include "backend/cpu/x86/floats.h"
 
 #include "backend/cpu/quantized/filter_loop.h"
+#include "backend/cpu/quantized/tile_loop.h"
 
 #define HEIGHT 4
 
@@ -55,4 +56,4 @@ static void multiply_wide(const integer_strip *strip) {
 
 const integer_multiplier dlpi_integers_avx2 = {"avx2 integer gemm", false, multiply_wide, NULL, 0};
 const integer_multiplier dlpi_narrow_integers_avx2 = {"avx2 narrow integer gemm", false, multiply_narrow,
-                                                      filter_narrow, VECTOR_BYTES};
+                                                      filter_narrow, PIXEL_WORDS};

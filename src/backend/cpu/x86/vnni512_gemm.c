@@ -3,4 +3,4 @@
 #include "backend/cpu/x86/vnni_tile.h"
 
 const integer_multiplier dlpi_integers_vnni512 = {"avx512 vnni integer gemm", false, multiply, filter,
-                                                  VECTOR_BYTES};
+                                                  PIXEL_WORDS};

@@ -5,6 +5,7 @@
 #include "backend/cpu/x86/floats.h"
 
 #include "backend/cpu/quantized/filter_loop.h"
+#include "backend/cpu/quantized/tile_loop.h"
 
 /* Adds to each sum the products of the four unsigned and the four signed bytes in its lane. */
 ALWAYS_INLINE ints add_dots(ints sums, ints input, ints weights) {
