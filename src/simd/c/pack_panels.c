@@ -48,13 +48,13 @@ int32_t dlpi_pack_columns(const packing_job *job, const uint8_t *const *sources,
     const packing_values how = job->values;
     int32_t found = 0;
     for (int64_t panel = first; panel < end; panel += PANEL_COLUMNS) {
-        const int32_t ready = locate_column(&shape, panel + PANEL_COLUMNS - 1).is_present
-                                  ? whole_lines(&shape, &how.format)
-                                  : 0;
+        const column_origin origin = locate_column(&shape, panel);
+        const int32_t ready =
+            origin.column + PANEL_COLUMNS <= shape.columns.size ? whole_lines(&shape, &how.format) : 0;
         uint32_t sums[PANEL_COLUMNS] = {0};
         if (ready > 0)
             found |= pack_lines(
-                &shape, &how, sources[PACK_VALUES] + locate_column(&shape, panel).at[PACK_VALUES], ready,
+                &shape, &how, sources[PACK_VALUES] + origin.values, ready,
                 packed + (panel / PANEL_COLUMNS * shape.panel_stride + how.format.header_bytes), sums);
         for (int64_t i = 0; i < PANEL_COLUMNS; i++)
             found |= how.format.bits == 4 ? pack_column(&shape, &how, 4, panel + i, sources[0], sources[1],

@@ -70,20 +70,18 @@ PACKING_FUNCTION uint32_t wide_bytes(uint32_t word) {
     return (((word ^ signs * 255) + signs) + 0x3F3F3F3FU) & 0x80808080U;
 }
 
-/* Where a column starts in each source. */
+/* A column of one batch, and where it starts in each source. */
 typedef struct column_origin {
-    index_t at[PACK_SOURCES];
-    bool is_present;
+    index_t column, values, scales, zero_points;
 } column_origin;
 
 /* `index` counts the columns of whole panels, through all batches. */
 PACKING_FUNCTION column_origin locate_column(const packing_shape *shape, index_t index) {
     const index_t column = index % (shape->panels * PANEL_COLUMNS);
     index_t batch = index / (shape->panels * PANEL_COLUMNS);
-    column_origin origin = {{column * shape->columns.strides[PACK_VALUES],
-                             column * shape->columns.strides[PACK_SCALES],
-                             column * shape->columns.strides[PACK_ZERO_POINTS]},
-                            column < shape->columns.size};
+    index_t values = column * shape->columns.strides[PACK_VALUES];
+    index_t scales = column * shape->columns.strides[PACK_SCALES];
+    index_t zero_points = column * shape->columns.strides[PACK_ZERO_POINTS];
 #ifdef __OPENCL_VERSION__
 #pragma unroll
 #endif
@@ -91,11 +89,12 @@ PACKING_FUNCTION column_origin locate_column(const packing_shape *shape, index_t
         if (shape->batches[i].size > 1) {
             const index_t at = batch % shape->batches[i].size;
             batch /= shape->batches[i].size;
-            origin.at[PACK_VALUES] += at * shape->batches[i].strides[PACK_VALUES];
-            origin.at[PACK_SCALES] += at * shape->batches[i].strides[PACK_SCALES];
-            origin.at[PACK_ZERO_POINTS] += at * shape->batches[i].strides[PACK_ZERO_POINTS];
+            values += at * shape->batches[i].strides[PACK_VALUES];
+            scales += at * shape->batches[i].strides[PACK_SCALES];
+            zero_points += at * shape->batches[i].strides[PACK_ZERO_POINTS];
         }
     }
+    const column_origin origin = {column, values, scales, zero_points};
     return origin;
 }
 
@@ -106,10 +105,10 @@ PACKING_FUNCTION int32_t pack_column(const packing_shape *shape, const packing_v
                                      GLOBAL uint8_t *packed, int32_t ready, uint32_t sum) {
     const index_t lane = index % PANEL_COLUMNS;
     const column_origin origin = locate_column(shape, index);
-    const bool is_present = origin.is_present;
-    const index_t first = origin.at[PACK_VALUES];
-    index_t scale_at = origin.at[PACK_SCALES];
-    index_t zero_point_at = origin.at[PACK_ZERO_POINTS];
+    const bool is_present = origin.column < shape->columns.size;
+    const index_t first = origin.values;
+    index_t scale_at = origin.scales;
+    index_t zero_point_at = origin.zero_points;
     const int32_t centre = how->is_signed ? 0 : 1 << (bits - 1);
     const uint32_t centres = (uint32_t)centre * (bits == 4 ? 0x11111111U : 0x01010101U);
     const index_t skipped = (index_t)ready * WORD_VALUES(bits);

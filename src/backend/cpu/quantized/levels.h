@@ -31,7 +31,7 @@ ALWAYS_INLINE void store_levels(const floats *values, level_range range, even_ro
     bytes = INTRINSIC(min_epu8)(bytes, INTRINSIC(set1_epi8)((char)range.most));
     bytes = vector_transpose_words(WHOLE_INTRINSIC(xor)(bytes, INTRINSIC(set1_epi8)((char)range.flip)));
     UNROLLED
-    for (ptrdiff_t r = 0; r < VECTOR_PANELS / panels; r++)
+    for (ptrdiff_t r = 0, end = VECTOR_PANELS / panels; r < end; r++)
         if (r == 0 || r < rows)
             vector_store_part(to.first + r * to.pitch, bytes, r, panels * PANEL_COLUMNS);
 }
