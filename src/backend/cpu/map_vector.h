@@ -140,7 +140,8 @@ static void f16_to_f32(void *to, const void *from, const void *b, const void *c,
         for (ptrdiff_t at = 0; at < count; at += BYTE_RUN) {                                                 \
             ints levels[RUN_VECTORS];                                                                        \
             UNROLL_RUN for (ptrdiff_t v = 0, i = at; v < RUN_VECTORS; v++, i += FLOAT_LANES) levels[v] =     \
-                steps_of(floats_load((const float *)as + i), floats_load((const float *)bs + i)) +           \
+                floats_round(in_steps(floats_load((const float *)as + i),                                    \
+                                      floats_load((const float *)bs + i), UINT8_MAX)) +                      \
                 levels_load((const uint8_t *)cs + i, flip);                                                  \
             ints_store_u8((uint8_t *)to + at, levels, flip);                                                 \
         }                                                                                                    \

@@ -15,7 +15,7 @@ enum {
     BLOCK_MAX_DEPTH = 512,
     BLOCK_WEIGHT_FLOATS = 32768,
     BLOCK_SUM_FLOATS = 24576,
-    /* An integer job goes in strips of so many rows, and slices of so much depth. */
+    /* An integer job goes in strips of a multiple of so many rows, and in slices of so much depth. */
     INTEGER_ROWS = 12,
     INTEGER_SLICE = 1024,
     /* Winograd's method takes the input in overlapping square patches. */

@@ -15,10 +15,10 @@ static inline ints levels_load(const uint8_t *from, uint8_t flip) {
     return ints_load_u8(from) ^ flip;
 }
 
-/* round(x / scale), or at least 255 in size where that is, and 0 for NaN. */
-static inline ints steps_of(floats x, floats scale) {
-    const floats quotient = floats_div(x, scale);
-    return floats_round(floats_clamp(quotient, -UINT8_MAX, UINT8_MAX)) & floats_equal(quotient, quotient);
+/* value / step, at most `limit` in size, and 0 for NaN. */
+ALWAYS_INLINE floats in_steps(floats value, floats step, float limit) {
+    const floats quotient = floats_div(value, step);
+    return (floats)((ints)floats_clamp(quotient, -limit, limit) & floats_equal(quotient, quotient));
 }
 
 #endif

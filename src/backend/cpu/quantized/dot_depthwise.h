@@ -6,7 +6,8 @@
 #include "backend/cpu/quantized/unpack.h"
 #include "simd/gemm/strips.h"
 
-/* A row of the block's width for each column of each group. */
+/* Lays out the weights as the input's words are: a row of the block's width for each column of the window, in
+ * each group of its lines. */
 NEVER_INLINE void regroup_filters(const integer_block *block, int32_t *to) {
     const gemm_grid *grid = block->block.grid;
     const ptrdiff_t taps = (ptrdiff_t)grid->tap_count;

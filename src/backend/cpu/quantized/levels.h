@@ -1,4 +1,4 @@
-/* Rounds floats to the bytes of a quantised tensor. This comes after a level's float wrappers. */
+/* Rounds floats to the bytes of a quantised tensor. This comes after an instruction set's float wrappers. */
 #ifndef DLPRIM_BACKEND_CPU_QUANTIZED_LEVELS_H
 #define DLPRIM_BACKEND_CPU_QUANTIZED_LEVELS_H
 
@@ -14,8 +14,8 @@ _Static_assert(PANEL_COLUMNS == BYTE_RUN, "a panel's row is a run of bytes");
 /* More than any level, and less than what overflows an int32. */
 #define ROUNDING_LIMIT 0x1p30F
 
-/* Four vectors, which are neither NaN nor above ROUNDING_LIMIT, are rows of `panels` panels. This stores the
- * first `rows` of those. `panels` is a constant. */
+/* store_levels takes four vectors, with no NaN and nothing above ROUNDING_LIMIT. They hold rows that are each
+ * `panels` panels wide, which is a constant. It stores the first `rows` of those. */
 #if defined(__AVX2__) && VECTOR_BYTES >= 32
 ALWAYS_INLINE vector narrow_levels(floats low, floats high, int32_t origin) {
     return INTRINSIC(adds_epi16)(
@@ -23,7 +23,7 @@ ALWAYS_INLINE vector narrow_levels(floats low, floats high, int32_t origin) {
         INTRINSIC(set1_epi16)((int16_t)origin));
 }
 
-ALWAYS_INLINE void store_levels(const floats *values, level_range range, even_rows to, ptrdiff_t rows,
+ALWAYS_INLINE void store_levels(const floats *values, level_range range, pitched_rows to, ptrdiff_t rows,
                                 ptrdiff_t panels) {
     vector bytes = INTRINSIC(packus_epi16)(narrow_levels(values[0], values[1], range.origin),
                                            narrow_levels(values[2], values[3], range.origin));
@@ -41,7 +41,7 @@ ALWAYS_INLINE uint8x8_t narrow_levels(floats low, floats high, int32_t origin) {
     return vqmovun_s16(vqaddq_s16(whole, vdupq_n_s16((int16_t)origin)));
 }
 
-ALWAYS_INLINE void store_levels(const floats *values, level_range range, even_rows to, ptrdiff_t rows,
+ALWAYS_INLINE void store_levels(const floats *values, level_range range, pitched_rows to, ptrdiff_t rows,
                                 ptrdiff_t panels) {
     (void)rows, (void)panels;
     const uint8x16_t bytes = vcombine_u8(narrow_levels(values[0], values[1], range.origin),
@@ -50,7 +50,7 @@ ALWAYS_INLINE void store_levels(const floats *values, level_range range, even_ro
                            vdupq_n_u8(range.flip));
 }
 #else
-ALWAYS_INLINE void store_levels(const floats *values, level_range range, even_rows to, ptrdiff_t rows,
+ALWAYS_INLINE void store_levels(const floats *values, level_range range, pitched_rows to, ptrdiff_t rows,
                                 ptrdiff_t panels) {
     (void)rows, (void)panels;
     ints whole[4];

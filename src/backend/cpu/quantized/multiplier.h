@@ -1,4 +1,5 @@
-/* The innermost loops of an integer layer, which are all that differs between a level's processors. */
+/* The innermost loops of an integer layer, which are all that differs between the processors of an
+ * instruction set. */
 #ifndef DLPRIM_BACKEND_CPU_QUANTIZED_MULTIPLIER_H
 #define DLPRIM_BACKEND_CPU_QUANTIZED_MULTIPLIER_H
 
@@ -11,16 +12,17 @@ enum {
     STRIP_STRIDE = INTEGER_SLICE + 64,
     STRIP_BYTES = MOST_STRIP_ROWS * STRIP_STRIDE,
     SUM_STRIDE = BLOCK_MAX_COLUMNS + PANEL_COLUMNS,
-    WORD_LINES = 4,
+    WORD_LINES = 4, /* of a depthwise window, which each give a word one byte */
 };
 
 /* Rows that lie `pitch` bytes apart. */
-typedef struct even_rows {
+typedef struct pitched_rows {
     uint8_t *first;
     ptrdiff_t pitch;
-} even_rows;
+} pitched_rows;
 
-/* A level's byte is the level plus `origin`, clamped and then flipped. */
+/* A level is a quantised value less its zero point. Its byte is the level plus `origin`, clamped to `least`
+ * and `most`, and then XORed with `flip`. */
 typedef struct level_range {
     int32_t origin;
     uint8_t least, most, flip;
@@ -28,14 +30,14 @@ typedef struct level_range {
 
 /* Rows of bytes, each for the level nearest to sum * multiplier + shift. */
 typedef struct level_rows {
-    even_rows to;
+    pitched_rows to;
     const float *multipliers, *shifts; /* for each column; the second is NULL if all are 0 */
-    bool may_overflow;                 /* an int32, when it is rounded */
+    bool may_overflow;                 /* a value may be too large for an int32 */
     level_range range;
 } level_rows;
 
-/* Sums are taken modulo 2^32. They become the levels, or if those go to NULL, sums[r * SUM_STRIDE + column].
- */
+/* Where a loop leaves its sums, which are taken modulo 2^32. They are rounded into `levels`, unless that has
+ * no rows. Then they go to sums[r * SUM_STRIDE + column]. */
 typedef struct integer_result {
     level_rows levels;
     int32_t *sums;

@@ -38,7 +38,7 @@ ALWAYS_INLINE void round_tile(const level_rows *levels, const ints *sums, ptrdif
         EACH_INTEGER_SUM(size) {
             values[i] = floats_min(values[i], floats_splat(ROUNDING_LIMIT));
         }
-    even_rows to = {levels->to.first + row * levels->to.pitch + column, levels->to.pitch};
+    pitched_rows to = {levels->to.first + row * levels->to.pitch + column, levels->to.pitch};
     UNROLLED
     for (ptrdiff_t r = 0; r < size.height; r += packed_rows, to.first += packed_rows * to.pitch) {
         floats four[4];
